@@ -1,0 +1,21 @@
+"""The errors that whyload raises on purpose."""
+
+
+class WhyloadError(Exception):
+    """Bad usage or unusable input. `hint` says what to do next."""
+
+    def __init__(self, message: str, hint: str | None = None) -> None:
+        super().__init__(message)
+        self.hint = hint
+
+
+class ParseError(WhyloadError):
+    """Text that is not valid in its format. `line` counts from 1."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class LimitError(ParseError):
+    """Input past one of whyload's own limits, which says nothing about what a harness does."""

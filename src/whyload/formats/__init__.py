@@ -1,0 +1,1 @@
+"""File formats and pattern dialects, with no knowledge of any one harness."""

@@ -1,0 +1,43 @@
+"""The `---` block at the top of a Markdown file."""
+
+import re
+
+from msgspec import Struct
+
+from whyload.formats import yaml12
+
+BOM = "\ufeff"
+# Harnesses disagree on the fences. One that differs from this passes its own pattern to `split`.
+FENCED = re.compile(r"---[ \t]*\r?\n(?P<header>(?:[^\n]*\n)*?)---[ \t]*(?:\r?\n|\Z)")
+
+
+class Split(Struct, frozen=True):
+    header: str | None  # None where the file has no frontmatter
+    body: str
+
+    def parse(self) -> yaml12.Document:
+        """The header as YAML, with the file's line numbers. Raises ParseError."""
+        return parse_header(self.header or "")
+
+
+def split(text: str, fences: re.Pattern[str] = FENCED) -> Split:
+    """Take a closed block off line 1. A byte order mark hides it, so strip one first if need be."""
+    match = fences.match(text)
+    return Split(match["header"], text[match.end() :]) if match else Split(None, text)
+
+
+def parse_header(header: str) -> yaml12.Document:
+    return yaml12.parse(header, first_line=2)
+
+
+def why_missing(text: str) -> tuple[str, str]:
+    """Why `text` has no frontmatter that counts, and the fix."""
+    if text.startswith(BOM + "---"):
+        return "a byte order mark hides its frontmatter", "save it as UTF-8 without a BOM"
+    if "\0" in text[:8]:
+        return "it is UTF-16 or binary, so its frontmatter is not found", "save it as UTF-8"
+    if text.startswith("---"):
+        return "its frontmatter is never closed", "end the frontmatter with a line of just ---"
+    if re.search(r"^\s*---\s*\n\s*[\w-]+:", text[:2000], re.MULTILINE):
+        return "its frontmatter does not start on line 1", "remove what stands before the first ---"
+    return "it has no frontmatter", "start it with a --- block that gives name and description"

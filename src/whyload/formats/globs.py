@@ -1,0 +1,136 @@
+"""The two families of path patterns that harnesses use: globs and gitignore lines.
+
+Matchers take a relative path with forward slashes. A pattern is compiled only once a path holds
+its literal parts, since compiling hundreds of them would cost more than the rest of a trace.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import cache, cached_property
+
+from whyload.errors import LimitError
+
+MAX_EXPANSIONS = 1000
+MAX_PATTERN_LENGTH = 4096
+MAX_WILDCARDS = 12  # matching time grows as the path's length to this power, at worst
+
+Matcher = Callable[[str], bool]
+
+
+def split_commas(text: str, brackets: str = "{}") -> list[str]:
+    """`text` split at commas outside `brackets` (opening and closing pairs), parts trimmed."""
+    parts, depth, start = [], 0, 0
+    for index, character in enumerate(text):
+        if character in brackets:
+            depth = depth + 1 if brackets.index(character) % 2 == 0 else max(0, depth - 1)
+        elif character == "," and not depth:
+            parts.append(text[start:index])
+            start = index + 1
+    return [part.strip() for part in [*parts, text[start:]] if part.strip()]
+
+
+def expand_braces(pattern: str) -> list[str]:
+    """Brace expansion as in bash. Raises LimitError."""
+    if "{" not in pattern:
+        return [pattern]
+    import bracex
+
+    check_limits(pattern)
+    try:
+        return bracex.expand(pattern, keep_escapes=True, limit=MAX_EXPANSIONS)
+    except (bracex.ExpansionLimitException, RecursionError) as error:
+        message = f"a pattern expands past whyload's limit of {MAX_EXPANSIONS:,} alternatives"
+        raise LimitError(message) from error
+
+
+def check_limits(pattern: str) -> None:
+    if len(pattern) > MAX_PATTERN_LENGTH:
+        raise LimitError(f"a pattern is over whyload's limit of {MAX_PATTERN_LENGTH:,} characters")
+    if "{" not in pattern and len(re.findall(r"\*+", pattern)) > MAX_WILDCARDS:
+        raise LimitError(f"a pattern is over whyload's limit of {MAX_WILDCARDS} wildcards")
+
+
+def glob_matcher(
+    pattern: str, *, ignore_case: bool = False, dot: bool = True, extended: bool = False
+) -> Matcher:
+    """Match whole paths: `*` within a name, `**` across folders. Raises LimitError.
+
+    Braces are literal: call `expand_braces` first. `dot` lets wildcards match a leading dot, and
+    `extended` allows `@(a|b)` and its like.
+    """
+    return _glob(pattern, ignore_case, dot, extended).matches
+
+
+def gitignore_matcher(patterns: Iterable[str], *, ignore_case: bool = False) -> Matcher:
+    """Whether git would ignore a file under these lines. Raises LimitError."""
+    lines = [IgnoreLine(pattern, ignore_case) for pattern in patterns]
+
+    def matches(path: str) -> bool:
+        possible = [line for line in lines if line.may_match(path)]
+        return bool(possible) and any(verdict(possible, *level) for level in levels(path))
+
+    return matches
+
+
+def levels(path: str) -> list[tuple[str, bool]]:
+    """Each leading part of a file's path, outermost first, and whether it is a folder."""
+    names = path.split("/")
+    return [("/".join(names[:end]), end < len(names)) for end in range(1, len(names) + 1)]
+
+
+def verdict(lines: list["IgnoreLine"], path: str, is_folder: bool) -> bool | None:
+    """Whether the last line that matches this very path ignores it; None if no line does."""
+    for line in reversed(lines):
+        if (is_folder or not line.folders_only) and line.matches(path):
+            return not line.negated
+    return None
+
+
+class _Glob:
+    def __init__(self, pattern: str, ignore_case: bool, dot: bool, extended: bool) -> None:
+        check_limits(pattern)
+        self.pattern, self.ignore_case = pattern, ignore_case
+        self.dot, self.extended = dot, extended
+        certain = re.split(r"[\[\\]|[?*+@!]\(", pattern.lower() if ignore_case else pattern)[0]
+        self.literals = sorted(filter(None, re.split(r"[*?/]", certain)), key=len, reverse=True)
+
+    def may_match(self, path: str) -> bool:
+        subject = path.lower() if self.ignore_case else path
+        for literal in self.literals:  # noqa: SIM110 (a generator would triple the cost)
+            if literal not in subject:
+                return False
+        return True
+
+    def matches(self, path: str) -> bool:
+        return self.may_match(path) and any(regex.fullmatch(path) for regex in self.regexes)
+
+    @cached_property
+    def regexes(self) -> list[re.Pattern[str]]:
+        from wcmatch import glob
+
+        flags = glob.GLOBSTAR | glob.FORCEUNIX
+        flags |= glob.IGNORECASE if self.ignore_case else glob.CASE
+        flags |= (glob.DOTGLOB if self.dot else 0) | (glob.EXTGLOB if self.extended else 0)
+        try:
+            return [re.compile(source) for source in glob.translate(self.pattern, flags=flags)[0]]
+        except (re.error, RecursionError):
+            return []
+
+
+_glob = cache(_Glob)
+
+
+class IgnoreLine:
+    """One line of a gitignore file, as a glob on one path."""
+
+    def __init__(self, line: str, ignore_case: bool = False) -> None:
+        line = "" if line.startswith("#") else re.sub(r"(?<![\\ ]) +$", "", line)
+        self.negated = line.startswith("!")
+        self.folders_only = line.endswith("/")
+        pattern = line.removeprefix("!").removesuffix("/")
+        if pattern and "/" not in pattern:
+            pattern = f"**/{pattern}"
+        if pattern.endswith("/**"):
+            pattern += "/*"  # what is inside, not the folder itself
+        glob = _glob(pattern.removeprefix("/"), ignore_case, True, False)
+        self.may_match, self.matches = glob.may_match, glob.matches

@@ -1,0 +1,43 @@
+"""The table of events and handlers that most harnesses' hook settings share."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from whyload.formats.settings import Table, line_of
+
+
+class Handler(Struct, frozen=True):
+    event: str
+    matcher: str | None
+    fields: Table  # `type`, `command`, `timeout` and so on, as written
+    grouped: bool  # inside `{"matcher": …, "hooks": […]}`, not directly under the event
+
+    def line(self, text: str, command: str) -> int | None:
+        """Where the handler that runs `command` stands in the settings file's text."""
+        return line_of(text, self.event, command.strip().partition("\n")[0])
+
+
+def handlers(events: Any) -> Iterator[Handler]:
+    """Every handler in `{EVENT: [group or handler, …]}`, in order. Other shapes are passed over."""
+    for event, entries in events.items() if isinstance(events, dict) else ():
+        for entry in _tables(entries):
+            matcher = entry["matcher"] if isinstance(entry.get("matcher"), str) else None
+            grouped = "hooks" in entry
+            for fields in _tables(entry["hooks"]) if grouped else [entry]:
+                yield Handler(event, matcher, fields, grouped)
+
+
+def json_output(stdout: str) -> Table | None:
+    """A hook's stdout as a JSON object, or None if it is anything else."""
+    try:
+        value = json.loads(stdout)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _tables(value: Any) -> list[Table]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

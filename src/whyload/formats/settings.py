@@ -1,0 +1,95 @@
+"""JSON, JSON with comments, and TOML, each as a table with errors that give their line."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from whyload.errors import LimitError, ParseError
+
+Table = dict[str, Any]
+Parser = Callable[[str], Table]
+
+MAX_DEPTH = 64
+
+
+def parse_json(text: str) -> Table:
+    try:
+        return _table(json.loads(text))
+    except json.JSONDecodeError as error:
+        bom = "a byte order mark" if text.startswith("\ufeff") else None
+        raise ParseError(f"invalid JSON: {bom or error.msg}", error.lineno) from error
+    except RecursionError as error:
+        raise _too_deep() from error
+    except ValueError as error:
+        raise ParseError(f"invalid JSON: {error}") from error
+
+
+def parse_jsonc(text: str, trailing_commas: bool = False) -> Table:
+    """JSON with `//` and `/* */` comments. Stricter than JSON5, as the harnesses' parsers are."""
+
+    def blank(match: re.Match[str]) -> str:
+        return match[1] or re.sub(r"[^\n]", " ", match[0])
+
+    string = r'("(?:[^"\\]|\\.)*+(?:"|\Z))'
+    text = re.sub(string + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", blank, text, flags=re.DOTALL)
+    if trailing_commas:
+        text = re.sub(string + r"|,(?=\s*+[\]}])", blank, text, flags=re.DOTALL)
+    return parse_json(text)
+
+
+def parse_toml(text: str) -> Table:
+    import tomllib
+
+    try:
+        return _table(tomllib.loads(text))
+    except RecursionError as error:
+        raise _too_deep() from error
+    except ValueError as error:
+        message, _, place = str(error).partition(" (at ")
+        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else None
+        raise ParseError(f"invalid TOML: {message}", line) from error
+
+
+def dig(table: Any, *keys: str) -> Any:
+    """The value under nested keys, or None if the path breaks anywhere."""
+    for key in keys:
+        table = table.get(key) if isinstance(table, dict) else None
+    return table
+
+
+def table_at(table: Any, *keys: str) -> Table:
+    value = dig(table, *keys)
+    return value if isinstance(value, dict) else {}
+
+
+def strings(value: Any) -> list[str]:
+    """A string, or the strings in a list, as a list."""
+    items = value if isinstance(value, list) else [value]
+    return [item for item in items if isinstance(item, str)]
+
+
+def line_of(text: str, *words: str) -> int | None:
+    """The line of the last of `words` found, each after the one before: a key's, by its path."""
+    position, line = 0, None
+    for word in words:
+        spellings = {word, json.dumps(word, ensure_ascii=False)[1:-1]}
+        either = "|".join(map(re.escape, sorted(spellings)))
+        if found := re.compile(rf"(?<![\w-])(?:{either})(?![\w-])").search(text, position):
+            position, line = found.end(), text.count("\n", 0, found.start()) + 1
+    return line
+
+
+def _table(value: Any) -> Table:
+    if not isinstance(value, dict):
+        raise ParseError("the top level is not an object", 1)
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH):
+        inner = (item for node in level for item in (node.values() if type(node) is dict else node))
+        if not (level := [item for item in inner if isinstance(item, dict | list)]):
+            return value
+    raise _too_deep()
+
+
+def _too_deep() -> LimitError:
+    return LimitError(f"nested past whyload's limit of {MAX_DEPTH}")

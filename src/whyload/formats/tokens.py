@@ -1,0 +1,86 @@
+"""o200k token counts, cached by content: loading the vocabulary costs more than a whole trace."""
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from hashlib import blake2b
+
+ENCODING = "o200k"
+# For the harness's own wrappers, of which only the length is known.
+CHARACTERS_PER_TOKEN = 4
+
+_BATCH = 900  # under every SQLite's limit on parameters
+
+
+class TokenCounter:
+    """Counts tokens. With `cache_folder`, counts outlive the process; a bad cache is passed by."""
+
+    def __init__(self, cache_folder: str | None = None) -> None:
+        self._file = cache_folder and os.path.join(cache_folder, "tokens-v1.sqlite")
+        self._known: dict[str, int] = {"": 0}
+
+    def count(self, text: str) -> int:
+        return self.count_all([text])[0]
+
+    def count_all(self, texts: Iterable[str]) -> list[int]:
+        """Prefer this to many calls of `count`: the cache is opened once."""
+        texts = list(texts)
+        if new := {_key(text): text for text in texts if text not in self._known}:
+            stored = self._look_up(list(new))
+            missing = [key for key in new if key not in stored]
+            if missing:
+                counted = dict(zip(missing, _tokenize([new[k] for k in missing]), strict=True))
+                self._store(counted)
+                stored |= counted
+            self._known |= {text: stored[key] for key, text in new.items()}
+        return [self._known[text] for text in texts]
+
+    def _look_up(self, keys: list[bytes]) -> dict[bytes, int]:
+        found: dict[bytes, int] = {}
+        if not self._file or not os.path.isfile(self._file):
+            return found
+        with suppress(sqlite3.Error), closing(sqlite3.connect(self._file, timeout=1)) as database:
+            for start in range(0, len(keys), _BATCH):
+                batch = keys[start : start + _BATCH]
+                marks = ",".join("?" * len(batch))
+                rows = database.execute(f"SELECT * FROM counts WHERE key IN ({marks})", batch)
+                found |= {key: count for key, count, seal in rows if seal == _seal(key, count)}
+        return found
+
+    def _store(self, counts: dict[bytes, int]) -> None:
+        if not self._file:
+            return
+        rows = [(key, count, _seal(key, count)) for key, count in counts.items()]
+        try:
+            os.makedirs(os.path.dirname(self._file), exist_ok=True)
+            with closing(sqlite3.connect(self._file, timeout=1)) as database, database:
+                database.execute("PRAGMA synchronous = OFF")
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS counts (key PRIMARY KEY, count, seal) WITHOUT ROWID"
+                )
+                database.executemany("REPLACE INTO counts VALUES (?, ?, ?)", rows)
+        except (OSError, sqlite3.OperationalError):
+            pass  # read-only, full or busy
+        except sqlite3.DatabaseError:
+            with suppress(OSError):
+                os.remove(self._file)  # corrupt: the next run starts a new one
+
+
+def _tokenize(texts: list[str]) -> list[int]:
+    import toktok
+
+    # JSON escapes and file names can hold lone surrogates, which the tokenizer refuses.
+    clean = [text.encode(errors="replace").decode() for text in texts]
+    counts: list[int] = toktok.batch_count(clean, "o200k_base", threads=1)
+    return counts
+
+
+def _key(text: str) -> bytes:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
+
+
+def _seal(key: object, count: object) -> int:
+    """A checksum, so that a damaged row is a miss and never a wrong count."""
+    return zlib.crc32(repr((key, count)).encode())

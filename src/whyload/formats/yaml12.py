@@ -1,0 +1,128 @@
+"""YAML with the 1.2 core schema that the harnesses use, and with limits.
+
+PyYAML parses. Its constructor is not used: it follows YAML 1.1 (`yes` is true, dates are objects),
+hides repeated keys, and recurses without bound.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from whyload.errors import LimitError, ParseError
+
+MAX_CHARACTERS = 1_000_000
+MAX_DEPTH = 64
+MAX_NODES = 50_000  # with aliases expanded
+
+_CONSTANTS: dict[str, bool | None] = {
+    **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
+    **dict.fromkeys(["true", "True", "TRUE"], True),
+    **dict.fromkeys(["false", "False", "FALSE"], False),
+}
+_INTEGER = re.compile(r"[-+]?[0-9]{1,100}|(0o[0-7]+|0x[0-9a-fA-F]+)")
+_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+
+
+class Document(Struct, frozen=True):
+    value: Any
+    lines: dict[str, int]  # of each top-level key
+    repeated: tuple[tuple[str, int], ...]  # each key given again, and where; the last value counts
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.value if isinstance(self.value, dict) else {}
+
+
+def parse(text: str, first_line: int = 1) -> Document:
+    """One YAML document. Keys are always strings. Raises ParseError."""
+    import yaml
+
+    if len(text) > MAX_CHARACTERS:
+        raise LimitError(f"YAML over whyload's limit of {MAX_CHARACTERS:,} characters", first_line)
+    try:
+        return _Builder(yaml.parse(text, Loader=yaml.CSafeLoader), first_line).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        last = max(0, len(text.splitlines()) - 1)
+        line = first_line + min(mark.line, last) if mark else first_line
+        raise ParseError(error.problem or "invalid YAML", line) from error
+    except yaml.YAMLError as error:
+        raise ParseError(str(error).splitlines()[0], first_line) from error
+
+
+def plain_scalar(text: str) -> Any:
+    """The value of an unquoted scalar."""
+    if text in _CONSTANTS:
+        return _CONSTANTS[text]
+    if integer := _INTEGER.fullmatch(text):
+        return int(text, 0 if integer[1] else 10)
+    return float(text) if _FLOAT.fullmatch(text) else text
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any], first_line: int) -> None:
+        self.events, self.first_line = events, first_line
+        self.anchors: dict[str, tuple[Any, int]] = {}
+        self.nodes = 0
+        self.lines: dict[str, int] = {}
+        self.repeated: list[tuple[str, int]] = []
+
+    def document(self) -> Document:
+        value, started = None, False
+        for event in self.events:
+            if type(event).__name__ == "DocumentStartEvent":
+                if started:
+                    raise ParseError("more than one YAML document", self.line(event))
+                value, started = self.node(next(self.events), 0), True
+        return Document(value, self.lines, tuple(self.repeated))
+
+    def line(self, event: Any) -> int:
+        return self.first_line + int(event.start_mark.line)
+
+    def node(self, event: Any, depth: int) -> Any:
+        if depth > MAX_DEPTH:
+            raise LimitError(f"YAML nested past whyload's limit of {MAX_DEPTH}", self.line(event))
+        kind, before = type(event).__name__, self.nodes
+        if kind == "AliasEvent":
+            return self.alias(event)
+        self.count(1, event)
+        if kind == "ScalarEvent":
+            value = event.value if event.style or event.tag else plain_scalar(event.value)
+        elif kind == "SequenceStartEvent":
+            value = [self.node(item, depth + 1) for item in self.until("SequenceEndEvent")]
+        else:
+            value = self.mapping(depth)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.nodes - before
+        return value
+
+    def alias(self, event: Any) -> Any:
+        if event.anchor not in self.anchors:
+            raise ParseError(f"*{event.anchor} reads as an alias to nothing", self.line(event))
+        value, size = self.anchors[event.anchor]
+        self.count(size, event)
+        return value
+
+    def count(self, nodes: int, event: Any) -> None:
+        self.nodes += nodes
+        if self.nodes > MAX_NODES:
+            message = f"YAML that expands past whyload's limit of {MAX_NODES:,} values"
+            raise LimitError(message, self.line(event))
+
+    def mapping(self, depth: int) -> dict[str, Any]:
+        result: dict[str, Any] = {}
+        for event in self.until("MappingEndEvent"):
+            parsed = self.node(event, depth + 1)
+            key = getattr(event, "value", None) or str(parsed)
+            if key in result:
+                self.repeated.append((key, self.line(event)))
+            if depth == 0:
+                self.lines[key] = self.line(event)
+            result[key] = self.node(next(self.events), depth + 1)
+        return result
+
+    def until(self, end: str) -> Iterator[Any]:
+        while type(event := next(self.events)).__name__ != end:
+            yield event

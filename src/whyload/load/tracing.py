@@ -1,0 +1,53 @@
+"""The one function that every command presents."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
+
+from whyload.formats.tokens import CHARACTERS_PER_TOKEN, TokenCounter
+from whyload.load.play import play
+from whyload.load.unseen import decide_unseen
+from whyload.model import Environment, Kind, Scenario, Trace
+from whyload.session import Candidate, Harness, Run, Shell
+from whyload.tree import Tree
+
+
+def trace(
+    tree: Tree,
+    harness: Harness,
+    scenario: Scenario,
+    env: Environment,
+    *,
+    candidates: Sequence[Candidate] = (),
+    counter: TokenCounter | None = None,
+    shell: Shell | None = None,
+    kinds: Collection[Kind] = frozenset(Kind),
+) -> Trace:
+    """What `harness` sends in `scenario`, with a decision for each file that it comes across.
+
+    It looks only where the harness looks. `candidates` get a decision too, wherever they are.
+    Nothing runs without a `shell`, and tokens are 0 without a `counter`. Primitives not of
+    `kinds` may be left out.
+    """
+    run = Run(tree, env, scenario, shell, kinds)
+    outcome = play(harness, run)
+    decide_unseen(harness, run, outcome, candidates)
+    loads = run.loads
+    if counter:
+        counts = counter.count_all(load.text for load in loads)
+        loads = [replace(load, tokens=count) for load, count in zip(loads, counts, strict=True)]
+    own = run.fixed_cost
+    return Trace(
+        harness=harness.id,
+        basis=harness.basis,
+        version=harness.facts.version,
+        environment=env,
+        scenario=scenario,
+        loads=tuple(loads),
+        decisions=tuple(run.ledger.all()),
+        hooks=tuple(run.hooks),
+        notices=tuple(run.notices),
+        caps=tuple(run.caps),
+        fixed_cost=own
+        and replace(own, tokens=own.tokens + run.wrapper_characters // CHARACTERS_PER_TOKEN),
+    )

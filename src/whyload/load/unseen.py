@@ -1,0 +1,115 @@
+"""Decisions for the candidates that a scenario did not bring the harness to.
+
+We ask the harness's own session rather than restate its rules: would a touch in that folder load
+the file? Would a launch there? Only then is the file one that the harness does not read.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.load.play import play
+from whyload.load.unread import why_unread
+from whyload.model import Code, Decision, Item, Kind, Problem, Scenario, Status, Step, StepKind
+from whyload.session import Candidate, Harness, Run, Session
+from whyload.session.ledger import progress, silenced
+
+# A name that no pattern is likely to single out.
+_ANY_FILE = "\u2400"
+_TEXT_KINDS = frozenset({Kind.INSTRUCTION, Kind.RULE})
+_SETTINGS_KINDS = frozenset({Kind.SETTINGS, Kind.HOOK, Kind.MCP})
+
+
+def decide_unseen(
+    harness: Harness, run: Run, outcome: Session | Problem, candidates: Sequence[Candidate]
+) -> None:
+    if isinstance(outcome, Problem):
+        for candidate in _undecided(run, candidates):
+            run.reject(candidate.item, outcome)
+        return
+    if not candidates:
+        return
+    if harness.loads_on_touch:
+        _try_touches(run, outcome, _undecided(run, candidates))
+    _follow_links(run, candidates)
+    _try_launches(harness, run, _undecided(run, candidates))
+    _follow_links(run, candidates)
+    # Skills first: what is bundled with one shares its fate.
+    for candidate in sorted(_undecided(run, candidates), key=lambda c: c.kind is not Kind.SKILL):
+        run.ledger.record(why_unread(harness, outcome, candidate))
+
+
+def _undecided(run: Run, candidates: Sequence[Candidate]) -> list[Candidate]:
+    return [candidate for candidate in candidates if not run.ledger.at(candidate.path)]
+
+
+def _try_touches(run: Run, session: Session, candidates: list[Candidate]) -> None:
+    # Outer folders first, so that each file is put down to the widest folder that brings it.
+    owners = {candidate.owner for candidate in candidates if candidate.owner}
+    for folder in sorted(owners - {run.env.cwd}):
+        if paths.is_within(folder, run.env.root):
+            run.trying = folder
+            session.touch(Step(StepKind.READ, paths.child(folder, _ANY_FILE)))
+    run.trying = None
+
+
+def _try_launches(harness: Harness, run: Run, candidates: list[Candidate]) -> None:
+    kinds_by_folder: defaultdict[str, set[Kind]] = defaultdict(set)
+    for candidate in candidates:
+        owner = candidate.owner
+        if owner and owner != run.env.cwd and paths.is_within(owner, run.env.root):
+            kinds_by_folder[owner] |= _kinds_like(candidate.kind)
+    for folder, kinds in sorted(kinds_by_folder.items()):
+        scenario = Scenario(model=run.scenario.model)
+        there = Run(run.tree, replace(run.env, cwd=folder), scenario, kinds=kinds)
+        if isinstance(play(harness, there), Problem):
+            run.notices |= there.notices
+            continue
+        run.caps += there.caps
+        new = [d for d in there.ledger.all() if d.kind in kinds and not run.ledger.at(d.path)]
+        for decision in new:
+            run.ledger.record(_seen_from_afar(run, decision, folder))
+
+
+def _kinds_like(kind: Kind) -> frozenset[Kind]:
+    """Harnesses do not agree on whether a command is a skill, or a hook a setting."""
+    for group in (_TEXT_KINDS, _SETTINGS_KINDS, frozenset({Kind.SKILL, Kind.PROMPT})):
+        if kind in group:
+            return group
+    return frozenset({kind})
+
+
+def _seen_from_afar(run: Run, there: Decision, folder: str) -> Decision:
+    """A decision made by a launch in `folder`, as it stands for the launch that we trace."""
+    if there.status is Status.SILENT and there.tier is None:
+        return replace(there, folder=folder)  # launching there would not help
+    shown = "the project root" if folder == run.env.root else f"{run.show(folder)}/"
+    here = "the project root" if run.env.cwd == run.env.root else f"{run.show(run.env.cwd)}/"
+    reason = f"a launch in {here} never finds it; a launch in {shown} does"
+    if there.status is Status.PARTIAL:
+        reason += f", and then {there.reason}"
+    fix = f"start the agent in {shown}, or move it to where a launch in {here} looks"
+    problem = Problem(Code.LAUNCH_FOLDER, reason, fix, (), there.fact)
+    decision = silenced(Item(there.path, there.kind, there.name), problem)
+    return replace(decision, folder=folder, if_launched=there)
+
+
+def _follow_links(run: Run, candidates: Sequence[Candidate]) -> None:
+    """A file that arrives under another path, through a symlink, has arrived."""
+    furthest: dict[str | None, Decision] = {}
+    for decision in run.ledger.all():
+        real = run.tree.resolve(decision.path)
+        if real and (real not in furthest or progress(decision) > progress(furthest[real])):
+            furthest[real] = decision
+    for candidate in candidates:
+        twin = furthest.get(run.tree.resolve(candidate.path))
+        if (
+            twin
+            and twin.path != candidate.path
+            and (twin.tier or not run.ledger.at(candidate.path))
+        ):
+            source = twin.via or twin.path
+            reason = f"{twin.reason} (as {run.show(source)}, the same file)"
+            run.ledger.record(replace(twin, path=candidate.path, reason=reason, via=source))

@@ -1,0 +1,313 @@
+"""The vocabulary that every layer shares: a scenario goes in, a trace comes out."""
+
+from collections.abc import Callable, Mapping
+from enum import StrEnum
+
+from msgspec import Struct
+
+from whyload import paths
+
+
+class Kind(StrEnum):
+    INSTRUCTION = "instruction"  # AGENTS.md and its like, and what they import
+    RULE = "rule"  # a file in a rules folder, scoped or not
+    SKILL = "skill"
+    RESOURCE = "resource"  # a file bundled with a skill
+    AGENT = "agent"
+    PROMPT = "prompt"  # a command or prompt file
+    HOOK = "hook"
+    MCP = "mcp"
+    SETTINGS = "settings"
+
+
+class Tier(StrEnum):
+    ALWAYS = "always"
+    SCOPED = "scoped"
+    ON_DEMAND = "on-demand"
+    INVOKED = "invoked"
+
+
+class Part(StrEnum):
+    TEXT = "text"  # the primitive itself: a file's text, a skill's body, a hook's output
+    LISTING = "listing"  # the entry that tells the model that the primitive exists
+
+
+class Status(StrEnum):
+    """From the least of a primitive that reaches the model to the most."""
+
+    SILENT = "silent"
+    MANUAL = "manual"
+    ELIGIBLE = "eligible"
+    PARTIAL = "partial"
+    LOADED = "loaded"
+
+
+class Phase(StrEnum):
+    RESOLVE = "resolve"
+    MATERIALIZE = "materialize"
+    BIND = "bind"
+    ACTIVATE = "activate"
+
+
+class Basis(StrEnum):
+    OBSERVED = "observed"
+    DOCUMENTED = "documented"
+    ESTIMATED = "estimated"
+
+
+class Code(StrEnum):
+    """What kind of thing went wrong, or is still to happen."""
+
+    NOT_READ = "not-read"  # the harness does not look there, or for that name
+    MISPLACED = "misplaced"  # nearly right: the wrong depth, suffix or letter case
+    LINK_ONLY = "link-only"  # a loaded file points to it, and pointing loads nothing
+    UNREADABLE = "unreadable"  # a dangling link, a FIFO, no permission
+    LINK_REFUSED = "link-refused"  # a symlink that the harness will not follow
+    FRONTMATTER = "frontmatter"
+    SHADOWED = "shadowed"
+    RACE = "race"  # one of several wins, and the harness does not fix which
+    DISABLED = "disabled"  # someone switched it off on purpose
+    UNTRUSTED = "untrusted"
+    BROKEN_IMPORT = "broken-import"
+    CUT = "cut"
+    LISTING_CUT = "listing-cut"
+    EMPTY = "empty"
+    ENCODING = "encoding"
+    BAD_CONFIG = "bad-config"  # the harness ignores the file or the entry
+    FATAL_CONFIG = "fatal-config"  # the harness does not start
+    UNKNOWN_KEY = "unknown-key"  # a misspelt or obsolete setting
+    FOREIGN_KEY = "foreign-key"  # another vendor's key, which does nothing here
+    UNSCOPED = "unscoped"  # meant to be scoped, yet loads always
+    BAD_GLOB = "bad-glob"  # a pattern that can never match in this dialect
+    HOOK_UNHEARD = "hook-unheard"  # output that does not reach the model
+    OVER_LIMIT = "over-limit"  # past one of whyload's limits, so the answer is incomplete
+    WAITING = "waiting"  # loads once the right file is touched
+    LAUNCH_FOLDER = "launch-folder"
+    USER_ONLY = "user-only"
+    REFUSED_STEP = "refused-step"
+    UNPREDICTABLE = "unpredictable"  # depends on code or a server that whyload did not run
+
+    @property
+    def phase(self) -> Phase:
+        if self in _OF_MATERIALIZE:
+            return Phase.MATERIALIZE
+        return Phase.ACTIVATE if self in _OF_ACTIVATE else Phase.BIND
+
+
+_OF_MATERIALIZE = {
+    Code.NOT_READ,
+    Code.MISPLACED,
+    Code.LINK_ONLY,
+    Code.UNREADABLE,
+    Code.LINK_REFUSED,
+}
+_OF_ACTIVATE = {
+    Code.WAITING,
+    Code.LAUNCH_FOLDER,
+    Code.USER_ONLY,
+    Code.REFUSED_STEP,
+    Code.UNPREDICTABLE,
+}
+
+
+class Fact(Struct, frozen=True):
+    """One thing that a harness does, and how we know: recorded cases' names, or sources."""
+
+    topic: str
+    text: str
+    basis: Basis
+    version: str | None
+    evidence: tuple[str, ...]
+
+
+class Environment(Struct, frozen=True, kw_only=True):
+    """Where and when a harness runs. `system` stands for `/` in machine-wide paths."""
+
+    root: str
+    cwd: str
+    home: str
+    system: str = "/"
+    variables: Mapping[str, str] = {}
+    now: float = 0.0
+
+    def display(self, path: str) -> str:
+        """`path` relative to the project root, or else to `~`, or else absolute."""
+        if paths.is_within(path, self.root):
+            return paths.relative(path, self.root) or "."
+        if paths.is_within(path, self.home):
+            return f"~/{paths.relative(path, self.home)}".rstrip("/")
+        return path
+
+
+class StepKind(StrEnum):
+    READ = "read"
+    EDIT = "edit"
+    WRITE = "write"
+    SKILL = "skill"
+    AGENT = "agent"
+
+
+class Step(Struct, frozen=True):
+    """One thing that the model does. `target` is a path, or a skill's or an agent's name."""
+
+    kind: StepKind
+    target: str
+
+    @property
+    def touches_file(self) -> bool:
+        return self.kind not in (StepKind.SKILL, StepKind.AGENT)
+
+
+class Scenario(Struct, frozen=True, kw_only=True):
+    prompt: str = ""
+    steps: tuple[Step, ...] = ()
+    model: str | None = None
+
+
+class Item(Struct, frozen=True):
+    """A primitive. `name` is what a skill, agent, prompt, hook or MCP server is called."""
+
+    path: str
+    kind: Kind
+    name: str | None = None
+
+
+class Cause(Struct, frozen=True):
+    path: str
+    line: int | None = None
+
+
+class Problem(Struct, frozen=True):
+    """Why something does not arrive whole, with the files to blame, chief one first."""
+
+    code: Code
+    reason: str
+    fix: str
+    causes: tuple[Cause, ...] = ()
+    fact: Fact | None = None
+
+
+class Notice(Struct, frozen=True):
+    """A problem at a place, which may leave the status of the file there as it is."""
+
+    path: str
+    line: int | None
+    problem: Problem
+
+
+class Scope(Struct, frozen=True):
+    """The files whose touch brings a primitive. `matches` takes an absolute path."""
+
+    patterns: tuple[str, ...]
+    matches: Callable[[str], bool]
+    line: int | None = None
+
+
+class Piece(Struct, frozen=True):
+    """A stretch of a load's text, and the file that it came from."""
+
+    path: str
+    text: str
+
+
+class Load(Struct, frozen=True, kw_only=True):
+    """Text that enters a request. Step 0 is the first request; step k follows the k-th step."""
+
+    step: int
+    thread: str
+    path: str
+    kind: Kind
+    name: str | None
+    tier: Tier
+    part: Part
+    trigger: str
+    pieces: tuple[Piece, ...]
+    tokens: int = 0
+
+    @property
+    def text(self) -> str:
+        return "".join([piece.text for piece in self.pieces])
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    """What became of one primitive."""
+
+    path: str
+    kind: Kind
+    name: str | None = None
+    status: Status
+    reason: str
+    tier: Tier | None = None  # None where no run from this launch folder brings it
+    code: Code | None = None
+    causes: tuple[Cause, ...] = ()
+    fix: str | None = None
+    fact: Fact | None = None
+    text: str = ""  # what arrives, or would once triggered
+    scope: Scope | None = None
+    via: str | None = None  # the link or the identical file under whose path the text arrives
+    folder: str | None = None  # where to touch a file, or to launch, for it to load
+    if_launched: "Decision | None" = None  # what a launch in `folder` makes of it
+
+    @property
+    def phase(self) -> Phase | None:
+        """The first phase that failed, if one did."""
+        return self.code.phase if self.code else None
+
+
+class Reach(StrEnum):
+    """Which output of a hook can reach the model."""
+
+    PLAIN = "plain"  # plain stdout, and the harness's JSON form too
+    JSON = "json"  # the harness's JSON form only
+    CODE = "code"  # it is a plugin, and can change the request as it likes
+    NONE = "none"
+
+
+class Hook(Struct, frozen=True, kw_only=True):
+    path: str
+    event: str
+    command: str
+    reach: Reach
+    matcher: str | None = None
+    line: int | None = None
+
+    @property
+    def item(self) -> Item:
+        return Item(self.path, Kind.HOOK, f"{self.event}: {self.command}")
+
+
+class Cap(Struct, frozen=True):
+    """A size limit of the harness, and how much of it a launch in `folder` asks for."""
+
+    name: str
+    used: int
+    limit: int
+    unit: str
+    folder: str
+    fact: Fact | None = None
+
+
+class FixedCost(Struct, frozen=True):
+    """The harness's own prompt, tools and wrappers in the first request."""
+
+    tokens: int
+    model: str
+    basis: Basis
+
+
+class Trace(Struct, frozen=True, kw_only=True):
+    harness: str
+    basis: Basis
+    version: str | None
+    environment: Environment
+    scenario: Scenario
+    loads: tuple[Load, ...]
+    decisions: tuple[Decision, ...]
+    hooks: tuple[Hook, ...]
+    notices: tuple[Notice, ...]
+    caps: tuple[Cap, ...]
+    fixed_cost: FixedCost | None
+
+    @property
+    def first_request(self) -> list[Load]:
+        return [load for load in self.loads if load.step == 0 and load.thread == "main"]

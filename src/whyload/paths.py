@@ -1,0 +1,73 @@
+"""Paths inside whyload: absolute strings with forward slashes, on every platform.
+
+A top folder is `/`, `C:/` or `//host/share/`. Strings, because pathlib would be most of the cost
+of a trace over a thousand skills.
+"""
+
+import os
+import posixpath
+
+
+def from_native(path: str | os.PathLike[str]) -> str:
+    return os.path.abspath(path).replace(os.sep, "/")
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith("/") or path[1:3] == ":/"
+
+
+def child(folder: str, name: str) -> str:
+    """`name` under `folder`, with no clean-up: for names that hold no `.` or `..` part."""
+    return folder + name if folder.endswith("/") else f"{folder}/{name}"
+
+
+def join(folder: str, written: str) -> str:
+    """A path as someone wrote it, taken from `folder`. `..` is removed without following links."""
+    path = written if is_absolute(written) else child(folder, written)
+    if path.startswith("/"):
+        return posixpath.normpath(path)
+    return path[:2] + posixpath.normpath(path[2:])
+
+
+def parent(path: str) -> str:
+    """The folder that holds `path`. A top folder is its own parent."""
+    folder = path.rpartition("/")[0]
+    is_top = not folder or folder[1:] == ":" or (folder[:2] == "//" and folder.count("/") == 3)
+    return folder + "/" if is_top else folder
+
+
+def name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def suffix(path: str) -> str:
+    return posixpath.splitext(path)[1]
+
+
+def stem(path: str) -> str:
+    return posixpath.splitext(name(path))[0]
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies below it."""
+    return path == folder or path.startswith(child(folder, ""))
+
+
+def relative(path: str, folder: str) -> str:
+    """`path` as seen from `folder`: empty for the folder itself, with `..` if it is outside."""
+    if is_within(path, folder):
+        return path[len(folder) :].lstrip("/")
+    return posixpath.relpath("/" + path.lstrip("/"), "/" + folder.lstrip("/"))
+
+
+def upward(folder: str, top: str | None = None) -> list[str]:
+    """`folder` and its ancestors, nearest first, through `top` or else the top folder."""
+    chain = [folder]
+    while chain[-1] != top and (above := parent(chain[-1])) != chain[-1]:
+        chain.append(above)
+    return chain
+
+
+def downward(top: str | None, folder: str) -> list[str]:
+    """The folders from `top` down to `folder`, both included."""
+    return upward(folder, top)[::-1]

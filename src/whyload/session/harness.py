@@ -1,0 +1,101 @@
+"""The interface between the load model and one harness."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from whyload.model import Basis, Fact, Item, Kind, Problem, Step
+from whyload.session.run import Run
+
+
+class Facts:
+    """Makes a harness's facts, each beside the code that it justifies, and keeps the list."""
+
+    def __init__(self, version: str | None = None) -> None:
+        self.version = version
+        self.all: list[Fact] = []
+
+    def observed(self, topic: str, text: str, *cases: str) -> Fact:
+        """Seen in the real harness's requests. `cases` name recordings in its conformance suite."""
+        return self._add(Fact(topic, text, Basis.OBSERVED, self.version, cases))
+
+    def documented(self, topic: str, text: str, *sources: str) -> Fact:
+        """Read in its docs or its source, and not seen."""
+        return self._add(Fact(topic, text, Basis.DOCUMENTED, self.version, sources))
+
+    def estimated(self, topic: str, text: str) -> Fact:
+        return self._add(Fact(topic, text, Basis.ESTIMATED, self.version, ()))
+
+    def _add(self, fact: Fact) -> Fact:
+        self.all.append(fact)
+        return fact
+
+
+class Place(Struct, frozen=True):
+    """Where a harness reads one kind of file: a glob from the folder that the file belongs to.
+
+    Places tell the survey which files are candidates and give advice its wording. They decide
+    nothing: the session does. The first place of a kind is the one to recommend.
+    """
+
+    kind: Kind
+    pattern: str
+
+    @property
+    def folder(self) -> str:
+        """The fixed leading folders: `.claude/rules` of `.claude/rules/**/*.md`."""
+        return self.pattern.partition("*")[0].rpartition("/")[0]
+
+
+class Candidate(Struct, frozen=True):
+    """A file that someone may expect a harness to load."""
+
+    path: str
+    kind: Kind
+    owner: str | None = None  # the folder that it belongs to: `pkg` for `pkg/.claude/rules/a.md`
+
+    @property
+    def item(self) -> Item:
+        return Item(self.path, self.kind)
+
+
+class Session(ABC):
+    """One launch of a harness. It looks where the harness looks, and tells `run` what it finds."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @abstractmethod
+    def launch(self) -> None:
+        """The first request, the scenario's prompt included."""
+
+    @abstractmethod
+    def touch(self, step: Step) -> None:
+        """The model reads, edits or writes a file, which need not exist."""
+
+    def use_skill(self, name: str) -> None:
+        self.run.refuse_step(f"it has no skill named {name}")
+
+    def delegate(self, name: str) -> None:
+        self.run.refuse_step(f"it has no agent named {name}")
+
+    def why_unread(self, candidate: Candidate) -> Problem | None:
+        """Why no launch folder and no touch brings this file, where the general answer is poor."""
+        return None
+
+
+class Harness(Struct, frozen=True, kw_only=True):
+    id: str
+    name: str
+    basis: Basis
+    facts: Facts
+    start: Callable[[Run], Session]
+    places: tuple[Place, ...]
+    # Paths in a project that show this harness to be in use. Shared ones, like AGENTS.md, do not.
+    signs: tuple[str, ...] = ()
+    # Variables that move its personal files, and so are left out along with the home folder.
+    home_variables: tuple[str, ...] = ()
+    expands_imports: bool = False
+    # Whether touching a file can load anything. If not, the model does not try every folder.
+    loads_on_touch: bool = True

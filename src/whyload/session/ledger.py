@@ -1,0 +1,60 @@
+"""One decision for each primitive, however many times a harness comes across it."""
+
+from collections.abc import Iterable
+
+from whyload.model import Decision, Item, Kind, Phase, Problem, Status
+
+_STATUS_RANKS = {status: rank for rank, status in enumerate(Status)}
+_PHASE_RANKS = {phase: rank for rank, phase in enumerate([*Phase, None])}
+_MANY_TO_A_FILE = (Kind.HOOK, Kind.MCP)
+
+
+def progress(decision: Decision) -> tuple[int, bool, int]:
+    """How far a primitive got towards the model, as a sort key."""
+    return _STATUS_RANKS[decision.status], bool(decision.tier), _PHASE_RANKS[decision.phase]
+
+
+def silenced(item: Item, problem: Problem) -> Decision:
+    return Decision(
+        path=item.path,
+        kind=item.kind,
+        name=item.name,
+        status=Status.SILENT,
+        reason=problem.reason,
+        code=problem.code,
+        causes=problem.causes,
+        fix=problem.fix,
+        fact=problem.fact,
+    )
+
+
+class Ledger:
+    """Keeps the decision that got furthest: a shadowed file that is also imported is loaded."""
+
+    def __init__(self) -> None:
+        self._by_path: dict[str, dict[object, Decision]] = {}
+
+    def record(self, decision: Decision) -> None:
+        here = self._by_path.setdefault(decision.path, {})
+        key = _identity(decision)
+        if key not in here or progress(decision) > progress(here[key]):
+            here[key] = decision
+
+    def overrule(self, decision: Decision) -> None:
+        self._by_path.setdefault(decision.path, {})[_identity(decision)] = decision
+
+    def best(self, path: str) -> Decision | None:
+        return max(self.at(path), key=progress, default=None)
+
+    def at(self, path: str) -> Iterable[Decision]:
+        return self._by_path[path].values() if path in self._by_path else ()
+
+    def all(self) -> list[Decision]:
+        return [decision for here in self._by_path.values() for decision in here.values()]
+
+
+def _identity(decision: Decision) -> object:
+    """A Markdown file is one primitive. A settings file can define many."""
+    if decision.kind in _MANY_TO_A_FILE or decision.path.endswith((".json", ".jsonc", ".toml")):
+        return decision.kind, decision.name
+    return None

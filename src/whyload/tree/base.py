@@ -1,0 +1,210 @@
+"""What every tree offers, built on five primitives that follow no link."""
+
+import errno
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
+from enum import Enum
+from typing import Any, TypeVar
+
+from whyload import paths
+
+READ_LIMIT = 8 * 1024 * 1024
+MAX_LINK_HOPS = 40  # as Linux
+MAX_WALK_DEPTH = 64
+MAX_WALK_FOLDERS = 20_000
+
+T = TypeVar("T")
+
+
+class Entry(Enum):
+    FILE = "file"
+    FOLDER = "folder"
+    LINK = "link"
+    SPECIAL = "special"  # a FIFO, socket or device: never opened, since a read may not return
+
+
+class Tree(ABC):
+    """A read-only file system. It remembers what it has seen: make a new one after a change."""
+
+    def __init__(self) -> None:
+        self._listings: dict[str, Mapping[str, Entry]] = {}
+        self._located: dict[str, tuple[str, Entry] | None] = {}
+        self._remembered: dict[Hashable, Any] = {}
+
+    # The primitives take paths in which no folder is a link.
+
+    @abstractmethod
+    def raw_entry(self, path: str) -> Entry | None: ...
+
+    @abstractmethod
+    def raw_listing(self, folder: str) -> Mapping[str, Entry]:
+        """A folder's entries in the file system's own order; none if it cannot be listed."""
+
+    @abstractmethod
+    def raw_target(self, link: str) -> str: ...
+
+    @abstractmethod
+    def raw_bytes(self, file: str) -> bytes:
+        """A file's first READ_LIMIT bytes."""
+
+    @abstractmethod
+    def raw_size(self, file: str) -> int: ...
+
+    def tracked(self, root: str, files: Collection[str]) -> set[str]:
+        """Those of `files` that the repository at `root` is known to track."""
+        return set()
+
+    def entry(self, path: str) -> Entry | None:
+        """What is at `path` itself: a link counts as a link, even a dangling one."""
+        folder = self.resolve(paths.parent(path))
+        return None if folder is None else self._entry_in(folder, paths.name(path))
+
+    def resolve(self, path: str) -> str | None:
+        """`path` with every link followed, or None if it is missing, dangles or loops."""
+        found = self._locate(path)
+        return found[0] if found else None
+
+    def kind(self, path: str) -> Entry | None:
+        """What `path` leads to, links followed."""
+        found = self._locate(path)
+        return found[1] if found else None
+
+    def exists(self, path: str) -> bool:
+        return self._locate(path) is not None
+
+    def is_file(self, path: str) -> bool:
+        return self.kind(path) is Entry.FILE
+
+    def is_folder(self, path: str) -> bool:
+        return self.kind(path) is Entry.FOLDER
+
+    def is_link(self, path: str) -> bool:
+        return self.entry(path) is Entry.LINK
+
+    def listing(self, folder: str) -> Mapping[str, Entry]:
+        """A folder's entries, unsorted. Empty for anything that is not a folder."""
+        found = self._locate(folder)
+        if not found or found[1] is not Entry.FOLDER:
+            return {}
+        if found[0] not in self._listings:
+            self._listings[found[0]] = self.raw_listing(found[0])
+        return self._listings[found[0]]
+
+    def read(self, path: str) -> bytes:
+        """The first READ_LIMIT bytes of a file. Raises OSError."""
+        return self.raw_bytes(self._regular_file(path))
+
+    def size(self, path: str) -> int:
+        return self.raw_size(self._regular_file(path))
+
+    def text(self, path: str) -> str | None:
+        """A file as lossy UTF-8, byte order mark and all, or None if it cannot be read."""
+        try:
+            return self.read(path).decode("utf-8", "replace")
+        except OSError:
+            return None
+
+    def find_up(self, folder: str, markers: Collection[str] = (".git",)) -> str | None:
+        """The nearest folder at or above `folder` that holds one of `markers`."""
+        for above in paths.upward(folder):
+            if any(self.exists(paths.join(above, marker)) for marker in markers):
+                return above
+        return None
+
+    def walk(
+        self,
+        folder: str,
+        *,
+        depth: int = MAX_WALK_DEPTH,
+        hidden: bool = True,
+        links: bool = True,
+        order: Callable[[str], Any] | None = None,
+    ) -> Iterator[str]:
+        """Every path but the folders, depth first, in at most `depth` folders below `folder`.
+
+        `hidden` includes names that start with a dot, `links` enters linked folders unless they
+        loop, and `order` is a sort key for the names in a folder.
+        """
+        folders_left = MAX_WALK_FOLDERS  # links can make a small tree endless in effect
+
+        def visit(current: str, inside: tuple[str | None, ...]) -> Iterator[str]:
+            nonlocal folders_left
+            folders_left -= 1
+            listing = self.listing(current)
+            for name in sorted(listing, key=order) if order else listing:
+                if not hidden and name.startswith("."):
+                    continue
+                path, entry = paths.child(current, name), listing[name]
+                if entry is Entry.FILE or not self.is_folder(path):
+                    yield path
+                elif len(inside) <= depth and folders_left > 0 and (links or entry is Entry.FOLDER):
+                    real = self.resolve(path)
+                    if real not in inside:
+                        yield from visit(path, (*inside, real))
+
+        return visit(folder, (self.resolve(folder),))
+
+    def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Work out something about this tree once, however many traces ask for it."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        result: T = self._remembered[key]
+        return result
+
+    def _regular_file(self, path: str) -> str:
+        found = self._locate(path)
+        if found is None:
+            dangling = "it is a symlink that dangles or loops"
+            raise OSError(errno.ENOENT, dangling if self.is_link(path) else "it does not exist")
+        if found[1] is Entry.FOLDER:
+            raise OSError(errno.EISDIR, "it is a folder")
+        if found[1] is Entry.SPECIAL:
+            raise OSError(errno.EINVAL, "it is a pipe, socket or device")
+        return found[0]
+
+    def _entry_in(self, real_folder: str, name: str) -> Entry | None:
+        # A name missing from the listing may still exist, on a disk that ignores letter case.
+        known = self._listings.get(real_folder)
+        return (known and known.get(name)) or self.raw_entry(paths.child(real_folder, name))
+
+    def _locate(self, path: str) -> tuple[str, Entry] | None:
+        """The real path and the kind of what `path` leads to."""
+        if path not in self._located:
+            above = self._located.get(paths.parent(path))
+            if above:
+                self._located[path] = self._follow(above, [paths.name(path)])
+            else:
+                self._locate_from_top(path)
+        return self._located[path]
+
+    def _locate_from_top(self, path: str) -> None:
+        top, *below = paths.downward(None, path)
+        self._located[top] = top, Entry.FOLDER
+        found = self._located[top]
+        for current in below:
+            if current not in self._located:
+                self._located[current] = found and self._follow(found, [paths.name(current)])
+            found = self._located[current]
+
+    def _follow(self, start: tuple[str, Entry], names: list[str]) -> tuple[str, Entry] | None:
+        """Walk from `start` as the kernel does, taking names off the end of the list."""
+        (path, entry), hops = start, 0
+        while names:
+            name = names.pop()
+            if entry is not Entry.FOLDER:
+                return None
+            if name in ("", ".", ".."):
+                path = paths.parent(path) if name == ".." else path
+                continue
+            found = self._entry_in(path, name)
+            if found is None or hops > MAX_LINK_HOPS:
+                return None
+            if found is not Entry.LINK:
+                path, entry = paths.child(path, name), found
+                continue
+            hops, target = hops + 1, self.raw_target(paths.child(path, name))
+            if paths.is_absolute(target):
+                path = paths.upward(target)[-1]
+                target = target[len(path) :]
+            names += reversed(target.split("/"))
+        return path, entry

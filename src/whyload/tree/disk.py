@@ -1,0 +1,57 @@
+"""The real file system."""
+
+import os
+import stat
+from collections.abc import Collection, Mapping
+
+from whyload import paths
+from whyload.errors import WhyloadError
+from whyload.tree.base import READ_LIMIT, Entry, Tree
+from whyload.tree.git import git
+
+_ENTRY_OF_MODE = {stat.S_IFREG: Entry.FILE, stat.S_IFDIR: Entry.FOLDER, stat.S_IFLNK: Entry.LINK}
+_USUAL_SIZE = 64 * 1024
+
+
+class DiskTree(Tree):
+    def raw_entry(self, path: str) -> Entry | None:
+        try:
+            return _ENTRY_OF_MODE.get(stat.S_IFMT(os.lstat(path).st_mode), Entry.SPECIAL)
+        except (OSError, ValueError):  # ValueError: a NUL in a path that some file wrote
+            return None
+
+    def raw_listing(self, folder: str) -> Mapping[str, Entry]:
+        try:
+            with os.scandir(folder) as entries:
+                return {entry.name: _kind_of(entry) for entry in entries}
+        except OSError:
+            return {}
+
+    def raw_target(self, link: str) -> str:
+        # Windows reports an absolute target with the \\?\ prefix.
+        return os.readlink(link).replace(os.sep, "/").removeprefix("//?/")
+
+    def raw_bytes(self, file: str) -> bytes:
+        with open(file, "rb") as stream:
+            # read(n) allocates n bytes first, so ask for the whole limit only if need be.
+            head = stream.read(_USUAL_SIZE)
+            return head if len(head) < _USUAL_SIZE else head + stream.read(READ_LIMIT - len(head))
+
+    def raw_size(self, file: str) -> int:
+        return os.path.getsize(file)
+
+    def tracked(self, root: str, files: Collection[str]) -> set[str]:
+        try:
+            listed = git(root, "ls-files", "-z")
+        except WhyloadError:
+            return set()
+        names = set(listed.split(b"\0"))
+        return {file for file in files if os.fsencode(paths.relative(file, root)) in names}
+
+
+def _kind_of(entry: os.DirEntry[str]) -> Entry:
+    if entry.is_file(follow_symlinks=False):
+        return Entry.FILE
+    if entry.is_dir(follow_symlinks=False):
+        return Entry.FOLDER
+    return Entry.LINK if entry.is_symlink() else Entry.SPECIAL

@@ -1,0 +1,93 @@
+"""A git revision, read from the object store with no checkout."""
+
+import errno
+import os
+from collections.abc import Collection, Mapping
+
+from whyload import paths
+from whyload.errors import WhyloadError
+from whyload.tree.base import READ_LIMIT, Entry, Tree
+from whyload.tree.git import git
+from whyload.tree.memory import IndexedTree, MemoryTree
+
+# A submodule is an empty folder, as in a fresh clone.
+_ENTRY_OF_MODE = {b"120000": Entry.LINK, b"160000": Entry.FOLDER}
+
+
+class GitTree(IndexedTree):
+    """The repository at `root` as of `revision`. Paths outside it come from `outside`."""
+
+    def __init__(self, root: str, revision: str, outside: Tree | None = None) -> None:
+        self._root = root
+        self._outside = outside or MemoryTree({}, [root])
+        self._blobs: dict[str, tuple[bytes, int]] = {}
+        self._contents: dict[bytes, bytes] = {}
+        entries = [(paths.child(root, ".git"), Entry.FOLDER)]
+        for record in _list_revision(root, revision):
+            details, _, name = record.partition(b"\t")
+            mode, _, blob, size = details.split()
+            path = paths.child(root, os.fsdecode(name))
+            entries.append((path, _ENTRY_OF_MODE.get(mode, Entry.FILE)))
+            self._blobs[path] = blob, int(size) if size.isdigit() else 0
+        super().__init__(entries)
+
+    def _holds(self, path: str) -> bool:
+        return paths.is_within(path, self._root)
+
+    def raw_entry(self, path: str) -> Entry | None:
+        return super().raw_entry(path) if self._holds(path) else self._outside.raw_entry(path)
+
+    def raw_listing(self, folder: str) -> Mapping[str, Entry]:
+        if self._holds(folder):
+            return super().raw_listing(folder)
+        return self._outside.raw_listing(folder)
+
+    def raw_target(self, link: str) -> str:
+        if self._holds(link):
+            return os.fsdecode(self.raw_bytes(link))
+        return self._outside.raw_target(link)
+
+    def raw_bytes(self, file: str) -> bytes:
+        if not self._holds(file):
+            return self._outside.raw_bytes(file)
+        blob, size = self._blobs[file]
+        if size > READ_LIMIT:
+            raise OSError(errno.EFBIG, f"it is over whyload's limit of {READ_LIMIT:,} bytes")
+        if blob not in self._contents:
+            self._fetch({blob, *self._likely_next(file)})
+        return self._contents[blob]
+
+    def raw_size(self, file: str) -> int:
+        return self._blobs[file][1] if self._holds(file) else self._outside.raw_size(file)
+
+    def tracked(self, root: str, files: Collection[str]) -> set[str]:
+        return {file for file in files if file in self._blobs}
+
+    def _likely_next(self, file: str) -> set[bytes]:
+        """Small blobs of the same name or folder. Starting git costs more than reading them."""
+        ending, folder = "/" + paths.name(file), paths.parent(file)
+        siblings = [paths.child(folder, name) for name in self.raw_listing(folder)]
+        related = [*siblings, *(path for path in self._blobs if path.endswith(ending))]
+        sized = [self._blobs[path] for path in related if path in self._blobs]
+        return {blob for blob, size in sized if 0 < size < 65_536} - self._contents.keys()
+
+    def _fetch(self, blobs: set[bytes]) -> None:
+        output = git(self._root, "cat-file", "--batch", stdin=b"\n".join([*blobs, b""]))
+        position = 0
+        while position < len(output):
+            start = output.index(b"\n", position) + 1
+            blob, *_, size = output[position:start].split()
+            if not size.isdigit():
+                raise WhyloadError(f"git has no object {blob.decode()}", "run git fetch")
+            self._contents[blob] = output[start : start + int(size)]
+            position = start + int(size) + 1
+
+
+def _list_revision(root: str, revision: str) -> list[bytes]:
+    try:
+        tree = git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+    except WhyloadError as error:
+        hint = error.hint or "name a commit, branch or tag; a shallow clone may have to fetch it"
+        raise WhyloadError(f"cannot read revision {revision!r} in {root}: {error}", hint) from error
+    listed = git(root, "ls-tree", "-r", "-z", "--long", "--full-tree", tree.decode().strip())
+    return listed.split(b"\0")[:-1]

@@ -1,0 +1,78 @@
+"""Trees that change or hide part of another tree."""
+
+from collections.abc import Callable, Collection, Mapping
+
+from whyload import paths
+from whyload.tree.base import Entry, Tree
+from whyload.tree.memory import Link, MemoryTree
+
+
+class MaskedTree(Tree):
+    """`base` without the paths that `hides` accepts."""
+
+    def __init__(self, base: Tree, hides: Callable[[str], bool]) -> None:
+        super().__init__()
+        self._base, self._hides = base, hides
+
+    def raw_entry(self, path: str) -> Entry | None:
+        return None if self._hides(path) else self._base.raw_entry(path)
+
+    def raw_listing(self, folder: str) -> Mapping[str, Entry]:
+        listing = self._base.raw_listing(folder)
+        return {n: e for n, e in listing.items() if not self._hides(paths.child(folder, n))}
+
+    def raw_target(self, link: str) -> str:
+        return self._base.raw_target(link)
+
+    def raw_bytes(self, file: str) -> bytes:
+        return self._base.raw_bytes(file)
+
+    def raw_size(self, file: str) -> int:
+        return self._base.raw_size(file)
+
+    def tracked(self, root: str, files: Collection[str]) -> set[str]:
+        return self._base.tracked(root, files)
+
+
+class OverlayTree(Tree):
+    """`base` as it would be after `changes`, by absolute path. None deletes a path."""
+
+    def __init__(self, base: Tree, changes: Mapping[str, str | bytes | Link | None]) -> None:
+        super().__init__()
+        # A write below a linked folder lands in the link's target.
+        placed = {_landing_place(base, path): content for path, content in changes.items()}
+        self._base = base
+        self._deleted = {path for path, content in placed.items() if content is None}
+        self._written = MemoryTree({p: c for p, c in placed.items() if c is not None})
+
+    def _holder(self, path: str) -> Tree:
+        return self._written if self._written.raw_entry(path) else self._base
+
+    def _is_deleted(self, path: str) -> bool:
+        return bool(self._deleted) and not self._deleted.isdisjoint(paths.upward(path))
+
+    def raw_entry(self, path: str) -> Entry | None:
+        written = self._written.raw_entry(path)
+        return written or (None if self._is_deleted(path) else self._base.raw_entry(path))
+
+    def raw_listing(self, folder: str) -> Mapping[str, Entry]:
+        kept = {} if self._is_deleted(folder) else self._base.raw_listing(folder)
+        kept = {n: e for n, e in kept.items() if paths.child(folder, n) not in self._deleted}
+        return {**kept, **self._written.raw_listing(folder)}
+
+    def raw_target(self, link: str) -> str:
+        return self._holder(link).raw_target(link)
+
+    def raw_bytes(self, file: str) -> bytes:
+        return self._holder(file).raw_bytes(file)
+
+    def raw_size(self, file: str) -> int:
+        return self._holder(file).raw_size(file)
+
+    def tracked(self, root: str, files: Collection[str]) -> set[str]:
+        return self._base.tracked(root, files)
+
+
+def _landing_place(tree: Tree, path: str) -> str:
+    existing = next(folder for folder in paths.upward(paths.parent(path)) if tree.is_folder(folder))
+    return paths.child(tree.resolve(existing) or existing, paths.relative(path, existing))

@@ -1,0 +1,27 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+HARNESS_VARIABLES = (
+    *("ANTHROPIC_", "CLAUDE", "CODEX_", "COPILOT_", "GEMINI_", "OPENCODE_"),
+    *("GIT_", "XDG_", "SKILL_", "SLASH_COMMAND_", "ENABLE_TOOL_SEARCH"),
+)
+
+
+@pytest.fixture(autouse=True)
+def scratch_machine(monkeypatch, tmp_path_factory):
+    """No test sees the real home folder, machine-wide files or harness variables."""
+    base = tmp_path_factory.getbasetemp()
+    for name in ("home", "system"):
+        (base / name).mkdir(exist_ok=True)
+    for name in list(os.environ):
+        if name.startswith(HARNESS_VARIABLES):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(base / "home"))
+    monkeypatch.setenv("USERPROFILE", str(base / "home"))
+    monkeypatch.setenv("WHYLOAD_SYSTEM_ROOT", str(base / "system"))
+    monkeypatch.setenv("WHYLOAD_CACHE_DIR", str(base / "cache"))

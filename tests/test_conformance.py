@@ -1,0 +1,34 @@
+"""The model against what the real harnesses sent."""
+
+import pytest
+import recorded
+
+from whyload.harnesses import built_in, built_in_ids
+from whyload.model import Basis
+
+RECORDINGS = sorted(recorded.CASES.glob("*/*.json"))
+UNPREDICTABLE = {"opencode/plugin-hooks": "JavaScript runs inside the harness"}
+
+
+def case_parameter(file):
+    name = f"{file.parent.name}/{file.stem}"
+    known = name in UNPREDICTABLE
+    marks = [pytest.mark.xfail(reason=UNPREDICTABLE[name], strict=True)] if known else []
+    return pytest.param(file, id=name, marks=marks)
+
+
+@pytest.mark.parametrize("file", [*map(case_parameter, RECORDINGS)])
+def test_prediction_equals_recording(file, tmp_path):
+    case = recorded.read_case(file)
+    trace = recorded.trace_case(case, tmp_path if recorded.runs_commands(case) else None)
+    assert recorded.predicted(case, trace) == recorded.observed(case)
+
+
+@pytest.mark.parametrize("harness_id", built_in_ids())
+def test_facts_cite_recordings_of_the_modelled_version(harness_id):
+    facts = built_in(harness_id).facts
+    assert facts.all
+    cited = {name for fact in facts.all if fact.basis is Basis.OBSERVED for name in fact.evidence}
+    for name in cited:
+        case = recorded.read_case(recorded.CASES / harness_id / f"{name}.json")
+        assert case["observed"]["version"] == facts.version
