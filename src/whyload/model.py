@@ -71,6 +71,7 @@ class Code(StrEnum):
     BROKEN_IMPORT = "broken-import"
     CUT = "cut"
     LISTING_CUT = "listing-cut"
+    STRIPPED = "stripped"  # a comment or frontmatter that is not sent
     EMPTY = "empty"
     ENCODING = "encoding"
     BAD_CONFIG = "bad-config"  # the harness ignores the file or the entry
@@ -108,6 +109,15 @@ _OF_ACTIVATE = {
     Code.REFUSED_STEP,
     Code.UNPREDICTABLE,
 }
+
+
+class Aside(StrEnum):
+    """Why a candidate is probably not meant as this project's context."""
+
+    VENDORED = "vendored"  # someone else's code, a build's output, or another checkout
+    FIXTURE = "fixture"  # test data or a template
+    CATALOGUE = "catalogue"  # a skill or rule kept outside every harness's folders
+    LOOKALIKE = "lookalike"  # such as docs/agents.md, or an AGENTS.md bundled with a skill
 
 
 class Fact(Struct, frozen=True):
@@ -227,6 +237,11 @@ class Load(Struct, frozen=True, kw_only=True):
     @property
     def text(self) -> str:
         return "".join([piece.text for piece in self.pieces])
+
+    @property
+    def imports(self) -> list[str]:
+        """The other files whose text is inlined in this one."""
+        return list(dict.fromkeys([p.path for p in self.pieces if p.path != self.path]))
 
 
 class Decision(Struct, frozen=True, kw_only=True):

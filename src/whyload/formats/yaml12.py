@@ -16,6 +16,7 @@ MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 64
 MAX_NODES = 50_000  # with aliases expanded
 
+_TOO_DEEP = f"YAML nested past whyload's limit of {MAX_DEPTH}"
 _CONSTANTS: dict[str, bool | None] = {
     **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
     **dict.fromkeys(["true", "True", "TRUE"], True),
@@ -47,6 +48,8 @@ def parse(text: str, first_line: int = 1) -> Document:
         mark = error.problem_mark
         last = max(0, len(text.splitlines()) - 1)
         line = first_line + min(mark.line, last) if mark else first_line
+        if error.problem == "exceeded maximum nesting depth":  # some libyamls look ahead this far
+            raise LimitError(_TOO_DEEP, line) from error
         raise ParseError(error.problem or "invalid YAML", line) from error
     except yaml.YAMLError as error:
         raise ParseError(str(error).splitlines()[0], first_line) from error
@@ -83,7 +86,7 @@ class _Builder:
 
     def node(self, event: Any, depth: int) -> Any:
         if depth > MAX_DEPTH:
-            raise LimitError(f"YAML nested past whyload's limit of {MAX_DEPTH}", self.line(event))
+            raise LimitError(_TOO_DEEP, self.line(event))
         kind, before = type(event).__name__, self.nodes
         if kind == "AliasEvent":
             return self.alias(event)

@@ -1,10 +1,145 @@
-"""Why a harness does not read a file at all."""
+"""Why a harness does not read a file at all, in terms of the places where it does look."""
 
-from whyload.model import Code, Decision, Problem
-from whyload.session import Candidate, Harness, Session
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.formats.globs import glob_matcher
+from whyload.load.pointers import Pointer, Style, pointed_at
+from whyload.load.survey import skill_holding
+from whyload.model import Cause, Code, Decision, Kind, Problem, Status, StepKind, Tier
+from whyload.session import Candidate, Harness, Place, Session
 from whyload.session.ledger import silenced
+from whyload.wording import nearest, series
+
+_PLURALS = {
+    Kind.INSTRUCTION: "instructions",
+    Kind.RULE: "rule files",
+    Kind.SKILL: "skills",
+    Kind.RESOURCE: "skills",
+    Kind.AGENT: "agents",
+    Kind.PROMPT: "commands",
+    Kind.HOOK: "hooks",
+    Kind.MCP: "MCP servers",
+    Kind.SETTINGS: "settings",
+}
 
 
-def why_unread(harness: Harness, session: Session, candidate: Candidate) -> Decision:
-    problem = session.why_unread(candidate)
-    return silenced(candidate.item, problem or Problem(Code.NOT_READ, "it is not read", "move it"))
+class Unread:
+    def __init__(self, harness: Harness, session: Session) -> None:
+        self.harness, self.session, self.run = harness, session, session.run
+
+    def decide(self, candidate: Candidate) -> Decision:
+        if bundled := self._as_bundled(candidate):
+            return bundled
+        problem = self.session.why_unread(candidate) or self._wrong_place(candidate)
+        if candidate.kind is Kind.INSTRUCTION and (pointer := self._pointers.get(candidate.path)):
+            problem = self._only_pointed_at(candidate, pointer, problem)
+        return silenced(candidate.item, problem)
+
+    def _as_bundled(self, candidate: Candidate) -> Decision | None:
+        run = self.run
+        if candidate.kind is not Kind.RESOURCE:
+            return None
+        holder = skill_holding(run.tree, candidate.path, run.env.root)
+        if not holder or not (skill := run.ledger.best(holder)):
+            return None
+        bundled = replace(skill, path=candidate.path, kind=Kind.RESOURCE, name=None, via=None)
+        if skill.status is Status.SILENT:
+            reason = f"its skill is silent: {skill.reason}"
+            causes = skill.causes or (Cause(holder),)
+            return replace(bundled, reason=reason, causes=causes, text="", if_launched=None)
+        steps = run.scenario.steps
+        is_read = any(s.kind is StepKind.READ and s.target == candidate.path for s in steps)
+        reason = f"bundled with {run.show(holder)}; it arrives only if the model reads it"
+        return Decision(
+            path=candidate.path,
+            kind=Kind.RESOURCE,
+            status=Status.LOADED if is_read else Status.ELIGIBLE,
+            reason="the agent reads it in this run" if is_read else reason,
+            tier=Tier.ON_DEMAND,
+            text=run.tree.text(candidate.path) or "",
+        )
+
+    def _places(self, kind: Kind) -> list[Place]:
+        return [place for place in self.harness.places if place.kind is kind]
+
+    def _wrong_place(self, candidate: Candidate) -> Problem:
+        kind, env = candidate.kind, self.run.env
+        places = self._places(kind)
+        if not places:
+            home = next((place.pattern for place in self._places(Kind.INSTRUCTION)), "its files")
+            fix = f"if {self.harness.name} needs the text, put it in {home}"
+            return Problem(Code.NOT_READ, f"it reads no {_PLURALS[kind]} from a project", fix)
+        if not paths.is_within(candidate.path, env.root):
+            reason = "it is outside the project, and not one of this harness's personal files"
+            return Problem(Code.NOT_READ, reason, f"move it to {places[0].pattern} in the project")
+        written = paths.relative(candidate.path, candidate.owner or env.root)
+        if candidate.owner and (near_miss := _near_miss(candidate.path, written, places)):
+            return near_miss
+        where = series(dict.fromkeys(map(_where, places)), most=5)
+        fix = f"move or link it to {places[0].pattern}"
+        if kind is Kind.INSTRUCTION:
+            verb = "import it from" if self.harness.expands_imports else "put its text in"
+            fix = f"{verb} {places[0].pattern}"
+        if candidate.owner and any(glob_matcher(place.pattern)(written) for place in places):
+            reason = "neither a launch in its folder nor work on files there brings it"
+            return Problem(Code.NOT_READ, reason, f"{fix} at the project root")
+        return Problem(Code.NOT_READ, f"it reads {_PLURALS[kind]} from {where} only", fix)
+
+    @cached_property
+    def _pointers(self) -> dict[str, Pointer]:
+        """The files that loaded instructions point to, each with the first pointer."""
+        found: dict[str, Pointer] = {}
+        for decision in self.run.ledger.all():
+            arrives = decision.status in (Status.LOADED, Status.PARTIAL)
+            if arrives and decision.kind in (Kind.INSTRUCTION, Kind.RULE):
+                for target, pointer in pointed_at(self.run.tree, decision.path, self.run.env.root):
+                    found.setdefault(target, pointer)
+        return found
+
+    def _only_pointed_at(self, candidate: Candidate, pointer: Pointer, problem: Problem) -> Problem:
+        source = self.run.show(pointer.source)
+        causes = (*problem.causes, Cause(pointer.source, pointer.line))
+        if candidate.owner:
+            reason = f"{problem.reason}, and {source}:{pointer.line} merely points to it"
+            return replace(problem, reason=reason, causes=causes)
+        reason = f"{source}:{pointer.line} has {pointer.style.value} for it, which loads nothing"
+        fix = f"if it must always apply, move its text into {source}"
+        if self.harness.expands_imports and pointer.style is not Style.AT:
+            written = paths.relative(candidate.path, paths.parent(pointer.source))
+            fix = f"if it must always apply, import it: add the line @{written}"
+        return Problem(Code.LINK_ONLY, f"{reason}; the model may open it, or not", fix, causes)
+
+
+def _where(place: Place) -> str:
+    return f"{place.folder}/" if "*" in place.pattern else place.pattern
+
+
+def _near_miss(path: str, written: str, places: list[Place]) -> Problem | None:
+    """The file is at one of `places` but for letter case, a slip in a name, depth or suffix."""
+    if any(glob_matcher(place.pattern)(written) for place in places):
+        return None
+    reason, place = _slip(written, places) or ("", None)
+    if place is None:
+        return None
+    return Problem(Code.MISPLACED, reason, f"move it to {place.pattern}", (Cause(path),))
+
+
+def _slip(written: str, places: list[Place]) -> tuple[str, Place] | None:
+    for place in places:
+        if glob_matcher(place.pattern, ignore_case=True)(written):
+            return f"letter case counts on this file system: it must be {place.pattern}", place
+    folder = "/".join(written.split("/")[:2])
+    for place in places:
+        if "*" not in place.pattern:
+            same_name = paths.name(written) == paths.name(place.pattern) and "/" not in written
+            if same_name or nearest(written, [place.pattern], cutoff=0.88):
+                return f"the path must be exactly {place.pattern}", place
+        elif written.startswith(f"{place.folder}/"):
+            return f"only {place.pattern} counts there", place
+    for place in places:
+        if "*" in place.pattern and folder.rstrip("s") == place.folder.rstrip("s"):
+            return f"the folder must be {place.folder}, not {folder}", place
+    return None

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.load.play import play
-from whyload.load.unread import why_unread
+from whyload.load.unread import Unread
 from whyload.model import Code, Decision, Item, Kind, Problem, Scenario, Status, Step, StepKind
 from whyload.session import Candidate, Harness, Run, Session
 from whyload.session.ledger import progress, silenced
@@ -36,9 +36,10 @@ def decide_unseen(
     _follow_links(run, candidates)
     _try_launches(harness, run, _undecided(run, candidates))
     _follow_links(run, candidates)
+    unread = Unread(harness, outcome)
     # Skills first: what is bundled with one shares its fate.
     for candidate in sorted(_undecided(run, candidates), key=lambda c: c.kind is not Kind.SKILL):
-        run.ledger.record(why_unread(harness, outcome, candidate))
+        run.ledger.record(unread.decide(candidate))
 
 
 def _undecided(run: Run, candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -48,7 +49,7 @@ def _undecided(run: Run, candidates: Sequence[Candidate]) -> list[Candidate]:
 def _try_touches(run: Run, session: Session, candidates: list[Candidate]) -> None:
     # Outer folders first, so that each file is put down to the widest folder that brings it.
     owners = {candidate.owner for candidate in candidates if candidate.owner}
-    for folder in sorted(owners - {run.env.cwd}):
+    for folder in sorted(owners):
         if paths.is_within(folder, run.env.root):
             run.trying = folder
             session.touch(Step(StepKind.READ, paths.child(folder, _ANY_FILE)))

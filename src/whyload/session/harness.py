@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from whyload.model import Basis, Fact, Item, Kind, Problem, Step
+from whyload.model import Aside, Basis, Fact, Item, Kind, Problem, Step
 from whyload.session.run import Run
 
 
@@ -54,6 +54,7 @@ class Candidate(Struct, frozen=True):
     path: str
     kind: Kind
     owner: str | None = None  # the folder that it belongs to: `pkg` for `pkg/.claude/rules/a.md`
+    aside: Aside | None = None
 
     @property
     def item(self) -> Item:

@@ -363,7 +363,8 @@ class Run:
             )
 
     def _waiting_below(self, item: Item, folder: str, fact: Fact | None) -> Decision:
-        reason = f"it waits for the agent to read a file under {self.show(folder)}/"
+        where = "in the project" if folder == self.env.root else f"under {self.show(folder)}/"
+        reason = f"it waits for the agent to read a file {where}"
         changes = [
             s for s in self.scenario.steps if s.touches_file and s.target.startswith(folder + "/")
         ]

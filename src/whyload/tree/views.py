@@ -1,6 +1,6 @@
 """Trees that change or hide part of another tree."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 
 from whyload import paths
 from whyload.tree.base import Entry, Tree
@@ -8,17 +8,24 @@ from whyload.tree.memory import Link, MemoryTree
 
 
 class MaskedTree(Tree):
-    """`base` without the paths that `hides` accepts."""
+    """`base` without the contents of the folder `hidden`, but for `kept` and the way to it."""
 
-    def __init__(self, base: Tree, hides: Callable[[str], bool]) -> None:
+    def __init__(self, base: Tree, hidden: str, kept: str) -> None:
         super().__init__()
-        self._base, self._hides = base, hides
+        self._base, self._hidden, self._kept = base, hidden, kept
+
+    def _hides(self, path: str) -> bool:
+        if path == self._hidden or not paths.is_within(path, self._hidden):
+            return False
+        return not (paths.is_within(path, self._kept) or paths.is_within(self._kept, path))
 
     def raw_entry(self, path: str) -> Entry | None:
         return None if self._hides(path) else self._base.raw_entry(path)
 
     def raw_listing(self, folder: str) -> Mapping[str, Entry]:
         listing = self._base.raw_listing(folder)
+        if paths.is_within(folder, self._kept):
+            return listing
         return {n: e for n, e in listing.items() if not self._hides(paths.child(folder, n))}
 
     def raw_target(self, link: str) -> str:

@@ -1,0 +1,1 @@
+export const Cart = ({ count }: { count: number }) => <p>{count} items</p>;

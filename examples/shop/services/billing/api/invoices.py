@@ -1,0 +1,2 @@
+def total(lines: list[int]) -> int:
+    return sum(lines)

@@ -1,0 +1,81 @@
+"""The public face of the library."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from whyload import paths
+from whyload.load.opening import open_workspace
+from whyload.model import Scenario, Trace
+from whyload.session.shell import DEFAULT_TIME_LIMIT
+from whyload.tree import Tree
+
+if TYPE_CHECKING:
+    from whyload.reports.overview import Overview
+    from whyload.reports.why import Explanation
+
+
+class Project:
+    """A project as an agent launched in `folder` finds it.
+
+    Files are read once, so make a new Project after they change. `variables` replaces the
+    process's environment, `HOME` included. `tree` replaces the disk, and `revision` reads the
+    project's own files from git.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str] = ".",
+        *,
+        personal: bool = True,
+        revision: str | None = None,
+        tree: Tree | None = None,
+        variables: Mapping[str, str] | None = None,
+        run_hooks: bool = False,
+        hook_timeout: float = DEFAULT_TIME_LIMIT,
+    ) -> None:
+        self._workspace = open_workspace(
+            paths.from_native(folder),
+            variables=dict(os.environ) if variables is None else variables,
+            tree=tree,
+            revision=revision,
+            personal=personal,
+            hook_time_limit=hook_timeout if run_hooks else None,
+        )
+
+    @property
+    def root(self) -> str:
+        """The git root, or the launch folder where there is none."""
+        return self._workspace.env.root
+
+    def display(self, path: str) -> str:
+        """An absolute path from a result, as the commands print it."""
+        return self._workspace.env.display(path)
+
+    def harnesses(self, *, in_use: bool = False) -> list[str]:
+        """The ids of every harness, or of those that are configured or detected here."""
+        workspace = self._workspace
+        return [harness.id for harness in (workspace.in_use() if in_use else workspace.harnesses)]
+
+    def trace(
+        self, harness: str, scenario: Scenario | None = None, *, survey: bool = False
+    ) -> Trace:
+        """What `harness` loads. With `survey`, files that it never looks at get a decision too."""
+        workspace = self._workspace
+        candidates = workspace.survey.candidates if survey else ()
+        return workspace.trace(workspace.harness(harness), scenario or Scenario(), candidates)
+
+    def why(
+        self, target: str, scenario: Scenario | None = None, *, harnesses: Iterable[str] = ()
+    ) -> "Explanation":
+        """Whether a path, a skill or agent name, or a quoted sentence reaches each harness."""
+        from whyload.reports.why import why
+
+        workspace = self._workspace
+        return why(workspace, target, workspace.named_or_all(harnesses), scenario or Scenario())
+
+    def show(self, *, harnesses: Iterable[str] = (), model: str | None = None) -> "Overview":
+        """Each harness's costs, and each file's fate under each."""
+        from whyload.reports.overview import overview
+
+        return overview(self._workspace, list(harnesses), model)

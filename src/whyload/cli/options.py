@@ -1,0 +1,150 @@
+"""Options that several commands take, each group handed to the command as one object."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import click
+
+from whyload import paths
+from whyload.cli.screen import printable
+from whyload.load.opening import open_workspace
+from whyload.load.workspace import Workspace
+from whyload.model import Scenario, Step, StepKind
+from whyload.session.shell import DEFAULT_TIME_LIMIT
+from whyload.wording import series
+
+Callback = Callable[..., None]
+
+
+class Common(NamedTuple):
+    folder: str
+    harnesses: tuple[str, ...]
+    as_json: bool
+    personal: bool
+    model: str | None
+
+    def open(self, revision: str | None = None, hook_time_limit: float | None = None) -> Workspace:
+        return open_workspace(
+            paths.from_native(self.folder),
+            variables=dict(os.environ),
+            revision=revision,
+            personal=self.personal,
+            hook_time_limit=hook_time_limit,
+        )
+
+
+class Story(NamedTuple):
+    prompt: str
+    steps: tuple[Step, ...]
+    run_hooks: bool
+    hook_timeout: float
+
+    @property
+    def hook_time_limit(self) -> float | None:
+        return self.hook_timeout if self.run_hooks else None
+
+    def scenario(self, files: tuple[str, ...], model: str | None) -> Scenario:
+        """Each of `files` is read and then edited, before the other steps."""
+        work = [
+            Step(kind, native(file)) for file in files for kind in (StepKind.READ, StepKind.EDIT)
+        ]
+        return Scenario(prompt=self.prompt, steps=(*work, *self.steps), model=model)
+
+
+def native(path: str) -> str:
+    """A path typed on this platform, with forward slashes."""
+    return path.replace(os.sep, "/")
+
+
+def common_options(*, personal: bool = True) -> Callable[[Callback], Callback]:
+    return _grouped(
+        "common",
+        Common,
+        click.option(
+            "-C",
+            "folder",
+            default=".",
+            type=click.Path(file_okay=False),
+            metavar="DIR",
+            help="The folder that the agent is launched in.",
+        ),
+        click.option(
+            "--harness",
+            "harnesses",
+            multiple=True,
+            metavar="ID",
+            help="claude, codex, copilot, gemini, opencode, cursor or vscode. Repeatable.",
+        ),
+        click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+        click.option(
+            "--personal/--no-personal",
+            default=personal,
+            show_default=True,
+            help="Count the files in your home folder.",
+        ),
+        click.option("--model", metavar="ID", help="Use this model's limits and fixed cost."),
+    )
+
+
+def story_options() -> Callable[[Callback], Callback]:
+    return _grouped(
+        "story",
+        Story,
+        click.option("--prompt", default="", metavar="TEXT", help="The user's message."),
+        click.option(
+            "--step",
+            "steps",
+            multiple=True,
+            metavar="KIND:ARG",
+            callback=lambda _context, _option, values: tuple(map(_step, values)),
+            help="read:, edit: or write:PATH, skill: or agent:NAME. Repeatable, in order.",
+        ),
+        click.option(
+            "--run-hooks", is_flag=True, help="Run hook commands and the shell lines of skills."
+        ),
+        click.option(
+            "--hook-timeout",
+            type=click.FloatRange(0, min_open=True),
+            default=DEFAULT_TIME_LIMIT,
+            show_default=True,
+            metavar="SECONDS",
+            help="Stop each such command after this long.",
+        ),
+    )
+
+
+def _step(written: str) -> Step:
+    kind, _, target = written.partition(":")
+    if kind not in list(StepKind) or not target:
+        kinds = series(StepKind, "or")
+        raise click.BadParameter(f"{written!r} is not KIND:ARG, where KIND is {kinds}")
+    step = Step(StepKind(kind), target)
+    return Step(step.kind, native(target)) if step.touches_file else step
+
+
+def _grouped(
+    name: str, group: Any, *options: Callable[[Callback], Callback]
+) -> Callable[[Callback], Callback]:
+    def decorate(callback: Callback) -> Callback:
+        @functools.wraps(callback)
+        def with_group(**values: Any) -> None:
+            grouped = group(*(values.pop(field) for field in group._fields))
+            callback(**values, **{name: grouped})
+
+        decorated: Callback = with_group
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return decorate
+
+
+def warn_of_missing_files(workspace: Workspace, scenario: Scenario) -> None:
+    """A mistyped path would otherwise pass for a file that no rule covers."""
+    existing = (StepKind.READ, StepKind.EDIT)
+    for target in dict.fromkeys(step.target for step in scenario.steps if step.kind in existing):
+        if not workspace.tree.is_file(workspace.locate(target)):
+            warning = f"warning: {target} is not a file here; it is traced as if it were"
+            click.echo(printable(warning), err=True)

@@ -1,0 +1,277 @@
+"""whyload show"""
+
+from collections import Counter, defaultdict
+
+import click
+
+from whyload import paths
+from whyload.cli.labels import DOCUMENTED_NOTE, TOKEN_NOTE, folder_label, harness_label
+from whyload.cli.options import Common, common_options
+from whyload.cli.screen import Screen, Styled, Text, print_json
+from whyload.load.survey import MAX_ENTRIES
+from whyload.model import Aside, Basis, Cap, Code, Environment, Kind, Status, Tier
+from whyload.reports import documents
+from whyload.reports.overview import (
+    CACHE_READ_FACTOR,
+    CACHE_WRITE_FACTOR,
+    Cell,
+    FileRow,
+    HarnessCost,
+    Overview,
+    overview,
+)
+from whyload.wording import plural, series
+
+_HEAVIEST_SHOWN = 6
+_PROSE_KINDS = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL, Kind.AGENT, Kind.PROMPT)
+_TIER_LABELS = {
+    Tier.ALWAYS: Styled("always", "green"),
+    Tier.SCOPED: Styled("scoped", "cyan"),
+    Tier.ON_DEMAND: Styled("demand", "blue"),
+    Tier.INVOKED: Styled("invoke", "blue"),
+}
+_LEGEND = {
+    "cut": "cut: part of it is lost",
+    "cwd": "cwd: only from another launch folder",
+    "-": "-: never",
+}
+
+
+@click.command("show")
+@click.option("--all", "everything", is_flag=True, help="List every file under every harness.")
+@click.option(
+    "--price",
+    type=click.FloatRange(0, 1e9),
+    metavar="AMOUNT",
+    help="The price of a million input tokens, to show cost in money.",
+)
+@click.option(
+    "--turns",
+    type=click.IntRange(1, 10**9),
+    default=50,
+    show_default=True,
+    metavar="N",
+    help="The requests in a session, for --price.",
+)
+@common_options()
+def command(everything: bool, price: float | None, turns: int, common: Common) -> None:
+    """Show what each coding agent loads here, when, and at what cost."""
+    workspace = common.open()
+    result = overview(workspace, common.harnesses, common.model)
+    if common.as_json:
+        print_json(documents.of_overview(workspace.env, result, price, turns))
+        return
+    with Screen() as screen:
+        _Page(screen, workspace.env, result, everything).draw(price, turns)
+
+
+class _Page:
+    def __init__(
+        self, screen: Screen, env: Environment, result: Overview, everything: bool
+    ) -> None:
+        self.screen, self.env, self.result, self.everything = screen, env, result, everything
+        in_use = [cost for cost in result.harnesses if cost.in_use]
+        self.costs = list(result.harnesses) if everything or not in_use else in_use
+        self.own_files = [row for row in result.files if not row.aside and row.kind in _PROSE_KINDS]
+
+    def draw(self, price: float | None, turns: int) -> None:
+        if not self.result.files:
+            self.screen.paragraph(f"No agent context in {self.env.root} or your home folder.")
+            self.screen.paragraph("An AGENTS.md at the project root reaches most agents.")
+            return
+        self.draw_costs()
+        if price is not None:
+            self.draw_money(price, turns)
+        self.draw_caps()
+        if self.everything:
+            self.draw_matrix("Every file", list(self.result.files))
+        else:
+            self.draw_matrix("Heaviest files", self.heaviest())
+            self.draw_unseen()
+            self.draw_asides()
+        self.draw_footer()
+
+    def label(self, cost: HarnessCost) -> str:
+        return harness_label(cost.harness, cost.basis)
+
+    def draw_costs(self) -> None:
+        launch = (
+            "" if self.env.cwd == self.env.root else f", launched in {self.folder(self.env.cwd)}"
+        )
+        self.screen.heading(f"Tokens in {paths.name(self.env.root) or self.env.root}{launch}")
+        rows: list[list[Text]] = [
+            _dim("", "every request:", "", "if triggered:", "", "", ""),
+            _dim("", "yours", "its own", "scoped", "on demand", "invoked", ""),
+        ]
+        for cost in self.costs:
+            later = (f"{n:,}" for n in (cost.scoped, cost.on_demand, cost.invoked))
+            own = "?" if cost.own is None else f"{cost.own:,}"
+            always = Styled(f"{cost.always:,}", "bold")
+            rows.append([self.label(cost), always, own, *later, _extras(cost)])
+        self.screen.table(rows, right=range(1, 6))
+        for cost in self.costs:
+            if cost.start_failure:
+                self.screen.paragraph(Styled(f"{cost.harness}: {cost.start_failure}", "red"), 0, 2)
+        if others := [cost for cost in self.result.harnesses if cost not in self.costs]:
+            listed = ", ".join(f"{self.label(cost)} {cost.always:,}" for cost in others)
+            self.screen.paragraph(Styled(f"No sign of, but would get: {listed}", "dim"))
+
+    def draw_money(self, price: float, turns: int) -> None:
+        self.screen.heading(f"Cost of {plural(turns, 'request')} at {price:g} a million tokens")
+        rows: list[list[Text]] = [_dim("", "yours", "cached", "with its own", "cached")]
+        for cost in self.costs:
+            yours, total = cost.money(price, turns, with_own=False), cost.money(price, turns)
+            amounts = [
+                f"{n:,.3f}" for n in (yours.uncached, yours.cached, total.uncached, total.cached)
+            ]
+            rows.append([self.label(cost), *(amounts if cost.own else [*amounts[:2], "?", "?"])])
+        self.screen.table(rows, right=range(1, 5))
+        factors = f"{CACHE_WRITE_FACTOR:g} times the price once, then {CACHE_READ_FACTOR:g} times"
+        self.screen.paragraph(Styled(f"Cached assumes {factors}.", "dim"))
+
+    def folder(self, folder: str) -> str:
+        return folder_label(self.env, folder)
+
+    def draw_caps(self) -> None:
+        rows: list[list[Text]] = []
+        for cost in self.costs:
+            lines = self.cap_lines([cap for cap in cost.caps if cap.used])
+            rows += [[self.label(cost) if n == 0 else "", line] for n, line in enumerate(lines)]
+        if rows:
+            self.screen.heading("Headroom")
+            self.screen.table(rows)
+
+    def cap_lines(self, caps: list[Cap]) -> list[Text]:
+        lines: list[Text] = []
+        seen: Counter[str] = Counter()
+        for cap in caps:
+            is_here, is_over = cap.folder == self.env.cwd, cap.used > cap.limit
+            seen[cap.name] += not is_here
+            if seen[cap.name] > 2 and not self.everything:
+                continue
+            where = "" if is_here else f" from {self.folder(cap.folder)}"
+            room = f"{abs(cap.limit - cap.used):,} {'over' if is_over else 'left of'}"
+            line = f"{cap.name}{where}: {room} {cap.limit:,} {cap.unit}"
+            lines.append(Styled(line, "red") if is_over else line)
+        if not self.everything and (more := sum(max(0, count - 2) for count in seen.values())):
+            lines.append(Styled(f"and over from {plural(more, 'more folder')}", "red"))
+        return lines
+
+    def heaviest(self) -> list[FileRow]:
+        """Eager files by size: those paid on every request, then those paid on a path."""
+
+        def weight(row: FileRow) -> tuple[bool, int]:
+            tiers = {cell.tier for cell in self.cells(row) if cell}
+            return bool(tiers & {Tier.ALWAYS, Tier.SCOPED}), row.tokens * (
+                4 if Tier.ALWAYS in tiers else 1
+            )
+
+        read = [row for row in self.own_files if any(c and c.tier for c in self.cells(row))]
+        chosen = sorted(read, key=weight, reverse=True)[:_HEAVIEST_SHOWN]
+        return sorted(chosen, key=lambda row: -row.tokens)
+
+    def cells(self, row: FileRow) -> list[Cell | None]:
+        return [row.cells.get(cost.harness) for cost in self.costs]
+
+    def draw_matrix(self, title: str, files: list[FileRow]) -> None:
+        if not files:
+            return
+        self.screen.gap()
+        header = [Styled(title, "bold"), *_dim("tokens", *map(self.label, self.costs))]
+        marks = [[_mark(cell) for cell in self.cells(row)] for row in files]
+        rows: list[list[Text]] = [
+            [self.file_label(row), f"{row.tokens:,}", *cells]
+            for row, cells in zip(files, marks, strict=True)
+        ]
+        self.screen.table([header, *rows], right={1}, shorten=0)
+        used = {mark.text for cells in marks for mark in cells}
+        if legend := [meaning for mark, meaning in _LEGEND.items() if mark in used]:
+            self.screen.paragraph(Styled("; ".join(legend), "dim"))
+
+    def file_label(self, row: FileRow) -> str:
+        note = row.aside or ("personal" if row.personal else None)
+        return self.env.display(row.path) + (f" ({note})" if note else "")
+
+    def draw_unseen(self) -> None:
+        rows: list[list[Text]] = []
+        for cost in (cost for cost in self.costs if cost.in_use):
+            cells = [(row, row.cells.get(cost.harness)) for row in self.own_files]
+            silent = [(row, cell) for row, cell in cells if cell and cell.tier is None]
+            away = [row for row, cell in silent if cell.code is Code.LAUNCH_FOLDER]
+            never = [
+                row for row, cell in silent if cell.code not in (Code.LAUNCH_FOLDER, Code.EMPTY)
+            ]
+            lines = [self.summary(never)] if never else []
+            if away:
+                lines.append(f"unless launched in their folder: {self.summary(away)}")
+            rows += [[self.label(cost) if n == 0 else "", line] for n, line in enumerate(lines)]
+        if rows:
+            self.screen.heading("Never seen")
+            self.screen.table(rows)
+
+    def summary(self, files: list[FileRow]) -> str:
+        """Files as a few groups, heaviest first: by dot folder, or else by name."""
+        groups: defaultdict[str, list[FileRow]] = defaultdict(list)
+        for row in files:
+            *folders, name = self.env.display(row.path).split("/")
+            dotted = next((n for n, folder in enumerate(folders[:-1]) if folder[:1] == "."), None)
+            groups[name if dotted is None else "/".join(folders[dotted : dotted + 2]) + "/"].append(
+                row
+            )
+        ordered = sorted(groups.items(), key=lambda pair: -sum(row.tokens for row in pair[1]))
+        labels = [
+            self.env.display(rows[0].path)
+            if len(rows) == 1
+            else (f"{len(rows):,} in {key}" if key.endswith("/") else f"{len(rows):,} {key} files")
+            for key, rows in ordered
+        ]
+        return series(labels, most=4)
+
+    def draw_asides(self) -> None:
+        aside = [row for row in self.result.files if row.aside and row.kind in _PROSE_KINDS]
+        leaks = [
+            row
+            for row in aside
+            if row.aside in (Aside.VENDORED, Aside.FIXTURE)
+            and any(cell and cell.tier for cell in self.cells(row))
+        ]
+        self.screen.gap()
+        if leaks:
+            names = series((self.env.display(row.path) for row in leaks), most=2)
+            text = f"Vendored or fixture text that loads once a file near it is read: {names}"
+            self.screen.paragraph(Styled(text, "yellow"), hanging=2)
+        if rest := len(aside) - len(leaks):
+            text = f"Left out: {plural(rest, 'file')} in catalogues, fixtures and the like."
+            self.screen.paragraph(Styled(text, "dim"))
+
+    def draw_footer(self) -> None:
+        notes = [TOKEN_NOTE]
+        if any(cost.basis is not Basis.OBSERVED for cost in self.result.harnesses):
+            notes.append(DOCUMENTED_NOTE)
+        if not self.result.is_complete:
+            notes.append(f"Only the first {MAX_ENTRIES:,} files were searched.")
+        notes.append("Next: whyload why FILE" + ("" if self.everything else ", or show --all."))
+        if self.everything:
+            self.screen.gap()
+        self.screen.paragraph(Styled(" ".join(notes), "dim"))
+
+
+def _dim(*texts: str) -> list[Text]:
+    return [Styled(text, "dim") for text in texts]
+
+
+def _extras(cost: HarnessCost) -> str:
+    extras = [f"{cost.personal:,} personal"] if cost.personal else []
+    extras += [plural(cost.hooks, "hook")] if cost.hooks else []
+    extras += [f"{len(cost.mcp_servers)} MCP"] if cost.mcp_servers else []
+    return ", ".join(extras)
+
+
+def _mark(cell: Cell | None) -> Styled:
+    if cell and cell.status is Status.PARTIAL:
+        return Styled("cut", "yellow")
+    if cell and cell.tier:
+        return _TIER_LABELS[cell.tier]
+    if cell and cell.code is Code.LAUNCH_FOLDER:
+        return Styled("cwd", "yellow")
+    return Styled("-", "dim")

@@ -1,0 +1,226 @@
+"""whyload trace"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import click
+
+from whyload.cli.labels import DOCUMENTED_NOTE, TOKEN_NOTE, harness_label, place
+from whyload.cli.options import (
+    Common,
+    Story,
+    common_options,
+    story_options,
+    warn_of_missing_files,
+)
+from whyload.cli.screen import Screen, Styled, Text, print_json
+from whyload.model import Basis, Cause, Code, Kind, Load, Part, Reach, Status, Trace
+from whyload.reports import documents
+from whyload.wording import clip, plural, series
+
+_LISTINGS_SHOWN = 3  # a longer run of entries folds into one line
+_PROBLEMS_SHOWN = 8
+_REACH = {
+    Reach.PLAIN: "its output reaches the model",
+    Reach.JSON: "JSON output reaches the model",
+    Reach.CODE: "its code can add anything",
+    Reach.NONE: "its output does not reach the model",
+}
+
+
+@click.command("trace")
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.option("--text", "with_text", is_flag=True, help="Print the exact text that arrives.")
+@click.option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Fold nothing, and decide on the files that the agent never looks at too.",
+)
+@common_options()
+@story_options()
+def command(
+    files: tuple[str, ...], with_text: bool, everything: bool, common: Common, story: Story
+) -> None:
+    """Show what arrives, in order, as the agent reads and then edits each FILE.
+
+    Several harnesses are set side by side. Name one for its triggers, hooks and problems.
+    """
+    workspace = common.open(hook_time_limit=story.hook_time_limit)
+    scenario = story.scenario(files, common.model)
+    warn_of_missing_files(workspace, scenario)
+    candidates = workspace.survey.candidates if everything else ()
+    traces = [workspace.trace(h, scenario, candidates) for h in workspace.chosen(common.harnesses)]
+    if common.as_json:
+        print_json(documents.of_traces(traces, with_text))
+        return
+    with Screen() as screen:
+        if len(traces) > 1 and not with_text:
+            _draw_side_by_side(screen, traces, everything)
+        else:
+            for trace in traces:
+                _draw_one(screen, trace, with_text, everything)
+        screen.gap()
+        documented = any(trace.basis is not Basis.OBSERVED for trace in traces)
+        screen.paragraph(Styled(TOKEN_NOTE + (f" {DOCUMENTED_NOTE}" if documented else ""), "dim"))
+
+
+def _step_titles(trace: Trace) -> list[str]:
+    show = trace.environment.display
+    steps = [
+        f"{number}  {step.kind} {show(step.target) if step.touches_file else step.target}"
+        for number, step in enumerate(trace.scenario.steps, 1)
+    ]
+    return ["0  launch", *steps]
+
+
+def _folded(trace: Trace, loads: Sequence[Load], fold: bool) -> Iterator[tuple[str, list[Load]]]:
+    """The loads as labelled rows, with each long run of listing entries as one."""
+    for (part, kind, _), group in groupby(loads, lambda x: (x.part, x.kind, x.thread)):
+        run = list(group)
+        if fold and part is Part.LISTING and len(run) > _LISTINGS_SHOWN:
+            yield _in_thread(f"listing of {plural(len(run), kind)}", run[0]), run
+        else:
+            yield from ((_label(trace, load), [load]) for load in run)
+
+
+def _label(trace: Trace, load: Load) -> str:
+    show = trace.environment.display
+    label = show(load.path)
+    if load.part is Part.LISTING:
+        label = f"listing of {load.kind} {load.name or label}"
+    elif load.kind is Kind.HOOK:
+        label = f"hook {clip(load.name or label, 60)}"
+    elif load.imports:
+        label += f" + {series(map(show, load.imports), most=2)}"
+    return _in_thread(label, load)
+
+
+def _in_thread(label: str, load: Load) -> str:
+    return label if load.thread == "main" else f"subagent: {label}"
+
+
+def _draw_one(screen: Screen, trace: Trace, with_text: bool, everything: bool) -> None:
+    version = f" {trace.version}" if trace.version else ""
+    screen.heading(f"{trace.harness}{version} ({trace.basis})")
+    if own := trace.fixed_cost:
+        cost = f"its own prompt and tools: {own.tokens:,} tokens on {own.model} ({own.basis})"
+        screen.paragraph(Styled(cost, "dim"))
+    screen.gap()
+    if with_text:
+        _draw_texts(screen, trace)
+    else:
+        _draw_arrivals(screen, trace, everything)
+    _draw_hooks_and_servers(screen, trace)
+    _draw_problems(screen, trace, everything)
+
+
+def _draw_arrivals(screen: Screen, trace: Trace, everything: bool) -> None:
+    rows: list[list[Text]] = [[Styled(name, "dim") for name in ("step", "tier", "tokens", "total")]]
+    totals: Counter[object] = Counter()
+    for step, title in enumerate(_step_titles(trace)):
+        loads = [load for load in trace.loads if load.step == step]
+        rows.append([Styled(title, "bold"), "" if loads else Styled("nothing new", "dim"), "", ""])
+        for label, run in _folded(trace, loads, not everything):
+            first, tokens = run[0], sum(load.tokens for load in run)
+            request = "main" if first.thread == "main" else step
+            totals[request] += tokens
+            # The step is the trigger, unless there is more to say: an import, a pattern.
+            is_plain = first.trigger == "at launch" or first.trigger.endswith(
+                title.split(" ", 3)[-1]
+            )
+            rows.append([f"   {label}", first.tier, f"{tokens:,}", f"{totals[request]:,}"])
+            if not is_plain:
+                rows.append([Styled(f"     {first.trigger}", "dim"), "", "", ""])
+    screen.table(rows, right={2, 3}, shorten=0)
+
+
+def _draw_texts(screen: Screen, trace: Trace) -> None:
+    for load in trace.loads:
+        details = f"{load.trigger}, {plural(load.tokens, 'token')}"
+        screen.heading(f"{load.step}  {_label(trace, load)} ({details})")
+        screen.verbatim(load.text, prefix="│ ")
+
+
+def _draw_hooks_and_servers(screen: Screen, trace: Trace) -> None:
+    env = trace.environment
+    if trace.hooks:
+        screen.heading("Hooks (they run only under --run-hooks)")
+        rows = [
+            [
+                hook.event + (f" {clip(hook.matcher, 20)}" if hook.matcher else ""),
+                f"{clip(hook.command, 60)} ({place(env, Cause(hook.path, hook.line))}): "
+                + _REACH[hook.reach],
+            ]
+            for hook in trace.hooks
+        ]
+        screen.table(rows)
+    if servers := [d.name for d in trace.decisions if d.kind is Kind.MCP and d.tier and d.name]:
+        screen.heading("MCP servers (size unknown)")
+        screen.paragraph(series(servers, most=30))
+
+
+def _problems(trace: Trace, everything: bool) -> list[str]:
+    show = trace.environment.display
+    quiet = () if everything else (Code.WAITING, Code.USER_ONLY, Code.HOOK_UNHEARD, Code.DISABLED)
+    lacking = (Status.SILENT, Status.PARTIAL)
+    found = [
+        (d.path, d.reason) for d in trace.decisions if d.status in lacking and d.code not in quiet
+    ]
+    found += [(notice.path, notice.problem.reason) for notice in trace.notices]
+    files_by_reason: dict[str, dict[str, None]] = {}
+    for path, reason in found:
+        files_by_reason.setdefault(reason, {})[path] = None
+    most = 10_000 if everything else 2
+    return [
+        reason
+        if [*files] == [trace.environment.cwd]
+        else f"{series(map(show, files), most=most)}: {reason}"
+        for reason, files in files_by_reason.items()
+    ]
+
+
+def _draw_problems(screen: Screen, trace: Trace, everything: bool) -> None:
+    problems = _problems(trace, everything)
+    shown = problems if everything else problems[:_PROBLEMS_SHOWN]
+    if shown:
+        screen.heading(f"Passed over, cut or in doubt ({trace.harness})")
+    for problem in shown:
+        screen.paragraph(problem, hanging=2)
+    if len(shown) < len(problems):
+        screen.paragraph(Styled(f"and {len(problems) - len(shown):,} more: see --all", "dim"))
+
+
+def _draw_side_by_side(screen: Screen, traces: list[Trace], everything: bool) -> None:
+    labels = [harness_label(trace.harness, trace.basis) for trace in traces]
+    rows: list[list[Text]] = [[Styled(name, "dim") for name in ("tokens", *labels)]]
+    for step, title in enumerate(_step_titles(traces[0])):
+        rows.append([Styled(title, "bold"), *[""] * len(traces)])
+        arrivals = [_arrivals(trace, step, everything) for trace in traces]
+        for label in dict.fromkeys(label for found in arrivals for label in found):
+            rows.append(
+                [f"   {label}", *(f"{a[label]:,}" if label in a else "-" for a in arrivals)]
+            )
+        totals = [
+            sum(load.tokens for load in trace.loads if load.thread == "main" and load.step <= step)
+            for trace in traces
+        ]
+        if any(arrivals):
+            rows.append([Styled(text, "dim") for text in ("   total", *(f"{n:,}" for n in totals))])
+    screen.table(rows, right=range(1, len(traces) + 1), shorten=0)
+    screen.gap()
+    for trace in traces:
+        counts = [(len(trace.hooks), "hook"), (len(_problems(trace, False)), "problem")]
+        if found := [plural(count, noun) for count, noun in counts if count]:
+            screen.paragraph(f"{trace.harness} has {series(found)}: see --harness {trace.harness}")
+
+
+def _arrivals(trace: Trace, step: int, everything: bool) -> Counter[str]:
+    """One step's tokens by row. Listings are one row a kind, since their lengths differ."""
+    tokens: Counter[str] = Counter()
+    for load in (load for load in trace.loads if load.step == step):
+        is_folded = load.part is Part.LISTING and not everything
+        label = _in_thread(f"{load.kind} listing", load) if is_folded else _label(trace, load)
+        tokens[label] += load.tokens
+    return tokens

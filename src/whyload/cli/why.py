@@ -1,0 +1,119 @@
+"""whyload why"""
+
+import click
+
+from whyload.cli.labels import DOCUMENTED_NOTE, harness_label, place, status_label
+from whyload.cli.options import (
+    Common,
+    Story,
+    common_options,
+    native,
+    story_options,
+    warn_of_missing_files,
+)
+from whyload.cli.screen import Screen, Styled, Text, print_json
+from whyload.model import Basis, Cause, Environment, Status, Tier
+from whyload.reports import documents
+from whyload.reports.targets import Target, TargetKind
+from whyload.reports.why import Explanation, Verdict, why
+from whyload.wording import clip, plural, series
+
+
+@click.command("why")
+@click.argument("target")
+@click.option(
+    "--file",
+    "files",
+    multiple=True,
+    metavar="FILE",
+    help="The agent reads and then edits this file. Repeatable.",
+)
+@click.option("--evidence", is_flag=True, help="Give the fact that each answer rests on.")
+@common_options()
+@story_options()
+def command(
+    target: str, files: tuple[str, ...], evidence: bool, common: Common, story: Story
+) -> None:
+    """Say whether TARGET reaches each agent's model, and if not, why.
+
+    TARGET is a path, the name of a skill, agent or command, or a sentence quoted from any context
+    file.
+    """
+    workspace = common.open(hook_time_limit=story.hook_time_limit)
+    scenario = story.scenario(files, common.model)
+    warn_of_missing_files(workspace, scenario)
+    explanation = why(workspace, native(target), workspace.named_or_all(common.harnesses), scenario)
+    if common.as_json:
+        print_json(documents.of_explanation(workspace.env, explanation))
+        return
+    with Screen() as screen:
+        _draw(screen, workspace.env, explanation, evidence)
+
+
+def _draw(screen: Screen, env: Environment, explanation: Explanation, evidence: bool) -> None:
+    target, verdicts = explanation.target, explanation.verdicts
+    screen.paragraph(_title(env, target))
+    screen.gap()
+    rows: list[list[Text]] = []
+    for verdict in verdicts:
+        first, *more = _lines(env, verdict, target, evidence)
+        label = harness_label(verdict.harness, verdict.basis)
+        rows += [[label, status_label(verdict.status), first], *(["", "", line] for line in more)]
+    screen.table(rows)
+    _draw_crowding(screen, env, verdicts)
+    if any(verdict.basis is not Basis.OBSERVED for verdict in verdicts):
+        screen.gap()
+        screen.paragraph(Styled(DOCUMENTED_NOTE, "dim"))
+
+
+def _title(env: Environment, target: Target) -> str:
+    places = series((place(env, cause) for cause in target.places), most=4)
+    if target.kind is TargetKind.PATH:
+        return places
+    quoted = f'"{clip(target.text, 70)}"' if target.kind is TargetKind.SENTENCE else target.text
+    return f"{quoted} is at {places}"
+
+
+def _lines(env: Environment, verdict: Verdict, target: Target, evidence: bool) -> list[Text]:
+    phase = f"{verdict.phase}: " if verdict.phase else ""
+    lines: list[Text] = [phase + verdict.reason + _cost(verdict)]
+    if len(target.places) > 1:
+        lines.append(f"file: {env.display(verdict.path)}")
+    if blamed := [place(env, cause) for cause in verdict.causes if _adds_news(env, verdict, cause)]:
+        lines.append(f"see: {series(blamed, most=4)}")
+    if verdict.fix:
+        lines.append(f"fix: {verdict.fix}")
+    lines += [Styled(f"note: {note}", "yellow") for note in verdict.notes]
+    if evidence and (fact := verdict.fact):
+        how = f"{fact.basis} in {fact.version}" if fact.version else fact.basis
+        sources = f" ({', '.join(fact.evidence)})" if fact.evidence else ""
+        lines.append(Styled(f"{how}: {fact.text}{sources}", "dim"))
+    return lines
+
+
+def _adds_news(env: Environment, verdict: Verdict, cause: Cause) -> bool:
+    is_target = cause.path == verdict.path and cause.line is None
+    return not is_target and place(env, cause) not in verdict.reason
+
+
+def _cost(verdict: Verdict) -> str:
+    arrives = verdict.status in (Status.LOADED, Status.PARTIAL)
+    if verdict.always and verdict.tier is Tier.ALWAYS:
+        return f"; {plural(verdict.always, 'token')} on every request"
+    if verdict.always:
+        return f"; {plural(verdict.always, 'token')} to list, {verdict.tokens:,} to load"
+    return f"; {plural(verdict.tokens, 'token')}" if arrives and verdict.tokens else ""
+
+
+def _draw_crowding(screen: Screen, env: Environment, verdicts: tuple[Verdict, ...]) -> None:
+    crowded = [verdict for verdict in verdicts if verdict.crowding]
+    if not crowded:
+        return
+    screen.gap()
+    screen.paragraph("A risk, not a verdict: much eager text competes for the model's attention.")
+    rows: list[list[Text]] = []
+    for verdict in crowded:
+        shares = ", ".join(f"{env.display(s.path)} {s.share:.0%}" for s in verdict.crowding)
+        label = harness_label(verdict.harness, verdict.basis)
+        rows.append([label, f"{verdict.eager_tokens:,} tokens", shares])
+    screen.table(rows, right={1})

@@ -1,0 +1,58 @@
+"""Turn a launch folder and the process's variables into a workspace."""
+
+import os
+import time
+from collections.abc import Mapping
+
+from whyload import paths
+from whyload.errors import WhyloadError
+from whyload.formats.tokens import TokenCounter
+from whyload.harnesses import all_built_in
+from whyload.load.workspace import Workspace
+from whyload.model import Environment
+from whyload.session import Shell
+from whyload.tree import DiskTree, GitTree, MaskedTree, Tree
+
+
+def open_workspace(
+    folder: str,
+    *,
+    variables: Mapping[str, str],
+    tree: Tree | None = None,
+    revision: str | None = None,
+    personal: bool = True,
+    hook_time_limit: float | None = None,
+) -> Workspace:
+    """Hooks run only if `hook_time_limit` is given."""
+    tree = tree or DiskTree()
+    cwd = tree.resolve(folder)
+    if cwd is None or not tree.is_folder(cwd):
+        raise WhyloadError(f"{folder} is not a folder", "name the folder that the agent starts in")
+    root = tree.find_up(cwd) or cwd
+    home = _folder(tree, variables.get("USERPROFILE" if os.name == "nt" else "HOME") or "~")
+    system = _folder(tree, variables.get("WHYLOAD_SYSTEM_ROOT") or "/")
+    shell = None if hook_time_limit is None else Shell(variables, hook_time_limit)
+    counter = TokenCounter(cache_folder(variables))
+    if revision is not None:
+        tree = GitTree(root, revision, outside=tree)
+    if not personal:
+        tree = MaskedTree(tree, hidden=home, kept=root)
+        moving = {name for harness in all_built_in() for name in harness.home_variables}
+        variables = {name: value for name, value in variables.items() if name not in moving}
+    env = Environment(
+        root=root, cwd=cwd, home=home, system=system, variables=variables, now=time.time()
+    )
+    return Workspace(tree, env, counter, shell)
+
+
+def cache_folder(variables: Mapping[str, str]) -> str:
+    if chosen := variables.get("WHYLOAD_CACHE_DIR"):
+        return chosen
+    import platformdirs
+
+    return platformdirs.user_cache_dir("whyload", appauthor=False)
+
+
+def _folder(tree: Tree, written: str) -> str:
+    path = paths.from_native(os.path.expanduser(written))
+    return tree.resolve(path) or path

@@ -1,0 +1,65 @@
+"""Find where a text points to other files: Markdown links, `@` mentions and bare paths."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.tree import Tree
+
+
+class Style(Enum):
+    LINK = "a Markdown link"
+    AT = "an @ mention"
+    BARE = "a mention"
+
+
+class Pointer(Struct, frozen=True):
+    source: str
+    line: int
+    style: Style
+    written: str
+    line_text: str
+
+
+_POINTER = re.compile(
+    r"\]\(<?(?P<link>[^)\s#>]{1,400})"
+    r"|(?<![^\s`(\"'*])(?P<at>@)?(?P<path>[\w./~-]{1,400}\.(?:mdc?|mdx|txt|rst))(?![\w\]])"
+)
+
+
+def pointers(source: str, text: str) -> Iterator[Pointer]:
+    """The pointers outside fenced code."""
+    fence = ""
+    for number, line in enumerate(text.split("\n"), 1):
+        if opening := re.match(r"\s*(`{3,}|~{3,})", line):
+            closes = bool(fence) and opening[1].startswith(fence)
+            fence = "" if closes else fence or opening[1]
+        elif not fence and ("](" in line or ".md" in line or ".txt" in line or ".rst" in line):
+            for match in _POINTER.finditer(line):
+                style = Style.LINK if match["link"] else Style.AT if match["at"] else Style.BARE
+                written = match["link"] or match["path"]
+                if ":" not in written:  # a URL
+                    yield Pointer(source, number, style, written, line)
+
+
+def target_of(tree: Tree, pointer: Pointer, root: str) -> str | None:
+    """The file that a reader would take the pointer to mean."""
+    from urllib.parse import unquote
+
+    written = unquote(pointer.written)
+    source = tree.resolve(pointer.source) or pointer.source
+    options = [paths.join(paths.parent(source), written), paths.join(root, written.lstrip("/"))]
+    return next((path for path in options if tree.is_file(path)), None)
+
+
+def pointed_at(tree: Tree, source: str, root: str) -> list[tuple[str, Pointer]]:
+    """The existing files that the file `source` points to."""
+
+    def find() -> list[tuple[str, Pointer]]:
+        found = pointers(source, tree.text(source) or "")
+        return [(target, p) for p in found if (target := target_of(tree, p, root))]
+
+    return tree.remember(("pointed at", source, root), find)

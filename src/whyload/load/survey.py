@@ -1,0 +1,111 @@
+"""Walk a project once for every file that someone may expect a harness to load."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.formats.gitignore import is_ignored
+from whyload.load.classify import SKILL_FILE, Classifier
+from whyload.model import Aside, Environment, Kind
+from whyload.session import Candidate
+from whyload.tree import Entry, Tree
+
+MAX_ENTRIES = 500_000
+MAX_DEPTH = 64
+
+_SKIPPED = {".git", ".hg", ".svn", "__pycache__"}
+_VENDORED = {
+    *("node_modules", "bower_components", "apm_modules", "site-packages", ".venv", "venv"),
+    *("vendor", "vendored", "third_party", "third-party", "thirdparty"),
+}
+_FIXTURES = {
+    *("fixture", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures", "testdata"),
+    *("test-data", "test_data", "__snapshots__", "snapshots", "template", "templates", "evals"),
+}
+
+
+class Survey(Struct, frozen=True):
+    candidates: list[Candidate]
+    folders: list[str]  # the project's own, vendored ones left out
+    is_complete: bool
+
+
+def survey(tree: Tree, env: Environment, classifier: Classifier) -> Survey:
+    found: list[str] = []
+    own_folders: list[str] = []
+    # Vendored folders go last, so that they are what the limit cuts.
+    own, vendored = deque([(env.root, False)]), deque[tuple[str, bool]]()
+    entries = 0
+    while (queue := own or vendored) and entries < MAX_ENTRIES:
+        folder, in_dot_folder = queue.popleft()
+        listing = tree.listing(folder)
+        entries += len(listing)
+        if queue is own:
+            own_folders.append(folder)
+        for name, entry in listing.items():
+            if entry is not Entry.FILE and _is_entered(
+                tree, folder, name, in_dot_folder, classifier
+            ):
+                inside = in_dot_folder or name.lower() in classifier.dot_folders
+                is_foreign = queue is vendored or name in _VENDORED
+                (vendored if is_foreign else own).append((paths.child(folder, name), inside))
+            elif in_dot_folder or classifier.may_be_context(name):
+                found.append(paths.child(folder, name))
+    candidates = [c for path in sorted(found) if (c := classifier.classify(path, env.root))]
+    return Survey([_in_context(tree, env, c) for c in candidates], own_folders, not queue)
+
+
+def project_files(tree: Tree, found: Survey) -> Iterator[str]:
+    for folder in found.folders:
+        prefix = paths.child(folder, "")
+        for name, entry in tree.listing(folder).items():
+            if entry is not Entry.FOLDER:
+                yield prefix + name
+
+
+def skill_holding(tree: Tree, path: str, root: str) -> str | None:
+    """The SKILL.md that `path` is bundled with."""
+    for folder in paths.upward(paths.parent(path), root):
+        skill = paths.child(folder, SKILL_FILE)
+        if skill != path and tree.is_file(skill):
+            return skill
+    return None
+
+
+def _is_entered(
+    tree: Tree, folder: str, name: str, in_dot_folder: bool, classifier: Classifier
+) -> bool:
+    if name in _SKIPPED or folder.count("/") > MAX_DEPTH:
+        return False
+    if tree.listing(folder)[name] is Entry.FOLDER:
+        return True
+    # Links are followed only where teams use them to share context, and never in a circle.
+    path = paths.child(folder, name)
+    if not (in_dot_folder or name in classifier.dot_folders) or not tree.is_folder(path):
+        return False
+    target = tree.resolve(path) or path
+    return not any(paths.is_within(tree.resolve(up) or up, target) for up in paths.upward(folder))
+
+
+def _in_context(tree: Tree, env: Environment, candidate: Candidate) -> Candidate:
+    if candidate.kind is Kind.RESOURCE and not skill_holding(tree, candidate.path, env.root):
+        # With no SKILL.md above it, it is a skill under the wrong name, or a note beside skills.
+        is_skill = (tree.text(candidate.path) or "").lstrip("\ufeff").startswith("---")
+        candidate = replace(candidate, kind=Kind.SKILL, aside=None if is_skill else Aside.LOOKALIKE)
+    aside = _aside_of(tree, env, candidate.owner or paths.parent(candidate.path))
+    return replace(candidate, aside=aside) if aside else candidate
+
+
+def _aside_of(tree: Tree, env: Environment, owner: str) -> Aside | None:
+    # The launch folder and those above it are the user's own, whatever they are called.
+    between = [f for f in paths.upward(owner, env.root) if not paths.is_within(env.cwd, f)]
+    names = {paths.name(folder).lower() for folder in between}
+    if names & _VENDORED or any(".git" in tree.listing(folder) for folder in between):
+        return Aside.VENDORED
+    if names & _FIXTURES:
+        return Aside.FIXTURE
+    is_plain = between and not any(name.startswith(".") for name in names)
+    return Aside.VENDORED if is_plain and is_ignored(tree, env.root, owner) else None

@@ -1,0 +1,127 @@
+"""One project as seen from one launch folder: its tree, settings, candidates and traces."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from whyload import config, paths
+from whyload.errors import WhyloadError
+from whyload.formats.gitignore import is_ignored
+from whyload.formats.tokens import TokenCounter
+from whyload.harnesses import all_built_in, built_in, built_in_ids
+from whyload.harnesses._custom import described
+from whyload.load.classify import Classifier
+from whyload.load.survey import Survey, survey
+from whyload.load.tracing import trace
+from whyload.model import Environment, Scenario, Step, Trace
+from whyload.session import Candidate, Harness, Shell
+from whyload.tree import Tree
+from whyload.wording import nearest, series
+
+
+class Workspace:
+    def __init__(
+        self, tree: Tree, env: Environment, counter: TokenCounter, shell: Shell | None = None
+    ) -> None:
+        self.tree, self.env, self.counter, self.shell = tree, env, counter, shell
+        self.config = config.read_config(tree, env.root)
+        self._check_harness_ids()
+
+    # Harnesses
+
+    @cached_property
+    def harnesses(self) -> list[Harness]:
+        return [*all_built_in(), *map(self.harness, self.config.harness)]
+
+    def harness(self, harness_id: str) -> Harness:
+        if harness_id in self.config.harness:
+            return described(harness_id, self.config.harness[harness_id])
+        if harness_id not in built_in_ids():
+            raise WhyloadError(f"unknown harness {harness_id!r}", self._harness_hint(harness_id))
+        return built_in(harness_id)
+
+    def in_use(self, named: Iterable[str] = ()) -> list[Harness]:
+        """The harnesses named, or else configured, or else those with signs in the project."""
+        if ids := list(named) or self.config.harnesses:
+            return [self.harness(harness_id) for harness_id in dict.fromkeys(ids)]
+        return [h for h in self.harnesses if h.id in self.config.harness or self._shows_sign_of(h)]
+
+    def chosen(self, named: Iterable[str] = ()) -> list[Harness]:
+        """As `in_use`, but every harness where there is no sign of any."""
+        return self.in_use(named) or self.harnesses
+
+    def named_or_all(self, named: Iterable[str] = ()) -> list[Harness]:
+        """For questions about one file, where an agent that left no sign may be the one meant."""
+        ids = list(named)
+        return self.in_use(ids) if ids or self.config.harnesses else self.harnesses
+
+    def _shows_sign_of(self, harness: Harness) -> bool:
+        folders = paths.upward(self.env.cwd, self.env.root)
+        return any(self.tree.entry(paths.join(f, sign)) for f in folders for sign in harness.signs)
+
+    def _harness_hint(self, wrong: str) -> str:
+        known = [*built_in_ids(), *self.config.harness]
+        guess = "".join(f"did you mean {name}? " for name in nearest(wrong, known))
+        return f"{guess}The harnesses are {series(known, most=20)}"
+
+    def _check_harness_ids(self) -> None:
+        tree, root = self.tree, self.env.root
+        for name in self.config.harness.keys() & built_in_ids():
+            message, hint = f"harness.{name}: that harness is built in", "give yours another id"
+            raise config.error_at(tree, root, ("harness", name), message, hint)
+        for name in self.config.harnesses or ():
+            if name not in [*built_in_ids(), *self.config.harness]:
+                message, hint = f"harnesses: unknown harness {name!r}", self._harness_hint(name)
+                raise config.error_at(tree, root, ("harnesses", name), message, hint)
+
+    # Files
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        return Classifier(self.harnesses)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return survey(self.tree, self.env, self.classifier)
+
+    def locate(self, written: str) -> str:
+        """A path as the user typed it: from the launch folder, or from the root as we print it."""
+        if written == "~" or written.startswith("~/"):
+            return paths.join(self.env.home, written[2:])
+        options = [paths.join(base, written) for base in (self.env.cwd, self.env.root)]
+        path = next((option for option in options if self.tree.entry(option)), options[0])
+        if paths.is_within(path, self.env.root):
+            return path
+        # The project may be reached through a link, as /tmp is on macOS.
+        for folder in paths.downward(None, paths.parent(path)):
+            if paths.is_within(real := self.tree.resolve(folder) or folder, self.env.root):
+                return paths.child(real, paths.relative(path, folder))
+        return path
+
+    def personal(self, files: Collection[str]) -> set[str]:
+        """Those of `files` that a colleague's clone lacks: outside the project, or gitignored."""
+        root, tree = self.env.root, self.tree
+        real = {file: tree.resolve(file) or file for file in files}
+        outside = {file for file in files if not paths.is_within(real[file], root)}
+        ignored = {f for f in files if is_ignored(tree, root, real[f], self.env.home)}
+        tracked = tree.tracked(root, {real[file] for file in ignored}) if ignored else set()
+        return outside | {file for file in ignored if real[file] not in tracked}
+
+    # Traces
+
+    def trace(
+        self, harness: Harness, scenario: Scenario, candidates: Sequence[Candidate] = ()
+    ) -> Trace:
+        steps = [
+            Step(s.kind, self.locate(s.target)) if s.touches_file else s for s in scenario.steps
+        ]
+        return trace(
+            self.tree,
+            harness,
+            replace(scenario, steps=tuple(steps)),
+            self.env,
+            candidates=candidates,
+            counter=self.counter,
+            shell=self.shell,
+        )

@@ -1,0 +1,42 @@
+"""Find a quoted sentence in text, however it is wrapped, emphasised or escaped."""
+
+import html
+import re
+import unicodedata
+
+from whyload.formats.frontmatter import BOM, split
+
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "*_`\ufeff")
+
+
+def normalize(text: str) -> str:
+    text = unicodedata.normalize("NFC", html.unescape(text)).translate(_PLAIN).casefold()
+    return " ".join(re.sub(r"(?m)^[ \t]*(?:>[ \t]*)+", "", text).split())
+
+
+def holds(text: str, sentence: str) -> bool:
+    """`sentence` must be normalized already."""
+    return sentence in normalize(text)
+
+
+def line_holding(text: str, sentence: str) -> int | None:
+    """The line on which the normalized `sentence` first starts."""
+    if not holds(text, sentence):
+        return None
+    lines = [normalize(line) for line in text.split("\n")]
+    position = " ".join(filter(None, lines)).find(sentence)
+    for number, line in enumerate(lines, 1):
+        position -= len(line) + 1 if line else 0
+        if position < 0:
+            return number
+    return None
+
+
+def in_frontmatter(text: str, line: int) -> bool:
+    header = split(text.removeprefix(BOM)).header
+    return header is not None and line <= header.count("\n") + 1
+
+
+def in_comment(text: str, sentence: str) -> bool:
+    comments = re.findall(r"<!--(.*?)(?:-->|\Z)", text, re.DOTALL)
+    return any(holds(comment, sentence) for comment in comments)

@@ -1,0 +1,205 @@
+"""Whether one file, skill or sentence reaches each harness's model, and if not, why."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from whyload.load.workspace import Workspace
+from whyload.model import (
+    Basis,
+    Cause,
+    Code,
+    Decision,
+    Fact,
+    Kind,
+    Load,
+    Part,
+    Phase,
+    Scenario,
+    Status,
+    Tier,
+    Trace,
+)
+from whyload.reports import sentences, targets
+from whyload.reports.overview import tokens_by_file
+from whyload.reports.targets import Target, TargetKind
+from whyload.session import Harness
+from whyload.session.ledger import progress
+from whyload.wording import series
+
+# Eager text of about this size is a tenth of what many runs ever hold. A convention of ours.
+CROWDED_TOKENS = 5000
+
+
+class Share(Struct, frozen=True):
+    path: str
+    tokens: int
+    share: float  # of the user's eager text in the run
+
+
+class Verdict(Struct, frozen=True, kw_only=True):
+    harness: str
+    basis: Basis
+    version: str | None
+    path: str
+    status: Status
+    phase: Phase | None
+    code: Code | None
+    tier: Tier | None
+    reason: str
+    causes: tuple[Cause, ...]
+    fix: str | None
+    fact: Fact | None
+    tokens: int  # of its text, as it arrives or would
+    always: int  # what it adds to every request
+    notes: tuple[str, ...]
+    eager_tokens: int
+    crowding: tuple[Share, ...]  # the largest eager files, where eager text crowds the run
+
+
+class Explanation(Struct, frozen=True):
+    target: Target
+    verdicts: tuple[Verdict, ...]
+
+
+def why(
+    workspace: Workspace, text: str, harnesses: Sequence[Harness], scenario: Scenario
+) -> Explanation:
+    def traces_with(places: Sequence[Cause]) -> list[Trace]:
+        candidates = {c.path: c for c in workspace.survey.candidates}
+        for path in (place.path for place in places if place.path not in candidates):
+            candidates[path] = targets.candidate_for(workspace, path)
+        return [workspace.trace(h, scenario, list(candidates.values())) for h in harnesses]
+
+    target = targets.as_path(workspace, text)
+    traces = traces_with(target.places if target else ())
+    if target is None:
+        target = targets.as_name_or_sentence(workspace, text, traces)
+        wanted = {place.path for place in target.places}
+        if any(not wanted <= {d.path for d in trace.decisions} for trace in traces):
+            traces = traces_with(target.places)
+    return Explanation(target, tuple(verdict(workspace, trace, target) for trace in traces))
+
+
+def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
+    """The fate of whichever of the target's files gets furthest."""
+    decision = max(_decisions(workspace, trace, target), key=_telling)
+    file = workspace.tree.resolve(decision.path)
+    same = (
+        {d.path for d in trace.decisions if workspace.tree.resolve(d.path) == file}
+        if file
+        else set()
+    )
+    same |= {decision.path, decision.via or decision.path}
+    standing = tokens_by_file(workspace, trace.first_request)
+    eager = tokens_by_file(workspace, [load for load in trace.loads if _is_eager(load)])
+    is_crowded = decision.status is not Status.SILENT and sum(eager.values()) >= CROWDED_TOKENS
+    return Verdict(
+        harness=trace.harness,
+        basis=trace.basis,
+        version=trace.version,
+        path=decision.path,
+        status=decision.status,
+        phase=decision.phase,
+        code=decision.code,
+        tier=decision.tier,
+        reason=decision.reason,
+        causes=decision.causes,
+        fix=decision.fix,
+        fact=decision.fact,
+        tokens=workspace.counter.count(decision.text),
+        always=sum(standing.get(path, 0) for path in same),
+        notes=tuple(_notes(trace, decision, same)),
+        eager_tokens=sum(eager.values()),
+        crowding=_largest(eager) if is_crowded else (),
+    )
+
+
+def _telling(decision: Decision) -> tuple[object, ...]:
+    """Prefer the decision that got furthest; of a settings file, one about what it defines."""
+    return decision.kind is not Kind.SETTINGS and bool(decision.tier), progress(decision)
+
+
+def _decisions(workspace: Workspace, trace: Trace, target: Target) -> list[Decision]:
+    places = {place.path: place for place in target.places}
+    found = [decision for decision in trace.decisions if decision.path in places]
+    if target.kind is TargetKind.SENTENCE:
+        sentence = sentences.normalize(target.text)
+        return [_for_sentence(workspace, trace, d, places[d.path], sentence) for d in found]
+    if target.kind is TargetKind.NAME:
+        # One settings file defines many primitives.
+        name = target.text.lstrip("/$@").casefold()
+        named = {d.path for d in found if (d.name or "").casefold() == name}
+        return [d for d in found if d.path not in named or (d.name or "").casefold() == name]
+    return found
+
+
+def _for_sentence(
+    workspace: Workspace, trace: Trace, decision: Decision, place: Cause, sentence: str
+) -> Decision:
+    """What becomes of one sentence of a file, given what becomes of the file."""
+    sources = (decision.path, decision.via)
+    for load in trace.loads:
+        if any(p.path in sources and sentences.holds(p.text, sentence) for p in load.pieces):
+            return _arrived(decision, load)
+    if decision.tier is None:
+        return decision
+    if sentences.holds(decision.text, sentence):
+        if decision.code is Code.LISTING_CUT:  # the body is whole, whatever the listing lost
+            return replace(decision, status=Status.ELIGIBLE)
+        return decision
+    text = workspace.tree.text(place.path) or ""
+    return _left_out(decision, place, text, sentence)
+
+
+def _arrived(decision: Decision, load: Load) -> Decision:
+    if decision.status is Status.LOADED:
+        return decision
+    reason = load.trigger
+    if load.part is Part.LISTING:
+        reason += ", in its listing entry"
+    elif decision.status is Status.PARTIAL:
+        reason += "; the file is cut, but this sentence is kept"
+    return replace(decision, status=Status.LOADED, reason=reason, code=None, causes=(), fix=None)
+
+
+def _left_out(decision: Decision, place: Cause, text: str, sentence: str) -> Decision:
+    silent = replace(decision, status=Status.SILENT, tier=None, text="")
+    in_header = sentences.in_frontmatter(text, place.line or 1)
+    if decision.code is Code.CUT or (decision.code is Code.LISTING_CUT and in_header):
+        return replace(silent, reason=f"the sentence lies past a cut: {decision.reason}")
+    if in_header and decision.status is Status.MANUAL:
+        return replace(silent, reason=f"its description is not listed: {decision.reason}")
+    if in_header:
+        reason, fix = "it is in frontmatter that is not sent", "move it below the frontmatter"
+    elif sentences.in_comment(text, sentence):
+        reason, fix = "it is in an HTML comment, which is stripped", "take it out of the comment"
+    else:
+        reason, fix = "this part of the file is not sent", "see `whyload trace --text` for what is"
+    return replace(silent, code=Code.STRIPPED, reason=reason, fix=fix, causes=(place,), fact=None)
+
+
+def _notes(trace: Trace, decision: Decision, same: set[str]) -> list[str]:
+    problems = [notice.problem for notice in trace.notices if notice.path in same]
+    notes = [f"{p.reason}; {p.fix}" for p in problems if p.reason not in decision.reason]
+    carriers = [
+        trace.environment.display(load.path)
+        for load in trace.loads
+        if load.thread == "main" and load.part is Part.TEXT and load.kind is not Kind.HOOK
+        if any(piece.path in same for piece in load.pieces)
+    ]
+    if len(carriers) > 1 and decision.kind in (Kind.INSTRUCTION, Kind.RULE):
+        notes.append(f"it is sent {len(carriers)} times, through {series(dict.fromkeys(carriers))}")
+    return list(dict.fromkeys(notes))
+
+
+def _is_eager(load: Load) -> bool:
+    eager_tier = load.tier in (Tier.ALWAYS, Tier.SCOPED)
+    return eager_tier and load.part is Part.TEXT and load.thread == "main"
+
+
+def _largest(tokens: dict[str, int]) -> tuple[Share, ...]:
+    total = sum(tokens.values())
+    largest = sorted(tokens.items(), key=lambda pair: -pair[1])[:3]
+    return tuple(Share(path, count, count / total) for path, count in largest if count * 20 > total)
