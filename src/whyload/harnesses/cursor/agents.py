@@ -1,0 +1,58 @@
+"""What is called by name: subagents and commands."""
+
+from collections.abc import Iterator
+
+from whyload import paths
+from whyload.harnesses.cursor.facts import FACTS, SKILLS_PAGE
+from whyload.harnesses.cursor.header import Page, read_page
+from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.session import Run
+
+AGENTS = FACTS.documented(
+    "agents",
+    "Subagents are Markdown files in .cursor/agents, .claude/agents and .codex/agents. The project "
+    "beats the home folder and .cursor beats the others. The body goes to a fresh context.",
+    "cursor.com/docs/subagents",
+)
+COMMANDS = FACTS.documented(
+    "commands",
+    "By second-hand accounts, commands are Markdown files in .cursor/commands, in the project or "
+    "the home folder, called as /name. The docs steer them toward skills.",
+    SKILLS_PAGE,
+)
+
+ROOTS = (".cursor/agents", ".claude/agents", ".codex/agents")
+
+
+def offer_agents(run: Run) -> dict[str, tuple[Item, Page]]:
+    agents: dict[str, tuple[Item, Page]] = {}
+    for path in _markdown_in(run, ROOTS):
+        if not (page := read_page(run, Item(path, Kind.AGENT))):
+            continue
+        name = page.text("name") or paths.stem(path)
+        item = Item(path, Kind.AGENT, name)
+        first = agents.setdefault(name, (item, page))[0]
+        if first is item:
+            entry = f"{name}: {page.text('description')}"
+            run.offer(item, entry, page.body, AGENTS, tier=Tier.INVOKED)
+        elif run.tree.text(first.path) == run.tree.text(path):
+            run.merge(item, first.path, AGENTS)
+        else:
+            reason = f"{run.show(first.path)} has the same name, and wins"
+            causes = (Cause(first.path),)
+            run.reject(item, Problem(Code.SHADOWED, reason, "rename one of them", causes, AGENTS))
+    return agents
+
+
+def hold_commands(run: Run) -> None:
+    for path in _markdown_in(run, (".cursor/commands",)):
+        item = Item(path, Kind.PROMPT, paths.stem(path))
+        if (text := run.read(item)) is not None:
+            run.hold(item, text, f"it loads when the user types /{item.name}", COMMANDS)
+
+
+def _markdown_in(run: Run, roots: tuple[str, ...]) -> Iterator[str]:
+    for folder in dict.fromkeys([run.env.cwd, run.env.home]):
+        for root in roots:
+            found = run.tree.walk(paths.child(folder, root), depth=0, order=str)
+            yield from (path for path in found if path.endswith(".md"))
