@@ -1,0 +1,70 @@
+"""One chat. The launch folder is the workspace, and a step attaches its file to a request."""
+
+from whyload import paths
+from whyload.harnesses.vscode import agents, config, skills
+from whyload.harnesses.vscode import settings as keys
+from whyload.harnesses.vscode.instructions import NESTED, Instructions
+from whyload.harnesses.vscode.rules import Rules
+from whyload.model import Item, Kind, Problem, Step, Tier
+from whyload.session import Candidate, Run, Session
+
+
+class VSCodeSession(Session):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._settings = keys.Settings(run)
+        self._instructions = Instructions(run, self._settings)
+        self._rules = Rules(self._instructions)
+        self._skills: skills.Named = {}
+        self._agents: skills.Named = {}
+
+    def launch(self) -> None:
+        run, settings = self.run, self._settings
+        if run.wants(Kind.INSTRUCTION, Kind.RULE):
+            self._instructions.send_always_on()
+            self._rules.discover()
+            self._instructions.list_nested()
+        if run.wants(Kind.SKILL):
+            self._skills = skills.offer_skills(run, settings)
+        if run.wants(Kind.AGENT):
+            self._agents = agents.offer_agents(run, settings)
+        if run.wants(Kind.PROMPT):
+            agents.hold_prompts(run, settings)
+        if run.wants(Kind.SETTINGS, Kind.HOOK, Kind.MCP):
+            config.declare_hooks(run, settings)
+            config.declare_servers(run, settings)
+
+    def touch(self, step: Step) -> None:
+        run = self.run
+        if run.trying is None:
+            run.trigger = f"with {run.show(step.target)} in context (attached or open)"
+            self._rules.attach(step.target)
+        elif run.trying != run.env.cwd and paths.is_within(run.trying, run.env.cwd):
+            self._reject_nested(paths.child(run.trying, "AGENTS.md"))
+
+    def use_skill(self, name: str) -> None:
+        if name in self._skills:
+            skills.use_skill(self.run, *self._skills[name])
+        else:
+            super().use_skill(name)
+
+    def delegate(self, name: str) -> None:
+        if name not in self._agents:
+            super().delegate(name)
+            return
+        item, page = self._agents[name]
+        with self.run.child():
+            self.run.send(item, page.body, Tier.INVOKED, agents.AGENTS)
+
+    def why_unread(self, candidate: Candidate) -> Problem | None:
+        is_above = candidate.owner in paths.upward(self.run.env.cwd)[1:]
+        is_agents_md = paths.name(candidate.path) == "AGENTS.md"
+        if is_above and is_agents_md and not self._settings.is_on(keys.IN_PARENTS):
+            return self._settings.switched_off(keys.IN_PARENTS, keys.PARENTS)
+        return None
+
+    def _reject_nested(self, path: str) -> None:
+        """Name the setting, which is better advice than to open that folder as the workspace."""
+        if self.run.tree.is_file(path) and not self._settings.is_on(keys.NESTED):
+            problem = self._settings.switched_off(keys.NESTED, NESTED)
+            self.run.reject(Item(path, Kind.INSTRUCTION), problem)
