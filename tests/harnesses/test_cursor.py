@@ -106,3 +106,7 @@ def test_hooks_and_servers():
     assert [hook.command for hook in result.hooks] == ["x"]
     assert codes(result) == [Code.BAD_CONFIG, Code.UNKNOWN_KEY]
     assert "db" in [d.name for d in result.decisions]
+
+
+def test_a_readme_beside_the_rules_is_no_fault():
+    assert trace({".cursor/rules/README.md": "x"}).decisions == ()

@@ -150,3 +150,7 @@ def test_hooks_and_servers():
     result = trace({".github/hooks/h.json": hooks, ".vscode/mcp.json": '{"mcpServers": {}}'})
     assert [(hook.event, hook.matcher) for hook in result.hooks] == [("PreToolUse", None)]
     assert codes(result) == [Code.BAD_CONFIG, Code.UNKNOWN_KEY]
+
+
+def test_a_readme_beside_the_rules_is_no_fault():
+    assert trace({".github/instructions/README.md": "x"}).decisions == ()

@@ -71,7 +71,7 @@ class Rules:
         """`trigger` is given for a subfolder, whose rules come with a file beneath it."""
         for path in self.run.tree.walk(paths.child(folder, ".cursor/rules"), order=str):
             item = Item(path, Kind.RULE)
-            if path.endswith(".md"):
+            if path.endswith(".md") and paths.name(path) != "README.md":
                 reason = "only .mdc files load from .cursor/rules"
                 fix = f"rename it to {paths.stem(path)}.mdc"
                 self.run.reject(item, Problem(Code.MISPLACED, reason, fix, fact=DISCOVERY))

@@ -68,7 +68,7 @@ class Rules:
                 self._send(item, body, Tier.SCOPED, scope)
 
     def _take(self, item: Item, is_claude: bool, is_on: bool) -> None:
-        if item.path in self._seen:
+        if item.path in self._seen or (not is_claude and paths.name(item.path) == "README.md"):
             return
         self._seen.add(item.path)
         suffix = ".md" if is_claude else ".instructions.md"
