@@ -65,7 +65,7 @@ def test_commas_split_outside_braces_only():
 
 def test_locale_order():
     ordered = ["_a", "-a", "1", "a", "A", "\u00e1", "b", "Z"]
-    assert sorted(ordered[::-1], key=javascript.locale_key) == ordered
+    assert sorted(set(ordered), key=javascript.locale_key) == ordered
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -17,6 +17,20 @@ FILE_NAME = "whyload.toml"
 FORMAT_VERSION = 1
 
 _FileName = Annotated[str, Meta(pattern=r"^[^/*\\][^*\\]*$")]
+_Keys = tuple[str | int, ...]
+_Count = Annotated[int, Meta(ge=0)]
+_Words = Annotated[str, Meta(pattern=r"\S")]
+BudgetSubject = Literal[
+    "always",
+    "scoped",
+    "on-demand",
+    "invoked",
+    "worst-file",
+    "root",
+    "bootstrap",
+    "skill",
+    "managed-block",
+]
 
 
 class Section(Struct, frozen=True, kw_only=True, rename="kebab"):
@@ -32,10 +46,68 @@ class CustomHarness(Section, frozen=True, kw_only=True):
     load: Literal["chain", "nearest"] = "chain"
 
 
+class Budget(Section, frozen=True, kw_only=True):
+    """A limit on each of the things that `of` names, with what it imports or says to read first."""
+
+    of: BudgetSubject
+    harnesses: tuple[str, ...] = ()  # none for all in use
+    tokens: _Count | None = None
+    lines: _Count | None = None
+    words: _Count | None = None
+
+    def __post_init__(self) -> None:
+        if self.tokens is None and self.lines is None and self.words is None:
+            raise ValueError("give at least one of tokens, lines and words")
+
+
+class Expectation(Section, frozen=True, kw_only=True):
+    """A test for context: a sentence or a file must, or must not, reach some harnesses."""
+
+    text: _Words | None = None
+    file: _Words | None = None
+    reaches: tuple[str, ...] = ()
+    never_reaches: tuple[str, ...] = ()
+    touching: str | None = None
+    launch: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.text is None) == (self.file is None):
+            raise ValueError("give either text or file")
+        if not self.reaches and not self.never_reaches:
+            raise ValueError("give reaches or never-reaches")
+
+
+class Exemption(Section, frozen=True, kw_only=True):
+    rule: str
+    reason: _Words
+    path: str = "**"
+    harnesses: tuple[str, ...] = ()
+
+
+class CheckSettings(Section, frozen=True, kw_only=True):
+    preset: Literal["none", "strict"] = "none"
+    growth_allowance: _Count = 500  # always-on tokens that a change may add under --base
+
+
 class Config(Section, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     harnesses: tuple[str, ...] | None = None  # those in use; None to detect them
     harness: dict[str, CustomHarness] = {}
+    check: CheckSettings = CheckSettings()
+    budget: tuple[Budget, ...] = ()
+    expect: tuple[Expectation, ...] = ()
+    exception: tuple[Exemption, ...] = ()
+
+    def harness_ids(self) -> list[tuple[tuple[str, ...], str]]:
+        """Every mention of a harness, with the keys above it."""
+        lists = [
+            (("harnesses",), self.harnesses or ()),
+            *((("budget", "harnesses"), budget.harnesses) for budget in self.budget),
+            *((("expect", "reaches"), test.reaches) for test in self.expect),
+            *((("expect", "never-reaches"), test.never_reaches) for test in self.expect),
+            *((("exception", "harnesses"), exempt.harnesses) for exempt in self.exception),
+        ]
+        return [(keys, name) for keys, names in lists for name in names]
 
 
 def read_config(tree: Tree, root: str) -> Config:
@@ -71,32 +143,56 @@ def _error(line: int | None, message: str, hint: str | None) -> WhyloadError:
     return WhyloadError(f"{FILE_NAME}{f':{line}' if line else ''}: {message}", hint)
 
 
-def _check(text: str, value: Any, expected: Any, keys: tuple[str, ...]) -> None:
+def line_of_entry(text: str, table: str, index: int) -> int | None:
+    """The line of the `index`-th `[[table]]`, counting from 0."""
+    return _line(text, (table, index))
+
+
+def _line(text: str, keys: _Keys) -> int | None:
+    # The n-th table of an array is the one after n earlier headers.
+    text = re.sub(r"(?m)^\s*?#.*", lambda comment: "\n" * comment[0].count("\n"), text)
+    words: list[str] = []
+    for key in keys:
+        words += [key] if isinstance(key, str) else [f"{words[-1]}]]"] * key
+    return line_of(text, *words)
+
+
+def _dotted(keys: _Keys) -> str:
+    return ".".join(key for key in keys if isinstance(key, str))
+
+
+def _check(text: str, value: Any, expected: Any, keys: _Keys) -> None:
     """Validate innermost values first, since msgspec's errors leave out a table's keys."""
     origin, arguments = typing.get_origin(expected), typing.get_args(expected)
     if isinstance(value, dict) and isinstance(expected, type) and issubclass(expected, Section):
         fields = {field.encode_name: field.type for field in msgspec.structs.fields(expected)}
         for key, inner in value.items():
             if key not in fields:
-                raise _unknown_key(text, (*keys, key), list(fields))
+                raise _unknown_key(text, keys, key, list(fields))
             _check(text, inner, fields[key], (*keys, key))
     elif isinstance(value, dict) and origin is dict:
         for key, inner in value.items():
             _check(text, inner, arguments[1], (*keys, key))
     elif isinstance(value, list) and origin is tuple:
-        for inner in value:
-            _check(text, inner, arguments[0], keys)
+        for index, inner in enumerate(value):
+            _check(text, inner, arguments[0], (*keys, index) if isinstance(inner, dict) else keys)
     try:
         msgspec.convert(value, expected)
     except msgspec.ValidationError as error:
-        detail = re.sub(r" - at `.*`$| \| null", "", str(error))
-        choices = series(map(repr, arguments), "or") if origin is Literal else None
-        hint = f"use {choices}" if choices else "see docs/configuration.md"
-        message = f"{'.'.join(keys)}: {detail[0].lower()}{detail[1:]}"
-        raise _error(line_of(text, *keys), message, hint) from error
+        choices = series(map(repr, arguments), "or", most=20) if origin is Literal else None
+        hint = f"use {choices}" if choices else "docs/configuration.md describes every key"
+        raise _error(_line(text, keys), f"{_dotted(keys)}: {_plainly(error)}", hint) from error
 
 
-def _unknown_key(text: str, keys: tuple[str, ...], valid: list[str]) -> WhyloadError:
-    (closest,) = nearest(keys[-1], valid, cutoff=0)
+def _plainly(error: msgspec.ValidationError) -> str:
+    detail = re.sub(r" - at `.*`$| \| null", "", str(error))
+    detail = re.sub(r"^Object missing required field", "it needs", detail)
+    if "matching regex" in detail:
+        return "it is blank, or no plain relative path"
+    return detail[0].lower() + detail[1:].replace("`object`", "a table")
+
+
+def _unknown_key(text: str, above: _Keys, key: str, valid: list[str]) -> WhyloadError:
+    (closest,) = nearest(key, valid, cutoff=0)
     hint = f"the nearest valid key is {closest}; here they are {series(valid, most=20)}"
-    return _error(line_of(text, *keys), f"unknown key {'.'.join(keys)}", hint)
+    return _error(_line(text, (*above, key)), f"unknown key {_dotted((*above, key))}", hint)

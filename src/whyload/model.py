@@ -268,6 +268,12 @@ class Decision(Struct, frozen=True, kw_only=True):
         """The first phase that failed, if one did."""
         return self.code.phase if self.code else None
 
+    @property
+    def problem(self) -> Problem | None:
+        if self.code is None:
+            return None
+        return Problem(self.code, self.reason, self.fix or "", self.causes, self.fact)
+
 
 class Reach(StrEnum):
     """Which output of a hook can reach the model."""
@@ -317,6 +323,7 @@ class Trace(Struct, frozen=True, kw_only=True):
     environment: Environment
     scenario: Scenario
     loads: tuple[Load, ...]
+    later_loads: tuple[Load, ...]  # what work in the candidates' folders would add; uncounted
     decisions: tuple[Decision, ...]
     hooks: tuple[Hook, ...]
     notices: tuple[Notice, ...]

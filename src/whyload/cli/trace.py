@@ -51,7 +51,8 @@ def command(
     scenario = story.scenario(files, common.model)
     warn_of_missing_files(workspace, scenario)
     candidates = workspace.survey.candidates if everything else ()
-    traces = [workspace.trace(h, scenario, candidates) for h in workspace.chosen(common.harnesses)]
+    harnesses = workspace.in_use(common.harnesses, nested=everything) or workspace.harnesses
+    traces = [workspace.trace(harness, scenario, candidates) for harness in harnesses]
     if common.as_json:
         print_json(documents.of_traces(traces, with_text))
         return

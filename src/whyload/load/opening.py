@@ -33,12 +33,12 @@ def open_workspace(
     system = _folder(tree, variables.get("WHYLOAD_SYSTEM_ROOT") or "/")
     shell = None if hook_time_limit is None else Shell(variables, hook_time_limit)
     counter = TokenCounter(cache_folder(variables))
-    if revision is not None:
-        tree = GitTree(root, revision, outside=tree)
     if not personal:
         tree = MaskedTree(tree, hidden=home, kept=root)
         moving = {name for harness in all_built_in() for name in harness.home_variables}
         variables = {name: value for name, value in variables.items() if name not in moving}
+    if revision is not None:
+        tree = GitTree(root, revision, outside=tree)
     env = Environment(
         root=root, cwd=cwd, home=home, system=system, variables=variables, now=time.time()
     )

@@ -7,6 +7,7 @@ from enum import Enum
 from msgspec import Struct
 
 from whyload import paths
+from whyload.formats.outline import prose_lines
 from whyload.tree import Tree
 
 
@@ -28,16 +29,19 @@ _POINTER = re.compile(
     r"\]\(<?(?P<link>[^)\s#>]{1,400})"
     r"|(?<![^\s`(\"'*])(?P<at>@)?(?P<path>[\w./~-]{1,400}\.(?:mdc?|mdx|txt|rst))(?![\w\]])"
 )
+_READ = re.compile(r"\b(read|load|follow|include|consult)\b", re.IGNORECASE)
+_INSISTS = re.compile(r"\b(first|always|must|mandatory|required|before)\b", re.IGNORECASE)
+_CONDITION = re.compile(
+    r"\b(if|when|whenever|unless|only|for|not|never|don't)\b"
+    r"|\bbefore (?!(you )?(do|start|begin|any|each|every|proceed|continu|answer|respond))\w",
+    re.IGNORECASE,
+)
 
 
 def pointers(source: str, text: str) -> Iterator[Pointer]:
     """The pointers outside fenced code."""
-    fence = ""
-    for number, line in enumerate(text.split("\n"), 1):
-        if opening := re.match(r"\s*(`{3,}|~{3,})", line):
-            closes = bool(fence) and opening[1].startswith(fence)
-            fence = "" if closes else fence or opening[1]
-        elif not fence and ("](" in line or ".md" in line or ".txt" in line or ".rst" in line):
+    for number, line in prose_lines(text):
+        if "](" in line or ".md" in line or ".txt" in line or ".rst" in line:
             for match in _POINTER.finditer(line):
                 style = Style.LINK if match["link"] else Style.AT if match["at"] else Style.BARE
                 written = match["link"] or match["path"]
@@ -63,3 +67,9 @@ def pointed_at(tree: Tree, source: str, root: str) -> list[tuple[str, Pointer]]:
         return [(target, p) for p in found if (target := target_of(tree, p, root))]
 
     return tree.remember(("pointed at", source, root), find)
+
+
+def is_mandatory(pointer: Pointer) -> bool:
+    """Whether the line tells the model to read the target whatever the task: "read X first"."""
+    words = re.sub(r"\]\([^)]*\)|\S+\.\w+", " ", pointer.line_text)
+    return bool(_READ.search(words) and _INSISTS.search(words) and not _CONDITION.search(words))

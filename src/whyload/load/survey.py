@@ -17,11 +17,11 @@ MAX_ENTRIES = 500_000
 MAX_DEPTH = 64
 
 _SKIPPED = {".git", ".hg", ".svn", "__pycache__"}
-_VENDORED = {
+VENDORED_FOLDERS = {
     *("node_modules", "bower_components", "apm_modules", "site-packages", ".venv", "venv"),
     *("vendor", "vendored", "third_party", "third-party", "thirdparty"),
 }
-_FIXTURES = {
+FIXTURE_FOLDERS = {
     *("fixture", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures", "testdata"),
     *("test-data", "test_data", "__snapshots__", "snapshots", "template", "templates", "evals"),
 }
@@ -50,7 +50,7 @@ def survey(tree: Tree, env: Environment, classifier: Classifier) -> Survey:
                 tree, folder, name, in_dot_folder, classifier
             ):
                 inside = in_dot_folder or name.lower() in classifier.dot_folders
-                is_foreign = queue is vendored or name in _VENDORED
+                is_foreign = queue is vendored or name in VENDORED_FOLDERS
                 (vendored if is_foreign else own).append((paths.child(folder, name), inside))
             elif in_dot_folder or classifier.may_be_context(name):
                 found.append(paths.child(folder, name))
@@ -103,9 +103,9 @@ def _aside_of(tree: Tree, env: Environment, owner: str) -> Aside | None:
     # The launch folder and those above it are the user's own, whatever they are called.
     between = [f for f in paths.upward(owner, env.root) if not paths.is_within(env.cwd, f)]
     names = {paths.name(folder).lower() for folder in between}
-    if names & _VENDORED or any(".git" in tree.listing(folder) for folder in between):
+    if names & VENDORED_FOLDERS or any(".git" in tree.listing(folder) for folder in between):
         return Aside.VENDORED
-    if names & _FIXTURES:
+    if names & FIXTURE_FOLDERS:
         return Aside.FIXTURE
     is_plain = between and not any(name.startswith(".") for name in names)
     return Aside.VENDORED if is_plain and is_ignored(tree, env.root, owner) else None

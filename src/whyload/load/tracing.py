@@ -44,6 +44,7 @@ def trace(
         environment=env,
         scenario=scenario,
         loads=tuple(loads),
+        later_loads=tuple(run.later_loads),
         decisions=tuple(run.ledger.all()),
         hooks=tuple(run.hooks),
         notices=tuple(run.notices),

@@ -51,7 +51,7 @@ def _try_touches(run: Run, session: Session, candidates: list[Candidate]) -> Non
     owners = {candidate.owner for candidate in candidates if candidate.owner}
     for folder in sorted(owners):
         if paths.is_within(folder, run.env.root):
-            run.trying = folder
+            run.trying, run.trigger = folder, f"on reading a file in {run.show(folder)}/"
             session.touch(Step(StepKind.READ, paths.child(folder, _ANY_FILE)))
     run.trying = None
 

@@ -14,7 +14,7 @@ from whyload.harnesses._custom import described
 from whyload.load.classify import Classifier
 from whyload.load.survey import Survey, survey
 from whyload.load.tracing import trace
-from whyload.model import Environment, Scenario, Step, Trace
+from whyload.model import Environment, Kind, Scenario, Step, Trace
 from whyload.session import Candidate, Harness, Shell
 from whyload.tree import Tree
 from whyload.wording import nearest, series
@@ -22,11 +22,20 @@ from whyload.wording import nearest, series
 
 class Workspace:
     def __init__(
-        self, tree: Tree, env: Environment, counter: TokenCounter, shell: Shell | None = None
+        self,
+        tree: Tree,
+        env: Environment,
+        counter: TokenCounter,
+        shell: Shell | None = None,
+        settings: config.Config | None = None,
     ) -> None:
         self.tree, self.env, self.counter, self.shell = tree, env, counter, shell
-        self.config = config.read_config(tree, env.root)
+        self.config = settings or config.read_config(tree, env.root)
         self._check_harness_ids()
+
+    def over(self, tree: Tree) -> "Workspace":
+        """The same launch and settings on another tree: a revision, or a plan's overlay."""
+        return Workspace(tree, self.env, self.counter, settings=self.config)
 
     # Harnesses
 
@@ -41,23 +50,24 @@ class Workspace:
             raise WhyloadError(f"unknown harness {harness_id!r}", self._harness_hint(harness_id))
         return built_in(harness_id)
 
-    def in_use(self, named: Iterable[str] = ()) -> list[Harness]:
-        """The harnesses named, or else configured, or else those with signs in the project."""
+    def in_use(self, named: Iterable[str] = (), *, nested: bool = True) -> list[Harness]:
+        """The harnesses named, or else configured, or else those with signs in the project.
+
+        Without `nested`, signs below the launch folder do not count, which spares a survey.
+        """
         if ids := list(named) or self.config.harnesses:
             return [self.harness(harness_id) for harness_id in dict.fromkeys(ids)]
-        return [h for h in self.harnesses if h.id in self.config.harness or self._shows_sign_of(h)]
-
-    def chosen(self, named: Iterable[str] = ()) -> list[Harness]:
-        """As `in_use`, but every harness where there is no sign of any."""
-        return self.in_use(named) or self.harnesses
+        folders = paths.upward(self.env.cwd, self.env.root)
+        if nested:
+            folders += {c.owner for c in self.survey.candidates if c.owner and not c.aside}
+        return [h for h in self.harnesses if h.id in self.config.harness or self._signs(h, folders)]
 
     def named_or_all(self, named: Iterable[str] = ()) -> list[Harness]:
         """For questions about one file, where an agent that left no sign may be the one meant."""
         ids = list(named)
         return self.in_use(ids) if ids or self.config.harnesses else self.harnesses
 
-    def _shows_sign_of(self, harness: Harness) -> bool:
-        folders = paths.upward(self.env.cwd, self.env.root)
+    def _signs(self, harness: Harness, folders: list[str]) -> bool:
         return any(self.tree.entry(paths.join(f, sign)) for f in folders for sign in harness.signs)
 
     def _harness_hint(self, wrong: str) -> str:
@@ -70,10 +80,11 @@ class Workspace:
         for name in self.config.harness.keys() & built_in_ids():
             message, hint = f"harness.{name}: that harness is built in", "give yours another id"
             raise config.error_at(tree, root, ("harness", name), message, hint)
-        for name in self.config.harnesses or ():
-            if name not in [*built_in_ids(), *self.config.harness]:
-                message, hint = f"harnesses: unknown harness {name!r}", self._harness_hint(name)
-                raise config.error_at(tree, root, ("harnesses", name), message, hint)
+        known = [*built_in_ids(), *self.config.harness]
+        for keys, name in self.config.harness_ids():
+            if name not in known:
+                message = f"{'.'.join(keys)}: unknown harness {name!r}"
+                raise config.error_at(tree, root, (*keys, name), message, self._harness_hint(name))
 
     # Files
 
@@ -111,8 +122,16 @@ class Workspace:
     # Traces
 
     def trace(
-        self, harness: Harness, scenario: Scenario, candidates: Sequence[Candidate] = ()
+        self,
+        harness: Harness,
+        scenario: Scenario,
+        candidates: Sequence[Candidate] = (),
+        *,
+        cwd: str | None = None,
+        kinds: Collection[Kind] = frozenset(Kind),
+        counted: bool = True,
     ) -> Trace:
+        """A trace from the launch folder, or from `cwd`. Unless `counted`, tokens are 0."""
         steps = [
             Step(s.kind, self.locate(s.target)) if s.touches_file else s for s in scenario.steps
         ]
@@ -120,8 +139,9 @@ class Workspace:
             self.tree,
             harness,
             replace(scenario, steps=tuple(steps)),
-            self.env,
+            replace(self.env, cwd=cwd) if cwd else self.env,
             candidates=candidates,
-            counter=self.counter,
+            counter=self.counter if counted else None,
             shell=self.shell,
+            kinds=kinds,
         )

@@ -40,14 +40,16 @@ def as_path(workspace: Workspace, text: str) -> Target | None:
     return Target(text, TargetKind.PATH, (Cause(path),)) if tree.entry(path) else None
 
 
-def as_name_or_sentence(workspace: Workspace, text: str, traces: Sequence[Trace]) -> Target:
-    names = _names(workspace, traces)
+def as_name_or_sentence(
+    workspace: Workspace, text: str, traces: Sequence[Trace], is_quotation: bool = False
+) -> Target:
+    names = {} if is_quotation else _names(workspace, traces)
     if found := names.get(text.lstrip("/$@").casefold()):
         return Target(text, TargetKind.NAME, tuple(map(Cause, found)))
     files = _context_files(workspace, traces)
     # One word is far more likely a misspelt name than a quotation.
     guesses = _near_names(workspace, text, names, files)
-    if (sentence := normalize(text)) and (" " in sentence or not guesses):
+    if (sentence := normalize(text)) and (is_quotation or " " in sentence or not guesses):
         lines = {file: line_holding(workspace.tree.text(file) or "", sentence) for file in files}
         if places := tuple(Cause(file, line) for file, line in lines.items() if line):
             return Target(text, TargetKind.SENTENCE, places)

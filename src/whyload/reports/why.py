@@ -64,18 +64,25 @@ class Explanation(Struct, frozen=True):
 
 
 def why(
-    workspace: Workspace, text: str, harnesses: Sequence[Harness], scenario: Scenario
+    workspace: Workspace,
+    text: str,
+    harnesses: Sequence[Harness],
+    scenario: Scenario,
+    kind: TargetKind | None = None,
 ) -> Explanation:
+    """Unless `kind` says which, `text` is tried as a path, then a name, then a sentence."""
+
     def traces_with(places: Sequence[Cause]) -> list[Trace]:
         candidates = {c.path: c for c in workspace.survey.candidates}
         for path in (place.path for place in places if place.path not in candidates):
             candidates[path] = targets.candidate_for(workspace, path)
         return [workspace.trace(h, scenario, list(candidates.values())) for h in harnesses]
 
-    target = targets.as_path(workspace, text)
+    is_quotation = kind is TargetKind.SENTENCE
+    target = None if is_quotation else targets.as_path(workspace, text)
     traces = traces_with(target.places if target else ())
     if target is None:
-        target = targets.as_name_or_sentence(workspace, text, traces)
+        target = targets.as_name_or_sentence(workspace, text, traces, is_quotation)
         wanted = {place.path for place in target.places}
         if any(not wanted <= {d.path for d in trace.decisions} for trace in traces):
             traces = traces_with(target.places)

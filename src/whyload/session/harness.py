@@ -8,6 +8,8 @@ from msgspec import Struct
 from whyload.model import Aside, Basis, Fact, Item, Kind, Problem, Step
 from whyload.session.run import Run
 
+SHARED_FILE = "AGENTS.md"
+
 
 class Facts:
     """Makes a harness's facts, each beside the code that it justifies, and keeps the list."""
@@ -93,10 +95,16 @@ class Harness(Struct, frozen=True, kw_only=True):
     facts: Facts
     start: Callable[[Run], Session]
     places: tuple[Place, ...]
-    # Paths in a project that show this harness to be in use. Shared ones, like AGENTS.md, do not.
+    # Paths in a project that show this harness to be in use.
     signs: tuple[str, ...] = ()
     # Variables that move its personal files, and so are left out along with the home folder.
     home_variables: tuple[str, ...] = ()
     expands_imports: bool = False
+    scope_key: str | None = None  # the frontmatter key that limits a rule to some files
     # Whether touching a file can load anything. If not, the model does not try every folder.
     loads_on_touch: bool = True
+
+    def claims(self, written: str) -> bool:
+        """Whether a path, from the folder that it belongs to, is this vendor's and not shared."""
+        own = (sign.rstrip("/") for sign in self.signs if sign != SHARED_FILE)
+        return any(written == sign or written.startswith(f"{sign}/") for sign in own)

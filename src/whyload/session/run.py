@@ -61,6 +61,7 @@ class Run:
         # After the scenario the model touches further folders, to learn what would load there.
         self.trying: str | None = None
         self.loads: list[Load] = []
+        self.later_loads: list[Load] = []
         self.ledger = Ledger()
         self.hooks: dict[Hook, None] = {}
         self.notices: dict[Notice, None] = {}
@@ -324,6 +325,8 @@ class Run:
         if self.trying is None:
             self.loads.append(load)
             self.frame(wrapper)
+        else:
+            self.later_loads.append(load)
         return load
 
     def _decide(

@@ -104,6 +104,11 @@ class Tree(ABC):
         except OSError:
             return None
 
+    def landing_place(self, path: str) -> str:
+        """Where a write to `path` would land: linked folders are followed, a linked file is not."""
+        existing = next(f for f in paths.upward(paths.parent(path)) if self.is_folder(f))
+        return paths.child(self.resolve(existing) or existing, paths.relative(path, existing))
+
     def find_up(self, folder: str, markers: Collection[str] = (".git",)) -> str | None:
         """The nearest folder at or above `folder` that holds one of `markers`."""
         for above in paths.upward(folder):

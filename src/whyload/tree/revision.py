@@ -10,29 +10,44 @@ from whyload.tree.base import READ_LIMIT, Entry, Tree
 from whyload.tree.git import git
 from whyload.tree.memory import IndexedTree, MemoryTree
 
-# A submodule is an empty folder, as in a fresh clone.
-_ENTRY_OF_MODE = {b"120000": Entry.LINK, b"160000": Entry.FOLDER}
+_SUBMODULE = b"160000"
+_ENTRY_OF_MODE = {b"120000": Entry.LINK, _SUBMODULE: Entry.FOLDER}
 
 
 class GitTree(IndexedTree):
-    """The repository at `root` as of `revision`. Paths outside it come from `outside`."""
+    """The repository at `root` as of `revision`.
+
+    Paths outside the repository come from `outside`. So do those that no revision holds, ignored
+    files and submodules, since a checkout of the revision would leave them as they are.
+    """
 
     def __init__(self, root: str, revision: str, outside: Tree | None = None) -> None:
         self._root = root
         self._outside = outside or MemoryTree({}, [root])
         self._blobs: dict[str, tuple[bytes, int]] = {}
         self._contents: dict[bytes, bytes] = {}
+        self._borrowed: set[str] = set()
         entries = [(paths.child(root, ".git"), Entry.FOLDER)]
         for record in _list_revision(root, revision):
             details, _, name = record.partition(b"\t")
             mode, _, blob, size = details.split()
             path = paths.child(root, os.fsdecode(name))
             entries.append((path, _ENTRY_OF_MODE.get(mode, Entry.FILE)))
-            self._blobs[path] = blob, int(size) if size.isdigit() else 0
+            if mode == _SUBMODULE:
+                self._borrowed.add(path)
+            else:
+                self._blobs[path] = blob, int(size) if size.isdigit() else 0
         super().__init__(entries)
+        for path in _ignored_paths(root) if outside else ():
+            if (entry := self._outside.raw_entry(path)) and not super().raw_entry(path):
+                self._add(path, entry)
+                self._borrowed.add(path)
 
     def _holds(self, path: str) -> bool:
-        return paths.is_within(path, self._root)
+        if path in self._blobs:
+            return True
+        inside = paths.is_within(path, self._root)
+        return inside and self._borrowed.isdisjoint(paths.upward(path, self._root))
 
     def raw_entry(self, path: str) -> Entry | None:
         return super().raw_entry(path) if self._holds(path) else self._outside.raw_entry(path)
@@ -91,3 +106,11 @@ def _list_revision(root: str, revision: str) -> list[bytes]:
         raise WhyloadError(f"cannot read revision {revision!r} in {root}: {error}", hint) from error
     listed = git(root, "ls-tree", "-r", "-z", "--long", "--full-tree", tree.decode().strip())
     return listed.split(b"\0")[:-1]
+
+
+def _ignored_paths(root: str) -> list[str]:
+    """The untracked files and whole folders that git ignores."""
+    listed = git(
+        root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    )
+    return [paths.child(root, os.fsdecode(name).rstrip("/")) for name in listed.split(b"\0")[:-1]]

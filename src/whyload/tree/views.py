@@ -46,8 +46,7 @@ class OverlayTree(Tree):
 
     def __init__(self, base: Tree, changes: Mapping[str, str | bytes | Link | None]) -> None:
         super().__init__()
-        # A write below a linked folder lands in the link's target.
-        placed = {_landing_place(base, path): content for path, content in changes.items()}
+        placed = {base.landing_place(path): content for path, content in changes.items()}
         self._base = base
         self._deleted = {path for path, content in placed.items() if content is None}
         self._written = MemoryTree({p: c for p, c in placed.items() if c is not None})
@@ -78,8 +77,3 @@ class OverlayTree(Tree):
 
     def tracked(self, root: str, files: Collection[str]) -> set[str]:
         return self._base.tracked(root, files)
-
-
-def _landing_place(tree: Tree, path: str) -> str:
-    existing = next(folder for folder in paths.upward(paths.parent(path)) if tree.is_folder(folder))
-    return paths.child(tree.resolve(existing) or existing, paths.relative(path, existing))

@@ -1,0 +1,80 @@
+"""A set of file changes, with what each file held when the change was decided."""
+
+import difflib
+from collections.abc import Callable, Iterator
+
+from whyload import paths
+from whyload.errors import WhyloadError
+from whyload.tree import READ_LIMIT, Entry, Link, OverlayTree, Tree
+
+Content = bytes | Link | None  # None is no file
+
+
+def content_at(tree: Tree, path: str) -> Content:
+    """What is at `path` itself, whole. Its folders must be no links."""
+    entry = tree.entry(path)
+    if entry is None:
+        return None
+    if entry is Entry.LINK:
+        return Link(tree.raw_target(path))
+    try:
+        if tree.size(path) > READ_LIMIT:
+            raise WhyloadError(f"{path} is over whyload's limit of {READ_LIMIT:,} bytes")
+        return tree.read(path)
+    except OSError as error:
+        raise WhyloadError(f"cannot change {path}: {error.strerror}", "move it away") from error
+
+
+class Plan:
+    """Changes to `tree`, all of them below `root` even once links are followed."""
+
+    def __init__(self, tree: Tree, root: str) -> None:
+        self.tree, self.root = tree, root
+        self.before: dict[str, Content] = {}
+        self.after: dict[str, Content] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.after)
+
+    def set(self, path: str, content: Content) -> None:
+        """Put `content` at `path`. A link there is replaced: to edit its target, resolve it."""
+        path = self.tree.landing_place(path)
+        if not paths.is_within(path, self.root) or ".git" in path[len(self.root) :].split("/"):
+            raise WhyloadError(f"refusing to write {path}, which is not in the project's own files")
+        if path not in self.before:
+            self.before[path] = content_at(self.tree, path)
+        self.after[path] = content
+        if content == self.before[path]:
+            del self.before[path], self.after[path]
+
+    def extend(self, later: "Plan") -> None:
+        """Add a plan that was made on this one's overlay."""
+        for path, content in later.after.items():
+            self.set(path, content)
+
+    def overlay(self) -> Tree:
+        return OverlayTree(self.tree, self.after)
+
+    def diff(self, show: Callable[[str], str]) -> str:
+        """A unified diff, in which a file that only moves takes one line."""
+        gone = {old: path for path, old in self.before.items() if self.after[path] is None}
+        new = {path: data for path, data in self.after.items() if self.before[path] is None}
+        moves = {path: gone.pop(data) for path, data in new.items() if data in gone}
+        lines = [f"rename {show(old)} => {show(path)}\n" for path, old in moves.items()]
+        for path in sorted(self.after.keys() - moves.keys() - set(moves.values())):
+            lines += _file_diff(show(path), self.before[path], self.after[path])
+        return "".join(lines)
+
+
+def _file_diff(name: str, before: Content, after: Content) -> Iterator[str]:
+    old, new = (
+        "/dev/null" if c is None else f"{s}/{name}" for s, c in (("a", before), ("b", after))
+    )
+    for line in difflib.unified_diff(_lines(before), _lines(after), old, new):
+        yield line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+
+
+def _lines(content: Content) -> list[str]:
+    if isinstance(content, Link):
+        return [f"symlink to {content.target}\n"]
+    return [line.decode(errors="replace") for line in (content or b"").splitlines(keepends=True)]

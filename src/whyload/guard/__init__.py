@@ -1,0 +1,1 @@
+"""`check`: rules that read traces, and the repairs for what they find."""

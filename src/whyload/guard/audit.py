@@ -1,0 +1,157 @@
+"""What the rules read: each harness's traces, from here and from the other launch folders."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from whyload import paths
+from whyload.formats.outline import body_of
+from whyload.guard.findings import Fault, Rule, Severity
+from whyload.load.file_index import FileIndex
+from whyload.load.survey import project_files
+from whyload.load.workspace import Workspace
+from whyload.model import Basis, Cause, Decision, Kind, Problem, Scenario, Trace
+from whyload.reports.sentences import normalize
+from whyload.session import Candidate, Harness
+from whyload.tree import Tree
+
+TEXT_KINDS = (Kind.INSTRUCTION, Kind.RULE)
+
+
+class Audit:
+    def __init__(
+        self, workspace: Workspace, harnesses: Sequence[Harness], model: str | None = None
+    ) -> None:
+        """With no `harnesses` known to be in use it covers all, and misses no one of them."""
+        self.workspace, self.tree, self.env = workspace, workspace.tree, workspace.env
+        self.knows_harnesses = bool(harnesses)
+        self.harnesses = {harness.id: harness for harness in harnesses or workspace.harnesses}
+        self.scenario = Scenario(model=model)
+        self.candidates = {candidate.path: candidate for candidate in workspace.survey.candidates}
+        self.show = self.env.display
+
+    def over(self, tree: Tree) -> "Audit":
+        """The same audit of another tree: a revision, or a plan's overlay."""
+        harnesses = list(self.harnesses.values()) if self.knows_harnesses else []
+        return Audit(self.workspace.over(tree), harnesses, self.scenario.model)
+
+    @cached_property
+    def traces(self) -> list[Trace]:
+        candidates = list(self.candidates.values())
+        return [
+            self.workspace.trace(harness, self.scenario, candidates, counted=False)
+            for harness in self.harnesses.values()
+        ]
+
+    @cached_property
+    def other_launches(self) -> list[Trace]:
+        """From each folder that has context of its own. An editor has no launch folder."""
+        kinds: defaultdict[str, set[Kind]] = defaultdict(lambda: {Kind.INSTRUCTION})
+        for candidate in self.own_candidates():
+            if candidate.owner and candidate.owner != self.env.cwd:
+                kinds[candidate.owner].add(candidate.kind)
+        return [
+            self.workspace.trace(harness, self.scenario, cwd=folder, kinds=wanted, counted=False)
+            for harness in self.harnesses.values()
+            if harness.basis is Basis.OBSERVED
+            for folder, wanted in sorted(kinds.items())
+        ]
+
+    @cached_property
+    def files(self) -> FileIndex:
+        return FileIndex(project_files(self.tree, self.workspace.survey))
+
+    def own_candidates(self) -> Iterator[Candidate]:
+        return (candidate for candidate in self.candidates.values() if not candidate.aside)
+
+    def is_own(self, path: str) -> bool:
+        return path not in self.candidates or not self.candidates[path].aside
+
+    def decisions(self) -> Iterator[tuple[str, Decision]]:
+        """Each harness's decisions on the project's own files, as of the folder that finds them."""
+        for trace in self.traces:
+            for decision in trace.decisions:
+                if not decision.via and self.is_own(decision.path):
+                    yield trace.harness, decision.if_launched or decision
+
+    @cached_property
+    def _reachable(self) -> dict[str, dict[str, Decision]]:
+        found: defaultdict[str, dict[str, Decision]] = defaultdict(dict)
+        for trace in self.traces:
+            for decision in (d.if_launched or d for d in trace.decisions):
+                if decision.tier:
+                    found[self.real(decision.path)].setdefault(trace.harness, decision)
+        return dict(found)
+
+    def readers(self, path: str) -> dict[str, Decision]:
+        """The harnesses that some run can bring this file to, under any of its paths."""
+        return self._reachable.get(self.real(path), {})
+
+    def reachable(self, *kinds: Kind) -> Iterator[tuple[str, dict[str, Decision]]]:
+        """Each own file of these kinds that can arrive, with its readers."""
+        for path, readers in self._reachable.items():
+            if self.is_own(path) and any(decision.kind in kinds for decision in readers.values()):
+                yield path, readers
+
+    def real(self, path: str) -> str:
+        return self.tree.resolve(path) or path
+
+    def text(self, path: str) -> str:
+        return self.tree.remember(("text", path), lambda: self.tree.text(path) or "")
+
+    def statements(self, path: str) -> frozenset[str]:
+        """A file's lines of substance, normalized, for telling whether two files say the same."""
+
+        def find() -> frozenset[str]:
+            lines = (line.strip() for line in body_of(self.text(path)).split("\n"))
+            kept = (
+                line for line in lines if line and not line.startswith(("#", "@", "```", "<!--"))
+            )
+            return frozenset(filter(None, (normalize(line).strip("-|: ") for line in kept)))
+
+        return self.tree.remember(("statements", self.real(path)), find)
+
+    def text_arrives_anyway(self, path: str, harness: str) -> bool:
+        """Whether nearly all that the file says reaches `harness`, through it or a copy."""
+        wanted = self.statements(path)
+        if harness in self.readers(path) or not wanted:
+            return True
+        found = sum(statement in self._said_to(harness) for statement in wanted)
+        return found >= 0.9 * len(wanted)
+
+    def _said_to(self, harness: str) -> frozenset[str]:
+        def gather() -> frozenset[str]:
+            files = (path for path, readers in self._reachable.items() if harness in readers)
+            return frozenset().union(*map(self.statements, files))
+
+        return self.tree.remember(("said to", harness, self), gather)
+
+    def is_meant_for_another(self, path: str, harness: str) -> bool:
+        """Whether the file is in another vendor's own place, and that vendor gets it."""
+        candidate = self.candidates.get(path)
+        written = paths.relative(path, candidate.owner) if candidate and candidate.owner else ""
+        is_claimed = any(self.harnesses[reader].claims(written) for reader in self.readers(path))
+        return is_claimed and not self.harnesses[harness].claims(written)
+
+    def is_in_project(self, path: str) -> bool:
+        return paths.is_within(path, self.env.root)
+
+
+def fault_of(
+    rule: Rule,
+    harness: str,
+    place: Cause,
+    problem: Problem,
+    severity: Severity | None = None,
+) -> Fault:
+    line = place.line or next((c.line for c in problem.causes if c.path == place.path), None)
+    return Fault(
+        rule=rule,
+        harness=harness,
+        path=place.path,
+        line=line,
+        message=problem.reason,
+        fix=problem.fix,
+        causes=problem.causes,
+        severity=severity,
+    )

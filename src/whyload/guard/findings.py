@@ -1,0 +1,115 @@
+"""Rules, the faults that they yield, and the findings that faults with one cause merge into."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from enum import StrEnum
+
+from msgspec import Struct
+
+from whyload.model import Cause, Environment
+from whyload.tree import Link
+from whyload.wording import series
+
+
+class Severity(StrEnum):
+    ERROR = "error"  # text that someone wrote for a harness does not reach it
+    WARNING = "warning"  # likely not what was meant
+    NOTE = "note"  # worth knowing; never fails a run
+
+    @property
+    def rank(self) -> int:
+        return list(Severity).index(self)
+
+
+Files = Mapping[str, str | bytes | Link]
+
+
+class Rule(Struct, frozen=True, kw_only=True, eq=False):
+    """The docs page is made from these, and the tests run both examples.
+
+    An example is a whole project. `passing` is laid over `failing`, and None deletes a file.
+    """
+
+    id: str
+    severity: Severity  # the highest that it reports
+    summary: str
+    details: str
+    failing: Files
+    passing: Mapping[str, str | bytes | Link | None]
+
+
+class Fault(Struct, frozen=True, kw_only=True):
+    """One consequence, for one file under one harness."""
+
+    rule: Rule
+    harness: str | None  # None where it holds whichever harness reads the file
+    path: str
+    line: int | None = None
+    message: str
+    fix: str
+    causes: tuple[Cause, ...] = ()
+    severity: Severity | None = None  # where lower than the rule's
+    group: Hashable = None  # faults of a rule that share this are one finding; default: the cause
+    detail: str = ""  # tells apart a file's faults under one rule, whatever lines they move to
+
+    @property
+    def identity(self) -> tuple[str, str | None, str, str]:
+        return self.rule.id, self.harness, self.path, self.detail
+
+    @property
+    def level(self) -> Severity:
+        return self.severity or self.rule.severity
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    rule: str
+    severity: Severity
+    harnesses: tuple[str, ...]
+    path: str
+    line: int | None
+    message: str
+    causes: tuple[Cause, ...]
+    fix: str
+    paths: tuple[str, ...]  # every file that it hits, `path` first
+
+
+def grouped(faults: Iterable[Fault]) -> list[list[Fault]]:
+    """Faults by cause, gravest first both among the groups and within each."""
+    groups: defaultdict[Hashable, list[Fault]] = defaultdict(list)
+    for fault in sorted(faults, key=lambda fault: fault.level.rank):
+        cause = fault.causes[0] if fault.causes else Cause(fault.path, fault.line)
+        groups[fault.rule.id, fault.group or (cause.path, fault.detail)].append(fault)
+    return sorted(groups.values(), key=lambda g: (g[0].level.rank, g[0].path, g[0].line or 0))
+
+
+def merge(group: list[Fault], env: Environment, in_use: Iterable[str]) -> Finding:
+    first = group[0]
+    hit = tuple(dict.fromkeys(fault.path for fault in group))
+    named = {fault.harness for fault in group}
+    causes = [cause for fault in group for cause in fault.causes]
+    return Finding(
+        rule=first.rule.id,
+        severity=first.level,
+        harnesses=tuple(harness for harness in in_use if harness in named or None in named),
+        path=first.path,
+        line=first.line,
+        message=_message(group, [env.display(path) for path in hit[1:]]),
+        causes=tuple(dict.fromkeys([*causes, *map(Cause, hit[1:])])),
+        fix=first.fix,
+        paths=hit,
+    )
+
+
+def _message(group: list[Fault], other_files: list[str]) -> str:
+    harnesses_by_message: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    said: set[str | None] = set()
+    for fault in group:
+        if fault.path == group[0].path and fault.harness not in said:
+            said.add(fault.harness)
+            harnesses_by_message[fault.message] |= dict.fromkeys(filter(None, [fault.harness]))
+    parts = [
+        f"{series(who)}: {what}" if who else what for what, who in harnesses_by_message.items()
+    ]
+    if other_files:
+        parts.append(f"Likewise {series(other_files, most=3)}")
+    return ". ".join(parts)

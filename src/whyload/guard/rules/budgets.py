@@ -1,0 +1,146 @@
+"""The size limits that a team sets itself."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from whyload.config import FILE_NAME, Budget
+from whyload.guard import closure
+from whyload.guard.audit import Audit
+from whyload.guard.closure import Texts
+from whyload.guard.findings import Fault, Rule, Severity
+from whyload.model import Cause, Kind, Tier, Trace
+from whyload.reports.why import CROWDED_TOKENS
+from whyload.wording import series
+
+STRICT_PRESET = (
+    Budget(of="root", lines=100),
+    Budget(of="bootstrap", lines=120, words=600),
+    Budget(of="skill", lines=250, words=1200),
+    Budget(of="managed-block", words=250),
+)
+
+BUDGET = Rule(
+    id="budget",
+    severity=Severity.ERROR,
+    summary=f"Context is over a budget in {FILE_NAME}.",
+    details="A budget counts the closure: imports, and files that the text says to read first.",
+    failing={
+        FILE_NAME: '[[budget]]\nof = "always"\nwords = 8\n',
+        "AGENTS.md": "Always read style.md first.\n",
+        "style.md": "Use tabs, never spaces, in every file.\n",
+    },
+    passing={"style.md": "Use tabs.\n"},
+)
+HEAVY = Rule(
+    id="heavy",
+    severity=Severity.NOTE,
+    summary="Every request carries a lot of your text.",
+    details=f"Over {CROWDED_TOKENS:,} tokens, with no budget set. Size is a cost, and no proof "
+    "that the model ignores anything.",
+    failing={"AGENTS.md": "Use tabs.\n" * 2000},
+    passing={"AGENTS.md": "Use tabs.\n"},
+)
+RULES = (BUDGET, HEAVY)
+
+
+class _Subject(NamedTuple):
+    label: str
+    texts: Texts
+    harness: str | None = None
+    place: Cause | None = None  # by default, its largest file
+
+
+def find(audit: Audit) -> Iterator[Fault]:
+    config = audit.workspace.config
+    preset = STRICT_PRESET if config.check.preset == "strict" else ()
+    replaced = {budget.of for budget in config.budget if not budget.harnesses}
+    budgets = [*config.budget, *(budget for budget in preset if budget.of not in replaced)]
+    for budget in budgets:
+        for unit in ("tokens", "lines", "words"):
+            if (limit := getattr(budget, unit)) is not None:
+                for subject in _subjects(audit, budget, unit):
+                    yield from _excess(audit, subject, budget.of, unit, limit)
+    if not any(budget.of in ("always", "bootstrap") for budget in budgets):
+        yield from (fault for trace in audit.traces for fault in _heavy(audit, trace))
+
+
+def _sizes(audit: Audit, texts: Texts, unit: str) -> dict[str, int]:
+    if unit == "tokens":
+        return dict(zip(texts, audit.workspace.counter.count_all(texts.values()), strict=True))
+    measure = str.splitlines if unit == "lines" else str.split
+    return {path: len(measure(text)) for path, text in texts.items()}
+
+
+def _subjects(audit: Audit, budget: Budget, unit: str) -> Iterator[_Subject]:
+    if budget.of == "root":
+        yield from (_Subject("it", texts, None, Cause(p)) for p, texts in closure.root_files(audit))
+    elif budget.of == "managed-block":
+        for path, line, text in closure.managed_blocks(audit):
+            yield _Subject("its managed block", {path: text}, None, Cause(path, line))
+    elif budget.of == "skill":
+        for path, readers in audit.reachable(Kind.SKILL):
+            if audit.is_in_project(path) and readers.keys() & (budget.harnesses or readers):
+                texts = closure.with_required(audit, {path: audit.text(path)})
+                yield _Subject("the skill", texts, None, Cause(path))
+    else:
+        for trace in audit.traces:
+            if trace.harness in (budget.harnesses or audit.harnesses):
+                yield from _of_harness(audit, trace, budget.of, unit)
+
+
+def _of_harness(audit: Audit, trace: Trace, of: str, unit: str) -> Iterator[_Subject]:
+    if of == "bootstrap":
+        yield _Subject("the bootstrap", closure.of_bootstrap(audit, trace), trace.harness)
+    elif of == "worst-file":
+        scoped = _sizes(audit, closure.of_tier(audit, trace, Tier.SCOPED), unit)
+        worst = closure.worst_files(audit, trace, scoped)
+        ranked = sorted(worst, key=lambda pair: -sum(_sizes(audit, pair[1], unit).values()))
+        for file, texts in ranked[:1]:
+            yield _Subject(f"a request after work on {audit.show(file)}", texts, trace.harness)
+    else:
+        yield _Subject(f"the {of} tier", closure.of_tier(audit, trace, Tier(of)), trace.harness)
+
+
+def _largest_first(sizes: dict[str, int]) -> list[str]:
+    return sorted(sizes, key=lambda path: -sizes[path])
+
+
+def _shares(audit: Audit, sizes: dict[str, int]) -> str:
+    return series((f"{audit.show(path)} {sizes[path]:,}" for path in _largest_first(sizes)), most=3)
+
+
+def _excess(audit: Audit, subject: _Subject, of: str, unit: str, limit: int) -> Iterator[Fault]:
+    sizes = _sizes(audit, subject.texts, unit)
+    if (total := sum(sizes.values())) <= limit:
+        return
+    place = subject.place or Cause(_largest_first(sizes)[0])
+    parts = f": {_shares(audit, sizes)}" if len(sizes) > 1 else ""
+    yield Fault(
+        rule=BUDGET,
+        harness=subject.harness,
+        path=place.path,
+        line=place.line,
+        message=f"{subject.label} has {total:,} {unit}, over the {of} budget of {limit:,}{parts}",
+        fix="shorten it (`whyload advise` shows what can move), or add an exception with a reason",
+        causes=tuple(map(Cause, _largest_first(sizes)[:5])),
+        group=(place, of, unit),
+        detail=f"{of} {unit}",
+    )
+
+
+def _heavy(audit: Audit, trace: Trace) -> Iterator[Fault]:
+    texts: Texts = {}
+    for piece in (piece for load in trace.first_request for piece in load.pieces):
+        texts[piece.path] = texts.get(piece.path, "") + piece.text
+    # Counting means loading the vocabulary, which text this short cannot be worth.
+    if sum(len(text.encode(errors="replace")) for text in texts.values()) <= CROWDED_TOKENS:
+        return
+    sizes = _sizes(audit, texts, "tokens")
+    if (total := sum(sizes.values())) > CROWDED_TOKENS:
+        yield Fault(
+            rule=HEAVY,
+            harness=trace.harness,
+            path=_largest_first(sizes)[0],
+            message=f"every request carries {total:,} tokens of yours: {_shares(audit, sizes)}",
+            fix=f"`whyload advise` shows what can move; a budget in {FILE_NAME} keeps it down",
+        )

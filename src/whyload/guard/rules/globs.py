@@ -1,0 +1,109 @@
+"""Scopes that cover nothing, or far more than they seem to."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from whyload import paths
+from whyload.errors import LimitError
+from whyload.formats.globs import Matcher, expand_braces, glob_matcher
+from whyload.guard.audit import Audit, fault_of
+from whyload.guard.findings import Fault, Rule, Severity
+from whyload.model import Cause, Code, Scope
+from whyload.wording import plural, series
+
+_RULE = '---\npaths: "{}"\n---\nUse strict types.\n'
+_SAMPLE = 2000  # matches enough to judge a scope by
+
+DEAD_GLOB = Rule(
+    id="dead-glob",
+    severity=Severity.WARNING,
+    summary="A scope matches no file in the project.",
+    details="Often a folder has moved. A pattern that can never match in the harness's dialect is "
+    "reported even if others in the same scope do match.",
+    failing={".claude/rules/php.md": _RULE.format("backend/**/*.php"), "apps/backend/a.php": ""},
+    passing={".claude/rules/php.md": _RULE.format("apps/backend/**/*.php")},
+)
+WIDE_GLOB = Rule(
+    id="wide-glob",
+    severity=Severity.WARNING,
+    summary="A scope matches far more than it seems to.",
+    details="Some harnesses let `src/**` match every `src` folder, and `src/*` everything below "
+    "it. A warning where the unexpected files are at least as many as the expected ones.",
+    failing={".claude/rules/src.md": _RULE.format("src/**"), "src/a.php": "", "lib/src/b.php": ""},
+    passing={".claude/rules/src.md": _RULE.format("/src/**")},
+)
+RULES = (DEAD_GLOB, WIDE_GLOB)
+
+
+def find(audit: Audit) -> Iterator[Fault]:
+    told = set()
+    for trace in audit.traces:
+        for notice in trace.notices:
+            if notice.problem.code is Code.BAD_GLOB and audit.is_own(notice.path):
+                told.add((trace.harness, notice.path))
+                yield fault_of(
+                    DEAD_GLOB, trace.harness, Cause(notice.path, notice.line), notice.problem
+                )
+    for harness, decision in audit.decisions():
+        scope, path = decision.scope, decision.path
+        if scope and (harness, path) not in told and audit.is_in_project(path):
+            matched = list(islice(audit.files.in_scope(scope), _SAMPLE))
+            judge = _wide if matched else _dead
+            yield from judge(audit, harness, path, scope, matched)
+
+
+def _as_written(patterns: tuple[str, ...], prefix: str = "") -> list[Matcher]:
+    """The patterns as most people read them: plain globs from the rule's own project folder."""
+    with suppress(LimitError):
+        expanded = [one for pattern in patterns for one in expand_braces(pattern)]
+        plain = [prefix + pattern.removeprefix("./").strip("/") for pattern in expanded]
+        folders = [f"{pattern}/**" for pattern in plain if "*" not in paths.name(pattern)]
+        return [glob_matcher(pattern, ignore_case=True) for pattern in [*plain, *folders]]
+    return []
+
+
+def _dead(audit: Audit, harness: str, path: str, scope: Scope, _: list[str]) -> Iterator[Fault]:
+    anywhere = _as_written(scope.patterns, "**/")
+    loose = Scope(scope.patterns, lambda file: any(m(audit.show(file)) for m in anywhere))
+    near = next(audit.files.in_scope(loose), None)
+    fix = "correct the pattern, or delete the rule if its files are gone"
+    yield Fault(
+        rule=DEAD_GLOB,
+        harness=harness,
+        path=path,
+        line=scope.line,
+        message=f"no file matches {series(scope.patterns, 'or', most=4)}, so it never loads",
+        fix=f"correct the pattern: it may mean files like {audit.show(near)}" if near else fix,
+        causes=(Cause(path, scope.line),),
+        group=audit.real(path),
+    )
+
+
+def _wide(
+    audit: Audit, harness: str, path: str, scope: Scope, matched: list[str]
+) -> Iterator[Fault]:
+    candidate = audit.candidates.get(path)
+    base = (candidate and candidate.owner) or audit.env.root
+    # A pattern with no slash, or a negated one, is taken to be meant as loosely as it works.
+    loose = tuple(p for p in scope.patterns if "/" not in p.rstrip("/"))
+    if any(pattern.startswith("!") for pattern in scope.patterns) or loose == scope.patterns:
+        return
+    meant = [*_as_written(scope.patterns), *_as_written(loose, "**/")]
+    bases = {base, audit.env.root}
+    extra = [f for f in matched if not any(m(paths.relative(f, b)) for m in meant for b in bases)]
+    if not extra or len(extra) == len(matched):
+        return
+    is_far = len(extra) * 2 >= len(matched)
+    yield Fault(
+        rule=WIDE_GLOB,
+        harness=harness,
+        path=path,
+        line=scope.line,
+        message=f"{series(scope.patterns, most=3)} also brings it for "
+        f"{plural(len(extra), 'file')} that the pattern seems to leave out, "
+        f"such as {audit.show(extra[0])}",
+        fix="narrow the pattern; where it works as in gitignore, a leading / ties it to the root",
+        severity=None if is_far else Severity.NOTE,
+        group=audit.real(path),
+    )

@@ -1,0 +1,108 @@
+"""Text that points to a file where it was meant to bring it."""
+
+import re
+from collections.abc import Iterator
+
+from whyload import paths
+from whyload.guard.audit import TEXT_KINDS, Audit
+from whyload.guard.findings import Fault, Rule, Severity
+from whyload.load.pointers import Pointer, Style, is_mandatory, pointed_at
+from whyload.model import Cause, Kind
+from whyload.tree import Entry, Link
+
+_STUB_WORDS = 40  # a file this short exists only to point somewhere
+_LONGEST_LINK_TARGET = 260
+
+LINK_NOT_IMPORT = Rule(
+    id="link-not-import",
+    severity=Severity.WARNING,
+    summary="A link stands where an import was meant.",
+    details="A link loads nothing, nor does `@path` in a harness without imports: the model may "
+    "open the file, or not. Reported where the file does little but point, where a line holds "
+    "nothing but `@path`, and, as a note, where a line says that the target must always be read.",
+    failing={"CLAUDE.md": "Follow [the style guide](style.md).\n", "style.md": "Use tabs.\n"},
+    passing={"CLAUDE.md": "Follow @style.md\n"},
+)
+LINK_AS_TEXT = Rule(
+    id="symlink-as-text",
+    severity=Severity.ERROR,
+    summary="A symlink was checked out as a text file.",
+    details="Git does this where symlinks are off, as they often are on Windows. The harness gets "
+    "the target's name and none of its text.",
+    failing={"CLAUDE.md": "AGENTS.md", "AGENTS.md": "Use tabs.\n"},
+    passing={"CLAUDE.md": Link("AGENTS.md")},
+)
+RULES = (LINK_NOT_IMPORT, LINK_AS_TEXT)
+
+
+def find(audit: Audit) -> Iterator[Fault]:
+    flattened = {path: target for path in _possible_links(audit) if (target := _named(audit, path))}
+    for path, target in flattened.items():
+        yield Fault(
+            rule=LINK_AS_TEXT,
+            harness=None,
+            path=path,
+            message=f"it holds only the path of {audit.show(target)}, and brings none of its text",
+            fix="set git's core.symlinks to true and check it out again, or use an import",
+            causes=(Cause(path), Cause(target)),
+        )
+    for path, readers in audit.reachable(*TEXT_KINDS):
+        for target, pointer in (
+            () if path in flattened else pointed_at(audit.tree, path, audit.env.root)
+        ):
+            if severity := _severity(audit, pointer, target):
+                missing = [h for h in readers if not audit.text_arrives_anyway(target, h)]
+                yield from (_fault(audit, h, pointer, target, severity) for h in missing)
+
+
+def _possible_links(audit: Audit) -> set[str]:
+    """Candidates, harness folders that are files, and files directly inside such folders."""
+    found = {candidate.path for candidate in audit.own_candidates()}
+    for harness in audit.harnesses.values():
+        for place in (place for place in harness.places if place.folder):
+            folder = paths.join(audit.env.root, place.folder)
+            found |= {folder, paths.parent(folder)}
+            if place.kind is Kind.SKILL:
+                found |= {paths.child(folder, name) for name in audit.tree.listing(folder)}
+    return found
+
+
+def _named(audit: Audit, path: str) -> str | None:
+    """What `path` names, if it is a file that holds a path and not even a line end."""
+    tree = audit.tree
+    if tree.entry(path) is not Entry.FILE or not 0 < tree.size(path) <= _LONGEST_LINK_TARGET:
+        return None
+    written = audit.text(path)
+    target = paths.join(paths.parent(path), written)
+    return target if "\n" not in written and target != path and tree.exists(target) else None
+
+
+def _severity(audit: Audit, pointer: Pointer, target: str) -> Severity | None:
+    if not target.endswith((".md", ".mdc", ".txt")) or audit.real(target) == pointer.source:
+        return None
+    stands_alone = re.fullmatch(r"\W*@\S+\s*", pointer.line_text) is not None
+    is_stub = len(audit.text(pointer.source).split()) <= _STUB_WORDS
+    is_context = target in audit.candidates
+    if stands_alone or (is_stub and (pointer.style is not Style.BARE or is_context)):
+        return Severity.WARNING
+    return Severity.NOTE if is_mandatory(pointer) else None
+
+
+def _fault(audit: Audit, harness: str, pointer: Pointer, target: str, severity: Severity) -> Fault:
+    shown = audit.show(target)
+    fix = f"if it must always apply, move the text of {shown} into this file"
+    if audit.harnesses[harness].expands_imports and pointer.style is not Style.AT:
+        written = paths.relative(target, paths.parent(pointer.source))
+        fix = f"if it must always apply, import it: add the line @{written}"
+    return Fault(
+        rule=LINK_NOT_IMPORT,
+        harness=harness,
+        path=pointer.source,
+        line=pointer.line,
+        message=f"{pointer.style.value} does not load {shown}; the model may open it, or not",
+        fix=fix,
+        causes=(Cause(pointer.source, pointer.line), Cause(target)),
+        severity=severity,
+        group=(pointer.source, severity),
+        detail=shown,
+    )

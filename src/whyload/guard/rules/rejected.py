@@ -1,0 +1,187 @@
+"""Files and settings that a harness finds, and then refuses or misreads."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from whyload.guard.audit import Audit, fault_of
+from whyload.guard.findings import Fault, Rule, Severity
+from whyload.model import Cause, Code, Decision, Kind, Problem
+from whyload.tree import Link
+
+_HOOK = '{{"hooks": {{"{}": [{{"hooks": [{{"type": "command", "command": "echo Test it"}}]}}]}}}}'
+
+FRONTMATTER = Rule(
+    id="frontmatter",
+    severity=Severity.ERROR,
+    summary="A harness rejects the frontmatter.",
+    details="Each harness parses frontmatter in its own way. One may drop a skill or agent, or "
+    "lose its flags, over a colon, a byte order mark or a key that the others accept.",
+    failing={".github/skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidy: tables\n---\n"},
+    passing={".github/skills/tidy/SKILL.md": '---\nname: tidy\ndescription: "Tidy: tables"\n---\n'},
+)
+SHADOWED = Rule(
+    id="shadowed",
+    severity=Severity.ERROR,
+    summary="Another file takes its place.",
+    details="Reported only where text is lost: a copy, a link or an import that brings the same "
+    "text is fine. Where the winner varies from run to run, the finding says so.",
+    failing={"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Be brief.\n"},
+    passing={"CLAUDE.md": "@AGENTS.md\nBe brief.\n"},
+)
+BROKEN_IMPORT = Rule(
+    id="broken-import",
+    severity=Severity.ERROR,
+    summary="An import brings nothing.",
+    details="The target is missing, too deep, out of bounds or of a type that the harness refuses, "
+    "or punctuation has become part of the path.",
+    failing={"GEMINI.md": "See @flow.md: it has the steps.\n", "flow.md": "Test, then ship.\n"},
+    passing={"GEMINI.md": "See @flow.md for the steps.\n"},
+)
+UNREADABLE = Rule(
+    id="unreadable",
+    severity=Severity.ERROR,
+    summary="The harness cannot read the file.",
+    details="A symlink dangles, loops or is one that the harness will not follow, or the file is "
+    "UTF-16 or binary and arrives as noise.",
+    failing={"CLAUDE.md": Link("AGENT.md"), "AGENTS.md": "Use tabs.\n"},
+    passing={"CLAUDE.md": Link("AGENTS.md")},
+)
+BAD_SETTINGS = Rule(
+    id="bad-settings",
+    severity=Severity.ERROR,
+    summary="The harness ignores a settings file or an entry in it.",
+    details="With it go the hooks, servers and switches that it defines.",
+    failing={".claude/settings.json": '// ours\n{"hooks": {}}\n'},
+    passing={".claude/settings.json": '{"hooks": {}}\n'},
+)
+CANNOT_START = Rule(
+    id="cannot-start",
+    severity=Severity.ERROR,
+    summary="A configuration stops the harness from starting.",
+    details="No request is sent, so nothing else loads either.",
+    failing={".opencode/agents/review.md": "---\ndescription: Reviews\ntools: Read, Grep\n---\n"},
+    passing={".opencode/agents/review.md": "---\ndescription: Reviews\n---\n"},
+)
+UNKNOWN_SETTING = Rule(
+    id="unknown-setting",
+    severity=Severity.WARNING,
+    summary="A setting that bears on loading is misspelt, obsolete or in the wrong file.",
+    details="The harness passes over it without a word.",
+    failing={".gemini/settings.json": '{"contextFileName": "AGENTS.md"}\n'},
+    passing={".gemini/settings.json": '{"context": {"fileName": "AGENTS.md"}}\n'},
+)
+HOOK_UNHEARD = Rule(
+    id="hook-unheard",
+    severity=Severity.WARNING,
+    summary="A hook prints text that cannot reach the model.",
+    details="Most events pass on only one JSON shape, and some nothing. Judged from the command "
+    "line alone: `check` runs no hook.",
+    failing={".claude/settings.json": _HOOK.format("PostToolUse")},
+    passing={".claude/settings.json": _HOOK.format("SessionStart")},
+)
+UNSCOPED = Rule(
+    id="unscoped",
+    severity=Severity.WARNING,
+    summary="A rule that was meant to be scoped is not.",
+    details="It uses another vendor's key, or frontmatter that the harness cannot parse, so it "
+    "loads in every session or in none.",
+    failing={".claude/rules/ui.md": '---\nglobs: "**/*.tsx"\n---\nUse hooks.\n', "a.tsx": ""},
+    passing={".claude/rules/ui.md": '---\npaths: "**/*.tsx"\n---\nUse hooks.\n'},
+)
+OVER_LIMIT = Rule(
+    id="over-limit",
+    severity=Severity.WARNING,
+    summary="The file is past one of whyload's own limits.",
+    details="whyload cannot say what a harness does with it. The limits page lists them.",
+    failing={".claude/rules/a.md": '---\npaths: "' + "{a,b}" * 12 + '"\n---\nUse tabs.\n', "a": ""},
+    passing={".claude/rules/a.md": '---\npaths: "{a,b}"\n---\nUse tabs.\n'},
+)
+SWITCHED_OFF = Rule(
+    id="switched-off",
+    severity=Severity.WARNING,
+    summary="A setting keeps the file from loading.",
+    details="A note where the project's own settings do it, and a warning where personal settings "
+    "or a lack of trust turn off the team's file.",
+    failing={
+        "CLAUDE.md": "Be brief.\n",
+        ".claude/settings.json": '{"claudeMdExcludes": ["**/CLAUDE.md"]}\n',
+    },
+    passing={".claude/settings.json": None},
+)
+
+_RULE_OF_CODE = {
+    Code.FRONTMATTER: FRONTMATTER,
+    Code.SHADOWED: SHADOWED,
+    Code.RACE: SHADOWED,
+    Code.BROKEN_IMPORT: BROKEN_IMPORT,
+    Code.UNREADABLE: UNREADABLE,
+    Code.LINK_REFUSED: UNREADABLE,
+    Code.ENCODING: UNREADABLE,
+    Code.BAD_CONFIG: BAD_SETTINGS,
+    Code.FATAL_CONFIG: CANNOT_START,
+    Code.UNKNOWN_KEY: UNKNOWN_SETTING,
+    Code.HOOK_UNHEARD: HOOK_UNHEARD,
+    Code.FOREIGN_KEY: UNSCOPED,
+    Code.UNSCOPED: UNSCOPED,
+    Code.OVER_LIMIT: OVER_LIMIT,
+    Code.DISABLED: SWITCHED_OFF,
+    Code.UNTRUSTED: SWITCHED_OFF,
+}
+RULES = tuple(dict.fromkeys(_RULE_OF_CODE.values()))
+# The decision for these only echoes a notice, which has the place to look.
+_TOLD_BY_NOTICE = (Code.FATAL_CONFIG, Code.HOOK_UNHEARD)
+
+
+def find(audit: Audit) -> Iterator[Fault]:
+    for trace in audit.traces:
+        noticed = set()
+        for notice in trace.notices:
+            if notice.problem.code in _RULE_OF_CODE and audit.is_own(notice.path):
+                noticed.add(notice.problem.reason)
+                yield from _judge(
+                    audit, trace.harness, Cause(notice.path, notice.line), notice.problem
+                )
+        for decision in (d.if_launched or d for d in trace.decisions):
+            if _counts(audit, decision) and decision.reason not in noticed and decision.problem:
+                yield from _judge(audit, trace.harness, Cause(decision.path), decision.problem)
+
+
+def _counts(audit: Audit, decision: Decision) -> bool:
+    is_echo = decision.via or decision.kind is Kind.RESOURCE or decision.code in _TOLD_BY_NOTICE
+    return decision.code in _RULE_OF_CODE and not is_echo and audit.is_own(decision.path)
+
+
+def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterator[Fault]:
+    rule = _RULE_OF_CODE[problem.code]
+    fault = fault_of(rule, harness, place, problem)
+    if rule is SHADOWED:
+        if severity := _shadow_severity(audit, harness, place.path, problem):
+            contenders = frozenset([place.path, *(cause.path for cause in problem.causes)])
+            group = contenders if problem.code is Code.RACE else None
+            yield replace(fault, severity=severity, group=group)
+    elif rule is SWITCHED_OFF:
+        blamed = {cause.path for cause in problem.causes}
+        is_surprise = audit.is_in_project(place.path) and audit.workspace.personal(blamed)
+        yield fault if is_surprise else replace(fault, severity=Severity.NOTE)
+    elif rule in (BROKEN_IMPORT, UNKNOWN_SETTING, HOOK_UNHEARD, BAD_SETTINGS) and fault.line:
+        # One file can hold many of these. The line's text outlasts its number.
+        lines = audit.text(place.path).split("\n")[fault.line - 1 : fault.line]
+        yield replace(fault, detail=re.sub(r"\s+", " ", "".join(lines)).strip())
+    else:
+        yield fault
+
+
+def _shadow_severity(audit: Audit, harness: str, path: str, problem: Problem) -> Severity | None:
+    rivals = [cause.path for cause in problem.causes if cause.path != path]
+    if problem.code is Code.RACE:
+        differs = any(audit.statements(rival) != audit.statements(path) for rival in rivals)
+        return Severity.WARNING if differs else None
+    if audit.text_arrives_anyway(path, harness):
+        return None
+    if not audit.is_in_project(path):
+        return Severity.NOTE  # a project overriding a personal file is what precedence is for
+    if not audit.readers(path):
+        return Severity.ERROR
+    return Severity.NOTE if audit.is_meant_for_another(path, harness) else Severity.WARNING

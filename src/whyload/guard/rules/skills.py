@@ -1,0 +1,194 @@
+"""Skills that load, and yet will not work as their author expects."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+from urllib.parse import unquote
+
+from whyload import paths
+from whyload.errors import ParseError
+from whyload.formats import frontmatter, yaml12
+from whyload.formats.outline import prose_lines
+from whyload.guard.audit import Audit
+from whyload.guard.findings import Fault, Rule, Severity
+from whyload.model import Cause, Kind, Tier
+from whyload.wording import series
+
+# agentskills.io/specification
+_LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
+_NAME = re.compile(r"[^\W_A-Z]+(-[^\W_A-Z]+)*")
+_BUNDLE_FOLDERS = ("references", "scripts", "assets")
+
+_FEWEST_WORDS = 4
+_OVERLAP = 0.75
+_LINK = re.compile(r"\]\(<?([^)\s#>?]{1,400})")
+_BUNDLED_PATH = re.compile(rf"`(?:\./)?((?:{'|'.join(_BUNDLE_FOLDERS)})/[\w./-]+\.\w+)`")
+
+_TIDY = ".claude/skills/tidy/SKILL.md"
+_SKILL = "---\nname: {}\ndescription: {}\n---\n{}\n"
+_GOOD = "Use when tidying database tables."
+
+SKILL_SPEC = Rule(
+    id="skill-spec",
+    severity=Severity.WARNING,
+    summary="A skill breaks the agentskills.io specification.",
+    details="A warning for a missing description and for a field over its limit (name 64, "
+    "description 1,024, compatibility 500), since some harnesses drop such a skill. A note for a "
+    "name that is missing, oddly formed or unlike its folder's.",
+    failing={_TIDY: "Sort the tables.\n"},
+    passing={_TIDY: _SKILL.format("tidy", _GOOD, "Sort the tables.")},
+)
+SKILL_REFERENCE = Rule(
+    id="skill-reference",
+    severity=Severity.WARNING,
+    summary="A skill refers to a file that is not there.",
+    details="The model is told to resolve a skill's paths from the SKILL.md's own folder. A link "
+    "that works only from the project root is a note.",
+    failing={_TIDY: _SKILL.format("tidy", _GOOD, "Follow [the steps](references/steps.md).")},
+    passing={".claude/skills/tidy/references/steps.md": "Sort them.\n"},
+)
+VAGUE = Rule(
+    id="vague-description",
+    severity=Severity.NOTE,
+    summary="A description is too short to pick the skill by.",
+    details=f"It has fewer than {_FEWEST_WORDS} words besides the skill's name. This is our "
+    "estimate: the model decides.",
+    failing={_TIDY: _SKILL.format("tidy", "Tidy helper.", "")},
+    passing={_TIDY: _SKILL.format("tidy", _GOOD, "")},
+)
+OVERLAPPING = Rule(
+    id="overlapping-descriptions",
+    severity=Severity.NOTE,
+    summary="Two skills describe themselves in nearly the same words.",
+    details="The model may pick either. This is our estimate.",
+    failing={
+        _TIDY: _SKILL.format("tidy", _GOOD, ""),
+        ".claude/skills/sort/SKILL.md": _SKILL.format("sort", _GOOD, ""),
+    },
+    passing={
+        ".claude/skills/sort/SKILL.md": _SKILL.format("sort", "Orders imports in a Go file.", "")
+    },
+)
+RULES = (SKILL_SPEC, SKILL_REFERENCE, VAGUE, OVERLAPPING)
+
+
+def find(audit: Audit) -> Iterator[Fault]:
+    descriptions: dict[str, str] = {}
+    for path, readers in audit.reachable(Kind.SKILL):
+        if not audit.is_in_project(path) or paths.name(path).upper() != "SKILL.MD":
+            continue
+        yield from _references(audit, path)
+        header = _header(audit.text(path))
+        if header is None:
+            continue  # the harnesses' own verdicts on it are findings already
+        yield from _specification(path, header)
+        description = header.fields.get("description")
+        if isinstance(description, str) and any(d.tier is Tier.ON_DEMAND for d in readers.values()):
+            descriptions[path] = description
+    yield from _descriptions(audit, descriptions)
+
+
+def _header(text: str) -> yaml12.Document | None:
+    with suppress(ParseError):
+        return frontmatter.split(text.removeprefix(frontmatter.BOM)).parse()
+    return None
+
+
+def _specification(path: str, header: yaml12.Document) -> Iterator[Fault]:
+    def fault(key: str, message: str, fix: str, severity: Severity | None = None) -> Fault:
+        return Fault(
+            rule=SKILL_SPEC,
+            harness=None,
+            path=path,
+            line=header.lines.get(key),
+            message=message,
+            fix=fix,
+            severity=severity,
+            detail=key,
+        )
+
+    fields: dict[str, Any] = header.fields
+    for key, most in _LONGEST.items():
+        if (length := len(str(fields.get(key) or "").strip())) > most:
+            message = (
+                f"its {key} has {length:,} characters; some harnesses drop or cut it past {most:,}"
+            )
+            yield fault(key, message, f"shorten the {key}")
+    if not fields.get("description"):
+        message = "it has no description, so harnesses drop it or list its first lines instead"
+        yield fault("description", message, "add a description that says when to use it")
+    name, folder = fields.get("name"), paths.name(paths.parent(path))
+    if name != folder:
+        said = f"is named {name}" if name else "has no name"
+        message = f"it {said}, in the folder {folder}; harnesses differ on which is its name"
+        yield fault("name", message, f"set name to {folder}", Severity.NOTE)
+    elif not _NAME.fullmatch(folder):
+        message = "its name is not lower-case words joined by hyphens, which some harnesses require"
+        yield fault("name", message, "rename the skill and its folder", Severity.NOTE)
+
+
+def _references(audit: Audit, path: str) -> Iterator[Fault]:
+    folder = paths.parent(path)
+    for line, written in _referred(audit, folder, audit.text(path)):
+        if audit.tree.exists(paths.join(folder, written)):
+            continue
+        from_root = audit.tree.exists(paths.join(audit.env.root, written))
+        where = "only from the project root" if from_root else "to nothing"
+        meant = paths.relative(paths.join(audit.env.root, written), folder)
+        yield Fault(
+            rule=SKILL_REFERENCE,
+            harness=None,
+            path=path,
+            line=line,
+            message=f"{written} resolves {where}, and the model looks from the skill's folder",
+            fix=f"write it as {meant}" if from_root else "correct the path, or add the file",
+            severity=Severity.NOTE if from_root else None,
+            group=(paths.name(folder), from_root),
+            detail=written,
+        )
+
+
+def _referred(audit: Audit, folder: str, text: str) -> Iterator[tuple[int, str]]:
+    """Relative links, and quoted paths into a bundle folder that this skill alone can mean."""
+    for line, words in prose_lines(text):
+        if "](" in words:
+            for link in _LINK.findall(re.sub(r"`[^`]*`", "", words)):
+                if re.fullmatch(r"(?![/~])[\w./%@ -]+\.\w{1,8}", link) and "..." not in link:
+                    yield line, unquote(link)
+        for written in _BUNDLED_PATH.findall(words) if "`" in words else ():
+            top = written.partition("/")[0]
+            is_bundled = top == "references" or audit.tree.is_folder(paths.child(folder, top))
+            if is_bundled and not audit.tree.exists(paths.join(audit.env.root, written)):
+                yield line, written
+
+
+def _descriptions(audit: Audit, descriptions: dict[str, str]) -> Iterator[Fault]:
+    bits: dict[str, int] = {}  # each word is a bit, since every pair of skills is compared
+    earlier: list[tuple[str, int]] = []
+    for path, description in descriptions.items():
+        name = paths.name(paths.parent(path))
+        words = set(re.findall(r"\w+", description.casefold()))
+        if description.isascii() and len(words - set(name.casefold().split("-"))) < _FEWEST_WORDS:
+            message = "its description says too little for the model to pick it by"
+            fix = "say what it does and when to use it"
+            yield Fault(rule=VAGUE, harness=None, path=path, message=message, fix=fix)
+            continue
+        mine = sum(bits.setdefault(word, 1 << len(bits)) for word in words)
+        rivals = [
+            other
+            for other, theirs in earlier
+            if (mine & theirs).bit_count() >= _OVERLAP * (mine | theirs).bit_count()
+            and paths.name(paths.parent(other)) != name
+        ]
+        earlier.append((path, mine))
+        if rivals:
+            named = series(map(audit.show, rivals), most=2)
+            yield Fault(
+                rule=OVERLAPPING,
+                harness=None,
+                path=path,
+                message=f"its description is nearly that of {named}",
+                fix="say in each what sets it apart",
+                causes=tuple(map(Cause, rivals)),
+            )

@@ -1,0 +1,125 @@
+"""Text that one run pays for more than once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from whyload import paths
+from whyload.guard.audit import TEXT_KINDS, Audit
+from whyload.guard.findings import Fault, Rule, Severity
+from whyload.model import Cause, Kind, Load, Part, Tier, Trace
+from whyload.wording import plural, series
+
+_COPY_SHARE = 0.7  # of the smaller file's lines
+_TELLING_WORDS = 8  # fewer shared words than this may be chance
+
+LOADS_TWICE = Rule(
+    id="loads-twice",
+    severity=Severity.WARNING,
+    summary="The same text is sent more than once.",
+    details="A harness that reads several vendors' files may get one file directly and through an "
+    "import, two copies of a rule, or two listings of a skill.",
+    failing={
+        "AGENTS.md": "Use tabs.\n",
+        "CLAUDE.md": "@AGENTS.md\n",
+        ".github/copilot-instructions.md": "Review with care.\n",
+    },
+    passing={"CLAUDE.md": None},
+)
+RULES = (LOADS_TWICE,)
+
+
+def find(audit: Audit) -> Iterator[Fault]:
+    for trace in audit.traces:
+        every = [load for load in (*trace.loads, *trace.later_loads) if audit.is_own(load.path)]
+        texts = [load for load in every if load.part is Part.TEXT and load.kind in TEXT_KINDS]
+        yield from _same_file(audit, trace.harness, texts)
+        yield from _copies(audit, trace)
+        yield from _listings(audit, trace)
+
+
+def _same_file(audit: Audit, harness: str, loads: list[Load]) -> Iterator[Fault]:
+    # Loads of different folders count together only with those of the launch.
+    carriers: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for load in loads:
+        when = "" if load.tier is Tier.ALWAYS else load.trigger
+        for path in dict.fromkeys([load.path, *load.imports]):
+            carriers[audit.real(path)][when].append(load.path)
+    for path, by_time in carriers.items():
+        at_launch = by_time.pop("", [])
+        through = at_launch + max(by_time.values(), key=len, default=[])
+        if len(through) > 1 and audit.statements(path):
+            tokens = audit.workspace.counter.count(audit.text(path)) * (len(through) - 1)
+            others = [carrier for carrier in dict.fromkeys(through) if carrier != path] or [path]
+            yield Fault(
+                rule=LOADS_TWICE,
+                harness=harness,
+                path=path,
+                message=f"it is sent {len(through)} times, through "
+                f"{series(map(audit.show, dict.fromkeys(through)))}: "
+                f"{plural(tokens, 'token')} wasted",
+                fix=f"keep one route: drop {audit.show(others[-1])}, or its import, "
+                "if the other harnesses can do without it",
+                causes=tuple(map(Cause, others)),
+                group=(paths.name(path), paths.name(others[-1])),
+            )
+
+
+def _copies(audit: Audit, trace: Trace) -> Iterator[Fault]:
+    """Different files that say the same, where one run gets both."""
+    eager = {
+        audit.real(d.path): d
+        for d in trace.decisions
+        if d.kind in TEXT_KINDS and d.tier and not d.via and audit.is_own(d.path)
+    }
+    holders: defaultdict[str, list[str]] = defaultdict(list)
+    for path, decision in eager.items():
+        shared: Counter[str] = Counter()
+        mine = [line for line in audit.statements(path) if line]
+        for line in mine:
+            shared.update(holders[line][:20])  # a line in more files than that is boilerplate
+            holders[line].append(path)
+        for other, count in shared.items():
+            is_together = Tier.ALWAYS in (decision.tier, eager[other].tier) or _alike(path, other)
+            smaller = min(len(mine), len(audit.statements(other)))
+            if is_together and count >= _COPY_SHARE * smaller:
+                yield from _copy_fault(audit, trace.harness, path, other)
+
+
+def _alike(one: str, other: str) -> bool:
+    """Whether two scoped files are in one folder, or are one rule under two vendors' names."""
+    names = {paths.name(path).partition(".")[0] for path in (one, other)}
+    is_rule = all("/." in path for path in (one, other))
+    return len(names) == 1 if is_rule else paths.parent(one) == paths.parent(other)
+
+
+def _copy_fault(audit: Audit, harness: str, path: str, other: str) -> Iterator[Fault]:
+    common = audit.statements(path) & audit.statements(other)
+    is_whole = audit.statements(path) == audit.statements(other)
+    if is_whole or sum(len(line.split()) for line in common) >= _TELLING_WORDS:
+        yield Fault(
+            rule=LOADS_TWICE,
+            harness=harness,
+            path=path,
+            message=f"{plural(len(common), 'line')} of it also arrive from {audit.show(other)}",
+            fix="keep the text in one file that every harness in use reads",
+            causes=(Cause(other),),
+            group=frozenset(map(paths.parent, (path, other))),
+            detail="copy",
+        )
+
+
+def _listings(audit: Audit, trace: Trace) -> Iterator[Fault]:
+    first_of: dict[str | None, str] = {}
+    for load in trace.first_request:
+        if load.part is Part.LISTING and load.kind is Kind.SKILL:
+            first = first_of.setdefault(load.name, load.path)
+            if first != load.path:
+                yield Fault(
+                    rule=LOADS_TWICE,
+                    harness=trace.harness,
+                    path=load.path,
+                    message=f"the skill {load.name} is also listed from {audit.show(first)}",
+                    fix="keep one copy, or rename one",
+                    causes=(Cause(first),),
+                    group=frozenset(paths.parent(paths.parent(p)) for p in (first, load.path)),
+                )
