@@ -1,0 +1,1 @@
+"""Where always-on text would cost less, and how to move it there."""
