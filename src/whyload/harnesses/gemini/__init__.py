@@ -1,0 +1,27 @@
+"""Gemini CLI, as observed."""
+
+from whyload.harnesses.gemini import skills
+from whyload.harnesses.gemini.context import DEFAULT_NAME
+from whyload.harnesses.gemini.facts import FACTS
+from whyload.harnesses.gemini.session import GeminiSession
+from whyload.harnesses.gemini.settings import PROJECT_FILE
+from whyload.model import Basis, Kind
+from whyload.session import Harness, Place
+
+HARNESS = Harness(
+    id="gemini",
+    name="Gemini CLI",
+    basis=Basis.OBSERVED,
+    facts=FACTS,
+    start=GeminiSession,
+    places=(
+        Place(Kind.INSTRUCTION, DEFAULT_NAME),
+        *(Place(Kind.SKILL, f"{root}/*/SKILL.md") for root in reversed(skills.ROOTS)),
+        Place(Kind.AGENT, ".gemini/agents/*.md"),
+        Place(Kind.PROMPT, ".gemini/commands/**/*.toml"),
+        *(Place(kind, PROJECT_FILE) for kind in (Kind.SETTINGS, Kind.HOOK, Kind.MCP)),
+    ),
+    signs=(DEFAULT_NAME, ".gemini"),
+    home_variables=("GEMINI_CLI_HOME",),
+    expands_imports=True,
+)

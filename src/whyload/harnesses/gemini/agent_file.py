@@ -1,0 +1,108 @@
+"""An agent's definition, and the strict schema of its frontmatter."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from whyload.errors import LimitError, ParseError
+from whyload.formats import javascript
+from whyload.formats.settings import Table
+from whyload.harnesses.gemini import header
+from whyload.harnesses.gemini.facts import FACTS
+from whyload.model import Cause, Code, Item, Kind, Problem
+
+SCHEMA = FACTS.observed(
+    "frontmatter",
+    "An agent needs valid YAML with a lower-case `name` and a `description`. An unknown key, or "
+    "`tools` that is not a list of Gemini's tool names, drops the agent.",
+    "agent-frontmatter",
+)
+
+_TEXT_KEYS = ("display_name", "model")
+_NUMBER_KEYS = ("temperature", "max_turns", "timeout_mins")
+_KEYS = ("kind", "name", "description", "tools", "mcp_servers", *_TEXT_KEYS, *_NUMBER_KEYS)
+_TOOLS = (
+    *("glob", "grep_search", "search_file_content", "list_directory", "read_file"),
+    *("read_many_files", "replace", "write_file", "run_shell_command", "write_todos"),
+    *("google_web_search", "web_fetch", "activate_skill", "ask_user", "get_internal_docs"),
+    *("enter_plan_mode", "exit_plan_mode", "invoke_agent", "*"),
+)
+
+
+class Agent(Struct, frozen=True):
+    path: str
+    name: str
+    description: str
+    body: str
+    tools: list[str] | None
+
+    @property
+    def item(self) -> Item:
+        return Item(self.path, Kind.AGENT, self.name)
+
+    @property
+    def has_skills(self) -> bool:
+        return self.tools is None or "activate_skill" in self.tools or "*" in self.tools
+
+
+def parse_agent(path: str, text: str) -> Agent | Problem:
+    """Raises LimitError."""
+
+    def problem(reason: str, fix: str, line: int | None) -> Problem:
+        return Problem(Code.FRONTMATTER, reason, fix, (Cause(path, line),), SCHEMA)
+
+    split = header.split(text)
+    if split.header is None:
+        return problem(*header.why_missing(text), 1)
+    try:
+        document = header.parse(split.header)
+    except LimitError:
+        raise
+    except ParseError as error:
+        fix = "repair that line; a value with a colon in it needs quotes"
+        return problem(f"its frontmatter is not valid YAML: {error}", fix, error.line)
+    fields = document.fields
+    for key, reason, fix in _faults(fields):
+        return problem(reason, fix, document.lines.get(key))
+    body = javascript.trim(split.body)
+    return Agent(path, fields["name"], fields["description"], body, fields.get("tools"))
+
+
+def _faults(fields: Table) -> Iterator[tuple[str, str, str]]:
+    """Each key that breaks the schema, with the reason and the fix."""
+    for key in ("name", "description"):
+        if not header.is_text(fields.get(key)):
+            yield key, f"its frontmatter has no `{key}` text, which is required", f"add a `{key}`"
+    if not re.fullmatch(r"[a-z0-9_-]+", name := str(fields.get("name"))):
+        fix = f"write name: {re.sub(r'[^a-z0-9_-]+', '-', name.lower())}"
+        yield "name", "its name may hold only lower-case letters, digits, - and _", fix
+    for key, value in fields.items():
+        if key not in _KEYS:
+            yield key, f"the unknown key `{key}` makes it drop the agent", f"remove `{key}`"
+        elif key == "tools":
+            yield from ((key, reason, fix) for reason, fix in _tool_faults(value))
+        elif not _fits(key, value):
+            yield key, f"the value of `{key}` is not allowed", f"correct or remove `{key}`"
+
+
+def _tool_faults(tools: Any) -> Iterator[tuple[str, str]]:
+    if not isinstance(tools, list):
+        yield "`tools` is not a YAML list", "write it as a list, such as [read_file, glob]"
+        return
+    for tool in tools:
+        if tool not in _TOOLS and not re.fullmatch(r"(mcp|discovered_tool)_.+", str(tool)):
+            fix = "use its own tool names, such as read_file, grep_search and run_shell_command"
+            yield f"`tools` lists {tool}, which is not one of its tools", fix
+
+
+def _fits(key: str, value: Any) -> bool:
+    if key in _TEXT_KEYS:
+        return isinstance(value, str)
+    if key in _NUMBER_KEYS:
+        is_number = type(value) in (int, float)
+        return is_number and (key == "temperature" or (value > 0 and value % 1 == 0))
+    if key == "kind":
+        return bool(value == "local")
+    return key != "mcp_servers" or isinstance(value, dict)

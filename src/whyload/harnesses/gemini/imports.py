@@ -1,0 +1,222 @@
+"""The `@path` imports of context files."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.errors import LimitError
+from whyload.harnesses.gemini.facts import FACTS
+from whyload.model import Cause, Item, Kind, Piece
+from whyload.session import Run
+
+SYNTAX = FACTS.observed(
+    "imports",
+    "An import is `@` after whitespace, then a letter, dot or slash, up to the next whitespace, so "
+    "trailing punctuation breaks it. Only backticks protect it. One that fails, even a mere "
+    "@mention, is replaced by an error comment.",
+    "imports-syntax",
+)
+BOUNDS = FACTS.observed(
+    "imports",
+    "An import is relative to the importing file, or absolute, and its real path has to be inside "
+    "the top file's repository, or without one its folder. `~` is not expanded.",
+    "imports-bounds",
+)
+DEPTH = FACTS.observed(
+    "imports",
+    "Imports expand in place, five levels deep. Only a file on the current chain is skipped, so a "
+    "repeated import, or one of a file that loads anyway, is sent again.",
+    "imports-depth",
+    "imports-cycle-and-repeat",
+    "import-of-loaded-file",
+)
+FLAT = FACTS.observed(
+    "imports",
+    'With `context.importFormat` set to "flat", each imported file follows the top file, once.',
+    "imports-flat-format",
+)
+
+MAX_DEPTH = 5
+# whyload's own limits, for one context file.
+MAX_IMPORTS = 20_000
+MAX_CHARACTERS = 16_000_000
+
+_MENTION = re.compile(r"@([^ \t\r\n]+)")
+_BACKTICKS = re.compile(r"`+")
+_DOCUMENT = re.compile(r"\.(md|mdc|mdx|markdown|txt)$", re.IGNORECASE)
+
+
+class Mention(Struct, frozen=True):
+    """An `@word` outside backticks, which may or may not have the form of an import."""
+
+    start: int
+    end: int
+    line: int
+    written: str
+    is_import: bool
+
+
+class Expansion:
+    """One context file with its imports filled in. Raises LimitError."""
+
+    def __init__(self, run: Run, path: str, text: str, markers: Sequence[str], flat: bool) -> None:
+        self.run = run
+        self.pieces: list[Piece] = []
+        self.wrapper = 0
+        self._imports = self._characters = 0
+        folder = paths.parent(path)
+        self._bound = run.tree.find_up(folder, markers) or folder
+        if flat:
+            self._append_flat(path, text)
+        else:
+            self._inline(path, text, ())
+
+    def _inline(self, path: str, text: str, chain: tuple[str, ...]) -> None:
+        position = 0
+        for mention in self._imports_in(path, text):
+            target = paths.join(paths.parent(path), mention.written)
+            if len(chain) >= MAX_DEPTH:
+                self._report_depth(path, mention, target)
+                continue
+            self._emit(path, text[position : mention.start])
+            position = mention.end
+            if target in chain:
+                self._emit(path, f"<!-- File already processed: {mention.written} -->")
+            elif (content := self._open(path, mention, target)) is not None:
+                self.wrapper += 55 + 2 * len(mention.written)
+                self._emit(target, "\n")
+                self._inline(target, content, (*chain, target))
+                self._emit(target, "\n")
+            else:
+                self._emit(path, self._error_comment(mention, target))
+        self._emit(path, text[position:])
+
+    def _append_flat(self, top: str, text: str) -> None:
+        pending, seen = [(top, text)], set[str]()
+        while pending:
+            path, text = pending.pop()
+            if path in seen:
+                continue
+            seen.add(path)
+            self.wrapper += 38 + 2 * len(path)
+            self._emit(path, text.strip() + "\n")
+            for mention in self._imports_in(path, text):  # so the last import comes first
+                target = paths.join(paths.parent(path), mention.written)
+                if (content := self._open(path, mention, target)) is not None:
+                    pending.append((target, content))
+
+    def _emit(self, path: str, text: str) -> None:
+        self._characters += len(text)
+        if self._characters > MAX_CHARACTERS:
+            raise LimitError(f"its imports pass whyload's limit of {MAX_CHARACTERS:,} characters")
+        if text:
+            self.pieces.append(Piece(path, text))
+
+    def _imports_in(self, path: str, text: str) -> Iterator[Mention]:
+        for mention in self.run.tree.remember((_mentions, path), lambda: _mentions(text)):
+            self._imports += 1
+            if self._imports > MAX_IMPORTS:
+                raise LimitError(f"it expands past whyload's limit of {MAX_IMPORTS:,} imports")
+            if mention.is_import:
+                yield mention
+            else:
+                self._report_form(path, mention, text)
+
+    def _is_inside(self, target: str) -> bool:
+        tree = self.run.tree
+        real = tree.resolve(target) or tree.landing_place(target)
+        return paths.is_within(real, tree.resolve(self._bound) or self._bound)
+
+    def _open(self, path: str, mention: Mention, target: str) -> str | None:
+        run = self.run
+        if not run.tree.is_file(target):
+            self._report_missing(path, mention, target)
+        elif self._is_inside(target):
+            return run.read(Item(target, Kind.INSTRUCTION))
+        else:
+            bound = "the project" if self._bound == run.env.root else f"{run.show(self._bound)}/"
+            reason = f"@{mention.written} leads outside {bound}, so it is not imported"
+            fix = f"copy the file into {bound}, and import the copy"
+            run.broken_import(Cause(path, mention.line), target, reason, fix, BOUNDS)
+        return None
+
+    def _error_comment(self, mention: Mention, target: str) -> str:
+        error = f"ENOENT: no such file or directory, access '{target}'"
+        if not self._is_inside(target):
+            error = "Path traversal attempt"
+        elif self.run.tree.is_folder(target):
+            error = "EISDIR: illegal operation on a directory, read"
+        return f"<!-- Import failed: {mention.written} - {error} -->"
+
+    def _report_missing(self, path: str, mention: Mention, target: str) -> None:
+        run, folder, written = self.run, paths.parent(path), mention.written
+        bare = re.sub(r"#.*|'s$", "", written).rstrip(".,:;!?)]}*_\"'>")
+        meant: str | None
+        if bare != written and run.tree.is_file(meant := paths.join(folder, bare)):
+            reason = f"`{written[len(bare) :]}` counts as part of the path, so @{written} fails"
+            fix, fact = f"put a space or a line break after @{bare}", SYNTAX
+        elif run.tree.is_file(meant := paths.join(self._bound, bare.lstrip("/"))):
+            reason = f"@{written} is looked for from {run.show(path)}, not from the project root"
+            fix, fact = f"write @./{paths.relative(meant, folder)}".replace("./../", "../"), BOUNDS
+        elif _DOCUMENT.search(bare) or re.match(r"\.\.?/\w", bare):
+            state = "is a folder" if run.tree.is_folder(target) else "does not exist"
+            reason = f"@{written} imports nothing: {run.show(target)} {state}"
+            meant, fix, fact = None, "correct the path, or put it in backticks", SYNTAX
+        else:
+            return  # a package, a decorator or a person
+        run.broken_import(Cause(path, mention.line), meant, reason, fix, fact)
+
+    def _report_form(self, path: str, mention: Mention, text: str) -> None:
+        run, written = self.run, mention.written
+        if written.startswith("~/"):
+            meant = paths.join(run.env.home, written[2:])
+            reason, fix = f"`~` is not expanded in @{written}", "copy the file beside this one"
+        else:
+            written = written.rstrip(".,:;!?)]*\"'")
+            meant = paths.join(paths.parent(path), written)
+            reason = f"@{written} is no import: one has to start with a letter, a dot or a slash"
+            fix = f"write @./{written}"
+        if mention.start and text[mention.start - 1] not in " \t\r\n":
+            before = text[mention.start - 1]
+            what = "a byte order mark" if before == "\ufeff" else f"`{before}`"
+            reason = f"@{written} is no import, as {what} stands directly before it"
+            fix = f"put @{written} on a new line of its own"
+        if run.tree.is_file(meant):
+            run.broken_import(Cause(path, mention.line), meant, reason, fix, SYNTAX)
+
+    def _report_depth(self, path: str, mention: Mention, target: str) -> None:
+        if self.run.tree.is_file(target):
+            reason = f"@{mention.written} is past the limit of {MAX_DEPTH} levels of imports"
+            fix = "import it from a file higher up the chain"
+            self.run.broken_import(Cause(path, mention.line), target, reason, fix, DEPTH)
+
+
+def _mentions(text: str) -> list[Mention]:
+    if "@" not in text:
+        return []
+    edges, found, line, position = _code_edges(text), [], 1, 0
+    for match in _MENTION.finditer(text):
+        start, written = match.start(), match[1]
+        before = text[start - 1] if start else " "
+        if before.isalnum() or bisect_right(edges, start) % 2:
+            continue
+        line, position = line + text.count("\n", position, start), start
+        is_import = before in " \t\r\n" and bool(re.match(r"[A-Za-z./]", written))
+        found.append(Mention(start, match.end(), line, written, is_import))
+    return found
+
+
+def _code_edges(text: str) -> list[int]:
+    """Where code starts and ends, alternately: between equal runs of backticks, at any distance."""
+    edges, position = [], 0
+    while opening := _BACKTICKS.search(text, position):
+        start, position = opening.span()
+        for length in range(min(position - start, 64), 0, -1):
+            if (closing := text.find("`" * length, start + length)) >= 0:
+                position = closing + length
+                edges += [start, position]
+                break
+    return edges

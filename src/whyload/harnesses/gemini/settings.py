@@ -1,0 +1,91 @@
+"""The layers of settings.json, and what they add up to."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.formats.settings import Table, dig, line_of, parse_jsonc, strings
+from whyload.harnesses.gemini.facts import FACTS
+from whyload.model import Cause
+from whyload.session import Run
+
+LAYERS = FACTS.observed(
+    "settings",
+    "Settings come from ~/.gemini/settings.json, then .gemini/settings.json in the launch folder "
+    "only. Comments are allowed, and the project's value replaces the user's.",
+    "file-name-scopes",
+)
+
+PROJECT_FILE = ".gemini/settings.json"
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{([^}]+?)(?::-([^}]*))?\})")
+
+
+class Layer(Struct, frozen=True):
+    path: str
+    table: Table
+    text: str
+
+    def cause(self, *keys: str) -> Cause:
+        return Cause(self.path, line_of(self.text, *keys))
+
+
+class Settings:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        variables = run.env.variables
+        self.home = paths.join(run.env.cwd, variables.get("GEMINI_CLI_HOME") or run.env.home)
+        self.user_folder = paths.child(self.home, ".gemini")
+        self.project_folder = paths.child(run.env.cwd, ".gemini")
+        machine = paths.child(run.env.system, "etc/gemini-cli")
+        files = [
+            paths.child(machine, "system-defaults.json"),
+            paths.child(self.user_folder, "settings.json"),
+            paths.child(self.project_folder, "settings.json"),
+            paths.child(machine, "settings.json"),
+        ]
+        self.layers = [layer for path in dict.fromkeys(files) if (layer := self._read(path))]
+
+    def value(self, *keys: str) -> Any:
+        """The value in the strongest layer that has one."""
+        layer = self._deciding(keys)
+        return layer and expand(dig(layer.table, *keys), self.run.env.variables)
+
+    def causes(self, *keys: str) -> tuple[Cause, ...]:
+        layer = self._deciding(keys)
+        return (layer.cause(*keys),) if layer else ()
+
+    def union(self, *keys: str) -> dict[str, Layer]:
+        """The strings of a list that the layers add to, each with the layer that gave it."""
+        return {
+            expand(word, self.run.env.variables): layer
+            for layer in self.layers
+            for word in strings(dig(layer.table, *keys))
+        }
+
+    def locate(self, written: str) -> str:
+        """A path from a setting or a variable, which may start with `~`."""
+        if written == "~" or written.startswith("~/"):
+            return paths.join(self.home, "." + written[1:])
+        return paths.join(self.run.env.cwd, written)
+
+    def _deciding(self, keys: tuple[str, ...]) -> Layer | None:
+        found = (layer for layer in reversed(self.layers) if dig(layer.table, *keys) is not None)
+        return next(found, None)
+
+    def _read(self, path: str) -> Layer | None:
+        table = self.run.read_settings(path, parse_jsonc, LAYERS, fatal=True)
+        return None if table is None else Layer(path, table, self.run.tree.text(path) or "")
+
+
+def expand(value: Any, variables: Mapping[str, str]) -> Any:
+    """`value` with `$NAME`, `${NAME}` and `${NAME:-default}` filled in, where they are known."""
+
+    def fill(match: re.Match[str]) -> str:
+        return variables.get(match[1] or match[2], match[0] if match[3] is None else match[3])
+
+    if isinstance(value, list):
+        return [expand(item, variables) for item in value]
+    return _VARIABLE.sub(fill, value) if isinstance(value, str) else value
