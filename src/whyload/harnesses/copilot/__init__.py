@@ -1,0 +1,34 @@
+"""GitHub Copilot CLI, as observed."""
+
+from whyload.harnesses.copilot import agents, instructions, skill_files
+from whyload.harnesses.copilot.facts import FACTS
+from whyload.harnesses.copilot.session import CopilotSession
+from whyload.model import Basis, Kind
+from whyload.session import Harness, Place
+
+HARNESS = Harness(
+    id="copilot",
+    name="GitHub Copilot CLI",
+    basis=Basis.OBSERVED,
+    facts=FACTS,
+    start=CopilotSession,
+    places=(
+        *(Place(Kind.INSTRUCTION, n) for n in (instructions.OWN_FILE, *instructions.AGENT_FILES)),
+        Place(Kind.RULE, ".github/instructions/**/*.instructions.md"),
+        Place(Kind.RULE, ".claude/rules/**/*.md"),
+        *(Place(Kind.SKILL, f"{root}/**/SKILL.md") for root in skill_files.ROOTS),
+        *(Place(Kind.AGENT, f"{root}/**/*.md") for root in agents.ROOTS),
+        Place(Kind.PROMPT, f"{skill_files.COMMAND_ROOT}/*.md"),
+        Place(Kind.HOOK, ".github/hooks/*.json"),
+        Place(Kind.MCP, ".mcp.json"),
+        Place(Kind.MCP, ".github/mcp.json"),
+    ),
+    signs=(
+        instructions.OWN_FILE,
+        *(f".github/{name}" for name in ("instructions", "skills", "agents", "hooks", "copilot")),
+        ".github/mcp.json",
+    ),
+    home_variables=("COPILOT_HOME", "COPILOT_CUSTOM_INSTRUCTIONS_DIRS", "COPILOT_SKILLS_DIRS"),
+    expands_imports=True,
+    scope_key="applyTo",
+)

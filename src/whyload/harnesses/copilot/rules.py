@@ -1,0 +1,139 @@
+"""Rule files: `.github/instructions` and `.claude/rules`."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.errors import LimitError
+from whyload.harnesses.copilot import scopes
+from whyload.harnesses.copilot.facts import FACTS
+from whyload.harnesses.copilot.imports import notice_unexpanded
+from whyload.harnesses.copilot.instructions import NESTED
+from whyload.harnesses.copilot.layout import Layout, listed_folders
+from whyload.harnesses.copilot.text import Page, escape, read_page
+from whyload.model import Cause, Code, Item, Kind, Problem, Scope, Tier
+from whyload.session import Run
+
+DISCOVERY = FACTS.observed(
+    "scoped rules",
+    "Rule files are .github/instructions/**/*.instructions.md and .claude/rules/**/*.md, in the "
+    "root and the launch folder, and those in ~/.copilot/instructions. Hidden files, linked "
+    "folders and the folders between root and launch folder give none.",
+    "instructions-file-names",
+    "claude-rules",
+    "symlinks",
+    "middle-folders",
+)
+INDEX = FACTS.observed(
+    "scoped rules",
+    "A scoped rule gets a table row at the start, and arrives whole when a matching file is read, "
+    "not when one is edited or created. One that a read finds in a subfolder gets no row.",
+    "apply-to-index-then-body",
+    "apply-to-edit-and-write",
+    "nested-instructions-folder",
+)
+EXCLUDED = FACTS.observed(
+    "scoped rules",
+    "`excludeAgent` with coding-agent or cloud-agent removes a rule file; code-review does not.",
+    "exclude-agent",
+)
+
+_SUFFIX = ".instructions.md"
+_FOLDERS = ((".github/instructions", _SUFFIX), (".claude/rules", ".md"))
+_TABLE_WRAPPER, _ROW_WRAPPER, _FILE_WRAPPER = 499, 11, 2
+
+
+class Rule(Struct, frozen=True):
+    item: Item
+    page: Page
+    scope: Scope | None
+
+
+class Rules:
+    def __init__(self, run: Run, layout: Layout) -> None:
+        self.run, self.layout = run, layout
+        self._at_start: list[Rule] = []
+        self._in_folder: dict[str, list[Rule]] = {}
+        self._sent: set[str] = set()
+
+    def find_at_start(self) -> None:
+        found = list(self._files(paths.child(self.layout.personal, "instructions"), _SUFFIX))
+        for folder in self.layout.ends:
+            found += self._files_of(folder)
+        for folder in listed_folders(self.run, "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"):
+            found += [*self._files_of(folder), *self._files(folder, _SUFFIX)]
+        self._at_start = self._bind_all(found)
+
+    def send_at_start(self) -> None:
+        run = self.run
+        for rule in self._at_start:
+            if not rule.scope:
+                run.send(rule.item, rule.page.text, Tier.ALWAYS, DISCOVERY, wrapper=_FILE_WRAPPER)
+        scoped = [(rule, rule.scope) for rule in self._at_start if rule.scope]
+        run.frame(_TABLE_WRAPPER if scoped else 0)
+        for rule, scope in scoped:
+            cells = [",".join(scope.patterns), run.show(rule.item.path)]
+            row = " ".join([*cells, rule.page.string("description") or ""])
+            run.mention(rule.item, row, Tier.SCOPED, wrapper=_ROW_WRAPPER)
+
+    def send_matching(self, path: str) -> None:
+        if self.run.trying is None:  # what waits on a pattern has its decision already
+            for rule in self._at_start:
+                if rule.scope:
+                    self._send_on_read(rule, path)
+
+    def send_on_read(self, folder: str, path: str) -> None:
+        if folder not in self._in_folder:
+            self._in_folder[folder] = self._bind_all(self._files_of(folder))
+        for rule in self._in_folder[folder]:
+            if not rule.scope or self.run.trying is None:
+                self._send_on_read(rule, path)
+
+    def _send_on_read(self, rule: Rule, path: str) -> None:
+        if rule.item.path not in self._sent and (not rule.scope or rule.scope.matches(path)):
+            self._sent.add(rule.item.path)
+            fact = INDEX if rule.scope else NESTED
+            self.run.send(rule.item, escape(rule.page.text), Tier.SCOPED, fact, scope=rule.scope)
+
+    def _files_of(self, folder: str) -> list[str]:
+        return [
+            path
+            for name, suffix in _FOLDERS
+            for path in self._files(paths.child(folder, name), suffix)
+        ]
+
+    def _files(self, folder: str, suffix: str) -> Iterator[str]:
+        found = self.run.tree.walk(folder, hidden=False, links=False, order=str)
+        return (path for path in found if path.lower().endswith(suffix))
+
+    def _bind_all(self, found: list[str]) -> list[Rule]:
+        return [rule for path in dict.fromkeys(found) if (rule := self._bind(path))]
+
+    def _bind(self, path: str) -> Rule | None:
+        run, item = self.run, Item(path, Kind.RULE)
+        if not (page := read_page(run, item)) or self._is_excluded(item, page):
+            return None
+        try:
+            scope = scopes.scope_of(page, self.layout.root)
+        except LimitError as error:
+            run.give_up(item, error)
+            return None
+        notice_unexpanded(run, path, page.text)
+        if scope is None:
+            scopes.check_unscoped(run, item, page)
+        elif hopeless := scopes.check_patterns(run, item, scope, self.layout.root):
+            run.reject(item, replace(hopeless, causes=(Cause(path, scope.line),)))
+        else:
+            run.wait(item, page.text, scope, INDEX)
+        return Rule(item, page, scope)
+
+    def _is_excluded(self, item: Item, page: Page) -> bool:
+        agents, line = scopes.written_values(page, "excludeAgent")
+        if {"coding-agent", "cloud-agent"}.isdisjoint(agents):
+            return False
+        reason = "its excludeAgent names the coding agent, which covers the CLI"
+        fix, causes = "remove that value", (Cause(item.path, line),)
+        self.run.reject(item, Problem(Code.DISABLED, reason, fix, causes, EXCLUDED))
+        return True

@@ -1,0 +1,101 @@
+"""Reading Markdown files as the harness does."""
+
+from collections.abc import Collection
+from typing import Any
+
+from msgspec import Struct
+
+from whyload.errors import LimitError, ParseError
+from whyload.formats import frontmatter
+from whyload.harnesses.copilot.facts import FACTS
+from whyload.model import Cause, Code, Fact, Item, Problem
+from whyload.session import Run
+from whyload.wording import nearest
+
+VERBATIM = FACTS.observed(
+    "size limits",
+    "Instruction and rule files are sent whole at any size, with frontmatter and comments, as "
+    "lossy UTF-8 less the byte order mark.",
+    "large-files",
+    "comments-and-frontmatter",
+    "encodings",
+)
+
+_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"})
+
+
+class Page(Struct, frozen=True):
+    text: str
+    header: str | None
+    body: str
+    fields: dict[str, Any] = {}
+    lines: dict[str, int] = {}
+    error: ParseError | None = None  # why the header is not a YAML mapping
+
+    def string(self, key: str) -> str | None:
+        value = self.fields.get(key)
+        return value if isinstance(value, str) else None
+
+    def cause(self, item: Item, key: str) -> tuple[Cause, ...]:
+        return (Cause(item.path, self.lines.get(key)),)
+
+
+def escape(text: str) -> str:
+    return text.translate(_ESCAPES)
+
+
+def read_text(run: Run, item: Item) -> str | None:
+    text = run.read(item)
+    return text and text.removeprefix(frontmatter.BOM)
+
+
+def read_page(run: Run, item: Item) -> Page | None:
+    """None for a file that is missing, unreadable or past whyload's limits."""
+    page = run.tree.remember((_parse, item.path), lambda: _parse(run.tree.text(item.path)))
+    if page is None:
+        run.read(item)  # to report why
+    elif isinstance(page.error, LimitError):
+        run.give_up(item, page.error)
+        return None
+    return page
+
+
+def _parse(text: str | None) -> Page | None:
+    if text is None:
+        return None
+    text = text.removeprefix(frontmatter.BOM)
+    split = frontmatter.split(text)
+    if split.header is None:
+        return Page(text, None, text)
+    try:
+        document = split.parse()
+        for key, line in document.repeated:
+            raise ParseError(f"`{key}` is given twice", line)
+        if not isinstance(document.value, dict | None):
+            raise ParseError("it is not a list of keys and values", 2)
+    except ParseError as error:
+        return Page(text, split.header, split.body, error=error)
+    return Page(text, split.header, split.body, document.fields, document.lines)
+
+
+def header_problem(item: Item, page: Page, fact: Fact) -> Problem | None:
+    """Why a file that needs valid frontmatter is dropped, if it is."""
+    if page.header is None:
+        reason, fix = frontmatter.why_missing(page.text)
+        return Problem(Code.FRONTMATTER, reason, fix, (Cause(item.path, 1),), fact)
+    if page.error is None:
+        return None
+    reason, fix = f"its frontmatter is invalid YAML: {page.error}", "repair the YAML"
+    if "mapping values" in str(page.error):
+        fix = "put quotes around the value that holds a colon"
+    return Problem(Code.FRONTMATTER, reason, fix, (Cause(item.path, page.error.line),), fact)
+
+
+def notice_misspelt(run: Run, item: Item, page: Page, known: Collection[str], fact: Fact) -> None:
+    """`known` are the keys that change what loads."""
+    for key in page.fields:
+        if key not in known and key != "name":
+            for meant in nearest(key, [k for k in known if k not in page.fields], cutoff=0.86):
+                reason, fix = f"`{key}` has no effect", f"rename it to `{meant}`"
+                problem = Problem(Code.UNKNOWN_KEY, reason, fix, fact=fact)
+                run.notice(item.path, page.lines.get(key), problem)
