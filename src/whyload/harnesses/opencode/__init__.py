@@ -1,0 +1,27 @@
+"""OpenCode, as observed with `opencode run`."""
+
+from whyload.harnesses.opencode import config, instructions
+from whyload.harnesses.opencode.facts import FACTS
+from whyload.harnesses.opencode.session import OpenCodeSession
+from whyload.model import Basis, Kind
+from whyload.session import Harness, Place
+
+_SKILL_ROOTS = (".opencode/skills", ".agents/skills", ".claude/skills", ".opencode/skill")
+
+HARNESS = Harness(
+    id="opencode",
+    name="OpenCode",
+    basis=Basis.OBSERVED,
+    facts=FACTS,
+    start=OpenCodeSession,
+    places=(
+        *(Place(Kind.INSTRUCTION, name) for name in instructions.NAMES),
+        *(Place(Kind.SKILL, f"{root}/**/SKILL.md") for root in _SKILL_ROOTS),
+        *(Place(Kind.AGENT, f".opencode/{name}/**/*.md") for name in ("agents", "agent")),
+        *(Place(Kind.PROMPT, f".opencode/{name}/**/*.md") for name in ("commands", "command")),
+        *(Place(Kind.HOOK, f".opencode/plugins/*.{suffix}") for suffix in ("js", "ts")),
+        *(Place(Kind.SETTINGS, f"{f}{name}") for f in ("", ".opencode/") for name in config.NAMES),
+    ),
+    signs=(".opencode", *config.NAMES),
+    home_variables=("XDG_CONFIG_HOME", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG"),
+)

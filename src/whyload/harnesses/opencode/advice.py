@@ -1,0 +1,79 @@
+"""Notices about instructions that do not do what their author meant."""
+
+import re
+
+from whyload import paths
+from whyload.formats import frontmatter
+from whyload.harnesses.opencode import entries
+from whyload.harnesses.opencode.config import Layer
+from whyload.harnesses.opencode.facts import FACTS, SOURCE
+from whyload.harnesses.opencode.layout import Layout
+from whyload.model import Code, Fact, Item, Kind, Problem
+from whyload.session import Run
+
+VERBATIM = FACTS.observed(
+    "imports",
+    "There are none: @paths, links and {file:} stay as text, as do comments and frontmatter.",
+    "text-verbatim",
+)
+REMOTE = FACTS.documented(
+    "instruction files",
+    "A URL under `instructions` is fetched at each request, within 5 seconds, and comes last.",
+    SOURCE,
+)
+
+_SCOPE_KEY = re.compile(r"^(globs|paths|applyTo):[ \t]*(\S.*|\r?\n\s*- .*)", re.MULTILINE)
+_EVERYTHING = ("", "*", "**", "**/*", "null")
+
+
+def remote(run: Run, layer: Layer, url: str) -> None:
+    reason = f"it fetches {url}, which whyload does not, so that text is not counted"
+    problem = Problem(Code.UNPREDICTABLE, reason, "keep a copy in the project", fact=REMOTE)
+    run.notice(layer.path, layer.cause(url).line, problem)
+
+
+def empty_entry(run: Run, layout: Layout, layer: Layer, entry: str) -> None:
+    """Say why an entry brings nothing, and blame it for the files that it aimed at."""
+    cause = layer.cause("instructions", entry)
+    if slip := _slip(run, layout, layer, entry):
+        why, fix, meant = slip
+    elif entries.has_wildcards(entry) or not paths.is_within(layer.path, run.env.root):
+        return  # a pattern or a personal entry may be waiting for files to come
+    else:
+        why, fix, meant = "there is no such file", "correct the path, or remove the entry", []
+    reason = f"the `instructions` entry {entry} brings nothing: {why}"
+    fact = entries.ABSOLUTE if entries.is_rooted(entry) else entries.RELATIVE
+    problem = Problem(Code.BROKEN_IMPORT, reason, fix, (cause,), fact)
+    run.notice(cause.path, cause.line, problem)
+    for path in meant:
+        run.reject(Item(path, Kind.INSTRUCTION), problem)
+
+
+def scope_keys(run: Run, path: str, text: str, fact: Fact) -> None:
+    header = frontmatter.split(text).header or ""
+    found = _SCOPE_KEY.search(header)
+    if not found or re.search(r"^alwaysApply:\s*true", header, re.MULTILINE):
+        return
+    if found[2].strip("\"'[]- \r\n") not in _EVERYTHING:
+        reason = f"`{found[1]}` scopes nothing here: a file under `instructions` always loads"
+        fix = "to scope it, move its text to an AGENTS.md in the folder that it is for"
+        line = header.count("\n", 0, found.start()) + 2
+        run.notice(path, line, Problem(Code.UNSCOPED, reason, fix, fact=fact))
+
+
+def _slip(run: Run, layout: Layout, layer: Layer, entry: str) -> tuple[str, str, list[str]] | None:
+    """A likely misunderstanding behind an entry, its fix, and the files that were meant."""
+    tree, beside = run.tree, paths.parent(layer.path)
+    if tree.is_folder(folder := layout.expand(entry, layout.chain[-1])):
+        meant = entries.matches(tree, folder, "*.md")
+        return "it names a folder", f"write {entry.rstrip('/')}/*.md", meant
+    if entries.is_rooted(entry):
+        if not entries.has_wildcards(entry.rpartition("/")[0]):
+            return None
+        top = paths.upward(path := layout.expand(entry, beside))[-1]
+        why = "an absolute or ~/ entry takes wildcards in its last segment only"
+        return why, "give each folder its own entry", entries.matches(tree, top, path[len(top) :])
+    if beside not in layout.chain and (meant := entries.matches(tree, beside, entry)):
+        why = "it is matched from the project's folders, not from the config file's"
+        return why, f"write {run.show(paths.join(beside, entry))}", meant
+    return None

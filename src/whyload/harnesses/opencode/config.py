@@ -1,0 +1,155 @@
+"""The config files of a launch, in the order in which they merge."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.errors import LimitError, ParseError
+from whyload.formats import javascript
+from whyload.formats.frontmatter import BOM
+from whyload.formats.settings import Table, dig, line_of, parse_jsonc, strings
+from whyload.harnesses.opencode import schema
+from whyload.harnesses.opencode.facts import FACTS, SOURCE
+from whyload.harnesses.opencode.layout import Layout
+from whyload.model import Cause, Code, Item, Kind, Problem
+from whyload.session import Run, StartFailure
+from whyload.tree import READ_LIMIT
+
+MERGE = FACTS.observed(
+    "settings",
+    "opencode.json and opencode.jsonc merge from the user folder, then from the root down to the "
+    "launch folder, then from the config folders. `instructions` lists are joined.",
+    "instructions-merge",
+)
+SUBSTITUTION = FACTS.observed(
+    "settings",
+    "{file:PATH} in a config file is replaced by that file, taken from the config's folder.",
+    "agent-folders",
+)
+STRICT = FACTS.documented(
+    "settings",
+    "Broken JSON, a missing {file:} or a value of the wrong type, in a config file or in the "
+    "frontmatter of an agent or a command, keeps OpenCode from starting.",
+    SOURCE,
+)
+
+NAMES = ("opencode.json", "opencode.jsonc")
+_INLINE = "OPENCODE_CONFIG_CONTENT"
+
+
+class Layer(Struct, frozen=True):
+    """One config file, after substitution. `text` is as written."""
+
+    path: str
+    text: str
+    table: Table
+
+    def cause(self, *words: str) -> Cause:
+        return Cause(self.path, line_of(self.text, *words))
+
+
+class Config:
+    def __init__(self, run: Run, layout: Layout) -> None:
+        self._run, self._layout = run, layout
+        # A string is a config folder, whose Markdown files merge at that point.
+        self.sources = [source for source in self._sources() if source]
+        self.layers = [source for source in self.sources if isinstance(source, Layer)]
+
+    def last(self, *keys: str) -> tuple[Any, Layer | None]:
+        """The value that wins under `keys`, and the file that gives it."""
+        found = ((dig(layer.table, *keys), layer) for layer in reversed(self.layers))
+        return next((pair for pair in found if pair[0] is not None), (None, None))
+
+    def instructions(self) -> dict[str, Layer]:
+        """Each entry, with the file that first lists it."""
+        entries: dict[str, Layer] = {}
+        for layer in self.layers:
+            if "instructions" in layer.table and self._is_user_file(layer):
+                entries.clear()  # the user folder's own files replace each other's list
+            for entry in strings(layer.table.get("instructions")):
+                entries.setdefault(entry, layer)
+        return entries
+
+    def _is_user_file(self, layer: Layer) -> bool:
+        return paths.parent(layer.path) == self._layout.user_folder
+
+    def _sources(self) -> Iterator[Layer | str | None]:
+        layout, env = self._layout, self._run.env
+        yield from self._files_in(layout.user_folder, ("config.json", *NAMES))
+        if named := layout.path_in("OPENCODE_CONFIG"):
+            yield self._read(named)
+        for folder in reversed(layout.project_chain):
+            yield from self._files_in(folder)
+        for folder in layout.config_folders:
+            if folder.endswith(".opencode") or folder == layout.extra_folder:
+                yield from self._files_in(folder)
+            yield folder
+        if content := env.variables.get(_INLINE):
+            yield self._layer(paths.child(env.cwd, f"${_INLINE}"), content)
+        yield from self._files_in(paths.child(env.system, "etc/opencode"))
+
+    def _files_in(self, folder: str, names: tuple[str, ...] = NAMES) -> list[Layer | None]:
+        return [self._read(paths.child(folder, name)) for name in names]
+
+    def _read(self, path: str) -> Layer | None:
+        item = Item(path, Kind.SETTINGS)
+        if (text := self._run.read(item)) is None:
+            return None
+        if layer := self._layer(path, text.removeprefix(BOM)):
+            self._run.accept(item, "read as settings", MERGE)
+        return layer
+
+    def _layer(self, path: str, text: str) -> Layer | None:
+        run = self._run
+        try:
+            filled = self._substitute(path, text) or "{}"
+            table = run.tree.remember((_parse, filled), lambda: _parse(filled))
+        except LimitError as error:
+            run.give_up(Item(path, Kind.SETTINGS), error)
+            return None
+        except ParseError as error:
+            raise stop(run, Cause(path, error.line), f"is {error}", "repair it") from error
+        layer = Layer(path, text, table)
+        if mismatch := schema.CONFIG(table):
+            raise wrong_type(run, layer.cause(*mismatch.keys), mismatch)
+        return layer
+
+    def _substitute(self, path: str, text: str) -> str:
+        variables = self._run.env.variables
+        text = re.sub(r"\{env:([^{}]+)\}", lambda found: variables.get(found[1], ""), text)
+        room = READ_LIMIT
+
+        def inline(found: re.Match[str]) -> str:
+            nonlocal room
+            line_start = text.rfind("\n", 0, found.start()) + 1
+            if text[line_start : found.start()].lstrip().startswith("//"):
+                return found[0]
+            content = self._run.tree.text(self._layout.expand(found[1], paths.parent(path)))
+            if content is None:
+                cause = Cause(path, text.count("\n", 0, line_start) + 1)
+                fix = "create the file, or correct the path, which starts at the config's folder"
+                raise stop(self._run, cause, f"has {found[0]}, which cannot be read", fix)
+            if (room := room - len(content)) < 0:
+                raise LimitError(f"it inlines more than whyload's limit of {READ_LIMIT:,} bytes")
+            return json.dumps(javascript.trim(content))[1:-1]
+
+        return re.sub(r"\{file:([^{}]+)\}", inline, text)
+
+
+def stop(run: Run, cause: Cause, fault: str, fix: str) -> StartFailure:
+    reason = f"it does not start: {run.show(cause.path)} {fault}"
+    return StartFailure(Problem(Code.FATAL_CONFIG, reason, fix, (cause,), STRICT))
+
+
+def wrong_type(run: Run, cause: Cause, mismatch: schema.Mismatch) -> StartFailure:
+    key = ".".join(mismatch.keys)
+    fix = f"make `{key}` {mismatch.expected}, or remove it"
+    return stop(run, cause, f"has an invalid `{key}`", fix)
+
+
+def _parse(text: str) -> Table:
+    return parse_jsonc(text, trailing_commas=True)
