@@ -1,0 +1,26 @@
+"""OpenAI's Codex CLI, as observed."""
+
+from whyload.harnesses.codex.facts import FACTS
+from whyload.harnesses.codex.session import CodexSession
+from whyload.model import Basis, Kind
+from whyload.session import Harness, Place
+
+HARNESS = Harness(
+    id="codex",
+    name="Codex CLI",
+    basis=Basis.OBSERVED,
+    facts=FACTS,
+    start=CodexSession,
+    places=(
+        Place(Kind.INSTRUCTION, "AGENTS.md"),
+        Place(Kind.INSTRUCTION, "AGENTS.override.md"),
+        Place(Kind.SKILL, ".agents/skills/**/SKILL.md"),
+        Place(Kind.SKILL, ".codex/skills/**/SKILL.md"),
+        Place(Kind.AGENT, ".codex/agents/**/*.toml"),
+        Place(Kind.HOOK, ".codex/hooks.json"),
+        Place(Kind.SETTINGS, ".codex/config.toml"),
+    ),
+    signs=("AGENTS.md", "AGENTS.override.md", ".codex"),
+    home_variables=("CODEX_HOME",),
+    loads_on_touch=False,
+)

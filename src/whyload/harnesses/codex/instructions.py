@@ -1,0 +1,194 @@
+"""The AGENTS.md chain with its cap, and the instructions that settings give."""
+
+from whyload import paths
+from whyload.formats.settings import strings
+from whyload.harnesses.codex import schema
+from whyload.harnesses.codex.config import ROOT, Config
+from whyload.harnesses.codex.facts import FACTS
+from whyload.model import Cause, Code, Fact, Item, Kind, Problem, Tier
+from whyload.session import Candidate
+
+CHAIN = FACTS.observed(
+    "instruction files",
+    "Each folder from the root down to the launch folder gives one file: the first that exists of "
+    "AGENTS.override.md, AGENTS.md and `project_doc_fallback_filenames`, even if it is blank. "
+    "Links are followed, and ignore rules play no part.",
+    *("chain-root-to-cwd", "override-replaces-sibling", "override-empty", "fallback-filenames"),
+    *("root-agents-md", "exact-names", "symlinks", "ignored-and-vendored"),
+)
+USER_FILE = FACTS.observed(
+    "instruction files",
+    "The first of AGENTS.override.md and AGENTS.md in ~/.codex that has text comes first, uncapped.",
+    *("user-agents-md", "cap-spares-user-file"),
+)
+NESTED = FACTS.observed(
+    "nested files",
+    "A file below the launch folder never loads, whatever the model reads, edits or writes.",
+    "nested-never-loaded",
+)
+VERBATIM = FACTS.observed(
+    "imports",
+    "There are none. Text is sent as written, frontmatter and comments included, as lossy UTF-8.",
+    *("text-verbatim", "encodings"),
+)
+CAP = FACTS.observed(
+    "size limits",
+    "Project files share `project_doc_max_bytes`, 32,768 by default, root first. The file that "
+    "crosses the limit is cut at that byte with no mark, and deeper ones are dropped.",
+    *("cap-cuts-deepest", "cap-configured-bytes"),
+)
+FROM_SETTINGS = FACTS.observed(
+    "settings",
+    "`developer_instructions` adds text. `model_instructions_file`, or else `instructions`, "
+    "replaces the built-in prompt.",
+    *("model-instructions-file", "project-config-layers"),
+)
+
+NAMES = ("AGENTS.override.md", "AGENTS.md")
+CAP_KEY, FALLBACK_KEY = "project_doc_max_bytes", "project_doc_fallback_filenames"
+DEFAULT_CAP = 32_768
+_MESSAGE_FRAME = 62
+_EMPTY = Problem(Code.EMPTY, "it has no text", "fill it or remove it", (), CHAIN)
+
+
+class Instructions:
+    def __init__(self, config: Config) -> None:
+        self.config, self.run = config, config.run
+        self._fallbacks = [n.strip() for n in strings(config.get(FALLBACK_KEY)) if n.strip()]
+        limit = config.get(CAP_KEY)
+        self._limit: int = DEFAULT_CAP if limit is None else limit
+
+    def send_base_prompt(self) -> bool:
+        """Whether the settings replace the built-in prompt. Raises StartFailure."""
+        key = "model_instructions_file"
+        if not (layer := self.config.source(key)):
+            return self.send_setting("instructions")
+        item = Item(self.config.path_in(layer, layer.table[key]), Kind.INSTRUCTION)
+        if not (text := (self.run.read(item) or "").strip()):
+            what = f"`{key}` names {self.run.show(item.path)}, which is missing or empty"
+            fix = f"give a path from {self.run.show(layer.folder)}/ to a file that has text"
+            raise schema.fatal(self.run, layer.path, [key], what, fix)
+        self.run.send(item, text, Tier.ALWAYS, FROM_SETTINGS)
+        self._reject_overruled("instructions", self.config.place(layer, key))
+        return True
+
+    def send_setting(self, key: str) -> bool:
+        if not (layer := self.config.source(key)):
+            return False
+        if text := layer.table[key]:
+            self.run.send(Item(layer.path, Kind.INSTRUCTION, key), text, Tier.ALWAYS, FROM_SETTINGS)
+        self._reject_overruled(key, self.config.place(layer, key))
+        return True
+
+    def send_files(self) -> None:
+        before = len(self.run.loads)
+        self._send_user_file()
+        self._send_chain()
+        if len(self.run.loads) > before:
+            self.run.frame(_MESSAGE_FRAME + len(self.run.env.cwd))
+
+    def why_unread(self, candidate: Candidate) -> Problem | None:
+        run, config = self.run, self.config
+        folder, name = paths.parent(candidate.path), paths.name(candidate.path)
+        if name in NAMES and folder != config.root and paths.is_within(config.root, folder):
+            reason = f"it is above the project root, {run.show(config.root)}, where the search ends"
+            fix = f"move its text into the project, or to {run.show(config.home)}/AGENTS.md"
+            return Problem(Code.NOT_READ, reason, fix, config.blame("project_root_markers"), ROOT)
+        if name in ("CLAUDE.md", "GEMINI.md") and folder == candidate.owner:
+            reason = f"it reads AGENTS.md, and {name} is not one of its fallback names"
+            fix = f'link AGENTS.md to it, or set {FALLBACK_KEY} = ["{name}"] in .codex/config.toml'
+            if run.tree.is_file(paths.child(folder, "AGENTS.md")):
+                reason = f"it reads the AGENTS.md beside it, and never {name} as well"
+                fix = "put the text that Codex needs in AGENTS.md"
+            return Problem(Code.NOT_READ, reason, fix, config.blame(FALLBACK_KEY), CHAIN)
+        return None
+
+    def _reject_overruled(self, key: str, winner: Cause) -> None:
+        for layer in self.config.layers:
+            if layer.table.get(key):
+                reason = f"a setting in {self.run.show(winner.path)} replaces its `{key}`"
+                fix = "keep all the text in the setting that wins"
+                problem = Problem(Code.SHADOWED, reason, fix, (winner,), FROM_SETTINGS)
+                self.run.reject(Item(layer.path, Kind.INSTRUCTION, key), problem)
+
+    def _send_user_file(self) -> None:
+        winner = None
+        for name in NAMES:
+            item = Item(paths.child(self.config.home, name), Kind.INSTRUCTION)
+            if (text := self.run.read(item)) is None:
+                continue
+            if winner:
+                self._reject_shadowed(item, winner, USER_FILE)
+            elif text.strip():
+                winner = item.path
+                self.run.send(item, text.strip(), Tier.ALWAYS, USER_FILE)
+            else:
+                self.run.reject(item, _EMPTY)
+
+    def _send_chain(self) -> None:
+        run, distrust = self.run, self.config.marked_untrusted()
+        sizes: dict[str, int] = {}
+        for item in filter(None, map(self._file_of, self.config.chain)):
+            if distrust:
+                run.reject(item, distrust)
+            elif (data := run.read_bytes(item)) is not None:
+                self._send_capped(item, data, sizes)
+        if self._limit:
+            run.cap("AGENTS.md chain", sum(sizes.values()), self._limit, "bytes", CAP)
+
+    def _send_capped(self, item: Item, data: bytes, sizes: dict[str, int]) -> None:
+        """`sizes` holds the files before this one, and gains it."""
+        if not data.decode("utf-8", "replace").strip():
+            self.run.reject(item, _EMPTY)
+            return
+        room = max(0, self._limit - sum(sizes.values()))
+        cut = self._cut(item, data, room, sizes) if len(data) > room else None
+        sizes[item.path] = len(data)
+        if cut and not room:
+            self.run.reject(item, cut)
+        else:
+            text = data[:room].decode("utf-8", "replace")
+            self.run.send(item, text, Tier.ALWAYS, CHAIN, cut=cut)
+
+    def _cut(self, item: Item, data: bytes, room: int, earlier: dict[str, int]) -> Problem:
+        setting = self.config.blame(CAP_KEY)
+        if not self._limit:
+            reason = f"{CAP_KEY} = 0 switches the project's instruction files off"
+            return Problem(Code.DISABLED, reason, "remove that setting", setting, CAP)
+        spenders = sorted(earlier, key=lambda path: -earlier[path])
+        above = tuple(Cause(path) for path in spenders)
+        total = sum(earlier.values()) + len(data)
+        cap = f"the {self._limit:,} bytes that the project's instruction files share"
+        if room:
+            line = data.count(b"\n", 0, room) + 1
+            reason = f"it is cut at line {line}: its last {len(data) - room:,} bytes pass {cap}"
+            causes = (Cause(item.path, line), *above, *setting)
+        else:
+            reason = f"{self.run.show(spenders[0])} {'and others use' if above[1:] else 'uses'} "
+            reason += f"up {cap}"
+            causes = (*above, *setting)
+        fix = (
+            f"take {total - self._limit:,} bytes out of the chain, or set {CAP_KEY} to at least "
+            f"{total} in {self.run.show(setting[0].path) if setting else '.codex/config.toml'}"
+        )
+        return Problem(Code.CUT, reason, fix, causes, CAP)
+
+    def _file_of(self, folder: str) -> Item | None:
+        winner = None
+        for name in dict.fromkeys([*NAMES, *self._fallbacks]):
+            item = Item(paths.join(folder, name), Kind.INSTRUCTION)
+            if not self.run.tree.is_file(item.path):
+                self.run.read_bytes(item)  # reports a dangling link or a folder
+            elif winner:
+                self._reject_shadowed(item, winner.path, CHAIN)
+            else:
+                winner = item
+        return winner
+
+    def _reject_shadowed(self, item: Item, winner: str, fact: Fact) -> None:
+        shown = self.run.show(winner)
+        reason = f"a folder gives one file, and {shown} comes first"
+        if not (self.run.tree.text(winner) or "").strip():
+            reason += ", blank as it is"
+        fix = f"remove {shown}, or merge the two"
+        self.run.reject(item, Problem(Code.SHADOWED, reason, fix, (Cause(winner),), fact))

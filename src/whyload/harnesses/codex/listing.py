@@ -1,0 +1,147 @@
+"""The skill listing, and the two ways in which a skill's text arrives."""
+
+import re
+from collections import Counter
+
+from whyload import paths
+from whyload.harnesses.codex import budget, models
+from whyload.harnesses.codex.budget import BUDGET, Row
+from whyload.harnesses.codex.config import Config
+from whyload.harnesses.codex.facts import FACTS
+from whyload.harnesses.codex.skills import LINKS, SWITCHES, Finder, Skill
+from whyload.model import Cause, Code, Problem, Tier
+
+LISTING = FACTS.observed(
+    "skill listing",
+    "A skill is listed by name and path alone. With `omit_skill_descriptions = false` under "
+    "[features] its description is added, up to 1,024 characters.",
+    *("skill-name-only", "skill-description-limit"),
+)
+BODY = FACTS.observed(
+    "skills",
+    "There is no skill tool: the model prints SKILL.md, frontmatter and all. $NAME in the prompt "
+    "adds the whole file, even an unlisted one, unless two skills have that name.",
+    *("skill-name-only", "skill-mention", "skill-duplicates"),
+)
+
+MAX_DESCRIPTION = 1024
+MAX_BUDGET = 10_000
+MAX_OUTPUT = 40_000
+# The skills that ship with Codex, and the lengths of their descriptions.
+_BUNDLED = {"imagegen": 570, "openai-docs": 624, "skill-creator": 106, "skill-installer": 225}
+_ROOTS_ALLOWANCE = 140  # bytes of root lines that the budget is not charged for
+_MENTION = re.compile(r"\$([\w:-]+)", re.ASCII)
+_MENTION_FRAME = 45
+
+
+class Listing:
+    def __init__(self, config: Config) -> None:
+        self.config, self.run = config, config.run
+        self._finder = Finder(config)
+        self._skills = self._finder.find()
+        self._listed: dict[str, Skill] = {}
+        self._described = config.get("features", "omit_skill_descriptions") is False
+
+    def send(self) -> None:
+        wanted = [skill for skill in self._skills if self._is_for_listing(skill)]
+        rows, root_bytes = self._rows(wanted)
+        limit = self._limit()
+        overhead = budget.tokens(max(0, root_bytes - _ROOTS_ALLOWANCE))
+        used = overhead + sum(row.cost() for row in rows)
+        if self.run.thread == "main":
+            self.run.cap("skill listing", used, limit, "tokens", BUDGET)
+        own = len(rows) - len(wanted)
+        lengths = budget.fit(rows, limit - overhead)
+        for skill, row, length in zip(wanted, rows[own:], lengths[own:], strict=True):
+            self._offer(skill, row, length, used, limit)
+        self.merge_twins()
+
+    def merge_twins(self) -> None:
+        for item, twin in self._finder.twins:
+            self.run.merge(item, twin, LINKS)
+
+    def send_mentioned(self, prompt: str) -> None:
+        names = set(_MENTION.findall(prompt))
+        counts = Counter(skill.name for skill in self._skills) if names else Counter()
+        for skill in self._skills:
+            if skill.name in names and counts[skill.name] == 1:
+                trigger = f"as the prompt names ${skill.name}"
+                frame = _MENTION_FRAME + len(skill.name) + len(skill.item.path)
+                self.run.send(
+                    skill.item, skill.text, Tier.INVOKED, BODY, trigger=trigger, wrapper=frame
+                )
+            elif skill.name in names:
+                reason = f"another skill is named {skill.name} too, so ${skill.name} brings neither"
+                problem = Problem(Code.SHADOWED, reason, "rename one of them", (), BODY)
+                self.run.notice(skill.item.path, None, problem)
+        self.merge_twins()
+
+    def listed(self, name: str) -> Skill | None:
+        return self._listed.get(name)
+
+    def print_file(self, skill: Skill) -> None:
+        text, cut = budget.without_middle(skill.text, MAX_OUTPUT), None
+        if text != skill.text:
+            reason = f"the shell's output is limited to {MAX_OUTPUT:,} bytes, so its middle is lost"
+            cut = Problem(Code.CUT, reason, "move detail to files beside it", (), BODY)
+        self.run.send(skill.item, text, Tier.ON_DEMAND, BODY, cut=cut)
+        self.merge_twins()
+
+    def _is_for_listing(self, skill: Skill) -> bool:
+        if skill.unlisted_by:
+            how = f"allow_implicit_invocation: false unlists it, so only ${skill.name} brings it"
+            self.run.hold(skill.item, skill.text, how, SWITCHES, (skill.unlisted_by,))
+            return False
+        if self.config.get("skills", "include_instructions") is False:
+            how = f"include_instructions = false drops the listing, so only ${skill.name} brings it"
+            causes = self.config.blame("skills", "include_instructions")
+            self.run.hold(skill.item, skill.text, how, SWITCHES, causes)
+            return False
+        if skill.foreign_switch:
+            reason = "`disable-model-invocation` does nothing here, so the model may still use it"
+            fix = "set policy.allow_implicit_invocation: false in the skill's agents/openai.yaml"
+            problem = Problem(Code.FOREIGN_KEY, reason, fix, (), SWITCHES)
+            self.run.notice(skill.item.path, skill.foreign_switch, problem)
+        return True
+
+    def _rows(self, skills: list[Skill]) -> tuple[list[Row], int]:
+        """The bundled skills' rows and then these skills', and the bytes of the table of roots."""
+        aliases: dict[str, str] = {}
+
+        def row(name: str, description: str, root: str, relative: str) -> Row:
+            alias = aliases.setdefault(root, f"r{len(aliases)}")
+            if len(description) > MAX_DESCRIPTION:
+                description = description[: MAX_DESCRIPTION - 3] + "..."
+            return Row(name, description if self._described else "", f"{alias}/{relative}")
+
+        bundled = {} if self.config.get("skills", "bundled", "enabled") is False else _BUNDLED
+        system = paths.child(self.config.home, "skills/.system")
+        rows = [row(name, "x" * size, system, f"{name}/SKILL.md") for name, size in bundled.items()]
+        rows += [row(s.name, s.description, s.root, s.item.path[len(s.root) + 1 :]) for s in skills]
+        return rows, sum(budget.size(f"- `{alias}` = `{r}`\n") for r, alias in aliases.items())
+
+    def _limit(self) -> int:
+        if configured := self.config.get("skills", "max_context_tokens"):
+            return int(min(configured, MAX_BUDGET))
+        return max(1, models.chosen(self.config).window // 50)
+
+    def _offer(self, skill: Skill, row: Row, length: int | None, used: int, limit: int) -> None:
+        if length is None:
+            self.run.reject(skill.item, self._over_budget(skill, "it is left out", used, limit))
+            return
+        cut = None
+        if length < len(row.description):
+            what = f"its description keeps {length:,} of {len(skill.description):,} characters"
+            cut = self._over_budget(skill, what, used, limit)
+        elif row.description and row.description != skill.description:
+            reason = f"its description is cut to {MAX_DESCRIPTION:,} characters"
+            cut = Problem(Code.LISTING_CUT, reason, "shorten the description", (), LISTING)
+        self._listed.setdefault(skill.name, skill)
+        self.run.offer(skill.item, row.line(length), skill.text, LISTING, cut=cut)
+
+    def _over_budget(self, skill: Skill, what: str, used: int, limit: int) -> Problem:
+        reason = f"{what}: the skill listing needs {used:,} tokens and gets {limit:,}"
+        fix = f"remove or unlist skills, or raise skills.max_context_tokens (up to {MAX_BUDGET})"
+        setting = self.config.blame("skills", "max_context_tokens")
+        causes = (Cause(skill.item.path), *(setting or self.config.blame("model_context_window")))
+        return Problem(Code.LISTING_CUT, reason, fix, causes, BUDGET)

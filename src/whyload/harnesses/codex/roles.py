@@ -1,0 +1,163 @@
+"""Agent roles: what `spawn_agent` offers, and the instructions that a child gets."""
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.errors import LimitError, ParseError
+from whyload.formats.settings import Table, line_of, table_at
+from whyload.harnesses.codex import schema
+from whyload.harnesses.codex.config import Config, Layer, parse_config
+from whyload.harnesses.codex.facts import FACTS
+from whyload.harnesses.codex.keys import CONFIG_KEYS
+from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.wording import nearest
+
+DISCOVERY = FACTS.observed(
+    "agents",
+    "Roles are TOML files at any depth in .codex/agents, or [agents.NAME] tables. The project beats "
+    "the home folder. A file needs name, description and developer_instructions, and no unknown key.",
+    *("agent-folders", "agent-required-keys"),
+)
+CHILD = FACTS.observed(
+    "agents",
+    "Descriptions are in the first request. A child gets the skills and AGENTS.md again, with the "
+    "role's developer_instructions in place of the parent's.",
+    "agent-role",
+)
+
+BUILT_IN = ("default", "explorer", "worker")
+BODY = "developer_instructions"
+_KEYS = CONFIG_KEYS | {"name", "description", "nickname_candidates"}
+_SCHEMA_FRAME = 2340  # the parameter and the built-in roles, which come with the first role
+
+
+class Role(Struct, frozen=True):
+    item: Item
+    description: str
+    table: Table  # the settings that the child gets
+
+
+class Roles:
+    def __init__(self, config: Config) -> None:
+        self.config, self.run = config, config.run
+        self.by_name: dict[str, Role] = {}
+        for layer in config.layers:
+            self._add_layer(layer)
+        for folder, problem in config.distrusted.items():
+            for path in self._files_in(folder):
+                self.run.reject(Item(path, Kind.AGENT), problem)
+
+    def offer(self) -> None:
+        for name, role in sorted(self.by_name.items()):
+            entry = f"{name}: {{\n{role.description}\n}}\n"
+            self.run.offer(role.item, entry, role.table.get(BODY, ""), CHILD, tier=Tier.INVOKED)
+        self.run.frame(_SCHEMA_FRAME if self.by_name else 0)
+
+    def _files_in(self, folder: str) -> list[str]:
+        found = self.run.tree.walk(paths.child(folder, "agents"), order=str)
+        return [path for path in found if path.endswith(".toml")]
+
+    def _add_layer(self, layer: Layer) -> None:
+        declared = {
+            name: entry
+            for name, entry in sorted(table_at(layer.table, "agents").items())
+            if isinstance(entry, dict)
+        }
+        files = {
+            name: self.config.path_in(layer, entry["config_file"])
+            for name, entry in declared.items()
+            if isinstance(entry.get("config_file"), str)
+        }
+        roles = [self._declared(layer, n, entry, files.get(n)) for n, entry in declared.items()]
+        roles += [self._found(p) for p in self._files_in(layer.folder) if p not in files.values()]
+        here: dict[str, Role] = {}
+        for role in filter(None, roles):
+            if (first := here.setdefault(role.item.name or "", role)) is not role:
+                self._shadow(role, first)
+        for name, role in here.items():
+            self._overlay(name, role)
+
+    def _overlay(self, name: str, role: Role) -> None:
+        """A role takes what it leaves out from its namesake in a lower layer."""
+        lower = self.by_name.get(name)
+        description = role.description or (lower.description if lower else "")
+        if not description:
+            self._drop(role.item, "it has no `description`, which is required", "add one")
+        elif lower and lower.table and not role.table:
+            self.by_name[name] = Role(lower.item, description, lower.table)
+        else:
+            self.by_name[name] = Role(role.item, description, role.table)
+            if lower:
+                self._shadow(lower, role)
+
+    def _declared(self, layer: Layer, name: str, entry: Table, file: str | None) -> Role | None:
+        item, description = Item(layer.path, Kind.AGENT, name), _text(entry, "description")
+        if file is None:
+            return Role(item, description, {})
+        if not self.run.tree.is_file(file):
+            reason = f"the config_file of the role {name}, {self.run.show(file)}, does not exist"
+            fix = f"give a path from {self.run.show(layer.folder)}/"
+            self._drop(item, reason, fix, "agents", name, "config_file")
+            return None
+        if (table := self._read(file)) is None:
+            return None
+        item = Item(file, Kind.AGENT, _text(table, "name") or name)
+        return Role(item, _text(table, "description") or description, table)
+
+    def _found(self, path: str) -> Role | None:
+        if (table := self._read(path)) is None:
+            return None
+        item = Item(path, Kind.AGENT, _text(table, "name") or None)
+        for key in ("name", BODY):
+            if not _text(table, key):
+                self._drop(item, f"it has no `{key}`, which is required", "add one")
+                return None
+        return Role(item, _text(table, "description"), table)
+
+    def _read(self, path: str) -> Table | None:
+        item = Item(path, Kind.AGENT)
+        if (text := self.run.read(item)) is None:
+            return None
+        try:
+            table = self.run.tree.remember((parse_config, path), lambda: parse_config(text))
+        except LimitError as error:
+            self.run.give_up(item, error)
+            return None
+        except ParseError as error:
+            causes = (Cause(path, error.line),)
+            self.run.reject(item, Problem(Code.BAD_CONFIG, f"it is {error}", "repair it", causes))
+            return None
+        if flaw := _flaw(table):
+            key, reason, fix = flaw
+            self._drop(item, reason, fix, *key.split("."))
+            return None
+        return table
+
+    def _drop(self, item: Item, reason: str, fix: str, *keys: str) -> None:
+        causes = (Cause(item.path, line_of(self.run.tree.text(item.path) or "", *keys)),)
+        self.run.reject(item, Problem(Code.BAD_CONFIG, reason, fix, causes, DISCOVERY))
+
+    def _shadow(self, role: Role, winner: Role) -> None:
+        reason = f"{self.run.show(winner.item.path)} defines a role of the same name, and wins"
+        causes = (Cause(winner.item.path),)
+        problem = Problem(Code.SHADOWED, reason, "rename one of them", causes, DISCOVERY)
+        self.run.reject(role.item, problem)
+
+
+def _flaw(table: Table) -> tuple[str, str, str] | None:
+    """The key that makes Codex skip a role's file, the reason and the fix."""
+    for key in table:
+        if key not in _KEYS:
+            fix = next((f"rename it to `{m}`" for m in nearest(key, _KEYS)), "remove it")
+            return key, f"`{key}` is no setting, and one unknown key drops the role", fix
+    if mistake := schema.wrong_type(table):
+        return mistake[0], f"`{mistake[0]}` is not {mistake[1]}", f"make it {mistake[1]}"
+    for key in ("description", BODY):
+        if key in table and not _text(table, key):
+            return key, f"its `{key}` has no text", "fill it in"
+    return None
+
+
+def _text(table: Table, key: str) -> str:
+    value = table.get(key)
+    return value.strip() if isinstance(value, str) else ""

@@ -1,0 +1,117 @@
+"""The settings that bear on loading: their types, their old names, and where they count."""
+
+from collections.abc import Callable
+from typing import Any
+
+from whyload.formats.settings import Table, dig, line_of
+from whyload.harnesses.codex.facts import FACTS, SOURCE
+from whyload.model import Cause, Code, Problem
+from whyload.session import Run, StartFailure
+from whyload.wording import nearest
+
+STRICT = FACTS.documented(
+    "settings",
+    "A config.toml that does not parse, or that gives a setting the wrong type, stops the start. "
+    "An unknown key is passed over.",
+    SOURCE,
+)
+
+Shape = tuple[str, Callable[[Any], bool]]
+
+
+def _list_of(kind: type) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, list) and all(isinstance(v, kind) for v in value)
+
+
+TEXT: Shape = "a string", lambda value: isinstance(value, str)
+COUNT: Shape = "a whole number", lambda value: type(value) is int and value >= 0
+SWITCH: Shape = "true or false", lambda value: isinstance(value, bool)
+TABLE: Shape = "a table", lambda value: isinstance(value, dict)
+TEXTS: Shape = "a list of strings", _list_of(str)
+TABLES: Shape = "a list of tables", _list_of(dict)
+
+_SHAPES = {
+    "project_doc_max_bytes": COUNT,
+    "project_doc_fallback_filenames": TEXTS,
+    "project_root_markers": TEXTS,
+    "developer_instructions": TEXT,
+    "instructions": TEXT,
+    "model_instructions_file": TEXT,
+    "model": TEXT,
+    "model_context_window": COUNT,
+    "mcp_servers": TABLE,
+    "agents": TABLE,
+    "hooks": TABLE,
+    "projects": TABLE,
+    "features": TABLE,
+    "features.omit_skill_descriptions": SWITCH,
+    "features.hooks": SWITCH,
+    "skills": TABLE,
+    "skills.config": TABLES,
+    "skills.max_context_tokens": COUNT,
+    "skills.include_instructions": SWITCH,
+    "skills.bundled": TABLE,
+    "skills.bundled.enabled": SWITCH,
+}
+_TOP_LEVEL = [key for key in _SHAPES if "." not in key]
+_RENAMED = {
+    "experimental_instructions_file": "model_instructions_file",
+    "mcpServers": "mcp_servers",
+}
+_USER_ONLY = ("project_root_markers", "projects")
+# Written below a [table] header, these belong to that table and do nothing.
+_EASILY_NESTED = ("project_doc_max_bytes", "project_doc_fallback_filenames")
+
+
+def vet(run: Run, path: str, table: Table, *, in_project: bool) -> Table:
+    """The settings of a file that count. Raises StartFailure."""
+    if mistake := wrong_type(table):
+        key, expected = mistake
+        raise fatal(run, path, key.split("."), f"`{key}` is not {expected}", f"make it {expected}")
+    text = run.tree.text(path) or ""
+    for keys, problem in run.tree.remember((vet, path), lambda: _idle_keys(table)):
+        run.notice(path, line_of(text, *keys), problem)
+    if not in_project:
+        return table
+    for keys in (*((key,) for key in _USER_ONLY), ("skills", "config")):
+        if dig(table, *keys):
+            reason = f"`{'.'.join(keys)}` has no effect in a project's config"
+            problem = Problem(Code.BAD_CONFIG, reason, "move it to ~/.codex/config.toml")
+            run.notice(path, line_of(text, *keys), problem)
+    return {key: value for key, value in table.items() if key not in _USER_ONLY}
+
+
+def wrong_type(table: Table) -> tuple[str, str] | None:
+    """The first setting of the wrong type, and what it should be."""
+    for key, (expected, fits) in _SHAPES.items():
+        if (value := dig(table, *key.split("."))) is not None and not fits(value):
+            return key, expected
+    return None
+
+
+def fatal(run: Run, path: str, keys: list[str], what: str, fix: str) -> StartFailure:
+    causes = (Cause(path, line_of(run.tree.text(path) or "", *keys)),)
+    reason = f"it does not start: in {run.show(path)}, {what}"
+    return StartFailure(Problem(Code.FATAL_CONFIG, reason, fix, causes, STRICT))
+
+
+def _idle_keys(table: Table) -> list[tuple[tuple[str, ...], Problem]]:
+    found: list[tuple[tuple[str, ...], Problem]] = []
+    for key, value in table.items():
+        if key not in _SHAPES:
+            near = [_RENAMED[key]] if key in _RENAMED else nearest(key, _TOP_LEVEL, cutoff=0.88)
+            for meant in near:
+                reason, fix = f"`{key}` is no setting, and has no effect", f"rename it to `{meant}`"
+                found.append(((key,), Problem(Code.UNKNOWN_KEY, reason, fix, (), STRICT)))
+        for nested in _EASILY_NESTED:
+            if _holds(value, nested):
+                reason = f"`{nested}` stands under [{key}], where it has no effect"
+                fix = "move it above the file's first [table] header"
+                found.append(((nested,), Problem(Code.UNKNOWN_KEY, reason, fix, (), STRICT)))
+    return found
+
+
+def _holds(value: Any, key: str) -> bool:
+    if isinstance(value, dict):
+        return key in value or _holds(list(value.values()), key)
+    return isinstance(value, list) and any(_holds(item, key) for item in value)

@@ -1,0 +1,115 @@
+"""One run of `codex exec`. All that it loads from files is settled at launch."""
+
+from whyload import paths
+from whyload.formats.settings import Table
+from whyload.harnesses.codex import hooks, mcp, models, roles, skills
+from whyload.harnesses.codex.config import Config
+from whyload.harnesses.codex.facts import FACTS
+from whyload.harnesses.codex.hook_runner import HookRunner
+from whyload.harnesses.codex.instructions import CHAIN, Instructions
+from whyload.harnesses.codex.listing import Listing
+from whyload.model import Code, Kind, Problem, Step, StepKind, Tier
+from whyload.session import Candidate, Run, Session
+
+COMMANDS = FACTS.observed(
+    "commands",
+    "`codex exec` neither lists nor expands prompt and command files: /name is sent as typed.",
+    "prompts-not-expanded",
+)
+RULES = FACTS.observed(
+    "scoped rules", "There are none, and no other vendor's rules are read.", "root-agents-md"
+)
+
+_SHELL = ("Bash",)
+_PATCH = ("apply_patch", "Edit", "Write")
+_SPAWN = ("spawn_agent", "Agent")
+
+
+class CodexSession(Session):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._config = config = Config(run)
+        self._instructions = Instructions(config)
+        self._roles = roles.Roles(config) if run.wants(Kind.AGENT) else None
+        self._listing = Listing(config) if run.wants(Kind.SKILL) else None
+        registered = hooks.register(config) if run.wants(Kind.HOOK, Kind.SETTINGS) else []
+        self._hooks = HookRunner(run, registered, models.chosen(config).name)
+
+    def launch(self) -> None:
+        run = self.run
+        if run.wants(Kind.MCP, Kind.SETTINGS):
+            mcp.declare_servers(self._config)
+        self._open_thread(None)
+        self._hooks.fire("SessionStart", ("startup",), {"source": "startup"})
+        self._hooks.fire("UserPromptSubmit", (), {"prompt": run.scenario.prompt})
+        if self._listing:
+            self._listing.send_mentioned(run.scenario.prompt)
+
+    def touch(self, step: Step) -> None:
+        if step.kind is StepKind.READ:
+            tool, command = _SHELL, f"cat {step.target}"
+        else:
+            verb = "Update" if step.kind is StepKind.EDIT else "Add"
+            tool, command = (
+                _PATCH,
+                f"*** Begin Patch\n*** {verb} File: {step.target}\n*** End Patch",
+            )
+        self._after_call(tool, {"command": command})
+
+    def use_skill(self, name: str) -> None:
+        skill = self._listing.listed(name) if self._listing else None
+        if self._listing and skill:
+            self._listing.print_file(skill)
+        else:
+            self.run.refuse_step(f"it lists no skill named {name}")
+        self._after_call(_SHELL, {"command": f"cat {skill.item.path}" if skill else ""})
+
+    def delegate(self, name: str) -> None:
+        role = self._roles.by_name.get(name) if self._roles else None
+        if role or name in roles.BUILT_IN:
+            with self.run.child():
+                self._open_thread(role)
+                self._hooks.fire("SubagentStart", (name,), {"agent_type": name})
+        else:
+            super().delegate(name)
+        self._after_call(_SPAWN, {"agent_type": name})
+
+    def why_unread(self, candidate: Candidate) -> Problem | None:
+        kind, path = candidate.kind, candidate.path
+        if kind is Kind.INSTRUCTION:
+            return self._instructions.why_unread(candidate)
+        if kind is Kind.SKILL:
+            return skills.why_unread(path)
+        if kind is Kind.RULE:
+            reason = "it has no rule files: instructions come from AGENTS.md alone"
+            return Problem(Code.NOT_READ, reason, "put its text in AGENTS.md", (), CHAIN)
+        if kind is Kind.PROMPT:
+            fix = f"make it a skill: .agents/skills/{paths.stem(path)}/SKILL.md"
+            return Problem(Code.NOT_READ, "it reads no prompt or command files", fix, (), COMMANDS)
+        if kind is Kind.MCP:
+            reason = "it reads MCP servers from config.toml only"
+            fix = "declare each as [mcp_servers.NAME] in .codex/config.toml"
+            return Problem(Code.NOT_READ, reason, fix, (), mcp.SERVERS)
+        return None
+
+    def _open_thread(self, role: roles.Role | None) -> None:
+        """What opens the first request of the main thread and of a child alike."""
+        run, instructions = self.run, self._instructions
+        if self._roles:
+            self._roles.offer()
+        wants_text = run.wants(Kind.INSTRUCTION, Kind.SETTINGS)
+        is_replaced = wants_text and instructions.send_base_prompt()
+        models.report_own_cost(self._config, with_prompt=not is_replaced)
+        if role and roles.BODY in role.table:
+            run.send(role.item, role.table[roles.BODY], Tier.INVOKED, roles.CHILD)
+        elif wants_text:
+            instructions.send_setting(roles.BODY)
+        if self._listing:
+            self._listing.send()
+        if run.wants(Kind.INSTRUCTION):
+            instructions.send_files()
+
+    def _after_call(self, tool: tuple[str, ...], arguments: Table) -> None:
+        details = {"tool_name": tool[0], "tool_input": arguments}
+        self._hooks.fire("PreToolUse", tool, details)
+        self._hooks.fire("PostToolUse", tool, details | {"tool_response": ""})

@@ -1,0 +1,118 @@
+"""What Codex makes of one SKILL.md."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.errors import LimitError, ParseError
+from whyload.formats import frontmatter, yaml12
+from whyload.harnesses.codex.facts import FACTS
+from whyload.model import Cause, Code, Problem
+
+HEADER = FACTS.observed(
+    "frontmatter",
+    "A skill opens with --- at its first byte and has a description. Its name, by default its "
+    "folder's, has at most 64 characters. Where the YAML fails, unquoted values that hold a colon "
+    "or open with a bracket are quoted and it is tried again.",
+    *("skill-frontmatter", "skill-names"),
+)
+
+MAX_NAME = 64
+_FENCES = re.compile(r"[^\S\n]*---[^\S\n]*\n(?P<header>(?:[^\n]*\n)*?)[^\S\n]*---[^\S\n]*(?:\n|\Z)")
+_ENTRY = re.compile(r"(?P<key>\s*+[^:]++:\s++)(?P<value>[^#\s].*?)(?P<comment>\s#.*)?")
+
+
+class Header(Struct, frozen=True):
+    name: str
+    description: str
+    lines: dict[str, int]
+    fields: dict[str, Any]
+
+
+def parse(path: str, data: bytes) -> Header | Problem:
+    """The header, or why the skill is dropped. Raises LimitError."""
+
+    def dropped(reason: str, fix: str, line: int | None, code: Code = Code.FRONTMATTER) -> Problem:
+        return Problem(code, reason, fix, (Cause(path, line),), HEADER)
+
+    try:
+        text = data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        return dropped("it is not valid UTF-8", "save it as UTF-8", line, Code.ENCODING)
+    header = frontmatter.split(text, _FENCES).header
+    if header is None:
+        return dropped(*frontmatter.why_missing(text), 1)
+    try:
+        document = _parse_leniently(header)
+    except LimitError:
+        raise
+    except ParseError as error:
+        return dropped(f"its frontmatter is not valid: {error}", "repair that line", error.line)
+    fields, lines = document.fields, document.lines
+    name = _one_line(fields.get("name")) or _one_line(paths.name(paths.parent(path)))
+    if len(name) > MAX_NAME:
+        return dropped(f"its name is over {MAX_NAME} characters", "shorten it", lines.get("name"))
+    if not (description := _one_line(fields.get("description"))):
+        reason = "it has no description, which is required"
+        return dropped(reason, "add `description:` to its frontmatter", lines.get("description", 1))
+    return Header(name, description, lines, fields)
+
+
+def _parse_leniently(header: str) -> yaml12.Document:
+    try:
+        return _typed(frontmatter.parse_header(header))
+    except LimitError:
+        raise
+    except ParseError:
+        return _typed(frontmatter.parse_header(_with_prose_quoted(header)))
+
+
+def _typed(document: yaml12.Document) -> yaml12.Document:
+    fields, lines = document.fields, document.lines
+    for key, line in document.repeated:
+        if key in ("name", "description", "metadata") and lines.get(key) == line:
+            raise ParseError(f"`{key}` is given twice", line)
+    for key in ("name", "description"):
+        if isinstance(fields.get(key), list | dict):
+            raise ParseError(f"`{key}` is a list or a mapping, and needs quotes", lines[key])
+    metadata = fields.get("metadata")
+    if not isinstance(metadata, dict | None):
+        raise ParseError("`metadata` is not a mapping", lines["metadata"])
+    if metadata and isinstance(metadata.get("short-description"), list | dict):
+        raise ParseError("`short-description` is not a string", lines["metadata"])
+    return document
+
+
+def _with_prose_quoted(header: str) -> str:
+    lines, block_indent = [], None
+    for line in header.replace("\r\n", "\n").split("\n"):
+        indent = len(line) - len(line.lstrip(" "))
+        if block_indent is None or (line.strip() and indent <= block_indent):
+            entry = _ENTRY.fullmatch(line) if ": " in line or ":\t" in line else None
+            value = entry["value"].rstrip() if entry else ""
+            block_indent = indent if value.startswith(("|", ">")) else None
+            if entry and _is_prose(value):
+                line = "{}'{}'".format(entry["key"], value.replace("'", "''"))
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _is_prose(value: str) -> bool:
+    if value[0] in "|>'\"":
+        return False
+    if re.search(r":\s", value):
+        return True
+    if value[0] in "[{@`":
+        try:
+            yaml12.parse(value)
+        except ParseError:
+            return True
+    return False
+
+
+def _one_line(value: Any) -> str:
+    written = str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
+    return " ".join(written.split())
