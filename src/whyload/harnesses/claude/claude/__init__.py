@@ -1,0 +1,35 @@
+"""Claude Code, as observed."""
+
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.session import ClaudeSession
+
+from whyload.model import Basis, Kind
+from whyload.session import Harness, Place
+
+_INSTRUCTIONS = (
+    *("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
+    *("AGENTS.md", ".claude/AGENTS.md"),
+)
+
+HARNESS = Harness(
+    id="claude",
+    name="Claude Code",
+    basis=Basis.OBSERVED,
+    facts=FACTS,
+    start=ClaudeSession,
+    places=(
+        *(Place(Kind.INSTRUCTION, name) for name in _INSTRUCTIONS),
+        Place(Kind.RULE, ".claude/rules/**/*.md"),
+        Place(Kind.SKILL, ".claude/skills/*/SKILL.md"),
+        Place(Kind.AGENT, ".claude/agents/**/*.md"),
+        Place(Kind.PROMPT, ".claude/commands/**/*.md"),
+        Place(Kind.SETTINGS, ".claude/settings.json"),
+        Place(Kind.SETTINGS, ".claude/settings.local.json"),
+        Place(Kind.HOOK, ".claude/settings.json"),
+        Place(Kind.MCP, ".mcp.json"),
+    ),
+    signs=("CLAUDE.md", "CLAUDE.local.md", ".claude"),
+    home_variables=("CLAUDE_CONFIG_DIR",),
+    expands_imports=True,
+    scope_key="paths",
+)

@@ -1,0 +1,129 @@
+"""Subagents: which files define one, and what the parent is told of them."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.header import Page, check_keys, read_page
+from whyload.harnesses.claude.plugins import Plugin
+
+from whyload import paths
+from whyload.formats import javascript
+from whyload.formats.frontmatter import why_missing
+from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.session import Run
+
+DISCOVERY = FACTS.observed(
+    "agents",
+    "Subagents are .md files at any depth in .claude/agents, up to the git root, and need `name` "
+    "and `description`. The project beats the home folder. Descriptions are listed uncut.",
+    "agent-discovery",
+    "skill-ancestors",
+)
+CHILD = FACTS.observed(
+    "agents",
+    "A subagent gets its body as written, the launch files and the skill listing, but no nested "
+    "file that the parent loaded. Explore and Plan get no instruction files.",
+    "agent-child-context",
+    "agent-built-in",
+    "agent-frontmatter",
+)
+
+_KEYS = ("name", "description", "tools", "disallowedTools", "skills", "omitClaudeMd", "memory")
+
+
+class Agent(Struct, frozen=True):
+    name: str
+    page: Page
+    item: Item | None = None  # None for a built-in one
+
+    def has_tool(self, tool: str) -> bool:
+        allowed = self.page.names("tools") if "tools" in self.page.fields else ["*"]
+        is_allowed = any(name.partition("(")[0] in (tool, "*") for name in allowed)
+        return is_allowed and tool not in self.page.names("disallowedTools")
+
+
+GENERAL = Agent("general-purpose", Page(""))
+_BUILT_IN = (
+    GENERAL,
+    Agent("claude", Page("")),
+    Agent("Explore", Page("", fields={"omitClaudeMd": True})),
+    Agent("Plan", Page("", fields={"omitClaudeMd": True})),
+    Agent("statusline-setup", Page("", fields={"tools": "Read, Edit"})),
+)
+
+
+def find_agents(config: Config, plugins: list[Plugin]) -> dict[str, Agent]:
+    run, found = config.run, dict[str, Agent]()
+    folders = [f"{config.managed}/.claude", *config.component_folders, config.personal]
+    places: list[tuple[str, Plugin | None]] = [(f"{folder}/agents", None) for folder in folders]
+    places += [(place, plugin) for plugin in plugins for place in plugin.places("agents")]
+    for place, plugin in places:
+        for agent in _agents_in(run, place, plugin):
+            winner = found.setdefault(agent.name, agent)
+            if winner.item and agent.item and winner is not agent:
+                _reject_duplicate(run, agent.item, winner.item, place)
+    found = {agent.name: agent for agent in _BUILT_IN} | found
+    return {name: agent for name, agent in found.items() if not _is_denied(config, agent)}
+
+
+def offer_agents(run: Run, agents: dict[str, Agent]) -> None:
+    for name in sorted(agents, key=javascript.locale_key):
+        if item := agents[name].item:
+            page = agents[name].page
+            tools = ", ".join(page.names("tools")) or "All tools"
+            description = page.text("description").replace("\\n", "\n")
+            entry = f"- {name}: {description} (Tools: {tools})"
+            run.offer(item, entry, page.body, DISCOVERY, tier=Tier.INVOKED, wrapper=1)
+
+
+def _agents_in(run: Run, place: str, plugin: Plugin | None) -> Iterator[Agent]:
+    for path in [place] if run.tree.is_file(place) else run.tree.walk(place, order=str):
+        item = Item(path, Kind.AGENT)
+        if not path.endswith(".md") or not (page := read_page(run, item)):
+            continue
+        check_keys(run, path, page, _KEYS)
+        name = page.text("name")
+        if plugin:
+            name = f"{plugin.name}:{name or paths.stem(path)}"
+        elif problem := _why_invalid(path, page):
+            run.reject(item, problem)
+            continue
+        yield Agent(name, page, Item(path, Kind.AGENT, name))
+
+
+def _why_invalid(path: str, page: Page) -> Problem | None:
+    values = {key: page.fields.get(key) for key in ("name", "description")}
+    missing = next(
+        (key for key, value in values.items() if not value or type(value) is not str), ""
+    )
+    if not missing:
+        return None
+    reason, fix = f"it has no `{missing}` string, which is required", f"add a {missing}"
+    line = page.lines.get(missing)
+    if page.header is None:
+        reason, fix = why_missing(page.body)
+    elif page.error:
+        reason, line = f"its frontmatter is invalid YAML ({page.error})", page.error.line
+        fix = "repair the YAML: write a long description as an indented block after `|`"
+    return Problem(Code.FRONTMATTER, reason, fix, (Cause(path, line),), DISCOVERY)
+
+
+def _reject_duplicate(run: Run, item: Item, winner: Item, place: str) -> None:
+    is_race = paths.is_within(winner.path, place)
+    outcome = "and the file system's order picks one" if is_race else "and wins"
+    reason = f"{run.show(winner.path)} has the same name, {outcome}"
+    code, causes = Code.RACE if is_race else Code.SHADOWED, (Cause(winner.path),)
+    problem = Problem(code, reason, "rename one of them", causes, DISCOVERY)
+    run.reject(item, problem)
+    if is_race and run.tree.resolve(item.path) != run.tree.resolve(winner.path):
+        run.notice(item.path, None, problem)
+
+
+def _is_denied(config: Config, agent: Agent) -> bool:
+    causes = config.denial(f"Agent({agent.name})", f"Task({agent.name})", "Agent", "Task")
+    if causes and agent.item:
+        reason, fix = "a permission rule denies it", "remove that rule from permissions.deny"
+        config.run.reject(agent.item, Problem(Code.DISABLED, reason, fix, causes, DISCOVERY))
+    return bool(causes)

@@ -1,0 +1,80 @@
+"""When AGENTS.md counts: by default, only where no CLAUDE.md does."""
+
+from enum import StrEnum
+
+from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.facts import FACTS
+
+from whyload import paths
+from whyload.formats.settings import dig
+from whyload.model import Cause, Code, Problem
+from whyload.session import Run
+from whyload.wording import series
+
+FALLBACK = FACTS.observed(
+    "instruction files",
+    "AGENTS.md is a fallback. Any CLAUDE.md or CLAUDE.local.md in the launch folder or above turns "
+    "off every AGENTS.md, nested ones too.",
+    "agents-md-alone",
+    "agents-md-beside-claude-md",
+    "agents-md-off-by-ancestor",
+    "agents-md-off-by-local-file",
+)
+NESTED = FACTS.observed(
+    "nested files",
+    "A nested AGENTS.md loads on a read but not on an edit or a write, and a CLAUDE.md in its "
+    "folder displaces it.",
+    "agents-md-nested",
+    "agents-md-imports",
+)
+SETTING = FACTS.observed(
+    "settings",
+    "The instructionFiles option loads AGENTS.md always or never. Only personal settings count.",
+    "agents-md-setting-both",
+    "agents-md-setting-off",
+)
+
+NAMES = ("AGENTS.md", ".claude/AGENTS.md")
+_PLUGINS = ("cc-plugin-agents-md@builtin", "agents-md@builtin")
+_OPTION = "instructionFiles"
+
+
+class Mode(StrEnum):
+    FALLBACK = "claude-md-or-agents-md"
+    BOTH = "claude-md-and-agents-md"
+    NEVER = "claude-md"
+    MANAGED_ONLY = "managed-only"
+
+
+def chosen_mode(config: Config) -> tuple[Mode, tuple[Cause, ...]]:
+    """The mode, and where it is set."""
+    chosen: tuple[Mode, tuple[Cause, ...]] = Mode.FALLBACK, ()
+    for layer in config.layers:
+        for plugin in _PLUGINS:
+            value = dig(layer.table, "pluginConfigs", plugin, "options", _OPTION)
+            if value not in list(Mode):
+                continue
+            at = config.place(layer.path, _OPTION)
+            if layer.in_project:
+                reason = f"{_OPTION} has no effect in a project's settings"
+                fix = "set it in ~/.claude/settings.json, or import AGENTS.md from CLAUDE.md"
+                problem = Problem(Code.BAD_CONFIG, reason, fix, (at,), SETTING)
+                config.run.notice(at.path, at.line, problem)
+            else:
+                chosen = Mode(value), (at,)
+    return chosen
+
+
+def switched_off(mode: Mode, causes: tuple[Cause, ...]) -> Problem:
+    reason = f"the {_OPTION} option is set to {mode}"
+    return Problem(Code.DISABLED, reason, f"set it to {Mode.BOTH}", causes, SETTING)
+
+
+def displaced(run: Run, path: str, rivals: list[str]) -> Problem:
+    names = series(map(run.show, rivals), most=3)
+    reason = f"AGENTS.md is only a fallback, and {names} takes its place"
+    beside = paths.child(paths.parent(path), "CLAUDE.md")
+    fix = f"add the line @AGENTS.md to {run.show(beside)}"
+    if not run.tree.exists(beside):
+        fix = f"create {run.show(beside)} with the line @AGENTS.md"
+    return Problem(Code.SHADOWED, reason, fix, tuple(map(Cause, rivals)), FALLBACK)

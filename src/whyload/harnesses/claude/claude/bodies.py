@@ -1,0 +1,71 @@
+"""What invoking a skill or a command sends: its body, filled in, and the files that it names."""
+
+import re
+
+from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.skill_files import Skill
+
+from whyload import paths
+from whyload.harnesses.claude import imports
+from whyload.model import Code, Item, Kind, Problem, Tier
+from whyload.session import Command, Run
+
+BODY = FACTS.observed(
+    "skills",
+    "Invoking sends the body once, comments and all, with its shell commands run. An @path in it "
+    "starts at the launch folder. With `context: fork` only a subagent gets it.",
+    "skill-body-on-invocation",
+    "skill-context-fork",
+)
+MENTIONS = FACTS.observed(
+    "commands",
+    "An @path in a prompt or a command attaches that file, and counts as a read of it.",
+    "prompt-mention",
+    "command-expansion",
+)
+
+_SHELL = re.compile(r"```!\s*\n?(.*?)\n?```|(?<!\S)!`([^`]+)`", re.DOTALL)
+_MENTION = re.compile(r'(?<!\S)@(?:"([^"]+)"|(\S+)\b)')
+_WRAPPER = 33
+
+
+def filled_in(config: Config, skill: Skill, arguments: str = "") -> str:
+    text = skill.page.body
+    if "$ARGUMENTS" in text:
+        text = text.replace("$ARGUMENTS", arguments)
+    elif arguments:
+        text += f"\n\nARGUMENTS: {arguments}"
+    text = text.replace("${CLAUDE_SKILL_DIR}", paths.parent(skill.item.path))
+    text = text.replace("${CLAUDE_PROJECT_DIR}", config.run.env.cwd)
+    if skill.plugin:
+        text = text.replace("${CLAUDE_PLUGIN_ROOT}", skill.plugin.folder)
+    if config.get("disableSkillShellExecution") is True:
+        return _SHELL.sub("", text)
+    return _SHELL.sub(lambda found: _output(config.run, skill.item, found), text)
+
+
+def send_body(run: Run, skill: Skill, text: str) -> None:
+    tier = Tier.ON_DEMAND if skill.item.kind is Kind.SKILL else Tier.INVOKED
+    run.send(skill.item, text, tier, BODY, wrapper=_WRAPPER + len(paths.parent(skill.item.path)))
+
+
+def mentioned_files(run: Run, text: str) -> list[str]:
+    written = ((quoted or bare).partition("#")[0] for quoted, bare in _MENTION.findall(text))
+    found = (imports.locate(run, run.env.cwd, path) for path in written)
+    return list(filter(run.tree.is_file, dict.fromkeys(found)))
+
+
+def attach(run: Run, path: str) -> None:
+    item = Item(path, Kind.RESOURCE)
+    if text := run.read(item):
+        run.send(item, text, Tier.INVOKED, MENTIONS, trigger=f"{run.trigger}, named with @")
+
+
+def _output(run: Run, item: Item, found: re.Match[str]) -> str:
+    [output] = run.execute([Command(found[1] or found[2] or "", run.env.cwd)], [item])
+    if output is None:
+        reason = "the output of its shell commands is added, and whyload did not run them"
+        run.notice(item.path, None, Problem(Code.UNPREDICTABLE, reason, "", fact=BODY))
+        return found[0]
+    return (output.stdout + output.stderr).strip()

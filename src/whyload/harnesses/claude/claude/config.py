@@ -1,0 +1,154 @@
+"""Settings files, variables and the personal state file, layered as the harness layers them."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+from whyload.harnesses.claude.facts import FACTS, SETTINGS_PAGE
+
+from whyload import paths
+from whyload.errors import ParseError
+from whyload.formats.frontmatter import BOM
+from whyload.formats.settings import Table, dig, line_of, parse_json, strings, table_at
+from whyload.harnesses.claude import models
+from whyload.model import Cause
+from whyload.session import Run
+
+SETTINGS = FACTS.observed(
+    "settings",
+    "Settings come from ~/.claude/settings.json, the launch folder's .claude/settings.json and the "
+    "git root's .claude/settings.local.json. CLAUDE_CONFIG_DIR moves all personal files.",
+    "hook-sources",
+    "hook-subfolder-launch",
+    "config-dir",
+)
+MANAGED = FACTS.documented(
+    "settings",
+    "A machine's managed-settings.json beats every other settings file.",
+    SETTINGS_PAGE,
+)
+
+_MANAGED_FOLDERS = (
+    "etc/claude-code",
+    "Library/Application Support/ClaudeCode",
+    "Program Files/ClaudeCode",
+)
+
+
+class Layer(Struct, frozen=True):
+    path: str
+    table: Table
+    in_project: bool
+
+
+class Config:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        env, tree = run.env, run.tree
+        moved = env.variables.get("CLAUDE_CONFIG_DIR")
+        self.personal = paths.join(env.cwd, moved) if moved else paths.child(env.home, ".claude")
+        self.state_file = paths.child(self.personal if moved else env.home, ".claude.json")
+        machine = [paths.child(env.system, folder) for folder in _MANAGED_FOLDERS]
+        self.managed = next(filter(tree.is_folder, machine), machine[0])
+        self.git_root = tree.find_up(env.cwd)
+        self.project = self.git_root or env.cwd
+        self.layers = [  # weakest first
+            Layer(path, table, in_project)
+            for path, in_project in self._files().items()
+            if (table := run.read_settings(path, parse_settings, SETTINGS))
+        ]
+
+    def _files(self) -> dict[str, bool]:
+        cwd = self.run.env.cwd
+        extra = self.run.tree.walk(f"{self.managed}/managed-settings.d", depth=0, order=str)
+        personal = paths.child(self.personal, "settings.json")
+        return {
+            personal: False,
+            (shared := paths.child(cwd, ".claude/settings.json")): shared != personal,
+            paths.child(cwd, ".claude/settings.local.json"): True,
+            paths.child(self.project, ".claude/settings.local.json"): True,
+            paths.child(self.managed, "managed-settings.json"): False,
+            **{path: False for path in extra if path.endswith(".json")},
+        }
+
+    def get(self, *keys: str) -> Any:
+        """The value from the strongest file that sets it."""
+        layer = self._setter(keys)
+        return layer and dig(layer.table, *keys)
+
+    def cause(self, *keys: str) -> tuple[Cause, ...]:
+        """Where that value is written, if anywhere."""
+        layer = self._setter(keys)
+        return (self.place(layer.path, *keys),) if layer else ()
+
+    def place(self, path: str, *words: str) -> Cause:
+        return Cause(path, line_of(self.run.tree.text(path) or "", *words))
+
+    def entries(self, *keys: str) -> list[tuple[str, Layer]]:
+        """The strings of a list setting, which all files add to."""
+        return [(text, layer) for layer in self.layers for text in strings(dig(layer.table, *keys))]
+
+    def denial(self, *rules: str) -> tuple[Cause, ...]:
+        """The permission rules among `rules` that deny something."""
+        found = [(text, at) for text, at in self.entries("permissions", "deny") if text in rules]
+        return tuple(self.place(layer.path, "deny", text) for text, layer in found)
+
+    def variable(self, name: str) -> str:
+        value = self.get("env", name)
+        return self.run.env.variables.get(name, "") if value is None else str(value)
+
+    def is_on(self, variable: str) -> bool:
+        return self.variable(variable).strip().lower() in ("1", "true", "yes", "on")
+
+    def number(self, key: str, default: float) -> float:
+        value = self.get(key)
+        return value if type(value) in (int, float) and 0 < value < 1e12 else default
+
+    @cached_property
+    def model(self) -> models.Model:
+        chosen = [self.run.scenario.model, self.variable("ANTHROPIC_MODEL"), self.get("model")]
+        name = next(filter(None, strings(chosen)), models.DEFAULT)
+        return models.model_named(name, not self.is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT"))
+
+    @cached_property
+    def state(self) -> Table:
+        """`~/.claude.json`, which the harness writes itself."""
+        return quiet_json(self.run, self.state_file)
+
+    @property
+    def project_state(self) -> Table:
+        return table_at(self.state, "projects", self.project)
+
+    @cached_property
+    def component_folders(self) -> list[str]:
+        """The `.claude` folders whose skills, commands and agents count, nearest first."""
+        chain = paths.upward(self.run.env.cwd, self.git_root)
+        if self.run.env.home in chain:
+            chain = chain[: chain.index(self.run.env.home)]
+        return [paths.child(folder, ".claude") for folder in chain]
+
+    def _setter(self, keys: tuple[str, ...]) -> Layer | None:
+        return next((at for at in reversed(self.layers) if dig(at.table, *keys) is not None), None)
+
+
+def parse_settings(text: str) -> Table:
+    text = text.removeprefix(BOM)
+    return parse_json(text) if text.strip() else {}
+
+
+def quiet_json(run: Run, path: str) -> Table:
+    """A JSON file that is no primitive. A missing or broken one is empty."""
+
+    def parse() -> Table:
+        try:
+            return parse_settings(run.tree.text(path) or "")
+        except ParseError:
+            return {}
+
+    return run.tree.remember((quiet_json, path), parse)
+
+
+def slug(path: str) -> str:
+    """The name of a project's folder under `~/.claude/projects`."""
+    return re.sub(r"[^A-Za-z0-9]", "-", path)

@@ -1,0 +1,8 @@
+"""The list of what is known about Claude Code. Each fact stands beside the code that it backs."""
+
+from whyload.session import Facts
+
+FACTS = Facts("2.1.358")
+
+MEMORY_PAGE = "code.claude.com/docs/en/memory"
+SETTINGS_PAGE = "code.claude.com/docs/en/settings"

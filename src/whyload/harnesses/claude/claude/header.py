@@ -1,0 +1,112 @@
+"""Frontmatter as the harness reads it: YAML, one attempt at repair, and otherwise no fields."""
+
+import re
+from functools import cache
+from typing import Any
+
+from msgspec import Struct
+from whyload.harnesses.claude.facts import FACTS
+
+from whyload.errors import LimitError, ParseError
+from whyload.formats import frontmatter, javascript
+from whyload.formats.yaml12 import Document
+from whyload.model import Cause, Code, Item, Problem
+from whyload.session import Run
+from whyload.wording import nearest
+
+REPAIR = FACTS.observed(
+    "frontmatter",
+    "Invalid YAML is tried again with tab indents as spaces and risky top-level values quoted. If "
+    "that fails too the file has no fields, so a rule loses its scope and a skill its flags.",
+    "rules-invalid-yaml",
+    "skill-frontmatter-invalid",
+)
+
+_FENCES = re.compile(r"---\s*\n(?P<header>.*?)---\s*", re.DOTALL)
+_PAIR = re.compile(r"([A-Za-z_-]+):\s+(.+?)\r?")
+_RISKY = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
+
+
+class Page(Struct, frozen=True):
+    body: str
+    header: str | None = None
+    fields: dict[str, Any] = {}
+    lines: dict[str, int] = {}
+    error: ParseError | None = None  # why there are no fields
+    body_line: int = 1
+
+    def text(self, key: str) -> str:
+        value = self.fields.get(key)
+        if isinstance(value, bool):
+            return str(value).lower()
+        return javascript.trim(str(value)) if isinstance(value, str | int | float) else ""
+
+    def is_true(self, key: str) -> bool:
+        return self.text(key).lower() in ("true", "yes", "on", "1")
+
+    def is_false(self, key: str) -> bool:
+        return self.text(key).lower() in ("false", "no", "off", "0")
+
+    def names(self, key: str) -> list[str]:
+        """A list, or a string split at commas and spaces outside parentheses."""
+        value = self.fields.get(key)
+        parts = [part for part in (value if isinstance(value, list) else [value]) if part]
+        return re.findall(r"(?:[^\s,(]|\([^)]*\)?)+", ",".join(map(str, parts)))
+
+
+def read_page(run: Run, item: Item) -> Page | None:
+    if (text := run.read(item)) is None:
+        return None
+    try:
+        return run.tree.remember((parse_page, item.path), lambda: parse_page(text))
+    except LimitError as error:
+        run.give_up(item, error)
+        return None
+
+
+def parse_page(text: str) -> Page:
+    """Raises LimitError."""
+    split = frontmatter.split(text.removeprefix(frontmatter.BOM), _FENCES)
+    if split.header is None:
+        return Page(text)
+    line = text.count("\n", 0, len(text) - len(split.body)) + 1
+    parsed = _parse(split.header)
+    if isinstance(parsed, ParseError):
+        repaired = _parse("\n".join(map(_repair, split.header.split("\n"))))
+        if isinstance(repaired, ParseError):
+            return Page(split.body, split.header, error=repaired, body_line=line)
+        parsed = repaired
+    return Page(split.body, split.header, parsed.fields, parsed.lines, body_line=line)
+
+
+def check_keys(run: Run, path: str, page: Page, keys: tuple[str, ...]) -> None:
+    """Give notice of near misses of `keys`, which are the ones that change what loads."""
+    for key in page.fields:
+        if key not in keys and (meant := _meant(key, keys)) and meant not in page.fields:
+            reason, fix = f"`{key}` has no effect", f"rename it to `{meant}`"
+            cause = Cause(path, page.lines.get(key))
+            run.notice(path, cause.line, Problem(Code.UNKNOWN_KEY, reason, fix, (cause,), REPAIR))
+
+
+@cache
+def _meant(key: str, keys: tuple[str, ...]) -> str | None:
+    return next(iter(nearest(key, keys, cutoff=0.84)), None)
+
+
+def _parse(header: str) -> Document | ParseError:
+    try:
+        return frontmatter.parse_header(header)
+    except LimitError:
+        raise
+    except ParseError as error:
+        return error
+
+
+def _repair(line: str) -> str:
+    if not (pair := _PAIR.fullmatch(line)):
+        return re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), line)
+    key, value = pair.groups()
+    if (value[0] in "\"'" and value[-1] == value[0]) or not _RISKY.search(value):
+        return line
+    escaped = value.replace("\\", "\\\\").replace('"', '\\"')
+    return f'{key}: "{escaped}"'

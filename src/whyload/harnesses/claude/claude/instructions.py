@@ -1,0 +1,208 @@
+"""Which instruction files and rules load at launch, and which on touching a file."""
+
+from collections.abc import Iterator
+
+from whyload.harnesses.claude.agents_md import Mode
+from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.imports import IMPORTS
+from whyload.harnesses.claude.reader import LINKS, SIZES, Entry, Reader, Visit
+
+from whyload import paths
+from whyload.errors import LimitError
+from whyload.formats import javascript
+from whyload.harnesses.claude import agents_md, scopes
+from whyload.model import Code, Fact, Item, Kind, Problem, Scope, Step, StepKind, Tier
+
+LAUNCH = FACTS.observed(
+    "instruction files",
+    "Personal files load first, then each folder from the top of the disk down to the launch "
+    "folder: CLAUDE.md, .claude/CLAUDE.md, unscoped rules, CLAUDE.local.md. Git plays no part.",
+    "startup-order",
+    "ancestors-above-git-root",
+    "file-name-case",
+)
+NESTED = FACTS.observed(
+    "nested files",
+    "A read, edit or write below the launch folder brings the files of each folder on the way "
+    "down, ignored or not, once a session. A file outside the launch folder brings nothing.",
+    "nested-on-read",
+    "nested-on-edit-and-write",
+    "nested-in-ignored-folders",
+    "launch-from-subfolder",
+)
+
+_SHARED, _LOCAL = ("CLAUDE.md", ".claude/CLAUDE.md"), "CLAUDE.local.md"
+_SWITCH = "CLAUDE_CODE_DISABLE_CLAUDE_MDS"
+_BLOCK_WRAPPER, _LAUNCH_WRAPPER, _NESTED_WRAPPER = 230, 67, 52
+
+Scoped = list[tuple[Entry, Scope]]
+
+
+class Instructions:
+    def __init__(self, config: Config) -> None:
+        self.run, self.config = config.run, config
+        self._reader = Reader(config)
+        self._mode, self._mode_causes = agents_md.chosen_mode(config)
+        self._visit = Visit()
+        self._at_launch: list[Entry] = []
+        self._rivals: list[str] = []  # the launch files that turn AGENTS.md off
+        self._personal_rules: Scoped = []
+        self._project_rules: Scoped = []
+        self._known: set[str] = set()  # what the model has had already
+
+    def find(self) -> None:
+        config, cwd, visit = self.config, self.run.env.cwd, self._visit
+        for folder, rules in ((config.managed, ".claude/rules"), (config.personal, "rules")):
+            visit.outside = True
+            self._at_launch += self._files(folder, _SHARED[:1], visit)
+            self._at_launch += self._rules(f"{folder}/{rules}", cwd, visit, self._personal_rules)
+        visit.outside = config.project_state.get("hasClaudeMdExternalIncludesApproved") is True
+        found = {folder: self._launch_folder(folder) for folder in paths.downward(None, cwd)}
+        for folder, entries in found.items():
+            self._at_launch += entries + self._agents_files(folder, self._rivals, visit)
+        self._at_launch = [entry for entry in self._at_launch if self._is_wanted(entry)]
+        self._known = {entry.known_as for entry in self._at_launch}
+
+    def send_launch_files(self) -> None:
+        self.run.frame(_BLOCK_WRAPPER if self._at_launch else 0)
+        for entry in self._at_launch:
+            self.run.send(
+                entry.item,
+                javascript.trim(entry.text),
+                Tier.ALWAYS,
+                IMPORTS if entry.importer else LAUNCH,
+                trigger=self._trigger(entry),
+                wrapper=_LAUNCH_WRAPPER + len(entry.item.path),
+            )
+        self._merge_twins(self._visit)
+
+    def touch(self, step: Step) -> list[Entry]:
+        """Send what the step brings. Its AGENTS.md files come later, and so are returned."""
+        cwd, target = self.run.env.cwd, step.target
+        if not paths.is_within(paths.parent(target), cwd):
+            return []
+        self._known.add(target)
+        self._send_matching(self._personal_rules, target)
+        visit, later = Visit(), []
+        for folder in paths.downward(cwd, paths.parent(target))[1:]:
+            own = self._files(folder, (*_SHARED, _LOCAL), visit)
+            scoped: Scoped = []
+            rules = self._rules(paths.child(folder, ".claude/rules"), folder, visit, scoped)
+            self.send_nested(own + rules, NESTED)
+            self._send_matching(scoped, target)
+            if step.kind is StepKind.READ:
+                later += self._agents_files(folder, self._rivals or _roots(own), visit)
+        self._send_matching(self._project_rules, target)
+        self._merge_twins(visit)
+        return later
+
+    def send_nested(self, entries: list[Entry], fact: Fact, scope: Scope | None = None) -> None:
+        for entry in entries:
+            if entry.known_as in self._known or not self._is_wanted(entry, nested=True):
+                continue
+            self._known.add(entry.known_as)
+            text, cut = self._within_limit(entry.text)
+            self.run.send(
+                entry.item,
+                text,
+                Tier.SCOPED,
+                fact,
+                trigger=self._trigger(entry),
+                wrapper=_NESTED_WRAPPER + len(entry.item.path),
+                cut=cut,
+                scope=scope,
+            )
+
+    def _launch_folder(self, folder: str) -> list[Entry]:
+        visit = self._visit
+        shared = self._files(folder, _SHARED, visit)
+        rules = self._rules(
+            paths.child(folder, ".claude/rules"), folder, visit, self._project_rules
+        )
+        local = self._files(folder, (_LOCAL,), visit)
+        self._rivals += _roots(shared + local)
+        return shared + rules + local
+
+    def _files(self, folder: str, names: tuple[str, ...], visit: Visit) -> list[Entry]:
+        items = (Item(paths.child(folder, name), Kind.INSTRUCTION) for name in names)
+        return [entry for item in items for entry in self._reader.file(item, visit)]
+
+    def _agents_files(self, folder: str, rivals: list[str], visit: Visit) -> list[Entry]:
+        if self._mode is Mode.BOTH or (self._mode is Mode.FALLBACK and not rivals):
+            return self._files(folder, agents_md.NAMES, visit)
+        for path in (paths.child(folder, name) for name in agents_md.NAMES):
+            if not (real := self.run.tree.resolve(path)):
+                continue
+            item = Item(path, Kind.INSTRUCTION)
+            if real in visit.seen:
+                visit.twins.append((item, visit.seen[real]))
+            elif self._mode is Mode.FALLBACK:
+                self.run.reject(item, agents_md.displaced(self.run, path, rivals))
+            else:
+                self.run.reject(item, agents_md.switched_off(self._mode, self._mode_causes))
+        return []
+
+    def _rules(self, folder: str, base: str, visit: Visit, scoped: Scoped) -> list[Entry]:
+        """A folder's unscoped rules. The others are added to `scoped`."""
+        unscoped = []
+        for entry, scope in self._with_scopes(self._reader.rules(folder, visit), base):
+            if scope is None:
+                unscoped.append(entry)
+                if not entry.importer:
+                    scopes.check_unscoped(self.run, entry.item.path, entry.page)
+            elif self._is_wanted(entry, nested=True):
+                scoped.append((entry, scope))
+                if problem := scopes.check_patterns(self.run, entry.item.path, scope):
+                    self.run.reject(entry.item, problem)
+                else:
+                    self.run.wait(entry.item, entry.text, scope, scopes.GLOBS)
+        return unscoped
+
+    def _with_scopes(self, entries: list[Entry], base: str) -> Iterator[tuple[Entry, Scope | None]]:
+        for entry in entries:
+            try:
+                yield entry, scopes.scope_of(self.run, entry.item.path, entry.page, base)
+            except LimitError as error:
+                self.run.give_up(entry.item, error)
+
+    def _send_matching(self, rules: Scoped, target: str) -> None:
+        if self.run.trying is None:  # what waits on a glob has its decision already
+            for entry, scope in rules:
+                if scope.matches(target):
+                    self.send_nested([entry], scopes.GLOBS, scope)
+
+    def _is_wanted(self, entry: Entry, nested: bool = False) -> bool:
+        if self.config.is_on(_SWITCH):
+            causes = self.config.cause("env", _SWITCH)
+            problem = Problem(Code.DISABLED, f"{_SWITCH} is set", "unset it", causes)
+        elif self._mode is Mode.MANAGED_ONLY and not nested:
+            if paths.is_within(entry.item.path, self.config.managed):
+                return True
+            problem = agents_md.switched_off(self._mode, self._mode_causes)
+        else:
+            return True
+        self.run.reject(entry.item, problem)
+        return False
+
+    def _within_limit(self, text: str) -> tuple[str, Problem | None]:
+        limit, size = max(40_000, self.config.model.window // 20), javascript.length(text)
+        if size <= limit:
+            return text, None
+        kept = javascript.head(text, limit)
+        reason = f"it has {size:,} characters, and a file that loads late is cut at {limit:,}"
+        problem = Problem(Code.CUT, reason, "shorten or split it", fact=SIZES)
+        return kept.rpartition("\n")[0] or kept, problem
+
+    def _trigger(self, entry: Entry) -> str | None:
+        importer = entry.importer
+        return importer and f"{self.run.trigger}, imported by {self.run.show(importer.path)}"
+
+    def _merge_twins(self, visit: Visit) -> None:
+        for item, twin in visit.twins:
+            if item.path != twin:
+                self.run.merge(item, twin, LINKS)
+
+
+def _roots(entries: list[Entry]) -> list[str]:
+    return [entry.item.path for entry in entries if not entry.importer]

@@ -1,0 +1,122 @@
+"""The skill listing, and which descriptions fit its budget."""
+
+import re
+from collections.abc import Collection
+
+from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.skill_files import COMMANDS, DISCOVERY, Skill
+
+from whyload.formats import javascript
+from whyload.formats.settings import table_at
+from whyload.model import Cause, Code, Kind, Problem, Tier
+
+BUDGET = FACTS.observed(
+    "skill listing",
+    "The listing gets 1% of the window: 30,000 characters by default, of which bundled skills take "
+    "6,450. Past that, descriptions are kept by recent use and then in order; the rest are names.",
+    "skill-budget-overflow",
+    "skill-budget-usage-first",
+    "older-model",
+)
+ENTRY_CAP = FACTS.observed(
+    "skill listing",
+    "An entry is the description and `when_to_use`, cut at 1,536 characters.",
+    "skill-description-cap",
+)
+
+_BUNDLED_FIXED, _BUNDLED_OPTIONAL, _BUNDLED_WHEN_OFF = 6316, 134, 275
+_DAY = 86_400
+_WIDE = re.compile(
+    "[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60\U0001f300-\U0003fffd]"
+)
+
+
+def send_listing(config: Config, skills: list[Skill], *, with_bundled: bool) -> None:
+    run = config.run
+    limit = int(config.number("skillListingMaxDescChars", 1536))
+    texts = {
+        skill.name: _capped(skill.description, limit)
+        for skill in skills
+        if config.get("skillOverrides", skill.name) != "name-only"
+    }
+    fixed, optional = _bundled(config) if with_bundled else (-1, 0)
+    names = fixed + sum(_width(_label(skill)) + 3 for skill in skills)
+    asked = names + optional + sum(_width(text) + 2 for text in texts.values())
+    budget = _budget(config)
+    if run.thread == "main":
+        run.cap("skill listing", asked, budget, "characters", BUDGET)
+    kept = texts if asked <= budget else _fitting(config, texts, budget - names)
+    for skill in skills:
+        entry, cut = f"- {_label(skill)}", None
+        if skill.name in kept:
+            entry, cut = f"{entry}: {texts[skill.name]}", _too_long(skill, limit)
+        elif skill.name in texts:
+            cut = _crowded_out(config, skill, asked, budget)
+        else:
+            causes = config.cause("skillOverrides", skill.name)
+            reason = "skillOverrides lists it by name only"
+            cut = Problem(Code.DISABLED, reason, "remove that override", causes, BUDGET)
+        is_skill = skill.item.kind is Kind.SKILL
+        tier, fact = (Tier.ON_DEMAND, DISCOVERY) if is_skill else (Tier.INVOKED, COMMANDS)
+        run.offer(skill.item, entry, skill.page.body, fact, tier=tier, wrapper=1, cut=cut)
+
+
+def _bundled(config: Config) -> tuple[int, int]:
+    """What the bundled skills always take, and what they take only if there is room."""
+    if config.get("disableBundledSkills") is True:
+        return _BUNDLED_WHEN_OFF, 0
+    return _BUNDLED_FIXED, _BUNDLED_OPTIONAL
+
+
+def _budget(config: Config) -> int:
+    forced = config.variable("SLASH_COMMAND_TOOL_CHAR_BUDGET")
+    if re.fullmatch(r"[1-9][0-9]{0,11}", forced):
+        return int(forced)
+    return max(1, int(config.model.window * config.number("skillListingBudgetFraction", 0.01)))
+
+
+def _fitting(config: Config, texts: dict[str, str], room: int) -> Collection[str]:
+    kept = set()
+    for name in sorted(texts, key=lambda name: -_usage(config, name)):
+        if (size := _width(texts[name]) + 2) <= room:
+            kept.add(name)
+            room -= size
+    return kept
+
+
+def _usage(config: Config, name: str) -> float:
+    """A count of uses that halves each week, down to a tenth."""
+    record = table_at(config.state, "skillUsage", name)
+    count, last = record.get("usageCount"), record.get("lastUsedAt")
+    if not isinstance(count, int | float) or not isinstance(last, int | float):
+        return 0
+    weeks = max(0, config.run.env.now - last / 1000) / _DAY / 7
+    return float(count * max(0.1, 0.5**weeks))
+
+
+def _label(skill: Skill) -> str:
+    return f"{skill.name} ({skill.alias})" if skill.alias else skill.name
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else len(text) + len(_WIDE.findall(text))
+
+
+def _capped(text: str, limit: int) -> str:
+    return text if javascript.length(text) <= limit else javascript.head(text, limit - 1) + "…"
+
+
+def _too_long(skill: Skill, limit: int) -> Problem | None:
+    if (size := javascript.length(skill.description)) <= limit:
+        return None
+    reason = f"its description has {size:,} characters, and the listing cuts it at {limit:,}"
+    causes = (Cause(skill.item.path, skill.page.lines.get("description")),)
+    return Problem(Code.LISTING_CUT, reason, "shorten the description", causes, ENTRY_CAP)
+
+
+def _crowded_out(config: Config, skill: Skill, asked: int, budget: int) -> Problem:
+    reason = f"only its name is listed: the listing needs {asked:,} characters and gets {budget:,}"
+    fix = "shorten descriptions, hide unused skills, or raise skillListingBudgetFraction"
+    causes = (*config.cause("skillListingBudgetFraction"), Cause(skill.item.path))
+    return Problem(Code.LISTING_CUT, reason, fix, causes, BUDGET)

@@ -1,0 +1,48 @@
+"""What depends on the model: the size of its window, the request's layout, the fixed cost."""
+
+import re
+
+from msgspec import Struct
+from whyload.harnesses.claude.facts import FACTS
+
+from whyload.formats.tokens import CHARACTERS_PER_TOKEN
+
+OWN_COST = FACTS.observed(
+    "own cost",
+    "An empty project's first request is about 49,000 characters of prompt, tools, bundled skills "
+    "and agents, or 87,000 on older models, which also get the listings before the instructions.",
+    "older-model",
+)
+
+DEFAULT = "claude-opus-5-6"
+_ALIASES = {
+    "default": DEFAULT,
+    "best": DEFAULT,
+    "opus": DEFAULT,
+    "opusplan": "claude-sonnet-5-6",
+    "sonnet": "claude-sonnet-5-6",
+    "haiku": "claude-haiku-5-5",
+}
+_REQUEST_CHARACTERS = {"opus": 49_300, "sonnet": 50_500, "haiku": 51_900}
+_OLDER_REQUEST_CHARACTERS = 86_700
+
+
+class Model(Struct, frozen=True):
+    name: str
+    window: int  # in characters, by the harness's own rule of thumb
+    is_older: bool  # it takes no system-role messages, so the request is laid out differently
+    own_tokens: int
+
+
+def model_named(written: str, long_context: bool) -> Model:
+    bare = written.lower().removesuffix("[1m]")
+    name = _ALIASES.get(bare, bare)
+    found = re.search(r"(?<!\d)(\d)(?:[-.](\d)(?!\d))?", name)
+    version = (int(found[1]), int(found[2] or 0)) if found else (5, 0)
+    is_dense = version >= (4, 7)
+    is_long = long_context and (is_dense or bare != written.lower())
+    window = (1_000_000 if is_long else 200_000) * (3 if is_dense else 4)
+    is_older = version < (4, 8)
+    family = next((family for family in _REQUEST_CHARACTERS if family in name), "opus")
+    characters = _OLDER_REQUEST_CHARACTERS if is_older else _REQUEST_CHARACTERS[family]
+    return Model(name, window, is_older, characters // CHARACTERS_PER_TOKEN)

@@ -1,0 +1,75 @@
+"""Text that settings bring in: the harness's own memory of a project, and the output style."""
+
+from whyload.harnesses.claude.config import Config, slug
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.header import read_page
+
+from whyload import paths
+from whyload.formats import javascript
+from whyload.harnesses.claude import imports, markdown
+from whyload.model import Code, Item, Kind, Problem, Tier
+from whyload.session import Run
+
+MEMORY = FACTS.observed(
+    "size limits",
+    "Auto-memory, the MEMORY.md that the harness keeps for a git root, follows the instruction "
+    "files. It is cut at 200 lines or 25,000 characters, and imports nothing.",
+    "auto-memory-line-limit",
+)
+STYLE = FACTS.observed(
+    "settings", "The chosen output style's body is sent, to the main thread only.", "output-style"
+)
+
+_MAX_LINES, _MAX_CHARACTERS, _QUOTED = 200, 25_000, 80
+_MEMORY_WRAPPER = 210
+_SWITCH = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
+
+
+def memory_is_on(config: Config) -> bool:
+    return config.get("autoMemoryEnabled") is not False and not config.is_on(_SWITCH)
+
+
+def send_auto_memory(config: Config) -> None:
+    run = config.run
+    folder = f"{config.personal}/projects/{slug(config.project)}/memory"
+    if isinstance(moved := config.get("autoMemoryDirectory"), str):
+        folder = imports.locate(run, run.env.cwd, moved)
+    item = Item(f"{folder}/MEMORY.md", Kind.INSTRUCTION)
+    if memory_is_on(config):
+        send_memory(run, item, Tier.ALWAYS)
+    elif run.tree.exists(item.path):
+        causes = config.cause("autoMemoryEnabled") or config.cause("env", _SWITCH)
+        run.reject(item, Problem(Code.DISABLED, "auto-memory is off", "turn it on", causes, MEMORY))
+
+
+def send_memory(run: Run, item: Item, tier: Tier) -> None:
+    page = read_page(run, item)
+    if not page or not (text := javascript.trim(markdown.digest(page.body)[0])):
+        return
+    lines = text.split("\n")
+    kept = "\n".join(lines[:_MAX_LINES])
+    if javascript.length(kept) > _MAX_CHARACTERS:
+        kept = javascript.head(kept, _MAX_CHARACTERS)
+        kept = kept.rpartition("\n")[0] or kept
+    run.cap("auto-memory", len(lines), _MAX_LINES, "lines", MEMORY)
+    cut = None
+    if kept != text:
+        reason = f"it is cut at {_MAX_LINES} lines or {_MAX_CHARACTERS:,} characters"
+        cut = Problem(Code.CUT, reason, "move details to topic files beside it", fact=MEMORY)
+        # The harness's warning quotes the start of what it dropped.
+        kept += "\n" + text[len(kept) :].lstrip().partition("\n")[0][:_QUOTED]
+    run.send(item, kept, tier, MEMORY, wrapper=_MEMORY_WRAPPER + len(item.path), cut=cut)
+
+
+def send_output_style(config: Config) -> None:
+    run, chosen = config.run, config.get("outputStyle")
+    if not isinstance(chosen, str):
+        return
+    for folder in [*config.component_folders, config.personal]:
+        for path in run.tree.walk(f"{folder}/output-styles", order=str):
+            item = Item(path, Kind.INSTRUCTION)
+            page = read_page(run, item) if path.endswith(".md") else None
+            if page and (page.text("name") or paths.stem(path)) == chosen:
+                trigger = "at launch, as the output style"
+                run.send(item, javascript.trim(page.body), Tier.ALWAYS, STYLE, trigger=trigger)
+                return

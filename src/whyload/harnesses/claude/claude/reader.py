@@ -1,0 +1,170 @@
+"""Reading an instruction file or a rules folder, with all that it imports."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+from whyload.harnesses.claude.config import Config, Layer
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.header import Page, read_page
+
+from whyload import paths
+from whyload.errors import LimitError
+from whyload.formats import javascript
+from whyload.formats.globs import Matcher, expand_braces, glob_matcher
+from whyload.harnesses.claude import imports, markdown
+from whyload.model import Cause, Code, Item, Kind, Problem
+
+EXCLUDES = FACTS.observed(
+    "settings",
+    "The claudeMdExcludes globs of all settings files are matched against the absolute paths of "
+    "instruction files, rules and imports. A relative pattern matches nothing.",
+    "claude-md-excludes",
+)
+LINKS = FACTS.observed(
+    "instruction files",
+    "A file loads once however many symlinks lead to it. A CLAUDE.md may link anywhere, but a "
+    "project rule that links outside the launch folder is skipped.",
+    "symlinks-deduplicated",
+    "symlinks-outside-project",
+)
+RULES = FACTS.observed(
+    "scoped rules",
+    "Rules are the .md files at any depth in .claude/rules, in the file system's own order.",
+    "rules-discovery",
+)
+SIZES = FACTS.observed(
+    "size limits",
+    "A file over 4 MiB is skipped. Files that load at launch are never cut; one that loads later "
+    "is cut at 5% of the model's window, which is 150,000 characters by default.",
+    "large-file",
+)
+
+_MAX_BYTES = 4 * 1024 * 1024
+
+
+class Entry(Struct, frozen=True):
+    """A file that was read. An import is an entry of its own, after its importer."""
+
+    item: Item
+    page: Page
+    text: str
+    known_as: str  # the harness knows a rule by its real path, and any other file as written
+    importer: Cause | None
+
+
+class Visit(Struct):
+    """One pass over some files, in which each is read once."""
+
+    outside: bool = False  # whether imports and links may leave the launch folder
+    seen: dict[str, str] = {}  # real path -> the path under which it was read
+    twins: list[tuple[Item, str]] = []
+
+
+class Reader:
+    def __init__(self, config: Config) -> None:
+        self.run, self.config = config.run, config
+        self._excludes = list(self._exclusions())
+
+    def file(
+        self, item: Item, visit: Visit, importer: Cause | None = None, hops: int = 0
+    ) -> list[Entry]:
+        tree = self.run.tree
+        if not tree.entry(item.path):
+            return []
+        real = tree.resolve(item.path) or item.path
+        if real in visit.seen:
+            if visit.seen[real] != item.path:
+                visit.twins.append((item, visit.seen[real]))
+            return []
+        if self._is_excluded(item, real) or not (entry := self._entry(item, real, importer)):
+            return []
+        visit.seen[real] = item.path
+        entries = [entry]
+        for mention in self._digest(item.path, entry.page)[1]:
+            at = Cause(item.path, entry.page.body_line + mention.line)
+            if target := imports.follow(self.run, mention, at, hops, visit.outside):
+                entries += self.file(Item(target, _kind_of(target)), visit, at, hops + 1)
+        return entries
+
+    def rules(self, folder: str, visit: Visit) -> list[Entry]:
+        entries: list[Entry] = []
+        for path in self.run.tree.walk(folder):
+            item = Item(path, Kind.RULE)
+            if path.endswith(".md"):
+                if visit.outside or not self._links_out(item, folder):
+                    entries += self.file(item, visit)
+            elif paths.suffix(path).lower() in (".md", ".mdc", ".mdx", ".markdown"):
+                reason = "only files that end in .md load from a rules folder"
+                fix = f"rename it to {paths.stem(path)}.md"
+                self.run.reject(item, Problem(Code.MISPLACED, reason, fix, fact=RULES))
+        return entries
+
+    def _entry(self, item: Item, real: str, importer: Cause | None) -> Entry | None:
+        if self.run.tree.is_file(real) and self.run.tree.size(real) > _MAX_BYTES:
+            reason = "it is over 4 MiB, so the whole file is skipped"
+            self.run.reject(item, Problem(Code.CUT, reason, "shorten it", fact=SIZES))
+            return None
+        if not (page := read_page(self.run, item)):
+            return None
+        text = self._digest(item.path, page)[0]
+        if not javascript.trim(text):
+            is_blank = page.header is None and not javascript.trim(page.body)
+            reason = "it is empty" if is_blank else "it holds only frontmatter or comments"
+            problem = Problem(Code.EMPTY, reason, "fill it or remove it", fact=markdown.STRIPPING)
+            self.run.reject(item, problem)
+            return None
+        is_rule = item.kind is Kind.RULE and not importer
+        return Entry(item, page, text, real if is_rule else item.path, importer)
+
+    def _digest(self, path: str, page: Page) -> tuple[str, list[markdown.Mention]]:
+        return self.run.tree.remember((markdown.digest, path), lambda: markdown.digest(page.body))
+
+    def _links_out(self, item: Item, folder: str) -> bool:
+        tree, cwd = self.run.tree, self.run.env.cwd
+        real = tree.resolve(item.path)
+        if real in (None, item.path) or paths.is_within(real or "", tree.resolve(cwd) or cwd):
+            return False
+        chain = paths.upward(item.path, paths.parent(folder))
+        if not (link := next(filter(tree.is_link, chain), None)):
+            return False
+        reason = f"the symlink {self.run.show(link)} leads outside the launch folder"
+        fix = "copy the rule there, or approve external imports in an interactive session"
+        self.run.reject(item, Problem(Code.LINK_REFUSED, reason, fix, (Cause(link),), LINKS))
+        return True
+
+    def _exclusions(self) -> Iterator[tuple[Matcher, str, Layer]]:
+        for pattern, layer in self.config.entries("claudeMdExcludes"):
+            try:
+                for one in expand_braces(pattern):
+                    # Both sides lose their first slash, so that a leading ** spans the top folder.
+                    if re.match(r"/|\*\*|\w:/", one):
+                        yield glob_matcher(one.lstrip("/"), extended=True), pattern, layer
+                    else:
+                        self._note_relative(pattern, layer)
+            except LimitError as error:
+                self.run.give_up(Item(layer.path, Kind.SETTINGS), error)
+
+    def _note_relative(self, pattern: str, layer: Layer) -> None:
+        at = self.config.place(layer.path, "claudeMdExcludes", pattern)
+        reason = f"{pattern} excludes nothing, since it is matched against absolute paths"
+        problem = Problem(Code.BAD_GLOB, reason, "start it with **/", (at,), EXCLUDES)
+        self.run.notice(at.path, at.line, problem)
+
+    def _is_excluded(self, item: Item, real: str) -> bool:
+        if not self._excludes or paths.is_within(item.path, self.config.managed):
+            return False
+        for matches, pattern, layer in self._excludes:
+            if matches(item.path.lstrip("/")) or (
+                item.kind is Kind.RULE and matches(real.lstrip("/"))
+            ):
+                reason = f"claudeMdExcludes in {self.run.show(layer.path)} has {pattern}"
+                causes = (self.config.place(layer.path, "claudeMdExcludes", pattern),)
+                fix = "remove or narrow that pattern"
+                self.run.reject(item, Problem(Code.DISABLED, reason, fix, causes, EXCLUDES))
+                return True
+        return False
+
+
+def _kind_of(path: str) -> Kind:
+    return Kind.RULE if "/.claude/rules/" in path else Kind.INSTRUCTION

@@ -1,0 +1,161 @@
+"""One session: the order in which the parts reach each request."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from whyload.harnesses.claude.agents import Agent
+from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.hook_config import declare_hooks
+from whyload.harnesses.claude.hooks import Hooks
+from whyload.harnesses.claude.instructions import Instructions
+from whyload.harnesses.claude.plugins import enabled_plugins
+from whyload.harnesses.claude.skill_files import Skill
+from whyload.harnesses.claude.skills import Skills
+
+from whyload.formats import javascript
+from whyload.harnesses.claude import advice, agents, agents_md, bodies, mcp, notes
+from whyload.model import Item, Kind, Problem, Step, StepKind, Tier
+from whyload.session import Candidate, Run, Session
+
+
+class ClaudeSession(Session):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._config = Config(run)
+        self._instructions, self._skills = Instructions(self._config), Skills(self._config)
+        self._hooks = Hooks(self._config, [])
+        self._agents: dict[str, Agent] = {}
+        self._invoked: set[str] = set()
+
+    def launch(self) -> None:
+        run, model = self.run, self._config.model
+        self._find()
+        run.own_cost(model.own_tokens, model.name)
+        skill, text = self._expand_prompt()
+        files = bodies.mentioned_files(run, text)
+        for path in files:
+            self._skills.touch(path)
+        if model.is_older:
+            self._send_listings()
+        self._send_instructions()
+        self._attach(files)
+        if skill:
+            self._invoked.add(skill.name)
+            bodies.send_body(run, skill, text)
+        if not model.is_older:
+            self._send_listings()
+
+    def touch(self, step: Step) -> None:
+        with self._tool_call(step.kind.capitalize(), file_path=step.target) as allowed:
+            if not allowed:
+                return
+            later = self._instructions.touch(step)
+            self._skills.touch(step.target)
+            self._skills.announce()
+        self._instructions.send_nested(later, agents_md.NESTED)
+
+    def use_skill(self, name: str) -> None:
+        skill = self._skills.for_model(name.removeprefix("/"))
+        if not skill or self._config.denial("Skill", f"Skill({skill.name})"):
+            self.run.refuse_step(f"the model cannot call a skill named {name}")
+            return
+        with self._tool_call("Skill", skill=name) as allowed:
+            if allowed and skill.page.text("context") == "fork":
+                self._start_child(self._agents.get(skill.page.text("agent"), agents.GENERAL), skill)
+            elif allowed and skill.name not in self._invoked:
+                self._invoked.add(skill.name)
+                text = bodies.filled_in(self._config, skill)
+                self._attach(bodies.mentioned_files(self.run, text))
+                bodies.send_body(self.run, skill, text)
+
+    def delegate(self, name: str) -> None:
+        if name not in self._agents:
+            super().delegate(name)
+            return
+        with self._tool_call("Agent", subagent_type=name) as allowed:
+            if allowed:
+                self._start_child(self._agents[name])
+
+    def why_unread(self, candidate: Candidate) -> Problem | None:
+        return advice.why_unread(self.run, candidate)
+
+    def _find(self) -> None:
+        run, config = self.run, self._config
+        plugins = list(enabled_plugins(config))
+        if run.wants(Kind.INSTRUCTION, Kind.RULE):
+            self._instructions.find()
+        if run.wants(Kind.SKILL, Kind.PROMPT):
+            self._skills.find(plugins)
+        if run.wants(Kind.AGENT):
+            self._agents = agents.find_agents(config, plugins)
+        if run.wants(Kind.SETTINGS, Kind.HOOK, Kind.MCP):
+            advice.check_settings(config)
+            self._hooks = Hooks(config, declare_hooks(config, plugins))
+            mcp.declare_servers(config, plugins)
+
+    def _expand_prompt(self) -> tuple[Skill | None, str]:
+        prompt = self.run.scenario.prompt
+        name, _, arguments = prompt.partition(" ")
+        if name.startswith("/") and (skill := self._skills.for_user(name[1:])):
+            return skill, bodies.filled_in(self._config, skill, arguments.strip())
+        return None, prompt
+
+    def _send_instructions(self) -> None:
+        if self.run.wants(Kind.INSTRUCTION, Kind.RULE):
+            self._instructions.send_launch_files()
+            notes.send_auto_memory(self._config)
+
+    def _send_listings(self) -> None:
+        run, hooks = self.run, self._hooks
+        hooks.send(hooks.fire("SessionStart", "startup", source="startup"))
+        if run.wants(Kind.INSTRUCTION):
+            notes.send_output_style(self._config)
+        agents.offer_agents(run, self._agents)
+        if run.wants(Kind.SKILL, Kind.PROMPT):
+            self._skills.announce(first=True)
+        hooks.send(hooks.fire("UserPromptSubmit", None, prompt=run.scenario.prompt))
+
+    def _attach(self, files: list[str]) -> None:
+        for path in files:
+            bodies.attach(self.run, path)
+        for path in files:
+            later = self._instructions.touch(Step(StepKind.READ, path))
+            self._instructions.send_nested(later, agents_md.NESTED)
+
+    @contextmanager
+    def _tool_call(self, tool: str, **arguments: str) -> Iterator[bool]:
+        """Run the hooks around a tool. Yields whether they let it run."""
+        details = {"tool_name": tool, "tool_input": arguments}
+        before = self._hooks.fire("PreToolUse", tool, **details)
+        if before.blocked:
+            self.run.refuse_step("a PreToolUse hook blocks it")
+        yield not before.blocked
+        self._hooks.send(before)
+        if not before.blocked:
+            self._hooks.send(self._hooks.fire("PostToolUse", tool, **details, tool_response={}))
+
+    def _start_child(self, agent: Agent, task: Skill | None = None) -> None:
+        run, page = self.run, agent.page
+        with run.child():
+            if agent.item:
+                run.send(agent.item, javascript.trim(page.body), Tier.INVOKED, agents.CHILD)
+                self._send_agent_memory(agent)
+            if not page.is_true("omitClaudeMd"):
+                self._send_instructions()
+            for skill in [task, *map(self._skills.for_model, page.names("skills"))]:
+                if skill:
+                    bodies.send_body(run, skill, bodies.filled_in(self._config, skill))
+            self._hooks.send(self._hooks.fire("SubagentStart", agent.name, agent_type=agent.name))
+            if agent.has_tool("Skill"):
+                self._skills.list_for_child()
+
+    def _send_agent_memory(self, agent: Agent) -> None:
+        cwd = self.run.env.cwd
+        folder = {
+            "user": f"{self._config.personal}/agent-memory",
+            "project": f"{cwd}/.claude/agent-memory",
+            "local": f"{cwd}/.claude/agent-memory-local",
+        }.get(agent.page.text("memory"))
+        if folder and notes.memory_is_on(self._config):
+            path = f"{folder}/{agent.name.replace(':', '-')}/MEMORY.md"
+            notes.send_memory(self.run, Item(path, Kind.INSTRUCTION), Tier.INVOKED)

@@ -1,0 +1,73 @@
+"""How Claude Code wants each primitive written."""
+
+from collections.abc import Iterator
+
+from whyload.model import Kind
+from whyload.session import forms as write
+from whyload.session.forms import Ability, Form, Primitive
+
+_TOOLS = {
+    Ability.READ: ["Read"],
+    Ability.SEARCH: ["Grep", "Glob"],
+    Ability.EDIT: ["Edit", "Write"],
+    Ability.SHELL: ["Bash"],
+    Ability.WEB: ["WebFetch", "WebSearch"],
+    Ability.DELEGATE: ["Agent"],
+}
+_MODELS = ("inherit", "haiku", "sonnet", "opus")
+_AGENT_KEYS = ("color", "disallowedTools", "maxTurns", "memory", "skills")
+
+
+def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
+    name, kind = primitive.name, primitive.kind
+    if kind in (Kind.INSTRUCTION, Kind.RULE):
+        yield _rule(primitive)
+    elif kind is Kind.SKILL:
+        yield write.skill_folder(".claude/skills", primitive)
+    elif kind is Kind.AGENT:
+        yield _agent(primitive)
+    elif kind is Kind.PROMPT:
+        yield _command(primitive)
+    elif kind is Kind.HOOK:
+        root = "$HOME" if personal else "${CLAUDE_PROJECT_DIR:-.}"
+        group = write.hook_group(primitive, root, primitive.fields.get("matcher"))
+        yield write.list_item(".claude/settings.json", ("hooks", primitive.fields["event"]), group)
+    elif kind is Kind.MCP:
+        server = write.with_references(primitive.fields, "${%s}")
+        server = {"type": server.pop("transport", "stdio"), **server}
+        yield write.setting(
+            ".claude.json" if personal else ".mcp.json", ("mcpServers", name), server
+        )
+
+
+def _rule(rule: Primitive) -> Form:
+    # Claude Code drops a trailing /**, which would leave `src` to match at any depth.
+    patterns = [f"{glob}/*" if glob.endswith("/**") else glob for glob in rule.globs]
+    header = {"description": rule.description, "paths": patterns} if patterns else {}
+    return write.page(f".claude/rules/{rule.name}.md", header, rule.body)
+
+
+def _model(primitive: Primitive) -> dict[str, str]:
+    model = str(primitive.fields.get("model"))
+    return {"model": model} if model in _MODELS or model.startswith("claude-") else {}
+
+
+def _agent(agent: Primitive) -> Form:
+    tools = write.tool_names(agent, _TOOLS)
+    kept = _model(agent) | agent.kept(*_AGENT_KEYS)
+    header = {"name": agent.name, "description": agent.description, "tools": tools, **kept}
+    return write.page(
+        f".claude/agents/{agent.name}.md", header, agent.body, *write.dropped(agent, *kept)
+    )
+
+
+def _command(prompt: Primitive) -> Form:
+    kept = _model(prompt) | prompt.kept("allowed-tools", "argument-hint")
+    header = {
+        "description": prompt.description,
+        "argument-hint": " ".join(f"<{name}>" for name in prompt.inputs),
+        "disable-model-invocation": prompt.is_manual or None,
+        **kept,
+    }
+    path, body = f".claude/commands/{prompt.name}.md", prompt.body_with("$ARGUMENTS")
+    return write.page(path, header, body, *write.dropped(prompt, *kept))
