@@ -1,0 +1,198 @@
+"""Propose the cheapest safe home for each section of the always-on files."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from hashlib import blake2b
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.advice.caveats import caveat, left_behind, unhelped
+from whyload.advice.homes import Fit, Home, Proposal, stay
+from whyload.advice.layout import Layout
+from whyload.advice.prose import Prose, is_prohibition, is_step, read, slug
+from whyload.advice.repeats import Repeat, by_precedence, find_repeats, repeat_fit
+from whyload.advice.scopes import scope_fit
+from whyload.advice.sections import Section, sections
+from whyload.advice.standing import StandingFile, standing_files
+from whyload.advice.tasks import describe, task_fit
+from whyload.load.survey import project_files
+from whyload.load.workspace import Workspace
+from whyload.model import Kind, Scenario, Trace
+from whyload.session import Harness
+from whyload.wording import plural
+
+__all__ = ["Advice", "Home", "Proposal", "Repeat", "advise", "describe", "is_prohibition", "slug"]
+
+# Tokens on each request below which a new file, or the risk of a miss, is not worth it.
+LEAST_SAVING = {Home.DELETE: 10, Home.RULE: 50, Home.SKILL: 80, Home.PROMPT: 50, Home.AGENT: 50}
+
+_IMPORT = re.compile(r"(?:^|\s)@[\w./~-]+\.\w+")
+
+
+class Advice(Struct, frozen=True, kw_only=True):
+    proposals: tuple[Proposal, ...]  # in file order; they never overlap
+    repeats: tuple[Repeat, ...]
+    files: tuple[str, ...]  # those that it covers, with links resolved
+    unhelped: dict[str, tuple[str, ...]]  # by proposal id: the harnesses that it saves nothing
+
+    @property
+    def moves(self) -> list[Proposal]:
+        return [proposal for proposal in self.proposals if proposal.home is not Home.STAY]
+
+    @property
+    def saved(self) -> dict[str, int]:
+        """By harness, the tokens that all the moves together save on each request."""
+        totals = Counter[str]()
+        for move in self.moves:
+            for harness in move.harnesses:
+                totals[harness] += 0 if harness in self.unhelped.get(move.id, ()) else move.saved
+        return dict(totals)
+
+    def about(self, path: str) -> "Advice":
+        return replace(
+            self,
+            proposals=tuple(p for p in self.proposals if p.section.path == path),
+            repeats=tuple(r for r in self.repeats if path in (r.path, r.other)),
+            files=(path,),
+        )
+
+
+def advise(workspace: Workspace, harnesses: Sequence[Harness], model: str | None = None) -> Advice:
+    """With no `harnesses` known to be in use, it covers all."""
+    harnesses = harnesses or workspace.harnesses
+    traces = [workspace.trace(h, Scenario(model=model), counted=False) for h in harnesses]
+    adviser = _Adviser(workspace, harnesses, traces)
+    proposals = tuple(p for file in adviser.files for p in adviser.proposals_for(file))
+    return Advice(
+        proposals=proposals,
+        repeats=tuple(find_repeats(workspace, adviser.files)),
+        files=tuple(file.path for file in adviser.files),
+        unhelped={p.id: ids for p in proposals if (ids := adviser.unhelped_by(p))},
+    )
+
+
+class _Adviser:
+    def __init__(
+        self, workspace: Workspace, harnesses: Sequence[Harness], traces: Sequence[Trace]
+    ) -> None:
+        self._workspace = workspace
+        self._harnesses = {harness.id: harness for harness in harnesses}
+        self.files = by_precedence(standing_files(workspace, traces))
+        self._sections = {file.path: sections(file.path, file.text) for file in self.files}
+        every = [section for found in self._sections.values() for section in found]
+        self._ids = _ids(workspace, every)
+        decisions = (decision for trace in traces for decision in trace.decisions)
+        self._skills = {d.name for d in decisions if d.kind is Kind.SKILL and d.name}
+        workspace.counter.count_all(section.text for section in every)
+
+    def proposals_for(self, file: StandingFile) -> Iterator[Proposal]:
+        for top in _outermost(self._sections[file.path]):
+            yield from self._choose(file, top)
+
+    def unhelped_by(self, proposal: Proposal) -> tuple[str, ...]:
+        readers = [self._harnesses[harness] for harness in proposal.harnesses]
+        return tuple(unhelped(Fit(proposal.home, (), proposal.globs), readers))
+
+    def _choose(self, file: StandingFile, section: Section) -> list[Proposal]:
+        """The section whole where its parts agree on a home, and else its parts."""
+        inner = _outermost(
+            [s for s in self._sections[file.path] if s is not section and section.holds(s)]
+        )
+        parts = [proposal for part in inner for proposal in self._choose(file, part)]
+        if file.touches_managed(section.start, section.end) or not file.readers(section):
+            return parts
+        whole = self._propose(file, section)
+        moving = [part for part in parts if part.home is not Home.STAY]
+        if whole.home is Home.STAY:
+            return parts if moving or (parts and self._is_whole_file(section)) else [whole]
+        # A rule can hold what its parts would have on their own, unless they are for other files.
+        strays = [part for part in moving if not self._goes_with(part, whole)]
+        return parts if strays and whole.home is not Home.DELETE else [whole]
+
+    def _goes_with(self, part: Proposal, whole: Proposal) -> bool:
+        if part.home is Home.RULE and whole.home is Home.RULE:
+            return self._layout.covered(part.globs) <= self._layout.covered(whole.globs)
+        return part.home in (whole.home, Home.DELETE) or whole.home is Home.RULE
+
+    def _propose(self, file: StandingFile, section: Section) -> Proposal:
+        readers = [self._harnesses[harness] for harness in file.readers(section)]
+        fit, name = self._fit(file, section), self._name(section)
+        count = self._workspace.counter.count
+        tokens = count(section.text)
+        saved = tokens - count(left_behind(fit, name, describe(section, fit.home)))
+        if fit.home is not Home.STAY and saved < LEAST_SAVING[fit.home]:
+            fit = stay(f"too small to move: it would save {plural(max(0, saved), 'token')}")
+        elif len(unhelped(fit, readers)) == len(readers):
+            fit = stay("it is for some files only, but no agent that gets it has scoped rules")
+        return Proposal(
+            id=self._ids[section],
+            section=section,
+            home=fit.home,
+            name=name,
+            globs=fit.globs,
+            description=describe(section, fit.home),
+            evidence=fit.evidence,
+            caveat=caveat(section, fit, readers, self._skills),
+            tokens=tokens,
+            saved=0 if fit.home is Home.STAY else saved,
+            harnesses=tuple(harness.id for harness in readers),
+        )
+
+    def _fit(self, file: StandingFile, section: Section) -> Fit:
+        prose = read(section.text)
+        if _imports(prose):
+            return stay("it imports a file, and the import would not work from another home")
+        kept = self.files[: self.files.index(file)]
+        if repeated := repeat_fit(self._workspace, section, file.readers(section), kept):
+            return repeated
+        if file.is_entry and (not section.level or self._is_whole_file(section)):
+            return stay("it introduces the project")
+        if is_step(section.title):
+            return stay("it is one of a numbered series")
+        base = paths.relative(paths.parent(file.path), self._workspace.env.root)
+        # A rule arrives for certain and a skill does not, so a rule is the first choice.
+        fit = scope_fit(section, prose, self._layout, base if file.is_entry else "")
+        return fit or task_fit(section, prose) or stay("nothing limits it to some files or tasks")
+
+    def _is_whole_file(self, section: Section) -> bool:
+        headed = (other for other in self._sections[section.path] if other.level)
+        return section.level == 1 and all(map(section.holds, headed))
+
+    def _name(self, section: Section) -> str:
+        name = self._ids[section]
+        return f"{name}-notes" if name in self._skills else name
+
+    @cached_property
+    def _layout(self) -> Layout:
+        workspace = self._workspace
+        files = project_files(workspace.tree, workspace.survey)
+        return Layout(paths.relative(file, workspace.env.root) for file in files)
+
+
+def _outermost(found: Sequence[Section]) -> list[Section]:
+    tops: list[Section] = []
+    for section in found:
+        if not tops or not tops[-1].holds(section):
+            tops.append(section)
+    return tops
+
+
+def _imports(prose: Prose) -> bool:
+    return bool(_IMPORT.search(re.sub(r"`[^`]*`", "", prose.text)))
+
+
+def _ids(workspace: Workspace, every: Sequence[Section]) -> dict[Section, str]:
+    """Namesakes are told apart by content, not position: an old id never means a new section."""
+    slugs = {section: slug(section.title or paths.stem(section.path)) for section in every}
+    uses, taken, ids = Counter(slugs.values()), Counter[str](), {}
+    for section, name in slugs.items():
+        if uses[name] > 1:
+            content = workspace.env.display(section.path) + section.text.strip()
+            name += "-" + blake2b(content.encode(errors="replace"), digest_size=2).hexdigest()
+        taken[name] += 1
+        ids[section] = name if taken[name] == 1 else f"{name}-{taken[name]}"
+    return ids

@@ -1,0 +1,134 @@
+"""Recognize text for one kind of task: a procedure, a recipe that a person triggers, a role."""
+
+import re
+
+from whyload.advice.homes import Fit, Home, stay
+from whyload.advice.prose import Prose, is_prohibition, is_step, plain, read
+from whyload.advice.sections import Section
+from whyload.wording import clip, plural, series
+
+_FEWEST_STEPS = 3
+_LONGEST_CLAUSE = 120
+
+_OCCASIONAL = re.compile(
+    r"\b(?:releas(?:e|es|ing)|publish(?:ing)?|deploy\w*|roll(?:ing )?backs?|backport\w*|hotfix\w*"
+    r"|migrat(?:e|ing|ions?)|upgrad(?:e|es|ing)|bump(?:ing)?|rotat(?:e|ing|ion)|regenerat\w+"
+    r"|troubleshoot\w*|debugging|profiling|benchmark\w*|bisect\w*|fuzz\w*|reproduc\w+|incidents?"
+    r"|flaky|quarantin\w+|disabl\w+|deprecating|onboarding|first[- ]time|runbook|triag\w+"
+    r"|(?:add|adding|create|creating) (?:an? new|new|an?)(?: [\w-]+)+|updating dependencies)\b",
+    re.IGNORECASE,
+)
+_EVERYDAY_TITLE = re.compile(
+    r"\b(?:critical|important|mandatory|required|rules|principles|conventions|guidelines|overview"
+    r"|architecture|structure|(?:common|essential|development|build) commands|commits?|committing"
+    r"|pull requests?|prs?|lint\w*|formatting|verif\w+|validat\w+|running tests|features?|bugs?)\b"
+    r"|^(?:build|building|tests?|testing|commands|development|(?:development )?workflow)$"
+    r"|\b(?:build|test|testing|development),? (?:and|&) ",
+    re.IGNORECASE,
+)
+EVERY_TASK = re.compile(
+    r"\b(?:before|after) (?:you |every |each |any )?(?:commit|push|finish|submit|open|mak)\w*"
+    r"|\b(?:every|each|any|all) (?:code )?(?:task|change|commit|pr|pull request|session)s?\b",
+    re.IGNORECASE,
+)
+_OCCASION = re.compile(r"(?:when|whenever|if) [^,:]{8,}", re.IGNORECASE)
+_EVERYDAY_OCCASION = re.compile(
+    r"\b(?:(?:writ|chang|edit|modify|mak|implement)\w* (?:any |the )?(?:code|changes?|features?)"
+    r"|in this (?:repo|project|codebase)|tests?\b|start|finish|done|unsure|doubt|possible)",
+    re.IGNORECASE,
+)
+_TRIGGER = re.compile(
+    r"\b(?:when|whenever|if) (?:i|the user|a user|someone) (?:says?|types?|writes?|sends?):? "
+    r"[\"'`\u201c/][^,:]*",
+    re.IGNORECASE,
+)
+_SLASH_COMMAND = re.compile(r"`?/[a-z][\w-]*`?(?: command)?$", re.IGNORECASE)
+_ROLE = re.compile(r"\b(?:you are (?:an?|the|our)|act as|take (?:on )?the role of) ", re.IGNORECASE)
+_SPECIALIST = re.compile(
+    r"\b(?:reviewer|auditor|tester|triager|researcher|planner|debugger|writer|sub-?agent"
+    r"|(?:review|audit|security|qa|triage|research) (?:agent|persona|role|mode))\b",
+    re.IGNORECASE,
+)
+
+
+def task_fit(section: Section, prose: Prose) -> Fit | None:
+    title = plain(section.title)
+    fit = _role(title, prose) or _recipe(title, prose) or _procedure(title, prose)
+    if fit and is_prohibition(section.text):
+        return stay(f"it holds a prohibition, which must not wait for the {fit.home} to load")
+    return fit
+
+
+def describe(section: Section, home: Home) -> str:
+    """One line for the listing of a skill, prompt or agent. Other homes have none."""
+    if home not in (Home.SKILL, Home.PROMPT, Home.AGENT):
+        return ""
+    prose = read(section.text)
+    title = _clause(section.title or prose.opening) or "Project instructions"
+    if home is Home.PROMPT:
+        return f"{title}."
+    if occasion := _occasion(prose):
+        return f"{title}. Use {_lower_first(occasion)}."
+    if home is Home.AGENT:
+        return f"{title}. Delegate work that calls for this role."
+    topics = [_clause(subtitle) for subtitle in prose.subtitles if not is_step(subtitle)]
+    covers = f" Covers: {clip('; '.join(topics), _LONGEST_CLAUSE)}." if topics else ""
+    subject = re.sub(r"(?i)^how to ", "", title)
+    lead = "you need to" if subject != title else "the task involves"
+    return f"Use when {lead} {_lower_first(subject)}.{covers}".replace("….", "…")
+
+
+def _role(title: str, prose: Prose) -> Fit | None:
+    # Without a specialist in the heading, "You are a…" is the main agent's own persona.
+    if _SPECIALIST.search(title) and _ROLE.search(prose.opening):
+        return Fit(Home.AGENT, (f'it casts a role: "{clip(prose.opening, 70)}"',))
+    return None
+
+
+def _recipe(title: str, prose: Prose) -> Fit | None:
+    if not (prose.steps or prose.commands):
+        return None
+    if trigger := _TRIGGER.match(prose.opening):
+        return Fit(Home.PROMPT, (f'a person triggers it: "{clip(trigger[0], 70)}"', _shape(prose)))
+    if _SLASH_COMMAND.match(title) and ("$ARGUMENTS" in prose.text or "command" in title.lower()):
+        return Fit(Home.PROMPT, ("its heading is a slash command", _shape(prose)))
+    return None
+
+
+def _procedure(title: str, prose: Prose) -> Fit | None:
+    if prose.steps < _FEWEST_STEPS and not prose.commands:
+        return None
+    parts = [subtitle for subtitle in prose.subtitles if not is_step(subtitle)]
+    if any(map(_EVERYDAY_TITLE.search, (title, *parts))):
+        return None
+    if named := _OCCASIONAL.search(title):
+        reason = f'its heading names an occasional task: "{named[0]}"'
+    elif EVERY_TASK.search(prose.text):
+        return None
+    elif (occasion := _occasion(prose)) and (len(prose.commands) > 1 or prose.steps):
+        reason = f'it is for one occasion: "{clip(occasion, 70)}"'
+    else:
+        return None
+    if EVERY_TASK.search(prose.opening):
+        return None
+    return Fit(Home.SKILL, (reason, _shape(prose)))
+
+
+def _occasion(prose: Prose) -> str | None:
+    found = _OCCASION.match(re.sub(r" \([^()]*\)", "", prose.opening))
+    return _clause(found[0]) if found and not _EVERYDAY_OCCASION.search(found[0]) else None
+
+
+def _shape(prose: Prose) -> str:
+    counts = ((prose.steps, "step"), (len(prose.commands), "command block"))
+    return f"it is a procedure of {series(plural(n, noun) for n, noun in counts if n)}"
+
+
+def _clause(text: str) -> str:
+    return clip(plain(text).replace("`", ""), _LONGEST_CLAUSE).rstrip(".:")
+
+
+def _lower_first(text: str) -> str:
+    """Leaves a name such as GitHub or API as it is."""
+    first = text.partition(" ")[0]
+    return first.lower() + text[len(first) :] if first.istitle() else text

@@ -1,0 +1,146 @@
+"""whyload advise"""
+
+from collections import defaultdict
+
+import click
+from msgspec.structs import asdict
+
+from whyload.advice.advise import Advice, Home, Proposal, Repeat, advise
+from whyload.cli.labels import TOKEN_NOTE
+from whyload.cli.options import Common, common_options, native
+from whyload.cli.screen import Screen, Styled, Text, print_json
+from whyload.errors import WhyloadError
+from whyload.load.workspace import Workspace
+from whyload.model import Environment
+from whyload.reports import documents
+from whyload.wording import plural, series
+
+_MOST_REPEATS = 10
+
+
+@click.command("advise")
+@click.argument("file", required=False)
+@click.option("--all", "show_all", is_flag=True, help="Show the sections that stay too.")
+@common_options()
+def command(file: str | None, show_all: bool, common: Common) -> None:
+    """Propose a cheaper home for always-on text that only some tasks need.
+
+    It covers the project's own always-on instruction and rule files, or just FILE, and changes
+    nothing.
+    """
+    workspace = common.open()
+    advice = advise(workspace, workspace.in_use(common.harnesses), common.model)
+    if file:
+        advice = _about(workspace, advice, native(file))
+    if common.as_json:
+        print_json(_document(workspace.env, advice))
+        return
+    with Screen() as screen:
+        _draw(screen, workspace.env, advice, show_all)
+
+
+def _about(workspace: Workspace, advice: Advice, written: str) -> Advice:
+    path = workspace.tree.resolve(workspace.locate(written))
+    if path in advice.files:
+        return advice.about(path)
+    covered = series(map(workspace.env.display, advice.files))
+    fault = "is not one of the project's own always-on files" if path else "does not exist"
+    raise WhyloadError(f"{written} {fault}", f"advise covers {covered}" if covered else None)
+
+
+def _document(env: Environment, advice: Advice) -> documents.Json:
+    repeats = [
+        asdict(repeat) | {"path": env.display(repeat.path), "other": env.display(repeat.other)}
+        for repeat in advice.repeats
+    ]
+    proposals = [_proposal(env, proposal) for proposal in advice.proposals]
+    return documents.document(proposals=proposals, repeats=repeats, saved=advice.saved)
+
+
+def _proposal(env: Environment, proposal: Proposal) -> documents.Json:
+    fields, section = asdict(proposal), proposal.section
+    del fields["section"]
+    place = {"path": env.display(section.path), "start": section.start, "end": section.end}
+    return {"id": proposal.id, **place, "title": section.title, **fields}
+
+
+def _draw(screen: Screen, env: Environment, advice: Advice, show_all: bool) -> None:
+    for move in advice.moves:
+        _draw_move(screen, env, move)
+    if show_all:
+        _draw_stays(screen, env, [p for p in advice.proposals if p.home is Home.STAY])
+    _draw_repeats(screen, env, advice.repeats, show_all)
+    screen.gap()
+    if advice.moves:
+        screen.paragraph(_total(advice))
+        screen.paragraph(Styled(TOKEN_NOTE, "dim"))
+        screen.paragraph("To carry one out, run `whyload move ID`.")
+    elif advice.files:
+        screen.paragraph(f"Nothing to move in {series(map(env.display, advice.files), most=3)}.")
+    else:
+        screen.paragraph("Nothing to move: the project has no always-on files of its own.")
+
+
+def _draw_move(screen: Screen, env: Environment, move: Proposal) -> None:
+    section = move.section
+    screen.heading(move.id)
+    target = f"rule for {', '.join(move.globs)}" if move.globs else move.home
+    rows: list[list[Text]] = [
+        ["from", _lines(env, section.path, section.start, section.end)],
+        ["to", Styled(target, "cyan")],
+        ["saves", f"{move.saved:,} of its {plural(move.tokens, 'token')} on each request"],
+        ["why", "; ".join(move.evidence)],
+    ]
+    if move.description:
+        rows.append(["listed", move.description])
+    if move.caveat:
+        rows.append(["caveat", Styled(move.caveat, "yellow")])
+    screen.table([[Styled(f"{label:6}", "dim"), text] for label, text in rows], indent=2)
+
+
+def _draw_stays(screen: Screen, env: Environment, stays: list[Proposal]) -> None:
+    for path in dict.fromkeys(stay.section.path for stay in stays):
+        screen.heading(f"Stays in {env.display(path)}")
+        rows = [
+            [
+                stay.id,
+                f"{stay.section.start}-{stay.section.end}",
+                f"{stay.tokens:,}",
+                *stay.evidence,
+            ]
+            for stay in stays
+            if stay.section.path == path
+        ]
+        header = [Styled(name, "dim") for name in ("id", "lines", "tokens", "why")]
+        screen.table([header, *rows], right={2}, indent=2)
+
+
+def _draw_repeats(
+    screen: Screen, env: Environment, repeats: tuple[Repeat, ...], show_all: bool
+) -> None:
+    if not repeats:
+        return
+    screen.heading("Repeated text")
+    largest = sorted(repeats, key=lambda repeat: -repeat.tokens)
+    shown = largest if show_all else largest[:_MOST_REPEATS]
+    for repeat in shown:
+        place = _lines(env, repeat.path, repeat.start, repeat.end)
+        other = f"{env.display(repeat.other)}:{repeat.other_line}"
+        cost = f"twice for {series(repeat.harnesses)}" if repeat.harnesses else "its only load"
+        line = f"{place} repeats {other} ({plural(repeat.tokens, 'token')}, {cost})"
+        screen.paragraph(line, indent=2, hanging=2)
+    if len(shown) < len(largest):
+        screen.paragraph(f"and {len(largest) - len(shown):,} more: see --all", indent=2)
+
+
+def _total(advice: Advice) -> str:
+    by_saving: defaultdict[int, list[str]] = defaultdict(list)
+    for harness, saved in advice.saved.items():
+        by_saving[saved].append(harness)
+    savings = (f"{n:,} for {series(ids, most=9)}" for n, ids in sorted(by_saving.items())[::-1])
+    count = plural(len(advice.moves), "move")
+    return f"{count}. Tokens saved on each request: {'; '.join(savings)}."
+
+
+def _lines(env: Environment, path: str, start: int, end: int) -> str:
+    return f"{env.display(path)}:{start}" + (f"-{end}" if end > start else "")
