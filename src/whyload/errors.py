@@ -9,6 +9,10 @@ class WhyloadError(Exception):
         self.hint = hint
 
 
+class Refusal(WhyloadError):
+    """The request is well-formed, but conflicts with the project or would lose something."""
+
+
 class ParseError(WhyloadError):
     """Text that is not valid in its format. `line` counts from 1."""
 

@@ -47,6 +47,16 @@ class Plan:
         if content == self.before[path]:
             del self.before[path], self.after[path]
 
+    def current(self, path: str) -> Content:
+        """What is at `path` once the changes so far are made."""
+        path = self.tree.landing_place(path)
+        return self.after[path] if path in self.after else content_at(self.tree, path)
+
+    def action(self, path: str) -> str:
+        if self.after[path] is None:
+            return "delete"
+        return "create" if self.before[path] is None else "edit"
+
     def extend(self, later: "Plan") -> None:
         """Add a plan that was made on this one's overlay."""
         for path, content in later.after.items():

@@ -34,7 +34,8 @@ def print_json(document: dict[str, Any]) -> None:
 class Screen:
     """Collects lines, then prints them at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, err: bool = False) -> None:
+        self._err = err
         self.width = max(40, shutil.get_terminal_size((100, 24)).columns)
         self._coloured = not os.environ.get("NO_COLOR")
         self._lines: list[str] = []
@@ -44,7 +45,7 @@ class Screen:
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         if error is None and self._lines:
-            click.echo("\n".join(self._lines))
+            click.echo("\n".join(self._lines), err=self._err)
 
     def gap(self) -> None:
         if self._lines and self._lines[-1]:

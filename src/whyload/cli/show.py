@@ -215,9 +215,8 @@ class _Page:
         for row in files:
             *folders, name = self.env.display(row.path).split("/")
             dotted = next((n for n, folder in enumerate(folders[:-1]) if folder[:1] == "."), None)
-            groups[name if dotted is None else "/".join(folders[dotted : dotted + 2]) + "/"].append(
-                row
-            )
+            by_name = dotted is None or row.kind is Kind.INSTRUCTION
+            groups[name if by_name else "/".join(folders[dotted:][:2]) + "/"].append(row)
         ordered = sorted(groups.items(), key=lambda pair: -sum(row.tokens for row in pair[1]))
         labels = [
             self.env.display(rows[0].path)

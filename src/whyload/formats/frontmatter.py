@@ -1,6 +1,9 @@
 """The `---` block at the top of a Markdown file."""
 
+import json
 import re
+from collections.abc import Mapping
+from typing import Any
 
 from msgspec import Struct
 
@@ -9,6 +12,7 @@ from whyload.formats import yaml12
 BOM = "\ufeff"
 # Harnesses disagree on the fences. One that differs from this passes its own pattern to `split`.
 FENCED = re.compile(r"---[ \t]*\r?\n(?P<header>(?:[^\n]*\n)*?)---[ \t]*(?:\r?\n|\Z)")
+_KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 
 
 class Split(Struct, frozen=True):
@@ -41,3 +45,36 @@ def why_missing(text: str) -> tuple[str, str]:
     if re.search(r"^\s*---\s*\n\s*[\w-]+:", text[:2000], re.MULTILINE):
         return "its frontmatter does not start on line 1", "remove what stands before the first ---"
     return "it has no frontmatter", "start it with a --- block that gives name and description"
+
+
+def join(fields: Mapping[str, Any], body: str) -> str:
+    """A file with one `key: value` line for each field that is set, which every parser takes."""
+    lines = [f"{_scalar(key)}: {_value(value)}\n" for key, value in fields.items() if _set(value)]
+    ended = body if body.endswith("\n") or not body else f"{body}\n"
+    # A body that opens with a rule would pass for frontmatter.
+    return f"---\n{''.join(lines)}---\n{ended}" if lines or body.startswith("---") else ended
+
+
+def _set(value: Any) -> bool:
+    return value is not None and value != ""
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(_quoted(item) for item in value)}]"
+    return _scalar(value)
+
+
+def _scalar(value: Any) -> str:
+    is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w-]*", value, re.ASCII)
+    return value if is_word and value.lower() not in _KEYWORDS else _quoted(value)
+
+
+def _quoted(value: Any) -> str:
+    """JSON is YAML, but for the characters that YAML refuses or takes for a line end.
+
+    Three hyphens are escaped too, since some harnesses end the header wherever they find them.
+    """
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    unsafe = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|-(?=--)"
+    return re.sub(unsafe, lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -134,3 +134,17 @@ class IgnoreLine:
             pattern += "/*"  # what is inside, not the folder itself
         glob = _glob(pattern.removeprefix("/"), ignore_case, True, False)
         self.may_match, self.matches = glob.may_match, glob.matches
+
+
+def from_root(written: Iterable[str]) -> tuple[str, ...]:
+    """Patterns as `applyTo` means them, spelt so that every dialect can take them.
+
+    Commas part patterns, and one with no slash matches at any depth. The result has no braces.
+    It is empty if it covers every file.
+    """
+    patterns = (part.strip() for value in written for part in split_commas(value))
+    expanded = (one for pattern in patterns if pattern for one in expand_braces(pattern))
+    plain = [re.sub(r"^\.?/", "", re.sub(r"/$", "/**", one)) for one in expanded]
+    if {"*", "**", "**/*", "**/**"}.intersection(plain):
+        return ()
+    return tuple(dict.fromkeys(one if "/" in one else f"**/{one}" for one in plain))

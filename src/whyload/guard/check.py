@@ -15,7 +15,7 @@ from whyload.guard.rules.growth import find_growth
 from whyload.load.workspace import Workspace
 from whyload.model import Basis
 from whyload.tree import GitTree
-from whyload.tree.git import git
+from whyload.tree.git import fork_point
 from whyload.wording import nearest
 
 
@@ -39,7 +39,7 @@ def audit_of(workspace: Workspace, named: Sequence[str] = (), model: str | None 
 def check(audit: Audit, base: str | None = None) -> CheckResult:
     faults, old = faults_of(audit), []
     if base is not None:
-        before = audit.over(GitTree(audit.env.root, _fork_point(audit, base), audit.tree))
+        before = audit.over(GitTree(audit.env.root, fork_point(audit.env.root, base), audit.tree))
         known = {(fault.identity, level) for fault in faults_of(before) for level in _up_to(fault)}
         old = [fault for fault in faults if (fault.identity, fault.level) in known]
         faults = [fault for fault in faults if (fault.identity, fault.level) not in known]
@@ -88,14 +88,6 @@ def _tempered(audit: Audit, fault: Fault) -> Fault:
 def _up_to(fault: Fault) -> list[Severity]:
     """An old fault excuses itself at the same severity or a milder one."""
     return list(Severity)[fault.level.rank :]
-
-
-def _fork_point(audit: Audit, base: str) -> str:
-    """Where this branch left `base`: what `base` has fixed since is not this branch's fault."""
-    try:
-        return git(audit.env.root, "merge-base", "--end-of-options", base, "HEAD").decode().strip()
-    except WhyloadError:
-        return base  # a shallow clone has no fork point, and a bad name gets its error later
 
 
 def _check_exceptions(workspace: Workspace) -> None:

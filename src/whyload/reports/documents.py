@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from whyload.formats.tokens import ENCODING
 from whyload.model import Cap, Cause, Decision, Environment, Fact, Load, Notice, Trace
 
 if TYPE_CHECKING:
+    from whyload.changes import Plan
+    from whyload.reports.changes import HarnessDiff
     from whyload.reports.overview import HarnessCost, Overview
     from whyload.reports.why import Explanation, Verdict
 
@@ -49,6 +52,28 @@ def of_overview(env: Environment, overview: "Overview", price: float | None, tur
     ]
     harnesses = [_cost(env, cost, price, turns) for cost in overview.harnesses]
     return document(harnesses=harnesses, files=files, complete=overview.is_complete)
+
+
+def of_diffs(env: Environment, diffs: Sequence["HarnessDiff"]) -> list[Json]:
+    found: list[Json] = to_builtins(diffs)
+    for change in (change for diff in found for change in diff["changes"]):
+        change["path"] = env.display(change["path"])
+    return found
+
+
+def of_plan(
+    env: Environment,
+    plan: "Plan",
+    diffs: Sequence["HarnessDiff"],
+    losses: Sequence[object],
+    dry_run: bool,
+) -> Json:
+    files = [
+        {"path": env.display(path), "action": plan.action(path)} for path in sorted(plan.after)
+    ]
+    return document(
+        applied=not dry_run, files=files, harnesses=of_diffs(env, diffs), losses=to_builtins(losses)
+    )
 
 
 def _trace(trace: Trace, with_text: bool) -> Json:

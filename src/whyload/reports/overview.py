@@ -194,10 +194,7 @@ def _telling_caps(workspace: Workspace, trace: Trace) -> tuple[Cap, ...]:
     fuller: defaultdict[str, list[Cap]] = defaultdict(list)
     for cap in sorted(trace.caps, key=lambda cap: cap.limit - cap.used):
         is_fuller = cap.used > (here[cap.name].used if cap.name in here else 0)
-        if (
-            is_fuller
-            and cap.folder not in foreign
-            and (cap.used > cap.limit or not fuller[cap.name])
-        ):
+        is_telling = cap.used > cap.limit or (not fuller[cap.name] and cap.used * 2 > cap.limit)
+        if is_fuller and is_telling and cap.folder not in foreign:
             fuller[cap.name].append(cap)
     return (*here.values(), *(cap for caps in fuller.values() for cap in caps))

@@ -16,3 +16,11 @@ def git(folder: str, *arguments: str, stdin: bytes = b"") -> bytes:
     if done.returncode:
         raise WhyloadError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
+
+
+def fork_point(folder: str, base: str, tip: str = "HEAD") -> str:
+    """Where `tip` left `base`, so that what `base` has done since is not put down to `tip`."""
+    try:
+        return git(folder, "merge-base", "--end-of-options", base, tip).decode().strip()
+    except WhyloadError:
+        return base  # a shallow clone has no fork point, and a bad name gets its error later

@@ -1,0 +1,121 @@
+"""Changes to context, drawn for a terminal or a pull request. `diff` and dry runs share this."""
+
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from whyload.cli.labels import TOKEN_NOTE, harness_label
+from whyload.cli.screen import Screen, Styled, Text, printable
+from whyload.model import Environment, Tier
+from whyload.reports.changes import Change, HarnessDiff, State, Verb
+from whyload.wording import clip, series
+
+if TYPE_CHECKING:
+    from whyload.layout.verify import Shortfall
+
+NO_CHANGE = "No change to what any agent loads."
+_ROWS_IN_A_COMMENT = 100  # GitHub refuses a comment over 65,536 characters
+_COLOURS = {Verb.STOPS: "red", Verb.CUT: "red", Verb.STARTS: "green", Verb.UNCUT: "green"}
+_HEADS = ("every request", "change", "scoped", "on demand", "invoked")
+
+
+def draw_changes(screen: Screen, env: Environment, diffs: Sequence[HarnessDiff]) -> None:
+    rows = _rows(env, diffs)
+    if not rows:
+        screen.paragraph(NO_CHANGE)
+        return
+    head: list[Text] = [Styled(name, "dim") for name in ("tokens", *_HEADS)]
+    screen.table([head, *map(_totals, diffs)], right=range(1, 6))
+    last = None
+    for subject, verb, detail, who in rows:
+        if subject != last:
+            screen.gap()
+            screen.paragraph(Styled(last := subject, "bold"))
+        screen.paragraph(Styled(f"{who}: {detail}", _COLOURS.get(verb, "")), indent=2, hanging=2)
+
+
+def draw_shortfalls(screen: Screen, shortfalls: Sequence["Shortfall"]) -> None:
+    alike: dict[tuple[str, str], list[Shortfall]] = {}
+    for shortfall in shortfalls:
+        alike.setdefault((shortfall.harness, shortfall.message), []).append(shortfall)
+    rows: list[list[Text]] = []
+    for (harness, message), group in alike.items():
+        names = series((f"{one.kind} {one.name}" for one in group), most=3)
+        tokens = sum(one.tokens for one in group)
+        rows.append([harness, f"{names}: {message}" + (f" ({tokens:,} tokens)" if tokens else "")])
+    if rows:
+        screen.heading("Lost in translation")
+        screen.table(sorted(rows, key=lambda row: row[0]))
+
+
+def as_markdown(env: Environment, diffs: Sequence[HarnessDiff]) -> str:
+    rows = _rows(env, diffs)
+    lines = ["### Agent context", ""]
+    if not rows:
+        return "\n".join([*lines, NO_CHANGE])
+    lines += [_cells("tokens", *_HEADS), _cells("---", *["---:"] * len(_HEADS))]
+    lines += [_cells(*map(_escaped, _totals(diff))) for diff in diffs]
+    lines += ["", _cells("file", "harnesses", "change"), _cells("---", "---", "---")]
+    lines += [
+        _cells(*(_escaped(clip(cell, 250)) for cell in (subject, who, detail)))
+        for subject, _, detail, who in rows[:_ROWS_IN_A_COMMENT]
+    ]
+    more = len(rows) - _ROWS_IN_A_COMMENT
+    return "\n".join([*lines, "", (f"And {more:,} more. " if more > 0 else "") + TOKEN_NOTE])
+
+
+def _cells(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _escaped(text: str) -> str:
+    """Text that makes no markup, link or mention. An entity alone does not stop the last two."""
+    plain = re.sub(r"[\\`*_\[\]<>|&~$!]", lambda found: f"\\{found[0]}", printable(text))
+    return re.sub(r"[@#]|:(?=/)|(?<=www)\.", lambda found: f"{found[0]}<!---->", plain)
+
+
+def _totals(diff: HarnessDiff) -> list[str]:
+    growth = (f"{diff.growth(tier):+,}" if diff.growth(tier) else "0" for tier in Tier)
+    return [harness_label(diff.harness, diff.basis), f"{diff.after[Tier.ALWAYS]:,}", *growth]
+
+
+def _rows(env: Environment, diffs: Sequence[HarnessDiff]) -> list[tuple[str, Verb, str, str]]:
+    """File by file, gravest first, with the harnesses that fare alike in one row."""
+    found: dict[str, dict[tuple[Verb, str], list[str]]] = {}
+    changes = [(diff, change) for diff in diffs for change in diff.changes]
+    for diff, change in sorted(changes, key=lambda pair: list(Verb).index(pair[1].verb)):
+        subject = env.display(change.path) + (f" ({clip(change.name, 60)})" if change.name else "")
+        alike = found.setdefault(subject, {}).setdefault((change.verb, _detail(change)), [])
+        alike.append(harness_label(diff.harness, diff.basis))
+    return [
+        (subject, verb, detail, series(who, most=9))
+        for subject, outcomes in found.items()
+        for (verb, detail), who in outcomes.items()
+    ]
+
+
+def _detail(change: Change) -> str:
+    was, now = change.before, change.after
+    if now is None or was is None or change.verb in (Verb.STARTS, Verb.STOPS):
+        if now and now.tier:
+            return f"starts loading: {_mode(now)}{_size(now)}"
+        return f"stops loading: {now.reason if now else 'it is gone, or nothing imports it now'}"
+    if change.verb in (Verb.TIER, Verb.SCOPE):
+        return f"was {_mode(was)}, is now {_mode(now)}{_size(now)}"
+    if change.verb is Verb.CUT:
+        return f"is now cut: {now.reason}"
+    growth = (
+        [f"{now.tokens - was.tokens:+,} tokens, {_mode(now)}"] if now.tokens != was.tokens else []
+    )
+    if now.tier is not Tier.ALWAYS and now.always != was.always:
+        growth.append(f"{now.always - was.always:+,} tokens to list")
+    return "; ".join(["is no longer cut", *growth] if change.verb is Verb.UNCUT else growth)
+
+
+def _mode(state: State) -> str:
+    return f"{state.tier} ({state.when})" if state.when else str(state.tier)
+
+
+def _size(state: State) -> str:
+    listed = f", {state.always:,} to list" if state.always and state.tier is not Tier.ALWAYS else ""
+    return f", {state.tokens:,} tokens{listed}" if state.tokens else listed

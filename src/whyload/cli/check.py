@@ -1,0 +1,137 @@
+"""whyload check"""
+
+from collections import Counter
+from typing import Literal
+
+import click
+from msgspec.structs import replace
+
+from whyload.cli.labels import place
+from whyload.cli.options import Common, common_options
+from whyload.cli.screen import Screen, Styled, print_json, printable
+from whyload.guard import exports
+from whyload.guard.audit import Audit
+from whyload.guard.check import CheckResult, audit_of, check
+from whyload.guard.findings import Finding, Severity
+from whyload.load.workspace import Workspace
+from whyload.model import Cause, Environment
+from whyload.wording import plural, series
+
+_COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "blue"}
+
+
+@click.command("check")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("--notes", is_flag=True, help="Print the notes too.")
+@click.option("--base", metavar="REF", help="Report only what is new since this git revision.")
+@click.option(
+    "--growth-allowance",
+    type=click.IntRange(0),
+    metavar="TOKENS",
+    help="The always-on tokens that a change may add under --base.  [default: 500]",
+)
+@click.option("--preset", type=click.Choice(["none", "strict"]), help="A set of size budgets.")
+@click.option("--fix", is_flag=True, help="Make the repairs that can be proven safe.")
+@click.option("--dry-run", is_flag=True, help="Show the diff of --fix, and write nothing.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "sarif", "github"]),
+    default="text",
+    show_default=True,
+    help="github prints workflow annotations.",
+)
+@common_options(personal=False)
+def command(
+    strict: bool,
+    notes: bool,
+    base: str | None,
+    growth_allowance: int | None,
+    preset: Literal["none", "strict"] | None,
+    fix: bool,
+    dry_run: bool,
+    form: str,
+    common: Common,
+) -> None:
+    """Find context that never loads, loads by accident or twice, is cut, or is over budget.
+
+    Exits 1 on an error.
+    """
+    form = "json" if common.as_json else form
+    audit = audit_of(_configured(common, preset, growth_allowance), common.harnesses, common.model)
+    fixes: dict[str, object] = {}
+    if fix or dry_run:
+        audit, fixes = _fix(audit, dry_run, to_stderr=form != "text")
+    result = check(audit, base)
+    shown = [f for f in result.findings if notes or f.severity is not Severity.NOTE]
+    if form == "json":
+        print_json(exports.as_json(audit.env, result) | fixes)
+    elif form == "sarif":
+        print_json(exports.as_sarif(audit.env, replace(result, findings=tuple(shown))))
+    elif form == "github":
+        lines = [*exports.as_annotations(audit.env, shown), _summary(result, notes)]
+        click.echo("\n".join(map(printable, lines)))
+    else:
+        _draw(audit.env, shown, _summary(result, notes))
+    if not result.passes(strict=strict):
+        raise SystemExit(1)
+
+
+def _configured(
+    common: Common, preset: Literal["none", "strict"] | None, allowance: int | None
+) -> Workspace:
+    workspace = common.open()
+    settings = workspace.config.check
+    settings = replace(
+        settings,
+        preset=preset or settings.preset,
+        growth_allowance=settings.growth_allowance if allowance is None else allowance,
+    )
+    workspace.config = replace(workspace.config, check=settings)
+    return workspace
+
+
+def _fix(audit: Audit, dry_run: bool, to_stderr: bool) -> tuple[Audit, dict[str, object]]:
+    """The audit of the project as it is afterwards, and the JSON keys that tell of the repairs."""
+    from whyload.changes import apply
+    from whyload.guard.fix import plan_fixes
+
+    fixes = plan_fixes(audit)
+    diff = fixes.plan.diff(audit.show)
+    if not dry_run:
+        apply(fixes.plan)
+    with Screen(err=to_stderr) as screen:
+        for summary in fixes.summaries:
+            screen.paragraph(f"{'would' if dry_run else 'fixed:'} {summary}", hanging=2)
+        if not fixes.summaries:
+            screen.paragraph("Nothing can be repaired safely.")
+        elif dry_run:
+            screen.gap()
+            screen.verbatim(diff)
+    keys: dict[str, object] = {"repairs": fixes.summaries, "diff": diff, "applied": not dry_run}
+    return audit if dry_run else fixes.after, keys
+
+
+def _draw(env: Environment, findings: list[Finding], summary: str) -> None:
+    with Screen() as screen:
+        for finding in findings:
+            where = place(env, Cause(finding.path, finding.line))
+            title = f"{where}: {finding.severity} [{finding.rule}]"
+            screen.paragraph(Styled(title, _COLOURS[finding.severity]), hanging=2)
+            screen.paragraph(finding.message, indent=2)
+            if finding.fix:
+                screen.paragraph(f"fix: {finding.fix}", indent=2, hanging=5)
+            screen.gap()
+        screen.verbatim(summary)
+
+
+def _summary(result: CheckResult, with_notes: bool) -> str:
+    counts = Counter(finding.severity for finding in result.findings)
+    faults = [plural(counts[s], s) for s in (Severity.ERROR, Severity.WARNING) if counts[s]]
+    scope = f"{plural(result.files, 'file')} for {series(result.harnesses, most=8)}"
+    asides = []
+    if counts[Severity.NOTE]:
+        asides.append(plural(counts[Severity.NOTE], "note") + ("" if with_notes else " (--notes)"))
+    asides += [f"{result.excepted} excepted"] if result.excepted else []
+    asides += [f"{result.old} in the base too"] if result.old else []
+    return "; ".join([f"{series(faults) or 'No faults'} in {scope}", *asides]) + "."

@@ -1,0 +1,45 @@
+"""whyload diff"""
+
+import click
+
+from whyload.cli.changes import as_markdown, draw_changes
+from whyload.cli.options import Common, common_options
+from whyload.cli.screen import Screen, print_json
+from whyload.reports import documents
+from whyload.reports.changes import compare, in_use_in_either
+from whyload.tree import GitTree
+from whyload.tree.git import fork_point
+
+
+@click.command("diff")
+@click.argument("ref", default="HEAD")
+@click.argument("new_ref", required=False, metavar="[NEW]")
+@click.option("--merge-base", is_flag=True, help="Compare with where this branch left REF.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "markdown"]),
+    default="text",
+    show_default=True,
+    help="markdown makes a pull-request comment.",
+)
+@common_options(personal=False)
+def command(ref: str, new_ref: str | None, merge_base: bool, form: str, common: Common) -> None:
+    """Show what the changes since REF (default HEAD) do to each agent's context.
+
+    It compares with the files on disk, or with the revision NEW.
+    """
+    disk = common.open()
+    env = disk.env
+    if merge_base:
+        ref = fork_point(env.root, ref, new_ref or "HEAD")
+    old = disk.over(GitTree(env.root, ref, disk.tree))
+    new = disk.over(GitTree(env.root, new_ref, disk.tree)) if new_ref else disk
+    diffs = compare(old, new, in_use_in_either(old, new, common.harnesses), common.model)
+    if common.as_json or form == "json":
+        print_json(documents.document(base=ref, harnesses=documents.of_diffs(env, diffs)))
+    elif form == "markdown":
+        click.echo(as_markdown(env, diffs))
+    else:
+        with Screen() as screen:
+            draw_changes(screen, env, diffs)

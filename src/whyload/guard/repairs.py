@@ -1,0 +1,260 @@
+"""Edits that may cure a fault. They are guesses: `fix` keeps only those that it can prove."""
+
+import codecs
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.changes import Content
+from whyload.errors import ParseError
+from whyload.formats import frontmatter, yaml12
+from whyload.formats.globs import split_commas
+from whyload.formats.settings import strings
+from whyload.guard.audit import Audit
+from whyload.guard.findings import Fault
+from whyload.guard.rules import rejected, unread
+from whyload.load.classify import SKILL_FILE
+from whyload.model import Kind
+from whyload.session import Place
+from whyload.tree import READ_LIMIT, Entry
+
+_SCOPE_KEYS = ("paths", "applyTo", "globs")
+_PLAIN_VALUE = re.compile(r"(?m)^([\w-]+:[ \t]+|[ \t]*- +)([^\s\"'|>#&][^\r\n]*?)([ \t]*\r?)$")
+_GLUED_IMPORT = re.compile(r"(?<!\S)(@\S*?\w)([.,;:!?)\]}]+)(?!\S)")
+_VENDOR_SUFFIX = re.compile(r"(\.(instructions?|agent|prompt|chatmode))?\.\w+$", re.IGNORECASE)
+
+
+class Repair(Struct, frozen=True):
+    summary: str
+    changes: dict[str, Content]
+    rescopes: bool = False  # the harness at fault is meant to get the text less often
+
+
+def repairs_for(audit: Audit, fault: Fault) -> Iterator[Repair]:
+    """The least change first."""
+    if fault.rule is unread.MISPLACED:
+        yield from _moves(audit, fault)
+    elif fault.rule in (rejected.SHADOWED, unread.NEVER_READ):
+        yield from _imports(audit, fault)
+    elif fault.rule is rejected.BROKEN_IMPORT:
+        yield from _spaced_import(audit, fault)
+    elif fault.rule in rejected.RULES:
+        yield from _resaved(audit, fault)
+        yield from _scope_keys(audit, fault)
+
+
+def _bytes(audit: Audit, path: str) -> bytes | None:
+    tree = audit.tree
+    with suppress(OSError):
+        return tree.read(path) if tree.size(path) < READ_LIMIT else None
+    return None
+
+
+def _edited(audit: Audit, path: str, edit: Callable[[str], str]) -> dict[str, Content]:
+    """The change that `edit` makes, if any. Bytes that are not UTF-8 pass through as they are."""
+    if (data := _bytes(audit, path)) is None:
+        return {}
+    changed = edit(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
+    return {audit.real(path): changed} if changed != data else {}
+
+
+def _line_end(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
+
+
+# How a file was saved
+
+
+def _resaved(audit: Audit, fault: Fault) -> Iterator[Repair]:
+    path, shown = fault.path, audit.show(fault.path)
+    data = _bytes(audit, path) or b""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        with suppress(UnicodeError):
+            yield Repair(
+                f"save {shown} as UTF-8", {audit.real(path): data.decode("utf-16").encode()}
+            )
+        return
+    edits: dict[str, Callable[[str], str]] = {
+        "remove the byte order mark of": lambda text: text.removeprefix(frontmatter.BOM),
+        "remove the blank lines that open": lambda text: re.sub(r"\A\s*\n(?=---)", "", text),
+        "quote the values that are not valid YAML in": _with_quotes,
+        "add the missing name to": lambda text: _with_name(text, path),
+    }
+
+    def all_edits(text: str) -> str:
+        for edit in edits.values():
+            text = edit(text)
+        return text
+
+    for action, edit in (*edits.items(), ("repair the frontmatter of", all_edits)):
+        if changes := _edited(audit, path, edit):
+            yield Repair(f"{action} {shown}", changes, rescopes=fault.rule is rejected.UNSCOPED)
+
+
+def _with_header(text: str, edit: Callable[[str], str]) -> str:
+    found = frontmatter.FENCED.match(text, text.startswith(frontmatter.BOM))
+    if not found:
+        return text
+    return text[: found.start("header")] + edit(found["header"]) + text[found.end("header") :]
+
+
+def _fields(header: str) -> dict[str, object] | None:
+    try:
+        return dict(yaml12.parse(header).fields)
+    except ParseError:
+        return None
+
+
+def _with_quotes(text: str) -> str:
+    def quoted(line: re.Match[str]) -> str:
+        is_valid = _fields(f"key: {line[2]}\n") is not None
+        # `[*.py, *.ts]` was meant as a list, and as one string it would mean something else.
+        is_list = line[2].startswith("[") and line[1].startswith(_SCOPE_KEYS)
+        if is_valid or is_list:
+            return line[0]
+        return f"{line[1]}{json.dumps(line[2], ensure_ascii=False)}{line[3]}"
+
+    def repaired(header: str) -> str:
+        if _fields(header) is not None:
+            return header
+        attempt = _PLAIN_VALUE.sub(quoted, header)
+        return header if _fields(attempt) is None else attempt
+
+    return _with_header(text, repaired)
+
+
+def _with_name(text: str, path: str) -> str:
+    def named(header: str) -> str:
+        fields = _fields(header)
+        if not fields or "name" in fields or not re.fullmatch(r"[a-z][a-z0-9-]*", _name_of(path)):
+            return header
+        return f"name: {_name_of(path)}{_line_end(text)}{header}"
+
+    return _with_header(text, named)
+
+
+def _name_of(path: str) -> str:
+    is_skill_file = paths.name(path).upper() == SKILL_FILE.upper()
+    return (
+        paths.name(paths.parent(path))
+        if is_skill_file
+        else _VENDOR_SUFFIX.sub("", paths.name(path))
+    )
+
+
+# Another vendor's scope key
+
+
+def _scope_keys(audit: Audit, fault: Fault) -> Iterator[Repair]:
+    key = audit.harnesses[fault.harness].scope_key if fault.harness else None
+    if fault.rule is not rejected.UNSCOPED or key is None:
+        return
+
+    def with_key(header: str, keep_old: bool) -> str:
+        fields = _fields(header) or {}
+        old = next((name for name in _SCOPE_KEYS if fields.get(name)), None)
+        if old is None or key in fields or fields.get("alwaysApply") is True:
+            return header
+        if not keep_old:
+            return re.sub(rf"(?m)^{old}(?=[ \t]*:)", key, header)
+        patterns = [one.strip() for value in strings(fields[old]) for one in split_commas(value)]
+        joined = json.dumps(",".join(patterns), ensure_ascii=False)
+        return f"{header}{key}: {joined}{_line_end(header)}"
+
+    # Where another harness reads the file too, it may need the old key.
+    is_shared = len(audit.readers(fault.path)) > 1 or audit.real(fault.path) != fault.path
+    changes = _edited(
+        audit, fault.path, lambda t: _with_header(t, lambda h: with_key(h, is_shared))
+    )
+    if changes:
+        yield Repair(f"scope {audit.show(fault.path)} with {key}", changes, rescopes=True)
+
+
+# Imports
+
+
+def _imports(audit: Audit, fault: Fault) -> Iterator[Repair]:
+    """Bring an instruction file in through the one beside it that the harness does read."""
+    harness, candidate = audit.harnesses.get(fault.harness or ""), audit.candidates.get(fault.path)
+    if not (harness and harness.expands_imports and candidate and audit.readers(fault.path)):
+        return
+    name = paths.name(fault.path)
+    if candidate.kind is not Kind.INSTRUCTION or harness.claims(name) or name != "AGENTS.md":
+        return
+    place = next(place for place in harness.places if place.kind is Kind.INSTRUCTION)
+    host = paths.join(paths.parent(fault.path), place.pattern)
+    line = f"@{paths.relative(fault.path, paths.parent(host))}"
+
+    def with_import(text: str) -> str:
+        end = _line_end(text)
+        return (
+            f"{text}{'' if text.endswith(end) or not text else end}{end if text else ''}{line}{end}"
+        )
+
+    if not audit.tree.entry(host):
+        yield Repair(f"create {audit.show(host)} with {line}", {host: f"{line}\n".encode()})
+    elif audit.real(host) != audit.real(fault.path):
+        yield Repair(f"add {line} to {audit.show(host)}", _edited(audit, host, with_import))
+
+
+def _spaced_import(audit: Audit, fault: Fault) -> Iterator[Repair]:
+    def spaced(found: re.Match[str]) -> str:
+        target = paths.join(paths.parent(audit.real(fault.path)), found[1][1:])
+        return f"{found[1]} {found[2]}" if audit.tree.is_file(target) else found[0]
+
+    def edit(text: str) -> str:
+        lines = text.split("\n")
+        return "\n".join(
+            _GLUED_IMPORT.sub(spaced, line) if number == fault.line else line
+            for number, line in enumerate(lines, 1)
+        )
+
+    if changes := _edited(audit, fault.path, edit):
+        where = f"{audit.show(fault.path)}:{fault.line}"
+        yield Repair(f"part the import at {where} from its punctuation", changes)
+
+
+# Renames
+
+
+def _moves(audit: Audit, fault: Fault) -> Iterator[Repair]:
+    candidate = audit.candidates.get(fault.path)
+    if not (candidate and candidate.owner and fault.harness):
+        return
+    written = paths.relative(fault.path, candidate.owner).lower()
+    for place in audit.harnesses[fault.harness].places:
+        is_near = (place.folder or ".").partition("/")[0] == (written.partition("/")[0])
+        is_alike = (
+            "/" not in written and not place.folder and written[:4] == place.pattern[:4].lower()
+        )
+        if place.kind is candidate.kind and (is_near or is_alike):
+            target = paths.child(candidate.owner, _filled(place, _name_of(fault.path)))
+            if changes := _renamed(audit, fault.path, target):
+                yield Repair(f"move {audit.show(fault.path)} to {audit.show(target)}", changes)
+
+
+def _filled(place: Place, name: str) -> str:
+    pattern = place.pattern.replace("**/SKILL.md", "*/SKILL.md").replace("**/", "")
+    return pattern.replace("*", name)
+
+
+def _renamed(audit: Audit, source: str, target: str) -> dict[str, Content]:
+    """Nothing unless all that moves is a plain file, the new place is free and the format holds."""
+    tree, moves = audit.tree, {source: target}
+    old, new = paths.parent(source), paths.parent(target)
+    if paths.name(source).upper() == SKILL_FILE.upper() and old != new:
+        if paths.is_within(new, old):
+            return {}
+        bundled = tree.walk(old, links=False)
+        moves = {path: paths.child(new, paths.relative(path, old)) for path in bundled} | moves
+    changes: dict[str, Content] = {}
+    for before, after in moves.items():
+        data = _bytes(audit, before) if tree.entry(before) is Entry.FILE else None
+        if data is None or tree.entry(after) or before.endswith(".toml") != after.endswith(".toml"):
+            return {}
+        changes |= {before: None, after: data}
+    return changes

@@ -1,0 +1,67 @@
+"""How surely each line of text reaches a harness, for proving that a change loses none."""
+
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+
+from msgspec import Struct
+
+from whyload.formats.frontmatter import BOM
+from whyload.formats.outline import body_of
+from whyload.model import Kind, Tier, Trace
+
+
+class Sureness(IntEnum):
+    NEVER = 0
+    INVOKED = 1
+    ON_DEMAND = 2
+    FROM_ANOTHER_FOLDER = 3
+    SCOPED = 4
+    ALWAYS = 5
+
+
+_OF_TIER = {
+    Tier.INVOKED: Sureness.INVOKED,
+    Tier.ON_DEMAND: Sureness.ON_DEMAND,
+    Tier.SCOPED: Sureness.SCOPED,
+    Tier.ALWAYS: Sureness.ALWAYS,
+}
+
+
+class Loss(Struct, frozen=True):
+    harness: str
+    path: str
+    words: str
+    before: Sureness
+    after: Sureness
+
+
+def lines_of(text: str) -> list[str]:
+    """A text's lines as bare words, so that spacing, marks and heading levels do not count."""
+    lines = body_of(text.lstrip(f"{BOM} \t\r\n")).split("\n")
+    return [words for line in lines if (words := " ".join(re.findall(r"\w+", line)))]
+
+
+def reach_of(trace: Trace) -> dict[str, tuple[Sureness, str]]:
+    """For each line, the surest way in which it arrives and the file that brings it so."""
+    best: dict[str, tuple[Sureness, str]] = {}
+    for here in trace.decisions:
+        decision = here.if_launched or here
+        if not decision.tier or decision.via or decision.kind is Kind.RESOURCE:
+            continue
+        sureness = _OF_TIER[decision.tier]
+        if here.if_launched:
+            sureness = min(sureness, Sureness.FROM_ANOTHER_FOLDER)
+        for line in lines_of(decision.text):
+            if line not in best or sureness > best[line][0]:
+                best[line] = sureness, decision.path
+    return best
+
+
+def losses(before: Trace, after: Trace) -> Iterator[Loss]:
+    """The lines that arrive less surely in `after`. Both traces must have decided on all files."""
+    now = reach_of(after)
+    for line, (sureness, path) in reach_of(before).items():
+        left = now[line][0] if line in now else Sureness.NEVER
+        if left < sureness:
+            yield Loss(before.harness, path, line, sureness, left)
