@@ -7,7 +7,7 @@ import click
 
 from whyload import __version__
 from whyload.cli.screen import printable
-from whyload.errors import WhyloadError
+from whyload.errors import Refusal, WhyloadError
 
 DEFAULT_COMMAND = "show"
 # The summaries stand here so that --help imports no command.
@@ -15,6 +15,10 @@ COMMANDS = {
     "show": "What each agent loads here, and at what cost (the default).",
     "trace": "What arrives, in order, step by step.",
     "why": "Why a file, skill or sentence does or does not arrive.",
+    "check": "Find context that never loads, loads twice or is cut.",
+    "diff": "What a change does to each agent's context.",
+    "advise": "Propose a cheaper home for always-on text.",
+    "move": "Carry a proposal out, for every agent in use.",
 }
 _OWN_OPTIONS = ("-h", "--help", "--version")
 
@@ -43,7 +47,7 @@ class _Commands(click.Group):
             click.echo(f"error: {printable(str(error))}", err=True)
             if error.hint:
                 click.echo(f"hint: {printable(error.hint)}", err=True)
-            ctx.exit(2)
+            ctx.exit(1 if isinstance(error, Refusal) else 2)
 
 
 def _command_first(args: list[str]) -> list[str]:

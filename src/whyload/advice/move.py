@@ -1,0 +1,164 @@
+"""Plan the move of one section to another home, and prove that no harness loses it."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.advice.advise import Home, is_prohibition
+from whyload.advice.sections import Section, lines_of, sections
+from whyload.changes import Plan
+from whyload.errors import Refusal, WhyloadError
+from whyload.formats.frontmatter import BOM
+from whyload.layout.choice import Layout, Placement
+from whyload.layout.placing import editing, place
+from whyload.layout.verify import Shortfall, Verifier
+from whyload.load import reach
+from whyload.load.reach import Sureness
+from whyload.load.workspace import Workspace
+from whyload.model import Kind, Scenario, Tier, Trace
+from whyload.session import Harness
+from whyload.session.forms import Primitive
+from whyload.wording import clip, series
+
+_KINDS = {
+    Home.RULE: Kind.RULE,
+    Home.SKILL: Kind.SKILL,
+    Home.PROMPT: Kind.PROMPT,
+    Home.AGENT: Kind.AGENT,
+}
+_LEAST_SURENESS = {
+    Home.DELETE: Sureness.ALWAYS,
+    Home.RULE: Sureness.SCOPED,
+    Home.SKILL: Sureness.ON_DEMAND,
+    Home.PROMPT: Sureness.INVOKED,
+    Home.AGENT: Sureness.INVOKED,
+}
+
+
+class Move(Struct, frozen=True, kw_only=True):
+    section: Section
+    home: Home
+    name: str
+    globs: tuple[str, ...] = ()
+    description: str = ""
+
+
+class PlannedMove(Struct, frozen=True):
+    plan: Plan
+    after: Workspace
+    shortfalls: list[Shortfall]
+
+
+def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) -> PlannedMove:
+    if move.home in (Home.SKILL, Home.PROMPT, Home.AGENT) and is_prohibition(move.section.text):
+        reason = f"the section forbids something, and a {move.home} may never be loaded"
+        raise Refusal(reason, "split the prohibition off under a heading of its own first")
+    before = _traces(workspace, harnesses)
+    plan = Plan(workspace.tree, workspace.env.root)
+    for section in (
+        [move.section] if move.home is Home.DELETE else _with_copies(workspace, move, before)
+    ):
+        _cut_out(plan, section, _pointer(move))
+    placement = None
+    if move.home is not Home.DELETE:
+        placement = Layout(workspace.over(plan.overlay()), harnesses).place(_primitive(move))
+        _check_room(workspace, placement)
+        place(plan, placement.forms)
+    after = workspace.over(plan.overlay())
+    traces = _traces(after, harnesses)
+    _check_nothing_lost(workspace, move, before, traces)
+    verifier = Verifier(workspace, plan.root)
+    if placement and move.globs and not verifier.meant_files(placement.primitive):
+        raise Refusal(f"no file matches {series(move.globs, 'or')}", "correct the pattern")
+    return PlannedMove(
+        plan, after, list(verifier.shortfalls(placement, traces)) if placement else []
+    )
+
+
+def _traces(workspace: Workspace, harnesses: Sequence[Harness]) -> list[Trace]:
+    candidates = workspace.survey.candidates
+    return [workspace.trace(h, Scenario(), candidates, counted=False) for h in harnesses]
+
+
+def _primitive(move: Move) -> Primitive:
+    return Primitive(
+        kind=_KINDS[move.home],
+        name=move.name,
+        body=move.section.text.removeprefix(BOM).replace("\r\n", "\n").rstrip("\n") + "\n",
+        description=move.description,
+        globs=move.globs,
+        is_manual=move.home is Home.PROMPT,
+    )
+
+
+def _pointer(move: Move) -> str:
+    if move.home is not Home.SKILL:
+        return ""
+    return f"{move.section.title or move.name}: use the `{move.name}` skill."
+
+
+def _with_copies(workspace: Workspace, move: Move, traces: list[Trace]) -> list[Section]:
+    """The section, and its twins in other vendors' files, which would otherwise arrive twice."""
+    tree, section = workspace.tree, move.section
+    standing = {
+        tree.resolve(decision.path) or decision.path
+        for trace in traces
+        for decision in trace.decisions
+        if decision.tier is Tier.ALWAYS and decision.kind in (Kind.INSTRUCTION, Kind.RULE)
+    }
+    others = standing - workspace.personal(standing) - {tree.resolve(section.path)}
+    words = reach.lines_of(section.text)
+    twins = (s for path in sorted(others) for s in sections(path, tree.text(path) or ""))
+    return [section, *{s.path: s for s in twins if reach.lines_of(s.text) == words}.values()]
+
+
+def _cut_out(plan: Plan, section: Section, pointer: str) -> None:
+    name = paths.relative(section.path, plan.root)
+    with editing(plan, name, keep_empty=True) as file:
+        lines = lines_of(file.text)
+        if "".join(lines[section.start - 1 : section.end]) != section.text:
+            raise WhyloadError(f"{name} is not valid UTF-8 in that section", "save it as UTF-8")
+        end = "\r\n" if "\r\n" in file.text else "\n"
+        left = BOM if section.text.startswith(BOM) else ""
+        if pointer:
+            left += pointer + end * (2 if section.end < len(lines) else 1)
+        file.text = "".join([*lines[: section.start - 1], left, *lines[section.end :]])
+
+
+def _check_room(workspace: Workspace, placement: Placement) -> None:
+    root, show = workspace.env.root, workspace.env.display
+    for name in (name for form in placement.forms for name in form.files):
+        if workspace.tree.entry(paths.join(root, name)):
+            raise Refusal(f"{name} exists already", "choose another name with --name")
+    written = [paths.join(root, name) for form in placement.forms for name in form.paths]
+    if ignored := workspace.personal(written):
+        message = (
+            f"git ignores {series(map(show, sorted(ignored)))}: colleagues would lose the text"
+        )
+        raise Refusal(message, "stop ignoring it, or leave its harness out with --harness")
+    if placement.forms and not any(d.is_as_meant for d in placement.deliveries.values()):
+        message = f"{series(placement.deliveries)} would load it on every request all the same"
+        raise Refusal(message, "a skill saves tokens in every harness")
+
+
+def _check_nothing_lost(
+    workspace: Workspace, move: Move, before: list[Trace], after: list[Trace]
+) -> None:
+    moved = set(reach.lines_of(move.section.text))
+    lost = [
+        loss
+        for old, new in zip(before, after, strict=True)
+        for loss in reach.losses(old, new)
+        if loss.words not in moved or loss.after < _LEAST_SURENESS[move.home]
+    ]
+    if lost:
+        who = series(dict.fromkeys(loss.harness for loss in lost))
+        line = f'"{clip(lost[0].words, 60)}" of {workspace.env.display(lost[0].path)}'
+        hint = "leave it where it is, or name the harnesses that matter with --harness"
+        raise Refusal(f"{who} would lose text, such as {line}", hint)
+    kept = {line for trace in after for line in reach.reach_of(trace)}
+    if move.home is Home.DELETE and not moved <= kept:
+        raise Refusal("some of its lines stand nowhere else", "move it, or delete it by hand")
+    if move.home is not Home.DELETE and moved.isdisjoint(kept):
+        raise Refusal(f"no harness in use would take it as a {move.home}", "choose another home")

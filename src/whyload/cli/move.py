@@ -1,0 +1,82 @@
+"""whyload move"""
+
+import click
+
+from whyload.advice.advise import Home
+from whyload.advice.move import Move, PlannedMove, plan_move
+from whyload.advice.move_request import Request, move_for
+from whyload.changes import apply
+from whyload.cli.changes import draw_changes, draw_shortfalls
+from whyload.cli.options import Common, common_options, native
+from whyload.cli.screen import Screen, print_json
+from whyload.model import Environment
+from whyload.reports import documents
+from whyload.reports.changes import HarnessDiff, compare
+from whyload.wording import series
+
+
+@click.command("move")
+@click.argument("what")
+@click.option(
+    "--to",
+    "home",
+    type=click.Choice(["rule", "skill", "prompt", "agent"]),
+    help="The new home, in place of the proposed one.",
+)
+@click.option("--glob", "globs", multiple=True, help="The files that a rule is for. Repeatable.")
+@click.option("--name", help="The name of the new rule, skill, prompt or agent.")
+@click.option("--description", help="What the model picks a skill or an agent by.")
+@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
+@common_options(personal=False)
+def command(
+    what: str,
+    home: str | None,
+    globs: tuple[str, ...],
+    name: str | None,
+    description: str | None,
+    dry_run: bool,
+    common: Common,
+) -> None:
+    """Move a section of an always-on file to a cheaper home, for every agent in use.
+
+    WHAT is an id from `whyload advise`, a heading, FILE#HEADING or FILE:LINE. A move that would
+    take text away from an agent is refused, with exit status 1.
+    """
+    workspace = common.open()
+    harnesses = workspace.in_use(common.harnesses) or workspace.harnesses
+    request = Request(
+        what=native(what),
+        home=Home(home) if home else None,
+        globs=globs,
+        name=name,
+        description=description,
+    )
+    move = move_for(workspace, request, harnesses)
+    planned = plan_move(workspace, move, harnesses)
+    diffs = compare(workspace, planned.after, harnesses, common.model)
+    if not dry_run:
+        apply(planned.plan)
+    if common.as_json:
+        print_json(
+            documents.of_plan(workspace.env, planned.plan, diffs, planned.shortfalls, dry_run)
+        )
+    else:
+        _draw(workspace.env, move, planned, diffs, dry_run)
+
+
+def _draw(
+    env: Environment, move: Move, planned: PlannedMove, diffs: list[HarnessDiff], dry_run: bool
+) -> None:
+    with Screen() as screen:
+        if dry_run:
+            screen.verbatim(planned.plan.diff(env.display))
+            screen.gap()
+        draw_changes(screen, env, diffs)
+        draw_shortfalls(screen, planned.shortfalls)
+        screen.gap()
+        if move.home is Home.SKILL:
+            screen.paragraph(
+                "The model may never pick a skill, so a one-line pointer stays behind."
+            )
+        files = series(map(env.display, planned.plan.after), most=12)
+        screen.paragraph(f"{'Would change' if dry_run else 'Changed'} {files}.")

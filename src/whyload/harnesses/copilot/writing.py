@@ -1,0 +1,70 @@
+"""How Copilot CLI wants each primitive written."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from whyload.model import Kind
+from whyload.session import forms as write
+from whyload.session.forms import Ability, Form, Primitive, Setting
+
+_TOOLS = {
+    Ability.READ: ["read"],
+    Ability.SEARCH: ["search"],
+    Ability.EDIT: ["edit"],
+    Ability.SHELL: ["execute"],
+    Ability.WEB: ["web"],
+    Ability.DELEGATE: ["agent"],
+}
+_EVENTS = {
+    "SessionStart": "sessionStart",
+    "SessionEnd": "sessionEnd",
+    "UserPromptSubmit": "userPromptSubmitted",
+    "PreToolUse": "preToolUse",
+    "PostToolUse": "postToolUse",
+    "SubagentStart": "subagentStart",
+    "SubagentStop": "subagentStop",
+    "PreCompact": "preCompact",
+    "Stop": "agentStop",
+}
+_MATCHED_TOOLS = {"Bash": "bash", "Read": "view", "Edit": "edit", "Write": "create"}
+
+
+def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
+    name, kind, home = primitive.name, primitive.kind, ".copilot" if personal else ".github"
+    if kind in (Kind.INSTRUCTION, Kind.RULE):
+        header = {
+            "description": primitive.description,
+            "applyTo": ",".join(primitive.globs) or "**",
+        }
+        header |= primitive.kept("excludeAgent")
+        yield write.page(f"{home}/instructions/{name}.instructions.md", header, primitive.body)
+    elif kind is Kind.SKILL:
+        yield from (write.skill_folder(f"{top}/skills", primitive) for top in (".agents", home))
+    elif kind is Kind.PROMPT:  # it reads no prompt files, but `/name` calls a skill
+        skill = replace(primitive, body=primitive.body_with("$ARGUMENTS"))
+        yield replace(write.skill_folder(f"{home}/skills", skill), intrusion=write.WORKAROUND)
+    elif kind is Kind.AGENT:
+        tools = write.tool_names(primitive, _TOOLS)
+        about = {"name": name, "description": primitive.description, "tools": tools}
+        path = f"{home}/agents/{name}.agent.md"
+        yield write.page(path, about, primitive.body, *write.dropped(primitive))
+    elif kind is Kind.HOOK and primitive.fields["event"] in _EVENTS:
+        yield _hook(primitive, f"{home}/hooks/whyload.json", "$HOME" if personal else ".")
+    elif kind is Kind.MCP:
+        server = write.with_references(primitive.fields, "${%s}")
+        server = {"type": server.pop("transport", "stdio"), **server}
+        files = [".copilot/mcp-config.json"] if personal else [".mcp.json", ".github/mcp.json"]
+        yield from (write.setting(file, ("mcpServers", name), server) for file in files)
+
+
+def _hook(hook: Primitive, file: str, root: str) -> Form:
+    handler = {
+        "type": "command",
+        "bash": hook.fields["command"].replace(write.PROJECT_ROOT, root),
+        "matcher": write.translated_matcher(hook, _MATCHED_TOOLS),
+        "timeoutSec": hook.fields.get("timeout"),
+    }
+    handler = {key: value for key, value in handler.items() if value is not None}
+    entry = Setting(file, ("hooks", _EVENTS[hook.fields["event"]]), handler, is_item=True)
+    return Form(settings=(Setting(file, ("version",), 1), entry))

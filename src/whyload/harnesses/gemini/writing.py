@@ -1,0 +1,84 @@
+"""How Gemini CLI wants each primitive written."""
+
+import re
+from collections.abc import Iterator
+
+from whyload.formats import toml_edit
+from whyload.model import Kind
+from whyload.session import forms as write
+from whyload.session.forms import Ability, Block, Form, Primitive, Setting
+
+_SETTINGS = ".gemini/settings.json"
+# A context file under a name that no other harness reads, in any folder.
+_PRIVATE_NAME = ".gemini/context.md"
+_TOOLS = {
+    Ability.READ: ["read_file", "list_directory"],
+    Ability.SEARCH: ["glob", "grep_search"],
+    Ability.EDIT: ["replace", "write_file"],
+    Ability.SHELL: ["run_shell_command"],
+    Ability.WEB: ["web_fetch", "google_web_search"],
+}
+_EVENTS = {
+    "SessionStart": "SessionStart",
+    "SessionEnd": "SessionEnd",
+    "UserPromptSubmit": "BeforeAgent",
+    "PreToolUse": "BeforeTool",
+    "PostToolUse": "AfterTool",
+    "PreCompact": "PreCompress",
+    "Notification": "Notification",
+    "Stop": "AfterAgent",
+}
+_MATCHED_TOOLS = {
+    "Bash": "run_shell_command",
+    "Read": "read_file",
+    "Edit": "replace",
+    "Write": "write_file",
+}
+
+
+def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
+    name, kind = primitive.name, primitive.kind
+    if kind in (Kind.INSTRUCTION, Kind.RULE):
+        yield from _context(primitive, personal)
+    elif kind is Kind.SKILL:
+        yield from (
+            write.skill_folder(f"{top}/skills", primitive) for top in (".agents", ".gemini")
+        )
+    elif kind is Kind.AGENT:
+        slug = re.sub(r"[^a-z0-9_-]", "-", name.lower())
+        tools = write.tool_names(primitive, _TOOLS)
+        header = {"name": slug, "description": primitive.description, "tools": tools}
+        path = f".gemini/agents/{name}.md"
+        yield write.page(path, header, primitive.body, *write.dropped(primitive))
+    elif kind is Kind.PROMPT:
+        command = {"description": primitive.description, "prompt": primitive.body_with("{{args}}")}
+        files = {f".gemini/commands/{name}.toml": toml_edit.dump(command).encode()}
+        yield Form(files=files, losses=tuple(write.dropped(primitive, "argument-hint")))
+    elif kind is Kind.HOOK and primitive.fields["event"] in _EVENTS:
+        yield _hook(primitive, "$HOME" if personal else "$GEMINI_PROJECT_DIR")
+    elif kind is Kind.MCP:
+        server = write.with_references(primitive.fields, "${%s}")
+        if server.pop("transport", None) == "http":
+            server["httpUrl"] = server.pop("url")
+        yield write.setting(_SETTINGS, ("mcpServers", name), server)
+
+
+def _context(primitive: Primitive, personal: bool) -> Iterator[Form]:
+    if personal:
+        yield write.shared_text(".gemini/GEMINI.md", primitive.standing_text)
+        return
+    places = [("", primitive.standing_text)]
+    places += [(f"{primitive.folder}/", primitive.body)] if primitive.folder else []
+    for folder, text in places:
+        yield write.shared_text(f"{folder}GEMINI.md", text)
+        yield Form(
+            blocks=(Block(folder + _PRIVATE_NAME, text),),
+            settings=(Setting(_SETTINGS, ("context", "fileName"), _PRIVATE_NAME, is_item=True),),
+            intrusion=write.WORKAROUND,
+        )
+
+
+def _hook(hook: Primitive, root: str) -> Form:
+    timeout = {"timeout": int(hook.fields["timeout"] * 1000)} if "timeout" in hook.fields else {}
+    group = write.hook_group(hook, root, write.translated_matcher(hook, _MATCHED_TOOLS), **timeout)
+    return write.list_item(_SETTINGS, ("hooks", _EVENTS[hook.fields["event"]]), group)

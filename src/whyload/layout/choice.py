@@ -1,0 +1,156 @@
+"""Pick the forms that together serve the targets best, since harnesses read each other's files."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from msgspec import Struct
+
+from whyload.harnesses import writer_of
+from whyload.layout.trial import Outcome, Trial, cleared, stand_in
+from whyload.load.workspace import Workspace
+from whyload.model import Kind
+from whyload.session import Harness
+from whyload.session.forms import Form, Primitive
+
+# Any one of these outweighs all that can stand below it.
+_DISPLACES, _MISSING, _TWICE, _WRONG_TIER = 10**6, 10**4, 500, 60
+
+_Origin = tuple[str, int]  # a harness, and the place of a form among those that it offers
+_Subset = tuple[int, ...]
+
+
+class Delivery(Struct, frozen=True):
+    """What one target makes of a layout."""
+
+    copies: int
+    is_as_meant: bool
+    losses: tuple[str, ...]
+
+
+class Placement(Struct, frozen=True):
+    primitive: Primitive
+    forms: tuple[Form, ...]
+    deliveries: dict[str, Delivery]
+
+
+class _Choice(Struct, frozen=True):
+    origins: list[_Origin]
+    outcomes: dict[str, Outcome]
+    readers: list[set[str]]  # of each form
+
+
+class Layout:
+    """`bystanders` are not served, yet must lose nothing. `personal` writes to the home folder."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        targets: Sequence[Harness],
+        bystanders: Sequence[Harness] = (),
+        *,
+        personal: bool = False,
+    ) -> None:
+        self.targets, self.personal = list(targets), personal
+        served = {target.id for target in targets}
+        self.bystanders = [harness for harness in bystanders if harness.id not in served]
+        self.base = workspace.env.home if personal else workspace.env.root
+        self.workspace = cleared(workspace, [*self.targets, *self.bystanders], self.base)
+        self._choices: dict[object, _Choice] = {}
+
+    def place(self, primitive: Primitive, bulk: int = 0) -> Placement:
+        """`bulk` is the characters of all the text that may share a file with it, for the caps."""
+        event = primitive.fields.get("event") if primitive.kind is Kind.HOOK else None
+        shape = primitive.kind, primitive.folder, primitive.is_manual, event, bulk
+        if shape not in self._choices:
+            self._choices[shape] = _Search(self, stand_in(primitive, bulk)).best()
+        choice = self._choices[shape]
+        forms = tuple(self.forms(harness, primitive)[index] for harness, index in choice.origins)
+        deliveries = {}
+        for target, outcome in choice.outcomes.items():
+            read = (
+                form
+                for form, readers in zip(forms, choice.readers, strict=True)
+                if target in readers
+            )
+            losses = tuple(dict.fromkeys(loss for form in read for loss in form.losses))
+            deliveries[target] = Delivery(outcome.copies, outcome.is_as_meant, losses)
+        return Placement(primitive, forms, deliveries)
+
+    def forms(self, harness_id: str, primitive: Primitive) -> list[Form]:
+        writer = writer_of(harness_id)
+        return list(writer(primitive, self.personal)) if writer else []
+
+
+class _Search:
+    """Branch and bound. Each form is traced alone first, which bounds what any set can do."""
+
+    def __init__(self, layout: Layout, primitive: Primitive) -> None:
+        self._targets, self._everyone = layout.targets, [*layout.targets, *layout.bystanders]
+        self._trial = Trial(layout.workspace, layout.base, primitive)
+        self._forms: list[Form] = []
+        self._origins: list[_Origin] = []
+        for target in layout.targets:
+            for index, form in enumerate(layout.forms(target.id, primitive)):
+                if form not in self._forms:
+                    self._forms.append(form)
+                    self._origins.append((target.id, index))
+        self._written: dict[_Subset, Workspace | None] = {}
+        self._outcomes: dict[tuple[str, _Subset], Outcome] = {}
+        self._usable = [n for n in range(len(self._forms)) if self._is_harmless(n)]
+        self._alone = {
+            target.id: {n: o for n in self._usable if (o := self._outcome(target, (n,))).copies}
+            for target in layout.targets
+        }
+
+    def best(self) -> _Choice:
+        best: _Subset = ()
+        least = self._cost(best)
+        for bound, subset in sorted(self._candidates()):
+            if bound >= least:
+                break
+            if (cost := self._cost(subset)) < least:
+                best, least = subset, cost
+        return _Choice(
+            origins=[self._origins[n] for n in best],
+            outcomes={t.id: self._outcome(t, self._read_by(t, best)) for t in self._targets},
+            readers=[{t for t, alone in self._alone.items() if n in alone} for n in best],
+        )
+
+    def _is_harmless(self, form: int) -> bool:
+        return not any(self._outcome(harness, (form,)).displaces for harness in self._everyone)
+
+    def _candidates(self) -> Iterator[tuple[int, _Subset]]:
+        costs = [{n: _penalty(o) for n, o in alone.items()} for alone in self._alone.values()]
+        for size in range(1, len(self._targets) + 1):
+            for subset in combinations(self._usable, size):
+                floor = sum(min(cost.get(n, _MISSING) for n in subset) for cost in costs)
+                yield floor + self._intrusion(subset), subset
+
+    def _intrusion(self, subset: _Subset) -> int:
+        return sum(self._forms[n].intrusion for n in subset)
+
+    def _cost(self, subset: _Subset) -> int:
+        outcomes = (self._outcome(t, self._read_by(t, subset)) for t in self._targets)
+        return sum(map(_penalty, outcomes)) + self._intrusion(subset)
+
+    def _read_by(self, target: Harness, subset: _Subset) -> _Subset:
+        return tuple(n for n in subset if n in self._alone[target.id])
+
+    def _outcome(self, harness: Harness, subset: _Subset) -> Outcome:
+        if not subset:
+            return Outcome(0, False, False)
+        if subset not in self._written:
+            self._written[subset] = self._trial.with_forms([self._forms[n] for n in subset])
+        if (harness.id, subset) not in self._outcomes:
+            written = self._written[subset]
+            found = self._trial.outcome(harness, written) if written else Outcome(0, False, True)
+            self._outcomes[harness.id, subset] = found
+        return self._outcomes[harness.id, subset]
+
+
+def _penalty(outcome: Outcome) -> int:
+    if outcome.displaces:
+        return _DISPLACES
+    if not outcome.copies:
+        return _MISSING
+    return (outcome.copies - 1) * _TWICE + (0 if outcome.is_as_meant else _WRONG_TIER)

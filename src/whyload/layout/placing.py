@@ -1,0 +1,95 @@
+"""Write forms into a plan, adding to the shared files that are there."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from types import ModuleType
+
+from whyload import paths
+from whyload.changes import Plan
+from whyload.errors import ParseError, WhyloadError
+from whyload.formats import json_edit
+from whyload.formats.settings import dig
+from whyload.session.forms import Block, Form, Setting
+from whyload.tree import Link
+
+
+def place(plan: Plan, forms: Iterable[Form]) -> None:
+    """Text is appended with no marks around it, so it is the user's own from then on."""
+    for form in forms:
+        for name, data in form.files.items():
+            plan.set(paths.join(plan.root, name), data)
+        for block in form.blocks:
+            with editing(plan, block.file) as file:
+                file.text = _with_block(file.text, block)
+        for setting in form.settings:
+            with editing(plan, setting.file) as file:
+                file.text = with_setting(file.text, setting)
+
+
+class Draft:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+@contextmanager
+def editing(plan: Plan, name: str, *, keep_empty: bool = False) -> Iterator[Draft]:
+    """A shared file as the plan has it so far, through any link. Other encodings' bytes stay."""
+    path = paths.join(plan.root, name)
+    path = plan.tree.resolve(path) or path
+    content = plan.current(path)
+    if isinstance(content, Link):
+        raise WhyloadError(f"{name} is a symlink that dangles or loops", "repair or delete it")
+    if content and b"\0" in content:
+        raise WhyloadError(f"{name} is UTF-16 or binary", "save it as UTF-8")
+    before = (content or b"").decode("utf-8", "surrogateescape")
+    draft = Draft(before)
+    try:
+        yield draft
+    except ParseError as error:
+        where = f"{name}:{error.line}" if error.line else name
+        raise WhyloadError(
+            f"{where}: {error}", error.hint or "repair it, then run again"
+        ) from error
+    if draft.text != before:
+        data = draft.text.encode("utf-8", "surrogateescape")
+        plan.set(path, data if data or keep_empty else None)
+
+
+def editor_for(file: str) -> ModuleType:
+    if not file.endswith(".toml"):
+        return json_edit
+    from whyload.formats import toml_edit
+
+    return toml_edit
+
+
+def with_setting(text: str, setting: Setting) -> str:
+    editor = editor_for(setting.file)
+    present = dig(editor.load(text), *setting.keys)
+    if present == setting.value or (setting.is_item and setting.value in as_list(present)):
+        return text
+    edited: str = (editor.append if setting.is_item else editor.put)(
+        text, setting.keys, setting.value
+    )
+    return edited
+
+
+def as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def appended(text: str, addition: str) -> str:
+    """`addition` after a blank line, in the line ends of `text`."""
+    end = "\r\n" if "\r\n" in text else "\n"
+    gap = "" if not text.strip("\ufeff") else end if text.endswith("\n") else end * 2
+    lines = addition.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return text + gap + end.join(lines) + end
+
+
+def _with_block(text: str, block: Block) -> str:
+    if block.key is None:
+        return appended(text, block.text)
+    editor = editor_for(block.file)
+    present = str(editor.load(text).get(block.key, ""))
+    edited: str = editor.put(text, (block.key,), appended(present, block.text))
+    return edited
