@@ -1,15 +1,19 @@
-"""Notices about instructions that do not do what their author meant."""
+"""Notices about files that do not do what their author meant."""
 
 import re
+from collections.abc import Collection
 
 from whyload import paths
 from whyload.formats import frontmatter
-from whyload.harnesses.opencode import entries
+from whyload.harnesses.opencode import entries, schema
 from whyload.harnesses.opencode.config import Layer
+from whyload.harnesses.opencode.definitions import Definition
 from whyload.harnesses.opencode.facts import FACTS, SOURCE
 from whyload.harnesses.opencode.layout import Layout
+from whyload.harnesses.opencode.upgrade import NEWER_KEYS
 from whyload.model import Code, Fact, Item, Kind, Problem
 from whyload.session import Run
+from whyload.wording import nearest
 
 VERBATIM = FACTS.observed(
     "imports",
@@ -23,7 +27,46 @@ REMOTE = FACTS.documented(
 )
 
 _SCOPE_KEY = re.compile(r"^(globs|paths|applyTo):[ \t]*(\S.*|\r?\n\s*- .*)", re.MULTILINE)
+_CONTEXT_SETTINGS = (
+    "instructions",
+    "skills",
+    "agent",
+    "command",
+    "mcp",
+    "plugin",
+    "permission",
+    "default_agent",
+)
+_FOREIGN_SETTINGS = {
+    "mcpServers": "mcp",
+    "contextPaths": "instructions",
+    "rules": "instructions",
+    "hooks": "plugin",
+}
 _EVERYTHING = ("", "*", "**", "**/*", "null")
+
+
+def config_keys(run: Run, layer: Layer) -> None:
+    for key in layer.table:
+        meant = _FOREIGN_SETTINGS.get(key) or _misspelt(key, _CONTEXT_SETTINGS)
+        if meant and key not in ("agents", "commands", "mode"):
+            reason, fix = f"`{key}` is ignored", f"use `{meant}`"
+            problem = Problem(Code.UNKNOWN_KEY, reason, fix, fact=NEWER_KEYS)
+            run.notice(layer.path, layer.cause(f'"{key}"').line, problem)
+
+
+def agent_fields(run: Run, agent: Definition) -> None:
+    for key in agent.fields:
+        if meant := _misspelt(key, schema.AGENT_KEYS):
+            cause = agent.cause(key)
+            reason = f"`{key}` is passed to the provider as an option, and sets nothing here"
+            problem = Problem(Code.UNKNOWN_KEY, reason, f"rename it to `{meant}`")
+            run.notice(cause.path, cause.line, problem)
+    if (model := agent.fields.get("model")) and "/" not in model:
+        cause = agent.cause("model")
+        reason = f"the model {model} names no provider, so a call to this agent fails"
+        problem = Problem(Code.BAD_CONFIG, reason, "write PROVIDER/MODEL, or remove `model`")
+        run.notice(cause.path, cause.line, problem)
 
 
 def remote(run: Run, layer: Layer, url: str) -> None:
@@ -59,6 +102,14 @@ def scope_keys(run: Run, path: str, text: str, fact: Fact) -> None:
         fix = "to scope it, move its text to an AGENTS.md in the folder that it is for"
         line = header.count("\n", 0, found.start()) + 2
         run.notice(path, line, Problem(Code.UNSCOPED, reason, fix, fact=fact))
+
+
+def _misspelt(key: str, known: Collection[str]) -> str | None:
+    return (
+        None
+        if key in known or key == "name"
+        else next(iter(nearest(key, known, cutoff=0.85)), None)
+    )
 
 
 def _slip(run: Run, layout: Layout, layer: Layer, entry: str) -> tuple[str, str, list[str]] | None:

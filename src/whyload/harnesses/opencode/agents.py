@@ -3,12 +3,12 @@
 from msgspec import Struct
 
 from whyload.formats import javascript
-from whyload.harnesses.opencode import definitions, permissions
+from whyload.harnesses.opencode import advice, permissions
 from whyload.harnesses.opencode.config import Config, stop
 from whyload.harnesses.opencode.definitions import Definition
 from whyload.harnesses.opencode.facts import FACTS
 from whyload.harnesses.opencode.permissions import Rule, denial, removal
-from whyload.model import Cause, Code, Problem, Tier
+from whyload.model import Cause, Code, Problem, Status, Tier
 from whyload.session import Run
 
 DISCOVERY = FACTS.observed(
@@ -56,9 +56,8 @@ class Agent(Struct, frozen=True):
 
 
 class Agents:
-    def __init__(self, run: Run, config: Config) -> None:
+    def __init__(self, run: Run, config: Config, defined: dict[str, Definition]) -> None:
         self._run, self._config = run, config
-        defined = definitions.definitions(run, config, definitions.AGENT)
         shared = permissions.shared_rules(run, config)
         self.named: dict[str, Agent] = {}
         for name in {**_BUILT_IN_MODES, **defined}:
@@ -69,7 +68,7 @@ class Agents:
                 continue
             own = permissions.own_rules(definition) if definition else []
             self.named[name] = Agent(
-                name=name,
+                name=str(fields.get("name", name)),
                 mode=fields.get("mode", _BUILT_IN_MODES.get(name, "all")),
                 hidden=fields.get("hidden", name in _INTERNAL),
                 rules=[*_BUILT_IN_RULES.get(name, []), *shared, *own],
@@ -97,20 +96,32 @@ class Agents:
             self._run.send(agent.definition.item, agent.definition.body, tier, fact)
 
     def offer(self, rules: list[Rule]) -> None:
-        run, removed = self._run, removal(rules, "task")
-        for name in sorted(self.named, key=javascript.locale_key):
-            if not (definition := self.named[name].definition):
+        removed = removal(rules, "task")
+        for agent in sorted(self.named.values(), key=lambda a: javascript.locale_key(a.name)):
+            if not (definition := agent.definition):
                 continue
-            if self.named[name].mode == "primary":
+            advice.agent_fields(self._run, definition)
+            if agent.mode == "primary":
                 how = "it is a primary agent: the user switches to it, and the model cannot call it"
-                run.hold(definition.item, definition.body, how, LISTING, self._mode(definition))
-            elif rule := removed or denial(rules, "task", name):
+                self._run.hold(
+                    definition.item, definition.body, how, LISTING, self._mode(definition)
+                )
+            elif rule := removed or denial(rules, "task", agent.name):
                 self._disable(definition, str(rule), rule.causes)
             else:
-                description = definition.fields.get("description")
-                wrapper = _ENTRY + (_STOCK_DESCRIPTION if description is None else 0)
-                entry, body = f"{name}: {description or ''}", definition.body
-                run.offer(definition.item, entry, body, LISTING, tier=Tier.INVOKED, wrapper=wrapper)
+                self._list(agent.name, definition)
+
+    def _list(self, name: str, definition: Definition) -> None:
+        item, description = definition.item, definition.fields.get("description")
+        entry, wrapper = f"{name}: {description or ''}", _ENTRY
+        if description is None and name in _BUILT_IN_MODES:
+            entry, wrapper = "", 0  # part of OpenCode's own cost
+        elif description is None:
+            wrapper += _STOCK_DESCRIPTION
+            how = "listed, but with no description the model is told to leave it to the user"
+            status, body = Status.ELIGIBLE, definition.body
+            self._run.accept(item, how, LISTING, status=status, tier=Tier.INVOKED, text=body)
+        self._run.offer(item, entry, definition.body, LISTING, tier=Tier.INVOKED, wrapper=wrapper)
 
     def _mode(self, definition: Definition) -> tuple[Cause, ...]:
         return (definition.cause("mode"),) if "mode" in definition.fields else ()

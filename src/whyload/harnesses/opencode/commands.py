@@ -24,6 +24,12 @@ EXPANSION = FACTS.observed(
     "in it is attached as a read, nested instruction files included.",
     "command-expansion",
 )
+FACTS.observed(
+    "commands",
+    "A command runs under the agent that it names. With a subagent, or `subtask: true`, it runs "
+    "in a child, and the main session then sees its text but no attached file.",
+    *("command-agent", "command-subtask"),
+)
 
 _SHELL = re.compile(r"!`([^`]+)`")
 _MENTION = re.compile(r"(?<![\w`])@(\.?[^\s`,.]*(?:\.[^\s`,.]+)*)", re.ASCII)
@@ -36,18 +42,30 @@ def hold(run: Run, commands: dict[str, Definition]) -> None:
         run.hold(command.item, command.body, f"it loads when the user types /{name}", COMMANDS)
 
 
-def invoke(
-    run: Run, layout: Layout, instructions: Instructions, item: Item, template: str, arguments: str
-) -> None:
-    text = _with_output(run, item, _with_arguments(template, arguments))
-    run.send(item, javascript.trim(text), Tier.INVOKED, EXPANSION, trigger=f"on /{item.name}")
+def send(run: Run, item: Item, text: str) -> None:
+    run.send(item, text, Tier.INVOKED, EXPANSION, trigger=f"on /{item.name}")
+
+
+def expand(run: Run, item: Item, template: str, arguments: str) -> str:
+    return javascript.trim(_with_output(run, item, _with_arguments(template, arguments)))
+
+
+def attach(run: Run, layout: Layout, instructions: Instructions, item: Item, text: str) -> None:
     for written in dict.fromkeys(_MENTION.findall(text)):
         path = layout.expand(written, layout.chain[-1])
         attached = Item(path, Kind.INSTRUCTION)
         if run.tree.is_file(path) and (content := run.read(attached)) is not None:
             how = f"on /{item.name}, which mentions {paths.name(path)}"
-            run.send(attached, content.removeprefix(BOM), Tier.INVOKED, EXPANSION, trigger=how)
+            run.send(attached, _as_read(content), Tier.INVOKED, EXPANSION, trigger=how)
             instructions.on_read(path)
+    instructions.forget_reads()  # only the model's own reads are remembered
+
+
+def _as_read(content: str) -> str:
+    """What the read tool shows of a file: 2,000 lines of 2,000 characters, in 51,200 bytes."""
+    lines = content.removeprefix(BOM).split("\n")[:2000]
+    shown = "\n".join(javascript.head(line, 2000) for line in lines).encode()
+    return (shown if len(shown) <= 51_200 else shown[:51_201].rpartition(b"\n")[0]).decode()
 
 
 def _with_arguments(template: str, arguments: str) -> str:

@@ -15,6 +15,7 @@ from whyload.formats.settings import Table, dig, line_of, parse_jsonc, strings
 from whyload.harnesses.opencode import schema
 from whyload.harnesses.opencode.facts import FACTS, SOURCE
 from whyload.harnesses.opencode.layout import Layout
+from whyload.harnesses.opencode.upgrade import in_current_form
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run, StartFailure
 from whyload.tree import READ_LIMIT
@@ -140,16 +141,19 @@ class Config:
         return re.sub(r"\{file:([^{}]+)\}", inline, text)
 
 
-def stop(run: Run, cause: Cause, fault: str, fix: str) -> StartFailure:
+def stop(run: Run, cause: Cause, fault: str, fix: str, kind: Kind = Kind.SETTINGS) -> StartFailure:
     reason = f"it does not start: {run.show(cause.path)} {fault}"
-    return StartFailure(Problem(Code.FATAL_CONFIG, reason, fix, (cause,), STRICT))
+    problem = Problem(Code.FATAL_CONFIG, reason, fix, (cause,), STRICT)
+    if not run.ledger.at(cause.path):
+        run.reject(Item(cause.path, kind), problem)
+    return StartFailure(problem)
 
 
-def wrong_type(run: Run, cause: Cause, mismatch: schema.Mismatch) -> StartFailure:
-    key = ".".join(mismatch.keys)
-    fix = f"make `{key}` {mismatch.expected}, or remove it"
-    return stop(run, cause, f"has an invalid `{key}`", fix)
+def wrong_type(
+    run: Run, cause: Cause, mismatch: schema.Mismatch, kind: Kind = Kind.SETTINGS
+) -> StartFailure:
+    return stop(run, cause, f"has an invalid `{mismatch.key}`", mismatch.fix, kind)
 
 
 def _parse(text: str) -> Table:
-    return parse_jsonc(text, trailing_commas=True)
+    return in_current_form(parse_jsonc(text, trailing_commas=True))

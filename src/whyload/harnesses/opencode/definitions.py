@@ -3,20 +3,32 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
+from whyload.errors import ParseError
 from whyload.formats import javascript
 from whyload.formats.settings import Table, table_at
 from whyload.harnesses.opencode import schema
 from whyload.harnesses.opencode.config import Config, Layer, wrong_type
+from whyload.harnesses.opencode.facts import FACTS
 from whyload.harnesses.opencode.layout import CONFIG_FOLDERS
-from whyload.harnesses.opencode.page import FRONTMATTER, pages_under, read_page
+from whyload.harnesses.opencode.page import Page, read_page
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.tree.base import MAX_WALK_DEPTH
+
+BROKEN_YAML = FACTS.observed(
+    "frontmatter",
+    "An agent or a command with broken YAML loads with no fields, and its whole text as the body. "
+    "So does a second copy of one that needed repair. It is dropped if the repair changes its "
+    "text and still fails.",
+    "agent-broken-yaml",
+)
 
 
 class Form(Struct, frozen=True):
-    """What tells agents from commands."""
+    """What tells agents, modes and commands apart."""
 
     noun: str  # the config key, and the folder's name
     kind: Kind
@@ -25,6 +37,7 @@ class Form(Struct, frozen=True):
 
 
 AGENT = Form("agent", Kind.AGENT, "prompt", schema.AGENT)
+MODE = Form("mode", Kind.AGENT, "prompt", schema.AGENT)  # the old name of a primary agent
 COMMAND = Form("command", Kind.PROMPT, "template", schema.COMMAND)
 
 
@@ -53,58 +66,101 @@ class Definition:
         return Cause(part.item.path, part.lines.get(key))
 
 
-def definitions(run: Run, config: Config, form: Form) -> dict[str, Definition]:
-    """Raises StartFailure."""
-    parts: dict[str, list[Part]] = {}
-    for source in config.sources:
-        if isinstance(source, Layer):
-            found = list(_entries(source, form))
-        else:
-            found = _files(run, source, form)
-        for part in found:
-            parts.setdefault(part.item.name or "", []).append(part)
-    result = {name: Definition(form, same) for name, same in parts.items()}
-    for definition in result.values():
-        for part in definition.parts:
-            if part.item != definition.item and form.body_key in part.fields:
-                _shadow(run, part.item, definition.item)
-    return result
+class Reader:
+    def __init__(self, run: Run, config: Config) -> None:
+        self._run, self._config = run, config
+        # OpenCode's parser caches a text before it parses it, so a failure is raised only once.
+        self._failed_before: set[str | None] = set()
+
+    def agents(self) -> dict[str, Definition]:
+        """Raises StartFailure."""
+        modes = [part for layer in self._config.layers for part in _entries(layer, MODE)]
+        return self._merge(AGENT, [*self._parts(AGENT, MODE), *modes])
+
+    def commands(self) -> dict[str, Definition]:
+        """Raises StartFailure."""
+        return self._merge(COMMAND, list(self._parts(COMMAND)))
+
+    def _parts(self, *forms: Form) -> Iterator[Part]:
+        for source in self._config.sources:
+            if isinstance(source, Layer):
+                yield from _entries(source, forms[0])
+            else:
+                for form in forms:
+                    yield from self._files(source, form)
+
+    def _merge(self, form: Form, parts: list[Part]) -> dict[str, Definition]:
+        by_name: dict[str, list[Part]] = {}
+        for part in parts:
+            by_name.setdefault(part.item.name or "", []).append(part)
+        result = {name: Definition(form, same) for name, same in by_name.items()}
+        for definition in result.values():
+            for part in definition.parts:
+                if part.item != definition.item and form.body_key in part.fields:
+                    self._shadow(part.item, definition.item)
+        return result
+
+    def _files(self, folder: str, form: Form) -> list[Part]:
+        """Within one config folder a later file replaces an earlier one whole."""
+        parts: dict[str | None, Part] = {}
+        for root in (paths.child(folder, f"{form.noun}s"), paths.child(folder, form.noun)):
+            depth = 0 if form is MODE else MAX_WALK_DEPTH
+            for path in self._run.tree.walk(root, depth=depth, order=str):
+                item = Item(path, form.kind, paths.relative(path, root).removesuffix(".md"))
+                if path.endswith(".md") and (part := self._file(item, form)):
+                    if earlier := parts.get(part.item.name):
+                        self._shadow(earlier.item, part.item)
+                    parts[part.item.name] = part
+        return list(parts.values())
+
+    def _file(self, item: Item, form: Form) -> Part | None:
+        run = self._run
+        page = read_page(run, item)
+        if page and page.first_error:
+            page = self._after_error(item, page, page.first_error)
+        if not page:
+            return None
+        fields = {**page.fields, form.body_key: javascript.trim(page.body)}
+        if mismatch := form.check(fields):
+            cause = Cause(item.path, page.lines.get(mismatch.keys[0]))
+            if form is not MODE:
+                raise wrong_type(run, cause, mismatch, item.kind)
+            reason = f"it is skipped for its invalid `{mismatch.key}`"
+            run.reject(item, Problem(Code.FRONTMATTER, reason, mismatch.fix, (cause,)))
+            return None
+        name = str(fields.get("name", item.name))
+        return _part(Item(item.path, item.kind, name), form, fields, dict(page.lines))
+
+    def _after_error(self, item: Item, page: Page, error: ParseError) -> Page | None:
+        text = self._run.tree.text(item.path)
+        is_repeat = text in self._failed_before
+        self._failed_before.add(text)
+        if not page.error and not is_repeat:
+            return page
+        reason = f"its frontmatter is not valid YAML: {error}"
+        fix = "repair the YAML; quoting the value usually does it"
+        problem = Problem(
+            Code.FRONTMATTER, reason, fix, (Cause(item.path, error.line),), BROKEN_YAML
+        )
+        if page.was_rewritten and not is_repeat:
+            self._run.reject(item, problem)
+            return None
+        reason += "; none of its fields counts, and it is sent as part of the body"
+        self._run.notice(item.path, error.line, replace(problem, reason=reason))
+        return Page({}, {}, text or "")
+
+    def _shadow(self, loser: Item, winner: Item) -> None:
+        reason = f"{self._run.show(winner.path)} also defines {loser.name}, and wins"
+        causes = (Cause(winner.path),)
+        problem = Problem(Code.SHADOWED, reason, "rename or remove one", causes, CONFIG_FOLDERS)
+        self._run.reject(loser, problem)
 
 
 def _entries(layer: Layer, form: Form) -> Iterator[Part]:
     for name, fields in table_at(layer.table, form.noun).items():
         lines = {key: layer.cause(form.noun, name, key).line for key in fields}
-        yield Part(Item(layer.path, form.kind, name), fields, lines)
+        yield _part(Item(layer.path, form.kind, name), form, fields, lines)
 
 
-def _files(run: Run, folder: str, form: Form) -> list[Part]:
-    """Within one config folder a later file replaces an earlier one whole."""
-    parts: dict[str | None, Part] = {}
-    for path, name in pages_under(run, folder, form.noun):
-        if part := _file(run, Item(path, form.kind, name), form):
-            if earlier := parts.get(part.item.name):
-                _shadow(run, earlier.item, part.item)
-            parts[part.item.name] = part
-    return list(parts.values())
-
-
-def _file(run: Run, item: Item, form: Form) -> Part | None:
-    if not (page := read_page(run, item)):
-        return None
-    if page.error:
-        reason = f"its frontmatter is not valid YAML: {page.error}"
-        causes = (Cause(item.path, page.error.line),)
-        fix = "repair the YAML; quoting the value usually does it"
-        run.reject(item, Problem(Code.FRONTMATTER, reason, fix, causes, FRONTMATTER))
-        return None
-    fields = {**page.fields, form.body_key: javascript.trim(page.body)}
-    if mismatch := form.check(fields):
-        raise wrong_type(run, Cause(item.path, page.lines.get(mismatch.keys[0])), mismatch)
-    name = str(fields.get("name", item.name))
-    return Part(Item(item.path, item.kind, name), fields, dict(page.lines))
-
-
-def _shadow(run: Run, loser: Item, winner: Item) -> None:
-    reason = f"{run.show(winner.path)} is also named {loser.name}, and wins"
-    fix = f"rename one of them, or remove {paths.name(winner.path)} there"
-    run.reject(loser, Problem(Code.SHADOWED, reason, fix, (Cause(winner.path),), CONFIG_FOLDERS))
+def _part(item: Item, form: Form, fields: Table, lines: dict[str, int | None]) -> Part:
+    return Part(item, {**fields, "mode": "primary"} if form is MODE else fields, lines)

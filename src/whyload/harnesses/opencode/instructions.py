@@ -34,6 +34,7 @@ NESTED = FACTS.observed(
     "file's folder up to the launch folder, once. A sibling whose path starts like the launch "
     "folder's counts as below it.",
     *("nested-on-read", "nested-fallback-per-folder", "nested-not-on-edit", "nested-outside-cwd"),
+    "read-folder",
 )
 FACTS.observed(
     "size limits",
@@ -71,14 +72,19 @@ class Instructions:
             self._send(path, Tier.ALWAYS, fact)
 
     def on_read(self, target: str) -> None:
-        cwd = self._run.env.cwd
+        run = self._run
+        if run.tree.is_folder(target):
+            return
         for folder in paths.upward(paths.parent(target)):
-            if folder == cwd or not folder.startswith(cwd):
+            if folder == run.env.cwd or not folder.startswith(run.env.cwd):
                 break
             for path in self._first_group([[paths.child(folder, n)] for n in NAMES], NESTED):
                 if path != target and path not in self._system and path not in self._brought:
                     self._brought.add(path)
                     self._send(path, Tier.SCOPED, NESTED)
+
+    def forget_reads(self) -> None:
+        self._brought.clear()
 
     def _first_group(self, groups: list[list[str]], fact: Fact) -> list[str]:
         """The files of the first group that has any. They hide the later groups."""

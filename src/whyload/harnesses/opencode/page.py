@@ -1,14 +1,12 @@
 """Markdown with frontmatter, as OpenCode parses skills, agents and commands."""
 
 import re
-from collections.abc import Iterator
 
 from msgspec import Struct
 
-from whyload import paths
 from whyload.errors import LimitError, ParseError
 from whyload.formats import frontmatter, yaml12
-from whyload.formats.settings import Table
+from whyload.formats.settings import Table, table_at
 from whyload.harnesses.opencode.facts import FACTS
 from whyload.model import Item
 from whyload.session import Run
@@ -17,21 +15,27 @@ FRONTMATTER = FACTS.observed(
     "frontmatter",
     "Frontmatter starts on line 1; a byte order mark and CRLF pass. If the YAML fails, unquoted "
     "top-level values that hold a colon are taken literally and it is parsed once more.",
-    "skill-frontmatter",
+    *("skill-frontmatter", "skill-yaml-dialect"),
 )
 
 # Any line that starts with three dashes closes the block, and so does the end of the file.
 _FENCED = re.compile(r"---(?!-)[^\n]*(?P<header>.*?)(?:\n---\r?\n?|\Z)", re.DOTALL)
-_REPAIRABLE = re.compile(r"---\r?\n.*?\n---", re.DOTALL)
-_COLON_VALUE = re.compile(r"^([A-Za-z_]\w*)[ \t]*:[ \t]*+(?![\"'])(.*:.*?)\r?$", re.M | re.A)
+_REPAIRABLE = re.compile(r"---\r?\n(.*?)\r?\n---", re.DOTALL)
+_COLON_VALUE = re.compile(r"^([A-Za-z_]\w*)[ \t]*:[ \t]*+(?![\"'])(.*:.*)$", re.M | re.A)
+_UNKNOWN_TAG = re.compile(r"^[\w-]+:[ \t]+![^!\s]", re.MULTILINE)
+_DATE_OR_NUMBER = re.compile(r"^([\w-]+):[ \t]+(\d{4}-\d\d-\d\d|\d[\d_]*_\d+)\s*$", re.MULTILINE)
 
 
 class Page(Struct, frozen=True):
+    """With an `error`, `body` is the whole text."""
+
     fields: Table
     lines: dict[str, int]
     body: str
     has_header: bool = True
     error: ParseError | None = None
+    first_error: ParseError | None = None  # before any repair
+    was_rewritten: bool = False  # whether the repair changed the text
 
 
 def read_page(run: Run, item: Item) -> Page | None:
@@ -45,44 +49,36 @@ def read_page(run: Run, item: Item) -> Page | None:
         return None
 
 
-def pages_under(run: Run, folder: str, noun: str) -> Iterator[tuple[str, str]]:
-    """The path and the default name of each page in `folder`'s `noun` and `noun`s folders."""
-    for root in (paths.child(folder, f"{noun}s"), paths.child(folder, noun)):
-        for path in run.tree.walk(root, order=str):
-            if path.endswith(".md"):
-                yield path, paths.relative(path, root).removesuffix(".md")
-
-
 def _parse(text: str) -> Page:
-    text = text.removeprefix(frontmatter.BOM)
-    split = frontmatter.split(text, _FENCED)
+    split = frontmatter.split(text.removeprefix(frontmatter.BOM), _FENCED)
     if split.header is None:
-        return Page({}, {}, text, has_header=False)
+        return Page({}, {}, split.body, has_header=False)
+    document = _document(split.header)
+    if not isinstance(document, ParseError):
+        return Page(document.fields, document.lines, split.body)
+    error, found = document, _REPAIRABLE.match(text)  # a byte order mark defeats the repair
+    header = found[1] if found else ""
+    repaired = _COLON_VALUE.sub(r"\1: |-\n  \2", header.replace("\r\n", "\n"))
+    was_rewritten = repaired != header
+    if not was_rewritten or isinstance(document := _document(repaired), ParseError):
+        return Page({}, {}, text, error=error, first_error=error, was_rewritten=was_rewritten)
+    lines = {line.partition(":")[0]: n for n, line in enumerate(header.split("\n"), 2)}
+    return Page(document.fields, lines, split.body, first_error=error, was_rewritten=True)
+
+
+def _document(header: str) -> yaml12.Document | ParseError:
+    """YAML as js-yaml 3 reads it, where that differs from YAML 1.2. Raises LimitError."""
+    if tag := _UNKNOWN_TAG.search(header):
+        return ParseError("a leading ! reads as a tag", header.count("\n", 0, tag.start()) + 1)
+    header = re.sub("[\x85\u2028\u2029]", " ", header)  # no line breaks to js-yaml
+    header = re.sub(r"(?m)^\t[\t ]*", "", header)  # a tab is skipped, and indents nothing
     try:
-        document = _document(split.header, may_repair=bool(_REPAIRABLE.match(text)))
+        document = yaml12.parse(_DATE_OR_NUMBER.sub(r"\1: 0", header))
     except LimitError:
         raise
     except ParseError as error:
-        return Page({}, {}, text, error=error)
-    return Page(document.fields, document.lines, split.body)
-
-
-def _document(header: str, may_repair: bool) -> yaml12.Document:
-    try:
-        return _strict(header)
-    except ParseError as error:
-        if isinstance(error, LimitError) or not may_repair:
-            raise
-        try:
-            repaired = _strict(_COLON_VALUE.sub(r"\1: |-\n  \2", header))
-        except ParseError:
-            raise error from None
-    keys = enumerate((line.partition(":")[0] for line in header.split("\n")), 1)
-    return yaml12.Document(repaired.value, {key: number for number, key in keys}, ())
-
-
-def _strict(header: str) -> yaml12.Document:
-    document = yaml12.parse(header)
+        return error
     for key, line in document.repeated:
-        raise ParseError(f"the key {key} is given twice", line)
-    return document
+        return ParseError(f"the key {key} is given twice", line)
+    fields = table_at(document.value, "<<") | document.fields
+    return yaml12.Document(fields, document.lines, ())

@@ -14,6 +14,14 @@ class Mismatch(Struct, frozen=True):
     keys: tuple[str, ...]
     expected: str
 
+    @property
+    def key(self) -> str:
+        return ".".join(self.keys)
+
+    @property
+    def fix(self) -> str:
+        return f"make `{self.key}` {self.expected}, or remove it"
+
 
 Check = Callable[[Any], Mismatch | None]
 
@@ -54,10 +62,17 @@ def _server(value: Any) -> Mismatch | None:
     return Mismatch((), '{"type": "local", "command": [...]} or {"type": "remote", "url": ...}')
 
 
+def _agent_entry(value: Any) -> Mismatch | None:
+    if isinstance(value, dict) and "permissions" in value:
+        return Mismatch(("permissions",), _SINGULAR)
+    return AGENT(value)
+
+
 def _command(value: Any) -> Mismatch | None:
     return _COMMAND_FIELDS({"template": None, **value} if isinstance(value, dict) else value)
 
 
+_SINGULAR = "singular, `permission`"
 _STRING = _rule("a string", lambda value: isinstance(value, str))
 _BOOLEAN = _rule("true or false", lambda value: isinstance(value, bool))
 _NUMBER = _rule("a number", lambda value: type(value) in (int, float))
@@ -94,14 +109,20 @@ AGENT_KEYS: dict[str, Check] = {
 }
 AGENT = _table(AGENT_KEYS)
 COMMAND: Check = _command
+SERVER: Check = _server
 CONFIG_KEYS: dict[str, Check] = {
-    **dict.fromkeys(("model", "small_model", "default_agent"), _STRING),
-    **dict.fromkeys(("agent", "mode"), _table({}, AGENT)),
+    **dict.fromkeys(("small_model", "default_agent"), _STRING),
+    **dict.fromkeys(("agent", "mode"), _table({}, _agent_entry)),
     "instructions": _STRINGS,
     "skills": _table({"paths": _STRINGS, "urls": _STRINGS}),
     "command": _table({}, COMMAND),
     "mcp": _table({}, _server),
     "plugin": _LIST,
+    "permissions": _rule(_SINGULAR, lambda value: False),
+    "share": _one_of("manual", "auto", "disabled"),
+    "autoupdate": _rule("true, false or notify", lambda value: value in (True, False, "notify")),
+    **dict.fromkeys(("disabled_providers", "enabled_providers"), _STRINGS),
+    "provider": _table({}, _table({})),
     "permission": _PERMISSION,
     "tools": _TOOLS,
     "tool_output": _table({"max_lines": _COUNT, "max_bytes": _COUNT}),

@@ -1,14 +1,16 @@
 """One `opencode run`. A request is the system prompt, the tools, then the conversation."""
 
-from whyload.harnesses.opencode import agents, commands, cost, definitions, extensions
+from whyload.formats.settings import Table
+from whyload.harnesses.opencode import advice, agents, commands, cost, extensions, unread
 from whyload.harnesses.opencode.agents import Agent, Agents
 from whyload.harnesses.opencode.config import Config
+from whyload.harnesses.opencode.definitions import Reader
 from whyload.harnesses.opencode.instructions import Instructions
 from whyload.harnesses.opencode.layout import Layout
 from whyload.harnesses.opencode.permissions import Rule, denial, removal
 from whyload.harnesses.opencode.skills import Skills
-from whyload.model import Kind, Step, StepKind, Tier
-from whyload.session import Run, Session
+from whyload.model import Item, Kind, Problem, Step, StepKind, Tier
+from whyload.session import Candidate, Run, Session
 
 
 class OpenCodeSession(Session):
@@ -17,14 +19,15 @@ class OpenCodeSession(Session):
         self._layout = layout = Layout(run)
         self._config = config = Config(run, layout)
         # Agents and commands are always read: one with a wrong value stops the start.
-        self._agents = Agents(run, config)
-        self._commands = definitions.definitions(run, config, definitions.COMMAND)
+        reader = Reader(run, config)
+        self._commands = reader.commands()
+        self._agents = Agents(run, config, reader.agents())
         self._instructions = Instructions(run, layout, config)
         self._skills = Skills(run, layout, config)
         self._lead = self._agents.default()
 
     def launch(self) -> None:
-        run, lead = self.run, self._lead
+        run = self.run
         if run.wants(Kind.INSTRUCTION, Kind.RULE):
             self._instructions.find()
         if run.wants(Kind.SKILL):
@@ -32,12 +35,14 @@ class OpenCodeSession(Session):
         if run.wants(Kind.SETTINGS, Kind.HOOK, Kind.MCP):
             extensions.declare_plugins(run, self._layout, self._config)
             extensions.declare_servers(run, self._config)
+            for layer in self._config.layers:
+                advice.config_keys(run, layer)
         if run.wants(Kind.PROMPT):
             commands.hold(run, self._commands)
-        cost.declare(run, has_own_prompt=bool(lead.definition and lead.definition.body))
-        self._open(lead, lead.rules, Tier.ALWAYS)
         if run.scenario.prompt.startswith("/"):
             self._run_command(*run.scenario.prompt[1:].partition(" ")[::2])
+        else:
+            self._open_main()
 
     def touch(self, step: Step) -> None:
         if step.kind is StepKind.READ:
@@ -56,9 +61,18 @@ class OpenCodeSession(Session):
             with self.run.child():
                 self._open(agent, agents.child_rules(agent), Tier.INVOKED)
 
+    def why_unread(self, candidate: Candidate) -> Problem | None:
+        return unread.explain(self.run, self._layout, candidate)
+
+    def _open_main(self) -> None:
+        lead = self._lead
+        cost.declare(self.run, self._config, bool(lead.definition and lead.definition.body))
+        self._open(lead, lead.rules, Tier.ALWAYS)
+
     def _open(self, agent: Agent, rules: list[Rule], tier: Tier) -> None:
         """The system prompt and the tools of an agent's first request."""
         self._agents.send_prompt(agent, tier)
+        cost.list_references(self.run, self._config)
         self._instructions.send_system()
         self._skills.offer(agent.rules)
         if self.run.wants(Kind.AGENT):
@@ -66,10 +80,31 @@ class OpenCodeSession(Session):
 
     def _run_command(self, name: str, arguments: str) -> None:
         if command := self._commands.get(name):
-            item, template = command.item, command.body
+            self._invoke(command.item, command.body, command.fields, arguments)
         elif skill := self._skills.named.get(name):
-            item, template = skill.item, skill.page.body
+            self._invoke(skill.item, skill.page.body, {}, arguments)
         else:
-            self.run.refuse_step(f"it has no command named /{name}")
+            self._open_main()
+            if name not in ("init", "review"):  # built in
+                self.run.refuse_step(f"it has no command named /{name}")
+
+    def _invoke(self, item: Item, template: str, fields: Table, arguments: str) -> None:
+        run = self.run
+        agent = self._agents.named.get(fields["agent"]) if fields.get("agent") else self._lead
+        if agent is None:
+            self._open_main()
+            run.refuse_step(f"/{item.name} names the agent {fields['agent']}, which does not exist")
             return
-        commands.invoke(self.run, self._layout, self._instructions, item, template, arguments)
+        text = commands.expand(run, item, template, arguments)
+        if fields.get("subtask", agent.mode == "subagent"):
+            with run.child():
+                self._open(agent, agents.child_rules(agent), Tier.INVOKED)
+                commands.send(run, item, text)
+                commands.attach(run, self._layout, self._instructions, item, text)
+            self._open_main()
+            commands.send(run, item, f"{text}\n{fields.get('description', '')}")
+        else:
+            self._lead = agent
+            self._open_main()
+            commands.send(run, item, text)
+            commands.attach(run, self._layout, self._instructions, item, text)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.formats import javascript
@@ -13,9 +14,8 @@ from whyload.harnesses.opencode.facts import FACTS
 from whyload.harnesses.opencode.layout import NO_CLAUDE, Layout
 from whyload.harnesses.opencode.page import FRONTMATTER, Page, read_page
 from whyload.harnesses.opencode.permissions import Rule, denial, removal
-from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.model import Cause, Code, Item, Kind, Problem, Status, Tier
 from whyload.session import Run
-from whyload.wording import series
 
 DISCOVERY = FACTS.observed(
     "skills",
@@ -51,6 +51,7 @@ BODY_LIMIT = FACTS.observed(
     "skill-body-limit",
 )
 
+NO_EXTERNAL = "OPENCODE_DISABLE_EXTERNAL_SKILLS"
 _ENTRY = 97  # around a listing entry, besides its path
 
 
@@ -105,7 +106,7 @@ class Skills:
 
     def _files(self) -> Iterator[str]:
         run, layout = self._run, self._layout
-        if not layout.switch("OPENCODE_DISABLE_EXTERNAL_SKILLS"):
+        if not layout.switch(NO_EXTERNAL):
             no_claude = layout.switch(NO_CLAUDE, f"{NO_CLAUDE}_SKILLS")
             for folder in [run.env.home, *layout.chain]:
                 for vendor in (".agents",) if no_claude else (".claude", ".agents"):
@@ -139,12 +140,26 @@ class Skills:
         if (rival.page.fields, rival.page.body) == (kept.page.fields, kept.page.body):
             run.merge(rival.item, kept.item.path, RACE)
             return
-        shown = series([run.show(kept.item.path)])
-        reason = f"{shown} has the same name; only one is kept, and which can vary between runs"
-        causes = (Cause(kept.item.path, kept.page.lines.get("name")),)
-        problem = Problem(Code.RACE, reason, "rename or remove one of them", causes, RACE)
-        run.reject(rival.item, problem)
+        run.reject(rival.item, problem := self._race(kept))
         run.notice(rival.item.path, rival.page.lines.get("name"), problem)
+        if (listed := run.ledger.best(kept.item.path)) and listed.status is Status.ELIGIBLE:
+            race = self._race(rival)  # the copy that we list is only a guess at the winner
+            run.ledger.overrule(
+                replace(
+                    listed,
+                    reason=race.reason,
+                    code=race.code,
+                    causes=race.causes,
+                    fix=race.fix,
+                    fact=RACE,
+                )
+            )
+
+    def _race(self, other: Skill) -> Problem:
+        shown = self._run.show(other.item.path)
+        reason = f"{shown} has the same name; only one is kept, and which varies between runs"
+        causes = (Cause(other.item.path, other.page.lines.get("name")),)
+        return Problem(Code.RACE, reason, "rename or remove one of them", causes, RACE)
 
     def _returned(self, name: str) -> tuple[str, Problem | None]:
         """The body as the skill tool returns it, and why it is cut, if it is."""
