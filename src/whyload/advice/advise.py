@@ -13,7 +13,7 @@ from whyload import paths
 from whyload.advice.caveats import caveat, left_behind, unhelped
 from whyload.advice.homes import Fit, Home, Proposal, stay
 from whyload.advice.layout import Layout
-from whyload.advice.prose import Prose, is_prohibition, is_step, read, slug
+from whyload.advice.prose import Prose, is_named_step, is_prohibition, is_step, read, slug
 from whyload.advice.repeats import Repeat, by_precedence, find_repeats, repeat_fit
 from whyload.advice.scopes import scope_fit
 from whyload.advice.sections import Section, sections
@@ -82,9 +82,12 @@ class _Adviser:
         self._workspace = workspace
         self._harnesses = {harness.id: harness for harness in harnesses}
         self.files = by_precedence(standing_files(workspace, traces))
-        self._sections = {file.path: sections(file.path, file.text) for file in self.files}
+        self._sections = {
+            file.path: [file.before_managed(s) for s in sections(file.path, file.text)]
+            for file in self.files
+        }
         every = [section for found in self._sections.values() for section in found]
-        self._ids = _ids(workspace, every)
+        self._ids = self._make_ids(every)
         decisions = (decision for trace in traces for decision in trace.decisions)
         self._skills = {d.name for d in decisions if d.kind is Kind.SKILL and d.name}
         workspace.counter.count_all(section.text for section in every)
@@ -108,12 +111,13 @@ class _Adviser:
         whole = self._propose(file, section)
         moving = [part for part in parts if part.home is not Home.STAY]
         if whole.home is Home.STAY:
-            return parts if moving or (parts and self._is_whole_file(section)) else [whole]
-        # A rule can hold what its parts would have on their own, unless they are for other files.
+            is_title = file.is_entry and self._is_whole_file(section)
+            return parts if moving or (parts and is_title) else [whole]
         strays = [part for part in moving if not self._goes_with(part, whole)]
         return parts if strays and whole.home is not Home.DELETE else [whole]
 
     def _goes_with(self, part: Proposal, whole: Proposal) -> bool:
+        """A rule can hold any of its parts but one that is for other files."""
         if part.home is Home.RULE and whole.home is Home.RULE:
             return self._layout.covered(part.globs) <= self._layout.covered(whole.globs)
         return part.home in (whole.home, Home.DELETE) or whole.home is Home.RULE
@@ -125,7 +129,7 @@ class _Adviser:
         tokens = count(section.text)
         saved = tokens - count(left_behind(fit, name, describe(section, fit.home)))
         if fit.home is not Home.STAY and saved < LEAST_SAVING[fit.home]:
-            fit = stay(f"too small to move: it would save {plural(max(0, saved), 'token')}")
+            fit = stay(f"would save only {plural(max(0, saved), 'token')}")
         elif len(unhelped(fit, readers)) == len(readers):
             fit = stay("it is for some files only, but no agent that gets it has scoped rules")
         return Proposal(
@@ -151,19 +155,36 @@ class _Adviser:
             return repeated
         if file.is_entry and (not section.level or self._is_whole_file(section)):
             return stay("it introduces the project")
-        if is_step(section.title):
+        is_chapter = all(map(self._is_whole_file, self._ancestors(section)))
+        if is_named_step(section.title) or (is_step(section.title) and not is_chapter):
             return stay("it is one of a numbered series")
         base = paths.relative(paths.parent(file.path), self._workspace.env.root)
         # A rule arrives for certain and a skill does not, so a rule is the first choice.
         fit = scope_fit(section, prose, self._layout, base if file.is_entry else "")
-        return fit or task_fit(section, prose) or stay("nothing limits it to some files or tasks")
+        return fit or task_fit(section, prose) or stay("any task may need it")
 
     def _is_whole_file(self, section: Section) -> bool:
         headed = (other for other in self._sections[section.path] if other.level)
         return section.level == 1 and all(map(section.holds, headed))
 
+    def _ancestors(self, section: Section) -> list[Section]:
+        return [s for s in self._sections[section.path] if s is not section and s.holds(section)]
+
+    def _make_ids(self, every: Sequence[Section]) -> dict[Section, str]:
+        """Namesakes are told apart by the headings above them, which other moves do not change."""
+        slugs = {s: slug(s.title or f"{paths.stem(s.path)} intro") for s in every}
+        uses, taken, ids = Counter(slugs.values()), Counter[str](), {}
+        for section, name in slugs.items():
+            if uses[name] > 1:
+                above = (ancestor.title for ancestor in self._ancestors(section))
+                place = repr((self._workspace.env.display(section.path), *above))
+                name += "-" + blake2b(place.encode(), digest_size=2).hexdigest()
+            taken[name] += 1
+            ids[section] = name if taken[name] == 1 else f"{name}--{taken[name]}"
+        return ids
+
     def _name(self, section: Section) -> str:
-        name = self._ids[section]
+        name = self._ids[section].replace("--", "-")
         return f"{name}-notes" if name in self._skills else name
 
     @cached_property
@@ -183,16 +204,3 @@ def _outermost(found: Sequence[Section]) -> list[Section]:
 
 def _imports(prose: Prose) -> bool:
     return bool(_IMPORT.search(re.sub(r"`[^`]*`", "", prose.text)))
-
-
-def _ids(workspace: Workspace, every: Sequence[Section]) -> dict[Section, str]:
-    """Namesakes are told apart by content, not position: an old id never means a new section."""
-    slugs = {section: slug(section.title or paths.stem(section.path)) for section in every}
-    uses, taken, ids = Counter(slugs.values()), Counter[str](), {}
-    for section, name in slugs.items():
-        if uses[name] > 1:
-            content = workspace.env.display(section.path) + section.text.strip()
-            name += "-" + blake2b(content.encode(errors="replace"), digest_size=2).hexdigest()
-        taken[name] += 1
-        ids[section] = name if taken[name] == 1 else f"{name}-{taken[name]}"
-    return ids

@@ -46,7 +46,7 @@ def left_behind(fit: Fit, name: str, description: str) -> str:
     listing = f"- {name}: {description} (file: .agents/skills/{name}/SKILL.md)\n"
     return {
         Home.RULE: f"For {', '.join(fit.globs)}, read .agents/rules/{name}.md.\n",
-        Home.SKILL: f"{listing}For {name}, use the `{name}` skill.\n",
+        Home.SKILL: f"{listing}{name}: use the `{name}` skill.\n",
         Home.PROMPT: f"- {name}: {description}\n",
         Home.AGENT: f"- {name}: {description}\n",
     }.get(fit.home, "")

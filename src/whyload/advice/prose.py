@@ -11,7 +11,8 @@ _LONGEST_SLUG = 40
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _LINK = re.compile(r"\[([^\[\]\n]*)\]\([^()\n]*\)")
 _SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?=[A-Z`])")
-_STEP_TITLE = re.compile(r"(?:(?:step|phase|stage) \d+|\d+[.):])(?!\d)", re.IGNORECASE)
+_STEP_TITLE = re.compile(r"(?:step|phase|stage) \d+", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+(?:\.\d+)*[.):] |\d+(?:\.\d+)+ ")
 _SHELLS = {"", "sh", "bash", "zsh", "shell", "console", "powershell", "pwsh", "ps1", "cmd", "bat"}
 
 _FORBIDS = re.compile(
@@ -89,7 +90,18 @@ def words(text: str) -> list[str]:
 
 
 def is_step(title: str) -> bool:
+    return bool(_STEP_TITLE.match(plain(title)) or _NUMBER.match(plain(title)))
+
+
+def is_named_step(title: str) -> bool:
+    """A bare number may be a chapter's, but "Step 2" is always part of something."""
     return bool(_STEP_TITLE.match(plain(title)))
+
+
+def topic(title: str) -> str:
+    """A heading without its number and leading emoji."""
+    text = re.sub(r"^[^\w`/*.$\"']+", "", plain(title))
+    return text[number.end() :] if (number := _NUMBER.match(text)) else text
 
 
 def is_prohibition(text: str) -> bool:
@@ -103,9 +115,10 @@ def is_prohibition(text: str) -> bool:
 
 def slug(title: str) -> str:
     """A name that is valid for a skill and for a file on every platform."""
-    letters = unicodedata.normalize("NFKD", plain(title).replace("'", ""))
+    letters = unicodedata.normalize("NFKD", topic(title).replace("'", ""))
     unaccented = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    joined = "-".join(re.findall(r"[a-z0-9]+", unaccented.lower()))
+    spelt = re.sub(r"\b([cf])#", r"\1sharp", unaccented.lower().replace("c++", "cpp"))
+    joined = "-".join(re.findall(r"[a-z0-9]+", spelt))
     if len(joined) > _LONGEST_SLUG:
         joined = joined[: _LONGEST_SLUG + 1].rpartition("-")[0] or joined[:_LONGEST_SLUG]
     return joined or "section"

@@ -96,10 +96,16 @@ def repeat_fit(
     """Deletion, if each of the section's readers gets all its words from one of `kept`."""
     said = normalize(_without_heading(section))
     for other in kept:
-        if said and all(f" {said} " in f" {other.arrived.get(h, '')} " for h in readers):
+        arrives = said and all(said in other.arrived.get(harness, "") for harness in readers)
+        # Under another heading, the same words may be said of something else.
+        if arrives and _bare_lines(section.text) <= _bare_lines(other.text):
             place = workspace.env.display(other.path)
             return Fit(Home.DELETE, (f"{place} says the same word for word, to the same agents",))
     return None
+
+
+def _bare_lines(text: str) -> set[str]:
+    return {normalize(line).strip("#=- ") for line in text.split("\n")} - {""}
 
 
 def _without_heading(section: Section) -> str:

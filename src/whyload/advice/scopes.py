@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from whyload.advice.homes import Fit, Home, stay
 from whyload.advice.layout import DOCUMENT_TYPES, LANGUAGES, Layout
-from whyload.advice.prose import Prose, plain, words
+from whyload.advice.prose import Prose, topic, words
 from whyload.advice.sections import Section
 from whyload.advice.tasks import EVERY_TASK
 from whyload.wording import clip, plural, series
@@ -37,7 +37,7 @@ _DECLARES = re.compile(
 )
 _SPAN = re.compile(r"`([^`]+)`|(?<![\w`/.*-])([\w.*-]+/[\w.*/-]*|[\w-]+(?= (?:folder|directory)))")
 _RUNS_TESTS = re.compile(
-    r"`[^`]*\b(?:pytest|jest|vitest|rspec|tox)\s[^`]*`|`[^`]*[ /]test\b(?![/._-])[^`]*`"
+    r"`[^`]*\b(?:pytest|jest|vitest|rspec|tox)\s[^`]*`|`[\w.][^`]*[ /]test\b(?![/._-])[^`]*`"
     r"|\brun (?:the |all |unit )*tests\b",
     re.IGNORECASE,
 )
@@ -52,16 +52,16 @@ _DEMANDS_TESTS = re.compile(
 
 def scope_fit(section: Section, prose: Prose, layout: Layout, base: str) -> Fit | None:
     """`base` is the folder that the section's file speaks from, relative to the root."""
-    title = plain(section.title)
+    title = topic(section.title)
     if not prose.directive_share or _MAP_TITLE.search(title) or EVERY_TASK.search(prose.text):
         return None
-    fit = _declared(prose, layout, base) or _by_file_types(prose, layout, base)
+    fit = (
+        _declared(prose, layout, base)
+        or _by_file_types(prose, layout, base)
+        or _by_tests(title, prose, layout)
+    )
     if not fit and prose.directive_share >= _LEAST_DIRECTIVE:
-        fit = (
-            _by_tests(title, prose, layout)
-            or _by_language(title, prose, layout)
-            or _by_folder(title, prose, layout, base)
-        )
+        fit = _by_language(title, prose, layout) or _by_folder(title, prose, layout, base)
     if not fit or len(fit.globs) > _MOST_GLOBS:
         return None
     count, share = len(layout.covered(fit.globs)), layout.source_share(fit.globs)
@@ -133,7 +133,9 @@ def _by_folder(title: str, prose: Prose, layout: Layout, base: str) -> Fit | Non
     else:
         folder = layout.folder_named("-".join(w for w in words(title) if w not in _FILLER))
         globs = [f"{folder}/**"] if folder else []
-        is_sure = bool(mentioned) and _inside(mentioned, globs, layout)
+        # A bare name may head advice on when to go there, which is needed elsewhere.
+        is_for_work = any(word in _FILLER for word in words(title))
+        is_sure = is_for_work and bool(mentioned) and _inside(mentioned, globs, layout)
     if not globs or not is_sure:
         return None
     named = series(glob.removesuffix("**") if glob.endswith("/**") else glob for glob in globs)

@@ -5,16 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
-from whyload.advice.sections import Section
+from whyload.advice.sections import Section, lines_of
 from whyload.load.survey import VENDORED_FOLDERS
 from whyload.load.workspace import Workspace
 from whyload.model import Kind, Part, Tier, Trace
 from whyload.reports.sentences import normalize
 
 _MANAGED_BLOCK = re.compile(
-    r"<!-- ?([\w-]+):(?:begin|start)\b[^\n]*?-->.*?<!-- ?\1:end\b[^\n]*?-->", re.DOTALL
+    r"<!-- ?([\w-]+):(?:begin|start)\b[^\n]*?-->.*?<!-- ?\1:end\b[^\n]*?-->",
+    re.DOTALL | re.IGNORECASE,
 )
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
@@ -31,6 +33,15 @@ class StandingFile(Struct, frozen=True, kw_only=True):
         lines = list(filter(None, map(normalize, _COMMENT.sub("", section.text).split("\n"))))
         marks = lines[:1] if section.title else lines
         return tuple(h for h, text in self.arrived.items() if any(line in text for line in marks))
+
+    def before_managed(self, section: Section) -> Section:
+        """`section` without the managed block, or the start of one, that it ends in."""
+        lines = lines_of(section.text)
+        for first, last in self.managed:
+            kept, after = lines[: first - section.start], lines[last - section.start + 1 :]
+            if section.start < first <= section.end and not "".join(after).strip():
+                return replace(section, end=first - 1, text="".join(kept))
+        return section
 
     def touches_managed(self, start: int, end: int) -> bool:
         return any(first <= end and start <= last for first, last in self.managed)

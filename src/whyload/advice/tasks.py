@@ -3,7 +3,7 @@
 import re
 
 from whyload.advice.homes import Fit, Home, stay
-from whyload.advice.prose import Prose, is_prohibition, is_step, plain, read
+from whyload.advice.prose import Prose, is_named_step, is_prohibition, is_step, plain, read, topic
 from whyload.advice.sections import Section
 from whyload.wording import clip, plural, series
 
@@ -18,10 +18,15 @@ _OCCASIONAL = re.compile(
     r"|(?:add|adding|create|creating) (?:an? new|new|an?)(?: [\w-]+)+|updating dependencies)\b",
     re.IGNORECASE,
 )
+_STANDING_TITLE = re.compile(
+    r"\b(?:important|required|rules|principles|conventions|guidelines|overview|architecture"
+    r"|structure|verif\w+|validat\w+|features?|bugs?|changes?|tasks?$|code)\b",
+    re.IGNORECASE,
+)
+# These hold a section back from a subheading too.
 _EVERYDAY_TITLE = re.compile(
-    r"\b(?:critical|important|mandatory|required|rules|principles|conventions|guidelines|overview"
-    r"|architecture|structure|(?:common|essential|development|build) commands|commits?|committing"
-    r"|pull requests?|prs?|lint\w*|formatting|verif\w+|validat\w+|running tests|features?|bugs?)\b"
+    r"\b(?:critical|mandatory|(?:common|essential|development|build) commands|commits?|committing"
+    r"|pull requests?|prs?|lint\w*|formatting|style|running tests)\b"
     r"|^(?:build|building|tests?|testing|commands|development|(?:development )?workflow)$"
     r"|\b(?:build|test|testing|development),? (?:and|&) ",
     re.IGNORECASE,
@@ -52,7 +57,7 @@ _SPECIALIST = re.compile(
 
 
 def task_fit(section: Section, prose: Prose) -> Fit | None:
-    title = plain(section.title)
+    title = topic(section.title)
     fit = _role(title, prose) or _recipe(title, prose) or _procedure(title, prose)
     if fit and is_prohibition(section.text):
         return stay(f"it holds a prohibition, which must not wait for the {fit.home} to load")
@@ -64,7 +69,7 @@ def describe(section: Section, home: Home) -> str:
     if home not in (Home.SKILL, Home.PROMPT, Home.AGENT):
         return ""
     prose = read(section.text)
-    title = _clause(section.title or prose.opening) or "Project instructions"
+    title = _clause(topic(section.title) or prose.opening) or "Project instructions"
     if home is Home.PROMPT:
         return f"{title}."
     if occasion := _occasion(prose):
@@ -75,7 +80,7 @@ def describe(section: Section, home: Home) -> str:
     covers = f" Covers: {clip('; '.join(topics), _LONGEST_CLAUSE)}." if topics else ""
     subject = re.sub(r"(?i)^how to ", "", title)
     lead = "you need to" if subject != title else "the task involves"
-    return f"Use when {lead} {_lower_first(subject)}.{covers}".replace("….", "…")
+    return f"Use when {lead} {_as_phrase(subject)}.{covers}".replace("….", "…")
 
 
 def _role(title: str, prose: Prose) -> Fit | None:
@@ -99,7 +104,7 @@ def _procedure(title: str, prose: Prose) -> Fit | None:
     if prose.steps < _FEWEST_STEPS and not prose.commands:
         return None
     parts = [subtitle for subtitle in prose.subtitles if not is_step(subtitle)]
-    if any(map(_EVERYDAY_TITLE.search, (title, *parts))):
+    if _STANDING_TITLE.search(title) or any(map(_EVERYDAY_TITLE.search, (title, *parts))):
         return None
     if named := _OCCASIONAL.search(title):
         reason = f'its heading names an occasional task: "{named[0]}"'
@@ -107,6 +112,8 @@ def _procedure(title: str, prose: Prose) -> Fit | None:
         return None
     elif (occasion := _occasion(prose)) and (len(prose.commands) > 1 or prose.steps):
         reason = f'it is for one occasion: "{clip(occasion, 70)}"'
+    elif len(prose.commands) > 1 and sum(map(is_named_step, prose.subtitles)) >= _FEWEST_STEPS:
+        reason = "it is a runbook, with a heading for each step"
     else:
         return None
     if EVERY_TASK.search(prose.opening):
@@ -126,6 +133,13 @@ def _shape(prose: Prose) -> str:
 
 def _clause(text: str) -> str:
     return clip(plain(text).replace("`", ""), _LONGEST_CLAUSE).rstrip(".:")
+
+
+def _as_phrase(title: str) -> str:
+    """In a heading that is not in title case, a later capital marks a name."""
+    if any(word.islower() and len(word) > len("with") for word in title.split()):
+        return _lower_first(title)
+    return " ".join(map(_lower_first, title.split()))
 
 
 def _lower_first(text: str) -> str:

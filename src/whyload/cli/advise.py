@@ -76,7 +76,9 @@ def _draw(screen: Screen, env: Environment, advice: Advice, show_all: bool) -> N
         screen.paragraph(Styled(TOKEN_NOTE, "dim"))
         screen.paragraph("To carry one out, run `whyload move ID`.")
     elif advice.files:
-        screen.paragraph(f"Nothing to move in {series(map(env.display, advice.files), most=3)}.")
+        names = [env.display(file) for file in advice.files]
+        where = series(names) if len(names) < 3 else plural(len(names), "always-on file")
+        screen.paragraph(f"Nothing to move in {where}.")
     else:
         screen.paragraph("Nothing to move: the project has no always-on files of its own.")
 
@@ -126,7 +128,9 @@ def _draw_repeats(
     for repeat in shown:
         place = _lines(env, repeat.path, repeat.start, repeat.end)
         other = f"{env.display(repeat.other)}:{repeat.other_line}"
-        cost = f"twice for {series(repeat.harnesses)}" if repeat.harnesses else "its only load"
+        cost = (
+            f"twice for {series(repeat.harnesses)}" if repeat.harnesses else "not loaded otherwise"
+        )
         line = f"{place} repeats {other} ({plural(repeat.tokens, 'token')}, {cost})"
         screen.paragraph(line, indent=2, hanging=2)
     if len(shown) < len(largest):
