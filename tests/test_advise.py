@@ -116,6 +116,7 @@ def test_text_for_some_files_becomes_a_rule(tmp_path, section, globs):
         f"## Rust style\n{STYLE}",
         f"## Testing\n- Write tests first.\n{STYLE}",
         f"## Testing\n{STYLE}```sh\nmake check\n```\n",
+        "## Testing\n" + "- `fixtures.md` - Never share a fixture between two suites\n" * 9,
         "## SQL style\n- Use upper case.\n",
         f"## Development workflow\n{STEPS}",
         f"## Cutting a release\n{STEPS}\nNever release on a Friday.\n",
@@ -166,6 +167,11 @@ def test_a_harness_without_scoped_rules_saves_nothing(tmp_path):
     assert "codex has no scoped rules" in move["caveat"]
     assert found["saved"] == {"codex": 0, "copilot": move["saved"]}
     assert moves(tmp_path, text, harnesses=["codex"]) == {}
+
+
+def test_a_folder_helps_only_a_harness_that_loads_nested_files_on_touch(tmp_path):
+    found = advice(tmp_path, agents(f"## Test style\n{STYLE}"), harnesses=["codex", "opencode"])
+    assert found["saved"]["opencode"] > found["saved"]["codex"] == 0
 
 
 def test_it_covers_imports_and_links_once_and_no_personal_file(tmp_path):

@@ -24,9 +24,9 @@ def caveat(
         notes.append(f"It names the skill {series(named, 'or')}: it may belong there instead.")
     if unscoped := unhelped(fit, readers):
         verb = "has" if len(unscoped) == 1 else "have"
+        why = "no nested file would load" if _is_folder(fit) else "the globs are no single folder"
         notes.append(
-            f"{series(unscoped)} {verb} no scoped rules and the globs are no single folder, "
-            "so it saves nothing there."
+            f"{series(unscoped)} {verb} no scoped rules and {why}, so it saves nothing there."
         )
     if fit.home is Home.RULE and is_prohibition(section.text):
         notes.append("It holds a prohibition, which arrives only once a matching file is touched.")
@@ -35,10 +35,10 @@ def caveat(
 
 def unhelped(fit: Fit, readers: Sequence[Harness]) -> list[str]:
     """The harnesses that have no way to scope a rule to these globs."""
-    is_one_folder = len(fit.globs) == 1 and re.fullmatch(r"[^*]+/\*\*", fit.globs[0])
-    if fit.home is not Home.RULE or is_one_folder:
+    if fit.home is not Home.RULE:
         return []
-    return [harness.id for harness in readers if harness.scope_key is None]
+    without_rules = (harness for harness in readers if harness.scope_key is None)
+    return [h.id for h in without_rules if not (_is_folder(fit) and h.loads_on_touch)]
 
 
 def left_behind(fit: Fit, name: str, description: str) -> str:
@@ -50,6 +50,10 @@ def left_behind(fit: Fit, name: str, description: str) -> str:
         Home.PROMPT: f"- {name}: {description}\n",
         Home.AGENT: f"- {name}: {description}\n",
     }.get(fit.home, "")
+
+
+def _is_folder(fit: Fit) -> bool:
+    return len(fit.globs) == 1 and bool(re.fullmatch(r"[^*]+/\*\*", fit.globs[0]))
 
 
 def _skills_named(section: Section, skills: Collection[str]) -> list[str]:

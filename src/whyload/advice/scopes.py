@@ -21,6 +21,7 @@ _MAP_TITLE = re.compile(
     r"|references?|set ?up|install\w*|run|running|build|building|key files)\b",
     re.IGNORECASE,
 )
+_INDEX_ENTRY = re.compile(r"`?[\w*-]*[./][\w.*/-]*`?(?::| [-\u2013\u2014] |$)")
 # Words of a heading that say what kind of text follows, and nothing of its subject.
 _FILLER = {
     *("and", "for", "in", "of", "on", "the", "with", "specific", "only", "general", "notes"),
@@ -55,6 +56,8 @@ def scope_fit(section: Section, prose: Prose, layout: Layout, base: str) -> Fit 
     title = topic(section.title)
     if not prose.directive_share or _MAP_TITLE.search(title) or EVERY_TASK.search(prose.text):
         return None
+    if 2 * sum(bool(_INDEX_ENTRY.match(p)) for p in prose.paragraphs) > len(prose.paragraphs):
+        return stay("it is an index of files")
     fit = (
         _declared(prose, layout, base)
         or _by_file_types(prose, layout, base)
