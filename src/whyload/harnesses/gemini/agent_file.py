@@ -27,8 +27,12 @@ _TOOLS = (
     *("glob", "grep_search", "search_file_content", "list_directory", "read_file"),
     *("read_many_files", "replace", "write_file", "run_shell_command", "write_todos"),
     *("google_web_search", "web_fetch", "activate_skill", "ask_user", "get_internal_docs"),
-    *("enter_plan_mode", "exit_plan_mode", "invoke_agent", "*"),
+    *("enter_plan_mode", "exit_plan_mode", "invoke_agent", "update_topic", "complete_task"),
+    *("read_mcp_resource", "list_mcp_resources", "tracker_create_task", "tracker_update_task"),
+    *("tracker_get_task", "tracker_list_tasks", "tracker_add_dependency", "tracker_visualize"),
 )
+_OTHER_TOOL = re.compile(r"\*|discovered_tool_.*|mcp_(\*|[A-Za-z0-9.:-]+_(\*|(?!_+$)[\w.:-]+))")
+_REMOTE_KEYS = {"agent_card_url", "agent_card_json"}
 
 
 class Agent(Struct, frozen=True):
@@ -64,6 +68,10 @@ def parse_agent(path: str, text: str) -> Agent | Problem:
         fix = "repair that line; a value with a colon in it needs quotes"
         return problem(f"its frontmatter is not valid YAML: {error}", fix, error.line)
     fields = document.fields
+    remotes = document.value if isinstance(document.value, list) else [fields]
+    if any(isinstance(entry, dict) and _REMOTE_KEYS & set(entry) for entry in remotes):
+        reason = "it defines a remote agent, which is listed only if its agent card can be loaded"
+        return Problem(Code.UNPREDICTABLE, reason, "check with /agents list in gemini")
     for key, reason, fix in _faults(fields):
         return problem(reason, fix, document.lines.get(key))
     body = javascript.trim(split.body)
@@ -73,7 +81,7 @@ def parse_agent(path: str, text: str) -> Agent | Problem:
 def _faults(fields: Table) -> Iterator[tuple[str, str, str]]:
     """Each key that breaks the schema, with the reason and the fix."""
     for key in ("name", "description"):
-        if not header.is_text(fields.get(key)):
+        if not fields.get(key) or not isinstance(fields[key], str):
             yield key, f"its frontmatter has no `{key}` text, which is required", f"add a `{key}`"
     if not re.fullmatch(r"[a-z0-9_-]+", name := str(fields.get("name"))):
         fix = f"write name: {re.sub(r'[^a-z0-9_-]+', '-', name.lower())}"
@@ -92,7 +100,7 @@ def _tool_faults(tools: Any) -> Iterator[tuple[str, str]]:
         yield "`tools` is not a YAML list", "write it as a list, such as [read_file, glob]"
         return
     for tool in tools:
-        if tool not in _TOOLS and not re.fullmatch(r"(mcp|discovered_tool)_.+", str(tool)):
+        if tool not in _TOOLS and not _OTHER_TOOL.fullmatch(str(tool)):
             fix = "use its own tool names, such as read_file, grep_search and run_shell_command"
             yield f"`tools` lists {tool}, which is not one of its tools", fix
 

@@ -1,13 +1,14 @@
 """Subagents: which definitions are listed."""
 
 import hashlib
+import re
 
 from whyload import paths
 from whyload.errors import LimitError, ParseError
-from whyload.formats.settings import dig, parse_json
+from whyload.formats.settings import dig, parse_json, strings
 from whyload.harnesses.gemini.agent_file import Agent, parse_agent
 from whyload.harnesses.gemini.extensions import Extension
-from whyload.harnesses.gemini.facts import FACTS
+from whyload.harnesses.gemini.facts import FACTS, SOURCE
 from whyload.harnesses.gemini.settings import Settings
 from whyload.model import Cause, Code, Item, Kind, Problem, Tier
 from whyload.session import Run
@@ -25,6 +26,23 @@ ACCEPTANCE = FACTS.observed(
     "as accepted unless ~/.gemini/acknowledgments/agents.json exists and says otherwise.",
     "agent-needs-acceptance",
 )
+LINKS = FACTS.observed(
+    "agents",
+    "An agent file that is a symlink is skipped, and so is one with a built-in agent's name.",
+    "agent-links-and-built-in-names",
+)
+TEMPLATE = FACTS.documented(
+    "agents",
+    "An agent's body is a template. A call fails if it is empty, or holds a ${name} that the "
+    "harness does not define.",
+    SOURCE,
+)
+NEEDS_TOOL = FACTS.observed(
+    "agents",
+    "No agent is listed if `tools.core` or `tools.exclude` takes the invoke_agent tool away.",
+    "tools-core",
+    "tools-exclude",
+)
 CHILD = FACTS.observed(
     "agents",
     "A subagent gets its body, the skill listing if it may activate skills, and the context files "
@@ -32,8 +50,10 @@ CHILD = FACTS.observed(
     "agent-child-context",
 )
 
+TOOL = "invoke_agent"
 GENERALIST = "generalist"
 BUILT_IN = ("codebase_investigator", "cli_help", GENERALIST)
+_PLACEHOLDER = re.compile(r"\$\{(?!(?:query|cliVersion|activeModel|today)\})\w+\}", re.ASCII)
 
 
 class Agents:
@@ -51,6 +71,17 @@ class Agents:
                 if agent and (is_personal or self._is_accepted(agent)):
                     self._register(agent)
 
+    def can_run(self, name: str) -> bool:
+        """Whether a call of this agent starts one. If not, the step is refused."""
+        agent = self.listed.get(name)
+        if not agent and (name not in BUILT_IN or self._obstacle(name)):
+            self.run.refuse_step(f"it has no agent named {name}")
+        elif agent and (fault := _call_fault(agent)):
+            self.run.refuse_step(f"{name} {fault.reason.removeprefix('it ')}")
+        else:
+            return True
+        return False
+
     def offer(self) -> None:
         for agent in self.listed.values():
             entry = f"{agent.name}: {agent.description}"
@@ -66,6 +97,10 @@ class Agents:
             reason, fix = "a file whose name starts with _ is skipped", "rename it without the _"
             run.reject(item, Problem(Code.DISABLED, reason, fix, (), DISCOVERY))
             return None
+        if run.tree.is_link(path):
+            reason, fix = "an agent file that is a symlink is skipped", "replace it with a copy"
+            run.reject(item, Problem(Code.LINK_REFUSED, reason, fix, (), LINKS))
+            return None
         if (text := run.read(item)) is None:
             return None
         try:
@@ -79,6 +114,8 @@ class Agents:
         return parsed
 
     def _is_accepted(self, agent: Agent) -> bool:
+        if self.settings.withholds(agent.item):
+            return False
         run, record = (
             self.run,
             paths.child(self.settings.user_folder, "acknowledgments/agents.json"),
@@ -96,13 +133,51 @@ class Agents:
         run.reject(agent.item, Problem(Code.UNTRUSTED, reason, fix, (Cause(record),), ACCEPTANCE))
         return False
 
+    def _obstacle(self, name: str) -> Problem | None:
+        """A setting that takes this agent, or all agents, away."""
+        settings = self.settings
+        for keys in (("experimental", "enableAgents"), ("agents", "overrides", name, "enabled")):
+            if settings.is_off(*keys):
+                reason, fix = f"`{'.'.join(keys)}` is false", "remove that setting"
+                return Problem(Code.DISABLED, reason, fix, settings.causes(*keys))
+        if layer := settings.union("tools", "exclude").get(TOOL):
+            reason, fix = (
+                f"`tools.exclude` lists {TOOL}, which calls agents",
+                "take it off that list",
+            )
+            return Problem(Code.DISABLED, reason, fix, (layer.cause("tools", TOOL),), NEEDS_TOOL)
+        core = settings.value("tools", "core")
+        allowed = {entry.partition("(")[0] for entry in strings(core)}
+        if core is not None and not allowed & {TOOL, "AgentTool"}:
+            reason, fix = (
+                f"`tools.core` leaves out {TOOL}, which calls agents",
+                "add it to that list",
+            )
+            return Problem(Code.DISABLED, reason, fix, settings.causes("tools", "core"), NEEDS_TOOL)
+        return None
+
     def _register(self, agent: Agent) -> None:
-        run, switch = self.run, ("agents", "overrides", agent.name, "enabled")
-        if self.settings.value(*switch) is False:
-            reason, fix = f"`{'.'.join(switch)}` is false", "remove that setting"
-            causes = self.settings.causes(*switch)
-            run.reject(agent.item, Problem(Code.DISABLED, reason, fix, causes))
+        run, rename = self.run, "give it another `name`"
+        if obstacle := self._obstacle(agent.name):
+            run.reject(agent.item, obstacle)
+        elif agent.name in BUILT_IN:
+            reason = f"a built-in agent is also named {agent.name}, and wins"
+            run.reject(agent.item, Problem(Code.SHADOWED, reason, rename, (), LINKS))
         elif (first := self.listed.setdefault(agent.name, agent)) is not agent:
             reason = f"{run.show(first.path)} is also named {agent.name}, and wins"
-            fix, causes = "change the `name` of one of them", (Cause(first.path),)
-            run.reject(agent.item, Problem(Code.SHADOWED, reason, fix, causes, DISCOVERY))
+            causes = (Cause(first.path),)
+            run.reject(agent.item, Problem(Code.SHADOWED, reason, rename, causes, DISCOVERY))
+        elif fault := _call_fault(agent):
+            run.notice(agent.path, None, fault)
+
+
+def _call_fault(agent: Agent) -> Problem | None:
+    if not agent.body:
+        what, fix = "it has no body", "write its instructions below the frontmatter"
+    elif placeholder := _PLACEHOLDER.search(agent.body):
+        what, fix = f"{placeholder[0]} in its body has no value", "write that without the braces"
+    else:
+        return None
+    return Problem(
+        Code.BAD_CONFIG, f"it is listed, but every call fails: {what}", fix, (), TEMPLATE
+    )

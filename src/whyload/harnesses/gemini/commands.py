@@ -9,10 +9,12 @@ from msgspec import Struct
 from whyload import paths
 from whyload.errors import LimitError, ParseError
 from whyload.formats.settings import parse_toml
+from whyload.harnesses.gemini import prompts
 from whyload.harnesses.gemini.extensions import Extension
 from whyload.harnesses.gemini.facts import FACTS
 from whyload.harnesses.gemini.settings import Settings
-from whyload.model import Cause, Code, Item, Kind, Piece, Problem, Tier
+from whyload.harnesses.gemini.workspace import Workspace
+from whyload.model import Cause, Code, Hook, Item, Kind, Piece, Problem, Tier
 from whyload.session import Run
 
 COMMANDS = FACTS.observed(
@@ -20,13 +22,29 @@ COMMANDS = FACTS.observed(
     ".gemini/commands/a/b.toml, in the launch folder or the home folder, defines /a:b. The model "
     "sees nothing until it is typed; then it gets `prompt`, with {{args}} and @{path} filled in.",
     "commands",
+    "command-built-in-name",
 )
 CLASH = FACTS.observed(
     "commands",
     "Where the user and the project define one name, both are renamed, to /user.NAME and "
-    "/workspace.NAME, and the plain name runs neither.",
+    "/workspace.NAME, and the plain name runs neither. A built-in command keeps its name.",
     "command-name-clash",
     "command-name-clash-prefix",
+)
+PREEMPTED = FACTS.observed(
+    "commands",
+    "In a headless run a SessionStart hook's text is put before the prompt, so a /name there is "
+    "no longer taken for a command.",
+    "command-after-start-hook",
+)
+
+_PERSONAL = "user."
+_BUILT_IN = (
+    *("about", "agents", "auth", "bug", "chat", "clear", "commands", "compress", "copy", "corgi"),
+    *("directory", "docs", "editor", "export-session", "extensions", "footer", "gemma", "help"),
+    *("hooks", "ide", "init", "mcp", "memory", "model", "permissions", "plan", "policies"),
+    *("privacy", "quit", "resume", "rewind", "settings", "setup-github", "shortcuts", "skills"),
+    *("stats", "tasks", "terminal-setup", "theme", "tools", "vim"),
 )
 
 
@@ -38,12 +56,15 @@ class Command(Struct, frozen=True):
 
 
 class Commands:
-    def __init__(self, run: Run, settings: Settings) -> None:
-        self.run, self.settings = run, settings
+    def __init__(self, run: Run, settings: Settings, workspace: Workspace) -> None:
+        self.run, self.settings, self.workspace = run, settings, workspace
         self._named: dict[str, Command] = {}
 
     def discover(self, extensions: list[Extension]) -> None:
-        prefixes = {self.settings.project_folder: "workspace.", self.settings.user_folder: "user."}
+        prefixes = {
+            self.settings.project_folder: "workspace.",
+            self.settings.user_folder: _PERSONAL,
+        }
         prefixes |= {extension.folder: f"{extension.name}:" for extension in extensions}
         by_name: defaultdict[str, list[Command]] = defaultdict(list)
         for folder, prefix in prefixes.items():
@@ -53,34 +74,40 @@ class Commands:
             for command in rivals:
                 self._register(command, [rival for rival in rivals if rival is not command])
 
-    def expand(self, prompt: str) -> str:
-        """Send the command that `prompt` calls, if any. Returns the message as the model gets it."""
-        typed = re.fullmatch(r"/(\S+)\s*(.*)", prompt.strip(), re.DOTALL)
-        if not typed or not (command := self._named.get(typed[1])):
-            return prompt
-        pieces = list(self._fill(command, typed[2]))
-        if typed[2] and "{{args}}" not in command.prompt:
-            pieces.append(Piece(command.path, f"\n\n{typed[0]}"))
-        item = Item(command.path, Kind.PROMPT, typed[1])
-        self.run.send(item, pieces, Tier.INVOKED, COMMANDS, trigger=f"on typing /{typed[1]}")
-        return "".join(piece.text for piece in pieces)
+    def expand(self, prompt: str, start_hooks: list[Hook]) -> str | None:
+        """Send the command that `prompt` calls, if any, and return its text.
 
-    def _fill(self, command: Command, arguments: str) -> Iterator[Piece]:
-        for index, part in enumerate(re.split(r"@\{([^{}]*)\}", command.prompt)):
-            if index % 2 == 0:
-                yield Piece(command.path, part.replace("{{args}}", arguments))
-                continue
-            path = paths.join(self.run.env.cwd, part.strip())
-            text = self.run.tree.text(path) if paths.is_within(path, self.run.env.cwd) else None
-            yield Piece(command.path, f"@{{{part}}}") if text is None else Piece(path, text)
+        `start_hooks` are those that have put text before the prompt.
+        """
+        name, *words = prompt.split() or [""]
+        if not name.startswith("/") or not (command := self._named.get(name[1:])):
+            return None
+        run, item = self.run, Item(command.path, Kind.PROMPT, name[1:])
+        if start_hooks:
+            reason = (
+                f"with -p, a SessionStart hook's text goes before {name}, which then is no call"
+            )
+            fix = "type it in an interactive session, or move that hook to BeforeAgent"
+            causes = tuple(Cause(hook.path, hook.line) for hook in start_hooks)
+            run.notice(item.path, None, Problem(Code.REFUSED_STEP, reason, fix, causes, PREEMPTED))
+            return None
+        pieces = prompts.fill(run, self.workspace, item, command.prompt, " ".join(words))
+        if words and prompts.ARGUMENTS not in command.prompt:
+            pieces.append(Piece(command.path, f"\n\n{prompt.strip()}"))
+        run.send(item, pieces, Tier.INVOKED, COMMANDS, trigger=f"on typing {name}")
+        return "".join(piece.text for piece in pieces)
 
     def _commands_in(self, root: str, prefix: str) -> Iterator[Command]:
         for path in self.run.tree.walk(root, order=str):
-            if path.endswith(".toml"):
-                parts = paths.relative(path, root).removesuffix(".toml").split("/")
-                name = ":".join(re.sub(r"[^\w.-]", "_", part, flags=re.ASCII) for part in parts)
-                if (prompt := self._prompt_of(Item(path, Kind.PROMPT, name))) is not None:
-                    yield Command(path, name, prefix, prompt)
+            if not path.endswith(".toml"):
+                continue
+            parts = paths.relative(path, root).removesuffix(".toml").split("/")
+            name = ":".join(re.sub(r"[^\w.-]", "_", part, flags=re.ASCII) for part in parts)
+            item = Item(path, Kind.PROMPT, name)
+            if prefix != _PERSONAL and self.settings.withholds(item):
+                continue
+            if (prompt := self._prompt_of(item)) is not None:
+                yield Command(path, name, prefix, prompt)
 
     def _prompt_of(self, item: Item) -> str | None:
         run = self.run
@@ -88,11 +115,12 @@ class Commands:
             return None
         try:
             table = run.tree.remember((parse_toml, item.path), lambda: parse_toml(text))
+            list(prompts.parts_of(str(table.get("prompt"))))
         except LimitError as error:
             run.give_up(item, error)
             return None
         except ParseError as error:
-            reason, fix, line = f"it is {error}", "repair that line", error.line
+            reason, fix, line = f"it cannot be used: {error}", "repair it", error.line
         else:
             prompt = table.get("prompt")
             if isinstance(prompt, str) and isinstance(table.get("description", ""), str):
@@ -104,13 +132,20 @@ class Commands:
 
     def _register(self, command: Command, rivals: list[Command]) -> None:
         run, name = self.run, command.name
-        if rivals:
+        if rivals or name in _BUILT_IN:
             name = command.prefix + name
-            other = run.show(rivals[0].path)
-            reason = f"{other} has the same name, so /{command.name} runs neither; this is /{name}"
+            reason = f"/{command.name} is a built-in command, so this one is /{name}"
+            if command.name not in _BUILT_IN:
+                other = run.show(rivals[0].path)
+                reason = (
+                    f"{other} has the same name, so /{command.name} runs neither; this is /{name}"
+                )
             causes = tuple(Cause(rival.path) for rival in rivals)
-            problem = Problem(Code.SHADOWED, reason, "rename one of them", causes, CLASH)
+            problem = Problem(Code.SHADOWED, reason, "rename the file", causes, CLASH)
             run.notice(command.path, None, problem)
+            if run.scenario.prompt.split()[:1] == [f"/{command.name}"]:
+                run.reject(Item(command.path, Kind.PROMPT, name), problem)
+                return
         self._named[name] = command
         how = f"it loads when the user types /{name}"
         run.hold(Item(command.path, Kind.PROMPT, name), command.prompt, how, COMMANDS)

@@ -1,6 +1,7 @@
 """Context files: GEMINI.md and the other configured names, at launch and on a touch."""
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -9,11 +10,14 @@ from whyload.errors import LimitError, ParseError
 from whyload.formats import javascript
 from whyload.formats.settings import dig, parse_json, strings
 from whyload.harnesses.gemini.extensions import EXTENSIONS, Extension
-from whyload.harnesses.gemini.facts import FACTS
+from whyload.harnesses.gemini.facts import FACTS, SOURCE
 from whyload.harnesses.gemini.imports import Expansion
+from whyload.harnesses.gemini.results import Result
 from whyload.harnesses.gemini.settings import Settings
-from whyload.model import Code, Fact, Item, Kind, Piece, Problem, Tier
-from whyload.session import Run
+from whyload.harnesses.gemini.workspace import Workspace
+from whyload.model import Cause, Code, Fact, Item, Kind, Piece, Problem, Tier
+from whyload.session import Run, StartFailure
+from whyload.tree.base import MAX_LINK_HOPS
 
 NAMES = FACTS.observed(
     "instruction files",
@@ -43,6 +47,11 @@ IDENTITY = FACTS.observed(
     "A file that is reached twice through symlinks is sent once. Copies are each sent.",
     "dedupe-by-file-identity",
 )
+LOOP = FACTS.documented(
+    "instruction files",
+    "The start fails if a name in `context.fileName` is a looping symlink in the launch folder.",
+    SOURCE,
+)
 VERBATIM = FACTS.observed(
     "size limits",
     "A file that loads at the start is sent whole as UTF-8, with its frontmatter and comments.",
@@ -58,16 +67,9 @@ NESTED = FACTS.observed(
     "file-mention-in-prompt",
     "nested-vendor-and-ignored",
 )
-RESULT_CAP = FACTS.observed(
-    "size limits",
-    "Nested files share the 65,536 bytes of the tool result that brings them. What is cut is never "
-    "sent later.",
-    "large-nested-file",
-)
 
 DEFAULT_NAME = "GEMINI.md"
-RESULT_LIMIT = 65_536
-_PERSONAL_PREAMBLE, _PROJECT_FRAME, _NESTED_FRAME = 910, 73, 71
+_PERSONAL_PREAMBLE, _PROJECT_FRAME = 910, 73
 
 
 class Page(Struct, frozen=True):
@@ -78,28 +80,34 @@ class Page(Struct, frozen=True):
 
 
 class Context:
-    def __init__(self, run: Run, settings: Settings) -> None:
-        self.run, self.settings = run, settings
+    def __init__(self, run: Run, settings: Settings, workspace: Workspace) -> None:
+        self.run, self.settings, self.workspace = run, settings, workspace
         configured = (name.strip() for name in strings(settings.value("context", "fileName")))
-        self.names = list(dict.fromkeys([*filter(None, configured), DEFAULT_NAME]))
+        # An absolute name is taken as relative too.
+        names = [name.removeprefix("./").lstrip("/") for name in configured]
+        self.names = list(dict.fromkeys([*filter(None, names), DEFAULT_NAME]))
         markers = settings.value("context", "memoryBoundaryMarkers")
-        self._markers = [".git"] if markers is None else strings(markers)
-        included = map(settings.locate, settings.union("context", "includeDirectories"))
-        self.workspace = list(dict.fromkeys([run.env.cwd, *filter(run.tree.is_folder, included)]))
+        markers = strings(markers) if isinstance(markers, list) else [".git"]
+        self._markers = [m for m in markers if ".." not in m and not paths.is_absolute(m)]
         self._first_paths: dict[str, str] = {}  # by real path
         self._twins: list[str] = []
         self._at_start: list[Page] = []
+        for name in filter(None, names):
+            self._stop_at_loop(paths.join(run.env.cwd, name))
 
     def load_at_start(self, extensions: list[Extension]) -> None:
         flat = self.settings.value("context", "importFormat") == "flat"
-        chains = (paths.upward(folder, self._ceiling(folder)) for folder in self.workspace)
-        project = sorted({path for chain in chains for path in self._files_in(chain)})
-        added = sorted({path for extension in extensions for path in extension.context_files})
-        personal = self._pages(self._files_in([self.settings.user_folder]), NAMES, flat)
-        personal += self._pages(self._memory_file(), MEMORY, flat)
+        # Of two paths to one file the first in this order stays, whatever the order of sending.
+        personal = self._new(self._files_in([self.settings.user_folder]))
+        added = self._new(sorted(path for e in extensions for path in e.context_files))
+        chains = [self._chain(folder, folder) for folder in self.workspace.folders]
+        project = sorted(self._new(self._trusted(path for chain in chains for path in chain)))
+        memory = self._new(self._memory_files())
+        own = self._pages(personal, NAMES, flat) + self._pages(memory, MEMORY, flat)
         shared = self._pages(added, EXTENSIONS, flat) + self._pages(project, AT_START, flat)
-        self.run.frame(_PERSONAL_PREAMBLE * bool(personal) + _PROJECT_FRAME * bool(shared))
-        self._at_start = personal + shared
+        self.run.frame(_PERSONAL_PREAMBLE if own else 0)
+        self.run.frame(_PROJECT_FRAME if shared else 0)
+        self._at_start = own + shared
         self.send_start_files()
 
     def send_start_files(self) -> None:
@@ -107,54 +115,68 @@ class Context:
             self.run.send(page.item, page.pieces, Tier.ALWAYS, page.fact, wrapper=page.wrapper)
         self._merge_twins()
 
-    def load_for(self, path: str, room: int | None, trigger: str | None = None) -> None:
-        """Send what a touch of `path` brings, in at most `room` bytes."""
-        holders = [folder for folder in self.workspace if paths.is_within(path, folder)]
-        if not holders:
-            return
-        folder = path if self.run.tree.is_folder(path) else paths.parent(path)
-        chain = paths.downward(self._ceiling(max(holders, key=len)), folder)
-        used = _NESTED_FRAME
-        for page in self._pages(self._files_in(chain), NESTED, flat=False):
-            left = None if room is None else room - used - page.wrapper // 2
-            self._send_nested(page, left, trigger)
-            used += page.wrapper + sum(_size(piece.text) for piece in page.pieces)
+    def load_for(self, path: str, result: Result, trigger: str | None = None) -> None:
+        """Add what a touch of `path` brings to the tool's result."""
+        for page in self._pages(self._new(self._trusted(self._above(path))), NESTED, flat=False):
+            result.add(
+                page.item, page.pieces, Tier.SCOPED, NESTED, wrapper=page.wrapper, trigger=trigger
+            )
         self._merge_twins()
 
-    def _send_nested(self, page: Page, room: int | None, trigger: str | None) -> None:
-        pieces, cut = page.pieces, None
-        if room is not None and (size := sum(_size(piece.text) for piece in pieces)) > room:
-            reason = (
-                f"it comes inside a tool result, which is cut at {RESULT_LIMIT:,} bytes: "
-                f"{max(room, 0):,} of its {size:,} bytes fit, and the rest is never sent"
-            )
-            fix = "shorten it, or start the agent in its folder, where it loads whole"
-            pieces, cut = _head(pieces, room), Problem(Code.CUT, reason, fix, (), RESULT_CAP)
-            if not pieces:
-                self.run.reject(page.item, cut)
+    def withhold_for(self, path: str, refusal: Problem) -> None:
+        """Put what a touch of `path` would have brought down to its refusal."""
+        for file in self._above(path):
+            self.run.reject(Item(file, Kind.INSTRUCTION), refusal)
+
+    def _stop_at_loop(self, path: str) -> None:
+        tree, current = self.run.tree, path
+        for _ in range(MAX_LINK_HOPS):
+            if not tree.is_link(current):
                 return
-        self.run.send(
-            page.item, pieces, Tier.SCOPED, NESTED, trigger=trigger, wrapper=page.wrapper, cut=cut
-        )
+            link = tree.landing_place(current)
+            current = paths.join(paths.parent(link), tree.raw_target(link))
+        reason = f"it does not start: {self.run.show(path)} is a symlink that loops"
+        fix = "point the link at a real file"
+        raise StartFailure(Problem(Code.FATAL_CONFIG, reason, fix, (Cause(path),), LOOP))
+
+    def _above(self, path: str) -> list[str]:
+        real = self.workspace.real(path)
+        holder = self.workspace.holder(real)
+        return self._chain(holder, paths.parent(real)) if holder else []
+
+    def _chain(self, holder: str, folder: str) -> list[str]:
+        """The files from the root above `holder` down to `folder`, short of the user's own."""
+        folders = paths.upward(folder, self._ceiling(holder))
+        below = takewhile(lambda above: above != self.settings.user_folder, folders)
+        return self._files_in(reversed(list(below)))
+
+    def _trusted(self, files: Iterable[str]) -> list[str]:
+        return [f for f in files if not self.settings.withholds(Item(f, Kind.INSTRUCTION))]
 
     def _ceiling(self, folder: str) -> str:
         return self.run.tree.find_up(folder, self._markers) or folder
 
     def _files_in(self, folders: Iterable[str]) -> list[str]:
-        return [paths.join(folder, name) for folder in folders for name in self.names]
+        files = (paths.join(folder, name) for folder in folders for name in self.names)
+        return list(filter(self.run.tree.entry, files))
 
-    def _memory_file(self) -> list[str]:
-        folder = self.settings.user_folder
+    def _memory_files(self) -> list[str]:
+        tree, cwd, base = self.run.tree, self.run.env.cwd, self.settings.user_folder
         try:
-            registry = parse_json(self.run.tree.text(paths.child(folder, "projects.json")) or "{}")
+            registry = parse_json(tree.text(paths.child(base, "projects.json")) or "{}")
         except ParseError:
             return []
-        project = dig(registry, "projects", self.run.env.cwd)
-        return [paths.join(folder, f"tmp/{name}/memory/MEMORY.md") for name in strings(project)]
+        if not isinstance(project := dig(registry, "projects", cwd), str):
+            return []
+        folder = paths.join(base, f"tmp/{project}/memory")
+        index = paths.child(folder, "MEMORY.md")
+        return [index] if tree.exists(index) else self._files_in([folder])
+
+    def _new(self, files: Iterable[str]) -> list[str]:
+        return [path for path in files if self.run.tree.entry(path) and self._is_new(path)]
 
     def _pages(self, files: Iterable[str], fact: Fact, flat: bool) -> list[Page]:
-        new = (path for path in files if self.run.tree.entry(path) and self._is_new(path))
-        return [page for path in new if (page := self._page(path, fact, flat))]
+        return [page for path in files if (page := self._page(path, fact, flat))]
 
     def _is_new(self, path: str) -> bool:
         real = self.run.tree.resolve(path) or path
@@ -187,23 +209,8 @@ class Context:
         return Page(item, _trimmed(expansion.pieces), 55 + 2 * len(path) + expansion.wrapper, fact)
 
 
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))
-
-
 def _trimmed(pieces: list[Piece]) -> list[Piece]:
     first = pieces[0]
     pieces = [Piece(first.path, javascript.trim(first.text + ".")[:-1]), *pieces[1:]]
     last = pieces[-1]
     return [*pieces[:-1], Piece(last.path, javascript.trim("." + last.text)[1:])]
-
-
-def _head(pieces: Sequence[Piece], room: int) -> list[Piece]:
-    kept = []
-    for piece in pieces:
-        if room <= 0:
-            break
-        data = piece.text.encode(errors="replace")
-        kept.append(Piece(piece.path, data[:room].decode(errors="ignore")))
-        room -= len(data)
-    return kept

@@ -1,11 +1,15 @@
 """Extensions: folders in ~/.gemini/extensions that bring context, skills, agents and more."""
 
+import re
+
 from msgspec import Struct
 
 from whyload import paths
-from whyload.formats.settings import parse_json, strings
+from whyload.errors import ParseError
+from whyload.formats.settings import Table, dig, parse_json, strings
 from whyload.harnesses.gemini.facts import FACTS
 from whyload.harnesses.gemini.settings import Layer, Settings
+from whyload.model import Code, Problem
 from whyload.session import Run
 
 EXTENSIONS = FACTS.observed(
@@ -24,16 +28,45 @@ class Extension(Struct, frozen=True):
     @property
     def context_files(self) -> list[str]:
         names = strings(self.manifest.table.get("contextFileName")) or ["GEMINI.md"]
-        return [paths.join(self.folder, name) for name in names]
+        files = (paths.join(self.folder, name) for name in names)
+        return [path for path in files if paths.is_within(path, self.folder)]
 
 
 def active_extensions(run: Run, settings: Settings) -> list[Extension]:
-    root, found = paths.child(settings.user_folder, "extensions"), []
-    for name in sorted(run.tree.listing(root)):
-        folder = paths.child(root, name)
-        path = paths.child(folder, "gemini-extension.json")
-        table = run.read_settings(path, parse_json, EXTENSIONS)
-        if table and isinstance(table.get("name"), str) and table.get("version"):
-            manifest = Layer(path, table, run.tree.text(path) or "")
-            found.append(Extension(table["name"], folder, manifest))
-    return found
+    root = paths.child(settings.user_folder, "extensions")
+    folders = (paths.child(root, name) for name in sorted(run.tree.listing(root)))
+    found = (_read(run, folder) for folder in folders if run.tree.is_folder(folder))
+    switches = _table(run, paths.child(root, "extension-enablement.json"))
+    return [e for e in found if e and _is_enabled(run, switches, e)]
+
+
+def _read(run: Run, folder: str) -> Extension | None:
+    installed = _table(run, paths.child(folder, ".gemini-extension-install.json"))
+    if installed.get("type") == "link":
+        folder = paths.join(folder, str(installed.get("source")))
+    path = paths.child(folder, "gemini-extension.json")
+    if (table := run.read_settings(path, parse_json, EXTENSIONS)) is None:
+        return None
+    name = table.get("name")
+    if isinstance(name, str) and re.fullmatch(r"[A-Za-z0-9-]+", name) and table.get("version"):
+        return Extension(name, folder, Layer(path, table, run.tree.text(path) or ""))
+    reason = "the extension is skipped: it needs a `version`, and a `name` of letters, digits and -"
+    run.notice(path, None, Problem(Code.BAD_CONFIG, reason, "give it both", (), EXTENSIONS))
+    return None
+
+
+def _is_enabled(run: Run, switches: Table, extension: Extension) -> bool:
+    """The last rule that matches decides: a folder, with `*` for all below it and `!` for off."""
+    here = paths.child(run.env.cwd, "")
+    for rule in reversed(strings(dig(switches, extension.name, "overrides"))):
+        folder = rule.removeprefix("!")
+        if here.startswith(folder[:-1]) if folder.endswith("*") else here == folder:
+            return folder == rule
+    return True
+
+
+def _table(run: Run, path: str) -> Table:
+    try:
+        return parse_json(run.tree.text(path) or "{}")
+    except ParseError:
+        return {}

@@ -2,16 +2,21 @@
 
 import json
 import re
+from copy import deepcopy
 
 from msgspec import Struct
 
+from whyload import paths
 from whyload.formats.hook_tables import Handler, handlers, json_output
-from whyload.formats.settings import Table, dig
+from whyload.formats.settings import Table, dig, parse_json
+from whyload.harnesses.gemini.extensions import Extension
 from whyload.harnesses.gemini.facts import FACTS
-from whyload.harnesses.gemini.settings import Layer, Settings
-from whyload.model import Cause, Code, Hook, Problem, Reach, Tier
+from whyload.harnesses.gemini.results import Result
+from whyload.harnesses.gemini.settings import Layer, Settings, expand
+from whyload.model import Cause, Code, Hook, Piece, Problem, Reach, Tier
 from whyload.session import Command, Output, Run
-from whyload.wording import nearest
+from whyload.session.ledger import silenced
+from whyload.wording import nearest, series
 
 EVENTS = FACTS.observed(
     "hooks",
@@ -25,7 +30,9 @@ OUTPUT = FACTS.observed(
     "hooks-sources-and-formats",
 )
 
-_HEARD = ("SessionStart", "BeforeAgent", "AfterTool")
+_PROMPT_EVENTS = ("SessionStart", "BeforeAgent")
+_HEARD = (*_PROMPT_EVENTS, "AfterTool")
+_SOURCES = ("startup", "resume", "clear")
 _EVENTS = (
     *_HEARD,
     *("BeforeTool", "AfterAgent", "SessionEnd", "PreCompress", "Notification"),
@@ -38,6 +45,8 @@ _CLAUDE_EVENTS = {
     "Stop": "AfterAgent",
     "PreCompact": "PreCompress",
 }
+_CLAUDE_TOOLS = re.compile(r"(?:(?:Bash|Read|Edit|MultiEdit|Write|Grep|Glob)\|?)+")
+_PRINTS_PROSE = re.compile(r"cat +[^|;&<>]+\.(?:md|txt)[\"']?")
 _WRAPPER = 29
 
 
@@ -52,16 +61,19 @@ class Hooks:
         self.run, self.settings = run, settings
         self._registered: list[Registered] = []
 
-    def declare(self, layer: Layer) -> None:
-        for handler in handlers(layer.table.get("hooks")):
-            if fault := _fault(handler):
-                line = layer.cause("hooks", handler.event).line
-                self.run.notice(layer.path, line, fault)
-            else:
-                self._register(layer, handler)
+    def declare(self, extensions: list[Extension]) -> None:
+        added = (self._hooks_of(extension) for extension in extensions)
+        for layer in [*self.settings.layers, *added]:
+            for handler in handlers(layer.table.get("hooks")):
+                if fault := _fault(handler):
+                    self.run.notice(layer.path, layer.cause("hooks", handler.event).line, fault)
+                else:
+                    self._register(layer, handler)
 
-    def fire(self, event: str, subject: str | None, details: Table) -> None:
-        """Run an event's hooks. `subject` is what their matchers are tried on."""
+    def fire(
+        self, event: str, subject: str | None, details: Table, result: Result | None = None
+    ) -> list[Hook]:
+        """Run an event's hooks whose matchers fit `subject`. Returns those that added context."""
         run, cwd = self.run, self.run.env.cwd
         chosen: dict[tuple[str, str], Registered] = {}
         for entry in self._registered:
@@ -74,9 +86,17 @@ class Hooks:
         commands = [
             Command(e.hook.command, cwd, stdin, variables, e.seconds) for e in chosen.values()
         ]
-        for hook, output in zip(hooks, run.execute(commands, [h.item for h in hooks]), strict=True):
-            if output:
-                self._hear(hook, output)
+        outputs = zip(hooks, run.execute(commands, [hook.item for hook in hooks]), strict=True)
+        result = result or Result(run, 0, capped=False)
+        return [hook for hook, output in outputs if output and self._hear(hook, output, result)]
+
+    def _hooks_of(self, extension: Extension) -> Layer:
+        path = paths.child(extension.folder, "hooks/hooks.json")
+        table = deepcopy(self.run.read_settings(path, parse_json, EVENTS) or {})
+        variables = {"extensionPath": extension.folder, "workspacePath": self.run.env.cwd, "/": "/"}
+        for handler in handlers(table.get("hooks")):
+            handler.fields["command"] = expand(handler.fields.get("command"), variables)
+        return Layer(path, table, self.run.tree.text(path) or "")
 
     def _register(self, layer: Layer, handler: Handler) -> None:
         command, name = handler.fields["command"], str(handler.fields.get("name") or "")
@@ -88,6 +108,8 @@ class Hooks:
             matcher=handler.matcher,
             line=handler.line(layer.text, command),
         )
+        if self.settings.withholds(hook.item):
+            return
         if causes := self._switched_off_by(name or command):
             reason, fix = "`hooksConfig` switches it off", "remove that setting"
             self.run.reject(hook.item, Problem(Code.DISABLED, reason, fix, causes))
@@ -96,28 +118,35 @@ class Hooks:
         seconds = timeout / 1000 if isinstance(timeout, int | float) and 0 < timeout < 1e9 else 60
         self._registered.append(Registered(hook, name, seconds))
         self.run.hook(hook, EVENTS)
+        if problem := _unmatchable(hook):
+            self.run.notice(hook.path, hook.line, problem)
+        if hook.event in _PROMPT_EVENTS and _PRINTS_PROSE.fullmatch(command.strip()):
+            self._report_unheard(hook)
 
     def _switched_off_by(self, name: str) -> tuple[Cause, ...]:
-        if self.settings.value("hooksConfig", "enabled") is False:
+        if self.settings.is_off("hooksConfig", "enabled"):
             return self.settings.causes("hooksConfig", "enabled")
         layer = self.settings.union("hooksConfig", "disabled").get(name)
         return (layer.cause("hooksConfig", "disabled"),) if layer else ()
 
-    def _hear(self, hook: Hook, output: Output) -> None:
-        printed = output.stdout.strip() or output.stderr.strip()
-        reply = json_output(printed)
+    def _hear(self, hook: Hook, output: Output, result: Result) -> bool:
+        reply = json_output(output.stdout.strip() or output.stderr.strip())
         text = dig(reply, "hookSpecificOutput", "additionalContext")
-        if isinstance(text, str) and text:
-            text = text.replace("<", "&lt;").replace(">", "&gt;")
-            trigger = f"from a {hook.event} hook"
-            self.run.send(hook.item, text, Tier.INVOKED, OUTPUT, trigger=trigger, wrapper=_WRAPPER)
-        elif output.stdout.strip() and (reply is None or "additionalContext" in reply):
-            reason = "its output is not the JSON form that reaches the model"
-            fix = 'print only {"hookSpecificOutput": {"additionalContext": "…"}}'
-            problem = Problem(
-                Code.HOOK_UNHEARD, reason, fix, (Cause(hook.path, hook.line),), OUTPUT
-            )
-            self.run.notice(hook.path, hook.line, problem)
+        if not isinstance(text, str) or not text:
+            if output.stdout.strip() and (reply is None or "additionalContext" in reply):
+                self._report_unheard(hook)
+            return False
+        pieces = [Piece(hook.path, text.replace("<", "&lt;").replace(">", "&gt;"))]
+        trigger = f"from a hook on {hook.event}"
+        result.add(hook.item, pieces, Tier.INVOKED, OUTPUT, wrapper=_WRAPPER, trigger=trigger)
+        return True
+
+    def _report_unheard(self, hook: Hook) -> None:
+        reason = "what it prints is not the JSON form that reaches the model"
+        fix = 'print only {"hookSpecificOutput": {"additionalContext": "…"}}'
+        problem = Problem(Code.HOOK_UNHEARD, reason, fix, (Cause(hook.path, hook.line),), OUTPUT)
+        self.run.notice(hook.path, hook.line, problem)
+        self.run.ledger.overrule(silenced(hook.item, problem))
 
 
 def _fault(handler: Handler) -> Problem | None:
@@ -135,11 +164,23 @@ def _fault(handler: Handler) -> Problem | None:
     return None
 
 
+def _unmatchable(hook: Hook) -> Problem | None:
+    """A matcher that was written for another harness."""
+    if hook.event == "SessionStart" and not any(_matches(hook, source) for source in _SOURCES):
+        reason = f"`{hook.matcher}` never matches: a SessionStart matcher is one exact word"
+        return Problem(Code.BAD_CONFIG, reason, f"remove it, or use {series(_SOURCES, 'or')}")
+    if hook.event.endswith("Tool") and _CLAUDE_TOOLS.fullmatch(hook.matcher or ""):
+        reason = f"`{hook.matcher}` names another harness's tools, so the hook never runs"
+        fix = "use its own names, such as read_file, replace, write_file and run_shell_command"
+        return Problem(Code.BAD_CONFIG, reason, fix)
+    return None
+
+
 def _matches(hook: Hook, subject: str | None) -> bool:
     matcher = (hook.matcher or "").strip()
     if subject is None or matcher in ("", "*", subject):
         return True
     try:
         return hook.event == "AfterTool" and bool(re.search(matcher, subject))
-    except re.error:
+    except (re.error, RecursionError, OverflowError):
         return False

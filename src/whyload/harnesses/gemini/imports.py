@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.errors import LimitError
+from whyload.formats import javascript
 from whyload.harnesses.gemini.facts import FACTS
 from whyload.model import Cause, Item, Kind, Piece
 from whyload.session import Run
@@ -35,7 +36,8 @@ DEPTH = FACTS.observed(
 )
 FLAT = FACTS.observed(
     "imports",
-    'With `context.importFormat` set to "flat", each imported file follows the top file, once.',
+    'With `context.importFormat` set to "flat", each imported file follows the top file once, '
+    "the last import first. Nested files keep the default format.",
     "imports-flat-format",
 )
 
@@ -67,6 +69,7 @@ class Expansion:
         self.pieces: list[Piece] = []
         self.wrapper = 0
         self._imports = self._characters = 0
+        self._texts: dict[str, str | None] = {}
         folder = paths.parent(path)
         self._bound = run.tree.find_up(folder, markers) or folder
         if flat:
@@ -95,18 +98,25 @@ class Expansion:
         self._emit(path, text[position:])
 
     def _append_flat(self, top: str, text: str) -> None:
-        pending, seen = [(top, text)], set[str]()
+        # The top file is not among those seen, so an import of it sends it again.
+        seen: set[str] = set()
+        pending = self._append(top, text)
         while pending:
-            path, text = pending.pop()
-            if path in seen:
-                continue
-            seen.add(path)
-            self.wrapper += 38 + 2 * len(path)
-            self._emit(path, text.strip() + "\n")
-            for mention in self._imports_in(path, text):  # so the last import comes first
-                target = paths.join(paths.parent(path), mention.written)
-                if (content := self._open(path, mention, target)) is not None:
-                    pending.append((target, content))
+            path, text = pending.pop()  # so a file's last import comes first
+            if path not in seen:
+                seen.add(path)
+                pending += self._append(path, text)
+
+    def _append(self, path: str, text: str) -> list[tuple[str, str]]:
+        """Emit a whole file. Returns the paths and texts of what it imports."""
+        self.wrapper += 38 + 2 * len(path)
+        self._emit(path, javascript.trim(text) + "\n")
+        imported = []
+        for mention in self._imports_in(path, text):
+            target = paths.join(paths.parent(path), mention.written)
+            if (content := self._open(path, mention, target)) is not None:
+                imported.append((target, content))
+        return imported
 
     def _emit(self, path: str, text: str) -> None:
         self._characters += len(text)
@@ -135,7 +145,9 @@ class Expansion:
         if not run.tree.is_file(target):
             self._report_missing(path, mention, target)
         elif self._is_inside(target):
-            return run.read(Item(target, Kind.INSTRUCTION))
+            if target not in self._texts:
+                self._texts[target] = run.read(Item(target, Kind.INSTRUCTION))
+            return self._texts[target]
         else:
             bound = "the project" if self._bound == run.env.root else f"{run.show(self._bound)}/"
             reason = f"@{mention.written} leads outside {bound}, so it is not imported"

@@ -28,6 +28,8 @@ def declare_servers(run: Run, settings: Settings, layers: list[Layer]) -> None:
 def _obstacle(
     run: Run, settings: Settings, name: str, layer: Layer, winner: Layer
 ) -> Problem | None:
+    if settings.distrust:
+        return settings.distrust
     if winner is not layer:
         reason = f"{run.show(winner.path)} also defines the server {name}, and wins"
         causes = (winner.cause("mcpServers", name),)

@@ -1,89 +1,114 @@
 """One run of Gemini CLI, in the order of its request."""
 
-import re
-
 from whyload import paths
-from whyload.harnesses.gemini import agents, context, skills
+from whyload.formats.settings import Table
+from whyload.harnesses.gemini import advice, agents, prompts
 from whyload.harnesses.gemini.commands import Commands
-from whyload.harnesses.gemini.extensions import active_extensions
-from whyload.harnesses.gemini.facts import FACTS
+from whyload.harnesses.gemini.context import NESTED, Context
+from whyload.harnesses.gemini.extensions import Extension, active_extensions
 from whyload.harnesses.gemini.hooks import Hooks
+from whyload.harnesses.gemini.results import Result, byte_size
 from whyload.harnesses.gemini.servers import declare_servers
 from whyload.harnesses.gemini.settings import Settings
-from whyload.model import Item, Kind, Step, StepKind, Tier
-from whyload.session import Run, Session
-
-OVERRIDE = FACTS.observed(
-    "settings",
-    "GEMINI_SYSTEM_MD swaps in .gemini/system.md as the system prompt. Context files stay, and the "
-    "listings of skills and agents go.",
-    "system-prompt-override",
-)
+from whyload.harnesses.gemini.skills import Skills
+from whyload.harnesses.gemini.system_prompt import SystemPrompt
+from whyload.harnesses.gemini.workspace import Workspace
+from whyload.model import Item, Kind, Problem, Step, StepKind, Tier
+from whyload.session import Candidate, Run, Session
 
 _TOOLS = {StepKind.READ: "read_file", StepKind.EDIT: "replace", StepKind.WRITE: "write_file"}
+_CHANGE_REPORT = 120  # about what an edit or a write says for itself, in bytes
 
 
 class GeminiSession(Session):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._settings = settings = Settings(run)
-        self._context = context.Context(run, settings)
-        self._skills, self._agents = skills.Skills(run, settings), agents.Agents(run, settings)
-        self._commands, self._hooks = Commands(run, settings), Hooks(run, settings)
+        self._workspace = workspace = Workspace(run, settings)
+        self._context = Context(run, settings, workspace)
+        self._skills, self._agents = Skills(run, settings), agents.Agents(run, settings)
+        self._commands, self._hooks = Commands(run, settings, workspace), Hooks(run, settings)
+        self._system_prompt = SystemPrompt(run, settings, self._agents, self._skills)
 
     def launch(self) -> None:
-        run, settings = self.run, self._settings
-        extensions = active_extensions(run, settings)
-        run.own_cost(10_500, "gemini-3.1-pro-preview")
+        run = self.run
+        extensions = active_extensions(run, self._settings)
         if run.wants(Kind.AGENT):
             self._agents.discover(extensions)
         if run.wants(Kind.SKILL):
             self._skills.discover(extensions)
-        self._send_system_prompt()
+        self._system_prompt.declare_cost()
+        self._system_prompt.send()
         if run.wants(Kind.INSTRUCTION):
             self._context.load_at_start(extensions)
+            advice.reject_named_above(run, self._settings, self._context)
         if run.wants(Kind.PROMPT):
             self._commands.discover(extensions)
-        if run.wants(Kind.HOOK):
-            for layer in settings.layers:
-                self._hooks.declare(layer)
-        if run.wants(Kind.MCP):
-            declare_servers(run, settings, [*(e.manifest for e in extensions), *settings.layers])
-        self._hooks.fire("SessionStart", "startup", {"source": "startup"})
-        message = self._commands.expand(run.scenario.prompt)
-        for written in re.findall(r"(?<!\S)@(\S+)", run.scenario.prompt):
-            if run.tree.exists(path := paths.join(run.env.cwd, written)):
-                self._context.load_for(path, None, f"on the prompt's mention of {written}")
-        self._hooks.fire("BeforeAgent", None, {"prompt": message})
-
-    def _send_system_prompt(self) -> None:
-        if self.run.env.variables.get("GEMINI_SYSTEM_MD") in ("1", "true"):
-            item = Item(paths.child(self._settings.project_folder, "system.md"), Kind.INSTRUCTION)
-            self.run.send(item, self.run.read(item) or "", Tier.ALWAYS, OVERRIDE)
-        else:
-            self._agents.offer()
-            self._skills.offer()
+        if run.wants(Kind.SETTINGS, Kind.HOOK, Kind.MCP):
+            self._declare_configuration(extensions)
+        self._take_prompt(run.scenario.prompt)
 
     def touch(self, step: Step) -> None:
-        tool = _TOOLS[step.kind]
-        self._context.load_for(step.target, context.RESULT_LIMIT)
-        self._hooks.fire(
-            "AfterTool", tool, {"tool_name": tool, "tool_input": {"file_path": step.target}}
-        )
+        run, is_read = self.run, step.kind is StepKind.READ
+        # A folder that is only being tried can still be written to, whatever ignores it.
+        refusal = self._workspace.refusal(step.target, is_read=is_read and run.trying is None)
+        if refusal:
+            if run.trying is None:
+                run.refuse_step(refusal.reason)
+                self._context.withhold_for(step.target, refusal)
+            return
+        shown = prompts.as_read(run.tree.text(step.target) or "") if is_read else None
+        result = Result(run, _CHANGE_REPORT if shown is None else byte_size(shown))
+        self._context.load_for(step.target, result)
+        self._after_tool(_TOOLS[step.kind], {"file_path": step.target}, result)
 
     def use_skill(self, name: str) -> None:
-        self._skills.use(name)
+        result = Result(self.run, 0)
+        if not self._skills.knows(name):
+            super().use_skill(name)
+            return
+        if path := self._skills.activate(name, result):
+            self._workspace.add(paths.parent(path))
+        self._after_tool("activate_skill", {"name": name}, result)
 
     def delegate(self, name: str) -> None:
-        agent = self._agents.listed.get(name)
-        if not agent and name not in agents.BUILT_IN:
-            super().delegate(name)
+        if not self._agents.can_run(name):
             return
+        agent = self._agents.listed.get(name)
         with self.run.child():
             if agent:
                 self.run.send(agent.item, agent.body, Tier.INVOKED, agents.CHILD)
             elif name == agents.GENERALIST:
-                self._send_system_prompt()
+                self._system_prompt.send()
             if agent.has_skills if agent else name == agents.GENERALIST:
                 self._skills.offer()
             self._context.send_start_files()
+        self._after_tool(agents.TOOL, {"agent_name": name}, Result(self.run, 0))
+
+    def why_unread(self, candidate: Candidate) -> Problem | None:
+        return advice.why_unread(self.run, self._settings, self._context, candidate)
+
+    def _declare_configuration(self, extensions: list[Extension]) -> None:
+        run, settings = self.run, self._settings
+        for layer in settings.layers:
+            advice.check_keys(run, layer)
+        self._hooks.declare(extensions)
+        declare_servers(run, settings, [*(e.manifest for e in extensions), *settings.layers])
+
+    def _take_prompt(self, prompt: str) -> None:
+        start_hooks = self._hooks.fire("SessionStart", "startup", {"source": "startup"})
+        message = self._commands.expand(prompt, start_hooks)
+        if message is None:
+            self._attach(prompts.mentioned_files(self.run, self._workspace, prompt))
+        self._hooks.fire("BeforeAgent", None, {"prompt": message or prompt})
+
+    def _attach(self, files: list[str]) -> None:
+        run, result = self.run, Result(self.run, 0, capped=False)
+        for path in files:
+            text, trigger = prompts.as_read(run.tree.text(path) or ""), "as the prompt mentions it"
+            run.send(Item(path, Kind.INSTRUCTION), text, Tier.INVOKED, NESTED, trigger=trigger)
+        for path in files:
+            self._context.load_for(path, result, f"as the prompt mentions {run.show(path)}")
+
+    def _after_tool(self, tool: str, arguments: Table, result: Result) -> None:
+        self._hooks.fire("AfterTool", tool, {"tool_name": tool, "tool_input": arguments}, result)

@@ -8,15 +8,24 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.formats.settings import Table, dig, line_of, parse_jsonc, strings
-from whyload.harnesses.gemini.facts import FACTS
-from whyload.model import Cause
+from whyload.harnesses.gemini.facts import FACTS, SOURCE
+from whyload.harnesses.gemini.trust import distrust
+from whyload.model import Cause, Item, Kind
 from whyload.session import Run
+from whyload.session.ledger import silenced
 
 LAYERS = FACTS.observed(
     "settings",
     "Settings come from ~/.gemini/settings.json, then .gemini/settings.json in the launch folder "
     "only. Comments are allowed, and the project's value replaces the user's.",
     "file-name-scopes",
+    "settings-as-strings",
+)
+MACHINE = FACTS.documented(
+    "settings",
+    "/etc/gemini-cli/system-defaults.json lies under those two and settings.json there over them, "
+    "if root owns the folder. Any settings file that is not valid JSON stops the start.",
+    SOURCE,
 )
 
 PROJECT_FILE = ".gemini/settings.json"
@@ -40,18 +49,40 @@ class Settings:
         self.user_folder = paths.child(self.home, ".gemini")
         self.project_folder = paths.child(run.env.cwd, ".gemini")
         machine = paths.child(run.env.system, "etc/gemini-cli")
+        user_file = paths.child(self.user_folder, "settings.json")
+        project_file = paths.child(run.env.cwd, PROJECT_FILE)
         files = [
-            paths.child(machine, "system-defaults.json"),
-            paths.child(self.user_folder, "settings.json"),
-            paths.child(self.project_folder, "settings.json"),
-            paths.child(machine, "settings.json"),
+            self._moved("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", f"{machine}/system-defaults.json"),
+            user_file,
+            project_file,
+            self._moved("GEMINI_CLI_SYSTEM_SETTINGS_PATH", f"{machine}/settings.json"),
         ]
         self.layers = [layer for path in dict.fromkeys(files) if (layer := self._read(path))]
+        own = [
+            layer
+            for layer in self.layers
+            if layer.path != project_file or project_file == user_file
+        ]
+        switches = [dig(layer.table, "security", "folderTrust", "enabled") for layer in own]
+        is_checked = not _is_false(next((s for s in reversed(switches) if s is not None), True))
+        self.distrust = distrust(run, self.user_folder) if is_checked else None
+        if self.distrust and len(own) < len(self.layers):
+            self.layers = own
+            run.ledger.overrule(silenced(Item(project_file, Kind.SETTINGS), self.distrust))
+
+    def withholds(self, item: Item) -> bool:
+        """Reject a file of the project's if the folder is untrusted, and say whether it was."""
+        if self.distrust:
+            self.run.reject(item, self.distrust)
+        return bool(self.distrust)
 
     def value(self, *keys: str) -> Any:
         """The value in the strongest layer that has one."""
         layer = self._deciding(keys)
         return layer and expand(dig(layer.table, *keys), self.run.env.variables)
+
+    def is_off(self, *keys: str) -> bool:
+        return _is_false(self.value(*keys))
 
     def causes(self, *keys: str) -> tuple[Cause, ...]:
         layer = self._deciding(keys)
@@ -71,6 +102,9 @@ class Settings:
             return paths.join(self.home, "." + written[1:])
         return paths.join(self.run.env.cwd, written)
 
+    def _moved(self, variable: str, default: str) -> str:
+        return paths.join(self.run.env.cwd, self.run.env.variables.get(variable) or default)
+
     def _deciding(self, keys: tuple[str, ...]) -> Layer | None:
         found = (layer for layer in reversed(self.layers) if dig(layer.table, *keys) is not None)
         return next(found, None)
@@ -80,11 +114,18 @@ class Settings:
         return None if table is None else Layer(path, table, self.run.tree.text(path) or "")
 
 
+def _is_false(value: Any) -> bool:
+    return value is False or (isinstance(value, str) and value.lower() == "false")
+
+
 def expand(value: Any, variables: Mapping[str, str]) -> Any:
     """`value` with `$NAME`, `${NAME}` and `${NAME:-default}` filled in, where they are known."""
 
     def fill(match: re.Match[str]) -> str:
-        return variables.get(match[1] or match[2], match[0] if match[3] is None else match[3])
+        known = variables.get(match[1] or match[2])
+        if match[3] is not None:
+            return known or match[3]
+        return match[0] if known is None else known
 
     if isinstance(value, list):
         return [expand(item, variables) for item in value]

@@ -1,18 +1,13 @@
 """Skills: where they are found, which of a name wins, and what the model sees of them."""
 
-import codecs
-import re
-
-from msgspec import Struct
-
 from whyload import paths
-from whyload.errors import LimitError, ParseError
-from whyload.formats import javascript
-from whyload.harnesses.gemini import header
+from whyload.errors import LimitError
 from whyload.harnesses.gemini.extensions import Extension
 from whyload.harnesses.gemini.facts import FACTS
+from whyload.harnesses.gemini.results import LIMIT, RESULT_CAP, Result, byte_size
 from whyload.harnesses.gemini.settings import Settings
-from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.harnesses.gemini.skill_file import Skill, parse_skill
+from whyload.model import Cause, Code, Item, Kind, Piece, Problem, Tier
 from whyload.session import Run
 
 FOLDERS = FACTS.observed(
@@ -29,12 +24,6 @@ LAYOUT = FACTS.observed(
     "names the skill, with a colon turned into a dash.",
     "skill-layout-and-names",
 )
-REQUIRED = FACTS.observed(
-    "frontmatter",
-    "A skill needs frontmatter on line one with `name` and `description`. If it is not valid YAML, "
-    "those two are read line by line. A BOM, CRLF and UTF-16 do no harm.",
-    "skill-frontmatter",
-)
 LISTING = FACTS.observed(
     "skill listing",
     "Every name and description is listed whole, with no budget. Each activation sends the body, "
@@ -49,24 +38,7 @@ SWITCHES = FACTS.observed(
 )
 
 ROOTS = (".gemini/skills", ".agents/skills")
-BUILT_IN = ("skill-creator",)
-_ENCODINGS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
-
-class Skill(Struct, frozen=True):
-    path: str
-    name: str
-    description: str
-    body: str
-
-    @property
-    def item(self) -> Item:
-        return Item(self.path, Kind.SKILL, self.name)
+BUILT_IN = ("skill-creator", "antigravity-support")
 
 
 class Skills:
@@ -76,10 +48,14 @@ class Skills:
         self._twins: list[tuple[Skill, Skill]] = []
 
     def discover(self, extensions: list[Extension]) -> None:
+        settings = self.settings
         roots = [paths.child(extension.folder, "skills") for extension in extensions]
-        for folder in dict.fromkeys([self.settings.home, self.run.env.cwd]):
-            roots += [paths.child(folder, root) for root in ROOTS]
-        found = [s for root in roots for path in self._files(root) if (s := self._read(path))]
+        roots += [paths.child(settings.home, root) for root in ROOTS]
+        files = [path for root in roots for path in self._files(root)]
+        for root in ROOTS if self.run.env.cwd != settings.home else ():
+            own = self._files(paths.child(self.run.env.cwd, root))
+            files += [path for path in own if not settings.withholds(Item(path, Kind.SKILL))]
+        found = [skill for path in files if (skill := self._read(path))]
         winners: dict[str, Skill | None] = dict.fromkeys(BUILT_IN)
         winners |= {skill.name: skill for skill in found}
         self._enabled = {name: s for name, s in winners.items() if s and self._is_enabled(s)}
@@ -92,6 +68,10 @@ class Skills:
             entry = f"{skill.name}: {skill.description}"
             wrapper = 95 + len(skill.path) + 2 * len(skill.name)
             self.run.offer(skill.item, entry, skill.body, LISTING, wrapper=wrapper)
+            if len(skill.body) > LIMIT // 4 and byte_size(skill.body) > LIMIT:
+                reason = f"its body is cut at {LIMIT:,} bytes when the skill is activated"
+                fix = "move detail into files beside it"
+                self.run.notice(skill.path, None, Problem(Code.CUT, reason, fix, (), RESULT_CAP))
         for skill, winner in self._twins:
             self.run.merge(skill.item, winner.path, FOLDERS)
 
@@ -99,11 +79,16 @@ class Skills:
         for skill in self._enabled.values():
             self.run.reject(skill.item, problem)
 
-    def use(self, name: str) -> None:
-        if skill := self._enabled.get(name):
-            self.run.send(skill.item, skill.body, Tier.ON_DEMAND, LISTING)
-        elif name not in BUILT_IN:
-            self.run.refuse_step(f"it has no skill named {name}")
+    def knows(self, name: str) -> bool:
+        return name in self._enabled or name in BUILT_IN
+
+    def activate(self, name: str, result: Result) -> str | None:
+        """Send a skill's body. Returns its path, or None for a built-in one."""
+        if not (skill := self._enabled.get(name)):
+            return None
+        pieces = [Piece(skill.path, skill.body)]
+        result.add(skill.item, pieces, Tier.ON_DEMAND, LISTING, wrapper=139 + len(name))
+        return skill.path
 
     def _files(self, root: str) -> list[str]:
         tree = self.run.tree
@@ -116,7 +101,7 @@ class Skills:
         if (data := self.run.read_bytes(item)) is None:
             return None
         try:
-            parsed = self.run.tree.remember((_parse, path), lambda: _parse(path, _decode(data)))
+            parsed = self.run.tree.remember((parse_skill, path), lambda: parse_skill(path, data))
         except LimitError as error:
             self.run.give_up(item, error)
             return None
@@ -127,7 +112,7 @@ class Skills:
 
     def _is_enabled(self, skill: Skill) -> bool:
         settings = self.settings
-        if settings.value("skills", "enabled") is False:
+        if settings.is_off("skills", "enabled"):
             reason, fix = "`skills.enabled` is false", "remove that setting"
             causes = settings.causes("skills", "enabled")
         else:
@@ -149,45 +134,6 @@ class Skills:
         fix = "change the `name` of one of them, or remove one"
         problem = Problem(Code.SHADOWED, reason, fix, (Cause(winner.path),), FOLDERS)
         self.run.reject(skill.item, problem)
-
-
-def _decode(data: bytes) -> str:
-    encoding = next((name for mark, name in _ENCODINGS if data.startswith(mark)), "utf-8-sig")
-    return data.decode(encoding, "replace")
-
-
-def _parse(path: str, text: str) -> Skill | Problem:
-    split = header.split(text)
-    if split.header is None:
-        return Problem(Code.FRONTMATTER, *header.why_missing(text), fact=REQUIRED)
-    fields = _yaml_fields(split.header) or _line_fields(split.header)
-    if missing := [key for key in ("name", "description") if key not in fields]:
-        reason = f"its frontmatter has no `{missing[0]}`, which is required"
-        return Problem(Code.FRONTMATTER, reason, f"add a `{missing[0]}:` line", (), REQUIRED)
-    name = re.sub(r'[:\\/<>*?"|]', "-", fields["name"])
-    return Skill(path, name, fields["description"], javascript.trim(split.body))
-
-
-def _yaml_fields(text: str) -> dict[str, str] | None:
-    try:
-        fields = header.parse(text).fields
-    except LimitError:
-        raise
-    except ParseError:
-        return None
-    is_complete = all(isinstance(fields.get(key), str) for key in ("name", "description"))
-    return fields if is_complete else None
-
-
-def _line_fields(text: str) -> dict[str, str]:
-    """The last `name:` and `description:` at any indent, the latter with its indented lines."""
-    fields: dict[str, str] = {}
-    continues = False
-    for line in re.split(r"\r?\n", text):
-        if continues and re.match(r"[ \t]+\S", line):
-            fields["description"] = f"{fields['description']} {line.strip()}".strip()
-        elif found := re.match(r"\s*(name|description):(.*)", line):
-            fields[found[1]], continues = found[2].strip(), found[1] == "description"
-        else:
-            continues = False
-    return fields
+        if paths.parent(paths.parent(skill.path)) == paths.parent(paths.parent(winner.path)):
+            reason = f"{self.run.show(winner.path)} has the same name; the one read last wins"
+            self.run.notice(skill.path, None, Problem(Code.RACE, reason, fix, problem.causes))

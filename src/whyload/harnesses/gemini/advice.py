@@ -1,0 +1,166 @@
+"""Settings that do not do what their author meant, and why a file is never looked at."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from whyload import paths
+from whyload.errors import ParseError
+from whyload.formats.settings import dig, parse_jsonc, strings, table_at
+from whyload.harnesses.gemini.context import DEFAULT_NAME, NAMES, Context
+from whyload.harnesses.gemini.settings import LAYERS, PROJECT_FILE, Layer, Settings
+from whyload.harnesses.gemini.skills import FOLDERS, LAYOUT, ROOTS
+from whyload.harnesses.gemini.system_prompt import OVERRIDE, VARIABLE
+from whyload.model import Cause, Code, Item, Kind, Problem
+from whyload.session import Candidate, Run
+from whyload.wording import nearest, series
+
+# Keys that bear on loading, by section. Others exist, so only a near miss is called a mistake.
+_KEYS = {
+    (): ("context", "skills", "agents", "hooks", "hooksConfig", "mcpServers", "mcp"),
+    ("context",): (
+        *("fileName", "importFormat", "includeDirectories", "includeDirectoryTree"),
+        *("memoryBoundaryMarkers", "fileFiltering", "loadMemoryFromIncludeDirectories"),
+    ),
+    ("skills",): ("enabled", "disabled"),
+    ("hooksConfig",): ("enabled", "disabled"),
+}
+_MOVED = {
+    "contextFileName": "context.fileName",
+    "fileName": "context.fileName",
+    "memoryImportFormat": "context.importFormat",
+    "includeDirectories": "context.includeDirectories",
+    "fileFiltering": "context.fileFiltering",
+    "allowMCPServers": "mcp.allowed",
+    "excludeMCPServers": "mcp.excluded",
+    "servers": "mcpServers",
+}
+
+
+def check_keys(run: Run, layer: Layer) -> None:
+    for keys, meant in _idle_keys(layer):
+        if dig(layer.table, *meant.split(".")) is not None:
+            continue  # kept beside the new key, for older versions
+        reason = f"`{'.'.join(keys)}` has no effect"
+        fix = f"move its value to {_nested(meant)}"
+        problem = Problem(Code.UNKNOWN_KEY, reason, fix, (layer.cause(*keys),), LAYERS)
+        run.notice(layer.path, layer.cause(*keys).line, problem)
+
+
+def _idle_keys(layer: Layer) -> Iterator[tuple[tuple[str, ...], str]]:
+    """The path of each key that does nothing, with the dotted path of the one that was meant."""
+    for section, known in _KEYS.items():
+        for key in table_at(layer.table, *section):
+            if key in known:
+                continue
+            if key in _MOVED and (not section or key == "contextFileName"):
+                yield (*section, key), _MOVED[key]
+            elif not section and key.partition(".")[0] in known:
+                yield (key,), key
+            elif meant := nearest(key, known, cutoff=0.86):
+                yield (*section, key), ".".join([*section, meant[0]])
+
+
+def _nested(dotted: str) -> str:
+    keys = dotted.split(".")
+    return "".join(f'{{"{key}": ' for key in keys) + "…" + "}" * len(keys)
+
+
+def _names_in(layer: Layer) -> list[str]:
+    return strings(dig(layer.table, "context", "fileName"))
+
+
+def _settings_above(run: Run, settings: Settings) -> Iterator[Layer]:
+    """The project's settings files above the launch folder, which the harness does not read."""
+    for folder in paths.upward(run.env.cwd, run.env.root)[1:]:
+        path = paths.child(folder, PROJECT_FILE)
+        if folder != settings.home and (text := run.tree.text(path)):
+            with suppress(ParseError):
+                yield Layer(path, parse_jsonc(text), text)
+
+
+def _named_above(run: Run, layer: Layer) -> Problem:
+    shown = run.show(layer.path)
+    reason = f"{shown} names it, but settings are read from the launch folder only"
+    fix = f"launch beside that .gemini folder, or set `context.fileName` in ~/{PROJECT_FILE}"
+    return Problem(Code.LAUNCH_FOLDER, reason, fix, (layer.cause("context", "fileName"),), LAYERS)
+
+
+def reject_named_above(run: Run, settings: Settings, context: Context) -> None:
+    """The files that would have loaded, had the settings further up been read."""
+    for layer in _settings_above(run, settings):
+        for folder in paths.upward(run.env.cwd, run.env.root):
+            for name in _names_in(layer):
+                if name not in context.names and run.tree.is_file(path := paths.join(folder, name)):
+                    run.reject(Item(path, Kind.INSTRUCTION), _named_above(run, layer))
+
+
+def why_unread(
+    run: Run, settings: Settings, context: Context, candidate: Candidate
+) -> Problem | None:
+    path = candidate.path
+    if path.endswith("/.gemini/system.md"):
+        reason = f"it replaces the system prompt only while {VARIABLE} is set"
+        return Problem(Code.NOT_READ, reason, f"put {VARIABLE}=1 in .gemini/.env", (), OVERRIDE)
+    if candidate.kind is Kind.INSTRUCTION:
+        return _why_unnamed(run, settings, context, candidate)
+    if candidate.kind is Kind.SKILL and candidate.owner:
+        return _why_no_skill(paths.relative(path, candidate.owner))
+    if candidate.kind is Kind.RULE:
+        fix = f"import it from {DEFAULT_NAME}, at the root or in the folder that it is about"
+        return Problem(Code.NOT_READ, "it has no rule files, and no glob scopes", fix, (), NAMES)
+    return None
+
+
+def _why_no_skill(written: str) -> Problem | None:
+    folder, _, below = written.partition("/skills/")
+    parts = below.split("/")
+    if f"{folder}/skills" not in ROOTS and len(parts) == 2 and parts[1] == "SKILL.md":
+        reason = f"it reads skills from {series(ROOTS)} only"
+        fix = f"link it: make .agents/skills/{parts[0]} a symlink to its folder"
+        return Problem(Code.NOT_READ, reason, fix, (), FOLDERS)
+    if len(parts) == 2 and parts[0].startswith("."):
+        reason, fix = "a hidden folder is not searched for skills", "rename it without the dot"
+        return Problem(Code.MISPLACED, reason, fix, (), LAYOUT)
+    return None
+
+
+def _why_unnamed(
+    run: Run, settings: Settings, context: Context, candidate: Candidate
+) -> Problem | None:
+    name = paths.name(candidate.path)
+    if name in context.names:
+        if paths.is_within(candidate.path, run.env.root):
+            return None
+        reason = "it is above or beside the project, and the search for context stops at its root"
+        fix = f"move its text to the project's {DEFAULT_NAME}, or to ~/.gemini/{DEFAULT_NAME}"
+        return Problem(Code.NOT_READ, reason, fix, (), NAMES)
+    if problem := _naming_mistake(run, settings, name):
+        return problem
+    if candidate.owner != paths.parent(candidate.path) or nearest(name, context.names, cutoff=0.88):
+        return None
+    reason = f"it reads only files named {series(context.names, 'or')}"
+    fix = (
+        f'add "{name}" to `context.fileName` in {PROJECT_FILE}, '
+        f"or put the line @{name} in a {DEFAULT_NAME} beside it"
+    )
+    return Problem(Code.NOT_READ, reason, fix, settings.causes("context", "fileName"), NAMES)
+
+
+def _naming_mistake(run: Run, settings: Settings, name: str) -> Problem | None:
+    """Some settings file names `name`, to no effect."""
+    for layer in settings.layers:
+        for keys, _ in _idle_keys(layer):
+            if name in strings(dig(layer.table, *keys)):
+                reason = f"{run.show(layer.path)} names it under `{'.'.join(keys)}`, to no effect"
+                fix = f"move that value to {_nested('context.fileName')}"
+                return Problem(Code.UNKNOWN_KEY, reason, fix, (layer.cause(*keys),), LAYERS)
+        if name in _names_in(layer):
+            causes = settings.causes("context", "fileName")
+            reason = (
+                f"{run.show(layer.path)} names it, but the `context.fileName` of "
+                f"{run.show(causes[0].path)} replaces that list"
+            )
+            fix = f'add "{name}" to the list in {run.show(causes[0].path)}'
+            return Problem(Code.NOT_READ, reason, fix, (*causes, Cause(layer.path)), LAYERS)
+    above = (layer for layer in _settings_above(run, settings) if name in _names_in(layer))
+    return next((_named_above(run, layer) for layer in above), None)

@@ -1,0 +1,91 @@
+"""The system prompt: the harness's own, or the user's replacement, and the listings in it."""
+
+import re
+
+from whyload import paths
+from whyload.harnesses.gemini.agents import Agents
+from whyload.harnesses.gemini.facts import FACTS
+from whyload.harnesses.gemini.settings import Settings
+from whyload.harnesses.gemini.skills import Skills
+from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.session import Run, StartFailure
+
+OVERRIDE = FACTS.observed(
+    "settings",
+    "GEMINI_SYSTEM_MD, from the environment or the nearest .env file, swaps in .gemini/system.md "
+    "or the file that it names. Context files stay; the listings of skills and agents appear only "
+    "where it has ${AgentSkills} and ${SubAgents}.",
+    "system-prompt-override",
+    "system-prompt-placeholders",
+)
+OWN_COST = FACTS.observed(
+    "own cost",
+    "An empty project's first request holds about 9,600 tokens of prompt, tools and built-in "
+    "skills and agents with a Gemini 3 model, and 9,900 with Gemini 2.5.",
+    "default-files",
+)
+
+VARIABLE = "GEMINI_SYSTEM_MD"
+DEFAULT_MODEL = "gemini-3.1-pro-preview"
+_TOKENS, _OLDER_MODELS_TOKENS, _TOOLS_TOKENS = 9_600, 9_900, 3_100
+_ASSIGNMENT = re.compile(
+    rf"^[ \t]*(?:export[ \t]+)?{VARIABLE}[ \t]*=[ \t]*[\"']?([^\"'#\r\n]*)", re.MULTILINE
+)
+_AGENTS, _SKILLS = "${SubAgents}", "${AgentSkills}"
+
+
+class SystemPrompt:
+    def __init__(self, run: Run, settings: Settings, agents: Agents, skills: Skills) -> None:
+        self.run, self.settings = run, settings
+        self._listings: dict[str, Agents | Skills] = {_AGENTS: agents, _SKILLS: skills}
+        self._replacement = self._find_replacement()
+
+    def declare_cost(self) -> None:
+        run = self.run
+        chosen = run.scenario.model or run.env.variables.get("GEMINI_MODEL")
+        model = str(chosen or self.settings.value("model", "name") or DEFAULT_MODEL)
+        is_older = bool(re.match(r"gemini-[12]\.", model))
+        tokens = _OLDER_MODELS_TOKENS if is_older else _TOKENS
+        run.own_cost(_TOOLS_TOKENS if self._replacement else tokens, model)
+
+    def send(self) -> None:
+        if self._replacement:
+            self._send_replacement(self._replacement)
+            return
+        for listing in self._listings.values():
+            listing.offer()
+
+    def _send_replacement(self, path: str) -> None:
+        run, item = self.run, Item(path, Kind.INSTRUCTION)
+        if (text := run.read(item)) is None:
+            reason = f"it does not start: {VARIABLE} asks for {run.show(path)}, which is missing"
+            fix = f"create that file, or unset {VARIABLE}"
+            raise StartFailure(Problem(Code.FATAL_CONFIG, reason, fix, (Cause(path),), OVERRIDE))
+        for placeholder, listing in self._listings.items():
+            if placeholder not in text:
+                reason = f"{run.show(path)} replaces the system prompt, and leaves out the listing"
+                fix = f"add a line with {placeholder} to {run.show(path)}"
+                listing.withhold(Problem(Code.LISTING_CUT, reason, fix, (Cause(path),), OVERRIDE))
+        for part in re.split(r"(\$\{(?:SubAgents|AgentSkills)\})", text, maxsplit=100):
+            if part in self._listings:
+                self._listings[part].offer()
+            elif part.strip():
+                run.send(item, part, Tier.ALWAYS, OVERRIDE)
+
+    def _find_replacement(self) -> str | None:
+        value = self.run.env.variables.get(VARIABLE)
+        value = (self._from_env_file() if value is None else value).strip()
+        if value.lower() in ("", "0", "false"):
+            return None
+        return self.settings.locate(
+            ".gemini/system.md" if value.lower() in ("1", "true") else value
+        )
+
+    def _from_env_file(self) -> str:
+        """Only the nearest file counts. It may hold secrets, so nothing else is taken from it."""
+        tree = self.run.tree
+        for folder in [*paths.upward(self.run.env.cwd), self.settings.home]:
+            for name in (".gemini/.env", ".env"):
+                if tree.exists(path := paths.child(folder, name)):
+                    return ["", *_ASSIGNMENT.findall(tree.text(path) or "")][-1]
+        return ""

@@ -1,0 +1,37 @@
+"""Whether the user has marked the launch folder as untrusted."""
+
+from whyload import paths
+from whyload.formats.settings import line_of, parse_jsonc
+from whyload.harnesses.gemini.facts import FACTS, SOURCE
+from whyload.model import Cause, Code, Problem
+from whyload.session import Run
+
+TRUST = FACTS.documented(
+    "settings",
+    "In a folder that ~/.gemini/trustedFolders.json marks DO_NOT_TRUST, nothing of the project "
+    "loads, no hook runs, and a headless run exits. The longest matching entry decides.",
+    SOURCE,
+)
+
+
+def distrust(run: Run, user_folder: str) -> Problem | None:
+    variables = run.env.variables
+    verdict = variables.get("GEMINI_CLI_TRUST_WORKSPACE")
+    if verdict == "false":
+        reason, fix = "GEMINI_CLI_TRUST_WORKSPACE marks the folder as untrusted", "unset it"
+        return Problem(Code.UNTRUSTED, reason, fix, (), TRUST)
+    if verdict == "true":
+        return None
+    path = paths.child(user_folder, "trustedFolders.json")
+    rules = run.read_settings(path, parse_jsonc, TRUST, fatal=True) or {}
+    matching = [
+        folder
+        for folder, level in rules.items()
+        if paths.is_within(run.env.cwd, paths.parent(folder) if level == "TRUST_PARENT" else folder)
+    ]
+    if not matching or rules[deciding := max(matching, key=len)] != "DO_NOT_TRUST":
+        return None
+    reason = f"{run.show(path)} marks the folder as untrusted"
+    fix = "trust the folder: run /permissions in gemini"
+    causes = (Cause(path, line_of(run.tree.text(path) or "", deciding)),)
+    return Problem(Code.UNTRUSTED, reason, fix, causes, TRUST)
