@@ -5,16 +5,18 @@ from typing import Any
 from msgspec import Struct
 
 from whyload import paths
-from whyload.formats.settings import Table, dig, line_of, parse_toml, strings, table_at
+from whyload.formats.settings import Table, dig, line_of, strings, table_at
 from whyload.harnesses.codex import schema
 from whyload.harnesses.codex.facts import FACTS
+from whyload.harnesses.codex.toml import parse_config
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.tree import Tree
 
 ROOT = FACTS.observed(
     "instruction files",
     "The project root is the nearest folder with .git, or with one of the user's "
-    "`project_root_markers`. Nothing above it loads, and without one only the launch folder counts.",
+    "`project_root_markers`. Nothing above it loads. With no root, only the launch folder counts.",
     *("above-git-root", "nested-git-root", "no-git-root", "root-markers"),
 )
 LAYERS = FACTS.observed(
@@ -25,9 +27,15 @@ LAYERS = FACTS.observed(
 )
 TRUST = FACTS.observed(
     "settings",
-    "A project marked untrusted loses its AGENTS.md, config, roles and hooks, and keeps its skills. "
+    "A project marked untrusted loses its AGENTS.md, config, roles and hooks, not its skills. "
     "One that is missing from the user's list of projects keeps its AGENTS.md too.",
-    "untrusted-project",
+    *("untrusted-project", "trust-is-not-inherited"),
+)
+WORKTREE = FACTS.observed(
+    "settings",
+    "A linked git worktree has the main checkout's trust, and runs the main checkout's hooks in "
+    "place of its own.",
+    "worktree",
 )
 
 
@@ -51,14 +59,18 @@ class Config:
         self.system = paths.child(env.system, "etc/codex")
         self.layers = [self._read(self.system), self._read(self.home)]
         markers = self.get("project_root_markers")
-        root = run.tree.find_up(env.cwd, [".git"] if markers is None else strings(markers))
-        self.root = root or env.cwd
-        self.chain = paths.downward(self.root, env.cwd)
+        self.cwd = _real_cwd(run)
+        root = run.tree.find_up(self.cwd, [".git"] if markers is None else strings(markers))
+        self.root = root or self.cwd
+        self.chain = paths.downward(self.root, self.cwd)
+        self._checkout = run.tree.find_up(self.cwd)
+        self._main_checkout = self._checkout and _main_checkout(run.tree, self._checkout)
         self._projects = table_at(self.layers[-1].table, "projects")
         # The .codex folders that are passed over for want of trust, each with the reason.
         self.distrusted: dict[str, Problem] = {}
         for folder in self.chain:
             self._add_project_layer(folder)
+        self._require_transports()
 
     def get(self, *keys: str) -> Any:
         layer = self.source(*keys)
@@ -86,11 +98,16 @@ class Config:
 
     def marked_untrusted(self) -> Problem | None:
         """Why the project's instruction files are withheld, if they are."""
-        key = self._trust_key(self.run.env.cwd)
-        return self._distrust(self.run.env.cwd) if key else None
+        return self._distrust(self.cwd) if self._trust_key(self.cwd) else None
+
+    def in_main_checkout(self, folder: str) -> str:
+        """The folder's counterpart in the main checkout, if this is a linked worktree."""
+        if self._checkout and self._main_checkout and paths.is_within(folder, self._checkout):
+            return paths.join(self._main_checkout, paths.relative(folder, self._checkout))
+        return folder
 
     def _trust_key(self, folder: str) -> str | None:
-        covering = (folder, self.root, self.run.tree.find_up(self.run.env.cwd))
+        covering = (folder, self.root, self._main_checkout or self._checkout)
         keys = (key for path in covering if path for key in (self.run.tree.resolve(path), path))
         return next((key for key in keys if key and dig(self._projects, key, "trust_level")), None)
 
@@ -116,6 +133,14 @@ class Config:
         else:
             self.layers.append(self._read(dot_folder, in_project=True))
 
+    def _require_transports(self) -> None:
+        """Layers merge key by key, so a server's table is complete only once all are read."""
+        for layer in self.layers:
+            for name in table_at(layer.table, "mcp_servers"):
+                if not any(self.get("mcp_servers", name, key) for key in schema.TRANSPORTS):
+                    what, keys = f"the server {name} has no command or url", ["mcp_servers", name]
+                    raise schema.fatal(self.run, layer.path, keys, what, "give it one")
+
     def _reject_folder(self, folder: str, problem: Problem) -> None:
         for name, kind in (("config.toml", Kind.SETTINGS), ("hooks.json", Kind.HOOK)):
             if self.run.tree.exists(path := paths.child(folder, name)):
@@ -125,9 +150,20 @@ class Config:
         path = paths.child(folder, "config.toml")
         table = self.run.read_settings(path, parse_config, LAYERS, fatal=True) or {}
         if table:
-            table = schema.vet(self.run, path, table, in_project=in_project)
+            schema.vet(self.run, path, table, in_project=in_project)
         return Layer(folder, table, in_project)
 
 
-def parse_config(text: str) -> Table:
-    return parse_toml(text.removeprefix("\ufeff"))
+def _real_cwd(run: Run) -> str:
+    """The launch folder with links followed, spelt from the project root where it lies inside."""
+    cwd, root = run.tree.resolve(run.env.cwd), run.tree.resolve(run.env.root)
+    if cwd and root and paths.is_within(cwd, root):
+        return paths.join(run.env.root, paths.relative(cwd, root))
+    return cwd or run.env.cwd
+
+
+def _main_checkout(tree: Tree, checkout: str) -> str | None:
+    pointer = (tree.text(paths.child(checkout, ".git")) or "").strip()
+    worktrees = paths.parent(paths.join(checkout, pointer.removeprefix("gitdir:").strip()))
+    is_linked = pointer.startswith("gitdir:") and paths.name(worktrees) == "worktrees"
+    return paths.parent(paths.parent(worktrees)) if is_linked else None

@@ -3,10 +3,11 @@
 import json
 
 from whyload.formats.hook_tables import json_output
-from whyload.formats.settings import Table, dig
+from whyload.formats.settings import Table, dig, table_at
 from whyload.harnesses.codex.budget import without_middle
 from whyload.harnesses.codex.facts import FACTS
-from whyload.harnesses.codex.hooks import REACH, Registered
+from whyload.harnesses.codex.hook_shape import EVENTS
+from whyload.harnesses.codex.hooks import REACH, Registered, json_fix, silence
 from whyload.model import Cause, Code, Hook, Problem, Reach, Tier
 from whyload.session import Command, Output, Run
 
@@ -16,6 +17,22 @@ LIMIT = FACTS.observed(
     "hook-output-limit",
 )
 
+ANSWERS = FACTS.observed(
+    "hooks",
+    "A JSON answer is dropped whole if it has a key that its event does not support. The output of "
+    "an `async` hook misses the request that fired it, and is taken to make the next.",
+    "hook-answers",
+)
+
+_COMMON_KEYS = {"continue", "stopReason", "systemMessage", "hookSpecificOutput"}
+_KEYS = {
+    "SessionStart": {"suppressOutput"},
+    "SubagentStart": {"suppressOutput"},
+    "UserPromptSubmit": {"suppressOutput", "decision", "reason"},
+    "PreToolUse": {"decision", "reason"},
+    "PostToolUse": {"decision", "reason"},
+}
+_PERMISSION_KEYS = {"permissionDecision", "permissionDecisionReason", "updatedInput"}
 _DEFAULT_TOKENS = 2500
 _FOOTER_BYTES = 120  # says where the whole output was saved
 _AT_START = ("SessionStart", "UserPromptSubmit")
@@ -24,19 +41,34 @@ _AT_START = ("SessionStart", "UserPromptSubmit")
 class HookRunner:
     def __init__(self, run: Run, hooks: list[Registered], model: str) -> None:
         self.run, self.hooks, self.model = run, hooks, model
+        self._late: list[tuple[int, Registered, str]] = []
 
     def fire(self, event: str, subjects: tuple[str, ...], details: Table) -> None:
         """Run the hooks on `event` whose matcher takes one of `subjects`."""
         run = self.run
         due = [h for h in self.hooks if h.hook.event == event and h.matches(subjects)]
+        if not due:
+            return
         common = {"session_id": "whyload", "transcript_path": None, "cwd": run.env.cwd}
         common |= {"hook_event_name": event, "model": self.model, "permission_mode": "default"}
         stdin = json.dumps(common | details, separators=(",", ":"))
-        commands = [Command(h.hook.command, run.env.cwd, stdin, {}, _timeout(h)) for h in due]
+        commands = [
+            Command(h.hook.command, run.env.cwd, stdin, h.variables, _timeout(h)) for h in due
+        ]
         outputs = run.execute(commands, [entry.hook.item for entry in due])
         for entry, output in zip(due, outputs, strict=True):
             if output and (text := self._context(entry.hook, output)):
+                if entry.fields.get("async"):
+                    self._late.append((run.step, entry, text))
+                else:
+                    self._send(entry, text)
+
+    def send_late_output(self) -> None:
+        """What the async hooks of earlier steps printed."""
+        for step, entry, text in self._late:
+            if step < self.run.step:
                 self._send(entry, text)
+        self._late = [late for late in self._late if late[0] == self.run.step]
 
     def _context(self, hook: Hook, output: Output) -> str | None:
         if not (text := output.stdout.strip()):
@@ -44,19 +76,17 @@ class HookRunner:
         if output.status:
             self._unheard(hook, f"it exits with {output.status}", "make it exit with 0")
             return None
-        if not text.startswith(("{", "[")):
-            if hook.reach is Reach.PLAIN:
-                return text
-            self._unheard(hook, f"plain text does not count on {hook.event}", _json_fix(hook))
-            return None
-        answer = json_output(text)
-        context = dig(answer, "hookSpecificOutput", "additionalContext")
-        if answer is None:
-            self._unheard(hook, "it opens like JSON and is no JSON object", _json_fix(hook))
-        elif context and dig(answer, "hookSpecificOutput", "hookEventName") is None:
-            self._unheard(hook, "its JSON lacks hookEventName", _json_fix(hook))
-        elif isinstance(context, str):
-            return context
+        if text.startswith(("{", "[")):
+            answer = json_output(text)
+            why = "it opens like JSON and is no JSON object" if answer is None else None
+            if not (why := why or _refusal(hook.event, answer or {})):
+                context: str | None = dig(answer, "hookSpecificOutput", "additionalContext")
+                return context
+        elif hook.reach is Reach.PLAIN:
+            return text
+        else:
+            why = "plain text does not count on that event"
+        self._unheard(hook, why, json_fix(hook.event))
         return None
 
     def _send(self, entry: Registered, text: str) -> None:
@@ -73,8 +103,11 @@ class HookRunner:
 
     def _unheard(self, hook: Hook, why: str, fix: str) -> None:
         reason = f"the output of its {hook.event} hook does not reach the model: {why}"
-        problem = Problem(Code.HOOK_UNHEARD, reason, fix, (Cause(hook.path, hook.line),), REACH)
-        self.run.notice(hook.path, hook.line, problem)
+        problem = Problem(Code.HOOK_UNHEARD, reason, fix, (Cause(hook.path, hook.line),), ANSWERS)
+        if any(load.name == hook.item.name for load in self.run.loads):
+            self.run.notice(hook.path, hook.line, problem)  # it was heard on another call
+        else:
+            silence(self.run, hook, problem)
 
 
 def _timeout(entry: Registered) -> float | None:
@@ -82,6 +115,22 @@ def _timeout(entry: Registered) -> float | None:
     return max(1, seconds) if isinstance(seconds, int) else None
 
 
-def _json_fix(hook: Hook) -> str:
-    inner = {"hookEventName": hook.event, "additionalContext": "TEXT"}
-    return f"print {json.dumps({'hookSpecificOutput': inner})}"
+def _refusal(event: str, answer: Table) -> str | None:
+    """Why Codex throws a JSON answer away."""
+    inner = table_at(answer, "hookSpecificOutput")
+    inner_keys = {"hookEventName", "additionalContext"}
+    inner_keys |= _PERMISSION_KEYS if event == "PreToolUse" else set()
+    unsupported = (answer.keys() - _COMMON_KEYS - _KEYS[event]) | (inner.keys() - inner_keys)
+    if answer.get("suppressOutput") is False:
+        unsupported.discard("suppressOutput")
+    if answer.get("decision") not in (None, "block"):
+        unsupported.add("decision")
+    if inner.get("permissionDecision") not in (None, "deny") and "updatedInput" not in inner:
+        unsupported.add("permissionDecision")
+    if unsupported:
+        return f"`{min(unsupported)}` is not supported as it stands"
+    if inner and inner.get("hookEventName") not in list(EVENTS):
+        return "its JSON has no valid hookEventName"
+    if not isinstance(inner.get("additionalContext"), str | None):
+        return "additionalContext is not a string"
+    return None

@@ -1,16 +1,22 @@
 """The hooks that the layers register."""
 
+import json
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 
 from whyload import paths
 from whyload.formats.hook_tables import Handler, handlers
 from whyload.formats.settings import Table, line_of, parse_json, table_at
-from whyload.harnesses.codex.config import Config
+from whyload.harnesses.codex import plugins
+from whyload.harnesses.codex.config import LAYERS, WORKTREE, Config
 from whyload.harnesses.codex.facts import FACTS
-from whyload.model import Cause, Code, Hook, Problem, Reach
+from whyload.harnesses.codex.hook_shape import EVENTS, Flaw, malformed
+from whyload.harnesses.codex.toml import parse_config
+from whyload.model import Cause, Code, Hook, Item, Kind, Problem, Reach
 from whyload.session import Run
+from whyload.session.ledger import silenced
 from whyload.wording import nearest
 
 SOURCES = FACTS.observed(
@@ -26,12 +32,21 @@ REACH = FACTS.observed(
     *("hook-additional-context", "hook-plain-output"),
 )
 
-EVENTS = {
-    **dict.fromkeys(["SessionStart", "UserPromptSubmit", "SubagentStart"], Reach.PLAIN),
-    **dict.fromkeys(["PreToolUse", "PostToolUse"], Reach.JSON),
-    **dict.fromkeys(["PermissionRequest", "PreCompact", "PostCompact"], Reach.NONE),
-    **dict.fromkeys(["Stop", "SubagentStop", "SessionEnd", "Interrupt"], Reach.NONE),
-}
+STRICT = FACTS.observed(
+    "hooks",
+    "hooks.json is ignored whole if it has a top-level key but `hooks` and `description`, or one "
+    "malformed handler. An unknown event is passed over.",
+    "hook-file-shapes",
+)
+MATCHERS = FACTS.observed(
+    "hooks",
+    "A matcher of names and bars is matched exactly, and any other as a regular expression. A read "
+    "is a Bash call, so Read never matches.",
+    "hook-matchers",
+)
+
+_PRINTS_PROSE = re.compile(r"(echo|printf) [^{}<>|;&$`]+|cat [^<>|;&]+\.(md|txt)\W?")
+_OTHER_VENDORS_TOOLS = {"Read", "Grep", "Glob", "MultiEdit", "Task"}
 _WITHOUT_MATCHER = ("UserPromptSubmit", "Stop")
 _NAMES = re.compile(r"[\w|]+", re.ASCII)
 
@@ -39,6 +54,8 @@ _NAMES = re.compile(r"[\w|]+", re.ASCII)
 class Registered(Struct, frozen=True):
     hook: Hook
     fields: Table
+    variables: dict[str, str]
+    flaw: Problem | None  # why it is skipped
 
     def matches(self, subjects: tuple[str, ...]) -> bool:
         matcher = self.hook.matcher
@@ -51,23 +68,83 @@ class Registered(Struct, frozen=True):
 
 def register(config: Config) -> list[Registered]:
     run, found = config.run, []
-    for layer in config.layers:
-        path = paths.child(layer.folder, "hooks.json")
-        table = run.read_settings(path, parse_json, SOURCES) or {}
-        found += _in_file(run, path, table_at(table, "hooks"))
-        found += _in_file(run, layer.path, table_at(layer.table, "hooks"))
-    if config.get("features", "hooks") is False:
-        reason, causes = "`hooks = false` switches hooks off", config.blame("features", "hooks")
+    switch = "hooks" if config.source("features", "hooks") else "codex_hooks"
+    off = None
+    if config.get("features", switch) is False:
+        reason, causes = f"`{switch} = false` switches hooks off", config.blame("features", switch)
+        off = Problem(Code.DISABLED, reason, "remove that line", causes, SOURCES)
+    for path, variables in _sources(config):
+        is_json = not path.endswith(".toml")
+        if off and is_json and run.tree.exists(path):
+            run.reject(Item(path, Kind.HOOK), off)
+        elif events := _read_json(run, path) if is_json else _read_toml(run, path):
+            found += _in_file(run, path, events, variables)
+    if off:
         for entry in found:
-            run.reject(entry.hook.item, Problem(Code.DISABLED, reason, "remove that line", causes))
+            run.reject(entry.hook.item, off)
         return []
-    for entry in found:
+    live = [entry for entry in found if not entry.flaw]
+    for entry in live:
         run.hook(entry.hook, REACH)
-    return found
+    for entry in found:
+        if problem := entry.flaw or _doubt(entry.hook):
+            silence(run, entry.hook, problem)
+    return live
 
 
-def _in_file(run: Run, path: str, events: Table) -> list[Registered]:
-    text, found = (run.tree.text(path) or "") if events else "", []
+def json_fix(event: str) -> str:
+    inner = {"hookEventName": event, "additionalContext": "TEXT"}
+    return f"print {json.dumps({'hookSpecificOutput': inner})}"
+
+
+def silence(run: Run, hook: Hook, problem: Problem) -> None:
+    """A hook adds nothing. A hooks.json that has no other hook shares its fate."""
+    run.notice(hook.path, hook.line, problem)
+    run.ledger.overrule(silenced(hook.item, problem))
+    others = (d for d in run.ledger.at(hook.path) if d.kind is Kind.HOOK)
+    if hook.path.endswith(".json") and not any(other.tier for other in others):
+        run.ledger.overrule(silenced(Item(hook.path, Kind.SETTINGS), problem))
+
+
+def _sources(config: Config) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each file that may hold hooks, with the variables that its commands get."""
+    run = config.run
+    for layer in config.layers:
+        folder = config.in_main_checkout(layer.folder) if layer.in_project else layer.folder
+        own, used = paths.child(layer.folder, "hooks.json"), paths.child(folder, "hooks.json")
+        if own != used and run.tree.exists(own):
+            reason = f"in a linked worktree it runs the main checkout's hooks, from {used}"
+            problem = Problem(Code.SHADOWED, reason, "change that file", (Cause(used),), WORKTREE)
+            run.reject(Item(own, Kind.HOOK), problem)
+        yield used, {}
+        yield paths.child(folder, "config.toml"), {}
+    for plugin in plugins.enabled(config):
+        for path in plugin.parts("hooks", "hooks/hooks.json"):
+            yield path, dict.fromkeys(["PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT"], plugin.folder)
+
+
+def _read_toml(run: Run, path: str) -> Table:
+    return table_at(run.read_settings(path, parse_config, LAYERS), "hooks")
+
+
+def _read_json(run: Run, path: str) -> Table:
+    if (table := run.read_settings(path, parse_json, SOURCES)) is None:
+        return {}
+    flaw = malformed(table.get("hooks", {}))
+    if stray := next((key for key in table if key not in ("hooks", "description")), None):
+        fix = 'put the events inside "hooks"' if stray in EVENTS else f"remove `{stray}`"
+        flaw = Flaw(stray, f"`{stray}` is not allowed at its top level", fix)
+    if not flaw:
+        return table_at(table, "hooks")
+    causes = (Cause(path, line_of(run.tree.text(path) or "", flaw.event)),)
+    reason = f"the whole file is ignored: {flaw.reason}"
+    problem = Problem(Code.BAD_CONFIG, reason, flaw.fix, causes, STRICT)
+    run.ledger.overrule(silenced(Item(path, Kind.SETTINGS), problem))
+    return {}
+
+
+def _in_file(run: Run, path: str, events: Table, variables: dict[str, str]) -> list[Registered]:
+    text, found = run.tree.text(path) or "", []
     for handler in handlers(events):
         command = handler.fields.get("command")
         command = command if isinstance(command, str) else ""
@@ -79,13 +156,26 @@ def _in_file(run: Run, path: str, events: Table) -> list[Registered]:
             matcher=handler.matcher,
             line=handler.line(text, command) if command else line_of(text, handler.event),
         )
-        if flaw := _flaw(handler, command):
-            problem = Problem(*flaw, (Cause(path, hook.line),), SOURCES)
-            run.reject(hook.item, problem)
-            run.notice(path, hook.line, problem)
-        else:
-            found.append(Registered(hook, handler.fields))
+        flaw = _flaw(handler, command)
+        if flaw or handler.fields["type"] == "command":
+            problem = Problem(*flaw, (Cause(path, hook.line),), STRICT) if flaw else None
+            found.append(Registered(hook, handler.fields, variables, problem))
     return found
+
+
+def _doubt(hook: Hook) -> Problem | None:
+    """Why a tool hook cannot add context, where that is plain without running it."""
+    if hook.reach is not Reach.JSON:
+        return None
+    if hook.matcher and set(hook.matcher.split("|")) <= _OTHER_VENDORS_TOOLS:
+        reason = f"the matcher {hook.matcher} names no Codex tool, so the hook never runs"
+        fix, fact = "match Bash for reads and searches, or Edit|Write for changes", MATCHERS
+    elif _PRINTS_PROSE.fullmatch(hook.command):
+        reason = f"it prints plain text, which does not reach the model on {hook.event}"
+        fix, fact = json_fix(hook.event), REACH
+    else:
+        return None
+    return Problem(Code.HOOK_UNHEARD, reason, fix, (Cause(hook.path, hook.line),), fact)
 
 
 def _flaw(handler: Handler, command: str) -> tuple[Code, str, str] | None:
@@ -96,7 +186,8 @@ def _flaw(handler: Handler, command: str) -> tuple[Code, str, str] | None:
     if not handler.grouped:
         reason = f"a handler stands directly under {event}, so it never runs"
         return Code.BAD_CONFIG, reason, 'wrap it as {"hooks": [HANDLER]}'
-    if handler.fields.get("type") != "command" or not command.strip():
+    kind = handler.fields.get("type")
+    if kind != "mcp_tool" and not (kind == "command" and command.strip()):
         reason = f"a hook on {event} is not a command, so it is skipped"
         return Code.BAD_CONFIG, reason, 'give it type "command" and a command'
     if handler.matcher not in (None, "*") and event not in _WITHOUT_MATCHER:

@@ -1,5 +1,7 @@
 """The AGENTS.md chain with its cap, and the instructions that settings give."""
 
+from itertools import accumulate
+
 from whyload import paths
 from whyload.formats.settings import strings
 from whyload.harnesses.codex import schema
@@ -7,6 +9,8 @@ from whyload.harnesses.codex.config import ROOT, Config
 from whyload.harnesses.codex.facts import FACTS
 from whyload.model import Cause, Code, Fact, Item, Kind, Problem, Tier
 from whyload.session import Candidate
+from whyload.tree import Tree
+from whyload.tree.base import MAX_LINK_HOPS
 
 CHAIN = FACTS.observed(
     "instruction files",
@@ -14,11 +18,11 @@ CHAIN = FACTS.observed(
     "AGENTS.override.md, AGENTS.md and `project_doc_fallback_filenames`, even if it is blank. "
     "Links are followed, and ignore rules play no part.",
     *("chain-root-to-cwd", "override-replaces-sibling", "override-empty", "fallback-filenames"),
-    *("root-agents-md", "exact-names", "symlinks", "ignored-and-vendored"),
+    *("root-agents-md", "exact-names", "symlinks", "ignored-and-vendored", "idle-settings"),
 )
 USER_FILE = FACTS.observed(
     "instruction files",
-    "The first of AGENTS.override.md and AGENTS.md in ~/.codex that has text comes first, uncapped.",
+    "The first of AGENTS.override.md and AGENTS.md in ~/.codex with text comes first, uncapped.",
     *("user-agents-md", "cap-spares-user-file"),
 )
 NESTED = FACTS.observed(
@@ -37,6 +41,12 @@ CAP = FACTS.observed(
     "crosses the limit is cut at that byte with no mark, and deeper ones are dropped.",
     *("cap-cuts-deepest", "cap-configured-bytes"),
 )
+ALL_OR_NOTHING = FACTS.observed(
+    "instruction files",
+    "A symlink that loops, anywhere on the chain, costs every project file. One that dangles is "
+    "passed over.",
+    *("looping-link", "symlinks"),
+)
 FROM_SETTINGS = FACTS.observed(
     "settings",
     "`developer_instructions` adds text. `model_instructions_file`, or else `instructions`, "
@@ -54,7 +64,7 @@ _EMPTY = Problem(Code.EMPTY, "it has no text", "fill it or remove it", (), CHAIN
 class Instructions:
     def __init__(self, config: Config) -> None:
         self.config, self.run = config, config.run
-        self._fallbacks = [n.strip() for n in strings(config.get(FALLBACK_KEY)) if n.strip()]
+        self._fallbacks = self._fallback_names()
         limit = config.get(CAP_KEY)
         self._limit: int = DEFAULT_CAP if limit is None else limit
 
@@ -103,6 +113,22 @@ class Instructions:
             return Problem(Code.NOT_READ, reason, fix, config.blame(FALLBACK_KEY), CHAIN)
         return None
 
+    def _fallback_names(self) -> list[str]:
+        names = []
+        for name in filter(None, map(str.strip, strings(self.config.get(FALLBACK_KEY)))):
+            if "/" not in name and name not in (".", ".."):
+                names.append(name)
+                continue
+            reason = f"{FALLBACK_KEY} takes file names only, so the path {name} is ignored"
+            causes = self.config.blame(FALLBACK_KEY)
+            problem = Problem(
+                Code.BAD_CONFIG, reason, "link AGENTS.md to it instead", causes, CHAIN
+            )
+            self.run.notice(causes[0].path, causes[0].line, problem)
+            if self.run.tree.is_file(path := paths.join(self.config.root, name)):
+                self.run.reject(Item(path, Kind.INSTRUCTION), problem)
+        return names
+
     def _reject_overruled(self, key: str, winner: Cause) -> None:
         for layer in self.config.layers:
             if layer.table.get(key):
@@ -126,15 +152,26 @@ class Instructions:
                 self.run.reject(item, _EMPTY)
 
     def _send_chain(self) -> None:
-        run, distrust = self.run, self.config.marked_untrusted()
+        run = self.run
+        items = [item for item in map(self._file_of, self.config.chain) if item]
+        withheld = self.config.marked_untrusted() or self._knot_among(items)
         sizes: dict[str, int] = {}
-        for item in filter(None, map(self._file_of, self.config.chain)):
-            if distrust:
-                run.reject(item, distrust)
+        for item in items:
+            if withheld:
+                run.reject(item, withheld)
             elif (data := run.read_bytes(item)) is not None:
                 self._send_capped(item, data, sizes)
         if self._limit:
             run.cap("AGENTS.md chain", sum(sizes.values()), self._limit, "bytes", CAP)
+
+    def _knot_among(self, items: list[Item]) -> Problem | None:
+        if not (link := next((i.path for i in items if _is_knotted(self.run.tree, i.path)), None)):
+            return None
+        reason = (
+            f"{self.run.show(link)} is a symlink that cannot be resolved, so no project file loads"
+        )
+        fix = "point that link at a file, or remove it"
+        return Problem(Code.UNREADABLE, reason, fix, (Cause(link),), ALL_OR_NOTHING)
 
     def _send_capped(self, item: Item, data: bytes, sizes: dict[str, int]) -> None:
         """`sizes` holds the files before this one, and gains it."""
@@ -155,7 +192,9 @@ class Instructions:
         if not self._limit:
             reason = f"{CAP_KEY} = 0 switches the project's instruction files off"
             return Problem(Code.DISABLED, reason, "remove that setting", setting, CAP)
-        spenders = sorted(earlier, key=lambda path: -earlier[path])
+        starts = accumulate(earlier.values(), initial=0)
+        sent = [path for path, start in zip(earlier, starts, strict=False) if start < self._limit]
+        spenders = sorted(sent, key=lambda path: -earlier[path])
         above = tuple(Cause(path) for path in spenders)
         total = sum(earlier.values()) + len(data)
         cap = f"the {self._limit:,} bytes that the project's instruction files share"
@@ -177,7 +216,7 @@ class Instructions:
         winner = None
         for name in dict.fromkeys([*NAMES, *self._fallbacks]):
             item = Item(paths.join(folder, name), Kind.INSTRUCTION)
-            if not self.run.tree.is_file(item.path):
+            if not self.run.tree.is_file(item.path) and not _is_knotted(self.run.tree, item.path):
                 self.run.read_bytes(item)  # reports a dangling link or a folder
             elif winner:
                 self._reject_shadowed(item, winner.path, CHAIN)
@@ -192,3 +231,15 @@ class Instructions:
             reason += ", blank as it is"
         fix = f"remove {shown}, or merge the two"
         self.run.reject(item, Problem(Code.SHADOWED, reason, fix, (Cause(winner),), fact))
+
+
+def _is_knotted(tree: Tree, path: str) -> bool:
+    """Whether a link loops or leads through a file, as opposed to merely dangling."""
+    if tree.exists(path) or not tree.is_link(path):
+        return False
+    for _ in range(MAX_LINK_HOPS):
+        if not tree.is_link(path):
+            return any(map(tree.is_file, paths.upward(paths.parent(path))))
+        link = tree.landing_place(path)
+        path = paths.join(paths.parent(link), tree.raw_target(link))
+    return True

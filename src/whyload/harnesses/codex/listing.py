@@ -4,12 +4,13 @@ import re
 from collections import Counter
 
 from whyload import paths
+from whyload.formats.settings import dig
 from whyload.harnesses.codex import budget, models
 from whyload.harnesses.codex.budget import BUDGET, Row
-from whyload.harnesses.codex.config import Config
+from whyload.harnesses.codex.config import Config, Layer
 from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.skills import LINKS, SWITCHES, Finder, Skill
-from whyload.model import Cause, Code, Problem, Tier
+from whyload.model import Cause, Code, Problem, Status, Tier
 
 LISTING = FACTS.observed(
     "skill listing",
@@ -21,7 +22,7 @@ BODY = FACTS.observed(
     "skills",
     "There is no skill tool: the model prints SKILL.md, frontmatter and all. $NAME in the prompt "
     "adds the whole file, even an unlisted one, unless two skills have that name.",
-    *("skill-name-only", "skill-mention", "skill-duplicates"),
+    *("skill-name-only", "skill-mention", "skill-mention-forms", "skill-duplicates"),
 )
 
 MAX_DESCRIPTION = 1024
@@ -31,7 +32,10 @@ MAX_OUTPUT = 40_000
 _BUNDLED = {"imagegen": 570, "openai-docs": 624, "skill-creator": 106, "skill-installer": 225}
 _ROOTS_ALLOWANCE = 140  # bytes of root lines that the budget is not charged for
 _MENTION = re.compile(r"\$([\w:-]+)", re.ASCII)
+_LINKED_MENTION = re.compile(r"\[\$[\w:-]+\]\(([^)]+)\)", re.ASCII)
+_VARIABLES = {"PATH", "HOME", "USER", "SHELL", "PWD", "TMPDIR", "TEMP", "TMP", "LANG", "TERM"}
 _MENTION_FRAME = 45
+_BY_NAME = "listed at launch by name, without its description; the model decides whether to use it"
 
 
 class Listing:
@@ -41,9 +45,16 @@ class Listing:
         self._skills = self._finder.find()
         self._listed: dict[str, Skill] = {}
         self._described = config.get("features", "omit_skill_descriptions") is False
+        self._bundled = {} if config.get("skills", "bundled", "enabled") is False else _BUNDLED
 
-    def send(self) -> None:
+    def send(self, role: Layer | None = None) -> None:
+        """`role` holds a child's own settings, which can withhold skills and never add any."""
         wanted = [skill for skill in self._skills if self._is_for_listing(skill)]
+        if role:
+            if dig(role.table, "skills", "include_instructions") is False:
+                return
+            switches = list(self._finder.switches(role))
+            wanted = [skill for skill in wanted if not self._finder.switched_off(skill, switches)]
         rows, root_bytes = self._rows(wanted)
         limit = self._limit()
         overhead = budget.tokens(max(0, root_bytes - _ROOTS_ALLOWANCE))
@@ -61,23 +72,35 @@ class Listing:
             self.run.merge(item, twin, LINKS)
 
     def send_mentioned(self, prompt: str) -> None:
-        names = set(_MENTION.findall(prompt))
-        counts = Counter(skill.name for skill in self._skills) if names else Counter()
-        for skill in self._skills:
-            if skill.name in names and counts[skill.name] == 1:
+        if "$" not in prompt:
+            return
+        linked = {
+            self.run.tree.resolve(paths.join(self.config.cwd, path.removeprefix("skill://")))
+            for path in _LINKED_MENTION.findall(prompt)
+        }
+        written = _MENTION.findall(_LINKED_MENTION.sub("", prompt))
+        names = {name for name in written if name.upper() not in _VARIABLES}
+        counts = Counter([*self._bundled, *(skill.name for skill in self._skills)])
+        for skill in sorted(self._skills, key=lambda skill: skill.real_path not in linked):
+            if skill.real_path in linked or (skill.name in names and counts[skill.name] == 1):
                 trigger = f"as the prompt names ${skill.name}"
                 frame = _MENTION_FRAME + len(skill.name) + len(skill.item.path)
                 self.run.send(
                     skill.item, skill.text, Tier.INVOKED, BODY, trigger=trigger, wrapper=frame
                 )
             elif skill.name in names:
-                reason = f"another skill is named {skill.name} too, so ${skill.name} brings neither"
-                problem = Problem(Code.SHADOWED, reason, "rename one of them", (), BODY)
-                self.run.notice(skill.item.path, None, problem)
+                self._notice_ambiguous(skill)
         self.merge_twins()
 
+    def _notice_ambiguous(self, skill: Skill) -> None:
+        reason = f"another skill is named {skill.name} too, so ${skill.name} brings neither"
+        others = (s.item.path for s in self._skills if s.name == skill.name and s is not skill)
+        causes = tuple(map(Cause, others))
+        problem = Problem(Code.SHADOWED, reason, "rename one of them", causes, BODY)
+        self.run.notice(skill.item.path, None, problem)
+
     def listed(self, name: str) -> Skill | None:
-        return self._listed.get(name)
+        return None if name in self._bundled else self._listed.get(name)
 
     def print_file(self, skill: Skill) -> None:
         text, cut = budget.without_middle(skill.text, MAX_OUTPUT), None
@@ -88,16 +111,21 @@ class Listing:
         self.merge_twins()
 
     def _is_for_listing(self, skill: Skill) -> bool:
-        if skill.unlisted_by:
+        if skill.policy.unlists:
             how = f"allow_implicit_invocation: false unlists it, so only ${skill.name} brings it"
-            self.run.hold(skill.item, skill.text, how, SWITCHES, (skill.unlisted_by,))
+            self.run.hold(skill.item, skill.text, how, SWITCHES, (skill.policy.unlists,))
             return False
         if self.config.get("skills", "include_instructions") is False:
             how = f"include_instructions = false drops the listing, so only ${skill.name} brings it"
             causes = self.config.blame("skills", "include_instructions")
             self.run.hold(skill.item, skill.text, how, SWITCHES, causes)
             return False
-        if skill.foreign_switch:
+        if ignored := skill.policy.is_ignored:
+            reason = "allow_implicit_invocation is not taken from it, so the skill stays listed"
+            fix = "make the file valid YAML, with an unquoted false under `policy:`"
+            problem = Problem(Code.BAD_CONFIG, reason, fix, (), SWITCHES)
+            self.run.notice(ignored.path, ignored.line, problem)
+        elif skill.foreign_switch:
             reason = "`disable-model-invocation` does nothing here, so the model may still use it"
             fix = "set policy.allow_implicit_invocation: false in the skill's agents/openai.yaml"
             problem = Problem(Code.FOREIGN_KEY, reason, fix, (), SWITCHES)
@@ -114,9 +142,11 @@ class Listing:
                 description = description[: MAX_DESCRIPTION - 3] + "..."
             return Row(name, description if self._described else "", f"{alias}/{relative}")
 
-        bundled = {} if self.config.get("skills", "bundled", "enabled") is False else _BUNDLED
         system = paths.child(self.config.home, "skills/.system")
-        rows = [row(name, "x" * size, system, f"{name}/SKILL.md") for name, size in bundled.items()]
+        rows = [
+            row(name, "x" * size, system, f"{name}/SKILL.md")
+            for name, size in self._bundled.items()
+        ]
         rows += [row(s.name, s.description, s.root, s.item.path[len(s.root) + 1 :]) for s in skills]
         return rows, sum(budget.size(f"- `{alias}` = `{r}`\n") for r, alias in aliases.items())
 
@@ -137,7 +167,18 @@ class Listing:
             reason = f"its description is cut to {MAX_DESCRIPTION:,} characters"
             cut = Problem(Code.LISTING_CUT, reason, "shorten the description", (), LISTING)
         self._listed.setdefault(skill.name, skill)
-        self.run.offer(skill.item, row.line(length), skill.text, LISTING, cut=cut)
+        if self._described:
+            self.run.offer(skill.item, row.line(length), skill.text, LISTING, cut=cut)
+            return
+        self.run.mention(skill.item, row.line(), Tier.ON_DEMAND)
+        self.run.accept(
+            skill.item,
+            _BY_NAME,
+            LISTING,
+            status=Status.ELIGIBLE,
+            tier=Tier.ON_DEMAND,
+            text=skill.text,
+        )
 
     def _over_budget(self, skill: Skill, what: str, used: int, limit: int) -> Problem:
         reason = f"{what}: the skill listing needs {used:,} tokens and gets {limit:,}"

@@ -1,7 +1,6 @@
 """MCP servers."""
 
 from whyload.formats.settings import table_at
-from whyload.harnesses.codex import schema
 from whyload.harnesses.codex.config import Config
 from whyload.harnesses.codex.facts import FACTS, SOURCE
 from whyload.model import Code, Item, Kind, Problem
@@ -17,13 +16,9 @@ _KEY = "mcp_servers"
 
 
 def declare_servers(config: Config) -> None:
-    """Raises StartFailure. Layers merge key by key, so one may only switch a server off."""
     run = config.run
     for layer in config.layers:
         for name in table_at(layer.table, _KEY):
-            if not (config.get(_KEY, name, "command") or config.get(_KEY, name, "url")):
-                what = f"the server {name} has no command or url"
-                raise schema.fatal(run, layer.path, [_KEY, name], what, "give it one")
             if config.get(_KEY, name, "enabled") is False:
                 reason, causes = "enabled = false turns it off", config.blame(_KEY, name, "enabled")
                 problem = Problem(Code.DISABLED, reason, "remove that line", causes, SERVERS)

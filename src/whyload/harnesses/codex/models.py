@@ -1,33 +1,69 @@
-"""What depends on the model: its context window, and the size of the harness's own text."""
+"""What depends on the model: its context window, its agent tool, and the harness's own text."""
+
+from enum import Enum, auto
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload.harnesses.codex.config import Config
 from whyload.harnesses.codex.facts import FACTS
 from whyload.model import Basis
 
-OWN_COST = FACTS.estimated(
+OWN_COST = FACTS.observed(
     "own cost",
-    "An empty project's first request has about 42,000 characters: tools, a base prompt that "
-    "depends on the model, four bundled skills, and notes on permissions and the environment.",
+    "An empty project's first request is about 8,250 tokens on the default model, with approvals "
+    "off: tools, the base prompt, four bundled skills, and notes on permissions and the machine.",
+    "root-agents-md",
 )
 
-DEFAULT = "gpt-6.3-astra"
+
+class Spawning(Enum):
+    """How a model comes by the tool that starts subagents, whose schema lists the roles."""
+
+    EVERY_THREAD = auto()
+    MAIN_THREAD = auto()
+    ON_SEARCH = auto()
 
 
 class Model(Struct, frozen=True):
     name: str
+    prompt_tokens: int
+    other_tokens: int = 4_800
     window: int = 272_000
-    prompt_tokens: int = 3_700
-    other_tokens: int = 5_400
+    spawning: Spawning = Spawning.EVERY_THREAD
+    basis: Basis = Basis.ESTIMATED
+
+
+_MODELS = (
+    Model("gpt-6.3-astra", 3_471, 4_779, basis=Basis.OBSERVED),
+    Model("gpt-6.2-sol", 5_059, window=500_000),
+    Model("gpt-6.2-astra", 5_059),
+    Model("gpt-6.1-sol", 4_143, window=500_000),
+    Model("gpt-6.1-terra", 4_079, window=500_000),
+    Model("gpt-6-astra", 4_079),
+    Model("gpt-6-sol", 3_631),
+    Model("gpt-6-luna", 3_452),
+    Model("gpt-5.6-sol", 3_552),
+    Model("gpt-5.6-terra", 3_552),
+    Model("gpt-5.6-luna", 3_552, 3_000, spawning=Spawning.ON_SEARCH),
+    Model("gpt-daybreak-blue-latest", 3_552),
+    Model("gpt-daybreak-red-latest", 3_552, window=372_000),
+    Model("gpt-5.5", 4_429, 1_600, spawning=Spawning.ON_SEARCH),
+)
+_UNKNOWN = Model("", 4_400, 1_800, spawning=Spawning.MAIN_THREAD)
+
+
+def named(name: str) -> Model:
+    known = next((model for model in _MODELS if name.startswith(model.name)), _UNKNOWN)
+    return replace(known, name=name)
 
 
 def chosen(config: Config) -> Model:
-    name = config.run.scenario.model or config.get("model") or DEFAULT
-    return Model(name, config.get("model_context_window") or 272_000)
+    model = named(config.run.scenario.model or config.get("model") or _MODELS[0].name)
+    return replace(model, window=config.get("model_context_window") or model.window)
 
 
 def report_own_cost(config: Config, *, with_prompt: bool) -> None:
     model = chosen(config)
     tokens = model.other_tokens + (model.prompt_tokens if with_prompt else 0)
-    config.run.own_cost(tokens, model.name, Basis.ESTIMATED)
+    config.run.own_cost(tokens, model.name, model.basis)

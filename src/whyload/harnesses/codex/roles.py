@@ -1,33 +1,45 @@
 """Agent roles: what `spawn_agent` offers, and the instructions that a child gets."""
 
+import re
+
 from msgspec import Struct
 
 from whyload import paths
 from whyload.errors import LimitError, ParseError
-from whyload.formats.settings import Table, line_of, table_at
-from whyload.harnesses.codex import schema
-from whyload.harnesses.codex.config import Config, Layer, parse_config
+from whyload.formats.settings import Table, dig, line_of, strings, table_at
+from whyload.harnesses.codex import models, schema
+from whyload.harnesses.codex.config import Config, Layer
 from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.keys import CONFIG_KEYS
-from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.harnesses.codex.models import Model, Spawning
+from whyload.harnesses.codex.toml import parse_config
+from whyload.model import Cause, Code, Item, Kind, Problem, Status, Tier
 from whyload.wording import nearest
 
 DISCOVERY = FACTS.observed(
     "agents",
-    "Roles are TOML files at any depth in .codex/agents, or [agents.NAME] tables. The project beats "
-    "the home folder. A file needs name, description and developer_instructions, and no unknown key.",
-    *("agent-folders", "agent-required-keys"),
+    "Roles are TOML files at any depth in .codex/agents, or [agents.NAME] tables, and the project "
+    "beats the home folder. A file needs name, description and developer_instructions. One unknown "
+    "key or invalid setting drops it.",
+    *("agent-folders", "agent-required-keys", "agent-overlays"),
+)
+BY_MODEL = FACTS.observed(
+    "agents",
+    "gpt-5.5 and gpt-5.6-luna see the roles only after a tool search, and a child on an older "
+    "model never does. `enabled = false` under [agents] removes them.",
+    *("agent-child-settings", "agent-tool-deferred", "switched-off"),
 )
 CHILD = FACTS.observed(
     "agents",
     "Descriptions are in the first request. A child gets the skills and AGENTS.md again, with the "
-    "role's developer_instructions in place of the parent's.",
-    "agent-role",
+    "role's developer_instructions in place of the parent's. A role can also withhold skills.",
+    *("agent-role", "agent-child-settings"),
 )
 
 BUILT_IN = ("default", "explorer", "worker")
 BODY = "developer_instructions"
-_KEYS = CONFIG_KEYS | {"name", "description", "nickname_candidates"}
+_NICKNAMES = "nickname_candidates"
+_KEYS = CONFIG_KEYS | {"name", "description", _NICKNAMES}
 _SCHEMA_FRAME = 2340  # the parameter and the built-in roles, which come with the first role
 
 
@@ -35,6 +47,10 @@ class Role(Struct, frozen=True):
     item: Item
     description: str
     table: Table  # the settings that the child gets
+
+    @property
+    def layer(self) -> Layer:
+        return Layer(paths.parent(self.item.path), self.table, file=paths.name(self.item.path))
 
 
 class Roles:
@@ -46,12 +62,38 @@ class Roles:
         for folder, problem in config.distrusted.items():
             for path in self._files_in(folder):
                 self.run.reject(Item(path, Kind.AGENT), problem)
+        self.switched_off = self._switched_off()
 
-    def offer(self) -> None:
+    def offer(self, model: Model) -> None:
+        run = self.run
+        is_shown = model.spawning is Spawning.EVERY_THREAD or (
+            model.spawning is Spawning.MAIN_THREAD and run.thread == "main"
+        )
         for name, role in sorted(self.by_name.items()):
-            entry = f"{name}: {{\n{role.description}\n}}\n"
-            self.run.offer(role.item, entry, role.table.get(BODY, ""), CHILD, tier=Tier.INVOKED)
-        self.run.frame(_SCHEMA_FRAME if self.by_name else 0)
+            body = role.table.get(BODY, "")
+            if self.switched_off:
+                run.reject(role.item, self.switched_off)
+            elif is_shown:
+                entry = f"{name}: {{\n{role.description}\n}}\n"
+                run.offer(role.item, entry, body, CHILD, tier=Tier.INVOKED)
+            elif run.thread == "main":
+                how = f"{model.name} sees it once it searches for the tool that starts agents"
+                run.accept(
+                    role.item, how, BY_MODEL, status=Status.ELIGIBLE, tier=Tier.INVOKED, text=body
+                )
+        if self.by_name and is_shown and not self.switched_off:
+            run.frame(_SCHEMA_FRAME)
+
+    def _switched_off(self) -> Problem | None:
+        switches = [("agents", "enabled")]
+        if models.chosen(self.config).spawning is not Spawning.EVERY_THREAD:
+            switches.append(("features", "multi_agent"))
+        for table, key in switches:
+            if self.config.get(table, key) is False:
+                reason = f"`{key} = false` under [{table}] switches subagents off"
+                causes = self.config.blame(table, key)
+                return Problem(Code.DISABLED, reason, "remove that line", causes, BY_MODEL)
+        return None
 
     def _files_in(self, folder: str) -> list[str]:
         found = self.run.tree.walk(paths.child(folder, "agents"), order=str)
@@ -155,7 +197,19 @@ def _flaw(table: Table) -> tuple[str, str, str] | None:
     for key in ("description", BODY):
         if key in table and not _text(table, key):
             return key, f"its `{key}` has no text", "fill it in"
+    for name in table_at(table, "mcp_servers"):
+        if not any(dig(table, "mcp_servers", name, key) for key in schema.TRANSPORTS):
+            return f"mcp_servers.{name}", f"the server {name} has no command or url", "give it one"
+    if _NICKNAMES in table and not _are_nicknames(table[_NICKNAMES]):
+        fix = "list distinct names of ASCII letters, digits, spaces, hyphens and underscores"
+        return _NICKNAMES, f"its `{_NICKNAMES}` are not valid", fix
     return None
+
+
+def _are_nicknames(value: object) -> bool:
+    names = {name.strip() for name in strings(value)}
+    is_distinct = isinstance(value, list) and 0 < len(value) == len(names)
+    return is_distinct and all(re.fullmatch(r"[\w -]+", name, re.ASCII) for name in names)
 
 
 def _text(table: Table, key: str) -> str:

@@ -20,9 +20,9 @@ RULES = FACTS.observed(
     "scoped rules", "There are none, and no other vendor's rules are read.", "root-agents-md"
 )
 
-_SHELL = ("Bash",)
+_SHELL: tuple[str, ...] = ("Bash",)
 _PATCH = ("apply_patch", "Edit", "Write")
-_SPAWN = ("spawn_agent", "Agent")
+_SPAWN = ("collaborationspawn_agent",)  # its namespace and its name, run together
 
 
 class CodexSession(Session):
@@ -54,32 +54,34 @@ class CodexSession(Session):
                 _PATCH,
                 f"*** Begin Patch\n*** {verb} File: {step.target}\n*** End Patch",
             )
-        self._after_call(tool, {"command": command})
+        self._fire_around(tool, {"command": command})
 
     def use_skill(self, name: str) -> None:
         skill = self._listing.listed(name) if self._listing else None
+        self._fire_around(_SHELL, {"command": f"cat {skill.item.path}" if skill else ""})
         if self._listing and skill:
             self._listing.print_file(skill)
         else:
-            self.run.refuse_step(f"it lists no skill named {name}")
-        self._after_call(_SHELL, {"command": f"cat {skill.item.path}" if skill else ""})
+            self.run.refuse_step(f"it lists no skill of yours named {name}")
 
     def delegate(self, name: str) -> None:
-        role = self._roles.by_name.get(name) if self._roles else None
-        if role or name in roles.BUILT_IN:
-            with self.run.child():
-                self._open_thread(role)
-                self._hooks.fire("SubagentStart", (name,), {"agent_type": name})
-        else:
+        known = self._roles
+        role = known.by_name.get(name) if known else None
+        exists = bool(role or name in roles.BUILT_IN) and not (known and known.switched_off)
+        self._fire_around(_SPAWN, {"agent_type": name}, succeeds=exists)
+        if not exists:
             super().delegate(name)
-        self._after_call(_SPAWN, {"agent_type": name})
+            return
+        with self.run.child():
+            self._open_thread(role)
+            self._hooks.fire("SubagentStart", (name,), {"agent_type": name})
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         kind, path = candidate.kind, candidate.path
         if kind is Kind.INSTRUCTION:
             return self._instructions.why_unread(candidate)
         if kind is Kind.SKILL:
-            return skills.why_unread(path)
+            return skills.why_unread(self.run.tree, path)
         if kind is Kind.RULE:
             reason = "it has no rule files: instructions come from AGENTS.md alone"
             return Problem(Code.NOT_READ, reason, "put its text in AGENTS.md", (), CHAIN)
@@ -96,7 +98,8 @@ class CodexSession(Session):
         """What opens the first request of the main thread and of a child alike."""
         run, instructions = self.run, self._instructions
         if self._roles:
-            self._roles.offer()
+            own_model = role.table.get("model") if role else None
+            self._roles.offer(models.named(own_model) if own_model else models.chosen(self._config))
         wants_text = run.wants(Kind.INSTRUCTION, Kind.SETTINGS)
         is_replaced = wants_text and instructions.send_base_prompt()
         models.report_own_cost(self._config, with_prompt=not is_replaced)
@@ -105,11 +108,13 @@ class CodexSession(Session):
         elif wants_text:
             instructions.send_setting(roles.BODY)
         if self._listing:
-            self._listing.send()
+            self._listing.send(role.layer if role else None)
         if run.wants(Kind.INSTRUCTION):
             instructions.send_files()
 
-    def _after_call(self, tool: tuple[str, ...], arguments: Table) -> None:
+    def _fire_around(self, tool: tuple[str, ...], arguments: Table, succeeds: bool = True) -> None:
         details = {"tool_name": tool[0], "tool_input": arguments}
         self._hooks.fire("PreToolUse", tool, details)
-        self._hooks.fire("PostToolUse", tool, details | {"tool_response": ""})
+        if succeeds:
+            self._hooks.fire("PostToolUse", tool, details | {"tool_response": ""})
+        self._hooks.send_late_output()

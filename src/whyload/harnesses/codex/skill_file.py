@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from whyload import paths
 from whyload.errors import LimitError, ParseError
 from whyload.formats import frontmatter, yaml12
 from whyload.harnesses.codex.facts import FACTS
@@ -16,11 +15,12 @@ HEADER = FACTS.observed(
     "A skill opens with --- at its first byte and has a description. Its name, by default its "
     "folder's, has at most 64 characters. Where the YAML fails, unquoted values that hold a colon "
     "or open with a bracket are quoted and it is tried again.",
-    *("skill-frontmatter", "skill-names"),
+    *("skill-frontmatter", "skill-names", "skill-yaml"),
 )
 
 MAX_NAME = 64
 _FENCES = re.compile(r"[^\S\n]*---[^\S\n]*\n(?P<header>(?:[^\n]*\n)*?)[^\S\n]*---[^\S\n]*(?:\n|\Z)")
+_NULL = re.compile(r"^metadata: +(null|~)", re.MULTILINE)  # though an empty value passes
 _ENTRY = re.compile(r"(?P<key>\s*+[^:]++:\s++)(?P<value>[^#\s].*?)(?P<comment>\s#.*)?")
 
 
@@ -31,7 +31,7 @@ class Header(Struct, frozen=True):
     fields: dict[str, Any]
 
 
-def parse(path: str, data: bytes) -> Header | Problem:
+def parse(path: str, folder_name: str, data: bytes) -> Header | Problem:
     """The header, or why the skill is dropped. Raises LimitError."""
 
     def dropped(reason: str, fix: str, line: int | None, code: Code = Code.FRONTMATTER) -> Problem:
@@ -52,10 +52,10 @@ def parse(path: str, data: bytes) -> Header | Problem:
     except ParseError as error:
         return dropped(f"its frontmatter is not valid: {error}", "repair that line", error.line)
     fields, lines = document.fields, document.lines
-    name = _one_line(fields.get("name")) or _one_line(paths.name(paths.parent(path)))
+    name = _text(document, "name", text) or " ".join(folder_name.split())
     if len(name) > MAX_NAME:
         return dropped(f"its name is over {MAX_NAME} characters", "shorten it", lines.get("name"))
-    if not (description := _one_line(fields.get("description"))):
+    if not (description := _text(document, "description", text)):
         reason = "it has no description, which is required"
         return dropped(reason, "add `description:` to its frontmatter", lines.get("description", 1))
     return Header(name, description, lines, fields)
@@ -63,14 +63,15 @@ def parse(path: str, data: bytes) -> Header | Problem:
 
 def _parse_leniently(header: str) -> yaml12.Document:
     try:
-        return _typed(frontmatter.parse_header(header))
+        return _typed(header)
     except LimitError:
         raise
     except ParseError:
-        return _typed(frontmatter.parse_header(_with_prose_quoted(header)))
+        return _typed(_with_prose_quoted(header))
 
 
-def _typed(document: yaml12.Document) -> yaml12.Document:
+def _typed(header: str) -> yaml12.Document:
+    document = frontmatter.parse_header(header)
     fields, lines = document.fields, document.lines
     for key, line in document.repeated:
         if key in ("name", "description", "metadata") and lines.get(key) == line:
@@ -79,7 +80,7 @@ def _typed(document: yaml12.Document) -> yaml12.Document:
         if isinstance(fields.get(key), list | dict):
             raise ParseError(f"`{key}` is a list or a mapping, and needs quotes", lines[key])
     metadata = fields.get("metadata")
-    if not isinstance(metadata, dict | None):
+    if not isinstance(metadata, dict | None) or (metadata is None and _NULL.search(header)):
         raise ParseError("`metadata` is not a mapping", lines["metadata"])
     if metadata and isinstance(metadata.get("short-description"), list | dict):
         raise ParseError("`short-description` is not a string", lines["metadata"])
@@ -113,6 +114,10 @@ def _is_prose(value: str) -> bool:
     return False
 
 
-def _one_line(value: Any) -> str:
-    written = str(value).lower() if isinstance(value, bool) else "" if value is None else str(value)
-    return " ".join(written.split())
+def _text(document: yaml12.Document, key: str, source: str) -> str:
+    """A field on one line. A number or a boolean counts as it is written."""
+    value = document.fields.get(key)
+    if not isinstance(value, str | None):
+        written = re.search(rf"^{key}:\s+(\S+)", source, re.MULTILINE)
+        value = written[1] if written else str(value)
+    return " ".join((value or "").split())

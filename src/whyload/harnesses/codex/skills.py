@@ -1,25 +1,27 @@
 """Finding skills, and the switches that hide them."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from msgspec import Struct
 
 from whyload import paths
-from whyload.errors import LimitError, ParseError
-from whyload.formats import yaml12
-from whyload.formats.settings import dig, line_of, parse_json
-from whyload.harnesses.codex import skill_file
-from whyload.harnesses.codex.config import Config
-from whyload.harnesses.codex.facts import FACTS
+from whyload.errors import LimitError
+from whyload.formats.settings import dig
+from whyload.harnesses.codex import plugins, skill_file, skill_policy
+from whyload.harnesses.codex.config import Config, Layer
+from whyload.harnesses.codex.facts import FACTS, SOURCE
+from whyload.harnesses.codex.skill_policy import Policy
 from whyload.model import Cause, Code, Item, Kind, Problem
-from whyload.tree import Tree
+from whyload.tree import Entry, Tree
 
 DISCOVERY = FACTS.observed(
     "skills",
     "Skills come from .agents/skills and .codex/skills, in each folder from the root to the launch "
     "folder and at home, down to six folders deep and not in hidden ones. Equal names all stay.",
     *("skill-folders", "skill-chain", "skill-depth", "skill-duplicates"),
+)
+WIDTH = FACTS.documented(
+    "skills", "The search of a skills folder is breadth first, and ends at 2,000 folders.", SOURCE
 )
 LINKS = FACTS.observed(
     "skills",
@@ -28,20 +30,19 @@ LINKS = FACTS.observed(
 )
 PREFIX = FACTS.observed(
     "skills",
-    "A plugin manifest above a skill, even Claude Code's, renames it to PLUGIN:NAME.",
-    "skill-plugin-prefix",
+    "A plugin manifest above a skill, even Claude Code's or Cursor's, renames it to PLUGIN:NAME.",
+    *("skill-plugin-prefix", "skill-plugin-manifests"),
 )
 SWITCHES = FACTS.observed(
     "skills",
     "`allow_implicit_invocation: false` in agents/openai.yaml unlists a skill, and "
     "[[skills.config]] in the user's config disables one. `disable-model-invocation` does nothing.",
-    "skill-switches",
+    *("skill-switches", "skill-yaml"),
 )
 
 MAX_DEPTH = 6
+MAX_FOLDERS = 2000
 SYSTEM, PROJECT, USER = 1, 2, 3  # the order of the listing
-_MANIFESTS = (".codex-plugin/plugin.json", ".claude-plugin/plugin.json")
-_IMPLICIT = "allow_implicit_invocation"
 
 
 class Skill(Struct, frozen=True):
@@ -52,10 +53,11 @@ class Skill(Struct, frozen=True):
     root: str
     rank: int
     real_path: str
-    unlisted_by: Cause | None
+    policy: Policy
     foreign_switch: int | None  # the line of a `disable-model-invocation: true`
 
 
+Switch = tuple[str, bool, Cause]  # a skill's name or real path, whether it is on, and where
 Found = Skill | tuple[Item, Problem | LimitError]
 
 
@@ -67,12 +69,13 @@ class Finder:
     def find(self) -> list[Skill]:
         """The enabled skills, in the listing's order."""
         kept: dict[str, Skill] = {}
-        switches = self._switches()
+        personal = [layer for layer in self.config.layers if not layer.in_project]
+        switches = [switch for layer in personal for switch in self.switches(layer)]
         for root, rank in self._roots().items():
             for found in self._scan(root, rank):
                 if not isinstance(found, Skill):
                     self._reject(*found)
-                elif off := switches and self._switched_off(found, switches):
+                elif off := switches and self.switched_off(found, switches):
                     self.run.reject(found.item, off)
                 elif (first := kept.setdefault(found.real_path, found)) is not found:
                     self.twins.append((found.item, first.item.path))
@@ -84,6 +87,8 @@ class Finder:
         roots[paths.child(config.home, "skills")] = USER
         roots[paths.child(self.run.env.home, ".agents/skills")] = USER
         roots[paths.child(config.system, "skills")] = SYSTEM
+        for plugin in plugins.enabled(config):
+            roots |= dict.fromkeys(plugin.parts("skills", "skills"), USER)
         for folder in config.chain:
             roots.setdefault(paths.child(folder, ".agents/skills"), PROJECT)
         return roots
@@ -98,24 +103,23 @@ class Finder:
         tree = self.tree
         return tree.remember((_skills_in, root, rank), lambda: list(_skills_in(tree, root, rank)))
 
-    def _switches(self) -> list[tuple[str, bool, Cause]]:
-        """The user's [[skills.config]] entries: a name or a real path, and whether it is on."""
-        switches = []
-        for layer in self.config.layers:
-            for entry in [] if layer.in_project else dig(layer.table, "skills", "config") or []:
-                name, path = entry.get("name"), entry.get("path")
-                if isinstance(path, str) and name is None:
-                    selector = self.tree.resolve(self.config.path_in(layer, path))
-                else:
-                    selector = name.strip() if isinstance(name, str) and path is None else None
-                if selector:
-                    cause = self.config.place(layer, "skills", name or path)
-                    switches.append((selector, entry.get("enabled") is not False, cause))
-        return switches
+    def switches(self, layer: Layer) -> Iterator[Switch]:
+        for entry in dig(layer.table, "skills", "config") or []:
+            name, path = entry.get("name"), entry.get("path")
+            if isinstance(path, str) and name is None:
+                selector = self.tree.resolve(self.config.path_in(layer, path))
+            else:
+                selector = name.strip() if isinstance(name, str) and path is None else None
+            if not selector:
+                continue
+            cause = self.config.place(layer, "skills", name or path)
+            if path and self.tree.is_folder(selector):
+                reason = "a [[skills.config]] path that names a folder has no effect"
+                problem = Problem(Code.BAD_CONFIG, reason, "end it in /SKILL.md", (), SWITCHES)
+                self.run.notice(cause.path, cause.line, problem)
+            yield selector, entry["enabled"], cause
 
-    def _switched_off(
-        self, skill: Skill, switches: list[tuple[str, bool, Cause]]
-    ) -> Problem | None:
+    def switched_off(self, skill: Skill, switches: list[Switch]) -> Problem | None:
         for selector, enabled, cause in reversed(switches):
             if selector in (skill.name, skill.real_path):
                 reason = f"[[skills.config]] in {self.run.show(cause.path)} disables it"
@@ -124,14 +128,30 @@ class Finder:
         return None
 
 
+def _searched(tree: Tree, root: str) -> list[str]:
+    """The folders that are looked into, breadth first."""
+    queue, seen = [(root, 0)], {tree.resolve(root)}
+    for folder, depth in queue:
+        for name, entry in sorted(tree.listing(folder).items()) if depth < MAX_DEPTH else ():
+            if entry is Entry.FILE or name.startswith(".") or len(queue) >= MAX_FOLDERS:
+                continue
+            path = paths.child(folder, name)
+            if tree.is_folder(path) and (real := tree.resolve(path)) not in seen:
+                seen.add(real)
+                queue.append((path, depth + 1))
+    return [folder for folder, _ in queue]
+
+
 def _skills_in(tree: Tree, root: str, rank: int) -> Iterator[Found]:
-    for path in tree.walk(root, depth=MAX_DEPTH, hidden=False, order=str):
-        if not path.endswith("/SKILL.md"):
-            if tree.is_link(path) and paths.parent(path) == root and not tree.exists(path):
-                reason, fix = "it is a symlink that dangles or loops", "point it at a skill folder"
-                yield Item(path, Kind.SKILL), Problem(Code.UNREADABLE, reason, fix)
+    for name, entry in tree.listing(root).items():
+        if entry is Entry.LINK and not tree.exists(path := paths.child(root, name)):
+            reason, fix = "it is a symlink that dangles or loops", "point it at a skill folder"
+            yield Item(path, Kind.SKILL, name), Problem(Code.UNREADABLE, reason, fix)
+    for folder in _searched(tree, root):
+        if "SKILL.md" not in tree.listing(folder):
             continue
-        item = Item(path, Kind.SKILL, paths.name(paths.parent(path)))
+        path = paths.child(folder, "SKILL.md")
+        item = Item(path, Kind.SKILL, paths.name(folder))
         if tree.is_link(path):
             reason = "it is a symlink, and only linked folders are followed"
             fix = "link the skill's whole folder, or copy the file"
@@ -148,10 +168,13 @@ def _skills_in(tree: Tree, root: str, rank: int) -> Iterator[Found]:
 
 def _read(tree: Tree, item: Item, root: str, rank: int) -> Found:
     data, real = tree.read(item.path), tree.resolve(item.path) or item.path
-    header = skill_file.parse(real, data)
+    header = skill_file.parse(item.path, paths.name(paths.parent(real)), data)
     if isinstance(header, Problem):
-        causes = tuple(Cause(item.path, cause.line) for cause in header.causes)
-        return item, Problem(header.code, header.reason, header.fix, causes, header.fact)
+        return item, header
+    policy = skill_policy.read(tree, paths.parent(item.path))
+    if policy.excludes:
+        reason, fix = "`products` in its agents/openai.yaml leaves Codex out", "add codex to it"
+        return item, Problem(Code.DISABLED, reason, fix, (policy.excludes,), SWITCHES)
     plugin = _plugin_at(tree, paths.parent(real))
     name = f"{plugin}:{header.name}" if plugin else header.name
     foreign = "disable-model-invocation"
@@ -163,7 +186,7 @@ def _read(tree: Tree, item: Item, root: str, rank: int) -> Found:
         root=root,
         rank=rank,
         real_path=real,
-        unlisted_by=_explicit_only(tree, paths.parent(item.path)),
+        policy=policy,
         foreign_switch=header.lines[foreign] if header.fields.get(foreign) is True else None,
     )
 
@@ -172,35 +195,29 @@ def _plugin_at(tree: Tree, folder: str) -> str | None:
     """The name in the nearest plugin manifest at or above `folder`."""
 
     def look() -> str | None:
-        for manifest in _MANIFESTS:
-            if manifest.partition("/")[0] in tree.listing(folder):
-                with suppress(ParseError):
-                    text = tree.text(paths.child(folder, manifest)) or ""
-                    if isinstance(name := parse_json(text).get("name", ""), str):
-                        return name if name.strip() else paths.name(folder)
+        if (manifest := plugins.manifest_in(tree, folder)) is not None:
+            name = manifest.get("name")
+            return name if isinstance(name, str) and name.strip() else paths.name(folder)
         above = paths.parent(folder)
         return None if above == folder else _plugin_at(tree, above)
 
     return tree.remember((_plugin_at, folder), look)
 
 
-def _explicit_only(tree: Tree, folder: str) -> Cause | None:
-    path = paths.child(folder, "agents/openai.yaml")
-    if "agents" in tree.listing(folder) and _IMPLICIT in (text := tree.text(path) or ""):
-        with suppress(ParseError):
-            if dig(yaml12.parse(text).value, "policy", _IMPLICIT) is False:
-                return Cause(path, line_of(text, _IMPLICIT))
-    return None
-
-
-def why_unread(path: str) -> Problem | None:
+def why_unread(tree: Tree, path: str) -> Problem | None:
     """Why a SKILL.md is not found, where a skills folder holds it."""
     for root in ("/.agents/skills/", "/.codex/skills/"):
-        folders = path.partition(root)[2].split("/")[:-1]
+        owner, _, below = path.partition(root)
+        folders = below.split("/")[:-1]
         if any(folder.startswith(".") for folder in folders):
             reason, fix = "hidden folders are not searched", "drop the dot from the folder's name"
             return Problem(Code.MISPLACED, reason, fix, (Cause(path),), DISCOVERY)
         if len(folders) > MAX_DEPTH:
             reason = f"it is more than {MAX_DEPTH} folders below {root.strip('/')}"
             return Problem(Code.MISPLACED, reason, "move it up", (Cause(path),), DISCOVERY)
+        top = owner + root.rstrip("/")
+        if folders and path.endswith("/SKILL.md") and len(_searched(tree, top)) >= MAX_FOLDERS:
+            reason = f"the search of {root.strip('/')} ends at {MAX_FOLDERS:,} folders, before it"
+            fix = "move bulky folders, such as node_modules, out of there"
+            return Problem(Code.CUT, reason, fix, (Cause(top),), WIDTH)
     return None

@@ -1,0 +1,53 @@
+"""A skill's agents/openai.yaml, which can keep it out of the listing or out of Codex."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.errors import ParseError
+from whyload.formats import yaml12
+from whyload.formats.settings import dig, line_of, table_at
+from whyload.model import Cause
+from whyload.tree import Tree
+
+IMPLICIT = "allow_implicit_invocation"
+_PRODUCTS = ("chatgpt", "codex", "atlas")
+
+
+class Policy(Struct, frozen=True):
+    """Each field is the line that has that effect, if one does."""
+
+    unlists: Cause | None = None
+    excludes: Cause | None = None  # `products` leaves Codex out
+    is_ignored: Cause | None = None  # it means to unlist the skill, and is malformed
+
+
+def read(tree: Tree, folder: str) -> Policy:
+    path = paths.child(folder, "agents/openai.yaml")
+    text = tree.text(path) or "" if "agents" in tree.listing(folder) else ""
+    if IMPLICIT not in text and "products" not in text:
+        return Policy()
+    try:
+        value = yaml12.parse(text).value
+    except ParseError:
+        value = None
+    switch = Cause(path, line_of(text, IMPLICIT))
+    policy = table_at(value, "policy") if _is_well_formed(value) else {}
+    products = [product.lower() for product in policy.get("products") or []]
+    if products and "codex" not in products:
+        return Policy(excludes=Cause(path, line_of(text, "products")))
+    if policy.get(IMPLICIT) is False:
+        return Policy(unlists=switch)
+    is_meant = re.search(rf"^\s*{IMPLICIT}:\W*(false|no)", text, re.MULTILINE)
+    return Policy(is_ignored=switch if is_meant else None)
+
+
+def _is_well_formed(value: Any) -> bool:
+    products = dig(value, "policy", "products") or []
+    return (
+        all(isinstance(dig(value, key), dict | None) for key in ("interface", "dependencies"))
+        and isinstance(products, list)
+        and all(str(product).lower() in _PRODUCTS for product in products)
+    )
