@@ -196,6 +196,18 @@ def test_a_bad_command(text):
     assert verdict(trace({COMMAND: text}, prompt="/fix"), COMMAND) == (Code.BAD_CONFIG, [COMMAND])
 
 
+@pytest.mark.parametrize(
+    ("path", "advice"),
+    [
+        (".claude/agents/a.md", "copy it"),
+        (".claude/commands/a.md", "`prompt`"),
+        (".gemini/commands/a.md", "`prompt`"),
+    ],
+)
+def test_no_link_is_advised_where_it_would_not_work(path, advice):
+    assert advice in decision(trace({path: skill("a")}), path).fix
+
+
 def test_a_clash_of_commands_blames_the_other():
     result = trace({COMMAND: 'prompt = "a"', f"~/{COMMAND}": 'prompt = "b"'}, prompt="/fix")
     assert verdict(result, COMMAND) == (Code.SHADOWED, [f"~/{COMMAND}"])

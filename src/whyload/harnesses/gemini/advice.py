@@ -6,6 +6,8 @@ from contextlib import suppress
 from whyload import paths
 from whyload.errors import ParseError
 from whyload.formats.settings import dig, parse_jsonc, strings, table_at
+from whyload.harnesses.gemini.agents import LINKS
+from whyload.harnesses.gemini.commands import COMMANDS
 from whyload.harnesses.gemini.context import DEFAULT_NAME, NAMES, Context
 from whyload.harnesses.gemini.settings import LAYERS, PROJECT_FILE, Layer, Settings
 from whyload.harnesses.gemini.skills import FOLDERS, LAYOUT, ROOTS
@@ -108,6 +110,23 @@ def why_unread(
     if candidate.kind is Kind.RULE:
         fix = f"import it from {DEFAULT_NAME}, at the root or in the folder that it is about"
         return Problem(Code.NOT_READ, "it has no rule files, and no glob scopes", fix, (), NAMES)
+    if "/.gemini/" in path and not (candidate.kind is Kind.PROMPT and path.endswith(".md")):
+        return None
+    return _why_not_converted(candidate)
+
+
+def _why_not_converted(candidate: Candidate) -> Problem | None:
+    """Another harness's agent or command, which neither a move nor a link would bring."""
+    name = paths.name(candidate.path).partition(".")[0]
+    if candidate.kind is Kind.AGENT:
+        reason = "it reads agents from .gemini/agents/ only, and skips a symlink there"
+        fix = f"copy it to .gemini/agents/{name}.md, with only Gemini's keys and tool names"
+        return Problem(Code.NOT_READ, reason, fix, (), LINKS)
+    if candidate.kind is Kind.PROMPT:
+        reason = "it reads commands only as TOML files in .gemini/commands/"
+        fix = f"write its text as the `prompt` of .gemini/commands/{name}.toml"
+        code = Code.MISPLACED if "/.gemini/" in candidate.path else Code.NOT_READ
+        return Problem(code, reason, fix, (), COMMANDS)
     return None
 
 
