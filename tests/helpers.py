@@ -74,3 +74,9 @@ def cli_json(root, *arguments, **options):
     result = cli(root, *arguments, "--json", **options)
     assert result.exit_code in (0, 1), result.output
     return json.loads(result.stdout)
+
+
+def snapshot(root):
+    """Every file's bytes, but for git's own."""
+    files = (path for path in root.rglob("*") if path.is_file() and ".git" not in path.parts)
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in files}

@@ -7,8 +7,11 @@ __version__ = "0.1.0"
 
 TYPE_CHECKING = False  # not from typing, whose import every command and hook would pay for
 if TYPE_CHECKING:
+    from whyload.advice.advise import Advice
     from whyload.api import Project
     from whyload.errors import WhyloadError
+    from whyload.guard.check import CheckResult
+    from whyload.guard.findings import Finding, Severity
     from whyload.model import (
         Cause,
         Decision,
@@ -21,15 +24,20 @@ if TYPE_CHECKING:
         Tier,
         Trace,
     )
+    from whyload.reports.changes import HarnessDiff
     from whyload.reports.overview import Overview
     from whyload.reports.why import Explanation, Verdict
     from whyload.tree import DiskTree, Link, MemoryTree, OverlayTree
 
 __all__ = [
+    "Advice",
     "Cause",
+    "CheckResult",
     "Decision",
     "DiskTree",
     "Explanation",
+    "Finding",
+    "HarnessDiff",
     "Link",
     "Load",
     "MemoryTree",
@@ -38,6 +46,7 @@ __all__ = [
     "Phase",
     "Project",
     "Scenario",
+    "Severity",
     "Status",
     "Step",
     "StepKind",
@@ -47,7 +56,10 @@ __all__ = [
     "WhyloadError",
 ]
 
-_HOMES = ("errors", "model", "tree", "api", "reports.overview", "reports.why")
+_HOMES = (
+    *("errors", "model", "tree", "api", "reports.overview", "reports.why", "reports.changes"),
+    *("guard.check", "advice.advise"),
+)
 
 if not TYPE_CHECKING:
 

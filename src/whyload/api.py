@@ -8,9 +8,12 @@ from whyload import paths
 from whyload.load.opening import open_workspace
 from whyload.model import Scenario, Trace
 from whyload.session.shell import DEFAULT_TIME_LIMIT
-from whyload.tree import Tree
+from whyload.tree import GitTree, Tree
 
 if TYPE_CHECKING:
+    from whyload.advice.advise import Advice
+    from whyload.guard.check import CheckResult
+    from whyload.reports.changes import HarnessDiff
     from whyload.reports.overview import Overview
     from whyload.reports.why import Explanation
 
@@ -79,3 +82,28 @@ class Project:
         from whyload.reports.overview import overview
 
         return overview(self._workspace, list(harnesses), model)
+
+    def check(
+        self, *, harnesses: Iterable[str] = (), base: str | None = None, model: str | None = None
+    ) -> "CheckResult":
+        """The findings, or with the git revision `base` only the new ones."""
+        from whyload.guard.check import audit_of, check
+
+        return check(audit_of(self._workspace, list(harnesses), model), base)
+
+    def diff(
+        self, revision: str, *, harnesses: Iterable[str] = (), model: str | None = None
+    ) -> "list[HarnessDiff]":
+        """What the changes since a git revision do to each harness's context."""
+        from whyload.reports.changes import compare, in_use_in_either
+
+        new = self._workspace
+        old = new.over(GitTree(self.root, revision, new.tree))
+        return compare(old, new, in_use_in_either(old, new, list(harnesses)), model)
+
+    def advise(self, *, harnesses: Iterable[str] = (), model: str | None = None) -> "Advice":
+        """The cheapest safe home for each section of the always-on files."""
+        from whyload.advice.advise import advise
+
+        workspace = self._workspace
+        return advise(workspace, workspace.in_use(harnesses) or workspace.harnesses, model)

@@ -1,5 +1,6 @@
 """Plan the move of one section to another home, and prove that no harness loses it."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -51,6 +52,8 @@ class PlannedMove(Struct, frozen=True):
 
 
 def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) -> PlannedMove:
+    if re.search(r"(?m)\A(?:#.*\n)?Use the `[\w-]+` skill\.\s*\Z", move.section.text.lstrip(BOM)):
+        raise Refusal("the section is only a pointer to a skill", "it has been moved already")
     if move.home in (Home.SKILL, Home.PROMPT, Home.AGENT) and is_prohibition(move.section.text):
         reason = f"the section forbids something, and a {move.home} may never be loaded"
         raise Refusal(reason, "split the prohibition off under a heading of its own first")
@@ -95,7 +98,9 @@ def _primitive(move: Move) -> Primitive:
 def _pointer(move: Move) -> str:
     if move.home is not Home.SKILL:
         return ""
-    return f"{move.section.title or move.name}: use the `{move.name}` skill."
+    # With no heading it would become part of the section above, and move when that does.
+    heading = f"{'#' * move.section.level} {move.section.title}\n" if move.section.level else ""
+    return f"{heading}Use the `{move.name}` skill."
 
 
 def _with_copies(workspace: Workspace, move: Move, traces: list[Trace]) -> list[Section]:
@@ -122,7 +127,7 @@ def _cut_out(plan: Plan, section: Section, pointer: str) -> None:
         end = "\r\n" if "\r\n" in file.text else "\n"
         left = BOM if section.text.startswith(BOM) else ""
         if pointer:
-            left += pointer + end * (2 if section.end < len(lines) else 1)
+            left += pointer.replace("\n", end) + end * (2 if section.end < len(lines) else 1)
         file.text = "".join([*lines[: section.start - 1], left, *lines[section.end :]])
 
 
@@ -149,7 +154,7 @@ def _check_nothing_lost(
     lost = [
         loss
         for old, new in zip(before, after, strict=True)
-        for loss in reach.losses(old, new)
+        for loss in reach.losses(workspace.tree, old, new)
         if loss.words not in moved or loss.after < _LEAST_SURENESS[move.home]
     ]
     if lost:

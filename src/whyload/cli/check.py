@@ -6,6 +6,7 @@ from typing import Literal
 import click
 from msgspec.structs import replace
 
+from whyload import __version__
 from whyload.cli.labels import place
 from whyload.cli.options import Common, common_options
 from whyload.cli.screen import Screen, Styled, print_json, printable
@@ -67,7 +68,7 @@ def command(
     if form == "json":
         print_json(exports.as_json(audit.env, result) | fixes)
     elif form == "sarif":
-        print_json(exports.as_sarif(audit.env, replace(result, findings=tuple(shown))))
+        print_json(exports.as_sarif(audit.env, replace(result, findings=tuple(shown)), __version__))
     elif form == "github":
         lines = [*exports.as_annotations(audit.env, shown), _summary(result, notes)]
         click.echo("\n".join(map(printable, lines)))

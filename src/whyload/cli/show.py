@@ -23,6 +23,7 @@ from whyload.reports.overview import (
 from whyload.wording import plural, series
 
 _HEAVIEST_SHOWN = 6
+_ROOM_FOR_FILES = 36  # the columns of a file's name and its tokens
 _PROSE_KINDS = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL, Kind.AGENT, Kind.PROMPT)
 _TIER_LABELS = {
     Tier.ALWAYS: Styled("always", "green"),
@@ -177,15 +178,21 @@ class _Page:
         if not files:
             return
         self.screen.gap()
-        header = [Styled(title, "bold"), *_dim("tokens", *map(self.label, self.costs))]
+        labels = [self.label(cost) for cost in self.costs]
         marks = [[_mark(cell) for cell in self.cells(row)] for row in files]
+        used = {mark.text for cells in marks for mark in cells}
+        legend = [meaning for mark, meaning in _LEGEND.items() if mark in used]
+        if sum(max(len(label), 6) + 2 for label in labels) + _ROOM_FOR_FILES > self.screen.width:
+            labels = [label[:3] for label in labels]
+            marks = [[Styled(text[:3], style) for text, style in cells] for cells in marks]
+            legend.insert(0, "alw: always; sco: scoped; dem: on demand; inv: invoked")
         rows: list[list[Text]] = [
             [self.file_label(row), f"{row.tokens:,}", *cells]
             for row, cells in zip(files, marks, strict=True)
         ]
+        header = [Styled(title, "bold"), *_dim("tokens", *labels)]
         self.screen.table([header, *rows], right={1}, shorten=0)
-        used = {mark.text for cells in marks for mark in cells}
-        if legend := [meaning for mark, meaning in _LEGEND.items() if mark in used]:
+        if legend:
             self.screen.paragraph(Styled("; ".join(legend), "dim"))
 
     def file_label(self, row: FileRow) -> str:

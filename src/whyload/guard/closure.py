@@ -11,7 +11,8 @@ from whyload.model import Kind, Load, Part, Scenario, Step, StepKind, Tier, Trac
 Texts = dict[str, str]  # by file
 
 _MANAGED_BLOCK = re.compile(
-    r"<!-- ?([\w-]+):(?:begin|start)\b[^\n]*?-->(.*?)<!-- ?\1:end\b[^\n]*?-->", re.DOTALL
+    r"<!-- ?([\w-]+):(?:begin|start)\b[^\n]*?-->(.*?)<!-- ?\1:end\b[^\n]*?-->",
+    re.DOTALL | re.IGNORECASE,
 )
 _WORST_FILES_TRACED = 3
 
@@ -75,7 +76,7 @@ def root_files(audit: Audit) -> Iterator[tuple[str, Texts]]:
 def managed_blocks(audit: Audit) -> Iterator[tuple[str, int, str]]:
     for path, _ in audit.reachable(*TEXT_KINDS):
         text = audit.text(path)
-        for block in _MANAGED_BLOCK.finditer(text) if ":end" in text else ():
+        for block in _MANAGED_BLOCK.finditer(text) if "<!--" in text else ():
             yield path, text.count("\n", 0, block.start()) + 1, block[2].strip()
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from urllib.parse import quote
 
-from whyload import __version__, paths
+from whyload import paths
 from whyload.guard.check import CheckResult
 from whyload.guard.findings import Finding, Rule, Severity
 from whyload.guard.rules import RULES
@@ -34,8 +34,8 @@ def as_json(env: Environment, result: CheckResult) -> Json:
     return document(findings=findings, harnesses=result.harnesses, **counts)
 
 
-def as_sarif(env: Environment, result: CheckResult) -> Json:
-    driver = {"name": "whyload", "version": __version__, "rules": [*map(_rule, RULES.values())]}
+def as_sarif(env: Environment, result: CheckResult, version: str) -> Json:
+    driver = {"name": "whyload", "version": version, "rules": [*map(_rule, RULES.values())]}
     results = [_result(env, finding) for finding in result.findings]
     run = {"tool": {"driver": driver}, "results": results}
     return {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}

@@ -113,5 +113,5 @@ def _loses_nothing(before: Audit, after: Audit, cures: list[tuple[Fault, Repair]
     return all(
         before.real(loss.path) in rescoped and loss.after is Sureness.SCOPED
         for old, new in zip(before.traces, after.traces, strict=True)
-        for loss in losses(old, new)
+        for loss in losses(before.tree, old, new)
     )

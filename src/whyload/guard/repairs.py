@@ -17,15 +17,13 @@ from whyload.formats.settings import strings
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault
 from whyload.guard.rules import rejected, unread
-from whyload.load.classify import SKILL_FILE
+from whyload.load.classify import SKILL_FILE, name_in
 from whyload.model import Kind
-from whyload.session import Place
 from whyload.tree import READ_LIMIT, Entry
 
 _SCOPE_KEYS = ("paths", "applyTo", "globs")
 _PLAIN_VALUE = re.compile(r"(?m)^([\w-]+:[ \t]+|[ \t]*- +)([^\s\"'|>#&][^\r\n]*?)([ \t]*\r?)$")
 _GLUED_IMPORT = re.compile(r"(?<!\S)(@\S*?\w)([.,;:!?)\]}]+)(?!\S)")
-_VENDOR_SUFFIX = re.compile(r"(\.(instructions?|agent|prompt|chatmode))?\.\w+$", re.IGNORECASE)
 
 
 class Repair(Struct, frozen=True):
@@ -130,20 +128,11 @@ def _with_quotes(text: str) -> str:
 def _with_name(text: str, path: str) -> str:
     def named(header: str) -> str:
         fields = _fields(header)
-        if not fields or "name" in fields or not re.fullmatch(r"[a-z][a-z0-9-]*", _name_of(path)):
+        if not fields or "name" in fields or not re.fullmatch(r"[a-z][a-z0-9-]*", name_in(path)):
             return header
-        return f"name: {_name_of(path)}{_line_end(text)}{header}"
+        return f"name: {name_in(path)}{_line_end(text)}{header}"
 
     return _with_header(text, named)
-
-
-def _name_of(path: str) -> str:
-    is_skill_file = paths.name(path).upper() == SKILL_FILE.upper()
-    return (
-        paths.name(paths.parent(path))
-        if is_skill_file
-        else _VENDOR_SUFFIX.sub("", paths.name(path))
-    )
 
 
 # Another vendor's scope key
@@ -232,14 +221,9 @@ def _moves(audit: Audit, fault: Fault) -> Iterator[Repair]:
             "/" not in written and not place.folder and written[:4] == place.pattern[:4].lower()
         )
         if place.kind is candidate.kind and (is_near or is_alike):
-            target = paths.child(candidate.owner, _filled(place, _name_of(fault.path)))
+            target = paths.child(candidate.owner, place.path_for(name_in(fault.path)))
             if changes := _renamed(audit, fault.path, target):
                 yield Repair(f"move {audit.show(fault.path)} to {audit.show(target)}", changes)
-
-
-def _filled(place: Place, name: str) -> str:
-    pattern = place.pattern.replace("**/SKILL.md", "*/SKILL.md").replace("**/", "")
-    return pattern.replace("*", name)
 
 
 def _renamed(audit: Audit, source: str, target: str) -> dict[str, Content]:

@@ -9,6 +9,9 @@ from msgspec import Struct
 from whyload.formats.frontmatter import BOM
 from whyload.formats.outline import body_of
 from whyload.model import Kind, Tier, Trace
+from whyload.tree import Tree
+
+_SETTINGS = (".json", ".jsonc", ".toml")  # whose text is escaped
 
 
 class Sureness(IntEnum):
@@ -58,10 +61,13 @@ def reach_of(trace: Trace) -> dict[str, tuple[Sureness, str]]:
     return best
 
 
-def losses(before: Trace, after: Trace) -> Iterator[Loss]:
-    """The lines that arrive less surely in `after`. Both traces must have decided on all files."""
+def losses(tree: Tree, before: Trace, after: Trace) -> Iterator[Loss]:
+    """The lines of `tree` that arrive less surely in `after`. Both traces cover every file."""
     now = reach_of(after)
     for line, (sureness, path) in reach_of(before).items():
         left = now[line][0] if line in now else Sureness.NEVER
-        if left < sureness:
+        # A harness's own words, such as the notice of a failed import, are no loss.
+        if left < sureness and (
+            path.endswith(_SETTINGS) or line in lines_of(tree.text(path) or "")
+        ):
             yield Loss(before.harness, path, line, sureness, left)

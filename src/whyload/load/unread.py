@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.formats.globs import glob_matcher
+from whyload.load.classify import name_in
 from whyload.load.pointers import Pointer, Style, pointed_at
 from whyload.load.survey import skill_holding
 from whyload.model import Cause, Code, Decision, Kind, Problem, Status, StepKind, Tier
@@ -79,7 +80,7 @@ class Unread:
         if candidate.owner and (near_miss := _near_miss(candidate.path, written, places)):
             return near_miss
         where = series(dict.fromkeys(map(_where, places)), most=5)
-        fix = f"move or link it to {places[0].pattern}"
+        fix = f"move or link it to {places[0].path_for(name_in(candidate.path))}"
         if kind is Kind.INSTRUCTION:
             verb = "import it from" if self.harness.expands_imports else "put its text in"
             fix = f"{verb} {places[0].pattern}"
@@ -124,7 +125,8 @@ def _near_miss(path: str, written: str, places: list[Place]) -> Problem | None:
     reason, place = _slip(written, places) or ("", None)
     if place is None:
         return None
-    return Problem(Code.MISPLACED, reason, f"move it to {place.pattern}", (Cause(path),))
+    fix = f"move it to {place.path_for(name_in(path))}"
+    return Problem(Code.MISPLACED, reason, fix, (Cause(path),))
 
 
 def _slip(written: str, places: list[Place]) -> tuple[str, Place] | None:

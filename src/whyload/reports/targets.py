@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.errors import WhyloadError
-from whyload.load.classify import SKILL_FILE
+from whyload.load.classify import SKILL_FILE, name_in
 from whyload.load.pointers import pointed_at
 from whyload.load.survey import project_files, skill_holding
 from whyload.load.workspace import Workspace
@@ -71,9 +71,7 @@ def _names(workspace: Workspace, traces: Sequence[Trace]) -> dict[str, dict[str,
     names: dict[str, dict[str, None]] = {}
     for decision in (d for trace in traces for d in trace.decisions if d.kind in _NAMED_KINDS):
         path = decision.path
-        is_skill_file = paths.name(path).upper() == SKILL_FILE.upper()
-        from_path = paths.name(paths.parent(path) if is_skill_file else path).partition(".")[0]
-        for name in (decision.name, None if decision.kind is Kind.MCP else from_path):
+        for name in (decision.name, None if decision.kind is Kind.MCP else name_in(path)):
             if name:
                 names.setdefault(name.casefold(), {})[path] = None
     return names

@@ -49,6 +49,10 @@ class Place(Struct, frozen=True):
         """The fixed leading folders: `.claude/rules` of `.claude/rules/**/*.md`."""
         return self.pattern.partition("*")[0].rpartition("/")[0]
 
+    def path_for(self, name: str) -> str:
+        """Where a primitive of this name would go."""
+        return self.pattern.replace("**/SKILL", "*/SKILL").replace("**/", "").replace("*", name)
+
 
 class Candidate(Struct, frozen=True):
     """A file that someone may expect a harness to load."""

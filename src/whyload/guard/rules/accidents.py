@@ -121,8 +121,8 @@ def _hidden_characters(audit: Audit, path: str) -> Iterator[Fault]:
         path=path,
         line=line,
         message=f"the model gets {plural(len(found), 'invisible character')}, "
-        f"such as U+{ord(first[1]):04X} ({name})",
-        fix="look at the line in a hex view, and delete them",
+        f"{'such as ' if len(found) > 1 else ''}U+{ord(first[1]):04X} ({name})",
+        fix="look at the line in a hex view, and delete what does not belong",
         causes=(Cause(path, line),),
         severity=None if deceptive else Severity.WARNING,
     )

@@ -7,7 +7,7 @@ from whyload import paths
 from whyload.guard.audit import TEXT_KINDS, Audit
 from whyload.guard.findings import Fault, Rule, Severity
 from whyload.load.pointers import Pointer, Style, is_mandatory, pointed_at
-from whyload.model import Cause, Kind
+from whyload.model import Cause, Code, Kind
 from whyload.tree import Entry, Link
 
 _STUB_WORDS = 40  # a file this short exists only to point somewhere
@@ -46,12 +46,18 @@ def find(audit: Audit) -> Iterator[Fault]:
             fix="set git's core.symlinks to true and check it out again, or use an import",
             causes=(Cause(path), Cause(target)),
         )
+    told = {
+        (trace.harness, audit.real(notice.path), notice.line)
+        for trace in audit.traces
+        for notice in trace.notices
+        if notice.problem.code is Code.BROKEN_IMPORT
+    }
     for path, readers in audit.reachable(*TEXT_KINDS):
-        for target, pointer in (
-            () if path in flattened else pointed_at(audit.tree, path, audit.env.root)
-        ):
+        pointers = [] if path in flattened else pointed_at(audit.tree, path, audit.env.root)
+        for target, pointer in pointers:
             if severity := _severity(audit, pointer, target):
-                missing = [h for h in readers if not audit.text_arrives_anyway(target, h)]
+                untold = (h for h in readers if (h, path, pointer.line) not in told)
+                missing = (h for h in untold if not audit.text_arrives_anyway(target, h))
                 yield from (_fault(audit, h, pointer, target, severity) for h in missing)
 
 

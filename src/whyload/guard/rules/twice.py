@@ -57,11 +57,18 @@ def _same_file(audit: Audit, harness: str, loads: list[Load]) -> Iterator[Fault]
                 message=f"it is sent {len(through)} times, through "
                 f"{series(map(audit.show, dict.fromkeys(through)))}: "
                 f"{plural(tokens, 'token')} wasted",
-                fix=f"keep one route: drop {audit.show(others[-1])}, or its import, "
-                "if the other harnesses can do without it",
+                fix=_one_route(audit, path, others[-1]),
                 causes=tuple(map(Cause, others)),
                 group=(paths.name(path), paths.name(others[-1])),
             )
+
+
+def _one_route(audit: Audit, path: str, other: str) -> str:
+    shown = audit.show(other)
+    if audit.real(other) == path:
+        return f"keep one route: drop {shown}, if the other harnesses can do without it"
+    fix = f"drop the import in {shown}, if the other harnesses can do without it"
+    return fix if audit.statements(other) else f"make {shown} a symlink to it, or {fix}"
 
 
 def _copies(audit: Audit, trace: Trace) -> Iterator[Fault]:

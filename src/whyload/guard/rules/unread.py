@@ -91,7 +91,8 @@ def _home_of(candidate: Candidate) -> str:
 
 def _unread_severity(audit: Audit, harness: str, candidate: Candidate) -> Severity | None:
     path = candidate.path
-    if candidate.kind is Kind.SETTINGS or audit.is_meant_for_another(path, harness):
+    is_alias = audit.real(path) != path and audit.real(path) in audit.candidates
+    if is_alias or candidate.kind is Kind.SETTINGS or audit.is_meant_for_another(path, harness):
         return None
     if candidate.kind not in (Kind.MCP, Kind.HOOK) and audit.text_arrives_anyway(path, harness):
         return None

@@ -22,4 +22,5 @@ HARNESS = Harness(
         Place(Kind.MCP, ".cursor/mcp.json"),
     ),
     signs=(".cursor", ".cursorrules"),
+    scope_key="globs",
 )

@@ -24,5 +24,6 @@ HARNESS = Harness(
         Place(Kind.SETTINGS, ".vscode/settings.json"),
     ),
     signs=(".github/prompts", ".vscode/mcp.json"),
+    scope_key="applyTo",
     home_variables=("XDG_CONFIG_HOME", "APPDATA"),
 )

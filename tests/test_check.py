@@ -1,0 +1,150 @@
+import json
+import os
+from pathlib import Path
+
+import jsonschema
+import pytest
+from helpers import cli, cli_json, example_files, git, project, repository, skill, write
+
+from whyload.guard.rules import RULES
+
+SHADOWING = {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Be brief.\n"}
+
+
+def findings(files, rule=None, **options):
+    return [f for f in project(files).check(**options).findings if rule in (None, f.rule)]
+
+
+def passing_files(rule):
+    return {
+        name: data for name, data in {**rule.failing, **rule.passing}.items() if data is not None
+    }
+
+
+@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+def test_each_rule_fails_and_passes_its_examples(rule, tmp_path):
+    def reported(name, files):
+        root = write(repository(tmp_path / name, {}, commit=True), files)
+        base = ["--base=HEAD"] if rule.id == "growth" else []
+        return {finding["rule"] for finding in cli_json(root, "check", *base)["findings"]}
+
+    assert rule.id in reported("failing", rule.failing)
+    assert rule.id not in reported("passing", passing_files(rule))
+
+
+def test_a_clean_repository_prints_one_line(tmp_path):
+    files = {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "@AGENTS.md\n"}
+    result = cli(repository(tmp_path, files), "check", "--strict")
+    assert (result.exit_code, result.stdout) == (0, "No faults in 2 files for claude and codex.\n")
+
+
+def test_errors_fail_and_warnings_only_under_strict(tmp_path):
+    warned = repository(tmp_path / "a", SHADOWING)
+    assert [cli(warned, "check", *flag).exit_code for flag in ([], ["--strict"])] == [0, 1]
+    assert (
+        cli(repository(tmp_path / "b", {".claude/skills/a.md": skill("a")}), "check").exit_code == 1
+    )
+
+
+def test_one_cause_gives_one_finding():
+    files = {"CLAUDE.local.md": "Mine.\n"} | {
+        f"{p}AGENTS.md": f"In {p}.\n" for p in ("", "a/", "b/")
+    }
+    (finding,) = findings(files, "shadowed", harnesses=["claude"])
+    assert len(finding.paths) == 3
+    assert finding.causes[0].path == "/repo/CLAUDE.local.md"
+
+
+def test_a_cut_names_the_headings_lost_and_the_launch_folder():
+    files = {"AGENTS.md": "x" * 32_000 + "\n", "a/AGENTS.md": "y" * 800 + "\n# Testing\nRun all.\n"}
+    (finding,) = findings(files, "cut")
+    assert "launched in a/" in finding.message
+    assert "Testing" in finding.message
+
+
+@pytest.mark.parametrize("pointer", ["@rules.md", "Read [the rules](rules.md) first."])
+def test_text_cannot_hide_from_a_budget(pointer):
+    files = {
+        "CLAUDE.md": f"{pointer}\n",
+        "rules.md": "A line.\n" * 150,
+        "whyload.toml": '[check]\npreset = "strict"\n',
+    }
+    assert any("rules.md 150" in finding.message for finding in findings(files, "budget"))
+
+
+def test_the_worst_file_budget_names_the_file():
+    files = {
+        ".claude/rules/py.md": '---\npaths: "**/*.py"\n---\n' + "word " * 30,
+        "db/CLAUDE.md": "other " * 30,
+        **dict.fromkeys(["a.py", "db/b.sql", "db/c.py"], ""),
+        "whyload.toml": '[[budget]]\nof = "worst-file"\nwords = 50\n',
+    }
+    (finding,) = findings(files, "budget")
+    assert "work on db/c.py has 60 words" in finding.message
+
+
+def test_an_exception_excuses_its_rule_at_its_path_only():
+    files = {f".claude/skills/{name}/SKILL.md": skill(name, body="line\n" * 300) for name in "ab"}
+    config = '[check]\npreset = "strict"\n[[exception]]\nrule = "budget"\npath = "**/a/**"\nreason = "Generated."\n'
+    assert [f.path for f in findings(files | {"whyload.toml": config}, "budget")] == [
+        "/repo/.claude/skills/b/SKILL.md"
+    ]
+
+
+def test_an_expectation_can_forbid():
+    files = {
+        "AGENTS.md": "Use tabs.\n",
+        "whyload.toml": '[[expect]]\ntext = "Use tabs"\nnever-reaches = ["codex", "gemini"]\n',
+    }
+    (finding,) = findings(files, "expectation")
+    assert (finding.harnesses, finding.line) == (("codex",), 1)
+
+
+def test_base_reports_new_faults_only(tmp_path):
+    root = repository(tmp_path, {".claude/skills/old.md": skill("old")}, commit=True)
+    assert cli(root, "check", "--base=HEAD").exit_code == 0
+    write(root, {".claude/skills/new.md": skill("new", body="Other.\n")})
+    assert [f["paths"] for f in cli_json(root, "check", "--base=HEAD")["findings"]] == [
+        [".claude/skills/new.md"]
+    ]
+
+
+def test_growth_is_measured_from_the_fork_point_and_names_the_file(tmp_path):
+    root = repository(tmp_path, {"CLAUDE.md": "@more.md\n", "more.md": "Short.\n"}, commit=True)
+    git(root, "checkout", "-q", "-b", "work")
+    write(root, {"more.md": "Longer text.\n" * 300})
+    git(root, "commit", "-qam", "grow")
+    (finding,) = cli_json(root, "check", "--base=main")["findings"]
+    assert (finding["rule"], finding["path"]) == ("growth", "more.md")
+    assert cli(root, "check", "--base=main", "--growth-allowance=2000").exit_code == 0
+
+
+def test_annotations_keep_a_file_name_as_text(tmp_path):
+    root = repository(tmp_path, {".claude/skills/a,b%0A.md": skill("a")})
+    first = cli(root, "check", "--format=github").stdout.splitlines()[0]
+    assert first.startswith(
+        "::error file=.claude/skills/a%2Cb%250A.md,line=1,title=whyload%3A misplaced::"
+    )
+
+
+def sarif_of(tmp_path):
+    root = repository(tmp_path, example_files() | {".claude/skills/a [é].md": skill("a")})
+    return json.loads(cli(root, "check", "--format=sarif", "--notes").stdout)
+
+
+def test_sarif_points_at_rules_and_files(tmp_path):
+    (run,) = sarif_of(tmp_path)["runs"]
+    rules = run["tool"]["driver"]["rules"]
+    assert all(rules[result["ruleIndex"]]["id"] == result["ruleId"] for result in run["results"])
+    uris = [
+        r["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for r in run["results"]
+    ]
+    assert ".claude/skills/a%20%5B%C3%A9%5D.md" in uris
+
+
+@pytest.mark.skipif("SARIF_SCHEMA" not in os.environ, reason="SARIF_SCHEMA names the schema file")
+def test_sarif_is_valid_by_its_schema(tmp_path):
+    schema = json.loads(Path(os.environ["SARIF_SCHEMA"]).read_text(encoding="utf-8-sig"))
+    assert not list(
+        jsonschema.validators.validator_for(schema)(schema).iter_errors(sarif_of(tmp_path))
+    )

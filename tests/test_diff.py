@@ -1,0 +1,63 @@
+from helpers import cli, cli_json, git, repository, skill, snapshot, write
+
+RULE = '---\npaths: "{}"\n---\nUse strict types.\n'
+
+
+def changes(root, *arguments):
+    diffs = cli_json(root, "diff", *arguments)["harnesses"]
+    return {(d["harness"], c["path"]): c["verb"] for d in diffs for c in d["changes"]}
+
+
+def test_a_new_file_can_stop_another_from_loading(tmp_path):
+    root = repository(tmp_path, {"AGENTS.md": "Use tabs.\n"}, commit=True)
+    before = snapshot(write(root, {"CLAUDE.md": "Be brief.\n"}))
+    assert changes(root, "HEAD") == {
+        ("claude", "AGENTS.md"): "stops",
+        ("claude", "CLAUDE.md"): "starts",
+    }
+    assert snapshot(root) == before
+
+
+def test_tier_scope_and_size_are_told_apart(tmp_path):
+    old = {
+        ".claude/rules/a.md": "Use strict types.\n",
+        ".claude/rules/b.md": RULE.format("*.py"),
+        "CLAUDE.md": "Hi.\n",
+    }
+    root = repository(tmp_path, old, commit=True)
+    write(
+        root,
+        {
+            ".claude/rules/a.md": RULE.format("*.ts"),
+            ".claude/rules/b.md": RULE.format("*.go"),
+            "CLAUDE.md": "Hi there.\n",
+        },
+    )
+    assert list(changes(root).values()) == ["tier", "scope", "size"]
+    (diff,) = cli_json(root, "diff")["harnesses"]
+    assert diff["after"]["always"] - diff["before"]["always"] == -3
+
+
+def test_two_revisions_are_compared_whatever_is_on_disk(tmp_path):
+    root = repository(tmp_path, {".claude/skills/a/SKILL.md": skill("a")}, commit=True)
+    git(root, "rm", "-rq", ".claude")
+    git(root, "commit", "-qm", "drop")
+    write(root, {"CLAUDE.md": "Uncommitted.\n"})
+    assert changes(root, "HEAD~", "HEAD") == {("claude", ".claude/skills/a/SKILL.md"): "stops"}
+
+
+def test_line_ends_alone_are_no_change(tmp_path):
+    root = write(
+        repository(tmp_path, {"AGENTS.md": "a\nb\n"}, commit=True), {"AGENTS.md": "a\r\nb\r\n"}
+    )
+    assert cli(root, "diff").stdout == "No change to what any agent loads.\n"
+
+
+def test_markdown_keeps_names_as_text(tmp_path):
+    root = write(
+        repository(tmp_path, {}, commit=True), {".claude/rules/[x](y) @me `z`.md": "Hi.\n"}
+    )
+    comment = cli(root, "diff", "--format=markdown").stdout
+    assert (
+        r"| .claude/rules/\[x\](y) @<!---->me \`z\`.md | claude | starts loading: always" in comment
+    )

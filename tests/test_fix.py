@@ -1,0 +1,116 @@
+import re
+import tempfile
+from pathlib import Path
+
+import pytest
+from helpers import cli, cli_json, repository, skill, snapshot
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+COLON = "---\r\nname: a\r\ndescription: Tidy: tables \r\n# kept\r\n---\r\nCafé.\r\n"
+REPAIRS = {
+    "colon": (
+        {".github/skills/a/SKILL.md": COLON},
+        {".github/skills/a/SKILL.md": COLON.replace("Tidy: tables", '"Tidy: tables"')},
+    ),
+    "bom": (
+        {".codex/skills/a/SKILL.md": "\ufeff" + skill("a")},
+        {".codex/skills/a/SKILL.md": skill("a")},
+    ),
+    "blank line": (
+        {".codex/skills/b/SKILL.md": "\n" + skill("b")},
+        {".codex/skills/b/SKILL.md": skill("b")},
+    ),
+    "utf-16": ({"p/CLAUDE.md": "Café.\r\n".encode("utf-16")}, {"p/CLAUDE.md": "Café.\r\n"}),
+    "flat skill": (
+        {".claude/skills/flat.md": skill("flat", body="Flat.\n")},
+        {".claude/skills/flat/SKILL.md": skill("flat", body="Flat.\n")},
+    ),
+    "deep skill": (
+        {
+            ".claude/skills/db/deep/SKILL.md": skill("deep", body="Deep.\n"),
+            ".claude/skills/db/deep/x.txt": "x",
+        },
+        {
+            ".claude/skills/deep/SKILL.md": skill("deep", body="Deep.\n"),
+            ".claude/skills/deep/x.txt": "x",
+        },
+    ),
+    "suffix": (
+        {".github/instructions/go.md": "Run vet.\n"},
+        {".github/instructions/go.instructions.md": "Run vet.\n"},
+    ),
+    "scope key": (
+        {".claude/rules/ui.md": '---\nglobs: "**/*.tsx"\n---\nUse hooks.\n', "a.tsx": ""},
+        {".claude/rules/ui.md": '---\npaths: "**/*.tsx"\n---\nUse hooks.\n', "a.tsx": ""},
+    ),
+    "shadowed": (
+        {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Be brief.\r\n"},
+        {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Be brief.\r\n\r\n@AGENTS.md\r\n"},
+    ),
+    "punctuation": (
+        {"GEMINI.md": "See @flow.md.\n", "flow.md": "Ship.\n"},
+        {"GEMINI.md": "See @flow.md .\n", "flow.md": "Ship.\n"},
+    ),
+}
+
+
+def as_bytes(files):
+    return {name: data.encode() if isinstance(data, str) else data for name, data in files.items()}
+
+
+@pytest.mark.parametrize("name", REPAIRS)
+def test_a_repair_changes_these_bytes_and_no_others(tmp_path, name):
+    before, after = REPAIRS[name]
+    root = repository(tmp_path, before)
+    dry = cli_json(root, "check", "--dry-run")
+    assert dry["diff"]
+    assert snapshot(root) == as_bytes(before)
+    assert cli(root, "check", "--fix", "--strict").exit_code == 0
+    assert snapshot(root) == as_bytes(after)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        # Copilot would get AGENTS.md twice.
+        {
+            "AGENTS.md": "Use tabs.\n",
+            "CLAUDE.md": "Be brief.\n",
+            ".github/copilot-instructions.md": "Hi.\n",
+        },
+        {".claude/skills/a.md": skill("a", body="One.\n"), ".claude/skills/a/SKILL.md": skill("a")},
+        {".gitignore": ".claude/\n", ".claude/skills/a.md": skill("a")},
+        # The link would break.
+        {".claude/skills/a.md": skill("a", body="See [b](../b.txt).\n"), ".claude/b.txt": "b"},
+    ],
+)
+def test_an_unsafe_repair_is_not_made(tmp_path, files):
+    root = repository(tmp_path, files)
+    assert cli(root, "check", "--fix", "--strict").exit_code == 1
+    assert snapshot(root) == as_bytes(files)
+
+
+def words(root):
+    texts = (
+        data.decode("utf-16" if data[:2] == b"\xff\xfe" else "utf-8")
+        for data in snapshot(root).values()
+    )
+    return {word for text in texts for word in re.findall(r"\w+", text)} - {"globs"}
+
+
+@settings(max_examples=15)
+@given(
+    st.sets(st.sampled_from(sorted(REPAIRS)), min_size=2),
+    st.sets(st.sampled_from([".cursor/hooks.json", "opencode.json", ".gemini/settings.json"])),
+)
+def test_fix_loses_no_text_and_a_second_run_changes_nothing(names, signs):
+    files = {path: data for name in names for path, data in REPAIRS[name][0].items()}
+    with tempfile.TemporaryDirectory() as folder:
+        root = repository(Path(folder), files | dict.fromkeys(signs, "{}\n"))
+        before = words(root)
+        cli(root, "check", "--fix")
+        fixed = snapshot(root)
+        assert before <= words(root)
+        assert cli_json(root, "check", "--fix")["repairs"] == []
+        assert snapshot(root) == fixed

@@ -1,0 +1,141 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+from helpers import cli, cli_json, repository, snapshot, steps
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from whyload import Project
+
+OBSERVED = ["claude", "codex", "copilot", "gemini", "opencode"]
+TEXT = "# Shop\nBe brief.\n\n## Types\nAnnotate each function.\n\n## Release\nTag the commit.\n\n## End\nStay kind.\n"
+
+
+def shop(root, harnesses=OBSERVED, text=TEXT, **more):
+    files = {
+        "AGENTS.md": text,
+        ".gemini/settings.json": '{\n  // ours\n  "context": {"fileName": "AGENTS.md"}\n}\n',
+        "whyload.toml": f"harnesses = {harnesses}\n",
+        "src/a.py": "",
+        "b.txt": "",
+    }
+    return repository(root, files | more)
+
+
+def arrivals(root, harness, sentence, *scenario):
+    loads = Project(root).trace(harness, steps(*scenario)).loads
+    return [load.step for load in loads if sentence in load.text]
+
+
+def test_a_rule_is_scoped_where_it_can_be_and_kept_where_it_cannot(tmp_path):
+    root = shop(tmp_path)
+    result = cli_json(root, "move", "Types", "--glob=*.py")
+    got = {h: arrivals(root, h, "Annotate each", "read:b.txt", "read:src/a.py") for h in OBSERVED}
+    assert got == {"claude": [2], "copilot": [2], "codex": [0], "gemini": [0], "opencode": [0]}
+    assert {loss["harness"] for loss in result["losses"] if loss["tokens"]} == {
+        "codex",
+        "gemini",
+        "opencode",
+    }
+    assert "// ours" in (root / ".gemini/settings.json").read_text()
+
+
+def test_a_folder_rule_is_scoped_in_every_harness_that_loads_on_a_read(tmp_path):
+    harnesses = ["claude", "copilot", "gemini", "opencode"]
+    root = shop(tmp_path, harnesses)
+    assert cli_json(root, "move", "AGENTS.md:5", "--glob=src/**")["losses"] == []
+    assert all(
+        arrivals(root, h, "Annotate each", "read:b.txt", "read:src/a.py") == [2] for h in harnesses
+    )
+
+
+def test_a_skill_leaves_a_pointer_and_loads_on_use(tmp_path):
+    root = shop(tmp_path)
+    cli(root, "move", "AGENTS.md#Release", "--to=skill", "--description=Use when: releasing")
+    pointed = TEXT.replace("Tag the commit.", "Use the `release` skill.")
+    assert (root / "AGENTS.md").read_text() == pointed
+    assert all(arrivals(root, h, "Tag the commit", "skill:release") == [1] for h in OBSERVED)
+
+
+def test_a_dry_run_shows_both_sides_and_writes_nothing(tmp_path):
+    root = shop(tmp_path)
+    before = snapshot(root)
+    output = cli(root, "move", "Release", "--to=prompt", "--dry-run").stdout
+    assert "-Tag the commit." in output
+    assert "starts loading: invoked" in output
+    assert snapshot(root) == before
+
+
+def test_a_copy_in_another_vendors_file_moves_too(tmp_path):
+    root = shop(tmp_path, ["claude", "codex"], **{"CLAUDE.md": TEXT})
+    cli(root, "move", "Release", "--to=skill")
+    assert not arrivals(root, "claude", "Tag the commit") + arrivals(
+        root, "codex", "Tag the commit"
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "files", "reason"),
+    [
+        (
+            ["Release", "--to=skill"],
+            {"AGENTS.md": TEXT.replace("Tag the", "Never tag a red")},
+            "forbids",
+        ),
+        (["Types", "--glob=*.rs"], {}, "no file matches"),
+        (["Types", "--glob=*.py"], {".claude/rules/types.md": "Mine.\n"}, "exists already"),
+        (["Types", "--glob=*.py"], {".gitignore": ".claude\n"}, "git ignores"),
+        (["Types", "--glob=*.py", "--harness=codex"], {}, "all the same"),
+        (
+            ["Release", "--to=skill"],
+            {"whyload.toml": '[harness.acme]\nfiles = ["AGENTS.md"]\n'},
+            "acme would lose",
+        ),
+        (
+            ["Release", "--to=skill"],
+            {"AGENTS.md": TEXT.replace("Tag the commit.", "@x.md"), "x.md": "More.\n"},
+            "would lose",
+        ),
+    ],
+)
+def test_a_move_that_would_lose_something_is_refused(tmp_path, arguments, files, reason):
+    root = shop(tmp_path, **files)
+    before = snapshot(root)
+    result = cli(root, "move", *arguments)
+    assert result.exit_code == 1
+    assert reason in result.stderr
+    assert snapshot(root) == before
+
+
+LINES = st.lists(
+    st.sampled_from(
+        ["Café au lait.", "- an item", 'Say "hi": \\ ok', "'''", "```\n# code\n```", "### Sub"]
+    ),
+    max_size=4,
+)
+
+
+@settings(max_examples=25)
+@given(
+    lines=LINES,
+    harnesses=st.lists(st.sampled_from([*OBSERVED, "cursor", "vscode"]), min_size=1, unique=True),
+    home=st.sampled_from(
+        ["--glob=*.py", "--glob=src/**", "--to=skill", "--to=prompt", "--to=agent"]
+    ),
+    saved=st.sampled_from([("", "\n"), ("\ufeff", "\r\n")]),
+)
+def test_move_loses_no_text_and_a_second_run_changes_nothing(lines, harnesses, home, saved):
+    section = "\n".join(["## Topic", "The marked sentence.", *lines])
+    text = saved[0] + f"# Top\nBefore.\n\n{section}\n\n## Last\nAfter.".replace("\n", saved[1])
+    with tempfile.TemporaryDirectory() as folder:
+        root = shop(Path(folder), harnesses, text)
+        result = cli(root, "move", "Topic", home)
+        assert result.exit_code == 0 or (result.exit_code == 1 and "--glob" in home), result.output
+        for harness in harnesses:
+            decisions = Project(root).trace(harness, survey=True).decisions
+            reachable = "\n".join(d.text for d in decisions if d.tier).replace("\r\n", "\n")
+            assert all(part in reachable for part in (section, "Before.", "After."))
+        moved = snapshot(root)
+        cli(root, "move", "Topic", home)
+        assert snapshot(root) == moved

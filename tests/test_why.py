@@ -1,0 +1,94 @@
+import pytest
+from helpers import example_files, project, skill, steps
+
+from whyload import Link, WhyloadError
+
+
+def verdict(files, target, harness, scenario=None, **options):
+    return project(files, **options).why(target, scenario, harnesses=[harness]).verdicts[0]
+
+
+def blamed(verdict):
+    return [(cause.path.removeprefix("/repo/"), cause.line) for cause in verdict.causes]
+
+
+def test_the_example_shows_its_classic_failures():
+    files, touch = example_files(), steps("read:services/billing/api/invoices.py")
+    assert verdict(files, "handlers return Problem", "gemini").phase == "materialize"
+    assert verdict(files, "handlers return Problem", "claude").status == "loaded"
+    missed = verdict(files, "services/billing/AGENTS.md", "codex", touch)
+    assert (missed.status, missed.phase) == ("silent", "activate")
+    leak = verdict(
+        files, "vendor/leftpay/AGENTS.md", "copilot", steps("read:vendor/leftpay/client.py")
+    )
+    assert leak.status == "loaded"
+    crowded = verdict(files, "db-migrations", "claude", touch)
+    assert crowded.status == "eligible"
+    assert crowded.crowding[0].path == "/repo/.claude/rules/python.md"
+    assert crowded.crowding[0].tokens > 6000
+
+
+def test_a_sentence_past_a_cut_is_silent_and_one_before_it_is_loaded():
+    files = {"AGENTS.md": "Use tabs always.\n" + "x" * 33_000 + "\nRun the tests first.\n"}
+    assert verdict(files, "AGENTS.md", "codex").status == "partial"
+    assert verdict(files, "Use tabs always", "codex").status == "loaded"
+    lost = verdict(files, "Run the tests first", "codex")
+    assert (lost.status, lost.code) == ("silent", "cut")
+
+
+def test_a_sentence_in_a_comment_reaches_only_harnesses_that_keep_comments():
+    files = {"AGENTS.md": "Use tabs.\n\n<!-- Never push to main. -->\n"}
+    stripped = verdict(files, "Never push to main", "claude")
+    assert (stripped.status, blamed(stripped)) == ("silent", [("AGENTS.md", 3)])
+    assert verdict(files, "Never push to main", "codex").status == "loaded"
+
+
+@pytest.mark.parametrize(
+    "saved", ["Keep the **café** list\nsorted.\n", "\ufeffKeep the cafe\u0301 list\r\nsorted.\r\n"]
+)
+def test_a_quotation_is_found_however_it_is_wrapped_or_saved(saved):
+    assert verdict({"AGENTS.md": saved}, "keep the café list sorted", "codex").status == "loaded"
+
+
+def test_a_typo_gets_the_near_name():
+    with pytest.raises(WhyloadError) as raised:
+        project({".claude/skills/db-migrations/SKILL.md": skill("db-migrations")}).why(
+            "db-migration"
+        )
+    assert "db-migrations" in raised.value.hint
+
+
+def test_a_misplaced_skill_is_told_where_to_go():
+    found = verdict({".claude/skills/tidy.md": skill("tidy")}, "tidy", "claude")
+    assert (found.status, found.phase) == ("silent", "materialize")
+    assert ".claude/skills/tidy/SKILL.md" in found.fix
+
+
+def test_a_linked_document_is_not_loaded_and_the_link_is_blamed():
+    files = {"CLAUDE.md": "Intro.\nSee [style](docs/style.md).\n", "docs/style.md": "Use tabs.\n"}
+    found = verdict(files, "docs/style.md", "claude")
+    assert (found.status, blamed(found)) == ("silent", [("CLAUDE.md", 2)])
+    assert "@docs/style.md" in found.fix
+
+
+def test_a_file_that_arrives_through_a_symlink_is_loaded():
+    files = {"AGENTS.md": "Use tabs.\n", "GEMINI.md": Link("AGENTS.md")}
+    assert verdict(files, "AGENTS.md", "gemini").status == "loaded"
+
+
+def test_a_bundled_file_is_eligible_until_it_is_read():
+    path = ".claude/skills/tidy/references/a.md"
+    files = {".claude/skills/tidy/SKILL.md": skill("tidy"), path: "Detail.\n"}
+    assert verdict(files, path, "claude").status == "eligible"
+    assert verdict(files, path, "claude", steps(f"read:{path}")).status == "loaded"
+    assert verdict(files, path, "codex").status == "silent"
+
+
+def test_personal_files_can_be_left_out():
+    files = {
+        ".claude/skills/tidy/SKILL.md": skill("tidy"),
+        "~/.claude/skills/tidy/SKILL.md": skill("tidy"),
+    }
+    target = ".claude/skills/tidy/SKILL.md"
+    assert blamed(verdict(files, target, "claude"))[0][0] == "/home/.claude/skills/tidy/SKILL.md"
+    assert verdict(files, target, "claude", personal=False).status == "eligible"
