@@ -202,3 +202,12 @@ def test_a_linked_launch_folder_is_followed_and_a_fifo_is_not_opened(tmp_path):
     result = load.trace(tree, built_in("codex"), Scenario(), environment(case({}, "l"), tree, box))
     assert [arrival.text for arrival in result.loads] == ["a", "b"]
     assert decision(result, "AGENTS.md").code is Code.UNREADABLE
+
+
+def test_a_configured_window_stops_at_the_models_largest():
+    assert trace({CONFIG: "model_context_window = 1000000"}).caps[0].limit == 17_440
+
+
+def test_a_markdown_agent_has_to_be_rewritten():
+    path = ".claude/agents/a.md"
+    assert "rewrite" in decision(trace({path: "a"}, candidate(path, Kind.AGENT)), path).fix

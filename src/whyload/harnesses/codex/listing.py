@@ -30,7 +30,7 @@ MAX_BUDGET = 10_000
 MAX_OUTPUT = 40_000
 # The skills that ship with Codex, and the lengths of their descriptions.
 _BUNDLED = {"imagegen": 570, "openai-docs": 624, "skill-creator": 106, "skill-installer": 225}
-_ROOTS_ALLOWANCE = 140  # bytes of root lines that the budget is not charged for
+_ROOTS_ALLOWANCE = 142  # bytes of root lines that the budget is not charged for
 _MENTION = re.compile(r"\$([\w:-]+)", re.ASCII)
 _LINKED_MENTION = re.compile(r"\[\$[\w:-]+\]\(([^)]+)\)", re.ASCII)
 _VARIABLES = {"PATH", "HOME", "USER", "SHELL", "PWD", "TMPDIR", "TEMP", "TMP", "LANG", "TERM"}
@@ -137,7 +137,7 @@ class Listing:
         aliases: dict[str, str] = {}
 
         def row(name: str, description: str, root: str, relative: str) -> Row:
-            alias = aliases.setdefault(root, f"r{len(aliases)}")
+            alias = aliases.setdefault(self.run.tree.resolve(root) or root, f"r{len(aliases)}")
             if len(description) > MAX_DESCRIPTION:
                 description = description[: MAX_DESCRIPTION - 3] + "..."
             return Row(name, description if self._described else "", f"{alias}/{relative}")

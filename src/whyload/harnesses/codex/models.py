@@ -30,6 +30,7 @@ class Model(Struct, frozen=True):
     prompt_tokens: int
     other_tokens: int = 4_800
     window: int = 272_000
+    largest_window: int = 872_000  # as far as `model_context_window` can raise it
     spawning: Spawning = Spawning.EVERY_THREAD
     basis: Basis = Basis.ESTIMATED
 
@@ -47,10 +48,10 @@ _MODELS = (
     Model("gpt-5.6-terra", 3_552),
     Model("gpt-5.6-luna", 3_552, 3_000, spawning=Spawning.ON_SEARCH),
     Model("gpt-daybreak-blue-latest", 3_552),
-    Model("gpt-daybreak-red-latest", 3_552, window=372_000),
-    Model("gpt-5.5", 4_429, 1_600, spawning=Spawning.ON_SEARCH),
+    Model("gpt-daybreak-red-latest", 3_552, window=372_000, largest_window=372_000),
+    Model("gpt-5.5", 4_429, 1_600, largest_window=272_000, spawning=Spawning.ON_SEARCH),
 )
-_UNKNOWN = Model("", 4_400, 1_800, spawning=Spawning.MAIN_THREAD)
+_UNKNOWN = Model("", 4_400, 1_800, largest_window=272_000, spawning=Spawning.MAIN_THREAD)
 
 
 def named(name: str) -> Model:
@@ -60,7 +61,8 @@ def named(name: str) -> Model:
 
 def chosen(config: Config) -> Model:
     model = named(config.run.scenario.model or config.get("model") or _MODELS[0].name)
-    return replace(model, window=config.get("model_context_window") or model.window)
+    window = min(config.get("model_context_window") or model.window, model.largest_window)
+    return replace(model, window=window)
 
 
 def report_own_cost(config: Config, *, with_prompt: bool) -> None:

@@ -88,6 +88,13 @@ class CodexSession(Session):
         if kind is Kind.PROMPT:
             fix = f"make it a skill: .agents/skills/{paths.stem(path)}/SKILL.md"
             return Problem(Code.NOT_READ, "it reads no prompt or command files", fix, (), COMMANDS)
+        if kind is Kind.AGENT and not path.endswith(".toml"):
+            reason = "its roles are TOML files in .codex/agents"
+            fix = (
+                f"rewrite it as .codex/agents/{paths.stem(path)}.toml, with name, description "
+                "and developer_instructions"
+            )
+            return Problem(Code.NOT_READ, reason, fix, (), roles.DISCOVERY)
         if kind is Kind.MCP:
             reason = "it reads MCP servers from config.toml only"
             fix = "declare each as [mcp_servers.NAME] in .codex/config.toml"
