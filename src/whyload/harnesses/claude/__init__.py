@@ -2,7 +2,6 @@
 
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.session import ClaudeSession
-
 from whyload.model import Basis, Kind
 from whyload.session import Harness, Place
 

@@ -1,10 +1,9 @@
 """Near misses: settings that do nothing, and files in places where the harness does not look."""
 
-from whyload.harnesses.claude.config import SETTINGS, Config
-from whyload.harnesses.claude.instructions import LAUNCH
-
 from whyload import paths
 from whyload.harnesses.claude import agents, hook_config, mcp, skill_files
+from whyload.harnesses.claude.config import SETTINGS, Config
+from whyload.harnesses.claude.instructions import LAUNCH
 from whyload.model import Cause, Code, Kind, Problem
 from whyload.session import Candidate, Run
 from whyload.wording import nearest

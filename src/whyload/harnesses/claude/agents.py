@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
-from whyload.harnesses.claude.config import Config
-from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.header import Page, check_keys, read_page
-from whyload.harnesses.claude.plugins import Plugin
 
 from whyload import paths
 from whyload.formats import javascript
 from whyload.formats.frontmatter import why_missing
+from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.header import Page, check_keys, read_page
+from whyload.harnesses.claude.plugins import Plugin
 from whyload.model import Cause, Code, Item, Kind, Problem, Tier
 from whyload.session import Run
 
@@ -28,6 +28,7 @@ CHILD = FACTS.observed(
     "agent-child-context",
     "agent-built-in",
     "agent-frontmatter",
+    "agent-options",
 )
 
 _KEYS = ("name", "description", "tools", "disallowedTools", "skills", "omitClaudeMd", "memory")
@@ -98,6 +99,12 @@ def _why_invalid(path: str, page: Page) -> Problem | None:
     missing = next(
         (key for key, value in values.items() if not value or type(value) is not str), ""
     )
+    if not missing and ":" in page.text("name"):
+        reason, causes = (
+            "a colon in its name is for plugins only",
+            (Cause(path, page.lines["name"]),),
+        )
+        return Problem(Code.FRONTMATTER, reason, "use a hyphen", causes, CHILD)
     if not missing:
         return None
     reason, fix = f"it has no `{missing}` string, which is required", f"add a {missing}"

@@ -2,11 +2,10 @@
 
 from enum import StrEnum
 
-from whyload.harnesses.claude.config import Config
-from whyload.harnesses.claude.facts import FACTS
-
 from whyload import paths
 from whyload.formats.settings import dig
+from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.facts import FACTS
 from whyload.model import Cause, Code, Problem
 from whyload.session import Run
 from whyload.wording import series
@@ -19,6 +18,7 @@ FALLBACK = FACTS.observed(
     "agents-md-beside-claude-md",
     "agents-md-off-by-ancestor",
     "agents-md-off-by-local-file",
+    "agents-md-switches",
 )
 NESTED = FACTS.observed(
     "nested files",

@@ -2,12 +2,11 @@
 
 import re
 
+from whyload import paths
+from whyload.harnesses.claude import imports
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.skill_files import Skill
-
-from whyload import paths
-from whyload.harnesses.claude import imports
 from whyload.model import Code, Item, Kind, Problem, Tier
 from whyload.session import Command, Run
 
@@ -17,11 +16,14 @@ BODY = FACTS.observed(
     "starts at the launch folder. With `context: fork` only a subagent gets it.",
     "skill-body-on-invocation",
     "skill-context-fork",
+    "skill-shell-failure",
 )
 MENTIONS = FACTS.observed(
     "commands",
     "An @path in a prompt or a command attaches that file, and counts as a read of it.",
     "prompt-mention",
+    "prompt-mention-order",
+    "prompt-mention-agents",
     "command-expansion",
 )
 
@@ -30,7 +32,12 @@ _MENTION = re.compile(r'(?<!\S)@(?:"([^"]+)"|(\S+)\b)')
 _WRAPPER = 33
 
 
-def filled_in(config: Config, skill: Skill, arguments: str = "") -> str:
+class _CommandFailure(Exception):
+    pass
+
+
+def filled_in(config: Config, skill: Skill, arguments: str = "") -> str | None:
+    """The text that is sent, or None if one of its shell commands fails."""
     text = skill.page.body
     if "$ARGUMENTS" in text:
         text = text.replace("$ARGUMENTS", arguments)
@@ -42,7 +49,11 @@ def filled_in(config: Config, skill: Skill, arguments: str = "") -> str:
         text = text.replace("${CLAUDE_PLUGIN_ROOT}", skill.plugin.folder)
     if config.get("disableSkillShellExecution") is True:
         return _SHELL.sub("", text)
-    return _SHELL.sub(lambda found: _output(config.run, skill.item, found), text)
+    try:
+        return _SHELL.sub(lambda found: _output(config.run, skill.item, found), text)
+    except _CommandFailure as failure:
+        config.run.refuse_step(f"the command `{failure}` in {skill.name} fails")
+        return None
 
 
 def send_body(run: Run, skill: Skill, text: str) -> None:
@@ -63,9 +74,12 @@ def attach(run: Run, path: str) -> None:
 
 
 def _output(run: Run, item: Item, found: re.Match[str]) -> str:
-    [output] = run.execute([Command(found[1] or found[2] or "", run.env.cwd)], [item])
+    line = found[1] or found[2] or ""
+    [output] = run.execute([Command(line, run.env.cwd)], [item])
     if output is None:
         reason = "the output of its shell commands is added, and whyload did not run them"
         run.notice(item.path, None, Problem(Code.UNPREDICTABLE, reason, "", fact=BODY))
         return found[0]
+    if output.status:
+        raise _CommandFailure(line)
     return (output.stdout + output.stderr).strip()

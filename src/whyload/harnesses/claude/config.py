@@ -5,20 +5,22 @@ from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
-from whyload.harnesses.claude.facts import FACTS, SETTINGS_PAGE
 
 from whyload import paths
 from whyload.errors import ParseError
 from whyload.formats.frontmatter import BOM
 from whyload.formats.settings import Table, dig, line_of, parse_json, strings, table_at
 from whyload.harnesses.claude import models
+from whyload.harnesses.claude.facts import FACTS, SETTINGS_PAGE
 from whyload.model import Cause
 from whyload.session import Run
 
 SETTINGS = FACTS.observed(
     "settings",
     "Settings come from ~/.claude/settings.json, the launch folder's .claude/settings.json and the "
-    "git root's .claude/settings.local.json. CLAUDE_CONFIG_DIR moves all personal files.",
+    "git root's .claude/settings.local.json. CLAUDE_CONFIG_DIR moves all personal files. A "
+    "value of the wrong type voids its whole file.",
+    "settings-invalid",
     "hook-sources",
     "hook-subfolder-launch",
     "config-dir",
@@ -34,6 +36,18 @@ _MANAGED_FOLDERS = (
     "Library/Application Support/ClaudeCode",
     "Program Files/ClaudeCode",
 )
+
+
+_TYPES = {
+    key: (expected, words)
+    for expected, words, keys in (
+        (list, "a list", "claudeMdExcludes disabledMcpjsonServers enabledMcpjsonServers"),
+        (str, "a string", "model outputStyle"),
+        (dict, "an object", "env permissions enabledPlugins skillOverrides"),
+        (bool, "true or false", "autoMemoryEnabled disableAllHooks includeCoAuthoredBy"),
+    )
+    for key in keys.split()
+}
 
 
 class Layer(Struct, frozen=True):
@@ -56,7 +70,7 @@ class Config:
         self.layers = [  # weakest first
             Layer(path, table, in_project)
             for path, in_project in self._files().items()
-            if (table := run.read_settings(path, parse_settings, SETTINGS))
+            if (table := run.read_settings(path, _parse_checked, SETTINGS))
         ]
 
     def _files(self) -> dict[str, bool]:
@@ -105,11 +119,13 @@ class Config:
         value = self.get(key)
         return value if type(value) in (int, float) and 0 < value < 1e12 else default
 
+    def model_named(self, name: str) -> models.Model:
+        return models.model_named(name, not self.is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT"))
+
     @cached_property
     def model(self) -> models.Model:
         chosen = [self.run.scenario.model, self.variable("ANTHROPIC_MODEL"), self.get("model")]
-        name = next(filter(None, strings(chosen)), models.DEFAULT)
-        return models.model_named(name, not self.is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT"))
+        return self.model_named(next(filter(None, strings(chosen)), models.DEFAULT))
 
     @cached_property
     def state(self) -> Table:
@@ -135,6 +151,14 @@ class Config:
 def parse_settings(text: str) -> Table:
     text = text.removeprefix(BOM)
     return parse_json(text) if text.strip() else {}
+
+
+def _parse_checked(text: str) -> Table:
+    table = parse_settings(text)
+    for key, (expected, words) in _TYPES.items():
+        if key in table and not isinstance(table[key], expected):
+            raise ParseError(f"`{key}` must be {words}", line_of(text, key))
+    return table
 
 
 def quiet_json(run: Run, path: str) -> Table:

@@ -5,11 +5,11 @@ from functools import cache
 from typing import Any
 
 from msgspec import Struct
-from whyload.harnesses.claude.facts import FACTS
 
 from whyload.errors import LimitError, ParseError
 from whyload.formats import frontmatter, javascript
 from whyload.formats.yaml12 import Document
+from whyload.harnesses.claude.facts import FACTS
 from whyload.model import Cause, Code, Item, Problem
 from whyload.session import Run
 from whyload.wording import nearest
@@ -20,10 +20,20 @@ REPAIR = FACTS.observed(
     "that fails too the file has no fields, so a rule loses its scope and a skill its flags.",
     "rules-invalid-yaml",
     "skill-frontmatter-invalid",
+    "frontmatter-wrapped-values",
+    "frontmatter-crlf-repair",
+)
+FENCES = FACTS.observed(
+    "frontmatter",
+    "Frontmatter starts on line 1 and ends at the next three dashes, even inside a value.",
+    "frontmatter-fences",
 )
 
 _FENCES = re.compile(r"---\s*\n(?P<header>.*?)---\s*", re.DOTALL)
 _PAIR = re.compile(r"([A-Za-z_-]+):\s+(.+?)\r?")
+_TOLERATED = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]|(?m:^\t+$|(?<=^-)\t)")
+_AT_MARGIN = re.compile(r"(?!\.\.\.)[^\s#\]}-]")
+_LEFT_BROKEN_WITH_CRLF = re.compile(r"(?:\[[^\]]*\]|\*\w+) +\w")
 _RISKY = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
 
 
@@ -95,11 +105,23 @@ def _meant(key: str, keys: tuple[str, ...]) -> str | None:
 
 def _parse(header: str) -> Document | ParseError:
     try:
-        return frontmatter.parse_header(header)
+        document = frontmatter.parse_header(_TOLERATED.sub(" ", header))
     except LimitError:
         raise
     except ParseError as error:
         return error
+    if document.fields and not document.repeated and not header.startswith("{"):
+        # libyaml lets a quoted or bracketed value go on at the margin; the harness does not.
+        keys = set(document.lines.values())
+        for number, line in enumerate(header.split("\n"), 2):
+            if number not in keys and _AT_MARGIN.match(line):
+                return ParseError("a value goes on in a line that is not indented", number)
+    return document
+
+
+def _is_list(value: str) -> bool:
+    parsed = _parse(value) if value[0] == "[" and value[-1] == "]" else None
+    return isinstance(parsed, Document) and isinstance(parsed.value, list)
 
 
 def _repair(line: str) -> str:
@@ -107,6 +129,8 @@ def _repair(line: str) -> str:
         return re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), line)
     key, value = pair.groups()
     if (value[0] in "\"'" and value[-1] == value[0]) or not _RISKY.search(value):
+        return line
+    if _is_list(value) or (line.endswith("\r") and _LEFT_BROKEN_WITH_CRLF.match(value)):
         return line
     escaped = value.replace("\\", "\\\\").replace('"', '\\"')
     return f'{key}: "{escaped}"'

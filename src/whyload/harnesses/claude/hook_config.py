@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
-from whyload.harnesses.claude.config import Config, parse_settings
-from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.plugins import Plugin
 
 from whyload import paths
 from whyload.formats.hook_tables import Handler, handlers
 from whyload.formats.settings import strings
+from whyload.harnesses.claude.config import Config, parse_settings
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.plugins import Plugin
 from whyload.model import Cause, Code, Hook, Problem, Reach
 from whyload.wording import nearest
 

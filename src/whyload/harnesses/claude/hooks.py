@@ -3,13 +3,13 @@
 import json
 
 from msgspec import Struct
-from whyload.harnesses.claude.config import Config, slug
-from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.hook_config import REACH, Registered, matches, unheard
 
 from whyload.formats import javascript
 from whyload.formats.hook_tables import json_output
 from whyload.formats.settings import Table, table_at
+from whyload.harnesses.claude.config import Config, slug
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.hook_config import REACH, Registered, matches, unheard
 from whyload.model import Cause, Code, Hook, Problem, Reach, Tier
 from whyload.session import Command, Output, Run
 

@@ -1,9 +1,8 @@
 """Whether an `@path` brings its file, and why not."""
 
+from whyload import paths
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.markdown import SYNTAX, Mention
-
-from whyload import paths
 from whyload.model import Cause
 from whyload.session import Run
 
@@ -41,6 +40,10 @@ _TEXT_SUFFIXES = frozenset(["", *(f".{suffix}" for suffix in _SUFFIXES.split())]
 _CLOSING = ".,;:!?)]}"
 
 
+def is_text(path: str) -> bool:
+    return paths.suffix(path).lower() in _TEXT_SUFFIXES
+
+
 def locate(run: Run, folder: str, written: str) -> str:
     if written.startswith("~/"):
         return paths.join(run.env.home, written[2:])
@@ -50,7 +53,8 @@ def locate(run: Run, folder: str, written: str) -> str:
 def follow(run: Run, mention: Mention, at: Cause, hops: int, outside: bool) -> str | None:
     """The file that an import brings. If none, and one was plainly meant, a notice says why."""
     folder = paths.parent(run.tree.resolve(at.path) or at.path)
-    written = mention.target.rstrip(_CLOSING) or mention.target
+    trimmed = mention.target.rstrip(_CLOSING)
+    written = trimmed if trimmed.lower().endswith(".md") else mention.target
     target = locate(run, folder, written)
     if not run.tree.is_file(target):
         _explain_missing(run, mention, written, folder, at)
@@ -65,8 +69,8 @@ def follow(run: Run, mention: Mention, at: Cause, hops: int, outside: bool) -> s
     elif hops >= MAX_HOPS:
         reason = f"{where} is a fifth hop, and imports stop after four"
         run.broken_import(at, target, reason, "import it from a file higher up the chain", IMPORTS)
-    elif (suffix := paths.suffix(target).lower()) not in _TEXT_SUFFIXES:
-        reason = f"{where} loads nothing, since {suffix} files cannot be imported"
+    elif not is_text(target):
+        reason = f"{where} loads nothing, since {paths.suffix(target)} files cannot be imported"
         run.broken_import(at, target, reason, "rename it to .md, or import a .md link to it", TYPES)
     else:
         return target
@@ -82,6 +86,7 @@ def _explain_missing(run: Run, mention: Mention, written: str, folder: str, at: 
     """Package names, decorators and handles also start with @, and must raise no alarm."""
     tree, where = run.tree, f"@{written} in {run.show(at.path)}"
     is_document = written.endswith((".md", ".mdc", ".mdx", ".txt"))
+    is_personal = written.startswith("~/") or ".local." in written  # only some people have it
     bare = written.partition("?")[0].partition(":")[0].rstrip("\"'`*" + _CLOSING)
     from_root = paths.join(run.env.root, written.lstrip("/"))
     if bare != written and tree.is_file(meant := locate(run, folder, bare)):
@@ -96,8 +101,6 @@ def _explain_missing(run: Run, mention: Mention, written: str, folder: str, at: 
     elif mention.alone and ("*" in written or tree.is_folder(locate(run, folder, written))):
         reason = f"{where} loads nothing, since folders and globs cannot be imported"
         run.broken_import(at, None, reason, "import each file by name", TYPES)
-    elif is_document or (mention.alone and written.startswith(("./", "../"))):
-        # A personal file that only some people have is a documented use.
-        if not written.startswith("~/") and ".local." not in written:
-            fix = "correct the path, or remove the import"
-            run.broken_import(at, None, f"{where} names no file", fix, IMPORTS)
+    elif (is_document or (mention.alone and written.startswith(("./", "../")))) and not is_personal:
+        fix = "correct the path, or remove the import"
+        run.broken_import(at, None, f"{where} names no file", fix, IMPORTS)

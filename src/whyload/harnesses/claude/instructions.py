@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
-from whyload.harnesses.claude.agents_md import Mode
-from whyload.harnesses.claude.config import Config
-from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.imports import IMPORTS
-from whyload.harnesses.claude.reader import LINKS, SIZES, Entry, Reader, Visit
+from msgspec import Struct, field
 
 from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats import javascript
 from whyload.harnesses.claude import agents_md, scopes
+from whyload.harnesses.claude.agents_md import Mode
+from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.imports import IMPORTS
+from whyload.harnesses.claude.reader import LINKS, SIZES, Entry, Reader, Visit
 from whyload.model import Code, Fact, Item, Kind, Problem, Scope, Step, StepKind, Tier
 
 LAUNCH = FACTS.observed(
@@ -30,6 +31,8 @@ NESTED = FACTS.observed(
     "nested-on-edit-and-write",
     "nested-in-ignored-folders",
     "launch-from-subfolder",
+    "linked-folder-read",
+    "step-order",
 )
 
 _SHARED, _LOCAL = ("CLAUDE.md", ".claude/CLAUDE.md"), "CLAUDE.local.md"
@@ -37,6 +40,14 @@ _SWITCH = "CLAUDE_CODE_DISABLE_CLAUDE_MDS"
 _BLOCK_WRAPPER, _LAUNCH_WRAPPER, _NESTED_WRAPPER = 230, 67, 52
 
 Scoped = list[tuple[Entry, Scope]]
+
+
+class _Brought(Struct):
+    """What touching one file calls for, whether or not the model has it already."""
+
+    files: list[tuple[Entry, Scope | None]] = []
+    agents_files: list[Entry] = []
+    visit: Visit = field(default_factory=Visit)
 
 
 class Instructions:
@@ -50,6 +61,7 @@ class Instructions:
         self._personal_rules: Scoped = []
         self._project_rules: Scoped = []
         self._known: set[str] = set()  # what the model has had already
+        self._known_to_plugin: set[str | None] = set()
 
     def find(self) -> None:
         config, cwd, visit = self.config, self.run.env.cwd, self._visit
@@ -63,6 +75,7 @@ class Instructions:
             self._at_launch += entries + self._agents_files(folder, self._rivals, visit)
         self._at_launch = [entry for entry in self._at_launch if self._is_wanted(entry)]
         self._known = {entry.known_as for entry in self._at_launch}
+        self._known_to_plugin = set(map(self.run.tree.resolve, self._known))
 
     def send_launch_files(self) -> None:
         self.run.frame(_BLOCK_WRAPPER if self._at_launch else 0)
@@ -79,40 +92,73 @@ class Instructions:
 
     def touch(self, step: Step) -> list[Entry]:
         """Send what the step brings. Its AGENTS.md files come later, and so are returned."""
-        cwd, target = self.run.env.cwd, step.target
-        if not paths.is_within(paths.parent(target), cwd):
-            return []
-        self._known.add(target)
-        self._send_matching(self._personal_rules, target)
-        visit, later = Visit(), []
-        for folder in paths.downward(cwd, paths.parent(target))[1:]:
-            own = self._files(folder, (*_SHARED, _LOCAL), visit)
-            scoped: Scoped = []
-            rules = self._rules(paths.child(folder, ".claude/rules"), folder, visit, scoped)
-            self.send_nested(own + rules, NESTED)
-            self._send_matching(scoped, target)
-            if step.kind is StepKind.READ:
-                later += self._agents_files(folder, self._rivals or _roots(own), visit)
-        self._send_matching(self._project_rules, target)
-        self._merge_twins(visit)
-        return later
+        if step.kind is StepKind.WRITE:
+            self._known.add(step.target)  # its old text is gone
+        found = self._brought_by(step.target, with_agents=step.kind is StepKind.READ)
+        self._send_nested(found)
+        self._known.add(step.target)
+        return found.agents_files
 
-    def send_nested(self, entries: list[Entry], fact: Fact, scope: Scope | None = None) -> None:
+    def mention(self, files: list[str]) -> None:
+        """Send what files named with @ bring. The model has those files themselves."""
+        self._known.update(files)
+        self._known_to_plugin.update(map(self.run.tree.resolve, files))
+        brought = [self._brought_by(path, with_agents=True) for path in files]
+        for found in brought:
+            self.send_agents_files(found.agents_files)
+        for found in brought:
+            self._send_nested(found)
+
+    def send_agents_files(self, entries: list[Entry]) -> None:
+        """A plugin sends these, and keeps its own record of what it has sent."""
         for entry in entries:
-            if entry.known_as in self._known or not self._is_wanted(entry, nested=True):
-                continue
-            self._known.add(entry.known_as)
-            text, cut = self._within_limit(entry.text)
-            self.run.send(
-                entry.item,
-                text,
-                Tier.SCOPED,
-                fact,
-                trigger=self._trigger(entry),
-                wrapper=_NESTED_WRAPPER + len(entry.item.path),
-                cut=cut,
-                scope=scope,
-            )
+            if (real := self.run.tree.resolve(entry.item.path)) not in self._known_to_plugin:
+                self._known_to_plugin.add(real)
+                self._send_late(entry, agents_md.NESTED, None)
+
+    def _brought_by(self, target: str, *, with_agents: bool) -> _Brought:
+        cwd, found = self.run.env.cwd, _Brought()
+        if not paths.is_within(paths.parent(target), cwd) or self._leads_outside(target):
+            return found
+        found.files += self._matching(self._personal_rules, target)
+        for folder in paths.downward(cwd, paths.parent(target))[1:]:
+            own = self._files(folder, (*_SHARED, _LOCAL), found.visit)
+            scoped: Scoped = []
+            rules = self._rules(paths.child(folder, ".claude/rules"), folder, found.visit, scoped)
+            found.files += [(entry, None) for entry in own + rules]
+            found.files += self._matching(scoped, target)
+            if with_agents:
+                rivals = self._rivals or _roots(own)
+                found.agents_files += self._agents_files(folder, rivals, found.visit)
+        found.files += self._matching(self._project_rules, target)
+        return found
+
+    def _send_nested(self, found: _Brought) -> None:
+        for entry, scope in found.files:
+            if entry.known_as not in self._known:
+                self._known.add(entry.known_as)
+                self._send_late(entry, scopes.GLOBS if scope else NESTED, scope)
+        self._merge_twins(found.visit)
+
+    def _send_late(self, entry: Entry, fact: Fact, scope: Scope | None) -> None:
+        if not self._is_wanted(entry, nested=True):
+            return
+        text, cut = self._within_limit(entry.text)
+        self.run.send(
+            entry.item,
+            text,
+            Tier.SCOPED,
+            fact,
+            trigger=self._trigger(entry),
+            wrapper=_NESTED_WRAPPER + len(entry.item.path),
+            cut=cut,
+            scope=scope,
+        )
+
+    def _leads_outside(self, path: str) -> bool:
+        tree, cwd = self.run.tree, self.run.env.cwd
+        real = tree.resolve(path) or tree.landing_place(path)
+        return not paths.is_within(real, tree.resolve(cwd) or cwd)
 
     def _launch_folder(self, folder: str) -> list[Entry]:
         visit = self._visit
@@ -166,11 +212,10 @@ class Instructions:
             except LimitError as error:
                 self.run.give_up(entry.item, error)
 
-    def _send_matching(self, rules: Scoped, target: str) -> None:
-        if self.run.trying is None:  # what waits on a glob has its decision already
-            for entry, scope in rules:
-                if scope.matches(target):
-                    self.send_nested([entry], scopes.GLOBS, scope)
+    def _matching(self, rules: Scoped, target: str) -> Scoped:
+        if self.run.trying is not None:
+            return []  # what waits on a glob has its decision already
+        return [(entry, scope) for entry, scope in rules if scope.matches(target)]
 
     def _is_wanted(self, entry: Entry, nested: bool = False) -> bool:
         if self.config.is_on(_SWITCH):

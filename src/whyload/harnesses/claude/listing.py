@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection
 
-from whyload.harnesses.claude.config import Config
-from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.skill_files import COMMANDS, DISCOVERY, Skill
-
 from whyload.formats import javascript
 from whyload.formats.settings import table_at
+from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.models import Model
+from whyload.harnesses.claude.skill_files import COMMANDS, DISCOVERY, Skill
 from whyload.model import Cause, Code, Kind, Problem, Tier
 
 BUDGET = FACTS.observed(
@@ -25,14 +25,31 @@ ENTRY_CAP = FACTS.observed(
     "skill-description-cap",
 )
 
-_BUNDLED_FIXED, _BUNDLED_OPTIONAL, _BUNDLED_WHEN_OFF = 6316, 134, 275
+# The length of each bundled entry's line. A skill of the same name takes its place.
+BUNDLED = {
+    "dataviz": 1447,
+    "update-config": 707,
+    "keybindings-help": 248,
+    "code-review": 1075,
+    "simplify": 188,
+    "fewer-permission-prompts": 191,
+    "loop": 344,
+    "claude-api": 1186,
+    "workflow-authoring": 252,
+    "run": 368,
+    "plugin-authoring": 275,
+    "init": 67,
+    "security-review": 90,
+}
+_CUTTABLE = ("init", "security-review")
+_NEVER_OFF = "plugin-authoring"
 _DAY = 86_400
 _WIDE = re.compile(
     "[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60\U0001f300-\U0003fffd]"
 )
 
 
-def send_listing(config: Config, skills: list[Skill], *, with_bundled: bool) -> None:
+def send_listing(config: Config, skills: list[Skill], model: Model, *, with_bundled: bool) -> None:
     run = config.run
     limit = int(config.number("skillListingMaxDescChars", 1536))
     texts = {
@@ -40,10 +57,10 @@ def send_listing(config: Config, skills: list[Skill], *, with_bundled: bool) -> 
         for skill in skills
         if config.get("skillOverrides", skill.name) != "name-only"
     }
-    fixed, optional = _bundled(config) if with_bundled else (-1, 0)
+    fixed, optional = _bundled(config, skills) if with_bundled else (-1, 0)
     names = fixed + sum(_width(_label(skill)) + 3 for skill in skills)
     asked = names + optional + sum(_width(text) + 2 for text in texts.values())
-    budget = _budget(config)
+    budget = _budget(config, model)
     if run.thread == "main":
         run.cap("skill listing", asked, budget, "characters", BUDGET)
     kept = texts if asked <= budget else _fitting(config, texts, budget - names)
@@ -62,18 +79,25 @@ def send_listing(config: Config, skills: list[Skill], *, with_bundled: bool) -> 
         run.offer(skill.item, entry, skill.page.body, fact, tier=tier, wrapper=1, cut=cut)
 
 
-def _bundled(config: Config) -> tuple[int, int]:
+def _bundled(config: Config, skills: list[Skill]) -> tuple[int, int]:
     """What the bundled skills always take, and what they take only if there is room."""
-    if config.get("disableBundledSkills") is True:
-        return _BUNDLED_WHEN_OFF, 0
-    return _BUNDLED_FIXED, _BUNDLED_OPTIONAL
+    names = {_NEVER_OFF} if config.get("disableBundledSkills") is True else set(BUNDLED)
+    names -= {skill.name for skill in skills}
+    fixed, optional = -1, 0  # the last line has no newline
+    for name in names:
+        override, bare = config.get("skillOverrides", name), len(name) + 2
+        if override not in ("off", "user-invocable-only"):
+            description = 0 if override == "name-only" else BUNDLED[name] - bare
+            fixed += bare + 1 + (0 if name in _CUTTABLE else description)
+            optional += description if name in _CUTTABLE else 0
+    return fixed, optional
 
 
-def _budget(config: Config) -> int:
+def _budget(config: Config, model: Model) -> int:
     forced = config.variable("SLASH_COMMAND_TOOL_CHAR_BUDGET")
     if re.fullmatch(r"[1-9][0-9]{0,11}", forced):
         return int(forced)
-    return max(1, int(config.model.window * config.number("skillListingBudgetFraction", 0.01)))
+    return max(1, int(model.window * config.number("skillListingBudgetFraction", 0.01)))
 
 
 def _fitting(config: Config, texts: dict[str, str], room: int) -> Collection[str]:

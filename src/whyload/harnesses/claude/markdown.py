@@ -6,6 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+
 from whyload.harnesses.claude.facts import FACTS
 
 if TYPE_CHECKING:
@@ -20,10 +21,12 @@ STRIPPING = FACTS.observed(
 )
 SYNTAX = FACTS.observed(
     "imports",
-    "An import is @path after whitespace, in Markdown text and not in code or HTML. A fragment and "
-    "closing punctuation are dropped; quotes or a line number break it. Links load nothing.",
+    "An import is @path after whitespace, in Markdown text and not in code or HTML. A fragment is "
+    "dropped, and so is punctuation after .md; anything else that follows breaks it.",
+    "import-trailing-marks",
     "import-markdown-context",
     "import-punctuation",
+    "import-raw-text",
     "links-are-not-imports",
 )
 
@@ -56,7 +59,7 @@ def digest(text: str) -> tuple[str, list[Mention]]:
         mention
         for index, token in enumerate(tokens)
         if "@" in token.content and token.map
-        for prose in _prose(token, tokens[index - 1].hidden, links)
+        for prose in _prose(token, _is_listed(tokens, index), links)
         for mention in _mentions(prose, lines, *token.map)
     ]
     return (_without_comments(lines, tokens) if has_comments else text), found
@@ -67,6 +70,15 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     return MarkdownIt("commonmark")
+
+
+def _is_listed(tokens: list["Token"], index: int) -> bool:
+    """Whether a paragraph stands directly in a list item."""
+    opener = tokens[index - 1]
+    if opener.type != "paragraph_open" or not opener.level:
+        return False
+    before = (tokens[earlier] for earlier in range(index - 2, -1, -1))
+    return next(token for token in before if token.level < opener.level).type == "list_item_open"
 
 
 def _is_comment(token: "Token") -> bool:
@@ -93,13 +105,13 @@ def _without_comments(lines: list[str], tokens: list["Token"]) -> str:
     return "\n".join(kept + lines[position:])
 
 
-def _prose(block: "Token", in_tight_list: bool, links: dict[str, object]) -> Iterator[str]:
+def _prose(block: "Token", in_list: bool, links: dict[str, object]) -> Iterator[str]:
     """The stretches of a block that are searched, each as if it began a line."""
     if _is_comment(block):
         yield _uncommented(block.content)
     if block.type != "inline":
         return
-    if in_tight_list:
+    if in_list:
         yield block.content
     stretch: list[str] = []
     for token in _parser().inline.parse(block.content, _parser(), links, []):

@@ -1,11 +1,10 @@
 """MCP servers."""
 
+from whyload import paths
+from whyload.formats.settings import Table, strings, table_at
 from whyload.harnesses.claude.config import Config, parse_settings
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.plugins import Plugin
-
-from whyload import paths
-from whyload.formats.settings import Table, strings, table_at
 from whyload.model import Cause, Code, Item, Kind, Problem
 
 MCP = FACTS.documented(

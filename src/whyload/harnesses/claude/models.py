@@ -3,15 +3,16 @@
 import re
 
 from msgspec import Struct
-from whyload.harnesses.claude.facts import FACTS
 
 from whyload.formats.tokens import CHARACTERS_PER_TOKEN
+from whyload.harnesses.claude.facts import FACTS
 
 OWN_COST = FACTS.observed(
     "own cost",
     "An empty project's first request is about 49,000 characters of prompt, tools, bundled skills "
     "and agents, or 87,000 on older models, which also get the listings before the instructions.",
     "older-model",
+    "older-model-order",
 )
 
 DEFAULT = "claude-opus-5-6"

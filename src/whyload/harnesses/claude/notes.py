@@ -1,12 +1,11 @@
 """Text that settings bring in: the harness's own memory of a project, and the output style."""
 
-from whyload.harnesses.claude.config import Config, slug
-from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.header import read_page
-
 from whyload import paths
 from whyload.formats import javascript
 from whyload.harnesses.claude import imports, markdown
+from whyload.harnesses.claude.config import Config, slug
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.header import read_page
 from whyload.model import Code, Item, Kind, Problem, Tier
 from whyload.session import Run
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
-from whyload.harnesses.claude.config import Config, quiet_json
-from whyload.harnesses.claude.facts import FACTS
 
 from whyload import paths
 from whyload.formats.settings import Table, dig, strings, table_at
+from whyload.harnesses.claude.config import Config, quiet_json
+from whyload.harnesses.claude.facts import FACTS
 
 PLUGINS = FACTS.observed(
     "skills",

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
-from whyload.harnesses.claude.config import Config, Layer
-from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.header import Page, read_page
 
 from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats import javascript
 from whyload.formats.globs import Matcher, expand_braces, glob_matcher
 from whyload.harnesses.claude import imports, markdown
+from whyload.harnesses.claude.config import Config, Layer
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.header import Page, read_page
 from whyload.model import Cause, Code, Item, Kind, Problem
 
 EXCLUDES = FACTS.observed(
@@ -24,7 +24,9 @@ EXCLUDES = FACTS.observed(
 LINKS = FACTS.observed(
     "instruction files",
     "A file loads once however many symlinks lead to it. A CLAUDE.md may link anywhere, but a "
-    "project rule that links outside the launch folder is skipped.",
+    "project rule that links outside the launch folder, or to a .mdc file, is skipped.",
+    "rules-link-suffix",
+    "nested-links",
     "symlinks-deduplicated",
     "symlinks-outside-project",
 )
@@ -49,7 +51,7 @@ class Entry(Struct, frozen=True):
     item: Item
     page: Page
     text: str
-    known_as: str  # the harness knows a rule by its real path, and any other file as written
+    known_as: str  # the harness knows a rule by its real path, and a linked CLAUDE.md by the link's
     importer: Cause | None
 
 
@@ -92,7 +94,9 @@ class Reader:
         for path in self.run.tree.walk(folder):
             item = Item(path, Kind.RULE)
             if path.endswith(".md"):
-                if visit.outside or not self._links_out(item, folder):
+                if self._has_text_target(item) and (
+                    visit.outside or not self._links_out(item, folder)
+                ):
                     entries += self.file(item, visit)
             elif paths.suffix(path).lower() in (".md", ".mdc", ".mdx", ".markdown"):
                 reason = "only files that end in .md load from a rules folder"
@@ -115,10 +119,21 @@ class Reader:
             self.run.reject(item, problem)
             return None
         is_rule = item.kind is Kind.RULE and not importer
-        return Entry(item, page, text, real if is_rule else item.path, importer)
+        known_as = real if is_rule else self.run.tree.landing_place(item.path)
+        return Entry(item, page, text, known_as, importer)
 
     def _digest(self, path: str, page: Page) -> tuple[str, list[markdown.Mention]]:
         return self.run.tree.remember((markdown.digest, path), lambda: markdown.digest(page.body))
+
+    def _has_text_target(self, rule: Item) -> bool:
+        real = self.run.tree.resolve(rule.path) or rule.path
+        if real == rule.path or imports.is_text(real):
+            return True
+        reason = f"it links to a {paths.suffix(real)} file, and a rule is judged by its target"
+        fix = "make the .md file the real one, and link the other to it"
+        causes = (Cause(rule.path), Cause(real))
+        self.run.reject(rule, Problem(Code.LINK_REFUSED, reason, fix, causes, LINKS))
+        return False
 
     def _links_out(self, item: Item, folder: str) -> bool:
         tree, cwd = self.run.tree, self.run.env.cwd

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.header import REPAIR, Page
-
 from whyload import paths
 from whyload.formats.frontmatter import why_missing
 from whyload.formats.globs import expand_braces, gitignore_matcher, split_commas
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.header import REPAIR, Page
 from whyload.model import Cause, Code, Problem, Scope
 from whyload.session import Run
 
@@ -37,6 +36,7 @@ GLOBS = FACTS.observed(
 _FOREIGN_KEYS = ("globs", "applyTo", "fileMatchPattern")
 _SLIPS = ("path", "paths", "glob")
 _EVERYTHING = {"**", "**/*", "*"}
+_STRAY_HEADER = re.compile(r"[^`]{0,400}?^ *---\s*\n(?:[\w-]+:[^\n]*\n)*paths:", re.MULTILINE)
 _DEAD_ENDS = (
     (r"!?\.\.?/", "starts with a dot folder, which no path does", "remove the leading ./"),
     (r".*[@+?!*]\(.*\|", "uses extended glob syntax", "use braces: *.{a,b}"),
@@ -104,11 +104,9 @@ def check_unscoped(run: Run, path: str, page: Page) -> None:
 
 
 def _intentions(page: Page) -> Iterator[tuple[Code, int | None, str, str]]:
-    if page.header is None:
-        if re.match(r"(?s).{0,400}?^---\s*\n(?:[\w-]+:[^\n]*\n)*paths:", page.body, re.MULTILINE):
-            if "```" not in page.body.partition("paths:")[0]:
-                yield Code.UNSCOPED, 1, *why_missing(page.body)
-    elif page.error and re.search(r"^(paths|globs|applyTo)\s*:", page.header, re.MULTILINE):
+    if page.header is None and _STRAY_HEADER.match(page.body):
+        yield Code.UNSCOPED, 1, *why_missing(page.body)
+    elif page.error and re.search(r"^(paths|globs|applyTo)\s*:", page.header or "", re.MULTILINE):
         reason = f"its frontmatter is invalid YAML ({page.error})"
         yield Code.UNSCOPED, page.error.line, reason, "put each pattern of `paths` in quotes"
     for key, value in page.fields.items():

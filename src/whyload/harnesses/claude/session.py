@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from whyload.formats import javascript
+from whyload.harnesses.claude import advice, agents, bodies, mcp, notes
 from whyload.harnesses.claude.agents import Agent
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.hook_config import declare_hooks
 from whyload.harnesses.claude.hooks import Hooks
 from whyload.harnesses.claude.instructions import Instructions
+from whyload.harnesses.claude.listing import BUNDLED
+from whyload.harnesses.claude.models import Model
 from whyload.harnesses.claude.plugins import enabled_plugins
 from whyload.harnesses.claude.skill_files import Skill
 from whyload.harnesses.claude.skills import Skills
-
-from whyload.formats import javascript
-from whyload.harnesses.claude import advice, agents, agents_md, bodies, mcp, notes
-from whyload.model import Item, Kind, Problem, Step, StepKind, Tier
+from whyload.model import Item, Kind, Problem, Step, Tier
 from whyload.session import Candidate, Run, Session
 
 
@@ -25,7 +26,7 @@ class ClaudeSession(Session):
         self._instructions, self._skills = Instructions(self._config), Skills(self._config)
         self._hooks = Hooks(self._config, [])
         self._agents: dict[str, Agent] = {}
-        self._invoked: set[str] = set()
+        self._invoked: set[tuple[str, str]] = set()  # each body is sent once
 
     def launch(self) -> None:
         run, model = self.run, self._config.model
@@ -36,37 +37,34 @@ class ClaudeSession(Session):
         for path in files:
             self._skills.touch(path)
         if model.is_older:
-            self._send_listings()
+            self._send_listings(files)
+        else:
+            self._attach(files)
         self._send_instructions()
-        self._attach(files)
         if skill:
-            self._invoked.add(skill.name)
+            self._invoked.add((skill.item.path, text))
             bodies.send_body(run, skill, text)
         if not model.is_older:
-            self._send_listings()
+            self._send_listings([])
 
     def touch(self, step: Step) -> None:
+        later = []
         with self._tool_call(step.kind.capitalize(), file_path=step.target) as allowed:
-            if not allowed:
-                return
-            later = self._instructions.touch(step)
-            self._skills.touch(step.target)
-            self._skills.announce()
-        self._instructions.send_nested(later, agents_md.NESTED)
+            if allowed:
+                later = self._instructions.touch(step)
+                self._skills.touch(step.target)
+        self._instructions.send_agents_files(later)
+        self._skills.announce()
 
     def use_skill(self, name: str) -> None:
         skill = self._skills.for_model(name.removeprefix("/"))
-        if not skill or self._config.denial("Skill", f"Skill({skill.name})"):
+        if not (skill or name in BUNDLED) or self._config.denial("Skill", f"Skill({name})"):
             self.run.refuse_step(f"the model cannot call a skill named {name}")
             return
         with self._tool_call("Skill", skill=name) as allowed:
-            if allowed and skill.page.text("context") == "fork":
-                self._start_child(self._agents.get(skill.page.text("agent"), agents.GENERAL), skill)
-            elif allowed and skill.name not in self._invoked:
-                self._invoked.add(skill.name)
-                text = bodies.filled_in(self._config, skill)
-                self._attach(bodies.mentioned_files(self.run, text))
-                bodies.send_body(self.run, skill, text)
+            if allowed and skill:
+                self._invoke(skill)
+        self._skills.announce()
 
     def delegate(self, name: str) -> None:
         if name not in self._agents:
@@ -93,11 +91,23 @@ class ClaudeSession(Session):
             self._hooks = Hooks(config, declare_hooks(config, plugins))
             mcp.declare_servers(config, plugins)
 
+    def _invoke(self, skill: Skill) -> None:
+        if skill.page.text("context") == "fork":
+            self._start_child(self._agents.get(skill.page.text("agent"), agents.GENERAL), skill)
+            return
+        text = bodies.filled_in(self._config, skill)
+        if text is not None and (skill.item.path, text) not in self._invoked:
+            self._invoked.add((skill.item.path, text))
+            self._attach(bodies.mentioned_files(self.run, text))
+            bodies.send_body(self.run, skill, text)
+
     def _expand_prompt(self) -> tuple[Skill | None, str]:
         prompt = self.run.scenario.prompt
         name, _, arguments = prompt.partition(" ")
         if name.startswith("/") and (skill := self._skills.for_user(name[1:])):
-            return skill, bodies.filled_in(self._config, skill, arguments.strip())
+            text = bodies.filled_in(self._config, skill, arguments.strip())
+            if text is not None:
+                return skill, text
         return None, prompt
 
     def _send_instructions(self) -> None:
@@ -105,9 +115,10 @@ class ClaudeSession(Session):
             self._instructions.send_launch_files()
             notes.send_auto_memory(self._config)
 
-    def _send_listings(self) -> None:
+    def _send_listings(self, attached: list[str]) -> None:
         run, hooks = self.run, self._hooks
         hooks.send(hooks.fire("SessionStart", "startup", source="startup"))
+        self._attach(attached)
         if run.wants(Kind.INSTRUCTION):
             notes.send_output_style(self._config)
         agents.offer_agents(run, self._agents)
@@ -118,9 +129,8 @@ class ClaudeSession(Session):
     def _attach(self, files: list[str]) -> None:
         for path in files:
             bodies.attach(self.run, path)
-        for path in files:
-            later = self._instructions.touch(Step(StepKind.READ, path))
-            self._instructions.send_nested(later, agents_md.NESTED)
+            self._skills.touch(path)
+        self._instructions.mention(files)
 
     @contextmanager
     def _tool_call(self, tool: str, **arguments: str) -> Iterator[bool]:
@@ -129,25 +139,37 @@ class ClaudeSession(Session):
         before = self._hooks.fire("PreToolUse", tool, **details)
         if before.blocked:
             self.run.refuse_step("a PreToolUse hook blocks it")
-        yield not before.blocked
+        # For an older model the hooks' text joins the tool's result, ahead of all the rest.
+        if not self._config.model.is_older:
+            yield not before.blocked
         self._hooks.send(before)
         if not before.blocked:
             self._hooks.send(self._hooks.fire("PostToolUse", tool, **details, tool_response={}))
+        if self._config.model.is_older:
+            yield not before.blocked
 
     def _start_child(self, agent: Agent, task: Skill | None = None) -> None:
-        run, page = self.run, agent.page
+        run, config, page = self.run, self._config, agent.page
+        named = page.text("model")
+        model = config.model if named in ("", "inherit") else config.model_named(named)
         with run.child():
             if agent.item:
                 run.send(agent.item, javascript.trim(page.body), Tier.INVOKED, agents.CHILD)
                 self._send_agent_memory(agent)
+            if model.is_older:
+                self._send_child_listings(agent, model)
             if not page.is_true("omitClaudeMd"):
                 self._send_instructions()
             for skill in [task, *map(self._skills.for_model, page.names("skills"))]:
-                if skill:
-                    bodies.send_body(run, skill, bodies.filled_in(self._config, skill))
-            self._hooks.send(self._hooks.fire("SubagentStart", agent.name, agent_type=agent.name))
-            if agent.has_tool("Skill"):
-                self._skills.list_for_child()
+                if skill and (text := bodies.filled_in(config, skill)):
+                    bodies.send_body(run, skill, text)
+            if not model.is_older:
+                self._send_child_listings(agent, model)
+
+    def _send_child_listings(self, agent: Agent, model: Model) -> None:
+        self._hooks.send(self._hooks.fire("SubagentStart", agent.name, agent_type=agent.name))
+        if agent.has_tool("Skill"):
+            self._skills.list_for_child(model)
 
     def _send_agent_memory(self, agent: Agent) -> None:
         cwd = self.run.env.cwd

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
-from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.header import REPAIR, Page, check_keys, read_page
-from whyload.harnesses.claude.plugins import Plugin
 
 from whyload import paths
 from whyload.formats import javascript
 from whyload.formats.frontmatter import why_missing
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.header import REPAIR, Page, check_keys, read_page
+from whyload.harnesses.claude.plugins import Plugin
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
 
@@ -48,10 +48,15 @@ class Skill(Struct, frozen=True):
     page: Page
     alias: str = ""
     plugin: Plugin | None = None
+    package: str = ""  # the subfolder that a nested skill belongs to
 
     @property
     def description(self) -> str:
         text = self.page.text("description") or _first_line(self.page.body)
+        if self.package:  # the harness says where it applies, at about this length
+            text += (
+                f" (from {self.package}/.claude/skills, for work on the files in {self.package}/)"
+            )
         when = self.page.text("when_to_use")
         return f"{text} - {when}" if when else text
 

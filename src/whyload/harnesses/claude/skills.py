@@ -1,26 +1,30 @@
 """The skills and commands of one session: which wins a name, and when each is listed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
-from whyload.harnesses.claude.config import Config
-from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.listing import send_listing
-from whyload.harnesses.claude.plugins import Plugin
-from whyload.harnesses.claude.skill_files import DISCOVERY, USER_ONLY, Skill, commands_in, skills_in
 
 from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats import javascript
 from whyload.formats.gitignore import is_ignored
 from whyload.harnesses.claude import scopes
+from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.listing import BUNDLED, send_listing
+from whyload.harnesses.claude.models import Model
+from whyload.harnesses.claude.plugins import Plugin
+from whyload.harnesses.claude.skill_files import DISCOVERY, USER_ONLY, Skill, commands_in, skills_in
 from whyload.model import Cause, Code, Item, Kind, Problem, Scope
+from whyload.session import Run
 
 SHADOWING = FACTS.observed(
     "skills",
     "For one name a personal skill wins, then the nearest project skill, a personal command and a "
-    "project command.",
+    "project command. One that is hidden from the model, or waits on `paths`, takes no name.",
     "skill-shadowing",
+    "skill-hidden-shadow",
+    "skill-paths-shadowing",
 )
 HIDING = FACTS.observed(
     "skills",
@@ -33,26 +37,33 @@ HIDING = FACTS.observed(
 LATER = FACTS.observed(
     "skills",
     "A subfolder's skills are listed after a read, edit or write below it, unless git ignores the "
-    "folder. `paths` withholds a skill, but not a command, until a file matches.",
+    "folder, and names that clash get the folder as a prefix. `paths` withholds a skill found at "
+    "launch until a file matches; nested skills and commands ignore it.",
     "skill-nested-packages",
+    "skill-nested-clash",
+    "skill-ignored-by-git",
     "skill-paths",
+    "skill-paths-nested",
 )
 
 
 class Skills:
     def __init__(self, config: Config) -> None:
         self.run, self.config = config.run, config
-        self._named: dict[str, Skill] = {}
+        self._typed: dict[str, Skill] = {}  # what /name brings
+        self._at_launch: dict[str, Skill] = {}  # what the model may call
+        self._later: dict[str, list[Skill]] = {}  # the same, found since, by unprefixed name
+        self._waiting: dict[str, tuple[Skill, Scope]] = {}
+        self._changed: set[str] = set()  # the names in `_later` that are yet to be announced
+        self._announced: set[str] = set()
         self._files: dict[str | None, Skill] = {}  # by real path
-        self._waiting: list[tuple[Skill, Scope]] = []
-        self._listed: list[Skill] = []
-        self._announced = 0
         self._twins: list[tuple[Item, str]] = []
         self._entered: set[str] = set()
 
     def find(self, plugins: list[Plugin]) -> None:
         run, config = self.run, self.config
         folders = [f"{config.managed}/.claude", config.personal, *config.component_folders]
+        folders = list(dict.fromkeys(folders))
         for folder in folders:
             self._add(skills_in(run, f"{folder}/skills"))
         commands = [one for folder in folders for one in commands_in(run, f"{folder}/commands")]
@@ -61,111 +72,149 @@ class Skills:
             for plugin in plugins:
                 for place in plugin.places(key):
                     self._add(finder(run, place, plugin))
+        for skill, scope in list(self._waiting.values()):
+            self._withhold(skill, scope)
 
     def touch(self, path: str) -> None:
         cwd = self.run.env.cwd
         if not paths.is_within(paths.parent(path), cwd):
             return
+        if self.run.trying is None:  # what waits on a glob has its decision already
+            for skill, scope in list(self._waiting.values()):
+                if scope.matches(path):
+                    del self._waiting[skill.name]
+                    self._add_later(skill)
         for folder in paths.downward(cwd, paths.parent(path))[1:]:
             if folder not in self._entered:
                 self._entered.add(folder)
                 self._enter(folder)
-        if self.run.trying is None:
-            matched = [skill for skill, scope in self._waiting if scope.matches(path)]
-            self._waiting = [pair for pair in self._waiting if pair[0] not in matched]
-            for skill in matched:
-                self._admit(skill)
 
     def announce(self, *, first: bool = False) -> None:
         """List the skills that the model has not been told of."""
-        new, self._announced = self._listed[self._announced :], len(self._listed)
+        found = [*(self._at_launch.values() if first else ()), *self._found_later(self._changed)]
+        new = [skill for skill in found if skill.name not in self._announced]
+        self._announced.update(skill.name for skill in new)
         if new or first:
-            send_listing(self.config, new, with_bundled=first)
+            send_listing(self.config, new, self.config.model, with_bundled=first)
         for item, twin in self._twins:
             self.run.merge(item, twin, DISCOVERY)
         self._twins.clear()
+        self._changed.clear()
 
-    def list_for_child(self) -> None:
-        send_listing(self.config, self._listed, with_bundled=True)
+    def list_for_child(self, model: Model) -> None:
+        send_listing(self.config, self._listed(), model, with_bundled=True)
 
     def for_model(self, name: str) -> Skill | None:
-        skill = self._called(name)
-        return skill if skill in self._listed else None
+        return _called(name, self._listed())
 
     def for_user(self, name: str) -> Skill | None:
-        skill = self._called(name)
+        skill = _called(name, list(self._typed.values()))
         if not skill or self.config.get("skillOverrides", skill.name) == "off":
             return None
         return None if skill.page.is_false("user-invocable") else skill
 
-    def _called(self, name: str) -> Skill | None:
-        aliased = (skill for skill in self._named.values() if skill.alias == name)
-        return self._named.get(name) or next(aliased, None)
+    def _listed(self) -> list[Skill]:
+        return [*self._at_launch.values(), *self._found_later(self._later)]
+
+    def _found_later(self, names: Iterable[str]) -> Iterator[Skill]:
+        for name in sorted(names, key=javascript.locale_key):
+            namesakes = self._later[name]
+            clashes = len(namesakes) > 1 or name in self._typed or name in BUNDLED
+            # A trial touch stands for a session of its own, which meets no other folder's skills.
+            chosen = namesakes if self.run.trying is None else namesakes[-1:]
+            for skill in sorted(chosen, key=lambda one: javascript.locale_key(one.package)):
+                full = f"{skill.package}:{name}" if clashes and skill.package else name
+                named = replace(skill, name=full, item=replace(skill.item, name=full))
+                if not is_hidden(self.config, named):
+                    yield named
+
+    def _add_later(self, skill: Skill) -> None:
+        self._later.setdefault(skill.name, []).append(skill)
+        self._changed.add(skill.name)
 
     def _enter(self, folder: str) -> None:
         run, root = self.run, self.config.git_root
         found = list(skills_in(run, f"{folder}/.claude/skills"))
-        if found and root and is_ignored(run.tree, root, folder, run.env.home):
-            reason = f"git ignores {run.show(folder)}/, so its skills are not looked for"
-            files = (paths.child(above, ".gitignore") for above in paths.upward(folder, root)[1:])
-            causes = tuple(Cause(file) for file in files if run.tree.is_file(file))
-            fix = "stop ignoring that folder, or launch in it"
-            for skill in found:
-                run.reject(skill.item, Problem(Code.NOT_READ, reason, fix, causes, LATER))
-            return
+        problem = _why_ignored(run, root, folder) if found and root else None
         for skill in found:
-            if skill.name in self._named:
-                name = f"{paths.relative(folder, run.env.cwd)}:{skill.name}"
-                self._add([replace(skill, name=name, item=replace(skill.item, name=name))])
+            if problem:
+                run.reject(skill.item, problem)
             else:
-                self._add([skill])
+                self._add_later(replace(skill, package=paths.relative(folder, run.env.cwd)))
 
     def _add(self, skills: Iterable[Skill]) -> None:
         for skill in skills:
             twin = self._files.setdefault(self.run.tree.resolve(skill.item.path), skill)
             if twin is not skill:
                 self._twins.append((skill.item, twin.item.path))
-            elif (winner := self._named.setdefault(skill.name, skill)) is not skill:
-                reason = f"{self.run.show(winner.item.path)} has the same name, and wins"
-                causes, fix = (Cause(winner.item.path),), "rename or remove one of them"
-                self.run.reject(skill.item, Problem(Code.SHADOWED, reason, fix, causes, SHADOWING))
-            elif not self._is_withheld(skill):
-                self._admit(skill)
+                continue
+            try:
+                self._bind(skill)
+            except LimitError as error:
+                self.run.give_up(skill.item, error)
 
-    def _is_withheld(self, skill: Skill) -> bool:
-        run, item = self.run, skill.item
-        if item.kind is not Kind.SKILL or skill.plugin or skill.page.is_true(USER_ONLY):
-            return False
-        try:
-            scope = scopes.scope_of(run, item.path, skill.page, run.env.cwd)
-        except LimitError as error:
-            run.give_up(item, error)
-            return True
-        if scope:
-            self._waiting.append((skill, scope))
-            if problem := scopes.check_patterns(run, item.path, scope):
-                run.reject(item, problem)
-            else:
-                run.wait(item, skill.page.body, scope, LATER)
-        return scope is not None
+    def _bind(self, skill: Skill) -> None:
+        run, name = self.run, skill.name
+        can_wait = skill.item.kind is Kind.SKILL and not skill.plugin
+        if can_wait and (scope := scopes.scope_of(run, skill.item.path, skill.page, run.env.cwd)):
+            if name in self._waiting:
+                self._shadow(self._waiting[name][0], skill)
+            self._waiting[name] = skill, scope
+            return
+        first = self._typed.setdefault(name, skill)
+        if first is not skill and (name in self._at_launch or skill.page.is_true(USER_ONLY)):
+            self._shadow(skill, self._at_launch.get(name, first))
+        elif not is_hidden(self.config, skill):
+            self._at_launch[name] = skill
 
-    def _admit(self, skill: Skill) -> None:
-        run, item, page = self.run, skill.item, skill.page
-        override = self.config.get("skillOverrides", skill.name)
-        if override == "off":
-            causes = self.config.cause("skillOverrides", skill.name)
-            reason, fix = "skillOverrides turns it off", "remove that override"
-            run.reject(item, Problem(Code.DISABLED, reason, fix, causes, HIDING))
-        elif page.is_true(USER_ONLY):
-            causes = (Cause(item.path, page.lines.get(USER_ONLY)),)
-            if page.is_false("user-invocable"):
-                reason = "it is hidden from both the model and the user"
-                fix = f"remove {USER_ONLY} or user-invocable"
-                run.reject(item, Problem(Code.DISABLED, reason, fix, causes, HIDING))
-            else:
-                run.hold(item, page.body, f"{USER_ONLY} leaves only /{skill.name}", HIDING, causes)
-        elif override == "user-invocable-only":
-            causes = self.config.cause("skillOverrides", skill.name)
-            run.hold(item, page.body, f"skillOverrides leaves only /{skill.name}", HIDING, causes)
-        else:
-            self._listed.append(skill)
+    def _withhold(self, skill: Skill, scope: Scope) -> None:
+        if winner := self._at_launch.get(skill.name):
+            del self._waiting[skill.name]
+            self._shadow(skill, winner)
+        elif skill.name in BUNDLED:
+            del self._waiting[skill.name]
+            reason = "a skill with `paths` cannot replace the bundled skill of the same name"
+            self.run.reject(skill.item, Problem(Code.SHADOWED, reason, "rename it", (), SHADOWING))
+        elif problem := scopes.check_patterns(self.run, skill.item.path, scope):
+            self.run.reject(skill.item, problem)
+        elif not is_hidden(self.config, skill):
+            self.run.wait(skill.item, skill.page.body, scope, LATER)
+
+    def _shadow(self, loser: Skill, winner: Skill) -> None:
+        reason = f"{self.run.show(winner.item.path)} has the same name, and wins"
+        causes, fix = (Cause(winner.item.path),), "rename or remove one of them"
+        self.run.reject(loser.item, Problem(Code.SHADOWED, reason, fix, causes, SHADOWING))
+
+
+def is_hidden(config: Config, skill: Skill) -> bool:
+    """Whether a switch keeps a skill from the model. If so, its decision is made."""
+    run, item, page = config.run, skill.item, skill.page
+    override = config.get("skillOverrides", skill.name)
+    if override in ("off", "user-invocable-only"):
+        switch, causes = "skillOverrides", config.cause("skillOverrides", skill.name)
+    elif page.is_true(USER_ONLY):
+        switch, causes = USER_ONLY, (Cause(item.path, page.lines.get(USER_ONLY)),)
+    else:
+        return False
+    if override == "off" or page.is_false("user-invocable"):
+        reason = f"{switch} hides it from the model, and /{skill.name} is off too"
+        run.reject(item, Problem(Code.DISABLED, reason, "remove that switch", causes, HIDING))
+    else:
+        run.hold(item, page.body, f"{switch} leaves only /{skill.name}", HIDING, causes)
+    return True
+
+
+def _called(name: str, skills: list[Skill]) -> Skill | None:
+    by_name = (skill for skill in skills if skill.name == name)
+    return next(by_name, None) or next((skill for skill in skills if skill.alias == name), None)
+
+
+def _why_ignored(run: Run, root: str, folder: str) -> Problem | None:
+    if not is_ignored(run.tree, root, folder, run.env.home):
+        return None
+    reason = f"git ignores {run.show(folder)}/, so its skills are not looked for"
+    files = (paths.child(above, ".gitignore") for above in paths.upward(folder, root)[1:])
+    causes = tuple(Cause(file) for file in files if run.tree.is_file(file))
+    return Problem(
+        Code.NOT_READ, reason, "stop ignoring that folder, or launch in it", causes, LATER
+    )
