@@ -64,6 +64,7 @@ def test_a_healthy_project_has_no_notices():
     [
         ("See @a.md.", "p/a.md", "space"),
         ("@a.md#part", "p/a.md", "space"),
+        ("It`s here:\n@a.md\nRun `make`.", "p/a.md", "backtick"),
         ("(@a.md)", "p/a.md", "new line"),
         ("\ufeff@a.md", "p/a.md", "new line"),
         ("@_a.md", "p/_a.md", "@./_a.md"),
@@ -76,6 +77,12 @@ def test_a_broken_import_blames_the_importer(text, target, advice):
     result = trace({"p/GEMINI.md": text, target: "a"}, cwd="p")
     assert verdict(result, target) == (Code.BROKEN_IMPORT, ["p/GEMINI.md"])
     assert advice in decision(result, target).fix
+
+
+def test_a_fence_hides_an_import():
+    files = {"GEMINI.md": "```\n@a.md\n```", "a.md": "a"}
+    explanation = repr(project(files).why("a.md", harnesses=["gemini"]))
+    assert "GEMINI.md:2 lies between backticks" in explanation
 
 
 def test_the_sixth_level_of_imports_is_reported():

@@ -9,6 +9,7 @@ from whyload.formats.settings import dig, parse_jsonc, strings, table_at
 from whyload.harnesses.gemini.agents import LINKS
 from whyload.harnesses.gemini.commands import COMMANDS
 from whyload.harnesses.gemini.context import DEFAULT_NAME, NAMES, Context
+from whyload.harnesses.gemini.imports import quoted_import
 from whyload.harnesses.gemini.settings import LAYERS, PROJECT_FILE, Layer, Settings
 from whyload.harnesses.gemini.skills import FOLDERS, LAYOUT, ROOTS
 from whyload.harnesses.gemini.system_prompt import OVERRIDE, VARIABLE
@@ -104,7 +105,9 @@ def why_unread(
         reason = f"it replaces the system prompt only while {VARIABLE} is set"
         return Problem(Code.NOT_READ, reason, f"put {VARIABLE}=1 in .gemini/.env", (), OVERRIDE)
     if candidate.kind is Kind.INSTRUCTION:
-        return _why_unnamed(run, settings, context, candidate)
+        # A file with an owner is context in its own right, and prose may well just quote its name.
+        quoted = None if candidate.owner else quoted_import(run, path)
+        return quoted or _why_unnamed(run, settings, context, candidate)
     if candidate.kind is Kind.SKILL and candidate.owner:
         return _why_no_skill(paths.relative(path, candidate.owner))
     if candidate.kind is Kind.RULE:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats import javascript
 from whyload.harnesses.gemini.facts import FACTS
-from whyload.model import Cause, Item, Kind, Piece
+from whyload.model import Cause, Code, Item, Kind, Piece, Problem
 from whyload.session import Run
 
 SYNTAX = FACTS.observed(
@@ -59,6 +60,7 @@ class Mention(Struct, frozen=True):
     line: int
     written: str
     is_import: bool
+    after_stray_backtick: bool
 
 
 class Expansion:
@@ -191,7 +193,10 @@ class Expansion:
             meant = paths.join(paths.parent(path), written)
             reason = f"@{written} is no import: one has to start with a letter, a dot or a slash"
             fix = f"write @./{written}"
-        if mention.start and text[mention.start - 1] not in " \t\r\n":
+        if mention.after_stray_backtick:
+            reason = f"@{written} is taken for code, as a backtick on an earlier line is left open"
+            fix = "close or remove that backtick"
+        elif mention.start and text[mention.start - 1] not in " \t\r\n":
             before = text[mention.start - 1]
             what = "a byte order mark" if before == "\ufeff" else f"`{before}`"
             reason = f"@{written} is no import, as {what} stands directly before it"
@@ -206,6 +211,31 @@ class Expansion:
             self.run.broken_import(Cause(path, mention.line), target, reason, fix, DEPTH)
 
 
+def quoted_import(run: Run, target: str) -> Problem | None:
+    """A file that arrives would import `target`, but for the backticks around the import."""
+    loads = [*run.loads, *run.later_loads]
+    sources = (p.path for load in loads if load.kind is Kind.INSTRUCTION for p in load.pieces)
+    for path in dict.fromkeys(sources):
+        if line := run.tree.remember((_quoted, path), partial(_quoted, run, path)).get(target):
+            reason = f"its import at {run.show(path)}:{line} lies between backticks, so it is text"
+            fix = (
+                "take the import out of the code span or fence, or close a stray backtick above it"
+            )
+            return Problem(Code.BROKEN_IMPORT, reason, fix, (Cause(path, line),), SYNTAX)
+    return None
+
+
+def _quoted(run: Run, path: str) -> dict[str, int]:
+    """The line of each path that `path` mentions inside code."""
+    text = run.tree.text(path) or ""
+    edges, lines, line, position = _code_edges(text), {}, 1, 0
+    for match in re.finditer(r"(?<!\w)@([^\s`]+)", text):
+        line, position = line + text.count("\n", position, match.start()), match.start()
+        if bisect_right(edges, position) % 2:
+            lines[paths.join(paths.parent(path), match[1])] = line
+    return lines
+
+
 def _mentions(text: str) -> list[Mention]:
     if "@" not in text:
         return []
@@ -213,12 +243,19 @@ def _mentions(text: str) -> list[Mention]:
     for match in _MENTION.finditer(text):
         start, written = match.start(), match[1]
         before = text[start - 1] if start else " "
-        if before.isalnum() or bisect_right(edges, start) % 2:
+        edge = bisect_right(edges, start)
+        in_code = edge % 2 == 1
+        if before.isalnum() or (in_code and not _is_stray(text, edges[edge - 1], start)):
             continue
         line, position = line + text.count("\n", position, start), start
         is_import = before in " \t\r\n" and bool(re.match(r"[A-Za-z./]", written))
-        found.append(Mention(start, match.end(), line, written, is_import))
+        found.append(Mention(start, match.end(), line, written, is_import and not in_code, in_code))
     return found
+
+
+def _is_stray(text: str, backtick: int, mention: int) -> bool:
+    """A single backtick that is still open on a later line was hardly meant to start code."""
+    return text[backtick + 1] != "`" and text.find("\n", backtick, mention) >= 0
 
 
 def _code_edges(text: str) -> list[int]:
