@@ -62,7 +62,8 @@ def _rule(rule: Rule) -> str:
 
     names = dict.fromkeys([*rule.failing, *rule.passing])
     rows = [
-        f"| `{name}` | {cell(rule.failing, name, 'absent')} | {cell(rule.passing, name, 'the same')} |"
+        f"| `{name}` | {cell(rule.failing, name, 'absent')} "
+        f"| {cell(rule.passing, name, 'the same')} |"
         for name in names
     ]
     table = "\n".join(["| file | fails | passes |", "| --- | --- | --- |", *rows])
