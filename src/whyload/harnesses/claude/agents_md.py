@@ -3,9 +3,11 @@
 from enum import StrEnum
 
 from whyload import paths
+from whyload.formats import javascript
 from whyload.formats.settings import dig
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.reader import Entry, Visit
 from whyload.model import Cause, Code, Problem
 from whyload.session import Run
 from whyload.wording import series
@@ -34,6 +36,21 @@ SETTING = FACTS.observed(
     "agents-md-setting-off",
 )
 
+REPEATS = FACTS.observed(
+    "instruction files",
+    "An AGENTS.md is left out if a project CLAUDE.md or rule that loads has the same text, or, for "
+    "a nested one, if a launch file has.",
+    "agents-md-both-duplicates",
+    "agents-md-copies",
+    "agents-md-and-rules",
+)
+CAP = FACTS.observed(
+    "size limits",
+    "If one read brings over 100,000 characters of AGENTS.md, only the first 2,000 are sent.",
+    "agents-md-long-nested",
+)
+
+MAX_NESTED = 100_000
 NAMES = ("AGENTS.md", ".claude/AGENTS.md")
 _PLUGINS = ("cc-plugin-agents-md@builtin", "agents-md@builtin")
 _OPTION = "instructionFiles"
@@ -68,6 +85,21 @@ def chosen_mode(config: Config) -> tuple[Mode, tuple[Cause, ...]]:
 def switched_off(mode: Mode, causes: tuple[Cause, ...]) -> Problem:
     reason = f"the {_OPTION} option is set to {mode}"
     return Problem(Code.DISABLED, reason, f"set it to {Mode.BOTH}", causes, SETTING)
+
+
+def unlike(entries: list[Entry], others: list[Entry], visit: Visit) -> list[Entry]:
+    """The entries whose text is not that of one of `others`. The rest are noted as twins."""
+    if not entries:
+        return []
+    texts = {javascript.trim(other.text): other.item.path for other in others}
+    pairs = [(entry, texts.get(javascript.trim(entry.text))) for entry in entries]
+    visit.twins += [(entry.item, twin) for entry, twin in pairs if twin]
+    return [entry for entry, twin in pairs if not twin]
+
+
+def too_long(size: int) -> Problem:
+    reason = f"the read brings {size:,} characters of AGENTS.md, so only a preview is sent"
+    return Problem(Code.CUT, reason, f"keep them under {MAX_NESTED:,}", fact=CAP)
 
 
 def displaced(run: Run, path: str, rivals: list[str]) -> Problem:

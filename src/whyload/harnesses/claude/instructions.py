@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from whyload import paths
 from whyload.errors import LimitError
@@ -11,6 +11,7 @@ from whyload.harnesses.claude import agents_md, scopes
 from whyload.harnesses.claude.agents_md import Mode
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.hooks import preview
 from whyload.harnesses.claude.imports import IMPORTS
 from whyload.harnesses.claude.reader import LINKS, SIZES, Entry, Reader, Visit
 from whyload.model import Code, Fact, Item, Kind, Problem, Scope, Step, StepKind, Tier
@@ -33,6 +34,7 @@ NESTED = FACTS.observed(
     "launch-from-subfolder",
     "linked-folder-read",
     "step-order",
+    "nested-dot-links",
 )
 
 _SHARED, _LOCAL = ("CLAUDE.md", ".claude/CLAUDE.md"), "CLAUDE.local.md"
@@ -45,9 +47,9 @@ Scoped = list[tuple[Entry, Scope]]
 class _Brought(Struct):
     """What touching one file calls for, whether or not the model has it already."""
 
+    visit: Visit
     files: list[tuple[Entry, Scope | None]] = []
     agents_files: list[Entry] = []
-    visit: Visit = field(default_factory=Visit)
 
 
 class Instructions:
@@ -59,23 +61,34 @@ class Instructions:
         self._at_launch: list[Entry] = []
         self._rivals: list[str] = []  # the launch files that turn AGENTS.md off
         self._personal_rules: Scoped = []
+        self._personal_files: dict[str, str] = {}  # every later pass meets these first
         self._project_rules: Scoped = []
         self._known: set[str] = set()  # what the model has had already
-        self._known_to_plugin: set[str | None] = set()
+        self._known_to_plugin: set[str] = set()
 
     def find(self) -> None:
         config, cwd, visit = self.config, self.run.env.cwd, self._visit
         for folder, rules in ((config.managed, ".claude/rules"), (config.personal, "rules")):
             visit.outside = True
             self._at_launch += self._files(folder, _SHARED[:1], visit)
+            before = set(visit.seen)
             self._at_launch += self._rules(f"{folder}/{rules}", cwd, visit, self._personal_rules)
+            self._personal_files |= {real: visit.seen[real] for real in visit.seen.keys() - before}
         visit.outside = config.project_state.get("hasClaudeMdExternalIncludesApproved") is True
         found = {folder: self._launch_folder(folder) for folder in paths.downward(None, cwd)}
+        project = [entry for entries in found.values() for entry in entries]
+        # A link among the personal files does not stand in for the AGENTS.md that it leads to.
+        visit.seen = {
+            real: path
+            for real, path in visit.seen.items()
+            if real == path or not paths.is_within(path, config.personal)
+        }
         for folder, entries in found.items():
-            self._at_launch += entries + self._agents_files(folder, self._rivals, visit)
+            fallback = self._agents_files(folder, self._rivals, visit)
+            self._at_launch += entries + agents_md.unlike(fallback, project, visit)
         self._at_launch = [entry for entry in self._at_launch if self._is_wanted(entry)]
         self._known = {entry.known_as for entry in self._at_launch}
-        self._known_to_plugin = set(map(self.run.tree.resolve, self._known))
+        self._known_to_plugin = set(self._known)
 
     def send_launch_files(self) -> None:
         self.run.frame(_BLOCK_WRAPPER if self._at_launch else 0)
@@ -102,7 +115,7 @@ class Instructions:
     def mention(self, files: list[str]) -> None:
         """Send what files named with @ bring. The model has those files themselves."""
         self._known.update(files)
-        self._known_to_plugin.update(map(self.run.tree.resolve, files))
+        self._known_to_plugin.update(files)
         brought = [self._brought_by(path, with_agents=True) for path in files]
         for found in brought:
             self.send_agents_files(found.agents_files)
@@ -111,13 +124,20 @@ class Instructions:
 
     def send_agents_files(self, entries: list[Entry]) -> None:
         """A plugin sends these, and keeps its own record of what it has sent."""
-        for entry in entries:
-            if (real := self.run.tree.resolve(entry.item.path)) not in self._known_to_plugin:
-                self._known_to_plugin.add(real)
+        new = [entry for entry in entries if entry.known_as not in self._known_to_plugin]
+        self._known_to_plugin.update(entry.known_as for entry in new)
+        size = sum(javascript.length(entry.text) for entry in new)
+        for entry in new:
+            if size <= agents_md.MAX_NESTED:
                 self._send_late(entry, agents_md.NESTED, None)
+            elif entry is new[0]:
+                cut = agents_md.too_long(size)
+                self.run.send(entry.item, preview(entry.text), Tier.SCOPED, agents_md.CAP, cut=cut)
+            else:
+                self.run.reject(entry.item, agents_md.too_long(size))
 
     def _brought_by(self, target: str, *, with_agents: bool) -> _Brought:
-        cwd, found = self.run.env.cwd, _Brought()
+        cwd, found = self.run.env.cwd, _Brought(Visit(seen=dict(self._personal_files)))
         if not paths.is_within(paths.parent(target), cwd) or self._leads_outside(target):
             return found
         found.files += self._matching(self._personal_rules, target)
@@ -131,6 +151,8 @@ class Instructions:
                 rivals = self._rivals or _roots(own)
                 found.agents_files += self._agents_files(folder, rivals, found.visit)
         found.files += self._matching(self._project_rules, target)
+        others = self._at_launch + [entry for entry, _ in found.files]
+        found.agents_files = agents_md.unlike(found.agents_files, others, found.visit)
         return found
 
     def _send_nested(self, found: _Brought) -> None:
@@ -240,8 +262,9 @@ class Instructions:
         return kept.rpartition("\n")[0] or kept, problem
 
     def _trigger(self, entry: Entry) -> str | None:
-        importer = entry.importer
-        return importer and f"{self.run.trigger}, imported by {self.run.show(importer.path)}"
+        if not entry.importer:
+            return None
+        return f"{self.run.trigger}, imported by {self.run.show(entry.importer.path)}"
 
     def _merge_twins(self, visit: Visit) -> None:
         for item, twin in visit.twins:

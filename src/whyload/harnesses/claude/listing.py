@@ -8,7 +8,7 @@ from whyload.formats.settings import table_at
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.models import Model
-from whyload.harnesses.claude.skill_files import COMMANDS, DISCOVERY, Skill
+from whyload.harnesses.claude.skill_files import COMMANDS, DISCOVERY, Skill, lost_description
 from whyload.model import Cause, Code, Kind, Problem, Tier
 
 BUDGET = FACTS.observed(
@@ -55,7 +55,7 @@ def send_listing(config: Config, skills: list[Skill], model: Model, *, with_bund
     texts = {
         skill.name: _capped(skill.description, limit)
         for skill in skills
-        if config.get("skillOverrides", skill.name) != "name-only"
+        if config.get("skillOverrides", skill.setting_name) != "name-only"
     }
     fixed, optional = _bundled(config, skills) if with_bundled else (-1, 0)
     names = fixed + sum(_width(_label(skill)) + 3 for skill in skills)
@@ -68,10 +68,11 @@ def send_listing(config: Config, skills: list[Skill], model: Model, *, with_bund
         entry, cut = f"- {_label(skill)}", None
         if skill.name in kept:
             entry, cut = f"{entry}: {texts[skill.name]}", _too_long(skill, limit)
+            cut = cut or lost_description(skill.item.path, skill.page)
         elif skill.name in texts:
             cut = _crowded_out(config, skill, asked, budget)
         else:
-            causes = config.cause("skillOverrides", skill.name)
+            causes = config.cause("skillOverrides", skill.setting_name)
             reason = "skillOverrides lists it by name only"
             cut = Problem(Code.DISABLED, reason, "remove that override", causes, BUDGET)
         is_skill = skill.item.kind is Kind.SKILL

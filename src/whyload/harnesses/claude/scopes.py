@@ -41,7 +41,7 @@ _DEAD_ENDS = (
     (r"!?\.\.?/", "starts with a dot folder, which no path does", "remove the leading ./"),
     (r".*[@+?!*]\(.*\|", "uses extended glob syntax", "use braces: *.{a,b}"),
     (r".*\w\\[\w*]", "has a backslash for a slash", "use forward slashes"),
-    (r"[\"']|\[.*[*/].*\]?$(?<=\])", "is read with its quotes or brackets", "quote each pattern"),
+    (r"[\"']|\[[^\]]*[*/][^\]]*\]$", "is read with its quotes or brackets", "quote each pattern"),
     (r"\[[\"']", "is read with its quotes or brackets", "close the list"),
     (r"\S*\*\S* +\S*\*", "is read as one pattern", "separate patterns with commas"),
 )

@@ -37,7 +37,7 @@ COMMANDS = FACTS.observed(
 )
 
 USER_ONLY = "disable-model-invocation"
-_KEYS = ("description", "when_to_use", USER_ONLY, "user-invocable", "paths", "context")
+_KEYS = ("description", "when_to_use", USER_ONLY, "user-invocable", "paths")
 _MAX_BYTES = 1_000_000
 _STAND_IN_LENGTH = 100
 
@@ -49,6 +49,11 @@ class Skill(Struct, frozen=True):
     alias: str = ""
     plugin: Plugin | None = None
     package: str = ""  # the subfolder that a nested skill belongs to
+
+    @property
+    def setting_name(self) -> str:
+        """Its name in settings, which never has a folder's prefix."""
+        return self.name.removeprefix(f"{self.package}:")
 
     @property
     def description(self) -> str:

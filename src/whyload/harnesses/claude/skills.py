@@ -189,9 +189,9 @@ class Skills:
 def is_hidden(config: Config, skill: Skill) -> bool:
     """Whether a switch keeps a skill from the model. If so, its decision is made."""
     run, item, page = config.run, skill.item, skill.page
-    override = config.get("skillOverrides", skill.name)
+    override = config.get("skillOverrides", skill.setting_name)
     if override in ("off", "user-invocable-only"):
-        switch, causes = "skillOverrides", config.cause("skillOverrides", skill.name)
+        switch, causes = "skillOverrides", config.cause("skillOverrides", skill.setting_name)
     elif page.is_true(USER_ONLY):
         switch, causes = USER_ONLY, (Cause(item.path, page.lines.get(USER_ONLY)),)
     else:

@@ -1,0 +1,139 @@
+"""What recordings cannot show: statuses, blame, notices and bad input."""
+
+import json
+
+import pytest
+from helpers import project, skill, steps
+
+from whyload import Link
+from whyload.model import Code, Kind, Status
+
+RULE = ".claude/rules/a.md"
+SKILL = ".claude/skills/s/SKILL.md"
+AGENT = ".claude/agents/a.md"
+SETTINGS = ".claude/settings.json"
+
+
+def trace(files, *written, cwd="", **options):
+    return project(files, cwd).trace("claude", steps(*written, **options), survey=True)
+
+
+def page(header, body="body"):
+    return f"---\n{header}\n---\n{body}"
+
+
+def verdict(result, path):
+    """The status and code of a file, and the files to blame."""
+    show = result.environment.display
+    found = next(d for d in result.decisions if show(d.path) == path)
+    assert found.fix or found.code is None
+    return found.status, found.code, [show(cause.path) for cause in found.causes]
+
+
+def codes(result):
+    return [notice.problem.code for notice in result.notices]
+
+
+def hooks(event, command, **group):
+    handlers = [{"type": "command", "command": command}]
+    return json.dumps({"hooks": {event: [{"hooks": handlers, **group}]}})
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "code", "blamed"),
+    [
+        ({"AGENTS.md": "a", "CLAUDE.local.md": "l"}, "AGENTS.md", Code.SHADOWED, "CLAUDE.local.md"),
+        ({"p/AGENTS.md": "a", "CLAUDE.md": "c"}, "p/AGENTS.md", Code.SHADOWED, "CLAUDE.md"),
+        ({"CLAUDE.md": "@a.mdc", "a.mdc": "a"}, "a.mdc", Code.BROKEN_IMPORT, "CLAUDE.md"),
+        ({"CLAUDE.md": "See @a.txt.", "a.txt": "a"}, "a.txt", Code.BROKEN_IMPORT, "CLAUDE.md"),
+        ({"CLAUDE.md": "<!-- a -->"}, "CLAUDE.md", Code.EMPTY, "CLAUDE.md"),
+        ({"CLAUDE.md": Link("CLAUDE.md")}, "CLAUDE.md", Code.UNREADABLE, "CLAUDE.md"),
+        ({"CLAUDE.md": "abc".encode("utf-16")}, "CLAUDE.md", Code.ENCODING, "CLAUDE.md"),
+        ({RULE: page("paths: ./src/**")}, RULE, Code.BAD_GLOB, RULE),
+        ({RULE: page("paths: src/**")}, RULE, Code.WAITING, RULE),
+        ({RULE: Link("../../a.mdc"), "a.mdc": "a"}, RULE, Code.LINK_REFUSED, RULE),
+        ({RULE: "a", SETTINGS: '{"claudeMdExcludes": ["**/a.md"]}'}, RULE, Code.DISABLED, SETTINGS),
+        ({SKILL: skill("s"), f"~/{SKILL}": skill("s")}, SKILL, Code.SHADOWED, f"~/{SKILL}"),
+        ({AGENT: page("name: a")}, AGENT, Code.FRONTMATTER, AGENT),
+        ({SETTINGS: '{"model": 5}'}, SETTINGS, Code.BAD_CONFIG, SETTINGS),
+    ],
+)
+def test_a_silent_file_names_what_to_blame(files, path, code, blamed):
+    status, found, causes = verdict(trace(files), path)
+    assert (status, found, causes[0]) == (Status.SILENT, code, blamed)
+
+
+@pytest.mark.parametrize("link", ["@AGENTS.md", Link("AGENTS.md")])
+def test_agents_md_loads_through_claude_md(link):
+    assert verdict(trace({"CLAUDE.md": link, "AGENTS.md": "a"}), "AGENTS.md")[0] is Status.LOADED
+
+
+def test_a_subfolder_launch_blames_the_import():
+    result = trace({"CLAUDE.md": "@AGENTS.md", "AGENTS.md": "a"}, cwd="p")
+    assert verdict(result, "AGENTS.md") == (Status.SILENT, Code.BROKEN_IMPORT, ["CLAUDE.md"])
+
+
+def test_a_skill_whose_description_is_lost_is_partial():
+    result = trace({SKILL: page('description: "a" b')})
+    assert verdict(result, SKILL) == (Status.PARTIAL, Code.FRONTMATTER, [SKILL])
+
+
+def test_the_listing_budget_follows_the_model():
+    files = {f".claude/skills/s{n}/SKILL.md": skill(f"s{n}", "x" * 900) for n in range(9)}
+    last = ".claude/skills/s8/SKILL.md"
+    assert verdict(trace(files), last)[0] is Status.ELIGIBLE
+    assert verdict(trace(files, model="claude-sonnet-4-5"), last)[1] is Code.LISTING_CUT
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"CLAUDE.md": "@docs/gone.md"}, Code.BROKEN_IMPORT),
+        ({RULE: page("globs: src/**")}, Code.FOREIGN_KEY),
+        ({RULE: page("paths:\n  - **/*.py")}, Code.UNSCOPED),
+        ({RULE: "\n" + page("paths: src/**")}, Code.UNSCOPED),
+        ({RULE: page("paths: [**/*.py]")}, Code.BAD_GLOB),
+        ({SKILL: skill("s", extra="disable_model_invocation: true\n")}, Code.UNKNOWN_KEY),
+        ({SETTINGS: '{"claudeMdExclude": []}'}, Code.UNKNOWN_KEY),
+        ({SETTINGS: hooks("sessionStart", "true")}, Code.UNKNOWN_KEY),
+        ({SETTINGS: hooks("PostToolUse", "echo 'run the tests'")}, Code.HOOK_UNHEARD),
+        ({SETTINGS: hooks("PreToolUse", "x", matcher="Bash(git *)")}, Code.BAD_CONFIG),
+        ({".mcp.json": '{"servers": {}}'}, Code.UNKNOWN_KEY),
+    ],
+)
+def test_notices(files, code):
+    assert codes(trace(files)) == [code]
+
+
+def test_a_healthy_project_has_no_notices():
+    files = {
+        "CLAUDE.md": "Ask @octocat about @types/node and `@gone.md`.\n\n@~/mine.md\n",
+        RULE: page('paths: ["src/**/*.{ts,tsx}", "[a-z]*/x/[0-9]", "!**/*.d.ts"]\nglobs: src/**'),
+        ".claude/rules/b.md": page('globs: "**/*"\nalwaysApply: true'),
+        SKILL: skill("s", extra="allowed-tools: Read\nlicense: MIT\ncontexts: [a]\n"),
+        SETTINGS: hooks("PostToolUse", "ruff format", matcher="Edit|Write"),
+    }
+    assert not trace(files).notices
+
+
+def test_mcp_servers_can_be_disabled():
+    servers = json.dumps({"mcpServers": {"a": {"command": "a"}, "b": {"command": "b"}}})
+    result = trace({".mcp.json": servers, SETTINGS: '{"disabledMcpjsonServers": ["b"]}'})
+    found = {d.name: d.status for d in result.decisions if d.kind is Kind.MCP and d.name}
+    assert found == {"a": Status.ELIGIBLE, "b": Status.SILENT}
+
+
+def test_an_import_bomb_reads_each_file_once():
+    text = "".join(f"@f{n}.md\n" for n in range(60))
+    result = trace({"CLAUDE.md": text, **{f"f{n}.md": text for n in range(60)}})
+    assert len(result.loads) == 61
+
+
+@pytest.mark.parametrize("value", [None, 5, "x", True, [1, [None]], {"a": [1]}, {"a": {"b": 2}}])
+def test_values_of_any_type_are_survived(value):
+    keys = "hooks skillListingBudgetFraction pluginConfigs autoMemoryDirectory mcpServers projects"
+    table = json.dumps(dict.fromkeys([*keys.split(), "skillUsage"], value))
+    fields = ("name", "description", "paths", "tools", "skills", "model", "memory", "context")
+    text = page("\n".join(f"{field}: {json.dumps(value)}" for field in fields))
+    files = dict.fromkeys([SETTINGS, "~/.claude.json", ".mcp.json"], table)
+    trace(files | dict.fromkeys([RULE, SKILL, AGENT], text), "read:x", "skill:s", "agent:x")
