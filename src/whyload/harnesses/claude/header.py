@@ -22,6 +22,7 @@ REPAIR = FACTS.observed(
     "skill-frontmatter-invalid",
     "frontmatter-wrapped-values",
     "frontmatter-crlf-repair",
+    "rules-unquoted-negation",
 )
 FENCES = FACTS.observed(
     "frontmatter",
@@ -34,6 +35,9 @@ _PAIR = re.compile(r"([A-Za-z_-]+):\s+(.+?)\r?")
 _TOLERATED = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]|(?m:^\t+$|(?<=^-)\t)")
 _AT_MARGIN = re.compile(r"(?!\.\.\.)[^\s#\]}-]")
 _LEFT_BROKEN_WITH_CRLF = re.compile(r"(?:\[[^\]]*\]|\*\w+) +\w")
+# An unquoted `!pattern` is a YAML tag, on which libyaml and the harness's parser disagree.
+_STARRED_TAG = re.compile(r"^(?: *-|[\w-]+:) +!\*", re.MULTILINE)
+_TAG_ENDING_A_LIST = re.compile(r"^([\w-]+: \[.*, *![^\s\]\"']+)\]", re.MULTILINE)
 _RISKY = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
 
 
@@ -104,6 +108,11 @@ def _meant(key: str, keys: tuple[str, ...]) -> str | None:
 
 
 def _parse(header: str) -> Document | ParseError:
+    if "!" in header:
+        if tag := _STARRED_TAG.search(header):
+            line = header.count("\n", 0, tag.start()) + 2
+            return ParseError("an unquoted ! starts a tag", line)
+        header = _TAG_ENDING_A_LIST.sub(r"\1 ]", header)
     try:
         document = frontmatter.parse_header(_TOLERATED.sub(" ", header))
     except LimitError:

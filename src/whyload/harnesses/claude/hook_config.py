@@ -7,11 +7,14 @@ from typing import Any
 from msgspec import Struct
 
 from whyload import paths
+from whyload.errors import LimitError
+from whyload.formats.globs import gitignore_matcher
 from whyload.formats.hook_tables import Handler, handlers
 from whyload.formats.settings import strings
 from whyload.harnesses.claude.config import Config, parse_settings
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.plugins import Plugin
+from whyload.harnesses.claude.skill_files import Skill
 from whyload.model import Cause, Code, Hook, Problem, Reach
 from whyload.wording import nearest
 
@@ -30,6 +33,13 @@ REACH = FACTS.observed(
     "hook-plain-stdout",
     "hook-additional-context",
     "hook-wrong-json",
+)
+
+CONDITIONS = FACTS.observed(
+    "hooks",
+    "A handler's `if` narrows it to some calls, and a skill's own hooks run once it is invoked.",
+    "hook-in-frontmatter",
+    "hook-on-refused-step",
 )
 
 _QUIET_EVENTS = """
@@ -69,6 +79,32 @@ def declare_hooks(config: Config, plugins: list[Plugin]) -> list[Registered]:
             _check(config, hook)
             found.append(Registered(hook, handler, plugin))
     return found
+
+
+def skill_hooks(config: Config, skill: Skill) -> list[Registered]:
+    """The hooks in a skill's frontmatter, which run from its invocation on."""
+    if config.get("disableAllHooks") is True:
+        return []
+    found = []
+    for handler in handlers(skill.page.fields.get("hooks")):
+        if hook := _hook(config, skill.item.path, handler):
+            config.run.hook(hook, CONDITIONS)
+            found.append(Registered(hook, handler, skill.plugin))
+    return found
+
+
+def meets_condition(handler: Handler, tool: str | None, file: str | None) -> bool:
+    """Whether a handler's `if`, a permission rule, takes this call. `file` is relative."""
+    rule = handler.fields.get("if")
+    if not isinstance(rule, str):
+        return True
+    name, _, pattern = rule.removesuffix(")").partition("(")
+    if name != tool or not pattern or file is None:
+        return name == tool
+    try:
+        return gitignore_matcher([pattern.removeprefix("./")])(file)
+    except LimitError:
+        return False
 
 
 def matches(matcher: str | None, subject: str) -> bool:

@@ -4,12 +4,19 @@ import json
 
 from msgspec import Struct
 
+from whyload import paths
 from whyload.formats import javascript
 from whyload.formats.hook_tables import json_output
-from whyload.formats.settings import Table, table_at
+from whyload.formats.settings import Table, dig, table_at
 from whyload.harnesses.claude.config import Config, slug
 from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.hook_config import REACH, Registered, matches, unheard
+from whyload.harnesses.claude.hook_config import (
+    REACH,
+    Registered,
+    matches,
+    meets_condition,
+    unheard,
+)
 from whyload.model import Cause, Code, Hook, Problem, Reach, Tier
 from whyload.session import Command, Output, Run
 
@@ -41,13 +48,19 @@ class Hooks:
     def __init__(self, config: Config, registered: list[Registered]) -> None:
         self.run, self.config, self._registered = config.run, config, registered
 
+    def add(self, registered: list[Registered]) -> None:
+        self._registered += registered
+
     def fire(self, event: str, subject: str | None, **details: object) -> Outcome:
         """Run the hooks whose matcher takes `subject`, or all of the event's if that is None."""
+        path = dig(details, "tool_input", "file_path")
+        file = path and paths.relative(path, self.run.env.cwd)
         chosen = {
             (one.hook.command, one.plugin and one.plugin.folder): one
             for one in self._registered
             if one.hook.event == event and one.handler.fields.get("type") == "command"
             if subject is None or matches(one.hook.matcher, subject)
+            if meets_condition(one.handler, subject, file)
         }.values()
         commands = [self._command(one, details) for one in chosen]
         outputs = self.run.execute(commands, [one.hook.item for one in chosen])

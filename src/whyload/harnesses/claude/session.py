@@ -7,7 +7,7 @@ from whyload.formats import javascript
 from whyload.harnesses.claude import advice, agents, bodies, mcp, notes
 from whyload.harnesses.claude.agents import Agent
 from whyload.harnesses.claude.config import Config
-from whyload.harnesses.claude.hook_config import declare_hooks
+from whyload.harnesses.claude.hook_config import declare_hooks, skill_hooks
 from whyload.harnesses.claude.hooks import Hooks
 from whyload.harnesses.claude.instructions import Instructions
 from whyload.harnesses.claude.listing import BUNDLED
@@ -43,6 +43,7 @@ class ClaudeSession(Session):
         self._send_instructions()
         if skill:
             self._invoked.add((skill.item.path, text))
+            self._hooks.add(skill_hooks(self._config, skill))
             bodies.send_body(run, skill, text)
         if not model.is_older:
             self._send_listings([])
@@ -69,6 +70,8 @@ class ClaudeSession(Session):
     def delegate(self, name: str) -> None:
         if name not in self._agents:
             super().delegate(name)
+            for event in ("PreToolUse", "PostToolUseFailure"):
+                self._hooks.send(self._hooks.fire(event, "Agent", tool_name="Agent"))
             return
         with self._tool_call("Agent", subagent_type=name) as allowed:
             if allowed:
@@ -92,6 +95,7 @@ class ClaudeSession(Session):
             mcp.declare_servers(config, plugins)
 
     def _invoke(self, skill: Skill) -> None:
+        self._hooks.add(skill_hooks(self._config, skill))
         if skill.page.text("context") == "fork":
             self._start_child(self._agents.get(skill.page.text("agent"), agents.GENERAL), skill)
             return
