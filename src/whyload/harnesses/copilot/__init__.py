@@ -20,6 +20,7 @@ HARNESS = Harness(
         *(Place(Kind.AGENT, f"{root}/**/*.md") for root in agents.ROOTS),
         Place(Kind.PROMPT, f"{skill_files.COMMAND_ROOT}/*.md"),
         Place(Kind.HOOK, ".github/hooks/*.json"),
+        Place(Kind.SETTINGS, ".github/copilot/settings.json"),
         Place(Kind.MCP, ".mcp.json"),
         Place(Kind.MCP, ".github/mcp.json"),
     ),

@@ -8,21 +8,32 @@ from whyload import paths
 from whyload.formats.settings import strings
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.layout import Layout
-from whyload.harnesses.copilot.text import Page, header_problem, notice_misspelt, read_page
+from whyload.harnesses.copilot.text import (
+    Page,
+    header_problem,
+    notice_misspelt,
+    read_page,
+    type_problem,
+)
 from whyload.model import Cause, Code, Item, Kind, Problem, Tier
 from whyload.session import Run
 
 DISCOVERY = FACTS.observed(
     "agents",
     "Agents are Markdown files in ~/.copilot/agents, and in .github/agents and .claude/agents "
-    "from the launch folder up to the root. The personal one wins, then the nearer, then .github.",
+    "from the launch folder up to the root. Of two with one file name, "
+    "the personal one wins, then .github, then the nearer. Two files that declare one name "
+    "are both listed, and the first runs.",
+    "agent-identity",
     "agent-folders",
     "agent-levels-and-shadowing",
 )
 VALIDITY = FACTS.observed(
     "agents",
-    "An agent needs valid YAML and a description. `disable-model-invocation: true` or "
-    "`infer: false` hides it from the model.",
+    "An agent needs valid YAML, a description, and values of the right types, so `tools` as a "
+    "mapping or `skills` as text drops it. `disable-model-invocation: true` or `infer: false` "
+    "hides it from the model.",
+    "agent-field-types",
     "agent-frontmatter",
 )
 CHILD = FACTS.observed(
@@ -32,11 +43,21 @@ CHILD = FACTS.observed(
     "only general-purpose gets them.",
     "agent-child-context",
     "agent-builtin-context",
+    "agent-tools",
 )
 
 ROOTS = (".github/agents", ".claude/agents")
 _WITH_INSTRUCTIONS, _USER_ONLY = "include-custom-instructions", "disable-model-invocation"
-_LISTING_WRAPPER, _ENTRY_WRAPPER = 30, 7
+_DELEGATING_TOOLS = ("task", "agent", "custom-agent", "runsubagent", "agent/runsubagent")
+_TYPES: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(["name", "description"], (str,)),
+    **dict.fromkeys([_WITH_INSTRUCTIONS, _USER_ONLY, "user-invocable", "infer"], (bool,)),
+    "tools": (list, str),
+    "model": (str, list),
+    "skills": (list,),
+    "mcp-servers": (dict,),
+}
+_LISTING_WRAPPER, _ENTRY_WRAPPER = 30, 1
 
 
 class Context(Struct, frozen=True):
@@ -48,11 +69,14 @@ class Context(Struct, frozen=True):
     preloaded: tuple[str, ...] = ()
 
 
+EVERYTHING = Context(instructions=True, skill_listing=True, agent_listing=True)
 BUILT_IN = {
-    "general-purpose": Context(instructions=True, skill_listing=True, agent_listing=True),
+    "general-purpose": EVERYTHING,
     "explore": Context(),
-    "task": Context(skill_listing=True, agent_listing=True),
-    "code-review": Context(skill_listing=True, agent_listing=True),
+    **dict.fromkeys(
+        ["task", "code-review", "research", "security-review"],
+        Context(skill_listing=True, agent_listing=True),
+    ),
 }
 
 
@@ -60,6 +84,11 @@ class Agent(Struct, frozen=True):
     item: Item
     page: Page
     name: str
+    identity: str  # from its file name
+
+    @property
+    def entry(self) -> str:
+        return f"- **{self.name}**: {self.page.string('description')}"
 
     @property
     def context(self) -> Context:
@@ -67,7 +96,7 @@ class Agent(Struct, frozen=True):
         return Context(
             instructions=fields.get(_WITH_INSTRUCTIONS) is True,
             skill_listing=self._has_tool("skill"),
-            agent_listing=self._has_tool("task", "agent", "custom-agent"),
+            agent_listing=self._has_tool(*_DELEGATING_TOOLS),
             preloaded=tuple(strings(fields.get("skills"))),
         )
 
@@ -77,53 +106,94 @@ class Agent(Struct, frozen=True):
         return tools is None or not given.isdisjoint({"*", *names})
 
 
-def find_agents(run: Run, layout: Layout) -> dict[str, Agent]:
-    """The agents that the model can call, in listing order."""
-    named: dict[str, Agent] = {}
-    for path in _files(run, layout):
-        if agent := _load(run, path):
-            first = named.setdefault(agent.name, agent).item.path
-            if first != path:
-                reason = f"{run.show(first)} is also named {agent.name}, and wins"
-                fix, causes = "rename or remove one", (Cause(first),)
-                run.reject(agent.item, Problem(Code.SHADOWED, reason, fix, causes, DISCOVERY))
-    return {name: named[name] for name in sorted(named) if not _hold(run, named[name])}
+class Agents:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._listed: list[Agent] = []
+        self._callable: dict[str, Agent] = {}
+        self._twins: dict[Item, str] = {}
+
+    def find(self, layout: Layout) -> None:
+        personal = paths.child(layout.personal, "agents")
+        inherited = [root for name in ROOTS for _, root in layout.inherited(name)]
+        by_file: dict[str, Agent] = {}
+        for root in [personal, *inherited]:
+            for path, identity in _files(self.run, root):
+                if agent := _load(self.run, path, identity):
+                    self._settle(agent, by_file.setdefault(identity, agent))
+        visible = [agent for agent in by_file.values() if not _hold(self.run, agent)]
+        for agent in visible:
+            self._claim_name(agent, visible)
+        self._listed = sorted(visible, key=lambda agent: (agent.name, agent.entry))
+
+    def offer(self) -> None:
+        run = self.run
+        run.frame(_LISTING_WRAPPER if self._listed else 0)
+        for agent in self._listed:
+            entry, body = agent.entry, agent.page.body
+            if self._callable.get(agent.name) is agent:
+                run.offer(
+                    agent.item, entry, body, DISCOVERY, tier=Tier.INVOKED, wrapper=_ENTRY_WRAPPER
+                )
+            else:
+                run.mention(agent.item, entry, Tier.INVOKED, wrapper=_ENTRY_WRAPPER)
+        for item, first in self._twins.items():
+            run.merge(item, first, DISCOVERY)
+
+    def named(self, name: str) -> Agent | None:
+        return self._callable.get(name)
+
+    def _settle(self, agent: Agent, first: Agent) -> None:
+        if first.page.text != agent.page.text:
+            self._reject(agent, f"{self.run.show(first.item.path)} has the same file name", first)
+        elif first.item.path != agent.item.path:
+            self._twins[agent.item] = first.item.path
+
+    def _claim_name(self, agent: Agent, visible: list[Agent]) -> None:
+        """A call goes to the first agent with that name, declared or as its file name."""
+        name = agent.name
+        if name in BUILT_IN:
+            self._reject(agent, f"it is listed, but a built-in agent is named {name}", agent)
+            return
+        first = self._callable[name] = next(a for a in visible if name in (a.name, a.identity))
+        if first is not agent:
+            other = self.run.show(first.item.path)
+            self._reject(agent, f"it is listed, but {other} also answers to {name}", first)
+
+    def _reject(self, agent: Agent, reason: str, blamed: Agent) -> None:
+        causes = (Cause(blamed.item.path),)
+        problem = Problem(Code.SHADOWED, f"{reason}, and wins", "rename it", causes, DISCOVERY)
+        self.run.reject(agent.item, problem)
 
 
-def offer_agents(run: Run, agents: dict[str, Agent]) -> None:
-    run.frame(_LISTING_WRAPPER if agents else 0)
-    for name, agent in agents.items():
-        entry, body = f"{name}: {agent.page.string('description')}", agent.page.body
-        run.offer(agent.item, entry, body, DISCOVERY, tier=Tier.INVOKED, wrapper=_ENTRY_WRAPPER)
+def _files(run: Run, root: str) -> Iterator[tuple[str, str]]:
+    """Each agent file, with what identifies it: its path in `root`, less the suffix."""
+    for path in run.tree.walk(root, hidden=False, order=str):
+        if path.endswith(".md"):
+            stem = paths.relative(path, root).removesuffix(".md").removesuffix(".agent")
+            yield path, stem.replace("/", "--")
 
 
-def _files(run: Run, layout: Layout) -> Iterator[str]:
-    roots = [paths.child(folder, root) for folder in layout.upward for root in ROOTS]
-    for root in [paths.child(layout.personal, "agents"), *roots]:
-        yield from (p for p in run.tree.walk(root, hidden=False, order=str) if p.endswith(".md"))
-
-
-def _load(run: Run, path: str) -> Agent | None:
+def _load(run: Run, path: str, identity: str) -> Agent | None:
     if not (page := read_page(run, Item(path, Kind.AGENT))):
         return None
-    name = page.string("name") or paths.stem(path).removesuffix(".agent")
+    name = page.string("name") or identity
     item = Item(path, Kind.AGENT, name)
-    problem = header_problem(item, page, VALIDITY)
-    if not problem and page.string("description") is None:
-        causes = page.cause(item, "description")
+    problem = header_problem(item, page, VALIDITY) or type_problem(item, page, _TYPES, VALIDITY)
+    if not problem and "description" not in page.fields:
         reason, fix = "it has no description, which is required", "add a description"
-        problem = Problem(Code.FRONTMATTER, reason, fix, causes, VALIDITY)
+        problem = Problem(Code.FRONTMATTER, reason, fix, fact=VALIDITY)
     if problem:
         run.reject(item, problem)
         return None
     notice_misspelt(run, item, page, (_WITH_INSTRUCTIONS, _USER_ONLY), VALIDITY)
-    return Agent(item, page, name)
+    return Agent(item, page, name, identity)
 
 
 def _hold(run: Run, agent: Agent) -> bool:
-    for key, hiding in ((_USER_ONLY, True), ("infer", False)):
-        if agent.page.fields.get(key) is hiding:
-            how = f"`{key}` hides it from the model; the user can pick it with /agent"
-            run.hold(agent.item, agent.page.body, how, VALIDITY, agent.page.cause(agent.item, key))
-            return True
-    return False
+    key, hiding = (_USER_ONLY, True) if _USER_ONLY in agent.page.fields else ("infer", False)
+    if agent.page.fields.get(key) is not hiding:
+        return False
+    how = f"`{key}` hides it from the model; the user can pick it with /agent"
+    run.hold(agent.item, agent.page.body, how, VALIDITY, agent.page.cause(agent.item, key))
+    return True

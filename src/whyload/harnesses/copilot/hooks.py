@@ -1,126 +1,129 @@
-"""Hooks: where they are declared, and which of their output reaches the model."""
+"""Running hooks, and which of their output reaches the model."""
 
 import json
 import re
 
-from msgspec import Struct
-
 from whyload import paths
-from whyload.formats.hook_tables import Handler, handlers, json_output
-from whyload.formats.settings import Table, dig, line_of
+from whyload.formats.hook_tables import json_output
+from whyload.formats.settings import dig, table_at
+from whyload.harnesses.copilot import hook_files
+from whyload.harnesses.copilot.events import AFTER_TOOL, BEFORE_TOOL, PROMPT, START
 from whyload.harnesses.copilot.facts import FACTS
+from whyload.harnesses.copilot.hook_files import Registered
 from whyload.harnesses.copilot.layout import Layout
-from whyload.harnesses.copilot.settings import parse_config
-from whyload.model import Cause, Code, Hook, Problem, Reach, Tier
-from whyload.session import Command, Run
-from whyload.wording import nearest
+from whyload.model import Cause, Code, Hook, Problem, Tier
+from whyload.session import Command, Output, Run
+from whyload.session.ledger import silenced
 
-SOURCES = FACTS.observed(
+JOINING = FACTS.observed(
     "hooks",
-    "Hooks come from ~/.copilot/hooks, .github/hooks and the project's .claude/settings.json. "
-    "Their texts are joined, but of the prompt hooks only the last one's survives.",
+    "The texts of several hooks are joined, but of the prompt hooks only the last one's survives.",
     "hooks-last-prompt-hook-wins",
 )
-OUTPUT = FACTS.observed(
+MATCHERS = FACTS.observed(
     "hooks",
-    "A top-level JSON additionalContext reaches the model from sessionStart, userPromptSubmitted, "
-    "preToolUse, postToolUse and subagentStart. Plain output is dropped, and so is Claude's "
-    "hookSpecificOutput except on PreToolUse.",
-    "hooks-inject-context",
-    "hooks-plain-output",
-    "hooks-claude-format",
+    "A matcher has to match a tool's whole name. Claude's tool names, and *, work only under "
+    "Claude's spelling of the event.",
+    "hooks-matchers",
 )
 
-START, PROMPT, SUBAGENT = "sessionStart", "userPromptSubmitted", "subagentStart"
-BEFORE_TOOL, AFTER_TOOL = "preToolUse", "postToolUse"
-_HEARD = (START, PROMPT, SUBAGENT, BEFORE_TOOL, AFTER_TOOL, "postToolUseFailure", "notification")
-_OTHERS = ("sessionEnd", "agentStop", "subagentStop", "errorOccurred", "preCompact")
-_EVENTS = {
-    spelling: event
-    for event in (*_HEARD, *_OTHERS, "permissionRequest")
-    for spelling in (event, event[0].upper() + event[1:])
-} | {"UserPromptSubmit": PROMPT, "Stop": "agentStop"}
-_CLAUDE_TOOLS = {"view": "Read", "edit": "Edit", "create": "Write", "task": "Agent"}
-
-
-class Registered(Struct, frozen=True):
-    hook: Hook
-    event: str  # in the harness's own spelling
-    fields: Table
+_CLAUDE_TOOLS = {
+    "view": ("Read",),
+    "edit": ("Edit",),
+    "create": ("Write",),
+    "task": ("Agent", "Task"),
+}
+_HEARD_STATUSES = (0, 2)
+_MAX_AFTER_TOOL = 10_240
 
 
 class Hooks:
-    def __init__(self, run: Run, layout: Layout) -> None:
-        self.run, self.layout = run, layout
-        self._registered: list[Registered] = []
-
-    def declare(self) -> None:
-        run, root = self.run, self.layout.root
-        folders = [paths.child(self.layout.personal, "hooks"), paths.child(root, ".github/hooks")]
-        files = [p for f in folders for p in run.tree.walk(f, order=str) if p.endswith(".json")]
-        files += [paths.child(root, f".claude/settings{kind}.json") for kind in ("", ".local")]
-        for path in files:
-            table = run.read_settings(path, parse_config, SOURCES) or {}
-            for handler in handlers(table.get("hooks")):
-                self._register(path, handler)
-
-    def _register(self, path: str, handler: Handler) -> None:
-        text = self.run.tree.text(path) or ""
-        command = handler.fields.get("bash", handler.fields.get("command"))
-        if not (event := _EVENTS.get(handler.event)):
-            if "/.claude/" not in path:
-                meant = nearest(handler.event, _EVENTS, cutoff=0.6)
-                reason = f"{handler.event} is no event, so its hooks never run"
-                fix = f"write {meant[0]}" if meant else "remove it"
-                problem = Problem(Code.UNKNOWN_KEY, reason, fix, fact=SOURCES)
-                self.run.notice(path, line_of(text, handler.event), problem)
-        elif isinstance(command, str):
-            hook = Hook(
-                path=path,
-                event=handler.event,
-                command=command,
-                reach=Reach.JSON if event in _HEARD else Reach.NONE,
-                matcher=handler.matcher,
-                line=handler.line(text, command),
-            )
-            self.run.hook(hook, OUTPUT)
-            self._registered.append(Registered(hook, event, handler.fields))
+    def __init__(self, run: Run, layout: Layout, registered: list[Registered]) -> None:
+        self.run, self.layout, self._registered = run, layout, registered
 
     def fire(self, event: str, subject: str | None = None, **details: object) -> None:
         """`subject` is the tool or agent that a matcher is tried on."""
+        if not self.run.shell:
+            return
         due = [r for r in self._registered if r.event == event and _matches(r.hook, subject)]
-        payload = json.dumps({"sessionId": "whyload", "cwd": self.layout.cwd, **details})
-        commands = [Command(r.hook.command, self.layout.root, payload) for r in due]
-        outputs = self.run.execute(commands, [r.hook.item for r in due])
+        commands = [self._command(registered, details) for registered in due]
+        outputs = self.run.execute(commands, [registered.hook.item for registered in due])
         said = [
             (registered.hook, text)
             for registered, output in zip(due, outputs, strict=True)
-            if output and output.status == 0 and (text := _context(event, output.stdout))
+            if output and (text := self._context(registered, output))
         ]
-        if event == PROMPT:
+        if event == PROMPT and said:
             for hook, _ in said[:-1]:
-                reason = "a later prompt hook's text replaces this one's"
-                causes = (Cause(said[-1][0].path, said[-1][0].line),)
-                problem = Problem(Code.HOOK_UNHEARD, reason, "merge the hooks", causes, SOURCES)
-                self.run.notice(hook.path, hook.line, problem)
+                self._replaced(hook, said[-1][0])
             said = said[-1:]
         for hook, text in said:
-            self.run.send(hook.item, text, Tier.INVOKED, OUTPUT)
+            cut = None
+            if event == AFTER_TOOL and len(text) > _MAX_AFTER_TOOL:
+                reason = f"its output is cut at {_MAX_AFTER_TOOL:,} characters"
+                text, cut = text[:_MAX_AFTER_TOOL], Problem(Code.CUT, reason, "print less")
+            self.run.send(hook.item, text, Tier.INVOKED, hook_files.OUTPUT, cut=cut)
+
+    def _command(self, registered: Registered, details: dict[str, object]) -> Command:
+        fields, root = registered.fields, self.layout.root
+        now = int(self.run.env.now * 1000)
+        payload = {"sessionId": "whyload", "timestamp": now, "cwd": self.layout.cwd, **details}
+        if registered.hook.event[0].isupper():
+            payload = _as_claude(payload) | {"hook_event_name": registered.hook.event}
+        variables = dict.fromkeys(["COPILOT_PROJECT_DIR", "CLAUDE_PROJECT_DIR"], root)
+        variables |= {k: v for k, v in table_at(fields, "env").items() if isinstance(v, str)}
+        folder, limit = fields.get("cwd"), fields.get("timeoutSec", fields.get("timeout"))
+        return Command(
+            registered.hook.command,
+            paths.join(root, folder) if isinstance(folder, str) else root,
+            json.dumps(payload),
+            variables,
+            limit if isinstance(limit, int | float) and limit > 0 else None,
+        )
+
+    def _context(self, registered: Registered, output: Output) -> str | None:
+        if output.status not in _HEARD_STATUSES:
+            return None
+        table = json_output(output.stdout)
+        nested = dig(table, "hookSpecificOutput", "additionalContext")
+        text = dig(table, "additionalContext") or (registered.event == BEFORE_TOOL and nested)
+        if text and isinstance(text, str):
+            return text
+        if nested:
+            self._unheard(
+                registered.hook, f"hookSpecificOutput is dropped on {registered.hook.event}"
+            )
+        elif table is None and output.stdout.strip() and registered.event in (START, PROMPT):
+            self._unheard(registered.hook, "it prints plain text, which is dropped")
+        return None
+
+    def _unheard(self, hook: Hook, reason: str) -> None:
+        problem = hook_files.notice_unheard(self.run, hook, reason)
+        self.run.ledger.overrule(silenced(hook.item, problem))
+
+    def _replaced(self, hook: Hook, last: Hook) -> None:
+        if hook.item != last.item:
+            reason = f"the text of a later prompt hook, in {self.run.show(last.path)}, replaces it"
+            causes = (Cause(last.path, last.line),)
+            problem = Problem(Code.HOOK_UNHEARD, reason, "merge the hooks", causes, JOINING)
+            self.run.notice(hook.path, hook.line, problem)
+            self.run.ledger.overrule(silenced(hook.item, problem))
+
+
+def _as_claude(payload: dict[str, object]) -> dict[str, object]:
+    snake = {re.sub("[A-Z]", lambda m: f"_{m[0].lower()}", k): v for k, v in payload.items()}
+    if isinstance(tool := snake.get("tool_name"), str):
+        snake["tool_name"] = _CLAUDE_TOOLS.get(tool, (tool,))[0]
+        snake["tool_input"] = snake.pop("tool_args")
+    return snake
 
 
 def _matches(hook: Hook, subject: str | None) -> bool:
-    if subject is None or hook.matcher in (None, "", "*"):
+    is_claude = hook.event[0].isupper()
+    if subject is None or not hook.matcher or (is_claude and hook.matcher == "*"):
         return True
+    names = (subject, *_CLAUDE_TOOLS.get(subject, ())) if is_claude else (subject,)
     try:
-        names = (subject, _CLAUDE_TOOLS.get(subject, subject))
-        return any(re.fullmatch(hook.matcher or "", name) for name in names)
+        return any(re.fullmatch(hook.matcher, name) for name in names)
     except (re.error, RecursionError, OverflowError):
         return False
-
-
-def _context(event: str, stdout: str) -> str | None:
-    output = json_output(stdout) or {}
-    text = output.get("additionalContext")
-    if event == BEFORE_TOOL:
-        text = text or dig(output, "hookSpecificOutput", "additionalContext")
-    return text if isinstance(text, str) else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from whyload import paths
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.text import read_text
-from whyload.model import Cause, Fact, Item, Kind, Piece
+from whyload.model import Cause, Code, Fact, Item, Kind, Piece, Problem
 from whyload.session import Run
 
 IMPORTS = FACTS.observed(
@@ -22,21 +22,30 @@ IMPORTS = FACTS.observed(
 BOUNDS = FACTS.observed(
     "imports",
     "A path is relative to the importing file and has to really lie inside the root. Absolute "
-    "paths and ~ fail, and every failure is silent.",
+    "paths and ~ fail, and every failure is silent. An imported link counts as its target.",
     "imports-bounds",
+    "imports-odd-paths",
 )
 SYNTAX = FACTS.observed(
     "imports",
-    "The @ follows white space, a bracket or a quote, and the path needs a dot. Code spans and "
-    "fences protect it; comments and indented code do not.",
+    "An @ starts a path unless it could be part of an email address. The path runs to white space "
+    "or a quote, less closing punctuation, and needs a dot or a slash. Backticks and fences "
+    "protect it; comments and indented code do not.",
     "imports-syntax",
+    "imports-delimiters",
+    "imports-backticks",
 )
+COUNT = FACTS.observed("imports", "One top file inlines at most 64 others.", "imports-count")
 
-MAX_DEPTH = 8
+MAX_DEPTH, MAX_FILES = 8, 64
 _WRAPPER, _REPEAT_WRAPPER = 73, 68
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
-_SPAN_OR_MENTION = re.compile(r"""(`+).*?\1|(?<![^\s(\["])@([\w./~-]+)""")
-_PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt")
+_FENCE = re.compile(r"\s*(```|~~~)")
+# A span that is never closed runs to the end of its line.
+_SPAN_OR_AT = re.compile(r"(`++)(?:.*?(?<!`)\1(?!`)|.*)|(?<![A-Za-z0-9_.+%-])@")
+_PATH = re.compile(r"""[^\s`'"<>]{0,4096}""")
+_CLOSING = ".,;:!?)]}"
+_PLAIN_IMPORT = re.compile(r"[\w./~-]+\.(?:md|mdc|mdx|markdown|txt)", re.IGNORECASE)
+_GLUED = re.compile(r"([\w./-]+\.md)[^\w./-]")
 
 
 def mentions(text: str) -> Iterator[tuple[str, int, int]]:
@@ -46,86 +55,104 @@ def mentions(text: str) -> Iterator[tuple[str, int, int]]:
     fence, offset = "", 0
     for number, line in enumerate(text.split("\n"), 1):
         if found := _FENCE.match(line):
-            fence = "" if fence and found[1].startswith(fence) else fence or found[1]
+            fence = "" if found[1] == fence else fence or found[1]
         elif not fence and "@" in line:
-            for match in _SPAN_OR_MENTION.finditer(line):
-                if written := (match[2] or "").rstrip("."):
-                    yield written, offset + match.start(2) + len(written), number
+            for match in _SPAN_OR_AT.finditer(line):
+                path = None if match[1] else _PATH.match(line, match.end())
+                if path and (written := path[0].rstrip(_CLOSING)) and "\0" not in written:
+                    yield written, offset + match.end() + len(written), number
         offset += len(line) + 1
 
 
 class Expansion:
     """One top file with its imports inlined."""
 
-    def __init__(self, run: Run, path: str, text: str, bound: str) -> None:
+    def __init__(self, run: Run, bound: str) -> None:
+        """Imports have to stay in the folder `bound`."""
         self.run = run
         self.pieces: list[Piece] = []
         self.wrapper = 0
         self._bound = run.tree.resolve(bound) or bound
-        self._seen = {run.tree.resolve(path)}
-        self._inline(path, text, 0)
+        self._seen: set[str | None] = set()
 
-    def _inline(self, path: str, text: str, depth: int) -> None:
-        start = 0
+    @property
+    def text(self) -> str:
+        return "".join([piece.text for piece in self.pieces])
+
+    def add(self, path: str, text: str, base: str, depth: int = 0) -> None:
+        """Add a file, whose imports start from the folder `base`."""
+        self._seen.add(self.run.tree.resolve(path))
+        start = resume = 0
         for written, end, line in mentions(text):
-            target = self._target(Cause(path, line), written, depth)
-            if target is None:
+            at = Cause(path, line)
+            if end <= resume or not (target := self._target(at, base, written, depth)):
                 continue
-            if (real := self.run.tree.resolve(target)) in self._seen:
+            resume = end  # an @ inside a path that worked starts nothing
+            if target in self._seen:
                 self.wrapper += _REPEAT_WRAPPER + len(target)
             elif (content := read_text(self.run, Item(target, Kind.INSTRUCTION))) is not None:
-                self._seen.add(real)
                 self.pieces.append(Piece(path, text[start:end] + "\n"))
                 self.wrapper += _WRAPPER + len(target) - 1
-                self._inline(target, content, depth + 1)
+                self.add(target, content, paths.parent(target), depth + 1)
                 start = end
         self.pieces.append(Piece(path, text[start:]))
 
-    def _target(self, at: Cause, written: str, depth: int) -> str | None:
-        """The file that a mention brings. One that was plainly meant and fails is reported."""
-        tree, folder = self.run.tree, paths.parent(at.path)
+    def _target(self, at: Cause, base: str, written: str, depth: int) -> str | None:
+        """The real path that a mention brings. One that was plainly meant and fails is reported."""
+        tree = self.run.tree
         if written.startswith("~/") or paths.is_absolute(written):
-            target = paths.join(self.run.env.home, written.removeprefix("~/"))
+            meant = paths.join(self.run.env.home, written.removeprefix("~/"))
             fix = "move the file into the project, and write its path from this file"
-            self._fail(at, written, target, "absolute and ~ paths are not followed", fix, BOUNDS)
+            self._fail(at, written, meant, "absolute and ~ paths are not followed", fix, BOUNDS)
             return None
-        target = paths.join(folder, written)
-        if not tree.is_file(target):
-            self._missing(at, written)
-        elif "." not in written:
-            self._fail(at, written, target, "the path has no dot", f"write @./{written}", SYNTAX)
-        elif not paths.is_within(tree.resolve(target) or target, self._bound):
+        target = tree.resolve(paths.child(base, written))
+        if not target or not tree.is_file(target):
+            self._missing(at, base, written)
+        elif "." not in written and "/" not in written:
+            reason = "the path has neither a dot nor a slash"
+            self._fail(at, written, target, reason, f"write @./{written}", SYNTAX)
+        elif not paths.is_within(target, self._bound):
             reason = f"the file lies outside {self._bound}"
             self._fail(at, written, target, reason, "copy the file inside", BOUNDS)
+        elif target in self._seen:
+            return target
         elif depth >= MAX_DEPTH:
             reason = f"imports stop at {MAX_DEPTH} levels"
             self._fail(at, written, target, reason, "import it from a file higher up", IMPORTS)
+        elif len(self._seen) > MAX_FILES:
+            reason = f"imports stop after {MAX_FILES} files"
+            self._fail(at, written, target, reason, "merge some of the imported files", COUNT)
         else:
             return target
         return None
 
-    def _missing(self, at: Cause, written: str) -> None:
-        from_root = paths.join(self._bound, written)
+    def _missing(self, at: Cause, folder: str, written: str) -> None:
+        tree = self.run.tree
+        meant = paths.join(self._bound, written)
         reason, fix = "there is no such file", "correct the path, or remove the import"
-        if self.run.tree.is_file(from_root):
+        glued = _GLUED.match(written)
+        if tree.is_file(meant):
             reason = "the path is taken from the importing file's folder, not from the root"
-            fix = f"write @{paths.relative(from_root, paths.parent(at.path))}"
-        self._fail(at, written, from_root, reason, fix, BOUNDS)
+            fix = f"write @{paths.relative(meant, folder)}"
+        elif glued and tree.is_file(paths.join(folder, glued[1])):
+            meant = paths.join(folder, glued[1])
+            reason, fix = "what follows the name counts as path", f"put a space after @{glued[1]}"
+        self._fail(at, written, meant, reason, fix, BOUNDS)
 
     def _fail(self, at: Cause, written: str, meant: str, why: str, fix: str, fact: Fact) -> None:
         exists = self.run.tree.is_file(meant)
-        if exists or written.lower().endswith(_PROSE):
+        is_personal = written.startswith("~/")  # each user may have one, or not
+        if exists or (_PLAIN_IMPORT.fullmatch(written) and not is_personal):
             reason = f"@{written} in {self.run.show(at.path)} brings nothing: {why}"
             self.run.broken_import(at, meant if exists else None, reason, fix, fact)
 
 
-def notice_unexpanded(run: Run, path: str, text: str) -> None:
-    """Report the imports of prose in a kind of file that expands none."""
+def unexpanded(run: Run, path: str, text: str, root: str) -> Iterator[tuple[str, Problem]]:
+    """The prose files that `text`, from a kind of file that expands no imports, tries to import."""
     for written, _, line in mentions(text):
         target = paths.join(paths.parent(path), written)
-        if written.lower().endswith(_PROSE) and run.tree.is_file(target):
+        if _PLAIN_IMPORT.fullmatch(written) and run.tree.is_file(target):
             reason = f"@{written} brings nothing: imports do not expand in {run.show(path)}"
-            fix = "import it from AGENTS.md, or paste its text in"
-            meant = None if paths.name(target).upper() in ("AGENTS.MD", "CLAUDE.MD") else target
-            if meant:
-                run.broken_import(Cause(path, line), meant, reason, fix, IMPORTS)
+            fix = f"paste its text in, or add @{paths.relative(target, root)} to AGENTS.md"
+            problem = Problem(Code.BROKEN_IMPORT, reason, fix, (Cause(path, line),), IMPORTS)
+            yield target, problem

@@ -7,7 +7,7 @@ from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.imports import Expansion
 from whyload.harnesses.copilot.layout import ROOT, Layout, spellings
 from whyload.harnesses.copilot.text import escape, read_text
-from whyload.model import Cause, Code, Item, Kind, Piece, Problem, Tier
+from whyload.model import Cause, Code, Fact, Item, Kind, Piece, Problem, Scope, Tier
 from whyload.session import Run
 
 AT_START = FACTS.observed(
@@ -29,7 +29,8 @@ DOT_CLAUDE = FACTS.observed(
 MERGING = FACTS.observed(
     "instruction files",
     "At the start, instruction files with exactly the same text are sent once. On a read, only "
-    "two names for one file in one folder are.",
+    "a link to a file that an earlier read brought is left out.",
+    "nested-links",
     "dedupe-identical-content",
     "dedupe-whitespace",
     "dedupe-across-kinds",
@@ -38,61 +39,77 @@ MERGING = FACTS.observed(
 NESTED = FACTS.observed(
     "nested files",
     "Reading a file brings the instruction and rule files of each new folder from its own up to "
-    "the root, once. Editing or creating a file brings nothing.",
+    "the root, once, by real paths. Editing or creating a file brings nothing.",
+    "nested-links",
     "nested-on-read",
     "nested-on-edit-and-write",
     "nested-outside-cwd",
     "on-read-order",
 )
+NESTED_LINKS = FACTS.observed(
+    "nested files",
+    "A read brings a linked file only if it really lies in the root, and its imports then start "
+    "from where it really is.",
+    "nested-link-targets",
+)
 
 OWN_FILE, DOT_CLAUDE_FILE = ".github/copilot-instructions.md", ".claude/CLAUDE.md"
 AGENT_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 NAMES = (OWN_FILE, "AGENTS.md", "CLAUDE.md", DOT_CLAUDE_FILE, "GEMINI.md")
-REMINDER_WRAPPER = 106
 _WRAPPER = 45
 
 
+class Reminders:
+    """Sends what reads bring, each real file once."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._first_name: dict[str | None, str] = {}
+
+    def send(self, item: Item, pieces: list[Piece], fact: Fact, scope: Scope | None = None) -> None:
+        real = self.run.tree.resolve(item.path)
+        if real not in self._first_name:
+            self._first_name[real] = item.path
+            escaped = [Piece(piece.path, escape(piece.text)) for piece in pieces]
+            self.run.send(item, escaped, Tier.SCOPED, fact, scope=scope)
+        elif self._first_name[real] != item.path:
+            self.run.merge(item, self._first_name[real], MERGING)
+
+
 class Instructions:
-    def __init__(self, run: Run, layout: Layout) -> None:
-        self.run, self.layout = run, layout
+    def __init__(self, run: Run, layout: Layout, reminders: Reminders) -> None:
+        self.run, self.layout, self._reminders = run, layout, reminders
 
     def send_at_start(self) -> None:
-        first_with_text: dict[str, str] = {}
-        for item, bound in self._at_start():
-            if (expanded := self._expand(item, bound)) is None:
-                continue
-            pieces, wrapper = expanded
-            text = "".join([piece.text for piece in pieces])
-            if text in first_with_text:
-                self.run.merge(item, first_with_text[text], MERGING)
-            else:
-                first_with_text[text] = item.path
-                self.run.send(item, pieces, Tier.ALWAYS, AT_START, wrapper=_WRAPPER + wrapper)
-
-    def send_on_read(self, folder: str) -> None:
-        first_name: dict[str | None, str] = {}
-        for item in self._named(folder, NAMES):
-            if (expanded := self._expand(item, self.layout.root)) is None:
-                continue
-            twin = first_name.setdefault(self.run.tree.resolve(item.path), item.path)
-            if twin != item.path:
+        first_with: dict[str | None, str] = {}  # by real path, and by text
+        for item, expansion in self._at_start():
+            keys = [self.run.tree.resolve(item.path), f"\0{expansion.text}"]
+            if twin := next((first_with[key] for key in keys if key in first_with), None):
                 self.run.merge(item, twin, MERGING)
             else:
-                pieces = [Piece(piece.path, escape(piece.text)) for piece in expanded[0]]
-                self.run.send(item, pieces, Tier.SCOPED, NESTED)
+                first_with |= dict.fromkeys(keys, item.path)
+                wrapper = _WRAPPER + expansion.wrapper
+                self.run.send(item, expansion.pieces, Tier.ALWAYS, AT_START, wrapper=wrapper)
 
-    def _at_start(self) -> Iterator[tuple[Item, str]]:
-        """Each file, with the folder that its imports have to stay in."""
+    def send_on_read(self, folder: str) -> None:
+        root = self.layout.root
+        for item in self._named(folder, NAMES):
+            base = paths.parent(self.run.tree.resolve(item.path) or item.path)
+            if stays_inside(self.run, item, root) and (expansion := self._expand(item, base, root)):
+                self._reminders.send(item, expansion.pieces, NESTED)
+
+    def _at_start(self) -> Iterator[tuple[Item, Expansion]]:
         layout = self.layout
-        for item in self._named(layout.personal, ("copilot-instructions.md",)):
-            yield item, layout.personal
-        for folders, names in [
-            (layout.ends, (OWN_FILE,)),
-            (layout.ends, AGENT_FILES),
-            (layout.between, NAMES),
-        ]:
-            for folder in folders:
-                yield from ((item, layout.root) for item in self._named(folder, names))
+        places = [
+            (layout.personal, ("copilot-instructions.md",), layout.personal),
+            *((folder, (OWN_FILE,), layout.root) for folder in layout.ends),
+            *((folder, AGENT_FILES, layout.root) for folder in layout.ends),
+            *((folder, NAMES, layout.root) for folder in layout.between),
+        ]
+        for folder, names, bound in places:
+            for item in self._named(folder, names):
+                if expansion := self._expand(item, paths.parent(item.path), bound):
+                    yield item, expansion
 
     def _named(self, folder: str, names: tuple[str, ...]) -> Iterator[Item]:
         for name in names:
@@ -103,11 +120,22 @@ class Instructions:
                 self.run.reject(Item(path, Kind.INSTRUCTION), problem)
             yield from (Item(path, Kind.INSTRUCTION) for path in found[:1])
 
-    def _expand(self, item: Item, bound: str) -> tuple[list[Piece], int] | None:
-        """The file's text with its imports, and the length of their wrappers."""
+    def _expand(self, item: Item, base: str, bound: str) -> Expansion | None:
         if (text := read_text(self.run, item)) is None:
             return None
+        expansion = Expansion(self.run, bound)
         if paths.name(item.path).lower() == "gemini.md":
-            return [Piece(item.path, text)], 0
-        expansion = Expansion(self.run, item.path, text, bound)
-        return expansion.pieces, expansion.wrapper
+            expansion.pieces.append(Piece(item.path, text))
+        else:
+            expansion.add(item.path, text, base)
+        return expansion
+
+
+def stays_inside(run: Run, item: Item, root: str) -> bool:
+    """Whether a nested file really lies in the root. One that does not is rejected."""
+    real = run.tree.resolve(item.path)
+    if real is None or paths.is_within(real, run.tree.resolve(root) or root):
+        return True
+    reason = "it links outside the root, and a read does not follow such a link"
+    run.reject(item, Problem(Code.LINK_REFUSED, reason, "copy the file in", fact=NESTED_LINKS))
+    return False

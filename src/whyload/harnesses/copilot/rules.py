@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.errors import LimitError
+from whyload.formats.settings import strings
 from whyload.harnesses.copilot import scopes
 from whyload.harnesses.copilot.facts import FACTS
-from whyload.harnesses.copilot.imports import notice_unexpanded
-from whyload.harnesses.copilot.instructions import NESTED
+from whyload.harnesses.copilot.imports import unexpanded
+from whyload.harnesses.copilot.instructions import NESTED, Reminders, stays_inside
 from whyload.harnesses.copilot.layout import Layout, listed_folders
-from whyload.harnesses.copilot.text import Page, escape, read_page
-from whyload.model import Cause, Code, Item, Kind, Problem, Scope, Tier
+from whyload.harnesses.copilot.text import Page, read_page
+from whyload.model import Cause, Code, Item, Kind, Piece, Problem, Scope, Tier
 from whyload.session import Run
 
 DISCOVERY = FACTS.observed(
@@ -29,10 +30,15 @@ DISCOVERY = FACTS.observed(
 INDEX = FACTS.observed(
     "scoped rules",
     "A scoped rule gets a table row at the start, and arrives whole when a matching file is read, "
-    "not when one is edited or created. One that a read finds in a subfolder gets no row.",
+    "not when one is edited or created. One that a read finds in a subfolder gets no row, "
+    "and from then on waits for a match anywhere in the root.",
+    "nested-rule-matches-elsewhere",
     "apply-to-index-then-body",
     "apply-to-edit-and-write",
     "nested-instructions-folder",
+)
+LINKS = FACTS.observed(
+    "scoped rules", "A rule file counts once, however many links lead to it.", "rule-links"
 )
 EXCLUDED = FACTS.observed(
     "scoped rules",
@@ -41,7 +47,7 @@ EXCLUDED = FACTS.observed(
 )
 
 _SUFFIX = ".instructions.md"
-_FOLDERS = ((".github/instructions", _SUFFIX), (".claude/rules", ".md"))
+FOLDERS = ((".github/instructions", _SUFFIX), (".claude/rules", ".md"))
 _TABLE_WRAPPER, _ROW_WRAPPER, _FILE_WRAPPER = 499, 11, 2
 
 
@@ -52,19 +58,24 @@ class Rule(Struct, frozen=True):
 
 
 class Rules:
-    def __init__(self, run: Run, layout: Layout) -> None:
-        self.run, self.layout = run, layout
+    def __init__(self, run: Run, layout: Layout, reminders: Reminders) -> None:
+        self.run, self.layout, self._reminders = run, layout, reminders
         self._at_start: list[Rule] = []
-        self._in_folder: dict[str, list[Rule]] = {}
-        self._sent: set[str] = set()
+        self._found_on_read: list[Rule] = []
+        self._aliases: dict[str, str] = {}  # links to rules known at the start
 
     def find_at_start(self) -> None:
         found = list(self._files(paths.child(self.layout.personal, "instructions"), _SUFFIX))
         for folder in self.layout.ends:
             found += self._files_of(folder)
-        for folder in listed_folders(self.run, "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"):
-            found += [*self._files_of(folder), *self._files(folder, _SUFFIX)]
-        self._at_start = self._bind_all(found)
+        extra = listed_folders(self.run, "COPILOT_CUSTOM_INSTRUCTIONS_DIRS")
+        found += [path for folder in extra for path in self._files_of(folder)]
+        found += [path for folder in extra for path in self._files(folder, _SUFFIX)]
+        first_name: dict[str, str] = {}
+        for path in found:
+            if (first := first_name.setdefault(self.run.tree.resolve(path) or path, path)) != path:
+                self._aliases[path] = first
+        self._at_start = self._bind_all(list(first_name.values()))
 
     def send_at_start(self) -> None:
         run = self.run
@@ -77,30 +88,36 @@ class Rules:
             cells = [",".join(scope.patterns), run.show(rule.item.path)]
             row = " ".join([*cells, rule.page.string("description") or ""])
             run.mention(rule.item, row, Tier.SCOPED, wrapper=_ROW_WRAPPER)
+        self._merge_aliases()
 
     def send_matching(self, path: str) -> None:
         if self.run.trying is None:  # what waits on a pattern has its decision already
-            for rule in self._at_start:
+            for rule in [*self._at_start, *self._found_on_read]:
                 if rule.scope:
                     self._send_on_read(rule, path)
+            self._merge_aliases()
 
     def send_on_read(self, folder: str, path: str) -> None:
-        if folder not in self._in_folder:
-            self._in_folder[folder] = self._bind_all(self._files_of(folder))
-        for rule in self._in_folder[folder]:
+        run, root = self.run, self.layout.root
+        found = [p for p in self._files_of(folder) if stays_inside(run, Item(p, Kind.RULE), root)]
+        for rule in self._bind_all(found):
+            self._found_on_read.append(rule)
             if not rule.scope or self.run.trying is None:
                 self._send_on_read(rule, path)
 
     def _send_on_read(self, rule: Rule, path: str) -> None:
-        if rule.item.path not in self._sent and (not rule.scope or rule.scope.matches(path)):
-            self._sent.add(rule.item.path)
-            fact = INDEX if rule.scope else NESTED
-            self.run.send(rule.item, escape(rule.page.text), Tier.SCOPED, fact, scope=rule.scope)
+        if not rule.scope or rule.scope.matches(path):
+            pieces = [Piece(rule.item.path, rule.page.text)]
+            self._reminders.send(rule.item, pieces, INDEX if rule.scope else NESTED, rule.scope)
+
+    def _merge_aliases(self) -> None:
+        for path, first in self._aliases.items():
+            self.run.merge(Item(path, Kind.RULE), first, LINKS)
 
     def _files_of(self, folder: str) -> list[str]:
         return [
             path
-            for name, suffix in _FOLDERS
+            for name, suffix in FOLDERS
             for path in self._files(paths.child(folder, name), suffix)
         ]
 
@@ -120,7 +137,9 @@ class Rules:
         except LimitError as error:
             run.give_up(item, error)
             return None
-        notice_unexpanded(run, path, page.text)
+        if "/.claude/" not in path:  # there, an import is written for Claude
+            for _, problem in unexpanded(run, path, page.text, self.layout.root):
+                run.notice(path, problem.causes[0].line, problem)
         if scope is None:
             scopes.check_unscoped(run, item, page)
         elif hopeless := scopes.check_patterns(run, item, scope, self.layout.root):
@@ -130,10 +149,10 @@ class Rules:
         return Rule(item, page, scope)
 
     def _is_excluded(self, item: Item, page: Page) -> bool:
-        agents, line = scopes.written_values(page, "excludeAgent")
+        agents = strings(page.fields.get("excludeAgent"))
         if {"coding-agent", "cloud-agent"}.isdisjoint(agents):
             return False
         reason = "its excludeAgent names the coding agent, which covers the CLI"
-        fix, causes = "remove that value", (Cause(item.path, line),)
+        fix, causes = "remove that value", page.cause(item, "excludeAgent")
         self.run.reject(item, Problem(Code.DISABLED, reason, fix, causes, EXCLUDED))
         return True

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from whyload import paths
 from whyload.formats.frontmatter import why_missing
-from whyload.formats.globs import Matcher, expand_braces, glob_matcher, split_commas
+from whyload.formats.globs import Matcher, check_limits, expand_braces, glob_matcher, split_commas
 from whyload.formats.settings import strings
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.text import Page, notice_misspelt
@@ -21,6 +21,12 @@ KEYS = FACTS.observed(
     "apply-to-everything",
     "claude-rules",
 )
+VALUES = FACTS.observed(
+    "scoped rules",
+    "`applyTo` overrides `paths` even when it is empty. The entries of a list are neither split "
+    "nor trimmed.",
+    "apply-to-values",
+)
 GLOBS = FACTS.observed(
     "globs",
     "Patterns start at the root wherever the rule lives, and one without a slash matches a file "
@@ -32,32 +38,50 @@ GLOBS = FACTS.observed(
 )
 INVALID_YAML = FACTS.observed(
     "frontmatter",
-    "Where a rule file's YAML is invalid, its first applyTo line counts as plain text. "
+    "Where a rule file's YAML is invalid, its first applyTo or paths line counts as plain text. "
     "Frontmatter that is unclosed or not on line 1 leaves it unscoped.",
     "apply-to-invalid-yaml",
+    "apply-to-values",
 )
 
 SCOPE_KEYS = ("applyTo", "paths")
-_EVERYTHING = ("**", "**/*", "*")
-_EXTGLOB = re.compile(r"[@+?*!]\([^)]*\|")
+_EVERYTHING = frozenset({"**", "**/*", "*"})
+_MISTAKES = [
+    (re.compile(sign), reason, fix)
+    for sign, reason, fix in [
+        (r"[@+?*!]\([^)]*\|", "extglobs are not understood", "use braces, as in *.{ts,tsx}"),
+        (r"\*\.\w+[;\s]+\S*\*", "only commas separate patterns", "use commas"),
+        (r"""^\[?["']|["']\]?$""", "its quotes are read as text", "make it valid YAML"),
+        (r"\w\\[\w*]", "a backslash is no separator", "use forward slashes"),
+        (r"^\.\./", "patterns start at the root", "write the path from the root"),
+    ]
+]
+_INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{}]*)\}")
 
 
-def written_values(page: Page, key: str) -> tuple[list[str], int | None]:
-    """The strings under `key`, and its line."""
+def written_patterns(page: Page, key: str) -> tuple[list[str], int | None]:
+    """The patterns under `key`, and its line, which is None if the key is not there."""
     if page.error is None:
-        return strings(page.fields.get(key)), page.lines.get(key)
+        value = page.fields.get(key)
+        return split_commas(value) if isinstance(value, str) else strings(value), page.lines.get(
+            key
+        )
     found = re.search(rf"^{key}:(.*)", page.header or "", re.MULTILINE)
     if not found:
         return [], None
-    return [found[1].strip().strip("\"'")], found.string.count("\n", 0, found.start()) + 2
+    text = found[1].strip()
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "\"'"
+    text = text[1:-1] if is_quoted else text.partition(" #")[0]
+    return split_commas(text), found.string.count("\n", 0, found.start()) + 2
 
 
 def scope_of(page: Page, root: str) -> Scope | None:
     """None for a rule that applies everywhere. Raises LimitError."""
     for key in SCOPE_KEYS:
-        values, line = written_values(page, key)
-        if patterns := [pattern for value in values for pattern in split_commas(value)]:
-            if len(patterns) == 1 and patterns[0] in _EVERYTHING:
+        patterns, line = written_patterns(page, key)
+        if line:
+            patterns = [pattern for pattern in patterns if pattern]
+            if _EVERYTHING.issuperset(patterns):
                 return None
             return Scope(tuple(patterns), _any_of(patterns, root), line)
     return None
@@ -79,10 +103,18 @@ def _matcher(pattern: str) -> Matcher:
     if pattern.startswith("!"):
         positive = _matcher(pattern.lstrip("!"))
         return lambda path: not positive(path)
-    pattern = pattern.removeprefix("./")
-    prefix = "" if "/" in pattern else "**/"
-    matchers = [glob_matcher(prefix + each) for each in expand_braces(pattern)]
+    globs = [each for each in _alternatives(pattern.removeprefix("./")) if "//" not in each]
+    matchers = [glob_matcher(each if "/" in each else f"**/{each}") for each in globs]
     return lambda path: any(matcher(path) for matcher in matchers)
+
+
+def _alternatives(pattern: str) -> list[str]:
+    """Unlike in bash, braces around one word expand too, and ranges do not. Raises LimitError."""
+    check_limits(pattern)
+    lone_words_doubled = _INNERMOST_BRACES.sub(
+        lambda found: found[0] if "," in found[1] else f"{{{found[1]},{found[1]}}}", pattern
+    )
+    return list(dict.fromkeys(expand_braces(lone_words_doubled)))
 
 
 def check_patterns(run: Run, item: Item, scope: Scope, root: str) -> Problem | None:
@@ -107,12 +139,11 @@ def _flaw(run: Run, pattern: str, root: str) -> tuple[str, str] | None:
         return "never matches: it starts with a slash", f"write {pattern.lstrip('/')}"
     if pattern.endswith("/") or ("*" not in pattern and _is_folder(run, root, pattern)):
         return "names a folder, and only files match", f"write {pattern.rstrip('/')}/**"
-    if _EXTGLOB.search(pattern):
-        return "never matches: extglobs are not understood", "use braces, as in *.{ts,tsx}"
-    if re.search(r";\s*\S*\*", pattern):
-        return "never matches: a semicolon separates nothing", "use commas"
-    if pattern.startswith(('["', "['")) or pattern.endswith(('"]', "']")):
-        return "never matches: the list is read as text", "make the frontmatter valid YAML"
+    if "," in pattern and len(split_commas(pattern, "{}[]")) > 1:
+        return "never matches: a list's entry is not split", "give each pattern its own entry"
+    for sign, reason, fix in _MISTAKES:
+        if sign.search(pattern):
+            return f"never matches: {reason}", fix
     return None
 
 
@@ -128,11 +159,29 @@ def check_unscoped(run: Run, item: Item, page: Page) -> None:
             problem = Problem(Code.UNSCOPED, f"{reason}, so it loads always", fix, (), INVALID_YAML)
             run.notice(item.path, 1, problem)
         return
-    globs, line = written_values(page, "globs")
-    has_key = any(written_values(page, key)[1] for key in SCOPE_KEYS)
-    is_meant = page.fields.get("alwaysApply") is True or set(globs) <= {"", *_EVERYTHING}
-    if not has_key and not is_meant:
+    if problem_at := _why_unscoped(item, page):
+        run.notice(item.path, *problem_at)
+    if not page.lines.keys() & SCOPE_KEYS:
+        notice_misspelt(run, item, page, SCOPE_KEYS, KEYS)
+
+
+def _why_unscoped(item: Item, page: Page) -> tuple[int | None, Problem] | None:
+    def unscoped(line: int | None, reason: str, fix: str) -> tuple[int | None, Problem]:
+        return line, Problem(Code.UNSCOPED, f"{reason}, so the rule loads always", fix, (), VALUES)
+
+    own, own_line = written_patterns(page, "applyTo")
+    other, other_line = written_patterns(page, "paths")
+    globs, globs_line = written_patterns(page, "globs")
+    line = own_line or other_line
+    if own_line and not _EVERYTHING.issuperset(other):
+        return unscoped(line, "`applyTo` overrides `paths`", "give `applyTo` the patterns")
+    if line and page.error and not own and not other:
+        reason = f"its frontmatter is invalid YAML ({page.error}) and its list is lost"
+        return unscoped(page.error.line, reason, "repair the YAML: patterns need quotes")
+    if isinstance(page.fields.get("applyTo" if own_line else "paths"), dict | int | float):
+        return unscoped(line, "its scope is neither text nor a list", "put quotes around it")
+    if not line and page.fields.get("alwaysApply") is not True and set(globs) - _EVERYTHING:
         reason = "`globs` is Cursor's key and scopes nothing here, so the rule loads always"
         fix = "rename it to `paths`" if "/.claude/" in item.path else "rename it to `applyTo`"
-        run.notice(item.path, line, Problem(Code.FOREIGN_KEY, reason, fix, (), KEYS))
-    notice_misspelt(run, item, page, SCOPE_KEYS, KEYS)
+        return globs_line, Problem(Code.FOREIGN_KEY, reason, fix, (), KEYS)
+    return None

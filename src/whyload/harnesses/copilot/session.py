@@ -1,16 +1,19 @@
 """One launch: the order in which the parts reach a request."""
 
 from whyload import paths
-from whyload.harnesses.copilot import agents, hooks
+from whyload.harnesses.copilot import agents, events, hook_files
 from whyload.harnesses.copilot.facts import FACTS
-from whyload.harnesses.copilot.instructions import Instructions
+from whyload.harnesses.copilot.hooks import Hooks
+from whyload.harnesses.copilot.instructions import Instructions, Reminders
 from whyload.harnesses.copilot.layout import Layout
 from whyload.harnesses.copilot.rules import Rules
-from whyload.harnesses.copilot.settings import Settings, declare_servers
-from whyload.harnesses.copilot.skill_files import find_skills
+from whyload.harnesses.copilot.servers import declare_servers
+from whyload.harnesses.copilot.settings import Settings
+from whyload.harnesses.copilot.skill_files import Found, find_skills
 from whyload.harnesses.copilot.skills import Skills
-from whyload.model import Kind, Step, StepKind, Tier
-from whyload.session import Run, Session
+from whyload.harnesses.copilot.unread import why_unread
+from whyload.model import Kind, Problem, Step, StepKind, Tier
+from whyload.session import Candidate, Run, Session
 
 OWN_COST = FACTS.observed(
     "own cost",
@@ -26,13 +29,15 @@ class CopilotSession(Session):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         layout = self._layout = Layout.of(run)
-        self._settings = Settings(run, layout)
-        self._instructions, self._rules = Instructions(run, layout), Rules(run, layout)
-        found = find_skills(run, layout) if run.wants(Kind.SKILL, Kind.PROMPT) else []
-        self._skills = Skills(run, self._settings, found)
-        self._agents = agents.find_agents(run, layout) if run.wants(Kind.AGENT) else {}
-        self._hooks = hooks.Hooks(run, layout)
-        self._at_start = set(layout.upward)
+        settings = self._settings = Settings(run, layout)
+        reminders = Reminders(run)
+        self._instructions = Instructions(run, layout, reminders)
+        self._rules, self._agents = Rules(run, layout, reminders), agents.Agents(run)
+        wants_skills, wants_hooks = run.wants(Kind.SKILL, Kind.PROMPT), run.wants(Kind.HOOK)
+        found = find_skills(run, layout, settings) if wants_skills else Found()
+        self._skills = Skills(run, settings, found)
+        hooks = hook_files.register_hooks(run, layout, settings) if wants_hooks else []
+        self._hooks = Hooks(run, layout, hooks)
         self._entered = set(layout.upward)
 
     def launch(self) -> None:
@@ -40,47 +45,71 @@ class CopilotSession(Session):
         run.own_cost(_OWN_TOKENS, _OWN_MODEL)
         if run.wants(Kind.RULE):
             self._rules.find_at_start()
-        if run.wants(Kind.HOOK, Kind.SETTINGS):
-            self._hooks.declare()
+        if run.wants(Kind.AGENT):
+            self._agents.find(self._layout)
         if run.wants(Kind.MCP):
-            declare_servers(run, self._layout)
-        self._send_context(agents.BUILT_IN["general-purpose"])
-        self._hooks.fire(hooks.START, source="new")
+            declare_servers(run, self._layout, self._settings)
+        self._send_system_prompt(agents.EVERYTHING)
+        self._hooks.fire(events.START, source="new")
         self._skills.answer_prompt(run.scenario.prompt)
-        self._hooks.fire(hooks.PROMPT, prompt=run.scenario.prompt)
+        self._hooks.fire(events.PROMPT, prompt=run.scenario.prompt)
+
+    # What a hook says before a tool runs comes last in the request that follows.
 
     def touch(self, step: Step) -> None:
-        self._after_tool(_TOOLS[step.kind], path=step.target)
-        if step.kind is not StepKind.READ or not paths.is_within(step.target, self._layout.root):
+        tool = _TOOLS[step.kind]
+        self._fire(events.AFTER_TOOL, tool, path=step.target)
+        if step.kind is StepKind.READ:
+            self._read(step.target)
+        self._fire(events.BEFORE_TOOL, tool, path=step.target)
+
+    def use_skill(self, name: str) -> None:
+        if self._skills.is_callable(name):
+            self._fire(events.AFTER_TOOL, "skill", skill=name)
+            self._skills.use(name)
+        else:
+            super().use_skill(name)
+            self._fire(events.TOOL_FAILED, "skill", skill=name)
+        self._fire(events.BEFORE_TOOL, "skill", skill=name)
+
+    def delegate(self, name: str) -> None:
+        agent = self._agents.named(name)
+        if context := agent.context if agent else agents.BUILT_IN.get(name):
+            with self.run.child():
+                if agent:
+                    self.run.send(agent.item, agent.page.body, Tier.INVOKED, agents.CHILD)
+                self._start_child(name, context)
+            self._fire(events.AFTER_TOOL, "task", agent_type=name)
+        else:
+            super().delegate(name)
+            self._fire(events.TOOL_FAILED, "task", agent_type=name)
+        self._fire(events.BEFORE_TOOL, "task", agent_type=name)
+
+    def why_unread(self, candidate: Candidate) -> Problem | None:
+        return why_unread(self.run, self._layout, candidate)
+
+    def _read(self, path: str) -> None:
+        """Patterns see the path as given, and the search for folders sees the real one."""
+        root = self._layout.root
+        self._rules.send_matching(path)
+        real_root = self.run.tree.resolve(root) or root
+        real_folder = paths.parent(self.run.tree.landing_place(path))
+        if not paths.is_within(real_folder, real_root):
             return
-        self._rules.send_matching(step.target)
-        for folder in paths.upward(paths.parent(step.target), self._layout.root):
+        for folder in paths.upward(paths.join(root, paths.relative(real_folder, real_root)), root):
             if folder not in self._entered:
                 self._entered.add(folder)
                 self._instructions.send_on_read(folder)
-            if folder not in self._at_start:
-                self._rules.send_on_read(folder, step.target)
+                self._rules.send_on_read(folder, path)
 
-    def use_skill(self, name: str) -> None:
-        self._after_tool("skill", skill=name)
-        if not self._skills.use(name):
-            super().use_skill(name)
+    def _start_child(self, name: str, context: agents.Context) -> None:
+        self._send_system_prompt(context)
+        self._hooks.fire(events.SUBAGENT, name, agentName=name)
+        for skill in context.preloaded:
+            self._skills.preload(skill)
+        self._hooks.fire(events.PROMPT, prompt="")
 
-    def delegate(self, name: str) -> None:
-        agent = self._agents.get(name)
-        context = agent.context if agent else agents.BUILT_IN.get(name)
-        if context is None:
-            super().delegate(name)
-            return
-        with self.run.child():
-            if agent:
-                self.run.send(agent.item, agent.page.body, Tier.INVOKED, agents.CHILD)
-            self._send_context(context)
-            self._hooks.fire(hooks.SUBAGENT, name, agentName=name)
-            self._hooks.fire(hooks.PROMPT, prompt="")
-        self._after_tool("task", agent_type=name)
-
-    def _send_context(self, context: agents.Context) -> None:
+    def _send_system_prompt(self, context: agents.Context) -> None:
         if context.skill_listing:
             self._skills.offer()
         if context.instructions:
@@ -88,11 +117,7 @@ class CopilotSession(Session):
                 self._instructions.send_at_start()
             self._rules.send_at_start()
         if context.agent_listing:
-            agents.offer_agents(self.run, self._agents)
-        for name in context.preloaded:
-            self._skills.use(name)
+            self._agents.offer()
 
-    def _after_tool(self, tool: str, **arguments: str) -> None:
-        """The text of the hook that runs before a tool follows that of the one that runs after."""
-        for event in (hooks.AFTER_TOOL, hooks.BEFORE_TOOL):
-            self._hooks.fire(event, tool, toolName=tool, toolArgs=arguments)
+    def _fire(self, event: str, tool: str, **arguments: str) -> None:
+        self._hooks.fire(event, tool, toolName=tool, toolArgs=arguments)

@@ -1,59 +1,91 @@
-"""The settings that change what loads, and MCP servers."""
+"""The settings files, and the settings that change what loads."""
+
+import re
+from functools import cached_property
 
 from whyload import paths
 from whyload.formats.frontmatter import BOM
-from whyload.formats.settings import Table, line_of, parse_jsonc, strings, table_at
+from whyload.formats.hook_tables import handlers
+from whyload.formats.settings import Table, line_of, parse_json, parse_jsonc, strings
+from whyload.harnesses.copilot.events import flaw
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.layout import Layout
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.session.ledger import silenced
+from whyload.wording import nearest
 
-MCP = FACTS.documented(
-    "MCP",
-    "Servers sit under `mcpServers` in ~/.copilot/mcp-config.json and in .mcp.json, or in "
-    ".github/mcp.json where that is absent. .vscode/mcp.json is not read.",
-    "copilot mcp --help",
+FILES = FACTS.observed(
+    "settings",
+    "Settings come from ~/.copilot/settings.json and the root's .github/copilot/settings.json, "
+    "not from config.json. Hooks also come from the root's .claude/settings.json. A file that "
+    "does not parse is passed over, and only the personal one may have comments.",
+    "hooks-sources",
+    "broken-settings",
+    "skill-extra-folders",
 )
 
+CLAUDE_FILES = (".claude/settings.json", ".claude/settings.local.json")
+PROJECT_FILES = (".github/copilot/settings.json", ".github/copilot/settings.local.json")
+_LISTS = ("disabledSkills", "skillDirectories", "disabledMcpServers")
+_KEYS = (*_LISTS, "disableAllHooks", "hooks")
 
-def parse_config(text: str) -> Table:
+
+def _parse_personal(text: str) -> Table:
     return parse_jsonc(text.removeprefix(BOM), trailing_commas=True)
 
 
 class Settings:
     def __init__(self, run: Run, layout: Layout) -> None:
-        self.run = run
-        files = [paths.child(layout.personal, "settings.json")]
-        self.tables = {path: run.read_settings(path, parse_config) or {} for path in files}
+        self.run, self.layout = run, layout
+        self.personal_file = paths.child(layout.personal, "settings.json")
+        self.void: dict[str, Problem] = {}  # the files that an invalid hook spoils
+
+    @cached_property
+    def own(self) -> dict[str, Table]:
+        """The harness's own settings files by path, the personal one first."""
+        project = (paths.child(self.layout.root, name) for name in PROJECT_FILES)
+        tables = {path: self.read(path) for path in [self.personal_file, *project]}
+        return {path: self._normalized(path, table) for path, table in tables.items() if table}
+
+    def read(self, path: str) -> Table:
+        """Of a void file only the hooks are kept, so that each can be told why it does not run."""
+        parse = _parse_personal if path == self.personal_file else parse_json
+        table = self.run.read_settings(path, parse, FILES) or {}
+        hooks = table.get("hooks")
+        for handler in handlers(hooks):
+            if problem := flaw(self.run, path, handler, in_settings=True):
+                self.void[path] = problem
+                self.run.ledger.overrule(silenced(Item(path, Kind.SETTINGS), problem))
+                return {"hooks": hooks}
+        return table
 
     def naming(self, key: str, name: str) -> Cause | None:
         """Where the list under `key` holds `name`."""
-        for path, table in self.tables.items():
-            if key in table and name in strings(table[key]):
+        for path, table in self.own.items():
+            if isinstance(table.get(key), list) and name in table[key]:
                 return Cause(path, line_of(self.run.tree.text(path) or "", key, name))
         return None
 
+    def skill_folders(self) -> list[str]:
+        written = strings(self.own.get(self.personal_file, {}).get("skillDirectories"))
+        for folder in written:
+            if folder.startswith("~"):
+                reason = f"~ is not expanded, so the skills in {folder} are not found"
+                self._notice(
+                    self.personal_file, folder, Code.BAD_CONFIG, reason, "write it in full"
+                )
+        return [paths.join(self.layout.cwd, folder) for folder in written if "\0" not in folder]
 
-def declare_servers(run: Run, layout: Layout) -> None:
-    _declare(run, paths.child(layout.personal, "mcp-config.json"))
-    for folder in layout.upward:
-        first, second = paths.child(folder, ".mcp.json"), paths.child(folder, ".github/mcp.json")
-        _declare(run, first if run.tree.exists(first) else second)
-        if run.tree.exists(first) and run.tree.exists(second):
-            reason, fix = f"{run.show(first)} is read in its place", "move its servers there"
-            problem = Problem(Code.SHADOWED, reason, fix, (Cause(first),), MCP)
-            run.reject(Item(second, Kind.MCP), problem)
+    def _normalized(self, path: str, table: Table) -> Table:
+        """`table` with snake_case keys, which still work, in camelCase."""
+        table = {re.sub(r"_(.)", lambda m: m[1].upper(), key): v for key, v in table.items()}
+        for key in sorted(table.keys() - _KEYS):
+            for meant in nearest(key, _KEYS, cutoff=0.88):
+                reason = f"`{key}` is no setting, and has no effect"
+                self._notice(path, key, Code.UNKNOWN_KEY, reason, f"rename it to `{meant}`")
+        return table
 
-
-def _declare(run: Run, path: str) -> None:
-    table = run.read_settings(path, parse_config, MCP) or {}
-    if "servers" in table and "mcpServers" not in table:
-        reason = "`servers` is VS Code's key, so none of these servers starts"
-        run.notice(path, None, Problem(Code.UNKNOWN_KEY, reason, "use `mcpServers`", (), MCP))
-    for name, server in table_at(table, "mcpServers").items():
-        if isinstance(server, dict) and (server.get("command") or server.get("url")):
-            run.mcp_server(path, name, MCP)
-        else:
-            reason = f"the server {name} has no command or url"
-            problem = Problem(Code.BAD_CONFIG, reason, "give it one", (), MCP)
-            run.reject(Item(path, Kind.MCP, name), problem)
+    def _notice(self, path: str, word: str, code: Code, reason: str, fix: str) -> None:
+        line = line_of(self.run.tree.text(path) or "", word)
+        self.run.notice(path, line, Problem(code, reason, fix, fact=FILES))

@@ -2,17 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from enum import IntEnum, auto
+from functools import partial
+from itertools import groupby, islice
+from operator import attrgetter
 
 from msgspec import Struct
 
 from whyload import paths
 from whyload.formats import javascript
 from whyload.harnesses.copilot.facts import FACTS
-from whyload.harnesses.copilot.layout import Layout
-from whyload.harnesses.copilot.text import Page, header_problem, notice_misspelt, read_page
+from whyload.harnesses.copilot.layout import Layout, listed_folders
+from whyload.harnesses.copilot.settings import Settings
+from whyload.harnesses.copilot.text import (
+    Page,
+    header_problem,
+    notice_misspelt,
+    read_page,
+    type_problem,
+)
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.tree.base import MAX_WALK_FOLDERS, Entry, Tree
 
 DISCOVERY = FACTS.observed(
     "skills",
@@ -23,6 +34,7 @@ DISCOVERY = FACTS.observed(
     "skill-levels",
     "skill-shadowing",
     "skill-layout",
+    "skill-listing-order",
 )
 VALIDITY = FACTS.observed(
     "frontmatter",
@@ -32,6 +44,17 @@ VALIDITY = FACTS.observed(
     "skill-names",
     "skill-description-limit",
     "skill-description-fallback",
+)
+TYPES = FACTS.observed(
+    "frontmatter",
+    "A value of the wrong type drops a skill or command: `argument-hint: [file]` is a list, and "
+    "a quoted true is text.",
+    "skill-field-types",
+)
+CUSTOM_FOLDERS = FACTS.observed(
+    "skills",
+    "The `skillDirectories` setting and COPILOT_SKILLS_DIRS add folders, weaker than the others.",
+    "skill-extra-folders",
 )
 COMMANDS = FACTS.observed(
     "commands",
@@ -45,8 +68,30 @@ COMMAND_ROOT = ".claude/commands"
 USER_ONLY = "disable-model-invocation"
 MAX_NAME, MAX_DESCRIPTION = 64, 1024
 _NAME = re.compile(r"[A-Za-z0-9][\w.: -]*", re.ASCII)
-# Where each group stands in the listing. The built-in skills follow the personal ones.
-OWN, INHERITED, PERSONAL, PERSONAL_SHARED, BUILT_IN, COMMAND = range(6)
+_COMMAND_TYPES: dict[str, tuple[type, ...]] = {
+    "name": (str,),
+    "description": (str,),
+    "argument-hint": (str, type(None)),
+    "allowed-tools": (list, str),
+    USER_ONLY: (bool,),
+}
+_SKILL_TYPES = {**_COMMAND_TYPES, "user-invocable": (bool,)}
+
+
+class Group(IntEnum):
+    """Where a skill is from. The listing sorts each unbroken stretch of one group by name."""
+
+    OWN = auto()
+    INHERITED = auto()
+    PERSONAL = auto()
+    PERSONAL_SHARED = auto()
+    CUSTOM = auto()
+    BUILT_IN = auto()
+    OWN_COMMAND = auto()
+    INHERITED_COMMAND = auto()
+
+
+_LOCATIONS = {Group.PERSONAL: "user", Group.PERSONAL_SHARED: "user", Group.CUSTOM: "custom"}
 
 
 class Skill(Struct, frozen=True):
@@ -54,67 +99,97 @@ class Skill(Struct, frozen=True):
     page: Page
     name: str
     description: str
-    group: int
+    group: Group
 
     @property
     def location(self) -> str:
-        return "user" if self.group in (PERSONAL, PERSONAL_SHARED) else "project"
+        return _LOCATIONS.get(self.group, "project")
 
 
-def find_skills(run: Run, layout: Layout) -> list[Skill]:
-    """The valid skills and commands that win their names, in listing order."""
+class Found(Struct, frozen=True):
+    skills: list[Skill] = []  # valid and first of their names, in listing order
+    twins: dict[Item, str] = {}  # links to and copies of those, each with the one that counts
+
+
+def find_skills(run: Run, layout: Layout, settings: Settings) -> Found:
     named: dict[str, Skill] = {}
-    for item, group in _candidates(run, layout):
-        if skill := _load(run, item, group):
-            first = named.setdefault(skill.name, skill)
-            if first.item.path != item.path:
-                run.reject(skill.item, shadowed(run, first.item.path, skill.name))
-    return sorted(named.values(), key=lambda skill: (skill.group, skill.name))
+    first_name: dict[str | None, str] = {}
+    twins: dict[Item, str] = {}
+    for item, group in _candidates(run, layout, settings):
+        if not (skill := _load(run, item, group)):
+            continue
+        first = first_name.setdefault(run.tree.resolve(item.path), item.path)
+        if first == item.path:
+            first = (winner := named.setdefault(skill.name, skill)).item.path
+            if winner.page.text != skill.page.text:
+                reason = f"{run.show(first)} is also named {skill.name}, and wins"
+                fix, causes = "rename or remove one", (Cause(first),)
+                run.reject(skill.item, Problem(Code.SHADOWED, reason, fix, causes, DISCOVERY))
+                continue
+        if first != item.path:
+            twins[skill.item] = first
+    stretches = (list(alike) for _, alike in groupby(named.values(), attrgetter("group")))
+    return Found([s for alike in stretches for s in sorted(alike, key=attrgetter("name"))], twins)
 
 
-def shadowed(run: Run, winner: str, name: str) -> Problem:
-    reason = f"{run.show(winner)} is also named {name}, and wins"
-    return Problem(Code.SHADOWED, reason, "rename or remove one", (Cause(winner),), DISCOVERY)
-
-
-def _candidates(run: Run, layout: Layout) -> Iterator[tuple[Item, int]]:
-    roots = [
-        (paths.child(folder, root), OWN if folder == layout.cwd else INHERITED)
-        for root in ROOTS
-        for folder in layout.upward
-    ]
-    roots.append((paths.child(layout.personal, "skills"), PERSONAL))
-    roots.append((paths.child(run.env.home, ".agents/skills"), PERSONAL_SHARED))
-    for root, group in roots:
-        for path in run.tree.remember((_skill_files, root), lambda: _skill_files(run, root)):  # noqa: B023
+def _candidates(run: Run, layout: Layout, settings: Settings) -> Iterator[tuple[Item, Group]]:
+    for root, group in _roots(run, layout, settings):
+        for path in run.tree.remember((_skill_files, root), partial(_skill_files, run.tree, root)):
             yield Item(path, Kind.SKILL), group
-    for folder in layout.upward:
-        for path in run.tree.walk(paths.child(folder, COMMAND_ROOT), depth=0, order=str):
-            if path.endswith(".md"):
-                yield Item(path, Kind.PROMPT), COMMAND
+    for folder, root in layout.inherited(COMMAND_ROOT):
+        group = Group.OWN_COMMAND if folder == layout.cwd else Group.INHERITED_COMMAND
+        for path in run.tree.walk(root, depth=0, order=str):
+            if path.lower().endswith(".md"):
+                yield Item(path, Kind.PROMPT), group
 
 
-def _skill_files(run: Run, root: str) -> list[str]:
-    found = [p for p in run.tree.walk(root, hidden=False, order=str) if p.endswith("/SKILL.md")]
-    folders = {paths.parent(path) for path in found}
-    return [p for p in found if folders.isdisjoint(paths.upward(paths.parent(p), root)[1:])]
+def _roots(run: Run, layout: Layout, settings: Settings) -> Iterator[tuple[str, Group]]:
+    for name in ROOTS:
+        for folder, root in layout.inherited(name):
+            yield root, Group.OWN if folder == layout.cwd else Group.INHERITED
+    yield paths.child(layout.personal, "skills"), Group.PERSONAL
+    if not layout.is_moved:
+        yield paths.child(layout.home, ".agents/skills"), Group.PERSONAL_SHARED
+    for root in [*settings.skill_folders(), *listed_folders(run, "COPILOT_SKILLS_DIRS")]:
+        yield root, Group.CUSTOM
 
 
-def _load(run: Run, item: Item, group: int) -> Skill | None:
+def _skill_files(tree: Tree, root: str) -> list[str]:
+    """Each SKILL.md under `root`. The search does not enter a folder that has one."""
+    found: list[str] = []
+    pending, entered = [root], set()
+    while pending and len(entered) < MAX_WALK_FOLDERS:
+        folder = pending.pop()
+        if not (listing := tree.listing(folder)) or (real := tree.resolve(folder)) in entered:
+            continue
+        if tree.entry(path := paths.child(folder, "SKILL.md")):
+            found.append(path)
+        else:
+            entered.add(real)
+            names = (n for n, entry in listing.items() if entry is not Entry.FILE and n[0] != ".")
+            pending += [paths.child(folder, name) for name in sorted(names, reverse=True)]
+    return found
+
+
+def _load(run: Run, item: Item, group: Group) -> Skill | None:
     if not (page := read_page(run, item)):
         return None
     is_command = item.kind is Kind.PROMPT
-    name = paths.stem(item.path) if is_command else paths.name(paths.parent(item.path))
-    name = page.string("name") or name
+    default = paths.stem(item.path) if is_command else paths.name(paths.parent(item.path))
+    name, description = page.string("name"), page.string("description")
+    name = default if name is None else name.strip()
     item = Item(item.path, item.kind, name)
-    description = page.string("description")
     skill = Skill(item, page, name, _opening(page) if description is None else description, group)
-    is_bare = is_command and page.header is None
-    if problem := (None if is_bare else header_problem(item, page, VALIDITY)) or _flaw(skill):
+    is_bare = is_command and not page.text.lstrip().startswith("---")
+    problem = (
+        (None if is_bare else header_problem(item, page, VALIDITY))
+        or type_problem(item, page, _COMMAND_TYPES if is_command else _SKILL_TYPES, TYPES)
+        or _flaw(skill)
+    )
+    if problem:
         run.reject(item, problem)
         return None
-    if len(page.fields) > 2:
-        notice_misspelt(run, item, page, (USER_ONLY, "description"), VALIDITY)
+    notice_misspelt(run, item, page, (USER_ONLY, "description"), VALIDITY)
     return skill
 
 
@@ -131,7 +206,7 @@ def _flaw(skill: Skill) -> Problem | None:
     if len(skill.name) > MAX_NAME:
         return problem("name", f"its name is over {MAX_NAME} characters", "shorten the name")
     if not _NAME.fullmatch(skill.name):
-        reason = f"its name, {skill.name}, has characters that are not allowed"
+        reason = f'its name, "{skill.name}", is empty or has characters that are not allowed'
         return problem("name", reason, "use ASCII letters, digits and hyphens")
     if (size := javascript.length(skill.description)) > MAX_DESCRIPTION:
         reason = f"its description has {size:,} characters, over the limit of {MAX_DESCRIPTION:,}"

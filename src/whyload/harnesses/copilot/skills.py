@@ -1,13 +1,17 @@
 """The skill listing, its budget, and what using a skill sends."""
 
+import re
+from collections.abc import Iterator
+
 from whyload import paths
 from whyload.formats import javascript
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.settings import Settings
-from whyload.harnesses.copilot.skill_files import BUILT_IN, USER_ONLY, Skill
+from whyload.harnesses.copilot.skill_files import DISCOVERY, USER_ONLY, Found, Group, Skill
 from whyload.harnesses.copilot.text import escape
-from whyload.model import Cause, Code, Kind, Problem, Tier
+from whyload.model import Cause, Code, Problem, Tier
 from whyload.session import Run
+from whyload.tree.base import MAX_WALK_DEPTH, Entry, Tree
 
 BUDGET = FACTS.observed(
     "skill listing",
@@ -28,6 +32,14 @@ INVOCATION = FACTS.observed(
     "skills",
     "Each use sends the body again, with the paths of the bundled files and with no imports.",
     "skill-invocation",
+    "skill-bundled-files",
+)
+PROJECT_SWITCH = FACTS.observed(
+    "settings",
+    "`disabledSkills` in .github/copilot/settings.json works in an interactive session, and not "
+    "under -p.",
+    "project-disabled-skills-interactive",
+    "project-disabled-skills-headless",
 )
 SLASH = FACTS.observed(
     "commands",
@@ -37,63 +49,88 @@ SLASH = FACTS.observed(
 )
 
 DEFAULT_BUDGET = 15_000
-_ENTRY_WRAPPER, _BUILT_IN_SIZE = 87, 769
-_MAX_BUNDLED = 50
+_ENTRY_WRAPPER = 87
+_BUILT_IN_SIZES = {"customize-cloud-agent": 444, "github-pr-media": 325}
+_MAX_FOLDER_ENTRIES = 50
+_UNLISTED = frozenset({"SKILL.md", ".git", "node_modules", "dist", "__pycache__"})
+_PLACEHOLDER = re.compile(r"\$ARGUMENTS|\$([0-9]{1,3})")
 
 
 class Skills:
-    def __init__(self, run: Run, settings: Settings, found: list[Skill]) -> None:
-        self.run = run
-        self._usable = {s.name: s for s in found if self._is_enabled(s, settings)}
-        self._listed = {name: s for name, s in self._usable.items() if not self._hold(s)}
+    def __init__(self, run: Run, settings: Settings, found: Found) -> None:
+        self.run, self._twins = run, found.twins
+        self._usable = {s.name: s for s in found.skills if self._is_enabled(s, settings)}
+        self._listed = [skill for skill in self._usable.values() if not self._hold(skill)]
+        self._built_in = {
+            name: size
+            for name, size in _BUILT_IN_SIZES.items()
+            if name not in self._usable and not settings.naming("disabledSkills", name)
+        }
 
     def offer(self) -> None:
-        run, skills = self.run, list(self._listed.values())
-        written = run.env.variables.get("SKILL_CHAR_BUDGET", "")
-        is_set = written.isascii() and written.isdigit() and len(written) < 19 and int(written)
-        budget = int(written) if is_set else DEFAULT_BUDGET
-        used, cut = 0, None
-        for skill in skills:
-            used += _entry_size(skill)
-            if used + (_BUILT_IN_SIZE if skill.group > BUILT_IN else 0) <= budget:
+        run, budget = self.run, _budget(self.run)
+        own = used = 0
+        cut = None
+        for skill in self._listed:
+            own += _entry_size(skill)
+            used = own + (sum(self._built_in.values()) if skill.group > Group.BUILT_IN else 0)
+            if used <= budget:
                 entry = f"{skill.name} {escape(skill.description)}"
                 wrapper = _ENTRY_WRAPPER + len(skill.location) - 1
                 run.offer(skill.item, entry, skill.page.body, BUDGET, wrapper=wrapper)
             else:
-                cut = cut or self._over_budget(skills, budget)
+                cut = cut or self._over_budget(self._listed, budget)
                 run.offer(skill.item, skill.name, skill.page.body, BUDGET, wrapper=2, cut=cut)
-        if skills and run.thread == "main":
-            used += _BUILT_IN_SIZE if skills[-1].group > BUILT_IN else 0
+        if used:
             run.cap("skill listing", used, budget, "characters", BUDGET)
+        self._merge_twins()
 
-    def use(self, name: str) -> bool:
-        if skill := self._listed.get(name):
+    def is_callable(self, name: str) -> bool:
+        return name in self._built_in or self._called(name) is not None
+
+    def use(self, name: str) -> None:
+        if skill := self._called(name):
             self._send(skill, skill.page.body)
-        return skill is not None
+
+    def preload(self, name: str) -> None:
+        if skill := self._usable.get(name):
+            self._send(skill, skill.page.body)
 
     def answer_prompt(self, prompt: str) -> None:
         name, _, arguments = prompt.strip().partition(" ")
         skill = self._usable.get(name[1:]) if name.startswith("/") else None
         if skill and skill.page.fields.get("user-invocable") is not False:
-            self._send(skill, skill.page.body.replace("$ARGUMENTS", arguments), f"on {name}")
+            self._send(skill, _fill(skill.page.body, arguments), f"on {name}")
+
+    def _called(self, name: str) -> Skill | None:
+        """The model's spelling need not match in letter case."""
+        alike = (skill for skill in self._listed if skill.name.lower() == name.lower())
+        return min(alike, key=lambda skill: skill.name != name, default=None)
 
     def _send(self, skill: Skill, body: str, trigger: str | None = None) -> None:
-        text = "\n".join([*self._bundled(skill), body])
+        text = "\n".join([*_bundled(self.run.tree, paths.parent(skill.item.path)), body])
         tier, fact = (Tier.INVOKED, SLASH) if trigger else (Tier.ON_DEMAND, INVOCATION)
         self.run.send(skill.item, text, tier, fact, trigger=trigger)
+        self._merge_twins()
 
-    def _bundled(self, skill: Skill) -> list[str]:
-        if skill.item.kind is not Kind.SKILL:
-            return []
-        found = self.run.tree.walk(paths.parent(skill.item.path), hidden=False, order=str)
-        return [f"  - {path}" for path in found if path != skill.item.path]
+    def _merge_twins(self) -> None:
+        for item, first in self._twins.items():
+            self.run.merge(item, first, DISCOVERY)
 
     def _is_enabled(self, skill: Skill, settings: Settings) -> bool:
-        if cause := settings.naming("disabledSkills", skill.name):
-            reason = f"disabledSkills in {self.run.show(cause.path)} names it"
+        if not (cause := settings.naming("disabledSkills", skill.name)):
+            return True
+        reason = f"disabledSkills in {self.run.show(cause.path)} names {skill.name}"
+        is_interactive = self.run.scenario.prompt.startswith("/")
+        if cause.path == settings.personal_file or is_interactive:
             fix = "take it off that list"
             self.run.reject(skill.item, Problem(Code.DISABLED, reason, fix, (cause,), SWITCHES))
-        return cause is None
+            return False
+        reason += ", which removes it from interactive sessions only; under -p it is still listed"
+        fix = f"to hide it everywhere, give it `{USER_ONLY}: true`"
+        problem = Problem(Code.UNPREDICTABLE, reason, fix, (cause,), PROJECT_SWITCH)
+        self.run.notice(skill.item.path, None, problem)
+        return True
 
     def _hold(self, skill: Skill) -> bool:
         if skill.page.fields.get(USER_ONLY) is not True:
@@ -116,3 +153,26 @@ class Skills:
 def _entry_size(skill: Skill) -> int:
     description = javascript.length(escape(skill.description))
     return _ENTRY_WRAPPER + len(skill.name) + description + len(skill.location)
+
+
+def _budget(run: Run) -> int:
+    written = run.env.variables.get("SKILL_CHAR_BUDGET", "")
+    return int(written) if re.fullmatch(r"[1-9][0-9]{0,17}", written) else DEFAULT_BUDGET
+
+
+def _fill(body: str, arguments: str) -> str:
+    words = dict(enumerate(arguments.split()))
+    return _PLACEHOLDER.sub(lambda m: words.get(int(m[1]), m[0]) if m[1] else arguments, body)
+
+
+def _bundled(tree: Tree, folder: str, depth: int = 0) -> Iterator[str]:
+    """The lines that name the files beside a skill. Links are left out."""
+    listing = tree.listing(folder)
+    if depth and len(listing) > _MAX_FOLDER_ENTRIES:
+        yield f"  - {paths.name(folder)}/ ({len(listing)} items)"
+        return
+    for name in sorted(listing.keys() - _UNLISTED):
+        if listing[name] is Entry.FILE:
+            yield f"  - {paths.child(folder, name)}"
+        elif listing[name] is Entry.FOLDER and depth < MAX_WALK_DEPTH:
+            yield from _bundled(tree, paths.child(folder, name), depth + 1)

@@ -1,6 +1,7 @@
 """Reading Markdown files as the harness does."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -22,6 +23,16 @@ VERBATIM = FACTS.observed(
 )
 
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"})
+_BADLY_CLOSED = re.compile(r"---[ \t]*\r?\n(?P<header>(?:[^\n]*\n)*?)---")
+_TYPE_NAMES: dict[type, str] = {
+    str: "text",
+    bool: "true or false",
+    list: "a list",
+    dict: "a mapping",
+    int: "a number",
+    float: "a number",
+    type(None): "empty",
+}
 
 
 class Page(Struct, frozen=True):
@@ -30,7 +41,7 @@ class Page(Struct, frozen=True):
     body: str
     fields: dict[str, Any] = {}
     lines: dict[str, int] = {}
-    error: ParseError | None = None  # why the header is not a YAML mapping
+    error: ParseError | None = None  # why the header is not valid YAML
 
     def string(self, key: str) -> str | None:
         value = self.fields.get(key)
@@ -66,13 +77,16 @@ def _parse(text: str | None) -> Page | None:
     text = text.removeprefix(frontmatter.BOM)
     split = frontmatter.split(text)
     if split.header is None:
-        return Page(text, None, text)
+        header = frontmatter.split(text, _BADLY_CLOSED).header
+        if header is None:
+            return Page(text, None, text)
+        error = ParseError("the closing line is not just ---", header.count("\n") + 2)
+        return Page(text, header, text, error=error)
     try:
-        document = split.parse()
+        # Without the last line break, which a closing block scalar would keep.
+        document = frontmatter.parse_header(split.header.removesuffix("\n").removesuffix("\r"))
         for key, line in document.repeated:
             raise ParseError(f"`{key}` is given twice", line)
-        if not isinstance(document.value, dict | None):
-            raise ParseError("it is not a list of keys and values", 2)
     except ParseError as error:
         return Page(text, split.header, split.body, error=error)
     return Page(text, split.header, split.body, document.fields, document.lines)
@@ -89,6 +103,25 @@ def header_problem(item: Item, page: Page, fact: Fact) -> Problem | None:
     if "mapping values" in str(page.error):
         fix = "put quotes around the value that holds a colon"
     return Problem(Code.FRONTMATTER, reason, fix, (Cause(item.path, page.error.line),), fact)
+
+
+def type_problem(
+    item: Item, page: Page, types: Mapping[str, tuple[type, ...]], fact: Fact
+) -> Problem | None:
+    """The first value of a type that drops the file. A list has to hold text."""
+    for key, value in page.fields.items():
+        if key not in types:
+            continue
+        found, wanted = _TYPE_NAMES[type(value)], _TYPE_NAMES[types[key][0]]
+        if isinstance(value, types[key]):
+            if not isinstance(value, list) or all(isinstance(each, str) for each in value):
+                continue
+            found = "a list of something other than text"
+        reason = f"its `{key}` is {found}, not {wanted}, which drops the whole file"
+        needs_quotes = types[key][0] is str and value is not None
+        fix = "put quotes around the value" if needs_quotes else f"make it {wanted}, or remove it"
+        return Problem(Code.FRONTMATTER, reason, fix, page.cause(item, key), fact)
+    return None
 
 
 def notice_misspelt(run: Run, item: Item, page: Page, known: Collection[str], fact: Fact) -> None:

@@ -1,0 +1,113 @@
+"""Why the harness never looks at a file, where the general answer would mislead."""
+
+from whyload import paths
+from whyload.harnesses.copilot import instructions, rules, skill_files
+from whyload.harnesses.copilot.imports import unexpanded
+from whyload.harnesses.copilot.layout import ROOT, Layout
+from whyload.harnesses.copilot.servers import MCP
+from whyload.model import Cause, Code, Kind, Problem, Status
+from whyload.session import Candidate, Run
+
+
+def why_unread(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
+    path = candidate.path
+    if problem := _imported_in_vain(run, layout, path):
+        return problem
+    if paths.is_within(path, paths.child(layout.home, ".claude")):
+        reason, fix = (
+            "it reads nothing from ~/.claude",
+            f"move or link it under {run.show(layout.personal)}",
+        )
+        return Problem(Code.NOT_READ, reason, fix, fact=instructions.AT_START)
+    if candidate.owner and paths.is_within(paths.parent(layout.root), candidate.owner):
+        reason = f"the search stops below it, at {layout.root}"
+        fix = "launch from its folder, or copy it into the project"
+        return Problem(Code.NOT_READ, reason, fix, fact=ROOT)
+    explain = _EXPLAINERS.get(candidate.kind)
+    return explain(run, layout, candidate) if explain else None
+
+
+def _imported_in_vain(run: Run, layout: Layout, path: str) -> Problem | None:
+    def find() -> dict[str, Problem]:
+        sent = [d for d in run.ledger.all() if d.status is Status.LOADED or d.scope]
+        plain = [d for d in sent if d.kind is Kind.RULE or paths.name(d.path) == "GEMINI.md"]
+        return {t: p for d in plain for t, p in unexpanded(run, d.path, d.text, layout.root)}
+
+    return run.tree.remember((_imported_in_vain, layout.cwd, run.scenario), find).get(path)
+
+
+def _instruction(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
+    if candidate.path.endswith(f"/{instructions.DOT_CLAUDE_FILE}"):
+        reason = ".claude/CLAUDE.md does not count in the root or the launch folder"
+        fix = "move it up to CLAUDE.md, or import it from there with @.claude/CLAUDE.md"
+        return Problem(Code.NOT_READ, reason, fix, fact=instructions.DOT_CLAUDE)
+    if candidate.path == paths.child(layout.personal, "AGENTS.md"):
+        reason = "the only personal instruction file is copilot-instructions.md"
+        return Problem(Code.MISPLACED, reason, "rename it so", fact=instructions.AT_START)
+    return None
+
+
+def _rule(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
+    for name, suffix in rules.FOLDERS:
+        folder = paths.child(candidate.owner or layout.root, name)
+        if not paths.is_within(candidate.path, folder):
+            continue
+        if not candidate.path.lower().endswith(suffix):
+            reason = f"only files that end in {suffix} count in {name}"
+            fix = f"rename it to {paths.name(candidate.path).partition('.')[0]}{suffix}"
+            return Problem(Code.MISPLACED, reason, fix, fact=rules.DISCOVERY)
+        for inner in paths.upward(paths.parent(candidate.path), folder)[:-1]:
+            if run.tree.is_link(inner):
+                reason = f"{run.show(inner)} is a linked folder, which is not entered"
+                fix = "link the files one by one"
+                return Problem(Code.LINK_REFUSED, reason, fix, (Cause(inner),), rules.DISCOVERY)
+        return _hidden(candidate.path, folder)
+    return None
+
+
+def _skill(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
+    for name in skill_files.ROOTS:
+        root = paths.child(candidate.owner or layout.root, name)
+        if not paths.is_within(candidate.path, root):
+            continue
+        if paths.parent(candidate.path) == root:
+            reason = "a skill is a folder that holds a file named SKILL.md"
+            fix = f"move it to {name}/{paths.stem(candidate.path)}/SKILL.md"
+            return Problem(Code.MISPLACED, reason, fix, fact=skill_files.DISCOVERY)
+        for folder in paths.upward(paths.parent(candidate.path), root)[1:]:
+            if run.tree.exists(outer := paths.child(folder, "SKILL.md")):
+                reason = f"the search does not go below {run.show(outer)}"
+                fix = "move it out of that skill's folder"
+                return Problem(Code.MISPLACED, reason, fix, (Cause(outer),), skill_files.DISCOVERY)
+        return _hidden(candidate.path, root)
+    return None
+
+
+def _prompt(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
+    if not candidate.path.endswith(".prompt.md"):
+        return None
+    reason = "prompt files work in editors; the CLI does not read them"
+    fix = f"make it a skill: .github/skills/{paths.name(candidate.path).partition('.')[0]}/SKILL.md"
+    return Problem(Code.NOT_READ, reason, fix, fact=skill_files.COMMANDS)
+
+
+def _servers(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
+    if not candidate.path.endswith("/.vscode/mcp.json"):
+        return None
+    fix = "copy its servers to .mcp.json, under `mcpServers`"
+    return Problem(Code.NOT_READ, "the CLI does not read VS Code's servers", fix, fact=MCP)
+
+
+def _hidden(path: str, folder: str) -> Problem | None:
+    if "/." not in f"/{paths.relative(path, folder)}":
+        return None
+    return Problem(Code.MISPLACED, "hidden files and folders are skipped", "drop the leading dot")
+
+
+_EXPLAINERS = {
+    Kind.INSTRUCTION: _instruction,
+    Kind.RULE: _rule,
+    Kind.SKILL: _skill,
+    Kind.PROMPT: _prompt,
+    Kind.MCP: _servers,
+}
