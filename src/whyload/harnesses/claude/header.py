@@ -110,8 +110,8 @@ def _meant(key: str, keys: tuple[str, ...]) -> str | None:
 def _parse(header: str) -> Document | ParseError:
     if "!" in header:
         if tag := _STARRED_TAG.search(header):
-            line = header.count("\n", 0, tag.start()) + 2
-            return ParseError("an unquoted ! starts a tag", line)
+            number = header.count("\n", 0, tag.start()) + 2
+            return ParseError("an unquoted ! starts a tag", number)
         header = _TAG_ENDING_A_LIST.sub(r"\1 ]", header)
     try:
         document = frontmatter.parse_header(_TOLERATED.sub(" ", header))

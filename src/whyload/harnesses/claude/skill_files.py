@@ -58,12 +58,17 @@ class Skill(Struct, frozen=True):
     @property
     def description(self) -> str:
         text = self.page.text("description") or _first_line(self.page.body)
-        if self.package:  # the harness says where it applies, at about this length
-            text += (
-                f" (from {self.package}/.claude/skills, for work on the files in {self.package}/)"
-            )
-        when = self.page.text("when_to_use")
-        return f"{text} - {when}" if when else text
+        if when := self.page.text("when_to_use"):
+            text += f" - {when}"
+        return text + self._place_note
+
+    @property
+    def _place_note(self) -> str:
+        """A stand-in, of about the same length, for the note on where a nested skill applies."""
+        if not self.package:
+            return ""
+        folder = f"{self.package}/"
+        return f" (from {folder}.claude/skills, and meant for any work on the files in {folder})"
 
 
 def skills_in(run: Run, folder: str, plugin: Plugin | None = None) -> Iterator[Skill]:
