@@ -146,6 +146,12 @@ def test_a_denied_skill_blames_the_rule():
     assert (denied.code, blamed(result, denied)) == (Code.DISABLED, [(CONFIG, 4)])
 
 
+def test_a_denied_read_brings_nothing():
+    files = {"a/AGENTS.md": "a", CONFIG: config(permission={"read": {"a/*": "deny"}})}
+    result = trace(files, "read:repo/a/x.py")
+    assert (result.loads, codes(result)) == ((), [Code.REFUSED_STEP])
+
+
 def test_a_long_skill_is_cut_where_the_tool_cuts_it():
     files = {SKILL: skill("s", body="x\n" * 3000)}
     result = trace(files, "skill:s")

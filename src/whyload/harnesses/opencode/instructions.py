@@ -9,6 +9,8 @@ from whyload.harnesses.opencode.facts import FACTS
 from whyload.harnesses.opencode.layout import CLAUDE_SWITCH, NO_CLAUDE, Layout
 from whyload.model import Cause, Code, Fact, Item, Kind, Problem, Tier
 from whyload.session import Run
+from whyload.tree import Tree
+from whyload.tree.base import MAX_LINK_HOPS
 
 USER_FILE = FACTS.observed(
     "instruction files",
@@ -21,6 +23,11 @@ ONE_NAME = FACTS.observed(
     "CONTEXT.md that exists anywhere on the way to the root, even empty.",
     *("chain-cwd-to-root", "root-agents-md", "claude-md-fallback", "fallback-is-chain-wide"),
     "context-md-and-exact-names",
+)
+LOOP = FACTS.observed(
+    "instruction files",
+    "One symlink loop drops every file of its name at the start, and the next name is used.",
+    "symlink-loop",
 )
 LISTED = FACTS.observed(
     "scoped rules",
@@ -61,6 +68,7 @@ class Instructions:
             [paths.child(self._run.env.home, ".claude/CLAUDE.md")],
         ]
         project = [[paths.child(f, name) for f in layout.project_chain] for name in NAMES]
+        project = [group for group in project if not self._is_spoilt(group)]
         for groups, fact in ((user, USER_FILE), (project, ONE_NAME)):
             for path in self._first_group(groups, fact):
                 self._system.setdefault(path, fact)
@@ -95,6 +103,19 @@ class Instructions:
                 self._hide(path, winners, fact)
             winners = winners or present
         return winners
+
+    def _is_spoilt(self, group: list[str]) -> bool:
+        run = self._run
+        loop = next((path for path in group if _loops(run.tree, path)), None)
+        if loop is None:
+            return False
+        reason = f"{run.show(loop)} is a symlink loop, which voids the search for that name"
+        problem = Problem(
+            Code.UNREADABLE, reason, "repair or remove the link", (Cause(loop),), LOOP
+        )
+        for path in filter(run.tree.entry, group):
+            run.reject(Item(path, Kind.INSTRUCTION), problem)
+        return True
 
     def _counts(self, path: str) -> bool:
         run, item = self._run, Item(path, Kind.INSTRUCTION)
@@ -143,3 +164,11 @@ class Instructions:
         run.send(item, text, tier, fact, wrapper=_HEADER + len(path))
         if fact is LISTED:
             advice.scope_keys(run, path, text, fact)
+
+
+def _loops(tree: Tree, path: str) -> bool:
+    for _ in range(MAX_LINK_HOPS):
+        if not tree.is_link(path) or not (folder := tree.resolve(paths.parent(path))):
+            return False
+        path = paths.join(folder, tree.raw_target(paths.child(folder, paths.name(path))))
+    return True

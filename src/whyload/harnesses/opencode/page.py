@@ -15,14 +15,17 @@ FRONTMATTER = FACTS.observed(
     "frontmatter",
     "Frontmatter starts on line 1; a byte order mark and CRLF pass. If the YAML fails, unquoted "
     "top-level values that hold a colon are taken literally and it is parsed once more.",
-    *("skill-frontmatter", "skill-yaml-dialect"),
+    *("skill-frontmatter", "skill-yaml-dialect", "skill-yaml-tabs"),
 )
 
 # Any line that starts with three dashes closes the block, and so does the end of the file.
 _FENCED = re.compile(r"---(?!-)[^\n]*(?P<header>.*?)(?:\n---\r?\n?|\Z)", re.DOTALL)
 _REPAIRABLE = re.compile(r"---\r?\n(.*?)\r?\n---", re.DOTALL)
 _COLON_VALUE = re.compile(r"^([A-Za-z_]\w*)[ \t]*:[ \t]*+(?![\"'])(.*:.*)$", re.M | re.A)
-_UNKNOWN_TAG = re.compile(r"^[\w-]+:[ \t]+![^!\s]", re.MULTILINE)
+_REFUSED = {
+    re.compile(r"^[\w-]+:[ \t]+![^!\s]", re.MULTILINE): "a leading ! reads as a tag",
+    re.compile(r"^\t+- .*\n\t+- ", re.MULTILINE): "a list is indented with tabs",
+}
 _DATE_OR_NUMBER = re.compile(r"^([\w-]+):[ \t]+(\d{4}-\d\d-\d\d|\d[\d_]*_\d+)\s*$", re.MULTILINE)
 
 
@@ -68,10 +71,11 @@ def _parse(text: str) -> Page:
 
 def _document(header: str) -> yaml12.Document | ParseError:
     """YAML as js-yaml 3 reads it, where that differs from YAML 1.2. Raises LimitError."""
-    if tag := _UNKNOWN_TAG.search(header):
-        return ParseError("a leading ! reads as a tag", header.count("\n", 0, tag.start()) + 1)
+    for pattern, message in _REFUSED.items():
+        if found := pattern.search(header):
+            return ParseError(message, header.count("\n", 0, found.end()) + 1)
     header = re.sub("[\x85\u2028\u2029]", " ", header)  # no line breaks to js-yaml
-    header = re.sub(r"(?m)^\t[\t ]*", "", header)  # a tab is skipped, and indents nothing
+    header = re.sub(r"(?m)^( *)\t[\t ]*", r"\1", header)  # a tab is skipped, and indents nothing
     try:
         document = yaml12.parse(_DATE_OR_NUMBER.sub(r"\1: 0", header))
     except LimitError:

@@ -1,5 +1,6 @@
 """One `opencode run`. A request is the system prompt, the tools, then the conversation."""
 
+from whyload import paths
 from whyload.formats.settings import Table
 from whyload.harnesses.opencode import advice, agents, commands, cost, extensions, unread
 from whyload.harnesses.opencode.agents import Agent, Agents
@@ -45,7 +46,12 @@ class OpenCodeSession(Session):
             self._open_main()
 
     def touch(self, step: Step) -> None:
-        if step.kind is StepKind.READ:
+        if step.kind is not StepKind.READ:
+            return
+        subject = paths.relative(step.target, self._layout.chain[-1])
+        if self.run.trying is None and (rule := denial(self._lead.rules, "read", subject)):
+            self.run.refuse_step(str(rule))
+        else:
             self._instructions.on_read(step.target)
 
     def use_skill(self, name: str) -> None:

@@ -83,6 +83,9 @@ def _text(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
         personal = run.show(paths.child(layout.extra_folder or layout.user_folder, "AGENTS.md"))
         reason = f"its one personal file is {personal}, or else ~/.claude/CLAUDE.md"
         return Problem(Code.NOT_READ, reason, fix, fact=instructions.USER_FILE)
+    if name in instructions.NAMES and candidate.owner not in (None, paths.parent(path)):
+        reason = f"a launch looks for {name} beside {paths.name(paths.parent(path))}/, not in it"
+        return Problem(Code.NOT_READ, reason, f"move it up, or {fix}", fact=instructions.ONE_NAME)
     if name.lower() in ("agents.md", "agent.md", "claude.md", "context.md", "agents.md.txt"):
         return None  # a near miss, which the general answer names
     reason = "it reads AGENTS.md, CLAUDE.md or CONTEXT.md, and what `instructions` lists"
