@@ -25,6 +25,7 @@ DISCOVERY = FACTS.observed(
     "the personal one wins, then .github, then the nearer. Two files that declare one name "
     "are both listed, and the first runs.",
     "agent-identity",
+    "agent-call-by-file-name",
     "agent-folders",
     "agent-levels-and-shadowing",
 )
@@ -122,8 +123,9 @@ class Agents:
                 if agent := _load(self.run, path, identity):
                     self._settle(agent, by_file.setdefault(identity, agent))
         visible = [agent for agent in by_file.values() if not _hold(self.run, agent)]
+        answering = {key: a for a in reversed(visible) for key in (a.name, a.identity)}
         for agent in visible:
-            self._claim_name(agent, visible)
+            self._claim_name(agent, answering[agent.name])
         self._listed = sorted(visible, key=lambda agent: (agent.name, agent.entry))
 
     def offer(self) -> None:
@@ -149,13 +151,13 @@ class Agents:
         elif first.item.path != agent.item.path:
             self._twins[agent.item] = first.item.path
 
-    def _claim_name(self, agent: Agent, visible: list[Agent]) -> None:
+    def _claim_name(self, agent: Agent, first: Agent) -> None:
         """A call goes to the first agent with that name, declared or as its file name."""
         name = agent.name
         if name in BUILT_IN:
             self._reject(agent, f"it is listed, but a built-in agent is named {name}", agent)
             return
-        first = self._callable[name] = next(a for a in visible if name in (a.name, a.identity))
+        self._callable[name] = first
         if first is not agent:
             other = self.run.show(first.item.path)
             self._reject(agent, f"it is listed, but {other} also answers to {name}", first)

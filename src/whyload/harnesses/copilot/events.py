@@ -11,6 +11,7 @@ STRICTNESS = FACTS.observed(
     "In a settings file, one invalid hook voids the whole file: an empty matcher on a tool "
     "event, say, or Claude's prompt and agent types. In a hooks folder it drops only itself.",
     "hooks-invalid-entries",
+    "hooks-empty-matchers",
 )
 
 START, PROMPT, SUBAGENT = "sessionStart", "userPromptSubmitted", "subagentStart"

@@ -34,6 +34,7 @@ SYNTAX = FACTS.observed(
     "imports-syntax",
     "imports-delimiters",
     "imports-backticks",
+    "imports-fences",
 )
 COUNT = FACTS.observed("imports", "One top file inlines at most 64 others.", "imports-count")
 
@@ -42,9 +43,10 @@ _WRAPPER, _REPEAT_WRAPPER = 73, 68
 _FENCE = re.compile(r"\s*(```|~~~)")
 # A span that is never closed runs to the end of its line.
 _SPAN_OR_AT = re.compile(r"(`++)(?:.*?(?<!`)\1(?!`)|.*)|(?<![A-Za-z0-9_.+%-])@")
-_PATH = re.compile(r"""[^\s`'"<>]{0,4096}""")
+_PATH = re.compile(r"""[^\s`'"<>]{0,512}""")  # bounded, as each @ in a word starts a path anew
 _CLOSING = ".,;:!?)]}"
 _PLAIN_IMPORT = re.compile(r"[\w./~-]+\.(?:md|mdc|mdx|markdown|txt)", re.IGNORECASE)
+_LOAD_BY_THEMSELVES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _GLUED = re.compile(r"([\w./-]+\.md)[^\w./-]")
 
 
@@ -144,7 +146,11 @@ class Expansion:
         is_personal = written.startswith("~/")  # each user may have one, or not
         if exists or (_PLAIN_IMPORT.fullmatch(written) and not is_personal):
             reason = f"@{written} in {self.run.show(at.path)} brings nothing: {why}"
-            self.run.broken_import(at, meant if exists else None, reason, fix, fact)
+            # An instruction file may still load by itself, so its fate is not settled here.
+            is_lost = exists and not (
+                paths.name(meant) in _LOAD_BY_THEMSELVES and paths.is_within(meant, self._bound)
+            )
+            self.run.broken_import(at, meant if is_lost else None, reason, fix, fact)
 
 
 def unexpanded(run: Run, path: str, text: str, root: str) -> Iterator[tuple[str, Problem]]:

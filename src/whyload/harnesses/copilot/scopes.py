@@ -121,7 +121,7 @@ def check_patterns(run: Run, item: Item, scope: Scope, root: str) -> Problem | N
     """Report the patterns that cannot do what they say. The result is why none can match."""
     dead = []
     for pattern in scope.patterns:
-        if flaw := _flaw(run, pattern, root):
+        if flaw := _flaw(run, pattern, root) or _from_own_folder(run, item, pattern, root):
             problem = Problem(Code.BAD_GLOB, f"{pattern} {flaw[0]}", flaw[1], fact=GLOBS)
             run.notice(item.path, scope.line, problem)
             dead.append(problem)
@@ -145,6 +145,18 @@ def _flaw(run: Run, pattern: str, root: str) -> tuple[str, str] | None:
         if sign.search(pattern):
             return f"never matches: {reason}", fix
     return None
+
+
+def _from_own_folder(run: Run, item: Item, pattern: str, root: str) -> tuple[str, str] | None:
+    """A package's rule whose pattern names a folder of the package, and none of the root."""
+    owner = re.split(r"/\.(?:github/instructions|claude/rules)/", item.path)[0]
+    if owner == root or not paths.is_within(owner, root):
+        return None
+    first, slash, _ = (pattern := pattern.removeprefix("./")).partition("/")
+    if not slash or _is_folder(run, root, first) or not _is_folder(run, owner, first):
+        return None
+    reason = "never matches: patterns start at the root, not at the rule's own folder"
+    return reason, f"write {paths.relative(owner, root)}/{pattern}"
 
 
 def _is_folder(run: Run, root: str, pattern: str) -> bool:

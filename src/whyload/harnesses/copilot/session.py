@@ -1,5 +1,7 @@
 """One launch: the order in which the parts reach a request."""
 
+from functools import cached_property
+
 from whyload import paths
 from whyload.harnesses.copilot import agents, events, hook_files
 from whyload.harnesses.copilot.facts import FACTS
@@ -11,8 +13,8 @@ from whyload.harnesses.copilot.servers import declare_servers
 from whyload.harnesses.copilot.settings import Settings
 from whyload.harnesses.copilot.skill_files import Found, find_skills
 from whyload.harnesses.copilot.skills import Skills
-from whyload.harnesses.copilot.unread import why_unread
-from whyload.model import Kind, Problem, Step, StepKind, Tier
+from whyload.harnesses.copilot.unread import imported_in_vain, why_unread
+from whyload.model import Basis, Kind, Problem, Step, StepKind, Tier
 from whyload.session import Candidate, Run, Session
 
 OWN_COST = FACTS.observed(
@@ -20,8 +22,12 @@ OWN_COST = FACTS.observed(
     "In an empty repository, with claude-sonnet-4.5, the CLI counts 5,256 tokens of system prompt "
     "and 6,268 of tools.",
 )
+GPT_COST = FACTS.estimated(
+    "own cost", "With gpt-5.4 the prompt and tools are 7% longer, which makes about 12,300 tokens."
+)
 
-_OWN_TOKENS, _OWN_MODEL = 5_256 + 6_268, "claude-sonnet-4.5"
+_CLAUDE_COST = (5_256 + 6_268, "claude-sonnet-4.5", Basis.OBSERVED)
+_GPT_COST = (12_300, "gpt-5.4", Basis.ESTIMATED)
 _TOOLS = {StepKind.READ: "view", StepKind.EDIT: "edit", StepKind.WRITE: "create"}
 
 
@@ -42,7 +48,7 @@ class CopilotSession(Session):
 
     def launch(self) -> None:
         run = self.run
-        run.own_cost(_OWN_TOKENS, _OWN_MODEL)
+        run.own_cost(*(_GPT_COST if "gpt" in (run.scenario.model or "") else _CLAUDE_COST))
         if run.wants(Kind.RULE):
             self._rules.find_at_start()
         if run.wants(Kind.AGENT):
@@ -86,7 +92,12 @@ class CopilotSession(Session):
         self._fire(events.BEFORE_TOOL, "task", agent_type=name)
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
-        return why_unread(self.run, self._layout, candidate)
+        in_vain = self._imported_in_vain.get(candidate.path)
+        return in_vain or why_unread(self.run, self._layout, candidate)
+
+    @cached_property
+    def _imported_in_vain(self) -> dict[str, Problem]:
+        return imported_in_vain(self.run, self._layout)
 
     def _read(self, path: str) -> None:
         """Patterns see the path as given, and the search for folders sees the real one."""

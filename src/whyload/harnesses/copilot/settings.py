@@ -22,6 +22,7 @@ FILES = FACTS.observed(
     "does not parse is passed over, and only the personal one may have comments.",
     "hooks-sources",
     "broken-settings",
+    "settings-strict-json",
     "skill-extra-folders",
 )
 

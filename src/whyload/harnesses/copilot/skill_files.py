@@ -50,6 +50,7 @@ TYPES = FACTS.observed(
     "A value of the wrong type drops a skill or command: `argument-hint: [file]` is a list, and "
     "a quoted true is text.",
     "skill-field-types",
+    "command-field-types",
 )
 CUSTOM_FOLDERS = FACTS.observed(
     "skills",
@@ -157,7 +158,8 @@ def _roots(run: Run, layout: Layout, settings: Settings) -> Iterator[tuple[str, 
 def _skill_files(tree: Tree, root: str) -> list[str]:
     """Each SKILL.md under `root`. The search does not enter a folder that has one."""
     found: list[str] = []
-    pending, entered = [root], set()
+    entered: set[str | None] = set()
+    pending = [root]
     while pending and len(entered) < MAX_WALK_FOLDERS:
         folder = pending.pop()
         if not (listing := tree.listing(folder)) or (real := tree.resolve(folder)) in entered:

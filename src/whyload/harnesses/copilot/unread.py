@@ -11,8 +11,6 @@ from whyload.session import Candidate, Run
 
 def why_unread(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
     path = candidate.path
-    if problem := _imported_in_vain(run, layout, path):
-        return problem
     if paths.is_within(path, paths.child(layout.home, ".claude")):
         reason, fix = (
             "it reads nothing from ~/.claude",
@@ -27,13 +25,11 @@ def why_unread(run: Run, layout: Layout, candidate: Candidate) -> Problem | None
     return explain(run, layout, candidate) if explain else None
 
 
-def _imported_in_vain(run: Run, layout: Layout, path: str) -> Problem | None:
-    def find() -> dict[str, Problem]:
-        sent = [d for d in run.ledger.all() if d.status is Status.LOADED or d.scope]
-        plain = [d for d in sent if d.kind is Kind.RULE or paths.name(d.path) == "GEMINI.md"]
-        return {t: p for d in plain for t, p in unexpanded(run, d.path, d.text, layout.root)}
-
-    return run.tree.remember((_imported_in_vain, layout.cwd, run.scenario), find).get(path)
+def imported_in_vain(run: Run, layout: Layout) -> dict[str, Problem]:
+    """The files that rules and GEMINI.md, which expand no imports, try to import."""
+    sent = [d for d in run.ledger.all() if d.status is Status.LOADED or d.scope]
+    plain = [d for d in sent if d.kind is Kind.RULE or paths.name(d.path) == "GEMINI.md"]
+    return dict(found for d in plain for found in unexpanded(run, d.path, d.text, layout.root))
 
 
 def _instruction(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
