@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from whyload import paths
-from whyload.formats.settings import strings
+from whyload.formats.settings import strings, table_at
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.layout import Layout
 from whyload.harnesses.copilot.text import (
@@ -35,6 +35,7 @@ VALIDITY = FACTS.observed(
     "mapping or `skills` as text drops it. `disable-model-invocation: true` or `infer: false` "
     "hides it from the model.",
     "agent-field-types",
+    "agent-servers-and-hooks",
     "agent-frontmatter",
 )
 CHILD = FACTS.observed(
@@ -51,12 +52,12 @@ ROOTS = (".github/agents", ".claude/agents")
 _WITH_INSTRUCTIONS, _USER_ONLY = "include-custom-instructions", "disable-model-invocation"
 _DELEGATING_TOOLS = ("task", "agent", "custom-agent", "runsubagent", "agent/runsubagent")
 _TYPES: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(["name", "description"], (str,)),
+    **dict.fromkeys(["name", "description", "reasoning-effort"], (str,)),
     **dict.fromkeys([_WITH_INSTRUCTIONS, _USER_ONLY, "user-invocable", "infer"], (bool,)),
     "tools": (list, str),
     "model": (str, list),
     "skills": (list,),
-    "mcp-servers": (dict,),
+    **dict.fromkeys(["mcp-servers", "hooks", "github"], (dict,)),
 }
 _LISTING_WRAPPER, _ENTRY_WRAPPER = 30, 1
 
@@ -182,14 +183,30 @@ def _load(run: Run, path: str, identity: str) -> Agent | None:
     name = page.string("name") or identity
     item = Item(path, Kind.AGENT, name)
     problem = header_problem(item, page, VALIDITY) or type_problem(item, page, _TYPES, VALIDITY)
-    if not problem and "description" not in page.fields:
-        reason, fix = "it has no description, which is required", "add a description"
-        problem = Problem(Code.FRONTMATTER, reason, fix, fact=VALIDITY)
+    problem = problem or _incomplete(item, page)
     if problem:
         run.reject(item, problem)
         return None
     notice_misspelt(run, item, page, (_WITH_INSTRUCTIONS, _USER_ONLY), VALIDITY)
     return Agent(item, page, name, identity)
+
+
+def _incomplete(item: Item, page: Page) -> Problem | None:
+    def problem(key: str, reason: str, fix: str) -> Problem:
+        return Problem(Code.FRONTMATTER, reason, fix, page.cause(item, key), VALIDITY)
+
+    if "description" not in page.fields:
+        return problem("description", "it has no description, which is required", "add one")
+    servers = table_at(page.fields, "mcp-servers")
+    for name in servers:
+        server = table_at(servers, name)
+        for key in ("tools", "args") if "command" in server else ("tools",):
+            if key not in server:
+                reason = f"its server {name} has no `{key}`, which drops the whole file"
+                return problem("mcp-servers", reason, f"give the server a list of `{key}`")
+    if not all(isinstance(entries, list) for entries in table_at(page.fields, "hooks").values()):
+        return problem("hooks", "an event in its `hooks` holds no list", "list the event's hooks")
+    return None
 
 
 def _hold(run: Run, agent: Agent) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 
 from whyload import paths
 from whyload.formats.hook_tables import json_output
@@ -19,6 +20,11 @@ JOINING = FACTS.observed(
     "hooks",
     "The texts of several hooks are joined, but of the prompt hooks only the last one's survives.",
     "hooks-last-prompt-hook-wins",
+)
+AFTER_TOOL_LIMIT = FACTS.observed(
+    "size limits",
+    "The joined text of the postToolUse hooks is cut at 10,240 characters.",
+    "hooks-after-tool-limit",
 )
 MATCHERS = FACTS.observed(
     "hooks",
@@ -57,12 +63,17 @@ class Hooks:
             for hook, _ in said[:-1]:
                 self._replaced(hook, said[-1][0])
             said = said[-1:]
+        self._send(said, _MAX_AFTER_TOOL if event == AFTER_TOOL else sys.maxsize)
+
+    def _send(self, said: list[tuple[Hook, str]], limit: int) -> None:
+        room = limit
         for hook, text in said:
             cut = None
-            if event == AFTER_TOOL and len(text) > _MAX_AFTER_TOOL:
-                reason = f"its output is cut at {_MAX_AFTER_TOOL:,} characters"
-                text, cut = text[:_MAX_AFTER_TOOL], Problem(Code.CUT, reason, "print less")
-            self.run.send(hook.item, text, Tier.INVOKED, hook_files.OUTPUT, cut=cut)
+            if len(text) > room:
+                reason = f"the hooks' joined output is cut at {limit:,} characters"
+                cut = Problem(Code.CUT, reason, "print less", fact=AFTER_TOOL_LIMIT)
+            self.run.send(hook.item, text[:room], Tier.INVOKED, hook_files.OUTPUT, cut=cut)
+            room = max(0, room - len(text))
 
     def _command(self, registered: Registered, details: dict[str, object]) -> Command:
         fields, root = registered.fields, self.layout.root

@@ -46,6 +46,7 @@ SLASH = FACTS.observed(
     "In an interactive session, /name sends the body of that skill or command.",
     "skill-slash-prompt",
     "command-slash-prompt",
+    "command-arguments-appended",
 )
 
 DEFAULT_BUDGET = 15_000
@@ -161,6 +162,8 @@ def _budget(run: Run) -> int:
 
 
 def _fill(body: str, arguments: str) -> str:
+    if arguments and not _PLACEHOLDER.search(body):
+        return f"{body}\n{arguments}"
     words = dict(enumerate(arguments.split()))
     return _PLACEHOLDER.sub(lambda m: words.get(int(m[1]), m[0]) if m[1] else arguments, body)
 
