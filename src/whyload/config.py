@@ -84,6 +84,21 @@ class Exemption(Section, frozen=True, kw_only=True):
     harnesses: tuple[str, ...] = ()
 
 
+class Override(Section, frozen=True, kw_only=True):
+    """A consumer's change to one primitive of a dependency."""
+
+    package: _Words
+    name: _Words
+    kind: Literal["instruction", "skill", "agent", "prompt", "hook", "mcp"] | None = None
+    exclude: bool = False
+    rename: Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")] | None = None
+    scope: tuple[str, ...] | None = None  # empty for always
+
+    def __post_init__(self) -> None:
+        if not self.exclude and self.rename is None and self.scope is None:
+            raise ValueError("give exclude, rename or scope")
+
+
 class CheckSettings(Section, frozen=True, kw_only=True):
     preset: Literal["none", "strict"] = "none"
     growth_allowance: _Count = 500  # always-on tokens that a change may add under --base
@@ -97,6 +112,7 @@ class Config(Section, frozen=True, kw_only=True):
     budget: tuple[Budget, ...] = ()
     expect: tuple[Expectation, ...] = ()
     exception: tuple[Exemption, ...] = ()
+    override: tuple[Override, ...] = ()
 
     def harness_ids(self) -> list[tuple[tuple[str, ...], str]]:
         """Every mention of a harness, with the keys above it."""
@@ -188,7 +204,7 @@ def _plainly(error: msgspec.ValidationError) -> str:
     detail = re.sub(r" - at `.*`$| \| null", "", str(error))
     detail = re.sub(r"^Object missing required field", "it needs", detail)
     if "matching regex" in detail:
-        return "it is blank, or no plain relative path"
+        return "it is blank, or has characters that cannot stand there"
     return detail[0].lower() + detail[1:].replace("`object`", "a table")
 
 

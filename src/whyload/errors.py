@@ -1,12 +1,14 @@
 """The errors that whyload raises on purpose."""
 
+from collections.abc import Iterable
+
 
 class WhyloadError(Exception):
-    """Bad usage or unusable input. `hint` says what to do next."""
+    """Bad usage or unusable input. `hint` says what to do next, and `details` are further lines."""
 
-    def __init__(self, message: str, hint: str | None = None) -> None:
+    def __init__(self, message: str, hint: str | None = None, details: Iterable[str] = ()) -> None:
         super().__init__(message)
-        self.hint = hint
+        self.hint, self.details = hint, list(details)
 
 
 class Refusal(WhyloadError):
@@ -16,8 +18,8 @@ class Refusal(WhyloadError):
 class ParseError(WhyloadError):
     """Text that is not valid in its format. `line` counts from 1."""
 
-    def __init__(self, message: str, line: int | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, line: int | None = None, hint: str | None = None) -> None:
+        super().__init__(message, hint)
         self.line = line
 
 

@@ -9,15 +9,12 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.advice.sections import Section, lines_of
+from whyload.formats.blocks import ANY_BLOCK
 from whyload.load.survey import VENDORED_FOLDERS
 from whyload.load.workspace import Workspace
 from whyload.model import Kind, Part, Tier, Trace
 from whyload.reports.sentences import normalize
 
-_MANAGED_BLOCK = re.compile(
-    r"<!-- ?([\w-]+):(?:begin|start)\b[^\n]*?-->.*?<!-- ?\1:end\b[^\n]*?-->",
-    re.DOTALL | re.IGNORECASE,
-)
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
@@ -84,5 +81,5 @@ def _is_own_prose(workspace: Workspace, path: str) -> bool:
 def _managed_lines(text: str) -> tuple[tuple[int, int], ...]:
     return tuple(
         (text.count("\n", 0, block.start()) + 1, text.count("\n", 0, block.end()) + 1)
-        for block in _MANAGED_BLOCK.finditer(text)
+        for block in ANY_BLOCK.finditer(text)
     )

@@ -45,6 +45,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except WhyloadError as error:
             click.echo(f"error: {printable(str(error))}", err=True)
+            for detail in error.details:
+                click.echo(f"  {printable(detail)}", err=True)
             if error.hint:
                 click.echo(f"hint: {printable(error.hint)}", err=True)
             ctx.exit(1 if isinstance(error, Refusal) else 2)

@@ -7,11 +7,15 @@ from typing import Any
 
 from msgspec import Struct
 
+from whyload.errors import ParseError
 from whyload.formats import yaml12
 
 BOM = "\ufeff"
 # Harnesses disagree on the fences. One that differs from this passes its own pattern to `split`.
 FENCED = re.compile(r"---[ \t]*\r?\n(?P<header>(?:[^\n]*\n)*?)---[ \t]*(?:\r?\n|\Z)")
+_PLAIN_VALUE = re.compile(
+    r"(?m)^([\w-]+:[ \t]+|[ \t]*- +)([^\s\"'|>#&](?:[^\r\n]*\S)?)([ \t]*\r?)$"
+)
 _KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 
 
@@ -32,6 +36,28 @@ def split(text: str, fences: re.Pattern[str] = FENCED) -> Split:
 
 def parse_header(header: str) -> yaml12.Document:
     return yaml12.parse(header, first_line=2)
+
+
+def requoted(header: str) -> str:
+    """A header with the plain values that break it in quotes. As it was, if that does not help."""
+
+    def quoted(line: re.Match[str]) -> str:
+        # `[*.py, *.ts]` was meant as a list, and as one string it would mean something else.
+        is_list = line[2].startswith("[") and "*" in line[2]
+        if is_list or _parses(f"key: {line[2]}\n"):
+            return line[0]
+        return f"{line[1]}{json.dumps(line[2], ensure_ascii=False)}{line[3]}"
+
+    attempt = header if _parses(header) else _PLAIN_VALUE.sub(quoted, header)
+    return attempt if _parses(attempt) else header
+
+
+def _parses(header: str) -> bool:
+    try:
+        yaml12.parse(header)
+    except ParseError:
+        return False
+    return True
 
 
 def why_missing(text: str) -> tuple[str, str]:

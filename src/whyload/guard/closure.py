@@ -1,19 +1,15 @@
 """How big a piece of context really is: with its imports, and what it says to read first."""
 
-import re
 from collections.abc import Iterator, Mapping
 
 from whyload import paths
+from whyload.formats.blocks import ANY_BLOCK
 from whyload.guard.audit import TEXT_KINDS, Audit
 from whyload.load.pointers import Style, is_mandatory, pointed_at
 from whyload.model import Kind, Load, Part, Scenario, Step, StepKind, Tier, Trace
 
 Texts = dict[str, str]  # by file
 
-_MANAGED_BLOCK = re.compile(
-    r"<!-- ?([\w-]+):(?:begin|start)\b[^\n]*?-->(.*?)<!-- ?\1:end\b[^\n]*?-->",
-    re.DOTALL | re.IGNORECASE,
-)
 _WORST_FILES_TRACED = 3
 
 
@@ -76,7 +72,7 @@ def root_files(audit: Audit) -> Iterator[tuple[str, Texts]]:
 def managed_blocks(audit: Audit) -> Iterator[tuple[str, int, str]]:
     for path, _ in audit.reachable(*TEXT_KINDS):
         text = audit.text(path)
-        for block in _MANAGED_BLOCK.finditer(text) if "<!--" in text else ():
+        for block in ANY_BLOCK.finditer(text) if "<!--" in text else ():
             yield path, text.count("\n", 0, block.start()) + 1, block[2].strip()
 
 

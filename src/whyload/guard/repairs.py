@@ -22,7 +22,6 @@ from whyload.model import Kind
 from whyload.tree import READ_LIMIT, Entry
 
 _SCOPE_KEYS = ("paths", "applyTo", "globs")
-_PLAIN_VALUE = re.compile(r"(?m)^([\w-]+:[ \t]+|[ \t]*- +)([^\s\"'|>#&][^\r\n]*?)([ \t]*\r?)$")
 _GLUED_IMPORT = re.compile(r"(?<!\S)(@\S*?\w)([.,;:!?)\]}]+)(?!\S)")
 
 
@@ -79,7 +78,9 @@ def _resaved(audit: Audit, fault: Fault) -> Iterator[Repair]:
     edits: dict[str, Callable[[str], str]] = {
         "remove the byte order mark of": lambda text: text.removeprefix(frontmatter.BOM),
         "remove the blank lines that open": lambda text: re.sub(r"\A\s*\n(?=---)", "", text),
-        "quote the values that are not valid YAML in": _with_quotes,
+        "quote the values that are not valid YAML in": lambda text: _with_header(
+            text, frontmatter.requoted
+        ),
         "add the missing name to": lambda text: _with_name(text, path),
     }
 
@@ -105,24 +106,6 @@ def _fields(header: str) -> dict[str, object] | None:
         return dict(yaml12.parse(header).fields)
     except ParseError:
         return None
-
-
-def _with_quotes(text: str) -> str:
-    def quoted(line: re.Match[str]) -> str:
-        is_valid = _fields(f"key: {line[2]}\n") is not None
-        # `[*.py, *.ts]` was meant as a list, and as one string it would mean something else.
-        is_list = line[2].startswith("[") and line[1].startswith(_SCOPE_KEYS)
-        if is_valid or is_list:
-            return line[0]
-        return f"{line[1]}{json.dumps(line[2], ensure_ascii=False)}{line[3]}"
-
-    def repaired(header: str) -> str:
-        if _fields(header) is not None:
-            return header
-        attempt = _PLAIN_VALUE.sub(quoted, header)
-        return header if _fields(attempt) is None else attempt
-
-    return _with_header(text, repaired)
 
 
 def _with_name(text: str, path: str) -> str:

@@ -48,6 +48,7 @@ class Primitive(Struct, frozen=True, kw_only=True):
     globs: tuple[str, ...] = ()  # from the project root, each with a slash, none with braces
     is_manual: bool = False  # only the user may call it
     abilities: frozenset[Ability] | None = None  # None for all
+    other_tools: tuple[str, ...] = ()  # those that stand for no ability, as written
     fields: Mapping[str, Any] = {}
     files: Mapping[str, bytes] = {}  # a skill's folder; its SKILL.md is made if not among them
 
@@ -133,7 +134,8 @@ def list_item(file: str, keys: tuple[str, ...], value: Any, *losses: str) -> For
 def skill_folder(root: str, skill: Primitive, extra: Mapping[str, bytes] | None = None) -> Form:
     header = {"name": skill.name, "description": skill.description or skill.name}
     flags = {"disable-model-invocation": skill.is_manual or None}
-    made = {"SKILL.md": frontmatter.join(header | flags, skill.body).encode()}
+    rest = skill.fields if skill.kind is Kind.SKILL else {}
+    made = {"SKILL.md": frontmatter.join({**header, **flags, **rest}, skill.body).encode()}
     files = {**made, **(extra or {}), **skill.files}
     return Form(files={f"{root}/{skill.name}/{name}": data for name, data in files.items()})
 
@@ -141,14 +143,19 @@ def skill_folder(root: str, skill: Primitive, extra: Mapping[str, bytes] | None 
 def dropped(primitive: Primitive, *kept: str) -> list[str]:
     """The loss of the frontmatter keys other than `kept`, if there are any."""
     lost = [key for key in primitive.fields if key not in kept]
-    return [f"its frontmatter loses {series(lost)}"] if lost else []
+    losses = [f"its frontmatter loses {series(lost)}"] if lost else []
+    if any(tool not in kept for tool in primitive.other_tools):
+        losses.append("it loses the tools that have no counterpart here")
+    return losses
 
 
-def tool_names(agent: Primitive, names: Mapping[Ability, Iterable[str]]) -> list[str] | None:
+def tool_names(
+    agent: Primitive, names: Mapping[Ability, Iterable[str]], others: Iterable[str] = ()
+) -> list[str] | None:
     if agent.abilities is None:
         return None
     allowed = (ability for ability in Ability if ability in agent.abilities)
-    return list(dict.fromkeys(name for ability in allowed for name in names.get(ability, ())))
+    return [*dict.fromkeys(name for ability in allowed for name in names.get(ability, ())), *others]
 
 
 def hook_group(hook: Primitive, root: str, matcher: str | None, **more: Any) -> dict[str, Any]:

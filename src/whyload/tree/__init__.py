@@ -2,7 +2,7 @@
 
 from whyload.tree.base import READ_LIMIT, Entry, Tree
 from whyload.tree.disk import DiskTree
-from whyload.tree.memory import Link, MemoryTree
+from whyload.tree.memory import Executable, Link, MemoryTree
 from whyload.tree.revision import GitTree
 from whyload.tree.views import MaskedTree, OverlayTree
 
@@ -10,6 +10,7 @@ __all__ = [
     "READ_LIMIT",
     "DiskTree",
     "Entry",
+    "Executable",
     "GitTree",
     "Link",
     "MaskedTree",

@@ -54,6 +54,9 @@ class Tree(ABC):
         """Those of `files` that the repository at `root` is known to track."""
         return set()
 
+    def is_executable(self, path: str) -> bool:
+        return False
+
     def entry(self, path: str) -> Entry | None:
         """What is at `path` itself: a link counts as a link, even a dangling one."""
         folder = self.resolve(paths.parent(path))

@@ -40,6 +40,9 @@ class DiskTree(Tree):
     def raw_size(self, file: str) -> int:
         return os.path.getsize(file)
 
+    def is_executable(self, path: str) -> bool:
+        return self.is_file(path) and bool(os.stat(path).st_mode & stat.S_IXUSR)
+
     def tracked(self, root: str, files: Collection[str]) -> set[str]:
         try:
             listed = git(root, "ls-files", "-z")

@@ -14,6 +14,10 @@ class Link(Struct, frozen=True):
     target: str
 
 
+class Executable(bytes):
+    """The content of a file that is to be written with permission to run."""
+
+
 class IndexedTree(Tree):
     """A tree whose whole structure is known up front."""
 

@@ -2,7 +2,8 @@
 
 import errno
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 
 from whyload import paths
 from whyload.errors import WhyloadError
@@ -10,7 +11,7 @@ from whyload.tree.base import READ_LIMIT, Entry, Tree
 from whyload.tree.git import git
 from whyload.tree.memory import IndexedTree, MemoryTree
 
-_SUBMODULE = b"160000"
+_SUBMODULE, _EXECUTABLE = b"160000", b"100755"
 _ENTRY_OF_MODE = {b"120000": Entry.LINK, _SUBMODULE: Entry.FOLDER}
 
 
@@ -21,18 +22,25 @@ class GitTree(IndexedTree):
     files and submodules, since a checkout of the revision would leave them as they are.
     """
 
-    def __init__(self, root: str, revision: str, outside: Tree | None = None) -> None:
+    def __init__(
+        self, root: str, revision: str, outside: Tree | None = None, *, bare: str | None = None
+    ) -> None:
+        """With `bare`, the files come from that repository and merely appear at `root`."""
         self._root = root
+        self._git = partial(git, bare or root, bare=bool(bare))
+        self._executable: set[str] = set()
         self._outside = outside or MemoryTree({}, [root])
         self._blobs: dict[str, tuple[bytes, int]] = {}
         self._contents: dict[bytes, bytes] = {}
         self._borrowed: set[str] = set()
         entries = [(paths.child(root, ".git"), Entry.FOLDER)]
-        for record in _list_revision(root, revision):
+        for record in _list_revision(self._git, root, revision):
             details, _, name = record.partition(b"\t")
             mode, _, blob, size = details.split()
             path = paths.child(root, os.fsdecode(name))
             entries.append((path, _ENTRY_OF_MODE.get(mode, Entry.FILE)))
+            if mode == _EXECUTABLE:
+                self._executable.add(path)
             if mode == _SUBMODULE:
                 self._borrowed.add(path)
             else:
@@ -78,6 +86,15 @@ class GitTree(IndexedTree):
     def tracked(self, root: str, files: Collection[str]) -> set[str]:
         return {file for file in files if file in self._blobs}
 
+    def is_executable(self, path: str) -> bool:
+        return self.resolve(path) in self._executable
+
+    def prefetch(self, files: Iterable[str]) -> None:
+        """Read many files with one start of git."""
+        sized = (self._blobs[file] for file in files if file in self._blobs)
+        if blobs := {blob for blob, size in sized if size <= READ_LIMIT} - self._contents.keys():
+            self._fetch(blobs)
+
     def _likely_next(self, file: str) -> set[bytes]:
         """Small blobs of the same name or folder. Starting git costs more than reading them."""
         ending, folder = "/" + paths.name(file), paths.parent(file)
@@ -87,7 +104,7 @@ class GitTree(IndexedTree):
         return {blob for blob, size in sized if 0 < size < 65_536} - self._contents.keys()
 
     def _fetch(self, blobs: set[bytes]) -> None:
-        output = git(self._root, "cat-file", "--batch", stdin=b"\n".join([*blobs, b""]))
+        output = self._git("cat-file", "--batch", stdin=b"\n".join([*blobs, b""]))
         position = 0
         while position < len(output):
             start = output.index(b"\n", position) + 1
@@ -98,13 +115,12 @@ class GitTree(IndexedTree):
             position = start + int(size) + 1
 
 
-def _list_revision(root: str, revision: str) -> list[bytes]:
+def _list_revision(run: Callable[..., bytes], root: str, revision: str) -> list[bytes]:
     try:
-        tree = git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+        listed = run("ls-tree", "-r", "-z", "--long", "--full-tree", "--end-of-options", revision)
     except WhyloadError as error:
         hint = error.hint or "name a commit, branch or tag; a shallow clone may have to fetch it"
         raise WhyloadError(f"cannot read revision {revision!r} in {root}: {error}", hint) from error
-    listed = git(root, "ls-tree", "-r", "-z", "--long", "--full-tree", tree.decode().strip())
     return listed.split(b"\0")[:-1]
 
 

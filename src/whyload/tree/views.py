@@ -37,6 +37,9 @@ class MaskedTree(Tree):
     def raw_size(self, file: str) -> int:
         return self._base.raw_size(file)
 
+    def is_executable(self, path: str) -> bool:
+        return self._base.is_executable(path)
+
     def tracked(self, root: str, files: Collection[str]) -> set[str]:
         return self._base.tracked(root, files)
 
@@ -74,6 +77,9 @@ class OverlayTree(Tree):
 
     def raw_size(self, file: str) -> int:
         return self._holder(file).raw_size(file)
+
+    def is_executable(self, path: str) -> bool:
+        return self._base.is_executable(path)
 
     def tracked(self, root: str, files: Collection[str]) -> set[str]:
         return self._base.tracked(root, files)

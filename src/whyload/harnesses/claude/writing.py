@@ -53,11 +53,12 @@ def _model(primitive: Primitive) -> dict[str, str]:
 
 
 def _agent(agent: Primitive) -> Form:
-    tools = write.tool_names(agent, _TOOLS)
+    own = [tool for tool in agent.other_tools if tool[0].isupper() or tool.startswith("mcp__")]
+    tools = write.tool_names(agent, _TOOLS, own)
     kept = _model(agent) | agent.kept(*_AGENT_KEYS)
     header = {"name": agent.name, "description": agent.description, "tools": tools, **kept}
     return write.page(
-        f".claude/agents/{agent.name}.md", header, agent.body, *write.dropped(agent, *kept)
+        f".claude/agents/{agent.name}.md", header, agent.body, *write.dropped(agent, *kept, *own)
     )
 
 

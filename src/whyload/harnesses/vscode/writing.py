@@ -33,10 +33,12 @@ def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
     elif kind is Kind.SKILL:
         yield from (write.skill_folder(f"{top}/skills", primitive) for top in (".agents", home))
     elif kind is Kind.AGENT:
-        tools = write.tool_names(primitive, _TOOLS)
+        tools = write.tool_names(primitive, _TOOLS, primitive.other_tools)
         about = {"name": name, "description": primitive.description, "tools": tools}
         path = f"{home}/agents/{name}.agent.md"
-        yield write.page(path, about, primitive.body, *write.dropped(primitive))
+        yield write.page(
+            path, about, primitive.body, *write.dropped(primitive, *primitive.other_tools)
+        )
     elif kind is Kind.HOOK and primitive.fields["event"] in _EVENTS:
         yield _hook(primitive, f"{home}/hooks/whyload-editor.json", "$HOME" if personal else ".")
     elif kind is Kind.PROMPT and not personal:

@@ -1,0 +1,113 @@
+"""A marked stretch of a Markdown file that whyload owns. The rest of the file is the user's.
+
+    <!-- NAME:begin v1 HASH -->
+    text
+    <!-- NAME:end -->
+
+The hash is of the text, so a clone can tell an edited block without any other record.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from whyload.errors import ParseError
+from whyload.formats.frontmatter import BOM
+from whyload.formats.outline import prose_lines
+
+FORMAT_VERSION = 1
+# Any tool's block, for measuring and for leaving alone.
+ANY_BLOCK = re.compile(
+    r"<!-- ?([\w-]+):(?:begin|start)\b[^\n]*?-->(.*?)<!-- ?\1:end\b[^\n]*?-->",
+    re.DOTALL | re.IGNORECASE,
+)
+
+
+class Found(Struct, frozen=True):
+    start: int
+    end: int  # past the closing marker's line end
+    line: int
+    text: str
+    is_edited: bool
+
+
+def find(text: str, name: str) -> Found | None:
+    """Raises ParseError for markers that are repeated, nested or unclosed."""
+    markers = list(_markers(text, name))
+    if not markers:
+        return None
+    for (line, marker), expected in zip(markers, ("begin", "end", None), strict=False):
+        if marker["side"] != expected:
+            raise _bad(
+                f"a {name}:{marker['side']} marker is repeated, nested or out of order", line
+            )
+    if len(markers) == 1:
+        raise _bad(f"the {name}:begin marker is never closed", markers[0][0])
+    (line, opening), (_, closing) = markers
+    version, _, digest = opening["rest"].strip().partition(" ")
+    if re.fullmatch(r"v\d+", version) and version != f"v{FORMAT_VERSION}":
+        raise ParseError(f"the block has the unknown format {version}", line, "upgrade whyload")
+    inner = text[opening.end() : closing.start()].replace("\r\n", "\n")
+    return Found(opening.start(), closing.end(), line, inner, digest != _hash(inner))
+
+
+def with_block(text: str, name: str, content: str) -> str:
+    """`text` with its block replaced, or added at the end."""
+    found, end = find(text, name), "\r\n" if "\r\n" in text else "\n"
+    inner = (
+        re.sub(rf"<(?=!--\s*{re.escape(name)}:)", "&lt;", content.replace("\r\n", "\n")).strip("\n")
+        + "\n"
+    )
+    if found and not found.is_edited and _hash(found.text) == _hash(inner):
+        return text
+    block = f"<!-- {name}:begin v{FORMAT_VERSION} {_hash(inner)} -->\n{inner}<!-- {name}:end -->"
+    block = block.replace("\n", end)
+    if found:
+        return (
+            text[: found.start]
+            + block
+            + (end if text[found.end - 1] == "\n" else "")
+            + text[found.end :]
+        )
+    if not text.removeprefix(BOM):
+        return text + block + end
+    # A file with no last line end gets none now, so that removal can restore it exactly.
+    added = text + end + block + end if text.endswith("\n") else text + end * 2 + block
+    if find(added, name) is None:
+        raise ParseError("it ends inside a code fence", None, "close the fence, then run again")
+    return added
+
+
+def without_block(text: str, name: str) -> str:
+    found = find(text, name)
+    if found is None:
+        return text
+    gap = r"(?:\r?\n){1,2}\Z" if text[found.end - 1] != "\n" else r"(?<=\n)\r?\n\Z"
+    before = text[: found.start]
+    is_last = not text[found.end :].strip() or text[found.end :].startswith(("\n", "\r\n"))
+    return (re.sub(gap, "", before) if is_last else before) + text[found.end :]
+
+
+def _markers(text: str, name: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """Those in fenced code are examples. A fence that a block leaves open ends with the block."""
+    pattern = (
+        rf"(?m)(?:^|(?<={BOM}))[ \t]*<!-- ?{re.escape(name)}:"
+        r"(?P<side>begin|end)\b(?P<rest>[^\n]*?)-->[ \t\r]*(?:\n|\Z)"
+    )
+    is_inside, outside_from = False, 0
+    for marker in re.finditer(pattern, text) if f"{name}:" in text else ():
+        lead = text[outside_from : marker.start()]
+        if is_inside or lead.count("\n") + 1 in dict(prose_lines(lead + "x")):
+            yield text.count("\n", 0, marker.start()) + 1, marker
+            is_inside, outside_from = marker["side"] == "begin", marker.end()
+
+
+def _hash(inner: str) -> str:
+    """Blank lines and spaces do not count, since formatters and editors move them."""
+    return hashlib.sha256(" ".join(inner.split()).encode(errors="replace")).hexdigest()[:8]
+
+
+def _bad(message: str, line: int) -> ParseError:
+    return ParseError(message, line, "leave one begin and one end marker, or remove them all")

@@ -1,0 +1,112 @@
+"""YAML that people maintain: values as written, with their lines, and edits that keep the rest."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+from yaml import MappingNode, Node, ScalarNode, SequenceNode
+
+from whyload.errors import ParseError
+from whyload.formats import yaml12
+from whyload.formats.frontmatter import BOM
+
+
+def compose(text: str) -> Node | None:
+    """Raises ParseError. Positions count from after a byte order mark."""
+    plain = text.removeprefix(BOM)
+    yaml12.parse(plain)  # for its limits and its errors
+    node: Node | None = yaml.compose(plain, Loader=yaml.CBaseLoader)
+    return node
+
+
+def plain(node: Node | None) -> Any:
+    """Every scalar is a string, so that `ref: 1.10` stays 1.10. An empty one is None."""
+    if isinstance(node, MappingNode):
+        return {str(key.value): plain(value) for key, value in node.value}
+    if isinstance(node, SequenceNode):
+        return [plain(item) for item in node.value]
+    is_null = node is None or (not node.style and node.value in ("", "~", "null"))  # type: ignore[attr-defined]
+    return None if node is None or is_null else node.value
+
+
+def under(node: Node | None, *keys: str) -> Node | None:
+    for key in keys:
+        pairs = node.value if isinstance(node, MappingNode) else []
+        node = next((value for name, value in reversed(pairs) if name.value == key), None)
+    return node
+
+
+def line(node: Node) -> int:
+    return int(node.start_mark.line) + 1
+
+
+def append(text: str, keys: Sequence[str], item: str) -> str:
+    """Add `item`, one line of YAML, to the list under `keys`, making what is missing."""
+    bom, body = _parted(text)
+    root, end = compose(body), "\r\n" if "\r\n" in body else "\n"
+    depth = max(n for n in range(len(keys) + 1) if n == 0 or under(root, *keys[:n]) is not None)
+    node, missing = under(root, *keys[:depth]), keys[depth:]
+    if node is not None and getattr(node, "flow_style", False) and node.value:
+        position = node.value[-1][1].end_mark.index if missing else node.value[-1].end_mark.index
+        new = "".join(f"{key}: {{" for key in missing)[:-1] + "[" if missing else ""
+        new += item + ("]" + "}" * (len(missing) - 1) if missing else "")
+        return _checked(f"{bom}{body[:position]}, {new}{body[position:]}", keys)
+    if node is not None and plain(node):
+        position, indent = _end_of_line(body, _last_position(node)), node.start_mark.column
+    else:
+        body, position, indent = _opened(body, node)
+    lines = [f"{' ' * (indent + 2 * n)}{key}:" for n, key in enumerate(missing)]
+    lines.append(f"{' ' * (indent + 2 * len(missing))}- {item}")
+    lead = end if position and body[position - 1] != "\n" else ""
+    return _checked(f"{bom}{body[:position]}{lead}{end.join(lines)}{end}{body[position:]}", keys)
+
+
+def remove(text: str, keys: Sequence[str], index: int) -> str:
+    bom, body = _parted(text)
+    node = under(compose(body), *keys)
+    assert isinstance(node, SequenceNode)
+    item = node.value[index]
+    start, stop = item.start_mark.index, item.end_mark.index
+    if not node.flow_style:
+        start = body.rfind("\n", 0, body.rfind("-", 0, start)) + 1
+        stop = _end_of_line(body, _last_position(item))
+    elif index:
+        start = node.value[index - 1].end_mark.index
+    else:
+        stop += len(found[0]) if (found := re.match(r"\s*,\s*", body[stop:])) else 0
+    return _checked(bom + body[:start] + body[stop:], keys)
+
+
+def _parted(text: str) -> tuple[str, str]:
+    return (BOM, text[1:]) if text.startswith(BOM) else ("", text)
+
+
+def _opened(body: str, node: Node | None) -> tuple[str, int, int]:
+    """Clear an empty value such as `[]`, and say where and how deep its content goes."""
+    if node is None:
+        return body, len(body), 0
+    start = len(body[: node.start_mark.index].rstrip(" "))
+    body = body[:start] + body[node.end_mark.index :]
+    key_line = body[body.rfind("\n", 0, start) + 1 : start]
+    return body, _end_of_line(body, start), len(key_line) - len(key_line.lstrip()) + 2
+
+
+def _last_position(node: Node) -> int:
+    """Where a node's own text ends: a block's end mark lies past the comments that follow it."""
+    while not isinstance(node, ScalarNode) and not node.flow_style:  # type: ignore[attr-defined]
+        node = node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1]
+    return int(node.end_mark.index) - 1
+
+
+def _end_of_line(body: str, position: int) -> int:
+    return body.find("\n", position) + 1 or len(body)
+
+
+def _checked(text: str, keys: Sequence[str]) -> str:
+    try:
+        if isinstance(plain(under(compose(text), *keys)), list | None):
+            return text
+    except ParseError:
+        pass
+    raise ParseError(f"{'.'.join(keys)} is written in a way that whyload cannot edit")

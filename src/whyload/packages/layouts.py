@@ -1,0 +1,148 @@
+"""Find the files that define a package's primitives, in whichever layout it has."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.formats.settings import Table, parse_json, strings, table_at
+from whyload.load.classify import SKILL_FILE
+from whyload.model import Kind
+from whyload.packages.manifest import blaming, decoded
+from whyload.packages.package import PROJECT, Package
+
+_PLUGIN_FOLDERS = ("", ".github/plugin", ".claude-plugin", ".cursor-plugin")
+_KIND_OF_ENDING = {
+    ".instructions.md": Kind.RULE,
+    ".prompt.md": Kind.PROMPT,
+    ".agent.md": Kind.AGENT,
+    ".chatmode.md": Kind.AGENT,
+}
+
+
+class Definition(Struct, frozen=True):
+    kind: Kind
+    path: str
+    table: Table | None = None  # hooks or servers that stand in a plugin's manifest
+    is_command: bool = False  # a plugin's, which the model may call too
+
+
+class Finder:
+    def __init__(self, package: Package) -> None:
+        self._package, self._tree, self._folder = package, package.tree, package.folder
+        self.missing: list[str] = []  # what a plugin's manifest names in vain
+
+    def definitions(self) -> list[Definition]:
+        return list({(d.kind, self._tree.resolve(d.path)): d for d in self._all()}.values())
+
+    def _all(self) -> Iterator[Definition]:
+        package = self._package
+        if package.file:
+            yield from self._by_ending([package.file], *_KIND_OF_ENDING)
+            yield from (
+                self._skills(package.folder) if paths.name(package.file) == SKILL_FILE else ()
+            )
+            return
+        yield from self._apm_folder()
+        if package.id == PROJECT:
+            return
+        has_apm_folder = self._tree.is_folder(self._at(".apm"))
+        plugins = (self._at(f"{folder}/plugin.json".lstrip("/")) for folder in _PLUGIN_FOLDERS)
+        plugin = next(filter(package.holds, plugins), None)
+        if not has_apm_folder and (plugin or self._tree.is_folder(self._at(".claude-plugin"))):
+            yield from self._plugin(plugin)
+            return
+        is_skill = self._skill_file(self._folder) is not None
+        yield from self._skills(self._folder if is_skill else self._at("skills"))
+        if has_apm_folder or not is_skill:
+            yield from self._by_ending(self._files(self._folder, 0), ".prompt.md", ".agent.md")
+            yield from self._of_kind(Kind.HOOK, self._at("hooks"), ".json", 0)
+
+    def _at(self, name: str) -> str:
+        return paths.join(self._folder, name)
+
+    def _apm_folder(self) -> Iterator[Definition]:
+        yield from self._of_kind(Kind.RULE, self._at(".apm/instructions"), ".md")
+        yield from self._skills(self._at(".apm/skills"))
+        yield from self._of_kind(Kind.PROMPT, self._at(".apm/prompts"), ".md")
+        yield from self._of_kind(Kind.AGENT, self._at(".apm/agents"), ".md")
+        yield from self._of_kind(Kind.AGENT, self._at(".apm/chatmodes"), ".md")
+        yield from self._of_kind(Kind.HOOK, self._at(".apm/hooks"), ".json", 0)
+
+    def _files(self, folder: str, depth: int) -> list[str]:
+        if not paths.is_within(self._tree.resolve(folder) or "", self._package.bound):
+            return []
+        return sorted(self._tree.walk(folder, depth=depth, hidden=False, links=False))
+
+    def _of_kind(self, kind: Kind, place: str, suffix: str, depth: int = 8) -> Iterator[Definition]:
+        for path in [place] if self._tree.is_file(place) else self._files(place, depth):
+            if path.lower().endswith(suffix) and paths.stem(path).lower() != "readme":
+                yield Definition(kind, path)
+
+    def _by_ending(self, files: list[str], *endings: str) -> Iterator[Definition]:
+        for path in files:
+            yield from (
+                Definition(_KIND_OF_ENDING[e], path) for e in endings if path.lower().endswith(e)
+            )
+
+    def _skill_file(self, folder: str) -> str | None:
+        names = (
+            name
+            for name in sorted(self._tree.listing(folder))
+            if name.upper() == SKILL_FILE.upper()
+        )
+        return next((paths.child(folder, name) for name in names), None)
+
+    def _skills(self, folder: str, depth: int = 3) -> Iterator[Definition]:
+        """The folder itself if it is a skill, or else the skills in it, grouped or not."""
+        if file := self._skill_file(folder):
+            yield Definition(Kind.SKILL, file)
+        elif depth and paths.is_within(self._tree.resolve(folder) or "", self._package.bound):
+            for name in sorted(self._tree.listing(folder)):
+                yield from self._skills(paths.child(folder, name), depth - 1)
+
+    def _plugin(self, path: str | None) -> Iterator[Definition]:
+        fields = self._plugin_fields(path) if path else {}
+        for place in self._places(fields, "skills", "skills"):
+            yield from self._skills(place)
+        if "skills" not in fields and not self._tree.exists(self._at("skills")):
+            yield from self._skills(self._folder, depth=0)
+        for place in self._places(fields, "agents", "agents"):
+            yield from self._of_kind(Kind.AGENT, place, ".md")
+        for place in self._places(fields, "commands", "commands"):
+            commands = self._of_kind(Kind.PROMPT, place, ".md")
+            yield from (Definition(Kind.PROMPT, found.path, is_command=True) for found in commands)
+        for kind, key, *usual in (
+            (Kind.HOOK, "hooks", "hooks/hooks.json", "hooks.json"),
+            (Kind.MCP, "mcpServers", ".mcp.json", "mcp.json"),
+        ):
+            if path and isinstance(fields.get(key), dict):
+                yield Definition(kind, path, fields[key])
+            else:
+                for place in self._places(fields, key, *usual):
+                    yield from self._of_kind(kind, place, ".json", 0)
+
+    def _plugin_fields(self, path: str) -> Table:
+        label = self._package.label(path)
+        text = decoded(self._package.read(path), label)
+        with blaming(label):
+            fields = parse_json(text)
+        # The agent-plugins.org schema has no keys for content, so authors list it in an extension.
+        extended = (table_at(inner) for inner in table_at(fields, "extensions").values())
+        return {key: value for table in (*extended, fields) for key, value in table.items()}
+
+    def _places(self, fields: dict[str, Any], key: str, *usual: str) -> Iterator[str]:
+        if key not in fields:
+            yield from (self._at(name) for name in usual)
+        for written in strings(fields.get(key)):
+            # A collection may keep what its plugins list at its root, and copy it in on release.
+            names = (written, written.removesuffix(".md") + ".agent.md")
+            options = (
+                paths.join(base, n) for base in (self._folder, self._package.bound) for n in names
+            )
+            inside = (path for path in options if paths.is_within(path, self._package.bound))
+            if found := next(filter(self._tree.exists, inside), None):
+                yield found
+            else:
+                self.missing.append(written)

@@ -1,0 +1,47 @@
+"""Files that sit in a package's folders and are no part of what it means to ship."""
+
+import re
+
+_SECRET = re.compile(
+    r"\.env(?!.*\.(example|sample|template|dist)$)([._-].*)?|.*\.env|\.envrc|\.netrc|\.npmrc|\.pypirc"
+    r"|id_(rsa|ed25519|ecdsa)|.*\.(pem|p12|pfx)"
+)
+_SCRATCH = re.compile(r"\.?scratch.*|.*\.(scratch|local|draft)\.\w+|.*\.(bak|orig|swp|tmp|log)|.*~")
+_NOTES = ("notes.md", "todo.md")  # only at the top: deeper down they are references
+_CLUTTER = {".git", ".ds_store", "thumbs.db", "__pycache__", "node_modules", ".venv", "apm_modules"}
+_PACKAGING = {"apm.yml", "apm.lock.yaml", "whyload.lock", "whyload.toml", ".apm-pin"}
+_FOLDERS = {
+    "evals": ("evals", "eval", "evaluations"),
+    "fixtures": ("fixtures", "__fixtures__", "test-fixtures", "test_fixtures", "testdata"),
+    "tests": ("tests", "test", "__tests__"),
+    "scratch notes": ("scratch", ".scratch", "tmp", "drafts"),
+}
+# Each of these would load by itself once it stood in the consumer's project.
+_CONTEXT = {"agents.md", "claude.md", "claude.local.md", "gemini.md", "skill.md"}
+
+SECRET, CLUTTER = "secrets", "clutter"
+
+
+def why_left_out(name: str) -> str | None:
+    """`name` is a path from the folder that is being shipped."""
+    *folders, file = name.lower().split("/")
+    if _CLUTTER.intersection([*folders, file]) or (not folders and file in _PACKAGING):
+        return CLUTTER
+    if _SECRET.fullmatch(file):
+        return SECRET
+    for what, names in _FOLDERS.items():
+        if any(folder in names for folder in folders):
+            return what
+    if _SCRATCH.fullmatch(file) or (not folders and file in _NOTES):
+        return "scratch notes"
+    if folders and folders[0].startswith("."):
+        return "the repository's own settings"
+    return "context files of its own" if file in _CONTEXT else None
+
+
+def is_portable(name: str) -> bool:
+    """Whether a relative path stays in its folder on every platform, and can be stored as text."""
+    is_plain = not re.search(r"[\0-\x1f\\:\ud800-\udfff]", name)
+    return is_plain and all(
+        part.rstrip(". ").lower() not in ("", ".git", "git~1") for part in name.split("/")
+    )

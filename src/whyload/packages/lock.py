@@ -1,0 +1,126 @@
+"""whyload.lock: the pinned closure, and which bytes of the project are whyload's."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from whyload.errors import ParseError, WhyloadError
+from whyload.formats.settings import parse_toml
+
+FILE_NAME = "whyload.lock"
+FORMAT_VERSION = 1
+HASH_LENGTH = 16  # enough to notice an edit; `content` is what guards against tampering
+
+_HEADER = "# Written by whyload install. Commit it, and do not edit it."
+_Path = Annotated[str, Meta(pattern=r"^(?!/|(.*/)?\.\.(/|$))[^\\\x00]+$")]
+_Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}$")]
+
+
+class _Table(Struct, frozen=True, kw_only=True, rename="kebab", omit_defaults=True):
+    pass
+
+
+class LockedPackage(_Table, frozen=True, kw_only=True):
+    url: str | None = None
+    tag: str | None = None
+    commit: _Commit | None = None
+    content: str | None = None
+    dev: bool = False
+    always_tokens: int = 0
+    requires: dict[str, str] = {}  # each package that it names, and the ref
+    allowed: str | None = None  # the hash of the hooks and servers that the user agreed to
+    needs: tuple[str, ...] = ()  # files and skills that it refers to and does not declare
+
+
+class OwnedSetting(_Table, frozen=True, kw_only=True):
+    owner: str
+    file: _Path
+    keys: Annotated[tuple[str, ...], Meta(min_length=1)]
+    item: bool = False
+    hash: str
+
+
+class Spot(_Table, frozen=True, kw_only=True):
+    """A file, or a key in one."""
+
+    file: _Path
+    keys: tuple[str, ...] = ()
+
+
+class Lock(_Table, frozen=True, kw_only=True):
+    version: int
+    targets: tuple[str, ...] = ()
+    inputs: str | None = None  # the hash of what apm.yml and the overrides ask for
+    blocks: tuple[Spot, ...] = ()
+    settings: tuple[OwnedSetting, ...] = ()
+    made: tuple[Spot, ...] = ()  # shared files and tables that go again once they are empty
+    packages: dict[str, LockedPackage] = {}
+    files: dict[str, dict[_Path, str]] = {}  # by owner: the hash of each file
+
+    def owned_files(self) -> Iterator[tuple[str, str, str]]:
+        """Owner, path and hash."""
+        for owner, files in self.files.items():
+            yield from ((owner, name, digest) for name, digest in files.items())
+
+
+EMPTY = Lock(version=FORMAT_VERSION)
+
+
+def hash_of(data: bytes) -> str:
+    """Git may check text out with CRLF, and that is no edit."""
+    return hashlib.sha256(data if b"\0" in data else data.replace(b"\r\n", b"\n")).hexdigest()[
+        :HASH_LENGTH
+    ]
+
+
+def hash_of_value(value: Any) -> str:
+    return hash_of(json.dumps(value, sort_keys=True, default=str).encode())
+
+
+def parse_lock(text: str) -> Lock:
+    hint = "restore it from git; after a merge, take either side and run `whyload install`"
+    if re.search(r"(?m)^<{7} ", text):
+        raise WhyloadError(f"{FILE_NAME} has merge conflict markers", hint)
+    try:
+        table = parse_toml(text)
+        if table.get("version") != FORMAT_VERSION:
+            message = f"{FILE_NAME} has the unknown format version {table.get('version')!r}"
+            raise WhyloadError(message, f"this whyload reads version {FORMAT_VERSION}; upgrade it")
+        return msgspec.convert(table, Lock)
+    except ParseError as error:
+        raise WhyloadError(f"{FILE_NAME}:{error.line or 1}: {error}", hint) from error
+    except msgspec.ValidationError as error:
+        raise WhyloadError(f"{FILE_NAME}: {error}", hint) from error
+
+
+def render(lock: Lock) -> str:
+    """Sorted, one fact a line: a diff is short, and the same inputs give the same bytes."""
+    table = msgspec.to_builtins(lock)
+    sections = {name: table.pop(name, {}) for name in ("packages", "files")}
+    spots = {name: table.pop(name) for name in ("blocks", "settings", "made") if name in table}
+    lines = [_HEADER, *_pairs(table)]
+    for name, package in sorted(sections["packages"].items()):
+        requires = sorted(package.pop("requires", {}).items())
+        lines += ["", f"[packages.{_value(name)}]", *_pairs(package)]
+        lines += [f"requires.{_value(inner)} = {_value(ref)}" for inner, ref in requires]
+    for name, rows in spots.items():
+        for row in sorted(rows, key=_value):
+            lines += ["", f"[[{name}]]", *_pairs(row)]
+    for owner, files in sorted(sections["files"].items()):
+        lines += ["", f"[files.{_value(owner)}]"]
+        lines += [f"{_value(name)} = {_value(digest)}" for name, digest in sorted(files.items())]
+    return "\n".join(lines) + "\n"
+
+
+def _pairs(table: dict[str, Any]) -> list[str]:
+    return [f"{key} = {_value(value)}" for key, value in table.items()]
+
+
+def _value(value: Any) -> str:
+    """JSON's strings, numbers, booleans and lists are TOML's, but for the delete character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,115 @@
+"""Read a Markdown source as a primitive, taking it as its author meant it."""
+
+import re
+import unicodedata
+from typing import Any
+
+from whyload.errors import ParseError, WhyloadError
+from whyload.formats import frontmatter
+from whyload.formats.globs import check_limits, from_root, split_commas
+from whyload.formats.outline import prose_lines
+from whyload.formats.settings import strings
+from whyload.model import Kind
+from whyload.session.forms import Ability, Primitive
+from whyload.wording import clip
+
+LONGEST_DESCRIPTION = 1024  # agentskills.io/specification
+
+# The names that package authors use, which are Claude Code's and Copilot's.
+_TOOLS = {
+    Ability.READ: "read view ls readfile read_file notebookread codebase",
+    Ability.SEARCH: "search grep glob codebase usages filesearch textsearch searchresults",
+    Ability.EDIT: "edit write multiedit create editfiles createfile notebookedit new",
+    Ability.SHELL: "bash shell execute powershell runcommands runinterminal terminalcommand",
+    Ability.WEB: "web fetch webfetch websearch",
+    Ability.DELEGATE: "agent task custom-agent runsubagent",
+}
+
+
+def portable_name(name: str) -> str:
+    """A name that is safe as a file name, and that every harness takes."""
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    plain = re.sub(r"[^a-z0-9_]+", "-", letters.lower()).strip("-_")[:64]
+    return plain or "u" + name.encode(errors="replace").hex()[:24]
+
+
+def parted(text: str) -> tuple[dict[str, Any], str, bool]:
+    """Fields and body, and whether the strictest harness would have read the same."""
+    tidy = re.sub(r"\A\s*\n(?=---)", "", text.removeprefix(frontmatter.BOM)).replace("\r\n", "\n")
+    page = frontmatter.split(tidy)
+    try:
+        return page.parse().fields, page.body, text.startswith("---")
+    except ParseError:
+        return (
+            frontmatter.parse_header(frontmatter.requoted(page.header or "")).fields,
+            page.body,
+            False,
+        )
+
+
+def read_page(kind: Kind, name: str, text: str, *, is_command: bool = False) -> Primitive:
+    fields, body, _ = parted(text)
+    fields = {key: value for key, value in fields.items() if value is not None and key != "name"}
+    description = " ".join(str(fields.pop("description", "")).split())
+    is_hidden = str(fields.pop("disable-model-invocation", "")).lower() in ("true", "yes")
+    extra: dict[str, Any] = {}
+    if kind is Kind.RULE:
+        extra["globs"] = _globs(fields.pop("applyTo", None) or fields.pop("paths", None))
+        kind = Kind.RULE if extra["globs"] else Kind.INSTRUCTION
+    elif kind is Kind.AGENT:
+        extra["abilities"], extra["other_tools"] = _abilities(fields.pop("tools", None))
+    elif kind is Kind.PROMPT:
+        fields.pop("input", None)  # the body's ${input:…} marks say the same
+        extra["is_manual"] = is_hidden or not is_command
+    else:
+        extra["is_manual"] = is_hidden
+    if kind in (Kind.SKILL, Kind.AGENT, Kind.PROMPT):
+        description = description or _first_line(body) or name
+    if kind is Kind.SKILL and len(description) > LONGEST_DESCRIPTION:
+        description, _, rest = description[:LONGEST_DESCRIPTION].rpartition(" ")[0], "", description
+        fields["when_to_use"] = (
+            f"{rest[len(description) :]} {fields.get('when_to_use', '')}".strip()
+        )
+    return Primitive(
+        kind=kind, name=name, body=body, description=description, fields=fields, **extra
+    )
+
+
+def is_pristine(skill: Primitive, text: str) -> bool:
+    """Whether a SKILL.md can be installed byte for byte."""
+    fields, _, is_strict = parted(text)
+    description = fields.get("description")
+    is_described = (
+        isinstance(description, str) and 0 < len(description.strip()) <= LONGEST_DESCRIPTION
+    )
+    return is_strict and is_described and fields.get("name") == skill.name
+
+
+def _globs(value: object) -> tuple[str, ...]:
+    if value is not None and not strings(value) and value != []:
+        raise WhyloadError("applyTo is neither text nor a list of text", "quote its patterns")
+    globs = from_root(strings(value))
+    for glob in globs:
+        check_limits(glob)
+        if re.search(r"[\0-\x1f]|(^|/)\.\.(/|$)|(^|/)!", glob):
+            hint = "a pattern names files inside the project, with no .. and no !"
+            raise WhyloadError(f"{glob!r} means something different to each harness", hint)
+    return globs
+
+
+def _abilities(value: object) -> tuple[frozenset[Ability] | None, tuple[str, ...]]:
+    names = [name.strip() for text in strings(value) for name in split_commas(text, "()")]
+    if not isinstance(value, str | list) or "*" in names:
+        return None, ()
+    known = {
+        name: {a for a, words in _TOOLS.items() if name.lower().rpartition("/")[2] in words.split()}
+        for name in names
+        if name.lower().partition("/")[0] in " ".join(_TOOLS.values()).split()
+    }
+    abilities = frozenset(ability for found in known.values() for ability in found)
+    return abilities, tuple(name for name in names if name and not known.get(name))
+
+
+def _first_line(body: str) -> str:
+    lines = (line.strip("# \t") for _, line in prose_lines(body))
+    return clip(next(filter(None, lines), ""), 200)

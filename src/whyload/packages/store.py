@@ -1,0 +1,172 @@
+"""Commits of remote repositories, fetched with the user's own git into a shared cache.
+
+Each commit is a bare repository of its own, built aside and renamed into place. It never changes
+afterwards, so processes need no lock and a killed fetch leaves nothing half done.
+"""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+from whyload.errors import WhyloadError
+from whyload.tree import GitTree
+from whyload.tree.git import git
+
+ROOT = "/package"  # where a fetched repository's files appear in its tree
+# No housekeeping after a fetch, and no endless wait on a stalled server.
+_SETTINGS = ("gc.auto=0", "maintenance.auto=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=60")
+_UNREACHABLE = "check the name and your git credentials; --offline uses the cache alone"
+
+T = TypeVar("T")
+
+
+class Refs(Struct, frozen=True):
+    """Commits by name."""
+
+    head: str | None
+    branches: dict[str, str]
+    tags: dict[str, str]
+
+
+class Once:
+    """Computes each key once, whichever thread asks first, and remembers failures too."""
+
+    def __init__(self) -> None:
+        self._locks: dict[Hashable, threading.Lock] = {}
+        self._results: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._results:
+                try:
+                    self._results[key] = compute()
+                except WhyloadError as error:
+                    self._results[key] = error
+        result: T = self._results[key]
+        if isinstance(result, WhyloadError):
+            raise result
+        return result
+
+
+class Store:
+    def __init__(self, cache: str, *, offline: bool = False) -> None:
+        self._folder, self.offline = Path(cache, "git-v1"), offline
+        self._once = Once()
+
+    def refs(self, url: str) -> Refs:
+        return self._once.get(url, lambda: self._listed(url))
+
+    def tree(self, url: str, commit: str) -> GitTree:
+        return self._once.get((url, commit), lambda: self._opened(url, commit))
+
+    def full_name(self, url: str, short: str) -> str:
+        """The commit that an abbreviation stands for."""
+        refs = self.refs(url)
+        cached = (path.name for path in self._home(url).glob(f"{short}*"))
+        known = {*refs.branches.values(), *refs.tags.values(), *cached}
+        if len(found := [commit for commit in known if commit.startswith(short)]) == 1:
+            return found[0]
+        return self._once.get((url, "short", short), lambda: self._fetch(url, short))
+
+    def forget(self, url: str, commit: str) -> None:
+        shutil.rmtree(self._home(url) / commit, ignore_errors=True)
+
+    def _home(self, url: str) -> Path:
+        return self._folder / hashlib.sha256(url.encode(errors="replace")).hexdigest()[:20]
+
+    def _scratch(self, url: str) -> "tempfile.TemporaryDirectory[str]":
+        try:
+            self._home(url).mkdir(parents=True, exist_ok=True)
+            return tempfile.TemporaryDirectory(
+                ".tmp", dir=self._home(url), ignore_cleanup_errors=True
+            )
+        except OSError as error:
+            hint = "free some space, or name another folder in WHYLOAD_CACHE_DIR"
+            raise WhyloadError(f"cannot write to {self._folder}: {error.strerror}", hint) from error
+
+    def _listed(self, url: str) -> Refs:
+        saved = self._home(url) / "refs.json"
+        if self.offline:
+            with suppress(OSError, ValueError, TypeError):
+                return Refs(*json.loads(saved.read_text()))
+            raise _not_cached(url)
+        with self._scratch(url) as scratch:
+            try:
+                refs = _parsed(_git(scratch, "ls-remote", "--", url).decode(errors="replace"))
+            except WhyloadError as error:
+                raise WhyloadError(f"cannot reach {url}: {_gist(error)}", _UNREACHABLE) from error
+            with suppress(OSError):
+                Path(scratch, "refs").write_text(json.dumps([refs.head, refs.branches, refs.tags]))
+                os.replace(Path(scratch, "refs"), saved)
+        return refs
+
+    def _opened(self, url: str, commit: str) -> GitTree:
+        repository = self._home(url) / commit
+        if repository.exists():
+            try:
+                return GitTree(ROOT, commit, bare=str(repository))
+            except WhyloadError:
+                self.forget(url, commit)  # damaged
+        self._fetch(url, commit)
+        return GitTree(ROOT, commit, bare=str(repository))
+
+    def _fetch(self, url: str, wanted: str) -> str:
+        if self.offline:
+            raise _not_cached(f"{url} at {wanted[:12]}")
+        with self._scratch(url) as scratch:
+            repository = os.path.join(scratch, "repository")
+            try:
+                commit = _fetched(repository, url, wanted)
+            except WhyloadError as error:
+                message = f"cannot fetch {wanted[:12]} from {url}: {_gist(error)}"
+                raise WhyloadError(message, _UNREACHABLE) from error
+            with suppress(OSError):  # another process got there first
+                os.rename(repository, self._home(url) / commit)
+        return commit
+
+
+def _fetched(repository: str, url: str, wanted: str) -> str:
+    os.mkdir(repository)
+    _git(repository, "init", "--quiet", "--bare", "--template=")
+    fetch = ("fetch", "--quiet", "--no-tags", "--keep")
+    if len(wanted) >= 40:
+        with suppress(WhyloadError):  # not every server hands out a commit by its name
+            _git(repository, *fetch, "--depth=1", "--", url, wanted)
+            return wanted
+    _git(repository, *fetch, "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+    try:
+        return _git(repository, "rev-parse", "--verify", f"{wanted}^{{commit}}").decode().strip()
+    except WhyloadError as error:
+        raise WhyloadError("it has no such commit; a tag may have been moved") from error
+
+
+def _git(repository: str, *arguments: str) -> bytes:
+    return git(repository, *arguments, bare=True, settings=_SETTINGS)
+
+
+def _parsed(listing: str) -> Refs:
+    # A peeled tag follows its tag, and so replaces the tag object by the commit.
+    rows = (line.split("\t") for line in listing.splitlines() if "\t" in line)
+    commits = {name.removesuffix("^{}"): commit for commit, name in rows}
+
+    def below(prefix: str) -> dict[str, str]:
+        return {n.removeprefix(prefix): c for n, c in commits.items() if n.startswith(prefix)}
+
+    return Refs(commits.get("HEAD"), below("refs/heads/"), below("refs/tags/"))
+
+
+def _gist(error: WhyloadError) -> str:
+    return str(error).partition("\n")[0].rpartition("fatal: ")[2]
+
+
+def _not_cached(what: str) -> WhyloadError:
+    return WhyloadError(f"{what} is not in the cache", "run once without --offline")
