@@ -11,7 +11,7 @@ from whyload.load.pointers import Pointer, Style, pointed_at
 from whyload.load.survey import skill_holding
 from whyload.model import Cause, Code, Decision, Kind, Problem, Status, StepKind, Tier
 from whyload.session import Candidate, Harness, Place, Session
-from whyload.session.ledger import silenced
+from whyload.session.ledger import blaming, silenced
 from whyload.wording import nearest, series
 
 _PLURALS = {
@@ -37,7 +37,7 @@ class Unread:
         problem = self.session.why_unread(candidate) or self._wrong_place(candidate)
         if candidate.kind is Kind.INSTRUCTION and (pointer := self._pointers.get(candidate.path)):
             problem = self._only_pointed_at(candidate, pointer, problem)
-        return silenced(candidate.item, problem)
+        return silenced(candidate.item, blaming(candidate.item, problem))
 
     def _as_bundled(self, candidate: Candidate) -> Decision | None:
         run = self.run

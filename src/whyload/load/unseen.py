@@ -12,7 +12,18 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.load.play import play
 from whyload.load.unread import Unread
-from whyload.model import Code, Decision, Item, Kind, Problem, Scenario, Status, Step, StepKind
+from whyload.model import (
+    Cause,
+    Code,
+    Decision,
+    Item,
+    Kind,
+    Problem,
+    Scenario,
+    Status,
+    Step,
+    StepKind,
+)
 from whyload.session import Candidate, Harness, Run, Session
 from whyload.session.ledger import progress, silenced
 
@@ -92,7 +103,7 @@ def _seen_from_afar(run: Run, there: Decision, folder: str) -> Decision:
     if there.status is Status.PARTIAL:
         reason += f", and then {there.reason}"
     fix = f"start the agent in {shown}, or move it to where a launch in {here} looks"
-    problem = Problem(Code.LAUNCH_FOLDER, reason, fix, (), there.fact)
+    problem = Problem(Code.LAUNCH_FOLDER, reason, fix, (Cause(there.path),), there.fact)
     decision = silenced(Item(there.path, there.kind, there.name), problem)
     return replace(decision, folder=folder, if_launched=there)
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 
-from whyload.model import Decision, Item, Kind, Phase, Problem, Status
+from msgspec.structs import replace
+
+from whyload.model import Cause, Decision, Item, Kind, Phase, Problem, Status
 
 _STATUS_RANKS = {status: rank for rank, status in enumerate(Status)}
 _PHASE_RANKS = {phase: rank for rank, phase in enumerate([*Phase, None])}
@@ -12,6 +14,11 @@ _MANY_TO_A_FILE = (Kind.HOOK, Kind.MCP)
 def progress(decision: Decision) -> tuple[int, bool, int]:
     """How far a primitive got towards the model, as a sort key."""
     return _STATUS_RANKS[decision.status], bool(decision.tier), _PHASE_RANKS[decision.phase]
+
+
+def blaming(item: Item, problem: Problem) -> Problem:
+    """With no causes given, the file itself is to blame."""
+    return problem if problem.causes else replace(problem, causes=(Cause(item.path),))
 
 
 def silenced(item: Item, problem: Problem) -> Decision:

@@ -30,7 +30,7 @@ from whyload.model import (
     Status,
     Tier,
 )
-from whyload.session.ledger import Ledger, silenced
+from whyload.session.ledger import Ledger, blaming, silenced
 from whyload.session.shell import Command, Output, Shell
 from whyload.tree import READ_LIMIT, Tree
 from whyload.wording import series
@@ -224,7 +224,7 @@ class Run:
 
     def reject(self, item: Item, problem: Problem) -> None:
         """The primitive cannot arrive. With no causes given, the file itself is to blame."""
-        self.ledger.record(silenced(item, _blaming(item, problem)))
+        self.ledger.record(silenced(item, blaming(item, problem)))
 
     def give_up(self, item: Item, error: LimitError) -> None:
         """The file is past one of whyload's limits, so what the harness does is not known."""
@@ -344,9 +344,9 @@ class Run:
             waiting = self._waiting_below(item, self.trying, fact)
             self.ledger.record(replace(waiting, tier=tier, text=text, scope=scope))
             if cut:
-                self.notice(item.path, None, _blaming(item, cut))
+                self.notice(item.path, None, blaming(item, cut))
         elif cut:
-            decision = silenced(item, _blaming(item, cut))
+            decision = silenced(item, blaming(item, cut))
             self.ledger.record(
                 replace(decision, status=Status.PARTIAL, tier=tier, text=text, scope=scope)
             )
@@ -374,7 +374,10 @@ class Run:
         if changes:
             reason += f"; this run's {changes[0].kind} there does not bring it"
         fix = "if it should apply to every task, move its text to a file that loads at launch"
-        return replace(silenced(item, Problem(Code.WAITING, reason, fix, (), fact)), folder=folder)
+        return replace(
+            silenced(item, Problem(Code.WAITING, reason, fix, (Cause(item.path),), fact)),
+            folder=folder,
+        )
 
 
 _REACHES = {
@@ -382,10 +385,6 @@ _REACHES = {
     Reach.JSON: "only its JSON additionalContext",
     Reach.CODE: "whatever its code adds",
 }
-
-
-def _blaming(item: Item, problem: Problem) -> Problem:
-    return problem if problem.causes else replace(problem, causes=(Cause(item.path),))
 
 
 def _is_garbage(text: str) -> bool:
