@@ -148,3 +148,37 @@ def test_sarif_is_valid_by_its_schema(tmp_path):
     assert not list(
         jsonschema.validators.validator_for(schema)(schema).iter_errors(sarif_of(tmp_path))
     )
+
+
+def test_a_renamed_file_keeps_its_old_faults_and_a_copy_does_not(tmp_path):
+    rule = '---\npaths: "gone/**"\n---\nUse tabs.\n'
+    root = repository(tmp_path, {".claude/rules/a.md": rule}, commit=True)
+    write(root, {".claude/rules/b.md": rule})
+    assert "dead-glob" in cli(root, "check", "--base=HEAD").stdout
+    (root / ".claude/rules/a.md").unlink()
+    assert cli_json(root, "check", "--base=HEAD")["findings"] == []
+
+
+def test_a_bad_base_stops_the_repairs(tmp_path):
+    root = repository(tmp_path, SHADOWING, commit=True)
+    assert cli(root, "check", "--fix", "--base=nope").exit_code == 2
+    assert (root / "CLAUDE.md").read_text() == SHADOWING["CLAUDE.md"]
+
+
+def test_skills_copied_to_another_depth_are_one_finding():
+    body = "Follow [the steps](../../docs/steps.md).\n"
+    files = {f".claude/skills/{name}/SKILL.md": skill(name, body=body) for name in "ab"}
+    (finding,) = findings(files | {"docs/steps.md": "Sort.\n"}, "skill-reference")
+    assert (len(finding.paths), finding.fix) == (2, "write it as ../../../docs/steps.md")
+
+
+def test_a_file_in_place_of_a_folder_is_told_to_its_own_vendor():
+    files = {"CLAUDE.md": "Be brief.\n", ".cursor/rules.mdc": "---\nalwaysApply: true\n---\nHi.\n"}
+    (finding,) = [f for f in findings(files) if f.path.endswith(".mdc")]
+    assert (finding.rule, finding.harnesses) == ("misplaced", ("cursor",))
+
+
+def test_a_long_skill_is_not_sent_to_advise():
+    files = {".claude/skills/a/SKILL.md": skill("a", body="Sort.\n" * 300)}
+    (finding,) = findings(files | {"whyload.toml": '[check]\npreset = "strict"\n'}, "budget")
+    assert "advise" not in finding.fix

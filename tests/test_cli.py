@@ -190,3 +190,17 @@ def test_bad_input_is_reported_and_no_escape_is_printed(tmp_path, kind, names):
         assert result.exit_code in (0, 1), result.output
         assert result.stdout
         assert not {"\x1b", "\x9b", "\x07"} & set(result.output)
+
+
+def test_a_silent_sentence_has_no_cost(tmp_path):
+    root = repository(tmp_path, {"CLAUDE.md": "Be brief.\n\n<!-- Use tabs here. -->\n"})
+    assert "token" not in cli(root, "why", "Use tabs here", "--harness=claude").stdout
+
+
+def test_a_trigger_does_not_repeat_its_step(shop):
+    shown = cli(shop, "trace", "services/billing/api/invoices.py", "--harness=claude").stdout
+    assert "\n     imported by services/billing/CLAUDE.md\n" in shown
+
+
+def test_a_price_must_be_a_number(shop):
+    assert cli(shop, "show", "--price=nan").exit_code == 2

@@ -61,3 +61,11 @@ def test_markdown_keeps_names_as_text(tmp_path):
     assert (
         r"| .claude/rules/\[x\](y) @<!---->me \`z\`.md | claude | starts loading: always" in comment
     )
+
+
+def test_ranges_are_read_as_git_reads_them(tmp_path):
+    root = repository(tmp_path, {"AGENTS.md": "Use tabs.\n"}, commit=True)
+    git(root, "branch", "old")
+    git(write(root, {"AGENTS.md": "Use tabs, and be brief.\n"}), "commit", "-qam", "grow")
+    assert changes(root, "old..") == changes(root, "main..old") == {("codex", "AGENTS.md"): "size"}
+    assert changes(root, "main...old") == {}

@@ -139,3 +139,32 @@ def test_move_loses_no_text_and_a_second_run_changes_nothing(lines, harnesses, h
         moved = snapshot(root)
         cli(root, "move", "Topic", home)
         assert snapshot(root) == moved
+
+
+def test_text_that_a_harness_escapes_is_not_taken_for_lost(tmp_path):
+    text = TEXT.replace("Annotate each function.", 'Annotate "each" <T> &amp; it\'s done.')
+    root = shop(tmp_path, text=text)
+    assert cli(root, "move", "Types", "--glob=src/**").exit_code == 0
+    assert arrivals(root, "copilot", "Annotate", "read:b.txt", "read:src/a.py") == [2]
+
+
+@pytest.mark.parametrize("line", ["Type !`make release` there.", "Pass $ARGUMENTS on."])
+def test_text_that_a_skill_would_run_or_fill_in_stays(tmp_path, line):
+    root = shop(tmp_path, text=TEXT.replace("Tag the commit.", line))
+    before, result = snapshot(root), cli(root, "move", "Release", "--to=skill")
+    assert "plain text now" in result.stderr
+    assert (result.exit_code, snapshot(root)) == (1, before)
+
+
+def test_relative_links_that_move_are_named(tmp_path):
+    text = TEXT.replace("Tag the commit.", "Tag [it](b.txt) as [told](https://example.com/a).")
+    result = cli(shop(tmp_path, text=text), "move", "Release", "--to=skill")
+    assert "by hand: b.txt.\n" in result.stdout
+
+
+def test_a_refusal_names_its_real_cause(tmp_path):
+    text = TEXT.replace("Annotate each function.", "See @more.md now.")
+    root = shop(tmp_path, ["claude"], text, **{"more.md": "Be strict.\n"})
+    assert "no file matches" in cli(root, "move", "End", "--glob=../x/**").stderr
+    assert "take the import out" in cli(root, "move", "Types", "--glob=*.py").stderr
+    assert "did you mean ?" not in cli(root, "move", "", "--to=skill").stderr

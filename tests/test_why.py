@@ -92,3 +92,19 @@ def test_personal_files_can_be_left_out():
     target = ".claude/skills/tidy/SKILL.md"
     assert blamed(verdict(files, target, "claude"))[0][0] == "/home/.claude/skills/tidy/SKILL.md"
     assert verdict(files, target, "claude", personal=False).status == "eligible"
+
+
+def test_a_file_in_another_format_is_not_to_be_linked():
+    files = {".vscode/mcp.json": '{"servers": {"a": {"command": "a"}}}'}
+    assert verdict(files, ".vscode/mcp.json", "claude").fix.startswith("rewrite it")
+
+
+def test_a_skill_is_to_be_linked_by_its_folder():
+    files = {".claude/skills/tidy/SKILL.md": skill("tidy")}
+    assert verdict(files, "tidy", "codex").fix == "move or link its folder to .agents/skills/tidy"
+
+
+def test_a_misplaced_file_is_to_stay_in_its_package():
+    files = {"docs/.cursor/rules.mdc": "Be brief.\n"}
+    fix = verdict(files, "docs/.cursor/rules.mdc", "cursor").fix
+    assert fix == "move it to docs/.cursor/rules/rules.mdc"

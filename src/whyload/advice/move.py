@@ -15,6 +15,7 @@ from whyload.layout.choice import Layout, Placement
 from whyload.layout.placing import editing, place
 from whyload.layout.verify import Shortfall, Verifier
 from whyload.load import reach
+from whyload.load.pointers import Style, pointers
 from whyload.load.reach import Sureness
 from whyload.load.workspace import Workspace
 from whyload.model import Kind, Scenario, Tier, Trace
@@ -36,6 +37,9 @@ _LEAST_SURENESS = {
     Home.AGENT: Sureness.INVOKED,
 }
 
+# Skills and commands are templates: harnesses run these as shell commands, or fill them in.
+_TEMPLATE = re.compile(r"(?<!\S)!`[^`]+`|```!|!\{[^}\n]*\}|\$ARGUMENTS|\{\{args\}\}")
+
 
 class Move(Struct, frozen=True, kw_only=True):
     section: Section
@@ -49,6 +53,7 @@ class PlannedMove(Struct, frozen=True):
     plan: Plan
     after: Workspace
     shortfalls: list[Shortfall]
+    stranded_links: list[str]
 
 
 def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) -> PlannedMove:
@@ -57,6 +62,9 @@ def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) ->
     if move.home in (Home.SKILL, Home.PROMPT, Home.AGENT) and is_prohibition(move.section.text):
         reason = f"the section forbids something, and a {move.home} may never be loaded"
         raise Refusal(reason, "split the prohibition off under a heading of its own first")
+    _check_stays_text(move)
+    if move.globs and not Verifier(workspace, workspace.env.root).meant_files(_primitive(move)):
+        raise Refusal(f"no file matches {series(move.globs, 'or')}", "correct the pattern")
     before = _traces(workspace, harnesses)
     plan = Plan(workspace.tree, workspace.env.root)
     for section in (
@@ -72,11 +80,26 @@ def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) ->
     traces = _traces(after, harnesses)
     _check_nothing_lost(workspace, move, before, traces)
     verifier = Verifier(workspace, plan.root)
-    if placement and move.globs and not verifier.meant_files(placement.primitive):
-        raise Refusal(f"no file matches {series(move.globs, 'or')}", "correct the pattern")
-    return PlannedMove(
-        plan, after, list(verifier.shortfalls(placement, traces)) if placement else []
+    shortfalls = list(verifier.shortfalls(placement, traces)) if placement else []
+    return PlannedMove(plan, after, shortfalls, _stranded_links(workspace, move))
+
+
+def _check_stays_text(move: Move) -> None:
+    if move.home in (Home.SKILL, Home.PROMPT) and (found := _TEMPLATE.search(move.section.text)):
+        reason = f"a {move.home} would run or replace {clip(found[0], 40)}, which is plain text now"
+        raise Refusal(reason, "reword that line first, or choose another home")
+
+
+def _stranded_links(workspace: Workspace, move: Move) -> list[str]:
+    """The section's relative links, which start from its old folder and move unchanged."""
+    section, folder = move.section, paths.parent(move.section.path)
+    links = (p.written for p in pointers(section.path, section.text) if p.style is Style.LINK)
+    found = (
+        link
+        for link in links
+        if not link.startswith("/") and workspace.tree.exists(paths.join(folder, link))
     )
+    return [] if move.home is Home.DELETE else list(dict.fromkeys(found))
 
 
 def _traces(workspace: Workspace, harnesses: Sequence[Harness]) -> list[Trace]:
@@ -161,6 +184,8 @@ def _check_nothing_lost(
         who = series(dict.fromkeys(loss.harness for loss in lost))
         line = f'"{clip(lost[0].words, 60)}" of {workspace.env.display(lost[0].path)}'
         hint = "leave it where it is, or name the harnesses that matter with --harness"
+        if lost[0].words not in moved and "@" in move.section.text:
+            hint = "the section imports that file: take the import out of it first"
         raise Refusal(f"{who} would lose text, such as {line}", hint)
     kept = {line for trace in after for line in reach.reach_of(trace)}
     if move.home is Home.DELETE and not moved <= kept:

@@ -69,6 +69,7 @@ def _section(workspace: Workspace, what: str, proposals: list[Proposal]) -> Sect
         raise WhyloadError(f"{what!r} names more than one section", f"say {places}")
     if not found:
         guesses = nearest(what, [*(p.id for p in proposals), *(s.title for s in every)], most=3)
+        guesses = [guess for guess in guesses if guess]
         hint = f"did you mean {series(guesses, 'or')}?" if guesses else "see `whyload advise --all`"
         raise WhyloadError(f"no proposal or section is called {what!r}", hint)
     return found[0]

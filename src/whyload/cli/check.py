@@ -12,7 +12,7 @@ from whyload.cli.options import Common, common_options
 from whyload.cli.screen import Screen, Styled, print_json, printable
 from whyload.guard import exports
 from whyload.guard.audit import Audit
-from whyload.guard.check import CheckResult, audit_of, check
+from whyload.guard.check import CheckResult, audit_of, base_of, check
 from whyload.guard.findings import Finding, Severity
 from whyload.load.workspace import Workspace
 from whyload.model import Cause, Environment
@@ -62,6 +62,8 @@ def command(
     audit = audit_of(_configured(common, preset, growth_allowance), common.harnesses, common.model)
     fixes: dict[str, object] = {}
     if fix or dry_run:
+        if base is not None:
+            base_of(audit, base)  # a bad revision must stop the command before it writes
         audit, fixes = _fix(audit, dry_run, to_stderr=form != "text")
     result = check(audit, base)
     shown = [f for f in result.findings if notes or f.severity is not Severity.NOTE]

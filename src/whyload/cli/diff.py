@@ -1,5 +1,7 @@
 """whyload diff"""
 
+import re
+
 import click
 
 from whyload.cli.changes import as_markdown, draw_changes
@@ -27,8 +29,11 @@ from whyload.tree.git import fork_point
 def command(ref: str, new_ref: str | None, merge_base: bool, form: str, common: Common) -> None:
     """Show what the changes since REF (default HEAD) do to each agent's context.
 
-    It compares with the files on disk, or with the revision NEW.
+    It compares with the files on disk, or with the revision NEW. REF may be OLD..NEW or OLD...NEW.
     """
+    if new_ref is None and (span := re.fullmatch(r"(.*?)(\.{2,3})(.*)", ref)):
+        ref, new_ref = span[1] or "HEAD", span[3] or "HEAD"
+        merge_base = merge_base or span[2] == "..."
     disk = common.open()
     env = disk.env
     if merge_base:

@@ -78,5 +78,8 @@ def _draw(
             screen.paragraph(
                 "The model may never pick a skill, so a one-line pointer stays behind."
             )
+        if planned.stranded_links:
+            links = series(planned.stranded_links, most=5)
+            screen.paragraph(f"Relative links move as written. Correct them by hand: {links}.")
         files = series(map(env.display, planned.plan.after), most=12)
         screen.paragraph(f"{'Would change' if dry_run else 'Changed'} {files}.")

@@ -1,5 +1,6 @@
 """whyload show"""
 
+import math
 from collections import Counter, defaultdict
 
 import click
@@ -57,6 +58,8 @@ _LEGEND = {
 @common_options()
 def command(everything: bool, price: float | None, turns: int, common: Common) -> None:
     """Show what each coding agent loads here, when, and at what cost."""
+    if price is not None and math.isnan(price):
+        raise click.BadParameter("it is not a number", param_hint="'--price'")
     workspace = common.open()
     result = overview(workspace, common.harnesses, common.model)
     if common.as_json:

@@ -127,14 +127,18 @@ def _draw_arrivals(screen: Screen, trace: Trace, everything: bool) -> None:
             first, tokens = run[0], sum(load.tokens for load in run)
             request = "main" if first.thread == "main" else step
             totals[request] += tokens
-            # The step is the trigger, unless there is more to say: an import, a pattern.
-            is_plain = first.trigger == "at launch" or first.trigger.endswith(
-                title.split(" ", 3)[-1]
-            )
             rows.append([f"   {label}", first.tier, f"{tokens:,}", f"{totals[request]:,}"])
-            if not is_plain:
-                rows.append([Styled(f"     {first.trigger}", "dim"), "", "", ""])
+            if more := _beyond_step(first.trigger, title):
+                rows.append([Styled(f"     {more}", "dim"), "", "", ""])
     screen.table(rows, right={2, 3}, shorten=0)
+
+
+def _beyond_step(trigger: str, title: str) -> str:
+    """What a trigger adds to its step's title, such as an import or a pattern."""
+    subject = title.split(" ", 3)[-1]
+    if trigger.endswith(subject):
+        return ""
+    return trigger.partition(f"{subject}, ")[2] or trigger
 
 
 def _draw_texts(screen: Screen, trace: Trace) -> None:

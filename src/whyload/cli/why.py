@@ -98,6 +98,8 @@ def _adds_news(env: Environment, verdict: Verdict, cause: Cause) -> bool:
 
 def _cost(verdict: Verdict) -> str:
     arrives = verdict.status in (Status.LOADED, Status.PARTIAL)
+    if verdict.status is Status.SILENT:
+        return ""  # the rest of its file may cost tokens, but the target does not
     if verdict.always and verdict.tier is Tier.ALWAYS:
         return f"; {plural(verdict.always, 'token')} on every request"
     if verdict.always:

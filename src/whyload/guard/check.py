@@ -39,8 +39,13 @@ def audit_of(workspace: Workspace, named: Sequence[str] = (), model: str | None 
 def check(audit: Audit, base: str | None = None) -> CheckResult:
     faults, old = faults_of(audit), []
     if base is not None:
-        before = audit.over(GitTree(audit.env.root, fork_point(audit.env.root, base), audit.tree))
-        known = {(fault.identity, level) for fault in faults_of(before) for level in _up_to(fault)}
+        before = base_of(audit, base)
+        known = {
+            (replace(fault, path=path).identity, level)
+            for fault in faults_of(before)
+            for path in _paths_now(before, audit, fault.path, faults)
+            for level in _up_to(fault)
+        }
         old = [fault for fault in faults if (fault.identity, fault.level) in known]
         faults = [fault for fault in faults if (fault.identity, fault.level) not in known]
         faults += find_growth(before, audit)
@@ -55,6 +60,18 @@ def check(audit: Audit, base: str | None = None) -> CheckResult:
         excepted=len(grouped(excused)),
         old=len(grouped(fault for fault in old if fault.level is not Severity.NOTE)),
     )
+
+
+def base_of(audit: Audit, base: str) -> Audit:
+    return audit.over(GitTree(audit.env.root, fork_point(audit.env.root, base), audit.tree))
+
+
+def _paths_now(before: Audit, audit: Audit, path: str, faults: list[Fault]) -> set[str]:
+    """Where a file of the base is now, so that a rename does not make its faults new."""
+    if audit.tree.entry(path) or not (said := before.statements(path)):
+        return {path}
+    added = {fault.path for fault in faults if not before.tree.entry(fault.path)}
+    return {path, *(new for new in added if audit.statements(new) == said)}
 
 
 def faults_of(audit: Audit) -> list[Fault]:

@@ -12,6 +12,8 @@ from whyload.model import Kind, Tier, Trace
 from whyload.tree import Tree
 
 _SETTINGS = (".json", ".jsonc", ".toml")  # whose text is escaped
+# A harness may escape text for XML, even text that its author had escaped already.
+_ENTITY = re.compile(r"&(?:amp;)*(?:amp|lt|gt|quot|apos);")
 
 
 class Sureness(IntEnum):
@@ -41,7 +43,7 @@ class Loss(Struct, frozen=True):
 
 def lines_of(text: str) -> list[str]:
     """A text's lines as bare words, so that spacing, marks and heading levels do not count."""
-    lines = body_of(text.lstrip(f"{BOM} \t\r\n")).split("\n")
+    lines = _ENTITY.sub(" ", body_of(text.lstrip(f"{BOM} \t\r\n"))).split("\n")
     return [words for line in lines if (words := " ".join(re.findall(r"\w+", line)))]
 
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.formats.globs import glob_matcher
-from whyload.load.classify import name_in
+from whyload.load.classify import SKILL_FILE, name_in
 from whyload.load.pointers import Pointer, Style, pointed_at
 from whyload.load.survey import skill_holding
 from whyload.model import Cause, Code, Decision, Kind, Problem, Status, StepKind, Tier
@@ -77,10 +77,12 @@ class Unread:
             reason = "it is outside the project, and not one of this harness's personal files"
             return Problem(Code.NOT_READ, reason, f"move it to {places[0].pattern} in the project")
         written = paths.relative(candidate.path, candidate.owner or env.root)
-        if candidate.owner and (near_miss := _near_miss(candidate.path, written, places)):
-            return near_miss
+        if candidate.owner and (slip := _near_miss(written, places)):
+            target = paths.child(candidate.owner, slip[1].path_for(name_in(candidate.path)))
+            fix = f"move it to {self.run.show(target)}"
+            return Problem(Code.MISPLACED, slip[0], fix, (Cause(candidate.path),))
         where = series(dict.fromkeys(map(_where, places)), most=5)
-        fix = f"move or link it to {places[0].path_for(name_in(candidate.path))}"
+        fix = _relocation(candidate, places[0])
         if kind is Kind.INSTRUCTION:
             verb = "import it from" if self.harness.expands_imports else "put its text in"
             fix = f"{verb} {places[0].pattern}"
@@ -114,26 +116,28 @@ class Unread:
         return Problem(Code.LINK_ONLY, f"{reason}; the model may open it, or not", fix, causes)
 
 
+def _relocation(candidate: Candidate, place: Place) -> str:
+    target = place.path_for(name_in(candidate.path))
+    changes_format = candidate.path.endswith(".toml") != target.endswith(".toml")
+    if changes_format or candidate.kind in (Kind.MCP, Kind.HOOK, Kind.SETTINGS):
+        return f"rewrite it in the format of {target}"
+    if paths.name(candidate.path) == paths.name(target) == SKILL_FILE:
+        # Bundled files go with it, and not every harness follows a link to the file alone.
+        return f"move or link its folder to {paths.parent(target)}"
+    return f"move or link it to {target}"
+
+
 def _where(place: Place) -> str:
     return f"{place.folder}/" if "*" in place.pattern else place.pattern
 
 
-def _near_miss(path: str, written: str, places: list[Place]) -> Problem | None:
+def _near_miss(written: str, places: list[Place]) -> tuple[str, Place] | None:
     """The file is at one of `places` but for letter case, a slip in a name, depth or suffix."""
     if any(glob_matcher(place.pattern)(written) for place in places):
         return None
-    reason, place = _slip(written, places) or ("", None)
-    if place is None:
-        return None
-    fix = f"move it to {place.path_for(name_in(path))}"
-    return Problem(Code.MISPLACED, reason, fix, (Cause(path),))
-
-
-def _slip(written: str, places: list[Place]) -> tuple[str, Place] | None:
     for place in places:
         if glob_matcher(place.pattern, ignore_case=True)(written):
             return f"letter case counts on this file system: it must be {place.pattern}", place
-    folder = "/".join(written.split("/")[:2])
     for place in places:
         if "*" not in place.pattern:
             same_name = paths.name(written) == paths.name(place.pattern) and "/" not in written
@@ -141,7 +145,14 @@ def _slip(written: str, places: list[Place]) -> tuple[str, Place] | None:
                 return f"the path must be exactly {place.pattern}", place
         elif written.startswith(f"{place.folder}/"):
             return f"only {place.pattern} counts there", place
-    for place in places:
-        if "*" in place.pattern and folder.rstrip("s") == place.folder.rstrip("s"):
+    return _folder_slip(written, places)
+
+
+def _folder_slip(written: str, places: list[Place]) -> tuple[str, Place] | None:
+    folder = "/".join(written.split("/")[:2])
+    for place in (place for place in places if "*" in place.pattern):
+        if folder.rstrip("s") == place.folder.rstrip("s"):
             return f"the folder must be {place.folder}, not {folder}", place
+        if written.rpartition(".")[0] == place.folder:
+            return f"{place.folder} must be a folder that holds the files", place
     return None

@@ -19,6 +19,13 @@ STRICT_PRESET = (
     Budget(of="managed-block", words=250),
 )
 
+_WAYS_TO_SHRINK = {
+    "skill": "move detail to a file in its folder that is read only when needed",
+    **dict.fromkeys(
+        ("always", "root", "bootstrap"), "shorten it (`whyload advise` shows what can move)"
+    ),
+}
+
 BUDGET = Rule(
     id="budget",
     severity=Severity.ERROR,
@@ -121,7 +128,7 @@ def _excess(audit: Audit, subject: _Subject, of: str, unit: str, limit: int) -> 
         path=place.path,
         line=place.line,
         message=f"{subject.label} has {total:,} {unit}, over the {of} budget of {limit:,}{parts}",
-        fix="shorten it (`whyload advise` shows what can move), or add an exception with a reason",
+        fix=f"{_WAYS_TO_SHRINK.get(of, 'shorten it')}, or add an exception with a reason",
         causes=tuple(map(Cause, _largest_first(sizes)[:5])),
         group=(place, of, unit),
         detail=f"{of} {unit}",

@@ -135,16 +135,20 @@ def _references(audit: Audit, path: str) -> Iterator[Fault]:
             continue
         from_root = audit.tree.exists(paths.join(audit.env.root, written))
         where = "only from the project root" if from_root else "to nothing"
-        meant = paths.relative(paths.join(audit.env.root, written), folder)
+        # A skill copied to another depth keeps links that climb the wrong number of folders.
+        target = paths.join(audit.env.root, re.sub(r"^(\.\./)+", "", written))
+        is_found = audit.tree.exists(target)
+        meant = paths.relative(target, folder)
+        is_copied = is_found and not from_root
         yield Fault(
             rule=SKILL_REFERENCE,
             harness=None,
             path=path,
             line=line,
             message=f"{written} resolves {where}, and the model looks from the skill's folder",
-            fix=f"write it as {meant}" if from_root else "correct the path, or add the file",
+            fix=f"write it as {meant}" if is_found else "correct the path, or add the file",
             severity=Severity.NOTE if from_root else None,
-            group=(paths.name(folder), from_root),
+            group=paths.parent(folder) if is_copied else (paths.name(folder), from_root),
             detail=written,
         )
 
