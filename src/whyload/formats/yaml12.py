@@ -1,7 +1,8 @@
 """YAML with the 1.2 core schema that the harnesses use, and with limits.
 
 PyYAML parses. Its constructor is not used: it follows YAML 1.1 (`yes` is true, dates are objects),
-hides repeated keys, and recurses without bound.
+hides repeated keys, and recurses without bound. Most frontmatter is flat, and is read without
+PyYAML, whose import and events would be the largest cost of a trace.
 """
 
 import re
@@ -24,6 +25,9 @@ _CONSTANTS: dict[str, bool | None] = {
 }
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}|(0o[0-7]+|0x[0-9a-fA-F]+)")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_FLAT_LINE = re.compile(r"(?:([A-Za-z_][A-Za-z0-9_-]{0,99}):|( *)-)(?: (.*))?")
+_INDICATORS = "-?:,[]{}#&*!|>%@`"
+_NOT_FLAT = object()
 
 
 class Document(Struct, frozen=True):
@@ -38,10 +42,58 @@ class Document(Struct, frozen=True):
 
 def parse(text: str, first_line: int = 1) -> Document:
     """One YAML document. Keys are always strings. Raises ParseError."""
-    import yaml
-
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"YAML over whyload's limit of {MAX_CHARACTERS:,} characters", first_line)
+    return _parse_flat(text, first_line) or _parse_fully(text, first_line)
+
+
+def _parse_flat(text: str, first_line: int) -> Document | None:
+    """Distinct keys, each with a one-line scalar or a block list of those. None for all else.
+
+    It never reports an error: whatever is in doubt is left to the full parser.
+    """
+    rows = text.replace("\r\n", "\n").split("\n")
+    if 2 * len(rows) >= MAX_NODES:
+        return None
+    fields: dict[str, Any] = {}
+    lines: dict[str, int] = {}
+    open_key, list_indent = None, None  # the key that list items would belong to
+    for number, row in enumerate(rows, first_line):
+        if not row:
+            continue
+        # Tabs, YAML's other line breaks and the characters that it refuses are all unprintable.
+        if not (found := _FLAT_LINE.fullmatch(row)) or not row.isprintable():
+            return None
+        key, indent, written = found[1], found[2], (found[3] or "").strip(" ")
+        if (value := _flat_scalar(written)) is _NOT_FLAT or key in fields:
+            return None
+        if key:
+            fields[key], lines[key] = value, number
+            open_key, list_indent = None if written else key, None
+        elif open_key and list_indent is None:
+            fields[open_key], list_indent = [value], indent
+        elif open_key and indent == list_indent:
+            fields[open_key].append(value)
+        else:
+            return None
+    return Document(fields or None, lines, ())
+
+
+def _flat_scalar(written: str) -> Any:
+    if not written:
+        return None
+    first = written[0]
+    if first in "\"'":
+        is_closed = written.find(first, 1) == len(written) - 1
+        return written[1:-1] if is_closed and "\\" not in written else _NOT_FLAT
+    if first in _INDICATORS or ": " in written or " #" in written or written[-1] == ":":
+        return _NOT_FLAT
+    return plain_scalar(written)
+
+
+def _parse_fully(text: str, first_line: int) -> Document:
+    import yaml
+
     try:
         return _Builder(yaml.parse(text, Loader=yaml.CSafeLoader), first_line).document()
     except yaml.MarkedYAMLError as error:
