@@ -211,3 +211,61 @@ def test_a_configured_window_stops_at_the_models_largest():
 def test_a_markdown_agent_has_to_be_rewritten():
     path = ".claude/agents/a.md"
     assert "rewrite" in decision(trace({path: "a"}, candidate(path, Kind.AGENT)), path).fix
+
+
+def start_hook(command):
+    return json.dumps(
+        {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}
+    )
+
+
+FLAT_ANSWER = '{"additionalContext": "x"}'
+
+
+@pytest.mark.parametrize(
+    ("command", "script", "is_judged"),
+    [
+        (f"echo '{FLAT_ANSWER}'", "", True),
+        ("bash h.sh", f"#!/bin/sh\nset -e\ncat <<'END'\n{FLAT_ANSWER}\nEND\n", True),
+        ('sh "$(git rev-parse --show-toplevel)/h.sh"', f"echo '{FLAT_ANSWER}'\nexit 0\n", True),
+        (f"echo '{FLAT_ANSWER}' | jq .", "", False),
+        (f"echo '{FLAT_ANSWER}' >&2", "", False),
+        ("bash h.sh", f"test -f x || exit 0\necho '{FLAT_ANSWER}'\n", False),
+        ("bash h.sh", "cat <<END\n{$ANSWER}\nEND\n", False),
+        ("echo '{", "", False),
+    ],
+)
+def test_a_hook_is_judged_unrun_only_where_its_output_is_fixed(command, script, is_judged):
+    result = trace({HOOKS: start_hook(command), "h.sh": script})
+    assert [n.problem.code for n in result.notices] == [Code.HOOK_UNHEARD] * is_judged
+
+
+def test_a_file_that_a_hook_prints_shares_the_hook_s_fate():
+    files = {HOOKS: start_hook("cat notes.md"), "notes.md": "x\n"}
+    assert decision(trace(files), "notes.md").status is Status.ELIGIBLE
+    long = trace(files | {"notes.md": "x\n" * 6000})
+    assert decision(long, "notes.md").status is Status.PARTIAL
+
+
+def test_a_cut_blames_the_distrust_that_voids_a_raised_cap():
+    files = {
+        "AGENTS.md": "x" * 40_000,
+        CONFIG: "project_doc_max_bytes = 65536\n",
+        USER_CONFIG: '[projects."/box/other"]\ntrust_level = "trusted"\n',
+    }
+    assert [path for path, _ in blamed(trace(files), "AGENTS.md")] == [
+        "AGENTS.md",
+        CONFIG,
+        USER_CONFIG,
+    ]
+
+
+def test_healthy_personal_files_are_no_strays():
+    files = {
+        "~/.codex/AGENTS.md": "x",
+        "~/.codex/agents/README.md": "# Roles",
+        "~/.codex/skills/README.md": "# Skills",
+        "~/.codex/skills/s/SKILL.md": "---\ndescription: d\n---\n",
+        "~/.codex/skills/.system/t/SKILL.md": "---\ndescription: d\n---\n",
+    }
+    assert not [d for d in trace(files).decisions if d.status is Status.SILENT]

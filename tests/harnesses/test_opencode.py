@@ -241,3 +241,30 @@ def test_fifos_and_link_loops_do_not_hang(tmp_path):
     write(tmp_path, {**files, ".git/HEAD": "", ".opencode/skills/loop": Link(".")})
     os.mkfifo(tmp_path / "AGENTS.md")
     assert decision(Project(tmp_path).trace("opencode"), "AGENTS.md").code is Code.UNREADABLE
+
+
+@pytest.mark.parametrize("entry", ["/docs/a.md", "@docs/a.md", "docs\\a.md", "{file:docs/a.md}"])
+def test_a_miswritten_entry_is_blamed_for_the_file_that_it_meant(entry):
+    result = trace({CONFIG: config(instructions=[entry]), "docs/a.md": "Use tabs."})
+    assert [path for path, _ in blamed(result, decision(result, "docs/a.md"))] == [CONFIG]
+    assert codes(result) == [Code.BROKEN_IMPORT]
+
+
+def test_a_file_inlined_outside_a_prompt_is_not_context():
+    settings = config(provider={"p": {"options": {"apiKey": "{file:key.txt}"}}})
+    result = trace({CONFIG: settings, "key.txt": "dummy"})
+    assert [result.environment.display(d.path) for d in result.decisions] == [CONFIG]
+
+
+def test_skills_that_arrive_through_a_link_are_not_missed_by_skills_paths():
+    files = {
+        CONFIG: config(skills={"paths": ["kit"]}),
+        "kit/s/SKILL.md": page("name: s\ndescription: d"),
+        ".agents/skills": {"link": "../kit"},
+    }
+    assert not trace(files, cwd="pkg").notices
+
+
+def test_a_command_that_names_no_agent_is_noticed():
+    assert codes(trace({".opencode/commands/c.md": page("agent: nobody")})) == [Code.BAD_CONFIG]
+    assert not codes(trace({".opencode/commands/c.md": page("agent: plan")}))

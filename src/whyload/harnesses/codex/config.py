@@ -35,7 +35,7 @@ WORKTREE = FACTS.observed(
     "settings",
     "A linked git worktree has the main checkout's trust, and runs the main checkout's hooks in "
     "place of its own.",
-    "worktree",
+    *("worktree", "worktree-inside"),
 )
 
 

@@ -2,14 +2,18 @@
 
 import json
 
+from msgspec.structs import replace
+
 from whyload.formats.hook_tables import json_output
 from whyload.formats.settings import Table, dig, table_at
 from whyload.harnesses.codex.budget import without_middle
 from whyload.harnesses.codex.facts import FACTS
+from whyload.harnesses.codex.hook_literal import foresee, lost_file, printed_file
 from whyload.harnesses.codex.hook_shape import EVENTS
-from whyload.harnesses.codex.hooks import REACH, Registered, json_fix, silence
-from whyload.model import Cause, Code, Hook, Problem, Reach, Tier
-from whyload.session import Command, Output, Run
+from whyload.harnesses.codex.hooks import REACH, Registered, doubt, json_fix, silence
+from whyload.model import Cause, Code, Hook, Problem, Reach, Status, Tier
+from whyload.session import Command, Run
+from whyload.session.ledger import silenced
 
 LIMIT = FACTS.observed(
     "hooks",
@@ -43,6 +47,33 @@ class HookRunner:
         self.run, self.hooks, self.model = run, hooks, model
         self._late: list[tuple[int, Registered, str]] = []
 
+    def judge_unrun(self) -> None:
+        """Without running them, report the hooks whose fixed output is dropped or cut."""
+        run = self.run
+        for entry in self.hooks:
+            if (hook := entry.hook).reach is Reach.NONE or doubt(hook):
+                continue
+            if lost := lost_file(run.tree, hook.command, run.env.cwd, run.env.root):
+                why = f"it runs in the launch folder, which has no {lost}"
+                self._unheard(hook, why, 'start the path with "$(git rev-parse --show-toplevel)"/')
+            output = foresee(run.tree, hook.command, run.env.cwd, run.env.root)
+            if not (text := output and self._context(hook, output, status=0)):
+                continue
+            if cut := _within_limit(entry, text)[1]:
+                decision = silenced(hook.item, cut)
+                run.ledger.overrule(replace(decision, status=Status.PARTIAL, tier=_tier(hook)))
+
+    def credit_printed_files(self) -> None:
+        """A file that a hook prints shares the hook's fate."""
+        run = self.run
+        for hook in (entry.hook for entry in self.hooks):
+            if not (path := printed_file(run.tree, hook.command, run.env.cwd, run.env.root)):
+                continue
+            for fate in [d for d in run.ledger.at(hook.path) if d.name == hook.item.name]:
+                reason = f"a hook in {run.show(hook.path)} prints it: {fate.reason}"
+                if not run.ledger.at(path):
+                    run.ledger.record(replace(fate, path=path, reason=reason, via=hook.path))
+
     def fire(self, event: str, subjects: tuple[str, ...], details: Table) -> None:
         """Run the hooks on `event` whose matcher takes one of `subjects`."""
         run = self.run
@@ -57,7 +88,7 @@ class HookRunner:
         ]
         outputs = run.execute(commands, [entry.hook.item for entry in due])
         for entry, output in zip(due, outputs, strict=True):
-            if output and (text := self._context(entry.hook, output)):
+            if output and (text := self._context(entry.hook, output.stdout, output.status)):
                 if entry.fields.get("async"):
                     self._late.append((run.step, entry, text))
                 else:
@@ -70,11 +101,11 @@ class HookRunner:
                 self._send(entry, text)
         self._late = [late for late in self._late if late[0] == self.run.step]
 
-    def _context(self, hook: Hook, output: Output) -> str | None:
-        if not (text := output.stdout.strip()):
+    def _context(self, hook: Hook, stdout: str, status: int | None) -> str | None:
+        if not (text := stdout.strip()):
             return None
-        if output.status:
-            self._unheard(hook, f"it exits with {output.status}", "make it exit with 0")
+        if status:
+            self._unheard(hook, f"it exits with {status}", "make it exit with 0")
             return None
         if text.startswith(("{", "[")):
             answer = json_output(text)
@@ -90,16 +121,9 @@ class HookRunner:
         return None
 
     def _send(self, entry: Registered, text: str) -> None:
-        hook, cut = entry.hook, None
-        tokens = entry.fields.get("additionalContextLimit")
-        limit = 4 * (tokens if isinstance(tokens, int) else _DEFAULT_TOKENS)
-        kept = without_middle(text, limit, limit - _FOOTER_BYTES) if limit else text
-        if kept != text:
-            reason = f"its output is over {limit:,} bytes, and loses its middle"
-            fix = 'print less, or set "additionalContextLimit": 0 beside the command'
-            cut = Problem(Code.CUT, reason, fix, (Cause(hook.path, hook.line),), LIMIT)
-        tier = Tier.ALWAYS if hook.event in _AT_START else Tier.INVOKED
-        self.run.send(hook.item, kept, tier, REACH, trigger=f"on {hook.event}", cut=cut)
+        hook = entry.hook
+        kept, cut = _within_limit(entry, text)
+        self.run.send(hook.item, kept, _tier(hook), REACH, trigger=f"on {hook.event}", cut=cut)
 
     def _unheard(self, hook: Hook, why: str, fix: str) -> None:
         reason = f"the output of its {hook.event} hook does not reach the model: {why}"
@@ -108,6 +132,21 @@ class HookRunner:
             self.run.notice(hook.path, hook.line, problem)  # it was heard on another call
         else:
             silence(self.run, hook, problem)
+
+
+def _within_limit(entry: Registered, text: str) -> tuple[str, Problem | None]:
+    tokens = entry.fields.get("additionalContextLimit")
+    limit = 4 * (tokens if isinstance(tokens, int) else _DEFAULT_TOKENS)
+    kept = without_middle(text, limit, limit - _FOOTER_BYTES) if limit else text
+    if kept == text:
+        return text, None
+    reason = f"its output is over {limit:,} bytes, and loses its middle"
+    fix = 'print less, or set "additionalContextLimit": 0 beside the command'
+    return kept, Problem(Code.CUT, reason, fix, (Cause(entry.hook.path, entry.hook.line),), LIMIT)
+
+
+def _tier(hook: Hook) -> Tier:
+    return Tier.ALWAYS if hook.event in _AT_START else Tier.INVOKED
 
 
 def _timeout(entry: Registered) -> float | None:

@@ -87,7 +87,7 @@ def register(config: Config) -> list[Registered]:
     for entry in live:
         run.hook(entry.hook, REACH)
     for entry in found:
-        if problem := entry.flaw or _doubt(entry.hook):
+        if problem := entry.flaw or doubt(entry.hook):
             silence(run, entry.hook, problem)
     return live
 
@@ -163,8 +163,12 @@ def _in_file(run: Run, path: str, events: Table, variables: dict[str, str]) -> l
     return found
 
 
-def _doubt(hook: Hook) -> Problem | None:
-    """Why a tool hook cannot add context, where that is plain without running it."""
+def doubt(hook: Hook) -> Problem | None:
+    """Why a hook cannot add context, where that is plain without running it."""
+    if hook.reach is Reach.NONE and _PRINTS_PROSE.fullmatch(hook.command):
+        reason = f"it prints text on {hook.event}, whose output does not reach the model"
+        fix = "to add context, print it on SessionStart or UserPromptSubmit"
+        return Problem(Code.HOOK_UNHEARD, reason, fix, (Cause(hook.path, hook.line),), REACH)
     if hook.reach is not Reach.JSON:
         return None
     if hook.matcher and set(hook.matcher.split("|")) <= _OTHER_VENDORS_TOOLS:

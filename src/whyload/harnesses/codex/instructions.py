@@ -4,7 +4,7 @@ from itertools import accumulate
 
 from whyload import paths
 from whyload.formats.settings import strings
-from whyload.harnesses.codex import schema
+from whyload.harnesses.codex import intent, schema
 from whyload.harnesses.codex.config import ROOT, Config
 from whyload.harnesses.codex.facts import FACTS
 from whyload.model import Cause, Code, Fact, Item, Kind, Problem, Tier
@@ -94,6 +94,7 @@ class Instructions:
         before = len(self.run.loads)
         self._send_user_file()
         self._send_chain()
+        self._reject_above_marker()
         if len(self.run.loads) > before:
             self.run.frame(_MESSAGE_FRAME + len(self.run.env.cwd))
 
@@ -107,10 +108,12 @@ class Instructions:
         if name in ("CLAUDE.md", "GEMINI.md") and folder == candidate.owner:
             reason = f"it reads AGENTS.md, and {name} is not one of its fallback names"
             fix = f'link AGENTS.md to it, or set {FALLBACK_KEY} = ["{name}"] in .codex/config.toml'
-            if run.tree.is_file(paths.child(folder, "AGENTS.md")):
+            causes = (Cause(candidate.path), *config.blame(FALLBACK_KEY))
+            if run.tree.is_file(beside := paths.child(folder, "AGENTS.md")):
                 reason = f"it reads the AGENTS.md beside it, and never {name} as well"
                 fix = "put the text that Codex needs in AGENTS.md"
-            return Problem(Code.NOT_READ, reason, fix, config.blame(FALLBACK_KEY), CHAIN)
+                causes += (Cause(beside),)
+            return Problem(Code.NOT_READ, reason, fix, causes, CHAIN)
         return None
 
     def _fallback_names(self) -> list[str]:
@@ -164,6 +167,19 @@ class Instructions:
         if self._limit:
             run.cap("AGENTS.md chain", sum(sizes.values()), self._limit, "bytes", CAP)
 
+    def _reject_above_marker(self) -> None:
+        """The files of the git project that the user's root markers put out of reach."""
+        run, root = self.run, self.config.root
+        causes = self.config.blame("project_root_markers")
+        if not causes or not paths.is_within(root, run.env.root):
+            return
+        reason = f"project_root_markers makes {run.show(root)}/ the root, and it is above that"
+        for folder in paths.upward(root, run.env.root)[1:]:
+            if run.tree.is_file(path := paths.child(folder, "AGENTS.md")):
+                fix = 'keep only markers that the top folder alone has, such as ".git"'
+                problem = Problem(Code.DISABLED, reason, fix, (*causes, Cause(path)), ROOT)
+                run.reject(Item(path, Kind.INSTRUCTION), problem)
+
     def _knot_among(self, items: list[Item]) -> Problem | None:
         if not (link := next((i.path for i in items if _is_knotted(self.run.tree, i.path)), None)):
             return None
@@ -188,7 +204,7 @@ class Instructions:
             self.run.send(item, text, Tier.ALWAYS, CHAIN, cut=cut)
 
     def _cut(self, item: Item, data: bytes, room: int, earlier: dict[str, int]) -> Problem:
-        setting = self.config.blame(CAP_KEY)
+        setting, idle = self.config.blame(CAP_KEY), intent.idle_settings(self.config, CAP_KEY)
         if not self._limit:
             reason = f"{CAP_KEY} = 0 switches the project's instruction files off"
             return Problem(Code.DISABLED, reason, "remove that setting", setting, CAP)
@@ -210,7 +226,9 @@ class Instructions:
             f"take {total - self._limit:,} bytes out of the chain, or set {CAP_KEY} to at least "
             f"{total} in {self.run.show(setting[0].path) if setting else '.codex/config.toml'}"
         )
-        return Problem(Code.CUT, reason, fix, causes, CAP)
+        if idle:
+            reason += f"; the {CAP_KEY} in {self.run.show(idle[0].path)} has no effect"
+        return Problem(Code.CUT, reason, fix, (*causes, *idle), CAP)
 
     def _file_of(self, folder: str) -> Item | None:
         winner = None

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+from msgspec.structs import replace
+
 from whyload import paths
 from whyload.formats.settings import dig
 from whyload.harnesses.codex import budget, models
@@ -35,6 +37,12 @@ _MENTION = re.compile(r"\$([\w:-]+)", re.ASCII)
 _LINKED_MENTION = re.compile(r"\[\$[\w:-]+\]\(([^)]+)\)", re.ASCII)
 _VARIABLES = {"PATH", "HOME", "USER", "SHELL", "PWD", "TMPDIR", "TEMP", "TMP", "LANG", "TERM"}
 _MENTION_FRAME = 45
+_MIDDLE_LOST = Problem(
+    Code.CUT,
+    f"the shell's output is limited to {MAX_OUTPUT:,} bytes, so its middle is lost",
+    "move detail to files beside it",
+    fact=BODY,
+)
 _BY_NAME = "listed at launch by name, without its description; the model decides whether to use it"
 
 
@@ -65,6 +73,8 @@ class Listing:
         lengths = budget.fit(rows, limit - overhead)
         for skill, row, length in zip(wanted, rows[own:], lengths[own:], strict=True):
             self._offer(skill, row, length, used, limit)
+            if length is not None:
+                self._add_caveats(skill)
         self.merge_twins()
 
     def merge_twins(self) -> None:
@@ -98,15 +108,35 @@ class Listing:
         causes = tuple(map(Cause, others))
         problem = Problem(Code.SHADOWED, reason, "rename one of them", causes, BODY)
         self.run.notice(skill.item.path, None, problem)
+        self._qualify(skill, problem)
+
+    def _add_caveats(self, skill: Skill) -> None:
+        if budget.size(skill.text) > MAX_OUTPUT:
+            self.run.notice(skill.item.path, None, _MIDDLE_LOST)
+        if idle := self._finder.idle_switch(skill):
+            self._qualify(skill, idle)
+        if (first := self._listed[skill.name]) is not skill:
+            for one, other in ((skill, first), (first, skill)):
+                reason = f"{self.run.show(other.item.path)} is listed under the same name"
+                causes = (Cause(other.item.path),)
+                self._qualify(
+                    one, Problem(Code.SHADOWED, reason, "keep one, or rename one", causes)
+                )
+
+    def _qualify(self, skill: Skill, problem: Problem) -> None:
+        """The skill stays on offer, and its verdict says what is amiss."""
+        listed = self.run.ledger.best(skill.item.path)
+        if listed and listed.status is Status.ELIGIBLE and problem.reason not in listed.reason:
+            causes = tuple(dict.fromkeys([*listed.causes, *problem.causes]))
+            reason = f"{listed.reason}; {problem.reason}"
+            self.run.ledger.overrule(replace(listed, reason=reason, causes=causes, fix=problem.fix))
 
     def listed(self, name: str) -> Skill | None:
         return None if name in self._bundled else self._listed.get(name)
 
     def print_file(self, skill: Skill) -> None:
-        text, cut = budget.without_middle(skill.text, MAX_OUTPUT), None
-        if text != skill.text:
-            reason = f"the shell's output is limited to {MAX_OUTPUT:,} bytes, so its middle is lost"
-            cut = Problem(Code.CUT, reason, "move detail to files beside it", (), BODY)
+        text = budget.without_middle(skill.text, MAX_OUTPUT)
+        cut = None if text == skill.text else _MIDDLE_LOST
         self.run.send(skill.item, text, Tier.ON_DEMAND, BODY, cut=cut)
         self.merge_twins()
 

@@ -186,6 +186,14 @@ class Roles:
         self.run.reject(role.item, problem)
 
 
+def not_toml(path: str, code: Code) -> Problem:
+    fix = (
+        f"rewrite it as .codex/agents/{paths.stem(path)}.toml, with name, description "
+        "and developer_instructions"
+    )
+    return Problem(code, "its roles are TOML files in .codex/agents", fix, (), DISCOVERY)
+
+
 def _flaw(table: Table) -> tuple[str, str, str] | None:
     """The key that makes Codex skip a role's file, the reason and the fix."""
     for key in table:

@@ -2,7 +2,7 @@
 
 from whyload import paths
 from whyload.formats.settings import Table
-from whyload.harnesses.codex import hooks, mcp, models, roles, skills
+from whyload.harnesses.codex import hooks, intent, mcp, models, roles, skills, strays
 from whyload.harnesses.codex.config import Config
 from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.hook_runner import HookRunner
@@ -40,10 +40,15 @@ class CodexSession(Session):
         if run.wants(Kind.MCP, Kind.SETTINGS):
             mcp.declare_servers(self._config)
         self._open_thread(None)
+        strays.reject_personal(self._config)
+        if run.shell is None:
+            self._hooks.judge_unrun()
         self._hooks.fire("SessionStart", ("startup",), {"source": "startup"})
         self._hooks.fire("UserPromptSubmit", (), {"prompt": run.scenario.prompt})
+        self._hooks.credit_printed_files()
         if self._listing:
             self._listing.send_mentioned(run.scenario.prompt)
+        intent.silence_idle_layers(self._config)
 
     def touch(self, step: Step) -> None:
         if step.kind is StepKind.READ:
@@ -78,10 +83,14 @@ class CodexSession(Session):
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         kind, path = candidate.kind, candidate.path
+        if in_vain := intent.named_in_vain(self._config, path):
+            return in_vain
         if kind is Kind.INSTRUCTION:
             return self._instructions.why_unread(candidate)
         if kind is Kind.SKILL:
-            return skills.why_unread(self.run.tree, path)
+            return skills.why_unread(self.run.tree, path) or strays.behind_broken_link(
+                self._config, path
+            )
         if kind is Kind.RULE:
             reason = "it has no rule files: instructions come from AGENTS.md alone"
             return Problem(Code.NOT_READ, reason, "put its text in AGENTS.md", (), CHAIN)
@@ -89,12 +98,7 @@ class CodexSession(Session):
             fix = f"make it a skill: .agents/skills/{paths.stem(path)}/SKILL.md"
             return Problem(Code.NOT_READ, "it reads no prompt or command files", fix, (), COMMANDS)
         if kind is Kind.AGENT and not path.endswith(".toml"):
-            reason = "its roles are TOML files in .codex/agents"
-            fix = (
-                f"rewrite it as .codex/agents/{paths.stem(path)}.toml, with name, description "
-                "and developer_instructions"
-            )
-            return Problem(Code.NOT_READ, reason, fix, (), roles.DISCOVERY)
+            return roles.not_toml(path, Code.NOT_READ)
         if kind is Kind.MCP:
             reason = "it reads MCP servers from config.toml only"
             fix = "declare each as [mcp_servers.NAME] in .codex/config.toml"

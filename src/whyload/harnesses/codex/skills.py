@@ -40,6 +40,7 @@ SWITCHES = FACTS.observed(
     *("skill-switches", "skill-yaml"),
 )
 
+_ROOTS = ("/.agents/skills/", "/.codex/skills/")
 MAX_DEPTH = 6
 MAX_FOLDERS = 2000
 SYSTEM, PROJECT, USER = 1, 2, 3  # the order of the listing
@@ -65,12 +66,12 @@ class Finder:
     def __init__(self, config: Config) -> None:
         self.config, self.run, self.tree = config, config.run, config.run.tree
         self.twins: list[tuple[Item, str]] = []  # other paths to a skill that is kept
+        self._all_switches = [(la, switch) for la in config.layers for switch in self.switches(la)]
 
     def find(self) -> list[Skill]:
         """The enabled skills, in the listing's order."""
         kept: dict[str, Skill] = {}
-        personal = [layer for layer in self.config.layers if not layer.in_project]
-        switches = [switch for layer in personal for switch in self.switches(layer)]
+        switches = [switch for layer, switch in self._all_switches if not layer.in_project]
         for root, rank in self._roots().items():
             for found in self._scan(root, rank):
                 if not isinstance(found, Skill):
@@ -79,7 +80,19 @@ class Finder:
                     self.run.reject(found.item, off)
                 elif (first := kept.setdefault(found.real_path, found)) is not found:
                     self.twins.append((found.item, first.item.path))
+        self._notice_additions(kept)
         return sorted(kept.values(), key=lambda s: (s.rank, s.name, s.real_path.split("/")))
+
+    def _notice_additions(self, kept: dict[str, Skill]) -> None:
+        for _, (selector, enabled, cause) in self._all_switches:
+            is_unseen = selector not in kept and not self.run.ledger.at(selector)
+            is_skill = selector.endswith("/SKILL.md") and self.tree.is_file(selector)
+            is_elsewhere = not any(root in selector for root in (*_ROOTS, "/plugins/", "/.system/"))
+            if enabled and is_unseen and is_skill and is_elsewhere:
+                reason = f"[[skills.config]] adds no skill, so not {self.run.show(selector)}"
+                fix = "link its folder into .agents/skills"
+                problem = Problem(Code.UNKNOWN_KEY, reason, fix, (), SWITCHES)
+                self.run.notice(cause.path, cause.line, problem)
 
     def _roots(self) -> dict[str, int]:
         config = self.config
@@ -118,6 +131,21 @@ class Finder:
                 problem = Problem(Code.BAD_CONFIG, reason, "end it in /SKILL.md", (), SWITCHES)
                 self.run.notice(cause.path, cause.line, problem)
             yield selector, entry["enabled"], cause
+
+    def idle_switch(self, skill: Skill) -> Problem | None:
+        """An entry that was meant to disable a skill which is listed all the same."""
+        for layer, (selector, enabled, cause) in self._all_switches:
+            if enabled:
+                continue
+            if selector == paths.parent(skill.real_path):
+                why, fix = "names its folder", "end that path in /SKILL.md"
+            elif layer.in_project and selector in (skill.name, skill.real_path):
+                why, fix = "is in a project's config", "move that entry to ~/.codex/config.toml"
+            else:
+                continue
+            reason = f"the [[skills.config]] entry that would disable it {why}, and has no effect"
+            return Problem(Code.BAD_CONFIG, reason, fix, (cause,), SWITCHES)
+        return None
 
     def switched_off(self, skill: Skill, switches: list[Switch]) -> Problem | None:
         for selector, enabled, cause in reversed(switches):
@@ -206,7 +234,7 @@ def _plugin_at(tree: Tree, folder: str) -> str | None:
 
 def why_unread(tree: Tree, path: str) -> Problem | None:
     """Why a SKILL.md is not found, where a skills folder holds it."""
-    for root in ("/.agents/skills/", "/.codex/skills/"):
+    for root in _ROOTS:
         owner, _, below = path.partition(root)
         folders = below.split("/")[:-1]
         if any(folder.startswith(".") for folder in folders):

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Collection
+from itertools import takewhile
 
 from whyload import paths
 from whyload.formats import frontmatter
+from whyload.formats.outline import prose_lines
+from whyload.formats.settings import table_at
 from whyload.harnesses.opencode import entries, schema
 from whyload.harnesses.opencode.config import Layer
 from whyload.harnesses.opencode.definitions import Definition
 from whyload.harnesses.opencode.facts import FACTS, SOURCE
 from whyload.harnesses.opencode.layout import Layout
 from whyload.harnesses.opencode.upgrade import NEWER_KEYS
-from whyload.model import Code, Fact, Item, Kind, Problem
+from whyload.model import Cause, Code, Fact, Item, Kind, Problem
 from whyload.session import Run
 from whyload.wording import nearest
 
@@ -27,6 +30,14 @@ REMOTE = FACTS.documented(
 )
 
 _SCOPE_KEY = re.compile(r"^(globs|paths|applyTo):[ \t]*(\S.*|\r?\n\s*- .*)", re.MULTILINE)
+_FILE_REFERENCE = re.compile(r"(?:prompt: *)?[\s\"'*-]*+\{file:([^{}]++)\}[\s\"']*+")
+_HOME_VARIABLE = re.compile(r"(\$HOME|\$\{HOME\}|%USERPROFILE%)/")
+_MISWRITTEN = (
+    (r"^/+", "", "a leading / means the top of the file system"),
+    (r"^@", "", "the @ is taken as part of the name"),
+    (r"\\", "/", "a backslash is an escape, and separates no folders"),
+    (r"\*\.md$", "*.mdc", "the files there end in .mdc"),
+)
 _CONTEXT_SETTINGS = (
     "instructions",
     "skills",
@@ -55,6 +66,29 @@ def config_keys(run: Run, layer: Layer) -> None:
             run.notice(layer.path, layer.cause(f'"{key}"').line, problem)
 
 
+def undone_allows(run: Run, layer: Layer) -> None:
+    for tool in ("skill", "task"):
+        rules = table_at(layer.table, "permission", tool)
+        earlier = takewhile("*".__ne__, rules) if rules.get("*") == "deny" else ()
+        if name := next((name for name in earlier if rules[name] != "deny"), None):
+            reason = (
+                f'the last rule wins, so in permission.{tool} "*": deny undoes the one for {name}'
+            )
+            problem = Problem(Code.BAD_CONFIG, reason, 'put "*" first')
+            run.notice(layer.path, layer.cause("permission", tool, '"*"').line, problem)
+
+
+def file_references(run: Run, layout: Layout, path: str, text: str) -> None:
+    """{file:} works in config files only. Reported where Markdown uses it on a file that exists."""
+    for number, line in prose_lines(text) if "{file:" in text else ():
+        if found := _FILE_REFERENCE.fullmatch(line):
+            meant = layout.expand(found[1], paths.parent(path))
+            if run.tree.is_file(meant):
+                reason = "{file:} is filled in only in opencode.json, and stays as text in Markdown"
+                fix = "put the text itself there, or name the file in opencode.json"
+                run.broken_import(Cause(path, number), meant, reason, fix, VERBATIM)
+
+
 def agent_fields(run: Run, agent: Definition) -> None:
     for key in agent.fields:
         if meant := _misspelt(key, schema.AGENT_KEYS):
@@ -62,6 +96,11 @@ def agent_fields(run: Run, agent: Definition) -> None:
             reason = f"`{key}` is passed to the provider as an option, and sets nothing here"
             problem = Problem(Code.UNKNOWN_KEY, reason, f"rename it to `{meant}`")
             run.notice(cause.path, cause.line, problem)
+    if "instructions" in agent.fields:
+        cause = agent.cause("instructions")
+        reason = "an agent has no `instructions`: it is passed to the provider as an option"
+        problem = Problem(Code.UNKNOWN_KEY, reason, "use `prompt`, or the top-level `instructions`")
+        run.notice(cause.path, cause.line, problem)
     if (model := agent.fields.get("model")) and "/" not in model:
         cause = agent.cause("model")
         reason = f"the model {model} names no provider, so a call to this agent fails"
@@ -78,6 +117,9 @@ def remote(run: Run, layer: Layer, url: str) -> None:
 def empty_entry(run: Run, layout: Layout, layer: Layer, entry: str) -> None:
     """Say why an entry brings nothing, and blame it for the files that it aimed at."""
     cause = layer.cause("instructions", entry)
+    if entry.startswith("!"):
+        _negation(run, layout, cause, entry)
+        return
     if slip := _slip(run, layout, layer, entry):
         why, fix, meant = slip
     elif entries.has_wildcards(entry) or not paths.is_within(layer.path, run.env.root):
@@ -92,6 +134,12 @@ def empty_entry(run: Run, layout: Layout, layer: Layer, entry: str) -> None:
         run.reject(Item(path, Kind.INSTRUCTION), problem)
 
 
+def inlined_entry(run: Run, layer: Layer, file: str) -> None:
+    reason = "{file:} under `instructions` turns the file's text into a path, which names nothing"
+    fix = "list the path itself, without {file:}"
+    run.broken_import(layer.cause("instructions", "{file:"), file, reason, fix, entries.RELATIVE)
+
+
 def scope_keys(run: Run, path: str, text: str, fact: Fact) -> None:
     header = frontmatter.split(text).header or ""
     found = _SCOPE_KEY.search(header)
@@ -102,6 +150,15 @@ def scope_keys(run: Run, path: str, text: str, fact: Fact) -> None:
         fix = "to scope it, move its text to an AGENTS.md in the folder that it is for"
         line = header.count("\n", 0, found.start()) + 2
         run.notice(path, line, Problem(Code.UNSCOPED, reason, fix, fact=fact))
+
+
+def _negation(run: Run, layout: Layout, cause: Cause, entry: str) -> None:
+    reason = f"the `instructions` entry {entry} leaves nothing out: entries only add files"
+    problem = Problem(
+        Code.BAD_GLOB, reason, "narrow the other patterns", (cause,), entries.RELATIVE
+    )
+    for path in entries.files_named(run, layout, entry[1:]):
+        run.notice(path, None, problem)
 
 
 def _misspelt(key: str, known: Collection[str]) -> str | None:
@@ -115,6 +172,17 @@ def _misspelt(key: str, known: Collection[str]) -> str | None:
 def _slip(run: Run, layout: Layout, layer: Layer, entry: str) -> tuple[str, str, list[str]] | None:
     """A likely misunderstanding behind an entry, its fix, and the files that were meant."""
     tree, beside = run.tree, paths.parent(layer.path)
+    if variable := _HOME_VARIABLE.match(entry):
+        right = f"~/{entry[variable.end() :]}"
+        return (
+            "variables are not expanded",
+            f"write {right}",
+            entries.files_named(run, layout, right),
+        )
+    for pattern, replacement, why in _MISWRITTEN:
+        right = re.sub(pattern, replacement, entry)
+        if right not in ("", entry) and (meant := entries.files_named(run, layout, right)):
+            return why, f"write {right}", meant
     if tree.is_folder(folder := layout.expand(entry, layout.chain[-1])):
         meant = entries.matches(tree, folder, "*.md")
         return "it names a folder", f"write {entry.rstrip('/')}/*.md", meant

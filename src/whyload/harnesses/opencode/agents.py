@@ -1,6 +1,7 @@
 """Agents: the one that leads the session, and those that the task tool offers."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload.formats import javascript
 from whyload.harnesses.opencode import advice, permissions
@@ -10,6 +11,7 @@ from whyload.harnesses.opencode.facts import FACTS
 from whyload.harnesses.opencode.permissions import Rule, denial, removal
 from whyload.model import Cause, Code, Problem, Status, Tier
 from whyload.session import Run
+from whyload.session.ledger import silenced
 
 DISCOVERY = FACTS.observed(
     "agents",
@@ -119,8 +121,13 @@ class Agents:
         elif description is None:
             wrapper += _STOCK_DESCRIPTION
             how = "listed, but with no description the model is told to leave it to the user"
-            status, body = Status.ELIGIBLE, definition.body
-            self._run.accept(item, how, LISTING, status=status, tier=Tier.INVOKED, text=body)
+            problem = Problem(
+                Code.FRONTMATTER, how, "add a `description`", (Cause(item.path),), LISTING
+            )
+            listed = replace(silenced(item, problem), status=Status.ELIGIBLE, code=None)
+            self._run.ledger.record(replace(listed, tier=Tier.INVOKED, text=definition.body))
+            if definition.fields.get("mode") == "subagent" and not definition.fields.get("hidden"):
+                self._run.notice(item.path, None, problem)
         self._run.offer(item, entry, definition.body, LISTING, tier=Tier.INVOKED, wrapper=wrapper)
 
     def _mode(self, definition: Definition) -> tuple[Cause, ...]:

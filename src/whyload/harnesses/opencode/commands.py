@@ -1,6 +1,7 @@
 """Commands, which cost nothing until the prompt calls one."""
 
 import re
+from collections.abc import Collection
 
 from whyload import paths
 from whyload.formats import javascript
@@ -9,7 +10,7 @@ from whyload.harnesses.opencode.definitions import Definition
 from whyload.harnesses.opencode.facts import FACTS
 from whyload.harnesses.opencode.instructions import Instructions
 from whyload.harnesses.opencode.layout import Layout
-from whyload.model import Item, Kind, Tier
+from whyload.model import Code, Item, Kind, Problem, Tier
 from whyload.session import Command, Run
 
 COMMANDS = FACTS.observed(
@@ -37,9 +38,13 @@ _ARGUMENT = re.compile(r"\"[^\"]*\"|'[^']*'|[^\s\"']+")
 _POSITION = re.compile(r"\$([0-9]{1,9})")
 
 
-def hold(run: Run, commands: dict[str, Definition]) -> None:
+def hold(run: Run, commands: dict[str, Definition], agents: Collection[str]) -> None:
     for name, command in commands.items():
         run.hold(command.item, command.body, f"it loads when the user types /{name}", COMMANDS)
+        if (agent := command.fields.get("agent")) and agent not in agents:
+            cause, reason = command.cause("agent"), f"/{name} fails: there is no agent {agent}"
+            fix = "name an agent that exists, or remove `agent`"
+            run.notice(cause.path, cause.line, Problem(Code.BAD_CONFIG, reason, fix, (cause,)))
 
 
 def send(run: Run, item: Item, text: str) -> None:

@@ -56,6 +56,7 @@ class Layer(Struct, frozen=True):
 class Config:
     def __init__(self, run: Run, layout: Layout) -> None:
         self._run, self._layout = run, layout
+        self.inlined: dict[str, dict[str, str]] = {}  # by config file, each {file:} and its text
         # A string is a config folder, whose Markdown files merge at that point.
         self.sources = [source for source in self._sources() if source]
         self.layers = [source for source in self.sources if isinstance(source, Layer)]
@@ -129,14 +130,15 @@ class Config:
             line_start = text.rfind("\n", 0, found.start()) + 1
             if text[line_start : found.start()].lstrip().startswith("//"):
                 return found[0]
-            content = self._run.tree.text(self._layout.expand(found[1], paths.parent(path)))
-            if content is None:
+            file = self._layout.expand(found[1], paths.parent(path))
+            if (content := self._run.tree.text(file)) is None:
                 cause = Cause(path, text.count("\n", 0, line_start) + 1)
                 fix = "create the file, or correct the path, which starts at the config's folder"
                 raise stop(self._run, cause, f"has {found[0]}, which cannot be read", fix)
             if (room := room - len(content)) < 0:
                 raise LimitError(f"it inlines more than whyload's limit of {READ_LIMIT:,} bytes")
-            return json.dumps(javascript.trim(content))[1:-1]
+            self.inlined.setdefault(path, {})[file] = content = javascript.trim(content)
+            return json.dumps(content)[1:-1]
 
         return re.sub(r"\{file:([^{}]+)\}", inline, text)
 

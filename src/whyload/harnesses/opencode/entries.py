@@ -17,6 +17,7 @@ RELATIVE = FACTS.observed(
     "A relative `instructions` entry is a glob for files, hidden ones too. It is tried in every "
     "folder from the launch folder to the root, and never in the config file's own folder.",
     *("instructions-globs", "instructions-base-folder", "instructions-glob-dialect"),
+    "instructions-miswritten",
 )
 ABSOLUTE = FACTS.observed(
     "globs",

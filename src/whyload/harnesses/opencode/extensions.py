@@ -8,7 +8,7 @@ from whyload.harnesses.opencode.config import Config
 from whyload.harnesses.opencode.facts import FACTS, SOURCE
 from whyload.harnesses.opencode.layout import Layout
 from whyload.harnesses.opencode.schema import merged
-from whyload.model import Code, Hook, Item, Kind, Problem, Reach
+from whyload.model import Code, Hook, Item, Kind, Problem, Reach, Status, Tier
 from whyload.session import Run
 
 PLUGINS = FACTS.observed(
@@ -44,6 +44,11 @@ def declare_plugins(run: Run, layout: Layout, config: Config) -> None:
                     path=layer.path, event="load", command=spec, reach=Reach.CODE, line=line
                 )
                 run.hook(hook, PLUGINS)
+                local = paths.join(paths.parent(layer.path), spec.removeprefix("file://"))
+                if "/" in spec and run.tree.is_file(local) and not run.ledger.at(local):
+                    reason = f"{run.show(layer.path)} names it as a plugin"
+                    item = Item(local, Kind.HOOK)
+                    run.accept(item, reason, PLUGINS, status=Status.ELIGIBLE, tier=Tier.INVOKED)
 
 
 def declare_servers(run: Run, config: Config) -> None:

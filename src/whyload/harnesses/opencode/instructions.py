@@ -144,9 +144,13 @@ class Instructions:
             if entry.startswith(("http://", "https://")):
                 advice.remote(run, layer, entry)
                 continue
+            inlined = self._config.inlined.get(layer.path, {})
+            source = next((file for file, text in inlined.items() if text == entry), None)
             try:
                 files = entries.files_named(run, self._layout, entry)
-                if not files:
+                if not files and source:
+                    advice.inlined_entry(run, layer, source)
+                elif not files:
                     advice.empty_entry(run, self._layout, layer, entry)
             except LimitError as error:
                 run.give_up(Item(layer.path, Kind.SETTINGS), error)
@@ -162,6 +166,7 @@ class Instructions:
             run.reject(item, Problem(Code.EMPTY, "it is empty", "fill it or remove it", fact=fact))
             return
         run.send(item, text, tier, fact, wrapper=_HEADER + len(path))
+        advice.file_references(run, self._layout, path, text)
         if fact is LISTED:
             advice.scope_keys(run, path, text, fact)
 

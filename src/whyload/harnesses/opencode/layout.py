@@ -7,7 +7,8 @@ from whyload.session import Run
 CHAIN = FACTS.observed(
     "instruction files",
     "The search runs from the launch folder up to the nearest git root, or without git to the top "
-    "of the file system. Ignore rules play no part.",
+    "of the file system. A linked worktree is a root of its own. Ignore rules play no part.",
+    *("worktree-inside", "worktree-beside"),
     *("above-git-root", "nested-git-root", "no-git-root", "ignored-and-vendored"),
 )
 CONFIG_FOLDERS = FACTS.observed(

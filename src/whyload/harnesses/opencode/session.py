@@ -1,12 +1,15 @@
 """One `opencode run`. A request is the system prompt, the tools, then the conversation."""
 
+from msgspec.structs import replace
+
 from whyload import paths
-from whyload.formats.settings import Table
-from whyload.harnesses.opencode import advice, agents, commands, cost, extensions, unread
+from whyload.formats.settings import Table, dig
+from whyload.harnesses.opencode import advice, agents, commands, cost, extensions, strays, unread
 from whyload.harnesses.opencode.agents import Agent, Agents
 from whyload.harnesses.opencode.config import Config
 from whyload.harnesses.opencode.definitions import Reader
 from whyload.harnesses.opencode.instructions import Instructions
+from whyload.harnesses.opencode.intent import Intent
 from whyload.harnesses.opencode.layout import Layout
 from whyload.harnesses.opencode.permissions import Rule, denial, removal
 from whyload.harnesses.opencode.skills import Skills
@@ -25,6 +28,7 @@ class OpenCodeSession(Session):
         self._agents = Agents(run, config, reader.agents())
         self._instructions = Instructions(run, layout, config)
         self._skills = Skills(run, layout, config)
+        self._intent = Intent(run, layout, config)
         self._lead = self._agents.default()
 
     def launch(self) -> None:
@@ -38,12 +42,15 @@ class OpenCodeSession(Session):
             extensions.declare_servers(run, self._config)
             for layer in self._config.layers:
                 advice.config_keys(run, layer)
+                advice.undone_allows(run, layer)
         if run.wants(Kind.PROMPT):
-            commands.hold(run, self._commands)
+            commands.hold(run, self._commands, self._agents.named)
         if run.scenario.prompt.startswith("/"):
             self._run_command(*run.scenario.prompt[1:].partition(" ")[::2])
         else:
             self._open_main()
+        self._reject_near_misses()
+        self._credit_inlined()
 
     def touch(self, step: Step) -> None:
         if step.kind is not StepKind.READ:
@@ -66,9 +73,42 @@ class OpenCodeSession(Session):
         else:
             with self.run.child():
                 self._open(agent, agents.child_rules(agent), Tier.INVOKED)
+            self._credit_inlined()
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
-        return unread.explain(self.run, self._layout, candidate)
+        is_text = candidate.kind in (Kind.INSTRUCTION, Kind.RULE)
+        near = self._intent.near_entry(candidate.path) if is_text else None
+        return near or unread.explain(self.run, self._layout, candidate)
+
+    def _reject_near_misses(self) -> None:
+        run = self.run
+        if run.wants(Kind.INSTRUCTION, Kind.RULE):
+            self._intent.reject_instructions()
+        if run.wants(Kind.SKILL):
+            self._intent.reject_skills()
+        if run.wants(Kind.AGENT):
+            self._intent.reject_prompt_files()
+        for agent in self._agents.named.values() if run.wants(Kind.AGENT) else ():
+            if agent.definition and (path := agent.definition.item.path).endswith(".md"):
+                advice.file_references(run, self._layout, path, run.tree.text(path) or "")
+        strays.reject_personal(run, self._layout)
+
+    def _credit_inlined(self) -> None:
+        """A file that {file:} brings shares the fate of the prompt or template that holds it."""
+        ledger = self.run.ledger
+        for config, files in self._config.inlined.items():
+            for whole in list(ledger.at(config)):
+                for path, text in files.items():
+                    if text and text in (whole.text or self._prompt_of(config, whole.name)):
+                        reason = f"{whole.reason} (as {whole.name} in {self.run.show(config)})"
+                        ledger.record(
+                            replace(whole, path=path, reason=reason, text=text, via=config)
+                        )
+
+    def _prompt_of(self, config: str, name: str | None) -> str:
+        """The prompt that a config file gives an agent, even where another file's replaces it."""
+        tables = (layer.table for layer in self._config.layers if layer.path == config)
+        return "".join(dig(table, "agent", name or "", "prompt") or "" for table in tables)
 
     def _open_main(self) -> None:
         lead = self._lead

@@ -16,12 +16,19 @@ from whyload.harnesses.opencode.page import FRONTMATTER, Page, read_page
 from whyload.harnesses.opencode.permissions import Rule, denial, removal
 from whyload.model import Cause, Code, Item, Kind, Problem, Status, Tier
 from whyload.session import Run
+from whyload.tree import Tree
 
 DISCOVERY = FACTS.observed(
     "skills",
     "A skill is a SKILL.md at any depth, through links, in .claude/skills and .agents/skills, in "
     "a config folder's skill or skills, or under `skills.paths`. All are found at the start.",
     *("skill-folders", "skill-chain", "skill-depth-and-links"),
+)
+EXTRA_PATHS = FACTS.observed(
+    "skills",
+    "A relative entry of `skills.paths` is taken from the launch folder, with no wildcards. A "
+    "later config's list replaces an earlier one.",
+    "skill-paths",
 )
 NAMING = FACTS.observed(
     "skills",
@@ -92,6 +99,7 @@ class Skills:
                 run.offer(item, entry, body, LISTING, wrapper=_ENTRY + len(item.path))
                 if cut:
                     run.notice(item.path, cut.causes[0].line, cut)
+                self._notice_foreign_switch(self.named[name])
         while self._rivals:
             self._settle(self._rivals.pop())
 
@@ -110,19 +118,14 @@ class Skills:
             no_claude = layout.switch(NO_CLAUDE, f"{NO_CLAUDE}_SKILLS")
             for folder in [run.env.home, *layout.chain]:
                 for vendor in (".agents",) if no_claude else (".claude", ".agents"):
-                    yield from self._under(paths.child(folder, f"{vendor}/skills"), hidden=True)
+                    yield from files_under(
+                        run.tree, paths.child(folder, f"{vendor}/skills"), hidden=True
+                    )
         for folder in layout.config_folders:
             for name in ("skills", "skill"):
-                yield from self._under(paths.child(folder, name), hidden=False)
+                yield from files_under(run.tree, paths.child(folder, name), hidden=False)
         for written in strings(self._config.last("skills", "paths")[0]):
-            yield from self._under(layout.expand(written, run.env.cwd), hidden=False)
-
-    def _under(self, root: str, hidden: bool) -> list[str]:
-        def scan() -> list[str]:
-            found = self._run.tree.walk(root, hidden=hidden, order=str)
-            return [path for path in found if path.endswith("/SKILL.md")]
-
-        return self._run.tree.remember((Skills, root, hidden), scan)
+            yield from files_under(run.tree, layout.expand(written, run.env.cwd), hidden=False)
 
     def _read(self, path: str) -> Skill | None:
         item = Item(path, Kind.SKILL, paths.name(paths.parent(path)))
@@ -134,6 +137,15 @@ class Skills:
             self._run.reject(item, Problem(Code.FRONTMATTER, reason, fix, causes, FRONTMATTER))
             return None
         return Skill(Item(path, Kind.SKILL, page.fields["name"]), page)
+
+    def _notice_foreign_switch(self, skill: Skill) -> None:
+        if skill.page.fields.get(key := "disable-model-invocation") is True:
+            reason = f"`{key}` does nothing here, so the model may still use it"
+            fix = (
+                f'set "{skill.item.name}": "deny" or "ask" under permission.skill in opencode.json'
+            )
+            problem = Problem(Code.FOREIGN_KEY, reason, fix, fact=SWITCHES)
+            self._run.notice(skill.item.path, skill.page.lines.get(key), problem)
 
     def _settle(self, rival: Skill) -> None:
         run, kept = self._run, self.named[rival.item.name or ""]
@@ -179,6 +191,14 @@ class Skills:
         reason = f"the skill tool returns at most {limits}, so it is cut from line {line}"
         fix = "move detail to files beside it, or raise `tool_output` in opencode.json"
         return kept, Problem(Code.CUT, reason, fix, (Cause(skill.item.path, line),), BODY_LIMIT)
+
+
+def files_under(tree: Tree, root: str, hidden: bool) -> list[str]:
+    def scan() -> list[str]:
+        found = tree.walk(root, hidden=hidden, order=str)
+        return [path for path in found if path.endswith("/SKILL.md")]
+
+    return tree.remember((files_under, root, hidden), scan)
 
 
 def _fault(item: Item, page: Page) -> tuple[str, str, int | None] | None:

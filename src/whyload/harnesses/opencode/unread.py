@@ -1,5 +1,7 @@
 """What to say of files that OpenCode never looks at."""
 
+import re
+
 from whyload import paths
 from whyload.harnesses.opencode import agents, commands, extensions, instructions, skills
 from whyload.harnesses.opencode.layout import CHAIN, CLAUDE_SWITCH, NO_CLAUDE, NO_PROJECT, Layout
@@ -10,6 +12,10 @@ from whyload.session import Candidate, Run
 def explain(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
     if switch := _switch_against(layout, candidate):
         return Problem(Code.DISABLED, f"{switch} is set", "unset it", fact=CLAUDE_SWITCH)
+    if re.search(r"opencode/plugins?/.+\.[cm]?[jt]s$", candidate.path):
+        reason = "only .js and .ts files directly in a config folder's plugins/ are found"
+        fix = "move it there, or name it under `plugin` in opencode.json"
+        return Problem(Code.MISPLACED, reason, fix, fact=extensions.PLUGINS)
     if candidate.kind is Kind.SKILL:
         return _skill(run, candidate)
     if candidate.kind in (Kind.INSTRUCTION, Kind.RULE):
