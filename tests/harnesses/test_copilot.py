@@ -214,3 +214,51 @@ def test_an_import_bomb_stays_small():
     everything = " ".join(f"@{n}.md" for n in range(100))
     result = trace({"AGENTS.md": everything} | {f"{n}.md": everything for n in range(100)})
     assert len(result.loads[0].imports) == 64
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "~/.copilot/AGENTS.md",
+        "~/.copilot/instructions/a.md",
+        "~/.copilot/skills/flat.md",
+        "~/.copilot/skills/s/skill.md",
+        "~/.github/copilot-instructions.md",
+        ".copilot/skills/s/SKILL.md",
+        ".copilot/agents/a.agent.md",
+    ],
+)
+def test_a_stray_file_is_misplaced(path):
+    found = decision(trace({path: skill("s")}), path)
+    assert found.code is Code.MISPLACED
+    assert found.fix.startswith("move it to ")
+
+
+def test_a_personal_file_that_is_imported_is_no_stray():
+    files = {"~/.copilot/copilot-instructions.md": "@AGENTS.md", "~/.copilot/AGENTS.md": "a"}
+    assert decision(trace(files), "~/.copilot/AGENTS.md").status is Status.LOADED
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (page('appliesTo: "*.ts"'), [Code.UNKNOWN_KEY]),
+        ("# Title\n" + page('applyTo: "*.ts"'), [Code.UNSCOPED]),
+        ('applyTo: "*.ts"\nbody', [Code.UNSCOPED]),
+        ("Write rules so:\n```\n" + page('applyTo: "*.ts"', "```"), []),
+    ],
+)
+def test_a_scope_that_does_not_count_is_noticed(text, expected):
+    assert codes(trace({RULE: text})) == expected
+
+
+@pytest.mark.parametrize("written", ["docs/A.md", "docs\\a.md"])
+def test_an_import_with_a_slip_is_blamed_for_the_file_that_it_meant(written):
+    result = trace({"AGENTS.md": f"@{written}", "docs/a.md": "a"})
+    assert blamed(result, decision(result, "docs/a.md")) == [("AGENTS.md", 1)]
+
+
+def test_a_linked_file_with_the_wrong_suffix_is_not_taken_for_a_linked_folder():
+    target = ".cursor/rules/a.mdc"
+    files = {target: "a", ".claude/rules/a.mdc": Link(f"../../{target}")}
+    assert decision(trace(files), target).code is not Code.LINK_REFUSED

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.formats.hook_tables import Handler, handlers
@@ -74,7 +75,15 @@ def register_hooks(run: Run, layout: Layout, settings: Settings) -> list[Registe
                 run.hook(found.hook, OUTPUT)
                 _check_output(run, found)
                 registered.append(found)
+        _settle_file(run, path, table)
     return registered
+
+
+def _settle_file(run: Run, path: str, table: Table) -> None:
+    """A file of nothing but hooks, none of which can add anything, shares their fate."""
+    hooks = [decision for decision in run.ledger.at(path) if decision.kind is Kind.HOOK]
+    if hooks and table.keys() <= {"version", "hooks"} and not any(hook.tier for hook in hooks):
+        run.ledger.overrule(replace(hooks[0], kind=Kind.SETTINGS, name=None, via=path))
 
 
 def _is_off(table: Table) -> bool:
@@ -111,7 +120,9 @@ def _parse(run: Run, path: str, handler: Handler) -> Registered | None:
             reason = f"{handler.event} is no event, so its hooks never run"
             fix = f"write {meant[0]}" if meant else "remove it"
             problem = Problem(Code.UNKNOWN_KEY, reason, fix, fact=SOURCES)
-            run.notice(path, line_of(text, handler.event), problem)
+            run.notice(path, line := line_of(text, handler.event), problem)
+            dead = replace(problem, causes=(Cause(path, line),))
+            run.reject(Item(path, Kind.HOOK, handler.event), dead)
         return None
     if not isinstance(command, str):
         return None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from whyload import paths
 from whyload.harnesses.copilot.facts import FACTS
+from whyload.harnesses.copilot.layout import spellings
 from whyload.harnesses.copilot.text import read_text
 from whyload.model import Cause, Code, Fact, Item, Kind, Piece, Problem
 from whyload.session import Run
@@ -139,6 +140,14 @@ class Expansion:
         elif glued and tree.is_file(paths.join(folder, glued[1])):
             meant = paths.join(folder, glued[1])
             reason, fix = "what follows the name counts as path", f"put a space after @{glued[1]}"
+        elif tree.is_file(forward := paths.join(folder, written.replace("\\", "/"))):
+            meant = forward
+            reason, fix = "a backslash separates folders on Windows only", "use forward slashes"
+        elif "." in written and (
+            alike := spellings(tree, paths.parent(forward), paths.name(forward))
+        ):
+            meant = alike[0]
+            reason, fix = "letter case counts on this file system", f"write {paths.name(meant)}"
         self._fail(at, written, meant, reason, fix, BOUNDS)
 
     def _fail(self, at: Cause, written: str, meant: str, why: str, fix: str, fact: Fact) -> None:

@@ -1,6 +1,6 @@
 """Instruction files: copilot-instructions.md, AGENTS.md, CLAUDE.md and GEMINI.md."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from whyload import paths
 from whyload.harnesses.copilot.facts import FACTS
@@ -35,6 +35,14 @@ MERGING = FACTS.observed(
     "dedupe-whitespace",
     "dedupe-across-kinds",
     "dedupe-across-levels",
+)
+LINKED_IMPORTS = FACTS.observed(
+    "imports",
+    "At the start a linked file's imports begin in the link's folder. A file with imports is "
+    "therefore sent again for a link or copy in another folder, unless they reach the same files.",
+    "linked-file-with-imports",
+    "links-in-one-folder",
+    "copies-with-imports",
 )
 NESTED = FACTS.observed(
     "nested files",
@@ -81,9 +89,12 @@ class Instructions:
         self.run, self.layout, self._reminders = run, layout, reminders
 
     def send_at_start(self) -> None:
-        first_with: dict[str | None, str] = {}  # by real path, and by text
+        first_with: dict[Hashable, str] = {}
         for item, expansion in self._at_start():
-            keys = [self.run.tree.resolve(item.path), f"\0{expansion.text}"]
+            same_file = (paths.parent(item.path), self.run.tree.resolve(item.path))
+            # The wrapper of each import names its path, which makes that part of the text.
+            imported = tuple(piece.path for piece in expansion.pieces if piece.path != item.path)
+            keys = [same_file, (expansion.text, imported)]
             if twin := next((first_with[key] for key in keys if key in first_with), None):
                 self.run.merge(item, twin, MERGING)
             else:

@@ -9,10 +9,11 @@ from whyload.tree import Tree
 
 ROOT = FACTS.observed(
     "instruction files",
-    "The search stops at the nearest git root, or at the launch folder without git. File names "
-    "match in any letter case, and gitignore filters nothing.",
+    "The search stops at the nearest git root, which may be a linked worktree, or at the launch "
+    "folder without git. File names match in any letter case, and gitignore filters nothing.",
     "above-git-root",
     "no-git-root",
+    "worktree",
     "lower-case-names",
     "nested-vendor-and-ignored",
 )

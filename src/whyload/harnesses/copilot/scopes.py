@@ -2,10 +2,18 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from whyload import paths
 from whyload.formats.frontmatter import why_missing
-from whyload.formats.globs import Matcher, check_limits, expand_braces, glob_matcher, split_commas
+from whyload.formats.globs import (
+    MAX_WILDCARDS,
+    Matcher,
+    check_limits,
+    expand_braces,
+    glob_matcher,
+    split_commas,
+)
 from whyload.formats.settings import strings
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.text import Page, notice_misspelt
@@ -56,6 +64,14 @@ _MISTAKES = [
         (r"^\.\./", "patterns start at the root", "write the path from the root"),
     ]
 ]
+_ORDINARY = re.compile(r"[\w*][\w*./-]*")  # so with none of those mistakes
+# A scope near the top, before any code sample, in a file with no frontmatter that counts.
+_LOST_SCOPE = re.compile(r"(?:(?!```|~~~).*\n){0,12}?(?:applyTo|paths):")
+_MEANT_AS_SCOPE = re.compile(
+    r"appl(y|ies)([-_ ]?to)?|path|glob|(file[-_]?)?patterns?|files|includes?|fileMatchPattern",
+    re.IGNORECASE,
+)
+_RULE_FOLDER = re.compile(r"/\.(?:github/instructions|claude/rules)/")
 _INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{}]*)\}")
 
 
@@ -88,17 +104,21 @@ def scope_of(page: Page, root: str) -> Scope | None:
 
 
 def _any_of(patterns: list[str], root: str) -> Callable[[str], bool]:
-    matchers = [_matcher(pattern) for pattern in patterns]
+    for pattern in patterns:
+        # The others are surely within the limits, and most are never tried on a path.
+        if "{" in pattern or pattern.count("*") >= MAX_WILDCARDS or len(pattern) > 1000:
+            _matcher(pattern)
 
     def matches(path: str) -> bool:
         if not paths.is_within(path, root):
             return False
         relative = paths.relative(path, root)
-        return any(matcher(relative) for matcher in matchers)
+        return any(_matcher(pattern)(relative) for pattern in patterns)
 
     return matches
 
 
+@lru_cache(maxsize=4096)
 def _matcher(pattern: str) -> Matcher:
     if pattern.startswith("!"):
         positive = _matcher(pattern.lstrip("!"))
@@ -141,7 +161,7 @@ def _flaw(run: Run, pattern: str, root: str) -> tuple[str, str] | None:
         return "names a folder, and only files match", f"write {pattern.rstrip('/')}/**"
     if "," in pattern and len(split_commas(pattern, "{}[]")) > 1:
         return "never matches: a list's entry is not split", "give each pattern its own entry"
-    for sign, reason, fix in _MISTAKES:
+    for sign, reason, fix in () if _ORDINARY.fullmatch(pattern) else _MISTAKES:
         if sign.search(pattern):
             return f"never matches: {reason}", fix
     return None
@@ -149,7 +169,7 @@ def _flaw(run: Run, pattern: str, root: str) -> tuple[str, str] | None:
 
 def _from_own_folder(run: Run, item: Item, pattern: str, root: str) -> tuple[str, str] | None:
     """A package's rule whose pattern names a folder of the package, and none of the root."""
-    owner = re.split(r"/\.(?:github/instructions|claude/rules)/", item.path)[0]
+    owner = _RULE_FOLDER.split(item.path, 1)[0]
     if owner == root or not paths.is_within(owner, root):
         return None
     first, slash, _ = (pattern := pattern.removeprefix("./")).partition("/")
@@ -166,14 +186,22 @@ def _is_folder(run: Run, root: str, pattern: str) -> bool:
 def check_unscoped(run: Run, item: Item, page: Page) -> None:
     """Report a rule that was meant to be scoped, and is not."""
     if page.header is None:
-        if re.search(r"\A\s*(<!--.*-->\s*)?---\s*\n(.*\n){0,8}?(applyTo|paths):", page.text):
+        if _LOST_SCOPE.match(page.text):
             reason, fix = why_missing(page.text)
+            if "---" not in page.text:
+                fix = "put its scope between two lines of ---, from line 1"
             problem = Problem(Code.UNSCOPED, f"{reason}, so it loads always", fix, (), INVALID_YAML)
             run.notice(item.path, 1, problem)
         return
     if problem_at := _why_unscoped(item, page):
         run.notice(item.path, *problem_at)
-    if not page.lines.keys() & SCOPE_KEYS:
+    if page.lines.keys() & SCOPE_KEYS:
+        return
+    if key := next(filter(_MEANT_AS_SCOPE.fullmatch, page.fields), None):
+        reason = f"`{key}` has no effect, so the rule loads always"
+        fix = "rename it to `paths`" if "/.claude/" in item.path else "rename it to `applyTo`"
+        run.notice(item.path, page.lines[key], Problem(Code.UNKNOWN_KEY, reason, fix, (), KEYS))
+    else:
         notice_misspelt(run, item, page, SCOPE_KEYS, KEYS)
 
 

@@ -13,6 +13,7 @@ from whyload.harnesses.copilot.servers import declare_servers
 from whyload.harnesses.copilot.settings import Settings
 from whyload.harnesses.copilot.skill_files import Found, find_skills
 from whyload.harnesses.copilot.skills import Skills
+from whyload.harnesses.copilot.strays import reject_strays
 from whyload.harnesses.copilot.unread import imported_in_vain, why_unread
 from whyload.model import Basis, Kind, Problem, Step, StepKind, Tier
 from whyload.session import Candidate, Run, Session
@@ -56,6 +57,8 @@ class CopilotSession(Session):
         if run.wants(Kind.MCP):
             declare_servers(run, self._layout, self._settings)
         self._send_system_prompt(agents.EVERYTHING)
+        if all(map(run.wants, Kind)):
+            reject_strays(run, self._layout)
         self._hooks.fire(events.START, source="new")
         self._skills.answer_prompt(run.scenario.prompt)
         self._hooks.fire(events.PROMPT, prompt=run.scenario.prompt)

@@ -162,11 +162,12 @@ def _skill_files(tree: Tree, root: str) -> list[str]:
     pending = [root]
     while pending and len(entered) < MAX_WALK_FOLDERS:
         folder = pending.pop()
-        if not (listing := tree.listing(folder)) or (real := tree.resolve(folder)) in entered:
+        if (real := tree.resolve(folder)) in entered:
             continue
-        if tree.entry(path := paths.child(folder, "SKILL.md")):
+        # Reading the file reuses this look-up, so a skill's own folder is never listed.
+        if tree.exists(path := paths.child(folder, "SKILL.md")) or tree.is_link(path):
             found.append(path)
-        else:
+        elif listing := tree.listing(folder):
             entered.add(real)
             names = (n for n, entry in listing.items() if entry is not Entry.FILE and n[0] != ".")
             pending += [paths.child(folder, name) for name in sorted(names, reverse=True)]
@@ -177,9 +178,11 @@ def _load(run: Run, item: Item, group: Group) -> Skill | None:
     if not (page := read_page(run, item)):
         return None
     is_command = item.kind is Kind.PROMPT
-    default = paths.stem(item.path) if is_command else paths.name(paths.parent(item.path))
     name, description = page.string("name"), page.string("description")
-    name = default if name is None else name.strip()
+    if name is None:
+        name = paths.stem(item.path) if is_command else paths.name(paths.parent(item.path))
+    else:
+        name = name.strip()
     item = Item(item.path, item.kind, name)
     skill = Skill(item, page, name, _opening(page) if description is None else description, group)
     is_bare = is_command and not page.text.lstrip().startswith("---")
@@ -201,16 +204,19 @@ def _opening(page: Page) -> str:
     return javascript.head(" ".join(islice(prose, 3)), MAX_DESCRIPTION)
 
 
-def _flaw(skill: Skill) -> Problem | None:
-    def problem(key: str, reason: str, fix: str) -> Problem:
-        return Problem(Code.FRONTMATTER, reason, fix, skill.page.cause(skill.item, key), VALIDITY)
+def _invalid(skill: Skill, key: str, reason: str, fix: str) -> Problem:
+    return Problem(Code.FRONTMATTER, reason, fix, skill.page.cause(skill.item, key), VALIDITY)
 
+
+def _flaw(skill: Skill) -> Problem | None:
     if len(skill.name) > MAX_NAME:
-        return problem("name", f"its name is over {MAX_NAME} characters", "shorten the name")
+        return _invalid(
+            skill, "name", f"its name is over {MAX_NAME} characters", "shorten the name"
+        )
     if not _NAME.fullmatch(skill.name):
         reason = f'its name, "{skill.name}", is empty or has characters that are not allowed'
-        return problem("name", reason, "use ASCII letters, digits and hyphens")
+        return _invalid(skill, "name", reason, "use ASCII letters, digits and hyphens")
     if (size := javascript.length(skill.description)) > MAX_DESCRIPTION:
         reason = f"its description has {size:,} characters, over the limit of {MAX_DESCRIPTION:,}"
-        return problem("description", reason, "shorten the description")
+        return _invalid(skill, "description", reason, "shorten the description")
     return None

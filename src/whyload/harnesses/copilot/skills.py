@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from whyload import paths
 from whyload.formats import javascript
 from whyload.harnesses.copilot.facts import FACTS
@@ -72,16 +74,18 @@ class Skills:
         run, budget = self.run, _budget(self.run)
         own = used = 0
         cut = None
-        for skill in self._listed:
-            own += _entry_size(skill)
+        sizes = [*map(_entry_size, self._listed)]
+        for skill, size in zip(self._listed, sizes, strict=True):
+            own += size
             used = own + (sum(self._built_in.values()) if skill.group > Group.BUILT_IN else 0)
             if used <= budget:
                 entry = f"{skill.name} {escape(skill.description)}"
                 wrapper = _ENTRY_WRAPPER + len(skill.location) - 1
                 run.offer(skill.item, entry, skill.page.body, BUDGET, wrapper=wrapper)
             else:
-                cut = cut or self._over_budget(self._listed, budget)
-                run.offer(skill.item, skill.name, skill.page.body, BUDGET, wrapper=2, cut=cut)
+                cut = cut or self._over_budget(sizes, budget)
+                own_cut = _also_blaming(cut, skill.item.path)
+                run.offer(skill.item, skill.name, skill.page.body, BUDGET, wrapper=2, cut=own_cut)
         if used:
             run.cap("skill listing", used, budget, "characters", BUDGET)
         self._merge_twins()
@@ -143,12 +147,20 @@ class Skills:
         self.run.hold(skill.item, skill.page.body, how, SWITCHES, causes)
         return True
 
-    def _over_budget(self, skills: list[Skill], budget: int) -> Problem:
+    def _over_budget(self, sizes: list[int], budget: int) -> Problem:
         reason = f"only its name is listed: earlier skills fill the listing's {budget:,} characters"
         fix = "shorten descriptions, remove skills, or raise SKILL_CHAR_BUDGET"
-        largest = sorted(skills, key=_entry_size, reverse=True)[:3]
+        ranking = sorted(range(len(sizes)), key=sizes.__getitem__, reverse=True)
+        largest = [self._listed[index] for index in ranking[:3]]
         causes = tuple(Cause(s.item.path, s.page.lines.get("description")) for s in largest)
         return Problem(Code.LISTING_CUT, reason, fix, causes, BUDGET)
+
+
+def _also_blaming(problem: Problem, path: str) -> Problem:
+    for cause in problem.causes:
+        if cause.path == path:
+            return problem
+    return replace(problem, causes=(*problem.causes, Cause(path)))
 
 
 def _entry_size(skill: Skill) -> int:

@@ -1,7 +1,8 @@
 """Reading Markdown files as the harness does."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -22,7 +23,7 @@ VERBATIM = FACTS.observed(
     "encodings",
 )
 
-_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"})
+_ESCAPES = (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ('"', "&quot;"), ("'", "&apos;"))
 _BADLY_CLOSED = re.compile(r"---[ \t]*\r?\n(?P<header>(?:[^\n]*\n)*?)---")
 _TYPE_NAMES: dict[type, str] = {
     str: "text",
@@ -52,7 +53,10 @@ class Page(Struct, frozen=True):
 
 
 def escape(text: str) -> str:
-    return text.translate(_ESCAPES)
+    for character, entity in _ESCAPES:  # many times faster than str.translate
+        if character in text:
+            text = text.replace(character, entity)
+    return text
 
 
 def read_text(run: Run, item: Item) -> str | None:
@@ -112,11 +116,13 @@ def type_problem(
     for key, value in page.fields.items():
         if key not in types:
             continue
-        found, wanted = _TYPE_NAMES[type(value)], _TYPE_NAMES[types[key][0]]
-        if isinstance(value, types[key]):
-            if not isinstance(value, list) or all(isinstance(each, str) for each in value):
-                continue
+        if not isinstance(value, types[key]):
+            found = _TYPE_NAMES[type(value)]
+        elif isinstance(value, list) and not all(isinstance(each, str) for each in value):
             found = "a list of something other than text"
+        else:
+            continue
+        wanted = _TYPE_NAMES[types[key][0]]
         reason = f"its `{key}` is {found}, not {wanted}, which drops the whole file"
         needs_quotes = types[key][0] is str and value is not None
         fix = "put quotes around the value" if needs_quotes else f"make it {wanted}, or remove it"
@@ -124,11 +130,16 @@ def type_problem(
     return None
 
 
+@lru_cache(maxsize=1024)  # the files of one project share their keys
+def _near_misses(key: str, known: tuple[str, ...]) -> Sequence[str]:
+    return nearest(key, known, cutoff=0.86)
+
+
 def notice_misspelt(run: Run, item: Item, page: Page, known: Collection[str], fact: Fact) -> None:
     """`known` are the keys that change what loads."""
     for key in page.fields:
         if key not in known and key != "name":
-            for meant in nearest(key, [k for k in known if k not in page.fields], cutoff=0.86):
+            for meant in _near_misses(key, tuple(k for k in known if k not in page.fields)):
                 reason, fix = f"`{key}` has no effect", f"rename it to `{meant}`"
                 problem = Problem(Code.UNKNOWN_KEY, reason, fix, fact=fact)
                 run.notice(item.path, page.lines.get(key), problem)

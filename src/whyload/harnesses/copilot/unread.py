@@ -3,10 +3,12 @@
 from whyload import paths
 from whyload.harnesses.copilot import instructions, rules, skill_files
 from whyload.harnesses.copilot.imports import unexpanded
-from whyload.harnesses.copilot.layout import ROOT, Layout
+from whyload.harnesses.copilot.layout import ROOT, VARIABLES, Layout
 from whyload.harnesses.copilot.servers import MCP
-from whyload.model import Cause, Code, Kind, Problem, Status
+from whyload.model import Cause, Code, Kind, Problem
 from whyload.session import Candidate, Run
+
+_NO_IMPORTS = (Kind.RULE, Kind.SKILL, Kind.AGENT, Kind.PROMPT)
 
 
 def why_unread(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
@@ -17,6 +19,10 @@ def why_unread(run: Run, layout: Layout, candidate: Candidate) -> Problem | None
             f"move or link it under {run.show(layout.personal)}",
         )
         return Problem(Code.NOT_READ, reason, fix, fact=instructions.AT_START)
+    usual = paths.child(layout.home, ".copilot")
+    if usual != layout.personal and paths.is_within(path, usual):
+        reason = f"COPILOT_HOME puts {run.show(layout.personal)} in the place of ~/.copilot"
+        return Problem(Code.NOT_READ, reason, "move it there", fact=VARIABLES)
     if candidate.owner and paths.is_within(paths.parent(layout.root), candidate.owner):
         reason = f"the search stops below it, at {layout.root}"
         fix = "launch from its folder, or copy it into the project"
@@ -26,9 +32,9 @@ def why_unread(run: Run, layout: Layout, candidate: Candidate) -> Problem | None
 
 
 def imported_in_vain(run: Run, layout: Layout) -> dict[str, Problem]:
-    """The files that rules and GEMINI.md, which expand no imports, try to import."""
-    sent = [d for d in run.ledger.all() if d.status is Status.LOADED or d.scope]
-    plain = [d for d in sent if d.kind is Kind.RULE or paths.name(d.path) == "GEMINI.md"]
+    """The files that rules, skills, agents and GEMINI.md, which expand none, try to import."""
+    sent = [d for d in run.ledger.all() if d.tier]
+    plain = [d for d in sent if d.kind in _NO_IMPORTS or paths.name(d.path) == "GEMINI.md"]
     return dict(found for d in plain for found in unexpanded(run, d.path, d.text, layout.root))
 
 
@@ -37,9 +43,6 @@ def _instruction(run: Run, layout: Layout, candidate: Candidate) -> Problem | No
         reason = ".claude/CLAUDE.md does not count in the root or the launch folder"
         fix = "move it up to CLAUDE.md, or import it from there with @.claude/CLAUDE.md"
         return Problem(Code.NOT_READ, reason, fix, fact=instructions.DOT_CLAUDE)
-    if candidate.path == paths.child(layout.personal, "AGENTS.md"):
-        reason = "the only personal instruction file is copilot-instructions.md"
-        return Problem(Code.MISPLACED, reason, "rename it so", fact=instructions.AT_START)
     return None
 
 
@@ -54,11 +57,22 @@ def _rule(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
             return Problem(Code.MISPLACED, reason, fix, fact=rules.DISCOVERY)
         for inner in paths.upward(paths.parent(candidate.path), folder)[:-1]:
             if run.tree.is_link(inner):
-                reason = f"{run.show(inner)} is a linked folder, which is not entered"
-                fix = "link the files one by one"
-                return Problem(Code.LINK_REFUSED, reason, fix, (Cause(inner),), rules.DISCOVERY)
+                return _not_entered(run, inner, candidate)
         return _hidden(candidate.path, folder)
+    real = run.tree.resolve(candidate.path) or candidate.path
+    for name, _ in rules.FOLDERS:
+        for entry in run.tree.listing(folder := paths.child(layout.root, name)):
+            link = paths.child(folder, entry)
+            target = run.tree.resolve(link) if run.tree.is_link(link) else None
+            if target and paths.is_within(paths.parent(real), target):
+                return _not_entered(run, link, candidate)
     return None
+
+
+def _not_entered(run: Run, link: str, candidate: Candidate) -> Problem:
+    reason = f"{run.show(link)} is a linked folder, which is not entered"
+    causes = (Cause(link), Cause(candidate.path))
+    return Problem(Code.LINK_REFUSED, reason, "link the files one by one", causes, rules.DISCOVERY)
 
 
 def _skill(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
