@@ -45,7 +45,7 @@ def hooked(event, command="./hook", **group):
 
 def test_a_healthy_project_has_no_notices():
     files = {
-        "GEMINI.md": "@docs/a.md\nUse @types/node and `@gone.md`; ask @someone or a@b.md.",
+        "GEMINI.md": "@docs/a.md\nUse `@types/node` and `@gone.md`; ask a@b.md.",
         "docs/a.md": "a",
         SETTINGS: {**naming("AGENTS.md"), "contextFileName": "AGENTS.md", "ui": {}},
         "~/.gemini/settings.json": hooked("SessionStart", matcher="startup"),
@@ -99,7 +99,7 @@ def test_an_import_bomb_is_given_up_on():
 @pytest.mark.parametrize(
     ("files", "cwd", "expected"),
     [
-        ({}, "", (Code.NOT_READ, [])),
+        ({}, "", (Code.NOT_READ, ["AGENTS.md"])),
         ({SETTINGS: {"contextFileName": "AGENTS.md"}}, "", (Code.UNKNOWN_KEY, [SETTINGS])),
         ({SETTINGS: {"context": {"filename": "AGENTS.md"}}}, "", (Code.UNKNOWN_KEY, [SETTINGS])),
         ({SETTINGS: {"context.fileName": "AGENTS.md"}}, "", (Code.UNKNOWN_KEY, [SETTINGS])),
@@ -195,7 +195,7 @@ def test_an_edit_undoes_an_agents_acceptance():
     accepted = {record: {"/repo": {"a": hashlib.sha256(skill("a").encode()).hexdigest()}}}
     assert decision(trace({**accepted, AGENT: skill("a")}), AGENT).status is Status.ELIGIBLE
     edited = trace({**accepted, AGENT: skill("a", body="New.")})
-    assert verdict(edited, AGENT) == (Code.UNTRUSTED, [record])
+    assert verdict(edited, AGENT) == (Code.UNTRUSTED, [record, AGENT])
 
 
 @pytest.mark.parametrize("text", ["prompt = ", "prompt = 1", 'prompt = "@{a"', "\ufeffprompt = ''"])
@@ -262,3 +262,58 @@ def test_values_of_the_wrong_type_do_no_harm(value):
             "~/.gemini/trustedFolders.json": section,
         }
         assert decision(trace(files, "write:p/x"), "GEMINI.md").status is Status.LOADED
+
+
+def test_a_mere_mention_is_noticed_but_is_no_broken_import():
+    assert codes(trace({"GEMINI.md": "Use @types/node."})) == [Code.STRIPPED]
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("docs/my style.md", "docs/my style.md"),
+        ("docs/my\\ style.md", "docs/my style.md"),
+        (".\\docs\\a.md", "docs/a.md"),
+        ("docs/A.md", "docs/a.md"),
+        ("docs/*.md", "docs/a.md"),
+        ("./docs/", "docs/a.md"),
+    ],
+)
+def test_an_import_with_a_slip_is_blamed_for_the_file_that_it_meant(written, meant):
+    result = trace({"GEMINI.md": f"@{written}\n", meant: "text", "docs/GEMINI.md": "nested"})
+    assert verdict(result, meant) == (Code.BROKEN_IMPORT, ["GEMINI.md"])
+    assert decision(result, "docs/GEMINI.md").code is Code.WAITING
+
+
+@pytest.mark.parametrize("name", ["agents.md", "*.md", "AGENTS.md, GEMINI.md"])
+def test_a_file_name_that_is_not_exact_is_blamed(name):
+    result = trace({"AGENTS.md": "a", SETTINGS: naming(name)})
+    assert verdict(result, "AGENTS.md") == (Code.BAD_CONFIG, [SETTINGS, "AGENTS.md"])
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "~/GEMINI.md",
+        "~/.gemini/gemini.md",
+        "~/.gemini/AGENTS.md",
+        "~/.gemini/skills/flat.md",
+        "~/.agents/skills/team/s/SKILL.md",
+        "~/.gemini/agents/team/a.md",
+        "~/.gemini/commands/fix.md",
+        ".gemini/extensions/x/gemini-extension.json",
+    ],
+)
+def test_a_stray_file_is_misplaced(path):
+    assert verdict(trace({path: skill("s")}), path) == (Code.MISPLACED, [path])
+
+
+def test_personal_files_in_their_places_are_no_strays():
+    files = {
+        "~/.gemini/settings.json": naming("AGENTS.md"),
+        "~/.gemini/AGENTS.md": "a",
+        "~/.gemini/skills/README.md": "a",
+        "~/.gemini/skills/s/SKILL.md": skill("s"),
+        "~/.gemini/skills/s/examples/SKILL.md": skill("t"),
+    }
+    assert Code.MISPLACED not in [found.code for found in trace(files).decisions]

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.errors import ParseError
@@ -9,12 +12,14 @@ from whyload.formats.settings import dig, parse_jsonc, strings, table_at
 from whyload.harnesses.gemini.agents import LINKS
 from whyload.harnesses.gemini.commands import COMMANDS
 from whyload.harnesses.gemini.context import DEFAULT_NAME, NAMES, Context
+from whyload.harnesses.gemini.extensions import why_inactive
 from whyload.harnesses.gemini.imports import quoted_import
 from whyload.harnesses.gemini.settings import LAYERS, PROJECT_FILE, Layer, Settings
 from whyload.harnesses.gemini.skills import FOLDERS, LAYOUT, ROOTS
 from whyload.harnesses.gemini.system_prompt import OVERRIDE, VARIABLE
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Candidate, Run
+from whyload.session.ledger import silenced
 from whyload.wording import nearest, series
 
 # Keys that bear on loading, by section. Others exist, so only a near miss is called a mistake.
@@ -94,13 +99,19 @@ def reject_named_above(run: Run, settings: Settings, context: Context) -> None:
         for folder in paths.upward(run.env.cwd, run.env.root):
             for name in _names_in(layer):
                 if name not in context.names and run.tree.is_file(path := paths.join(folder, name)):
-                    run.reject(Item(path, Kind.INSTRUCTION), _named_above(run, layer))
+                    lost = silenced(Item(path, Kind.INSTRUCTION), _named_above(run, layer))
+                    run.ledger.record(replace(lost, folder=paths.parent(paths.parent(layer.path))))
 
 
 def why_unread(
     run: Run, settings: Settings, context: Context, candidate: Candidate
 ) -> Problem | None:
     path = candidate.path
+    if problem := why_inactive(run, settings, path):
+        return problem
+    is_text = candidate.kind in (Kind.INSTRUCTION, Kind.RULE)
+    if is_text and (problem := _misnamed(run, settings, path)):
+        return problem
     if path.endswith("/.gemini/system.md"):
         reason = f"it replaces the system prompt only while {VARIABLE} is set"
         return Problem(Code.NOT_READ, reason, f"put {VARIABLE}=1 in .gemini/.env", (), OVERRIDE)
@@ -116,6 +127,30 @@ def why_unread(
     if "/.gemini/" in path and not (candidate.kind is Kind.PROMPT and path.endswith(".md")):
         return None
     return _why_not_converted(candidate)
+
+
+def _misnamed(run: Run, settings: Settings, path: str) -> Problem | None:
+    """An entry of `context.fileName` was meant for this file, and is not its exact name."""
+    written = paths.relative(path, run.env.cwd) if paths.is_within(path, run.env.cwd) else ""
+    for entry in strings(settings.value("context", "fileName")):
+        name = entry.strip().removeprefix("./")
+        if not written or name == written:
+            continue
+        if name.lower() == written.lower():
+            flaw = "letter case counts on this file system"
+        elif written in map(str.strip, name.split(",")):
+            flaw = "a string is one name, commas and all"
+        elif fnmatchcase(written, name.replace("**/", "*")):
+            flaw = "patterns are not expanded"
+        elif written.startswith(f"{name.rstrip('/')}/"):
+            flaw = "a folder brings nothing"
+        else:
+            continue
+        reason = f'`context.fileName` has "{entry}", but {flaw}'
+        fix = f'make it a list, with "{written}" as an entry of its own'
+        causes = (*settings.causes("context", "fileName"), Cause(path))
+        return Problem(Code.BAD_CONFIG, reason, fix, causes, NAMES)
+    return None
 
 
 def _why_not_converted(candidate: Candidate) -> Problem | None:
@@ -151,6 +186,9 @@ def _why_unnamed(
 ) -> Problem | None:
     name = paths.name(candidate.path)
     if name in context.names:
+        if paths.is_within(candidate.path, run.env.root) and "/.gemini/" in candidate.path:
+            reason = "in a project it counts beside the .gemini folder, and not inside it"
+            return Problem(Code.NOT_READ, reason, "move it up one folder", (), NAMES)
         if paths.is_within(candidate.path, run.env.root):
             return None
         reason = "it is above or beside the project, and the search for context stops at its root"

@@ -130,7 +130,8 @@ class Agents:
             return True
         reason = "it changed since you accepted it" if accepted else "you have not accepted it yet"
         fix = "start gemini in this folder, and accept the agent when it asks"
-        run.reject(agent.item, Problem(Code.UNTRUSTED, reason, fix, (Cause(record),), ACCEPTANCE))
+        causes = (Cause(record), Cause(agent.path))
+        run.reject(agent.item, Problem(Code.UNTRUSTED, reason, fix, causes, ACCEPTANCE))
         return False
 
     def _obstacle(self, name: str) -> Problem | None:

@@ -35,6 +35,7 @@ AT_START = FACTS.observed(
     "startup-order-is-path-sort",
     "include-directories",
     "no-git-root",
+    "worktree",
     "boundary-markers",
 )
 MEMORY = FACTS.observed(

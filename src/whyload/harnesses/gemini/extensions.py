@@ -9,7 +9,7 @@ from whyload.errors import ParseError
 from whyload.formats.settings import Table, dig, parse_json, strings
 from whyload.harnesses.gemini.facts import FACTS
 from whyload.harnesses.gemini.settings import Layer, Settings
-from whyload.model import Code, Problem
+from whyload.model import Cause, Code, Problem
 from whyload.session import Run
 
 EXTENSIONS = FACTS.observed(
@@ -18,6 +18,9 @@ EXTENSIONS = FACTS.observed(
     "skills.",
     "private-memory-and-extension",
 )
+
+MANIFEST = "gemini-extension.json"
+_SWITCHES = "extension-enablement.json"
 
 
 class Extension(Struct, frozen=True):
@@ -36,15 +39,36 @@ def active_extensions(run: Run, settings: Settings) -> list[Extension]:
     root = paths.child(settings.user_folder, "extensions")
     folders = (paths.child(root, name) for name in sorted(run.tree.listing(root)))
     found = (_read(run, folder) for folder in folders if run.tree.is_folder(folder))
-    switches = _table(run, paths.child(root, "extension-enablement.json"))
+    switches = _table(run, paths.child(root, _SWITCHES))
     return [e for e in found if e and _is_enabled(run, switches, e)]
+
+
+def why_inactive(run: Run, settings: Settings, path: str) -> Problem | None:
+    """Why a file of an installed extension is not read, where the extension explains it."""
+    root = paths.child(settings.user_folder, "extensions")
+    if not paths.is_within(paths.parent(paths.parent(path)), root):
+        return None
+    folder, switches = paths.upward(path, root)[-2], paths.child(root, _SWITCHES)
+    causes = (Cause(paths.child(folder, MANIFEST)), Cause(path))
+    if not (extension := _read(run, folder)):
+        reason, fix = f"its extension has no valid {MANIFEST}", "give that a `name` and a `version`"
+        return Problem(Code.BAD_CONFIG, reason, fix, causes, EXTENSIONS)
+    if not _is_enabled(run, _table(run, switches), extension):
+        reason = "its extension is disabled in this folder"
+        fix = f"run `gemini extensions enable {extension.name}`"
+        return Problem(Code.DISABLED, reason, fix, (Cause(switches),), EXTENSIONS)
+    if paths.parent(path) == folder and path.endswith(".md"):
+        reason = "it is not its extension's context file"
+        fix = f"name it in `contextFileName` in {MANIFEST}"
+        return Problem(Code.NOT_READ, reason, fix, causes, EXTENSIONS)
+    return None
 
 
 def _read(run: Run, folder: str) -> Extension | None:
     installed = _table(run, paths.child(folder, ".gemini-extension-install.json"))
     if installed.get("type") == "link":
         folder = paths.join(folder, str(installed.get("source")))
-    path = paths.child(folder, "gemini-extension.json")
+    path = paths.child(folder, MANIFEST)
     if (table := run.read_settings(path, parse_json, EXTENSIONS)) is None:
         return None
     name = table.get("name")

@@ -5,6 +5,7 @@ import re
 from copy import deepcopy
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.formats.hook_tables import Handler, handlers, json_output
@@ -13,7 +14,7 @@ from whyload.harnesses.gemini.extensions import Extension
 from whyload.harnesses.gemini.facts import FACTS
 from whyload.harnesses.gemini.results import Result
 from whyload.harnesses.gemini.settings import Layer, Settings, expand
-from whyload.model import Cause, Code, Hook, Piece, Problem, Reach, Tier
+from whyload.model import Cause, Code, Hook, Item, Kind, Piece, Problem, Reach, Tier
 from whyload.session import Command, Output, Run
 from whyload.session.ledger import silenced
 from whyload.wording import nearest, series
@@ -46,7 +47,7 @@ _CLAUDE_EVENTS = {
     "PreCompact": "PreCompress",
 }
 _CLAUDE_TOOLS = re.compile(r"(?:(?:Bash|Read|Edit|MultiEdit|Write|Grep|Glob)\|?)+")
-_PRINTS_PROSE = re.compile(r"cat +[^|;&<>]+\.(?:md|txt)[\"']?")
+_PRINTS_PROSE = re.compile(r"cat +[^|;&<>]+\.(?:md|txt)[\"']?|echo\s[^{|>;&$`]*")
 _WRAPPER = 29
 
 
@@ -66,9 +67,13 @@ class Hooks:
         for layer in [*self.settings.layers, *added]:
             for handler in handlers(layer.table.get("hooks")):
                 if fault := _fault(handler):
-                    self.run.notice(layer.path, layer.cause("hooks", handler.event).line, fault)
+                    cause = layer.cause("hooks", handler.event)
+                    self.run.notice(layer.path, cause.line, fault)
+                    item = Item(layer.path, Kind.HOOK, handler.event)
+                    self.run.reject(item, replace(fault, causes=(cause,)))
                 else:
                     self._register(layer, handler)
+            self._settle_file(layer)
 
     def fire(
         self, event: str, subject: str | None, details: Table, result: Result | None = None
@@ -89,6 +94,13 @@ class Hooks:
         outputs = zip(hooks, run.execute(commands, [hook.item for hook in hooks]), strict=True)
         result = result or Result(run, 0, capped=False)
         return [hook for hook, output in outputs if output and self._hear(hook, output, result)]
+
+    def _settle_file(self, layer: Layer) -> None:
+        """A file of nothing but hooks, none of which can add anything, shares their fate."""
+        ledger = self.run.ledger
+        hooks = [decision for decision in ledger.at(layer.path) if decision.kind is Kind.HOOK]
+        if hooks and layer.table.keys() == {"hooks"} and not any(hook.tier for hook in hooks):
+            ledger.overrule(replace(hooks[0], kind=Kind.SETTINGS, name=None, via=layer.path))
 
     def _hooks_of(self, extension: Extension) -> Layer:
         path = paths.child(extension.folder, "hooks/hooks.json")

@@ -11,6 +11,7 @@ from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats import javascript
 from whyload.harnesses.gemini.facts import FACTS
+from whyload.harnesses.gemini.slips import find_slip
 from whyload.model import Cause, Code, Item, Kind, Piece, Problem
 from whyload.session import Run
 
@@ -61,6 +62,7 @@ class Mention(Struct, frozen=True):
     written: str
     is_import: bool
     after_stray_backtick: bool
+    rest_of_line: str  # its start, at least
 
 
 class Expansion:
@@ -175,12 +177,21 @@ class Expansion:
         elif run.tree.is_file(meant := paths.join(self._bound, bare.lstrip("/"))):
             reason = f"@{written} is looked for from {run.show(path)}, not from the project root"
             fix, fact = f"write @./{paths.relative(meant, folder)}".replace("./../", "../"), BOUNDS
+        elif slip := find_slip(run.tree, folder, bare, mention.rest_of_line):
+            reason = f"@{written} imports nothing: {slip.reason}"
+            for file in slip.meant:
+                run.broken_import(Cause(path, mention.line), file, reason, slip.fix, SYNTAX)
+            return
         elif _DOCUMENT.search(bare) or re.match(r"\.\.?/\w", bare):
             state = "is a folder" if run.tree.is_folder(target) else "does not exist"
             reason = f"@{written} imports nothing: {run.show(target)} {state}"
             meant, fix, fact = None, "correct the path, or put it in backticks", SYNTAX
         else:
-            return  # a package, a decorator or a person
+            # A package, a decorator or a person. The comment still names it, so little is lost.
+            reason = f"@{written} is taken for an import, and replaced by an error comment"
+            problem = Problem(Code.STRIPPED, reason, "put it in backticks", (), SYNTAX)
+            run.notice(path, mention.line, problem)
+            return
         run.broken_import(Cause(path, mention.line), meant, reason, fix, fact)
 
     def _report_form(self, path: str, mention: Mention, text: str) -> None:
@@ -249,7 +260,9 @@ def _mentions(text: str) -> list[Mention]:
             continue
         line, position = line + text.count("\n", position, start), start
         is_import = before in " \t\r\n" and bool(re.match(r"[A-Za-z./]", written))
-        found.append(Mention(start, match.end(), line, written, is_import and not in_code, in_code))
+        end = match.end()
+        rest = text[end : end + 200].partition("\n")[0]
+        found.append(Mention(start, end, line, written, is_import and not in_code, in_code, rest))
     return found
 
 

@@ -11,6 +11,7 @@ from whyload.harnesses.gemini.results import Result, byte_size
 from whyload.harnesses.gemini.servers import declare_servers
 from whyload.harnesses.gemini.settings import Settings
 from whyload.harnesses.gemini.skills import Skills
+from whyload.harnesses.gemini.strays import reject_strays
 from whyload.harnesses.gemini.system_prompt import SystemPrompt
 from whyload.harnesses.gemini.workspace import Workspace
 from whyload.model import Item, Kind, Problem, Step, StepKind, Tier
@@ -46,6 +47,8 @@ class GeminiSession(Session):
             self._commands.discover(extensions)
         if run.wants(Kind.SETTINGS, Kind.HOOK, Kind.MCP):
             self._declare_configuration(extensions)
+        if all(map(run.wants, Kind)):
+            reject_strays(run, self._settings)
         self._take_prompt(run.scenario.prompt)
 
     def touch(self, step: Step) -> None:

@@ -21,6 +21,7 @@ REQUIRED = FACTS.observed(
 
 
 _FIELD = re.compile(r"([ \t]*)(name|description)[ \t]*:(.*)", re.IGNORECASE)
+_USER_ONLY = re.compile(r"^disable-model-invocation: +true\b", re.MULTILINE)
 _BLOCK_MARK = re.compile(r"[>|][-+]?")
 _ENCODINGS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -35,6 +36,7 @@ class Skill(Struct, frozen=True):
     name: str
     description: str
     body: str
+    is_meant_for_user: bool  # by another vendor's switch
 
     @property
     def item(self) -> Item:
@@ -57,7 +59,8 @@ def parse_skill(path: str, data: bytes) -> Skill | Problem:
         reason = f"its frontmatter has no `{missing[0]}`, which is required"
         return Problem(Code.FRONTMATTER, reason, f"add a `{missing[0]}:` line", (), REQUIRED)
     name = re.sub(r'[:\\/<>*?"|]', "-", fields["name"])
-    return Skill(path, name, fields["description"], javascript.trim(split.body))
+    is_marked = bool(_USER_ONLY.search(split.header))
+    return Skill(path, name, fields["description"], javascript.trim(split.body), is_marked)
 
 
 def _yaml_fields(text: str) -> dict[str, str] | None:

@@ -72,6 +72,11 @@ class Skills:
                 reason = f"its body is cut at {LIMIT:,} bytes when the skill is activated"
                 fix = "move detail into files beside it"
                 self.run.notice(skill.path, None, Problem(Code.CUT, reason, fix, (), RESULT_CAP))
+            if skill.is_meant_for_user:
+                reason = "`disable-model-invocation` has no effect, so the model may still use it"
+                fix = "make it a command in .gemini/commands, or list it in `skills.disabled`"
+                problem = Problem(Code.UNKNOWN_KEY, reason, fix, (), SWITCHES)
+                self.run.notice(skill.path, None, problem)
         for skill, winner in self._twins:
             self.run.merge(skill.item, winner.path, FOLDERS)
 
