@@ -25,7 +25,7 @@ _CONSTANTS: dict[str, bool | None] = {
 }
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}|(0o[0-7]+|0x[0-9a-fA-F]+)")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_FLAT_LINE = re.compile(r"(?:([A-Za-z_][A-Za-z0-9_-]{0,99}):|( *)-)(?: (.*))?")
+_FLAT_LINE = re.compile(r"(?:([A-Za-z_][A-Za-z0-9_-]{0,99}):|( *)-)(?: (.*))?", re.DOTALL)
 _INDICATORS = "-?:,[]{}#&*!|>%@`"
 _NOT_FLAT = object()
 
@@ -64,7 +64,8 @@ def _parse_flat(text: str, first_line: int) -> Document | None:
         # Tabs, YAML's other line breaks and the characters that it refuses are all unprintable.
         if not (found := _FLAT_LINE.fullmatch(row)) or not row.isprintable():
             return None
-        key, indent, written = found[1], found[2], (found[3] or "").strip(" ")
+        key, indent, written = found.groups("")
+        written = written.strip(" ")
         if (value := _flat_scalar(written)) is _NOT_FLAT or key in fields:
             return None
         if key:
@@ -86,7 +87,9 @@ def _flat_scalar(written: str) -> Any:
     if first in "\"'":
         is_closed = written.find(first, 1) == len(written) - 1
         return written[1:-1] if is_closed and "\\" not in written else _NOT_FLAT
-    if first in _INDICATORS or ": " in written or " #" in written or written[-1] == ":":
+    # A search for one character is far quicker than one for two, and mostly settles it.
+    has_key = ":" in written and (": " in written or written[-1] == ":")
+    if first in _INDICATORS or has_key or ("#" in written and " #" in written):
         return _NOT_FLAT
     return plain_scalar(written)
 
@@ -109,8 +112,10 @@ def _parse_fully(text: str, first_line: int) -> Document:
 
 def plain_scalar(text: str) -> Any:
     """The value of an unquoted scalar."""
-    if text in _CONSTANTS:
+    if len(text) <= len("false") and text in _CONSTANTS:  # hashing a long text takes time
         return _CONSTANTS[text]
+    if text[0] not in "+-.0123456789":
+        return text
     if integer := _INTEGER.fullmatch(text):
         return int(text, 0 if integer[1] else 10)
     return float(text) if _FLOAT.fullmatch(text) else text

@@ -149,8 +149,8 @@ class Rules:
         return Rule(item, page, scope)
 
     def _is_excluded(self, item: Item, page: Page) -> bool:
-        agents = strings(page.fields.get("excludeAgent"))
-        if {"coding-agent", "cloud-agent"}.isdisjoint(agents):
+        agents = page.fields.get("excludeAgent")
+        if not agents or {"coding-agent", "cloud-agent"}.isdisjoint(strings(agents)):
             return False
         reason = "its excludeAgent names the coding agent, which covers the CLI"
         fix, causes = "remove that value", page.cause(item, "excludeAgent")

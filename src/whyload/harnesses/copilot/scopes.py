@@ -79,9 +79,8 @@ def written_patterns(page: Page, key: str) -> tuple[list[str], int | None]:
     """The patterns under `key`, and its line, which is None if the key is not there."""
     if page.error is None:
         value = page.fields.get(key)
-        return split_commas(value) if isinstance(value, str) else strings(value), page.lines.get(
-            key
-        )
+        patterns = _split(value) if isinstance(value, str) else strings(value)
+        return patterns, page.lines.get(key)
     found = re.search(rf"^{key}:(.*)", page.header or "", re.MULTILINE)
     if not found:
         return [], None
@@ -89,6 +88,10 @@ def written_patterns(page: Page, key: str) -> tuple[list[str], int | None]:
     is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "\"'"
     text = text[1:-1] if is_quoted else text.partition(" #")[0]
     return split_commas(text), found.string.count("\n", 0, found.start()) + 2
+
+
+def _split(text: str) -> list[str]:
+    return split_commas(text) if "," in text else [*filter(None, [text.strip()])]
 
 
 def scope_of(page: Page, root: str) -> Scope | None:

@@ -122,7 +122,7 @@ def find_skills(run: Run, layout: Layout, settings: Settings) -> Found:
         first = first_name.setdefault(run.tree.resolve(item.path), item.path)
         if first == item.path:
             first = (winner := named.setdefault(skill.name, skill)).item.path
-            if winner.page.text != skill.page.text:
+            if winner is not skill and winner.page.text != skill.page.text:
                 reason = f"{run.show(first)} is also named {skill.name}, and wins"
                 fix, causes = "rename or remove one", (Cause(first),)
                 run.reject(skill.item, Problem(Code.SHADOWED, reason, fix, causes, DISCOVERY))

@@ -75,11 +75,19 @@ def read_page(run: Run, item: Item) -> Page | None:
     return page
 
 
+def _split(text: str) -> frontmatter.Split:
+    """As `frontmatter.split`, but quicker where both fences are bare."""
+    end = text.find("\n---", 3) if text.startswith("---\n") else -1
+    if end > 0 and text.startswith("\n", end + 4):
+        return frontmatter.Split(text[4 : end + 1], text[end + 5 :])
+    return frontmatter.split(text)
+
+
 def _parse(text: str | None) -> Page | None:
     if text is None:
         return None
     text = text.removeprefix(frontmatter.BOM)
-    split = frontmatter.split(text)
+    split = _split(text)
     if split.header is None:
         header = frontmatter.split(text, _BADLY_CLOSED).header
         if header is None:
@@ -138,7 +146,7 @@ def _near_misses(key: str, known: tuple[str, ...]) -> Sequence[str]:
 def notice_misspelt(run: Run, item: Item, page: Page, known: Collection[str], fact: Fact) -> None:
     """`known` are the keys that change what loads."""
     for key in page.fields:
-        if key not in known and key != "name":
+        if key != "name" and key not in known:
             for meant in _near_misses(key, tuple(k for k in known if k not in page.fields)):
                 reason, fix = f"`{key}` has no effect", f"rename it to `{meant}`"
                 problem = Problem(Code.UNKNOWN_KEY, reason, fix, fact=fact)
