@@ -6,6 +6,7 @@ import pytest
 from helpers import project, skill, steps
 
 from whyload import Link
+from whyload.harnesses.claude.arguments import substitute
 from whyload.model import Code, Kind, Status
 
 RULE = ".claude/rules/a.md"
@@ -131,9 +132,79 @@ def test_an_import_bomb_reads_each_file_once():
 
 @pytest.mark.parametrize("value", [None, 5, "x", True, [1, [None]], {"a": [1]}, {"a": {"b": 2}}])
 def test_values_of_any_type_are_survived(value):
-    keys = "hooks skillListingBudgetFraction pluginConfigs autoMemoryDirectory mcpServers projects"
+    keys = "agent hooks skillListingBudgetFraction pluginConfigs autoMemoryDirectory mcpServers projects"
     table = json.dumps(dict.fromkeys([*keys.split(), "skillUsage"], value))
     fields = ("name", "description", "paths", "tools", "skills", "model", "memory", "context")
     text = page("\n".join(f"{field}: {json.dumps(value)}" for field in fields))
     files = dict.fromkeys([SETTINGS, "~/.claude.json", ".mcp.json"], table)
     trace(files | dict.fromkeys([RULE, SKILL, AGENT], text), "read:x", "skill:s", "agent:x")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["@include a b.md", "@a b.md", '@"a b.md"', "```\n@a\\ b.md\n```", "<x>\n@a\\ b.md", "@./*.md"],
+)
+def test_a_line_that_is_no_import_is_blamed(line):
+    result = trace({"CLAUDE.md": line, "a b.md": "a"})
+    assert verdict(result, "a b.md") == (Status.SILENT, Code.BROKEN_IMPORT, ["CLAUDE.md"])
+
+
+@pytest.mark.parametrize("text", ["<!--\n@a.md\n-->\nx", "- `@a.md`", "@a.md\n```\n@a.md\n```"])
+def test_an_import_that_is_put_aside_on_purpose_raises_no_alarm(text):
+    assert not trace({"CLAUDE.md": text, "a.md": "a"}).notices
+
+
+@pytest.mark.parametrize(
+    ("files", "code"),
+    [
+        ({"CLAUDE.md": page("paths: src/**")}, Code.UNSCOPED),
+        ({"CLAUDE.md": f"@{RULE}", RULE: page("paths: src/**")}, Code.UNSCOPED),
+        ({RULE: page("paths: src/**", "@../../a.md"), "a.md": "a"}, Code.UNSCOPED),
+        ({RULE: page("paths: [src/**, '!**/*.test.ts']")}, Code.UNSCOPED),
+        (
+            {SKILL: page("description: d", "@a.md"), ".claude/skills/s/a.md": "a"},
+            Code.BROKEN_IMPORT,
+        ),
+        ({AGENT: page("name: a\ndescription: d", "@a.md"), "a.md": "a"}, Code.BROKEN_IMPORT),
+        ({AGENT: page("name: a\ndescription: d\nhooks: {SessionStart: []}")}, Code.HOOK_UNHEARD),
+        ({SETTINGS: '{"hooks": {"SessionStart": "echo a"}}'}, Code.BAD_CONFIG),
+        ({SETTINGS: hooks("PostToolUse", "x", matcher={"tool": "Edit"})}, Code.BAD_CONFIG),
+        (
+            {SETTINGS: hooks("SessionStart", """echo '{"additionalContext": "a"}'""")},
+            Code.HOOK_UNHEARD,
+        ),
+    ],
+)
+def test_notices_of_what_was_meant(files, code):
+    assert codes(trace(files)) == [code]
+
+
+@pytest.mark.parametrize("name", ["AGENTS.md", "mcp.json", "skills/s/skill.md", "skills/s.md"])
+def test_a_misplaced_personal_file_is_met(name):
+    path = f"~/.claude/{name}"
+    assert verdict(trace({path: skill("s")}), path) == (Status.SILENT, Code.MISPLACED, [path])
+
+
+def test_a_denied_file_takes_its_imports_with_it():
+    deny = json.dumps({"permissions": {"deny": ["Read(CLAUDE.md)"]}})
+    result = trace({SETTINGS: deny, "CLAUDE.md": "@a.md", "a.md": "a"})
+    assert verdict(result, "a.md") == (Status.SILENT, Code.DISABLED, [SETTINGS, "CLAUDE.md"])
+
+
+@pytest.mark.parametrize(
+    ("body", "arguments", "text"),
+    [
+        ("$3", "a b", "$3\n\nARGUMENTS: a b"),
+        ("$0", "it's a", "it's"),
+        ("$0 $1", "$1 b", "$1 b"),
+        ("[$ARGUMENTS] $0 [$who]", "", "[] $0 []"),
+    ],
+)
+def test_arguments(body, arguments, text):
+    assert substitute(body, arguments, ["who"]) == text
+
+
+@pytest.mark.parametrize("marker", ["", "gitdir:", "gitdir: \0", "gitdir: ../.git/modules/w"])
+def test_a_git_file_that_names_no_worktree_leaves_the_folders_above_alone(marker):
+    result = trace({"CLAUDE.md": "a", "w/.git": marker}, cwd="w")
+    assert [load.text for load in result.loads] == ["a"]

@@ -1,10 +1,11 @@
 """Near misses: settings that do nothing, and files in places where the harness does not look."""
 
 from whyload import paths
+from whyload.formats.settings import table_at
 from whyload.harnesses.claude import agents, hook_config, mcp, skill_files
 from whyload.harnesses.claude.config import SETTINGS, Config
 from whyload.harnesses.claude.instructions import LAUNCH
-from whyload.model import Cause, Code, Kind, Problem
+from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Candidate, Run
 from whyload.wording import nearest
 
@@ -29,7 +30,11 @@ def check_settings(config: Config) -> None:
                 continue
             at = config.place(layer.path, key)
             fact = mcp.MCP if key == "mcpServers" else SETTINGS
-            config.run.notice(at.path, at.line, Problem(Code.UNKNOWN_KEY, reason, fix, (at,), fact))
+            problem = Problem(Code.UNKNOWN_KEY, reason, fix, (at,), fact)
+            config.run.notice(at.path, at.line, problem)
+            if key == "mcpServers":
+                for name in table_at(layer.table, key):
+                    config.run.reject(Item(layer.path, Kind.MCP, name), problem)
 
 
 def why_unread(run: Run, candidate: Candidate) -> Problem | None:
@@ -44,7 +49,7 @@ def why_unread(run: Run, candidate: Candidate) -> Problem | None:
         reason, fix = "CLAUDE.local.md is not read from .claude/", "move it to the project root"
         return Problem(Code.MISPLACED, reason, fix, own, LAUNCH)
     if candidate.kind is Kind.SKILL:
-        return _why_no_skill(path)
+        return why_no_skill(run, path)
     if "/.claude/agents/" in path and not paths.is_within(path, run.env.root):
         reason, fix = "agents above the git root are not read", "move it to .claude/agents"
         if not paths.is_within(path, paths.child(run.env.home, ".claude")):
@@ -52,7 +57,7 @@ def why_unread(run: Run, candidate: Candidate) -> Problem | None:
     return None
 
 
-def _why_no_skill(path: str) -> Problem | None:
+def why_no_skill(run: Run, path: str) -> Problem | None:
     name, own = paths.name(paths.parent(path)), (Cause(path),)
     if (below := path.partition("/.claude/skills/")[2]).count("/") > 1:
         reason = "a skill's folder must be directly in .claude/skills, and this one is deeper"
@@ -62,8 +67,28 @@ def _why_no_skill(path: str) -> Problem | None:
         reason = "a skill must be a folder that holds a SKILL.md"
         fix = f"move it to .claude/skills/{'NAME' if below == 'SKILL.md' else paths.stem(path)}"
         return Problem(Code.MISPLACED, reason, f"{fix}/SKILL.md", own, skill_files.DISCOVERY)
+    if below and paths.name(path) != "SKILL.md":
+        reason = "the file's name must be exactly SKILL.md"
+        return Problem(Code.MISPLACED, reason, "rename it", own, skill_files.DISCOVERY)
+    if not below and (link := _broken_link(run, path)):
+        flaw = "is a symlink that leads nowhere" if run.tree.is_link(link) else "is a plain file"
+        reason = f"it reads skills from .claude/skills only, and {run.show(link)} {flaw}"
+        target = (
+            paths.parent(path) if paths.name(link) == name else paths.parent(paths.parent(path))
+        )
+        fix = f"make {run.show(link)} a symlink to {paths.relative(target, paths.parent(link))}"
+        return Problem(Code.NOT_READ, reason, fix, (Cause(link), *own), skill_files.DISCOVERY)
     if "/.agents/skills/" in path:
         reason = "it reads skills from .claude/skills only, not from .agents/skills"
-        fix = f"link it: ln -s ../../.agents/skills/{name} .claude/skills/{name}"
+        owner = "~/" if path.startswith(f"{run.env.home}/.agents/") else ""
+        fix = f"link it: ln -s ../../.agents/skills/{name} {owner}.claude/skills/{name}"
         return Problem(Code.NOT_READ, reason, fix, own, skill_files.DISCOVERY)
     return None
+
+
+def _broken_link(run: Run, skill: str) -> str | None:
+    """The entry under .claude that was meant to lead to a skill kept elsewhere."""
+    owner = skill.partition("/.agents/")[0] if "/.agents/" in skill else run.env.root
+    folder = paths.child(owner, ".claude/skills")
+    options = (folder, f"{folder}/{paths.name(paths.parent(skill))}")
+    return next((at for at in options if run.tree.entry(at) and not run.tree.is_folder(at)), None)

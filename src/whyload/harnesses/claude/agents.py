@@ -1,5 +1,6 @@
 """Subagents: which files define one, and what the parent is told of them."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -7,6 +8,7 @@ from msgspec import Struct
 from whyload import paths
 from whyload.formats import javascript
 from whyload.formats.frontmatter import why_missing
+from whyload.harnesses.claude import false_imports
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.header import Page, check_keys, read_page
@@ -29,6 +31,12 @@ CHILD = FACTS.observed(
     "agent-built-in",
     "agent-frontmatter",
     "agent-options",
+)
+MAIN = FACTS.observed(
+    "agents",
+    "The `agent` setting makes an agent's body the main system prompt. Its `initialPrompt` and "
+    "memory are sent, but not its `skills`, and its `tools` decide which listings are.",
+    "agent-as-main",
 )
 
 _KEYS = ("name", "description", "tools", "disallowedTools", "skills", "omitClaudeMd", "memory")
@@ -57,8 +65,9 @@ _BUILT_IN = (
 
 def find_agents(config: Config, plugins: list[Plugin]) -> dict[str, Agent]:
     run, found = config.run, dict[str, Agent]()
-    folders = [f"{config.managed}/.claude", *config.component_folders, config.personal]
-    places: list[tuple[str, Plugin | None]] = [(f"{folder}/agents", None) for folder in folders]
+    folders = [f"{config.managed}/.claude/agents", *config.component_folders("agents")]
+    folders = list(dict.fromkeys([*folders, f"{config.personal}/agents"]))
+    places: list[tuple[str, Plugin | None]] = [(folder, None) for folder in folders]
     places += [(place, plugin) for plugin in plugins for place in plugin.places("agents")]
     for place, plugin in places:
         for agent in _agents_in(run, place, plugin):
@@ -79,12 +88,24 @@ def offer_agents(run: Run, agents: dict[str, Agent]) -> None:
             run.offer(item, entry, page.body, DISCOVERY, tier=Tier.INVOKED, wrapper=1)
 
 
+def hold_agents(config: Config, agents: dict[str, Agent], main: Agent) -> None:
+    """The main agent cannot delegate, so it is told of no others."""
+    causes = (*([Cause(main.item.path)] if main.item else []), *config.cause("agent"))
+    for agent in agents.values():
+        if agent.item and agent is not main:
+            how = f"the main agent {main.name} has no Agent tool to call it with"
+            config.run.hold(agent.item, agent.page.body, how, MAIN, causes)
+
+
 def _agents_in(run: Run, place: str, plugin: Plugin | None) -> Iterator[Agent]:
     for path in [place] if run.tree.is_file(place) else run.tree.walk(place, order=str):
         item = Item(path, Kind.AGENT)
+        if path.endswith((".yaml", ".yml", ".json")) and paths.parent(path) == place:
+            _reject_other_format(run, item)
         if not path.endswith(".md") or not (page := read_page(run, item)):
             continue
         check_keys(run, path, page, _KEYS)
+        false_imports.check_agent(run, path, page, CHILD)
         name = page.text("name")
         if plugin:
             name = f"{plugin.name}:{name or paths.stem(path)}"
@@ -92,6 +113,14 @@ def _agents_in(run: Run, place: str, plugin: Plugin | None) -> Iterator[Agent]:
             run.reject(item, problem)
             continue
         yield Agent(name, page, Item(path, Kind.AGENT, name))
+
+
+def _reject_other_format(run: Run, item: Item) -> None:
+    is_defined = run.tree.exists(f"{paths.parent(item.path)}/{paths.stem(item.path)}.md")
+    if not is_defined and re.search(r'(?m)^ {0,4}"?description"?:', run.tree.text(item.path) or ""):
+        reason = "only files that end in .md define an agent"
+        fix = f"rewrite it as {paths.stem(item.path)}.md, with its fields as frontmatter"
+        run.reject(item, Problem(Code.MISPLACED, reason, fix, fact=DISCOVERY))
 
 
 def _why_invalid(path: str, page: Page) -> Problem | None:

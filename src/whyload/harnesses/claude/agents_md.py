@@ -64,7 +64,7 @@ class Mode(StrEnum):
 
 
 def chosen_mode(config: Config) -> tuple[Mode, tuple[Cause, ...]]:
-    """The mode, and where it is set."""
+    """The mode, and where it is set, or else where someone tried in vain to set it."""
     chosen: tuple[Mode, tuple[Cause, ...]] = Mode.FALLBACK, ()
     for layer in config.layers:
         for plugin in _PLUGINS:
@@ -77,6 +77,7 @@ def chosen_mode(config: Config) -> tuple[Mode, tuple[Cause, ...]]:
                 fix = "set it in ~/.claude/settings.json, or import AGENTS.md from CLAUDE.md"
                 problem = Problem(Code.BAD_CONFIG, reason, fix, (at,), SETTING)
                 config.run.notice(at.path, at.line, problem)
+                chosen = chosen[0], (*chosen[1], at)
             else:
                 chosen = Mode(value), (at,)
     return chosen
@@ -102,11 +103,11 @@ def too_long(size: int) -> Problem:
     return Problem(Code.CUT, reason, f"keep them under {MAX_NESTED:,}", fact=CAP)
 
 
-def displaced(run: Run, path: str, rivals: list[str]) -> Problem:
+def displaced(run: Run, path: str, rivals: list[str], settings: tuple[Cause, ...]) -> Problem:
     names = series(map(run.show, rivals), most=3)
     reason = f"AGENTS.md is only a fallback, and {names} takes its place"
     beside = paths.child(paths.parent(path), "CLAUDE.md")
     fix = f"add the line @AGENTS.md to {run.show(beside)}"
     if not run.tree.exists(beside):
         fix = f"create {run.show(beside)} with the line @AGENTS.md"
-    return Problem(Code.SHADOWED, reason, fix, tuple(map(Cause, rivals)), FALLBACK)
+    return Problem(Code.SHADOWED, reason, fix, (*map(Cause, rivals), *settings), FALLBACK)

@@ -4,6 +4,7 @@ import re
 
 from whyload import paths
 from whyload.harnesses.claude import imports
+from whyload.harnesses.claude.arguments import substitute
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.skill_files import Skill
@@ -20,7 +21,10 @@ BODY = FACTS.observed(
 )
 MENTIONS = FACTS.observed(
     "commands",
-    "An @path in a prompt or a command attaches that file, and counts as a read of it.",
+    "An @path in a prompt or a command attaches that file, and counts as a read of it even "
+    "if there is no such file. One that came whole after the launch is not sent again.",
+    "mention-missing-file",
+    "mention-repeated",
     "prompt-mention",
     "prompt-mention-order",
     "prompt-mention-agents",
@@ -38,11 +42,7 @@ class _CommandFailure(Exception):
 
 def filled_in(config: Config, skill: Skill, arguments: str = "") -> str | None:
     """The text that is sent, or None if one of its shell commands fails."""
-    text = skill.page.body
-    if "$ARGUMENTS" in text:
-        text = text.replace("$ARGUMENTS", arguments)
-    elif arguments:
-        text += f"\n\nARGUMENTS: {arguments}"
+    text = substitute(skill.page.body, arguments, skill.page.names("arguments"))
     text = text.replace("${CLAUDE_SKILL_DIR}", paths.parent(skill.item.path))
     text = text.replace("${CLAUDE_PROJECT_DIR}", config.run.env.cwd)
     if skill.plugin:
@@ -62,9 +62,10 @@ def send_body(run: Run, skill: Skill, text: str) -> None:
 
 
 def mentioned_files(run: Run, text: str) -> list[str]:
+    """The paths that count as read, whether or not they exist."""
     written = ((quoted or bare).partition("#")[0] for quoted, bare in _MENTION.findall(text))
     found = (imports.locate(run, run.env.cwd, path) for path in written)
-    return list(filter(run.tree.is_file, dict.fromkeys(found)))
+    return [path for path in dict.fromkeys(found) if not run.tree.is_folder(path)]
 
 
 def attach(run: Run, path: str) -> None:

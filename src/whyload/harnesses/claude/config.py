@@ -10,7 +10,7 @@ from whyload import paths
 from whyload.errors import ParseError
 from whyload.formats.frontmatter import BOM
 from whyload.formats.settings import Table, dig, line_of, parse_json, strings, table_at
-from whyload.harnesses.claude import models
+from whyload.harnesses.claude import models, worktrees
 from whyload.harnesses.claude.facts import FACTS, SETTINGS_PAGE
 from whyload.model import Cause
 from whyload.session import Run
@@ -21,6 +21,7 @@ SETTINGS = FACTS.observed(
     "git root's .claude/settings.local.json. CLAUDE_CONFIG_DIR moves all personal files. A "
     "value of the wrong type voids its whole file.",
     "settings-invalid",
+    "hook-wrong-shapes",
     "hook-sources",
     "hook-subfolder-launch",
     "config-dir",
@@ -42,8 +43,8 @@ _TYPES = {
     key: (expected, words)
     for expected, words, keys in (
         (list, "a list", "claudeMdExcludes disabledMcpjsonServers enabledMcpjsonServers"),
-        (str, "a string", "model outputStyle"),
-        (dict, "an object", "env permissions enabledPlugins skillOverrides"),
+        (str, "a string", "agent model outputStyle"),
+        (dict, "an object", "env hooks permissions enabledPlugins skillOverrides"),
         (bool, "true or false", "autoMemoryEnabled disableAllHooks includeCoAuthoredBy"),
     )
     for key in keys.split()
@@ -66,7 +67,8 @@ class Config:
         machine = [paths.child(env.system, folder) for folder in _MANAGED_FOLDERS]
         self.managed = next(filter(tree.is_folder, machine), machine[0])
         self.git_root = tree.find_up(env.cwd)
-        self.project = self.git_root or env.cwd
+        self.main_checkout = self.git_root and worktrees.main_checkout(tree, self.git_root)
+        self.project = self.main_checkout or self.git_root or env.cwd
         self.layers = [  # weakest first
             Layer(path, table, in_project)
             for path, in_project in self._files().items()
@@ -136,13 +138,21 @@ class Config:
     def project_state(self) -> Table:
         return table_at(self.state, "projects", self.project)
 
-    @cached_property
-    def component_folders(self) -> list[str]:
-        """The `.claude` folders whose skills, commands and agents count, nearest first."""
+    def component_folders(self, kind: str) -> list[str]:
+        """The project's folders of `kind`, such as skills or agents, nearest first."""
         chain = paths.upward(self.run.env.cwd, self.git_root)
         if self.run.env.home in chain:
             chain = chain[: chain.index(self.run.env.home)]
-        return [paths.child(folder, ".claude") for folder in chain]
+        if self.main_checkout and not self.run.tree.is_folder(f"{self.git_root}/.claude/{kind}"):
+            chain = [*chain, self.main_checkout]
+        return [paths.child(folder, f".claude/{kind}") for folder in chain]
+
+    def is_other_checkout(self, folder: str) -> bool:
+        """Whether a folder above the launch folder belongs to the worktree's main checkout."""
+        if not self.main_checkout or not self.git_root:
+            return False
+        is_own = paths.is_within(folder, self.git_root)
+        return paths.is_within(folder, self.main_checkout) and not is_own
 
     def _setter(self, keys: tuple[str, ...]) -> Layer | None:
         return next((at for at in reversed(self.layers) if dig(at.table, *keys) is not None), None)

@@ -22,6 +22,7 @@ REPAIR = FACTS.observed(
     "skill-frontmatter-invalid",
     "frontmatter-wrapped-values",
     "frontmatter-crlf-repair",
+    "frontmatter-crlf-marks",
     "rules-unquoted-negation",
 )
 FENCES = FACTS.observed(
@@ -34,7 +35,11 @@ _FENCES = re.compile(r"---\s*\n(?P<header>.*?)---\s*", re.DOTALL)
 _PAIR = re.compile(r"([A-Za-z_-]+):\s+(.+?)\r?")
 _TOLERATED = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]|(?m:^\t+$|(?<=^-)\t)")
 _AT_MARGIN = re.compile(r"(?!\.\.\.)[^\s#\]}-]")
-_LEFT_BROKEN_WITH_CRLF = re.compile(r"(?:\[[^\]]*\]|\*\w+) +\w")
+# With CRLF line ends, one value that uses YAML's own marks calls off the quoting of all.
+_STOPS_CRLF_REPAIR = re.compile(
+    r"^[\w-]+: +(?:[|>]|(?:\[[^\]\n]*\]|[*&]\w+) +\w|\{\w+: |[^\s\"'][^\n]* #)[^\n]*\r$",
+    re.MULTILINE,
+)
 # An unquoted `!pattern` is a YAML tag, on which libyaml and the harness's parser disagree.
 _STARRED_TAG = re.compile(r"^(?: *-|[\w-]+:) +!\*", re.MULTILINE)
 _TAG_ENDING_A_LIST = re.compile(r"^([\w-]+: \[.*, *![^\s\]\"']+)\]", re.MULTILINE)
@@ -86,7 +91,8 @@ def parse_page(text: str) -> Page:
     line = text.count("\n", 0, len(text) - len(split.body)) + 1
     parsed = _parse(split.header)
     if isinstance(parsed, ParseError):
-        repaired = _parse("\n".join(map(_repair, split.header.split("\n"))))
+        repair = _untab if _STOPS_CRLF_REPAIR.search(split.header) else _repair
+        repaired = _parse("\n".join(map(repair, split.header.split("\n"))))
         if isinstance(repaired, ParseError):
             return Page(split.body, split.header, error=repaired, body_line=line)
         parsed = repaired
@@ -133,13 +139,17 @@ def _is_list(value: str) -> bool:
     return isinstance(parsed, Document) and isinstance(parsed.value, list)
 
 
+def _untab(line: str) -> str:
+    return re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), line)
+
+
 def _repair(line: str) -> str:
     if not (pair := _PAIR.fullmatch(line)):
-        return re.sub(r"^\t+", lambda tabs: "  " * len(tabs[0]), line)
+        return _untab(line)
     key, value = pair.groups()
     if (value[0] in "\"'" and value[-1] == value[0]) or not _RISKY.search(value):
         return line
-    if _is_list(value) or (line.endswith("\r") and _LEFT_BROKEN_WITH_CRLF.match(value)):
+    if _is_list(value):
         return line
     escaped = value.replace("\\", "\\\\").replace('"', '\\"')
     return f'{key}: "{escaped}"'

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats.globs import gitignore_matcher
-from whyload.formats.hook_tables import Handler, handlers
-from whyload.formats.settings import strings
+from whyload.formats.hook_tables import Handler, handlers, json_output
+from whyload.formats.settings import strings, table_at
 from whyload.harnesses.claude.config import Config, parse_settings
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.plugins import Plugin
-from whyload.harnesses.claude.skill_files import Skill
-from whyload.model import Cause, Code, Hook, Problem, Reach
+from whyload.model import Cause, Code, Hook, Item, Kind, Problem, Reach
 from whyload.wording import nearest
 
 SOURCES = FACTS.observed(
@@ -35,13 +35,6 @@ REACH = FACTS.observed(
     "hook-wrong-json",
 )
 
-CONDITIONS = FACTS.observed(
-    "hooks",
-    "A handler's `if` narrows it to some calls, and a skill's own hooks run once it is invoked.",
-    "hook-in-frontmatter",
-    "hook-on-refused-step",
-)
-
 _QUIET_EVENTS = """
     Notification Stop StopFailure SubagentStop PreCompact PostCompact SessionEnd PermissionRequest
     PermissionDenied TeammateIdle TaskCreated TaskCompleted Elicitation ElicitationResult
@@ -56,6 +49,8 @@ _EVENTS = {
 }
 _PAYLOADS = {"command": "command", "prompt": "prompt", "agent": "prompt", "http": "url"}
 _PRINTS_ONLY = re.compile(r"\s*(?:echo|cat|printf) (?:'[^'{]*'|\"[^\"{$`]*\"|[\w ./:,!-])*")
+_ECHOES_JSON = re.compile(r"\s*echo '(\{[^']*\})'\s*")
+_NO_TOOL = re.compile(r"[A-Z]\w+\(.*[:* ].*\)|(?:\|?(?:read|edit|write|bash))+")
 
 
 class Registered(Struct, frozen=True):
@@ -68,28 +63,21 @@ def declare_hooks(config: Config, plugins: list[Plugin]) -> list[Registered]:
     run, found = config.run, []
     off = config.cause("disableAllHooks") if config.get("disableAllHooks") is True else ()
     for path, events, plugin in _tables(config, plugins):
-        for handler in handlers(events):
-            if not (hook := _hook(config, path, handler)):
+        _check_shapes(config, path, events)
+        for handler in handlers(_well_formed(events)):
+            if not (hook := hook_of(config, path, handler)):
                 continue
             if off and not paths.is_within(path, config.managed):
                 reason, fix = "disableAllHooks is set", "remove that setting"
                 run.reject(hook.item, Problem(Code.DISABLED, reason, fix, off, SOURCES))
                 continue
-            run.hook(hook, REACH)
-            _check(config, hook)
+            if problem := _why_futile(hook):
+                run.hooks[hook] = None
+                run.reject(hook.item, problem)
+                run.notice(path, hook.line, problem)
+            else:
+                run.hook(hook, REACH)
             found.append(Registered(hook, handler, plugin))
-    return found
-
-
-def skill_hooks(config: Config, skill: Skill) -> list[Registered]:
-    """The hooks in a skill's frontmatter, which run from its invocation on."""
-    if config.get("disableAllHooks") is True:
-        return []
-    found = []
-    for handler in handlers(skill.page.fields.get("hooks")):
-        if hook := _hook(config, skill.item.path, handler):
-            config.run.hook(hook, CONDITIONS)
-            found.append(Registered(hook, handler, skill.plugin))
     return found
 
 
@@ -131,7 +119,7 @@ def _tables(config: Config, plugins: list[Plugin]) -> Iterator[tuple[str, Any, P
             yield path, table.get("hooks"), plugin
 
 
-def _hook(config: Config, path: str, handler: Handler) -> Hook | None:
+def hook_of(config: Config, path: str, handler: Handler) -> Hook | None:
     event, kind = handler.event, str(handler.fields.get("type"))
     command = handler.fields.get("tool" if kind == "mcp_tool" else _PAYLOADS.get(kind, ""))
     code = Code.BAD_CONFIG
@@ -154,34 +142,63 @@ def _hook(config: Config, path: str, handler: Handler) -> Hook | None:
             matcher=handler.matcher,
             line=handler.line(config.run.tree.text(path) or "", command),
         )
-    at = config.place(path, event)
-    config.run.notice(path, at.line, Problem(code, reason, fix, (at,), SOURCES))
+    _refuse(config, path, event, Problem(code, reason, fix, fact=SOURCES))
     return None
 
 
-def _check(config: Config, hook: Hook) -> None:
-    """Give notice of what is wrong with a hook on its face, without running it."""
-    matcher, causes = hook.matcher or "", (Cause(hook.path, hook.line),)
-    if "ToolUse" not in hook.event:
-        return
-    if re.fullmatch(r"[A-Z]\w+\(.*[:* ].*\)", matcher) or matcher in (
-        "read",
-        "edit",
-        "write",
-        "bash",
-    ):
-        reason = f"the matcher {matcher} names no tool, so the hook never runs"
+def _refuse(config: Config, path: str, event: str, problem: Problem) -> None:
+    at = config.place(path, event)
+    problem = replace(problem, causes=(at,))
+    config.run.notice(path, at.line, problem)
+    if path.endswith(".json"):  # a skill or an agent is not silenced by one of its hooks
+        config.run.reject(Item(path, Kind.HOOK, event), problem)
+
+
+def _has_odd_matcher(group: Any) -> bool:
+    return isinstance(group, dict) and not isinstance(group.get("matcher", ""), str | None)
+
+
+def _well_formed(events: Any) -> dict[str, list[Any]]:
+    return {
+        event: [group for group in groups if not _has_odd_matcher(group)]
+        for event, groups in (events.items() if isinstance(events, dict) else ())
+        if isinstance(groups, list)
+    }
+
+
+def _check_shapes(config: Config, path: str, events: Any) -> None:
+    for event, groups in events.items() if isinstance(events, dict) else ():
+        if not isinstance(groups, list) or not all(isinstance(one, dict) for one in groups):
+            reason = f"{event} must hold a list of groups, so this hook never runs"
+            fix = 'write [{"hooks": [{"type": "command", "command": "..."}]}]'
+        elif any(map(_has_odd_matcher, groups)):
+            reason = f"a matcher under {event} is not a string, so its hooks never run"
+            fix = 'write it like "Edit|Write"'
+        else:
+            continue
+        if event in _EVENTS:
+            _refuse(config, path, event, Problem(Code.BAD_CONFIG, reason, fix, fact=SOURCES))
+
+
+def _why_futile(hook: Hook) -> Problem | None:
+    """What is wrong with a hook on its face, without running it."""
+    if "ToolUse" in hook.event and _NO_TOOL.fullmatch(hook.matcher or ""):
+        reason = f"the matcher {hook.matcher} names no tool, so the hook never runs"
         fix = "use a bare tool name with its capital, such as Edit"
-        config.run.notice(
-            hook.path, hook.line, Problem(Code.BAD_CONFIG, reason, fix, causes, SOURCES)
-        )
-    elif _PRINTS_ONLY.fullmatch(hook.command) and ".json" not in hook.command:
-        config.run.notice(hook.path, hook.line, unheard(hook))
+        return Problem(Code.BAD_CONFIG, reason, fix, (Cause(hook.path, hook.line),), SOURCES)
+    if hook.reach is Reach.JSON and _PRINTS_ONLY.fullmatch(hook.command):
+        return None if ".json" in hook.command else unheard(hook)
+    echoed = _ECHOES_JSON.fullmatch(hook.command)
+    if echoed and hook.reach is not Reach.NONE and (reply := json_output(echoed[1])):
+        specific = table_at(reply, "hookSpecificOutput")
+        is_heard = "additionalContext" in specific and specific.get("hookEventName") == hook.event
+        return None if is_heard or '"additionalContext"' not in echoed[1] else unheard(hook)
+    return None
 
 
 def unheard(hook: Hook) -> Problem:
     reason = f"plain output of a {hook.event} hook does not reach the model"
-    if hook.reach is Reach.PLAIN:
+    if hook.reach is Reach.PLAIN or _ECHOES_JSON.fullmatch(hook.command):
         reason = f"its JSON has no hookSpecificOutput for {hook.event}, so the model gets nothing"
     shape = f'{{"hookEventName": "{hook.event}", "additionalContext": "..."}}'
     fix = f'print {{"hookSpecificOutput": {shape}}}'

@@ -3,7 +3,7 @@
 from whyload import paths
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.markdown import SYNTAX, Mention
-from whyload.model import Cause
+from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
 
 IMPORTS = FACTS.observed(
@@ -18,6 +18,7 @@ TYPES = FACTS.observed(
     "imports",
     "Only files with no suffix or a known text suffix are imported: not .mdc or .mdx.",
     "import-file-types",
+    "import-rare-suffixes",
 )
 BOUNDARY = FACTS.observed(
     "imports",
@@ -31,7 +32,7 @@ BOUNDARY = FACTS.observed(
 MAX_HOPS = 4
 _SUFFIXES = """
     adoc asciidoc astro bash bat c cc cfg cjs clj cljc cljs cmake cmd conf config cpp cs css csv cts
-    cxx dart diff edn ejs el elm env erb erl ex exs f f90 f95 fish for go gql gradle graphql h hbs
+    cxx dart diff edn ejs elm env erb erl ex exs f f90 f95 fish for go gql gradle graphql h hbs
     hpp hrl hs htm html hxx ini jade java js json jsx kt kts latex less lhs lock log lua make
     makefile md mjs ml mli mts org patch php pl pm properties proto ps1 pug py pyi pyw r rake rb rs
     rst sass sbt scala scss sh sql svelte swift tex text toml ts tsx txt vue xml yaml yml zsh
@@ -89,9 +90,14 @@ def _explain_missing(run: Run, mention: Mention, written: str, folder: str, at: 
     is_personal = written.startswith("~/") or ".local." in written  # only some people have it
     bare = written.partition("?")[0].partition(":")[0].rstrip("\"'`*" + _CLOSING)
     from_root = paths.join(run.env.root, written.lstrip("/"))
+    from_link = locate(run, paths.parent(at.path), written)
     if bare != written and tree.is_file(meant := locate(run, folder, bare)):
         reason = f"{where} loads nothing, since what follows the name counts as part of the path"
         run.broken_import(at, meant, reason, f"write @{bare} with a space after it", SYNTAX)
+    elif tree.is_file(from_link):
+        reason = f"{where} finds nothing, since the path starts where the symlink leads"
+        fix = f"write @{paths.relative(from_link, folder)}, or move the file to {run.show(folder)}"
+        run.broken_import(at, from_link, reason, fix, IMPORTS)
     elif (is_document or mention.alone) and tree.is_file(from_root):
         reason = f"{where} finds nothing, since the path starts at that file's own folder"
         if written.startswith("/"):
@@ -100,7 +106,19 @@ def _explain_missing(run: Run, mention: Mention, written: str, folder: str, at: 
         run.broken_import(at, from_root, reason, fix, IMPORTS)
     elif mention.alone and ("*" in written or tree.is_folder(locate(run, folder, written))):
         reason = f"{where} loads nothing, since folders and globs cannot be imported"
-        run.broken_import(at, None, reason, "import each file by name", TYPES)
+        problem = Problem(Code.BROKEN_IMPORT, reason, "import each file by name", (at,), TYPES)
+        run.notice(at.path, at.line, problem)
+        for path in _documents_in(run, locate(run, folder, written)):
+            run.reject(Item(path, Kind.INSTRUCTION), problem)
     elif (is_document or (mention.alone and written.startswith(("./", "../")))) and not is_personal:
         fix = "correct the path, or remove the import"
         run.broken_import(at, None, f"{where} names no file", fix, IMPORTS)
+
+
+def _documents_in(run: Run, pattern: str) -> list[str]:
+    """What a folder or a glob stands for, less the files that have a way of their own to load."""
+    folder = paths.parent(pattern.partition("*")[0] + "_") if "*" in pattern else pattern
+    if "/.claude/" in f"{folder}/" or not paths.is_within(folder, run.env.root):
+        return []
+    names = (name for name in run.tree.listing(folder) if not name.startswith(("CLAUDE", "AGENTS")))
+    return [paths.child(folder, name) for name in names if name.endswith(".md")]

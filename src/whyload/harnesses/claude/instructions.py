@@ -7,13 +7,14 @@ from msgspec import Struct
 from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats import javascript
-from whyload.harnesses.claude import agents_md, scopes
+from whyload.harnesses.claude import agents_md, scopes, worktrees
 from whyload.harnesses.claude.agents_md import Mode
 from whyload.harnesses.claude.config import Config
+from whyload.harnesses.claude.denials import Denials
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.hooks import preview
 from whyload.harnesses.claude.imports import IMPORTS
-from whyload.harnesses.claude.reader import LINKS, SIZES, Entry, Reader, Visit
+from whyload.harnesses.claude.reader import LINKS, Entry, Reader, Visit, within_limit
 from whyload.model import Code, Fact, Item, Kind, Problem, Scope, Step, StepKind, Tier
 
 LAUNCH = FACTS.observed(
@@ -53,9 +54,9 @@ class _Brought(Struct):
 
 
 class Instructions:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, denials: Denials) -> None:
         self.run, self.config = config.run, config
-        self._reader = Reader(config)
+        self._reader = Reader(config, denials)
         self._mode, self._mode_causes = agents_md.chosen_mode(config)
         self._visit = Visit()
         self._at_launch: list[Entry] = []
@@ -65,6 +66,7 @@ class Instructions:
         self._project_rules: Scoped = []
         self._known: set[str] = set()  # what the model has had already
         self._known_to_plugin: set[str] = set()
+        self.held: set[str] = set()  # the files that it has had unaltered, after the launch
 
     def find(self) -> None:
         config, cwd, visit = self.config, self.run.env.cwd, self._visit
@@ -84,9 +86,12 @@ class Instructions:
             if real == path or not paths.is_within(path, config.personal)
         }
         for folder, entries in found.items():
-            fallback = self._agents_files(folder, self._rivals, visit)
+            is_other = config.is_other_checkout(folder)
+            fallback = [] if is_other else self._agents_files(folder, self._rivals, visit)
             self._at_launch += entries + agents_md.unlike(fallback, project, visit)
         self._at_launch = [entry for entry in self._at_launch if self._is_wanted(entry)]
+        for entry in self._at_launch:
+            scopes.check_at_launch(self.run, entry.item, entry.page, entry.importer)
         self._known = {entry.known_as for entry in self._at_launch}
         self._known_to_plugin = set(self._known)
 
@@ -142,11 +147,7 @@ class Instructions:
             return found
         found.files += self._matching(self._personal_rules, target)
         for folder in paths.downward(cwd, paths.parent(target))[1:]:
-            own = self._files(folder, (*_SHARED, _LOCAL), found.visit)
-            scoped: Scoped = []
-            rules = self._rules(paths.child(folder, ".claude/rules"), folder, found.visit, scoped)
-            found.files += [(entry, None) for entry in own + rules]
-            found.files += self._matching(scoped, target)
+            own = [] if worktrees.is_parked(folder) else self._nested_folder(folder, target, found)
             if with_agents:
                 rivals = self._rivals or _roots(own)
                 found.agents_files += self._agents_files(folder, rivals, found.visit)
@@ -155,17 +156,28 @@ class Instructions:
         found.agents_files = agents_md.unlike(found.agents_files, others, found.visit)
         return found
 
+    def _nested_folder(self, folder: str, target: str, found: _Brought) -> list[Entry]:
+        """Add a folder's files and rules to `found`, and return the files."""
+        own = self._files(folder, (*_SHARED, _LOCAL), found.visit)
+        scoped: Scoped = []
+        rules = self._rules(paths.child(folder, ".claude/rules"), folder, found.visit, scoped)
+        found.files += [(entry, None) for entry in own + rules]
+        found.files += self._matching(scoped, target)
+        return own
+
     def _send_nested(self, found: _Brought) -> None:
         for entry, scope in found.files:
             if entry.known_as not in self._known:
                 self._known.add(entry.known_as)
                 self._send_late(entry, scopes.GLOBS if scope else NESTED, scope)
+                if entry.page.header is None and entry.text == entry.page.body:
+                    self.held.add(entry.known_as)
         self._merge_twins(found.visit)
 
     def _send_late(self, entry: Entry, fact: Fact, scope: Scope | None) -> None:
         if not self._is_wanted(entry, nested=True):
             return
-        text, cut = self._within_limit(entry.text)
+        text, cut = within_limit(self.config, entry.text)
         self.run.send(
             entry.item,
             text,
@@ -184,10 +196,10 @@ class Instructions:
 
     def _launch_folder(self, folder: str) -> list[Entry]:
         visit = self._visit
-        shared = self._files(folder, _SHARED, visit)
-        rules = self._rules(
-            paths.child(folder, ".claude/rules"), folder, visit, self._project_rules
-        )
+        shared, rules, place = [], [], paths.child(folder, ".claude/rules")
+        if not self.config.is_other_checkout(folder):
+            shared = self._files(folder, _SHARED, visit)
+            rules = self._rules(place, folder, visit, self._project_rules)
         local = self._files(folder, (_LOCAL,), visit)
         self._rivals += _roots(shared + local)
         return shared + rules + local
@@ -206,7 +218,9 @@ class Instructions:
             if real in visit.seen:
                 visit.twins.append((item, visit.seen[real]))
             elif self._mode is Mode.FALLBACK:
-                self.run.reject(item, agents_md.displaced(self.run, path, rivals))
+                self.run.reject(
+                    item, agents_md.displaced(self.run, path, rivals, self._mode_causes)
+                )
             else:
                 self.run.reject(item, agents_md.switched_off(self._mode, self._mode_causes))
         return []
@@ -214,13 +228,18 @@ class Instructions:
     def _rules(self, folder: str, base: str, visit: Visit, scoped: Scoped) -> list[Entry]:
         """A folder's unscoped rules. The others are added to `scoped`."""
         unscoped = []
+        waiting = set()
         for entry, scope in self._with_scopes(self._reader.rules(folder, visit), base):
             if scope is None:
                 unscoped.append(entry)
+                if entry.importer and entry.importer.path in waiting:
+                    scopes.note_leak(self.run, entry.item.path, entry.importer)
                 if not entry.importer:
                     scopes.check_unscoped(self.run, entry.item.path, entry.page)
             elif self._is_wanted(entry, nested=True):
                 scoped.append((entry, scope))
+                waiting.add(entry.item.path)
+                scopes.check_negations(self.run, entry.item.path, scope, base)
                 if problem := scopes.check_patterns(self.run, entry.item.path, scope):
                     self.run.reject(entry.item, problem)
                 else:
@@ -251,15 +270,6 @@ class Instructions:
             return True
         self.run.reject(entry.item, problem)
         return False
-
-    def _within_limit(self, text: str) -> tuple[str, Problem | None]:
-        limit, size = max(40_000, self.config.model.window // 20), javascript.length(text)
-        if size <= limit:
-            return text, None
-        kept = javascript.head(text, limit)
-        reason = f"it has {size:,} characters, and a file that loads late is cut at {limit:,}"
-        problem = Problem(Code.CUT, reason, "shorten or split it", fact=SIZES)
-        return kept.rpartition("\n")[0] or kept, problem
 
     def _trigger(self, entry: Entry) -> str | None:
         if not entry.importer:

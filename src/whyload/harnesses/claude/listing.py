@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from whyload.formats import javascript
 from whyload.formats.settings import table_at
+from whyload.harnesses.claude.bundled import BUNDLED
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.models import Model
@@ -25,22 +26,6 @@ ENTRY_CAP = FACTS.observed(
     "skill-description-cap",
 )
 
-# The length of each bundled entry's line. A skill of the same name takes its place.
-BUNDLED = {
-    "dataviz": 1447,
-    "update-config": 707,
-    "keybindings-help": 248,
-    "code-review": 1075,
-    "simplify": 188,
-    "fewer-permission-prompts": 191,
-    "loop": 344,
-    "claude-api": 1186,
-    "workflow-authoring": 252,
-    "run": 368,
-    "plugin-authoring": 275,
-    "init": 67,
-    "security-review": 90,
-}
 _CUTTABLE = ("init", "security-review")
 _NEVER_OFF = "plugin-authoring"
 _DAY = 86_400

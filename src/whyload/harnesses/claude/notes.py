@@ -6,7 +6,7 @@ from whyload.harnesses.claude import imports, markdown
 from whyload.harnesses.claude.config import Config, slug
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.header import read_page
-from whyload.model import Code, Item, Kind, Problem, Tier
+from whyload.model import Cause, Code, Item, Kind, Problem, Tier
 from whyload.session import Run
 
 MEMORY = FACTS.observed(
@@ -64,11 +64,19 @@ def send_output_style(config: Config) -> None:
     run, chosen = config.run, config.get("outputStyle")
     if not isinstance(chosen, str):
         return
-    for folder in [*config.component_folders, config.personal]:
-        for path in run.tree.walk(f"{folder}/output-styles", order=str):
+    near: list[tuple[Item, str]] = []
+    for folder in [*config.component_folders("output-styles"), f"{config.personal}/output-styles"]:
+        for path in run.tree.walk(folder, order=str):
             item = Item(path, Kind.INSTRUCTION)
             page = read_page(run, item) if path.endswith(".md") else None
-            if page and (page.text("name") or paths.stem(path)) == chosen:
+            name = page and (page.text("name") or paths.stem(path))
+            if page and name == chosen:
                 trigger = "at launch, as the output style"
                 run.send(item, javascript.trim(page.body), Tier.ALWAYS, STYLE, trigger=trigger)
                 return
+            if name and chosen.lower() in (name.lower(), paths.stem(path).lower()):
+                near.append((item, name))
+    for item, name in near:
+        reason = f"outputStyle is {chosen}, and this style's exact name is {name}"
+        causes = (*config.cause("outputStyle"), Cause(item.path))
+        run.reject(item, Problem(Code.BAD_CONFIG, reason, f"set it to {name}", causes, STYLE))

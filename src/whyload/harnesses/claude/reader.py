@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats import javascript
 from whyload.formats.globs import Matcher, expand_braces, glob_matcher
-from whyload.harnesses.claude import imports, markdown
+from whyload.harnesses.claude import false_imports, imports, markdown
 from whyload.harnesses.claude.config import Config, Layer
+from whyload.harnesses.claude.denials import Denials
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.header import Page, read_page
 from whyload.model import Cause, Code, Item, Kind, Problem
@@ -64,8 +66,8 @@ class Visit(Struct):
 
 
 class Reader:
-    def __init__(self, config: Config) -> None:
-        self.run, self.config = config.run, config
+    def __init__(self, config: Config, denials: Denials) -> None:
+        self.run, self.config, self._denials = config.run, config, denials
         self._excludes = list(self._exclusions())
 
     def file(
@@ -79,14 +81,19 @@ class Reader:
             if visit.seen[real] != item.path:
                 visit.twins.append((item, visit.seen[real]))
             return []
-        if self._is_excluded(item, real) or not (entry := self._entry(item, real, importer)):
+        if problem := self._why_excluded(item, real) or self._denials.why_denied(item.path):
+            self._reject_with_imports(item, real, problem)
+            return []
+        if not (entry := self._entry(item, real, importer)):
             return []
         visit.seen[real] = item.path
-        entries = [entry]
+        entries, targets = [entry], set()
         for mention in self._digest(item.path, entry.page)[1]:
             at = Cause(item.path, entry.page.body_line + mention.line)
             if target := imports.follow(self.run, mention, at, hops, visit.outside):
                 entries += self.file(Item(target, _kind_of(target)), visit, at, hops + 1)
+                targets.add(target)
+        false_imports.check_instructions(self.run, item.path, entry.page, entry.text, targets)
         return entries
 
     def rules(self, folder: str, visit: Visit) -> list[Entry]:
@@ -103,6 +110,16 @@ class Reader:
                 fix = f"rename it to {paths.stem(path)}.md"
                 self.run.reject(item, Problem(Code.MISPLACED, reason, fix, fact=RULES))
         return entries
+
+    def _reject_with_imports(self, item: Item, real: str, problem: Problem) -> None:
+        self.run.reject(item, problem)
+        reason = f"{self.run.show(item.path)} imports it, but does not load: {problem.reason}"
+        lost = replace(problem, reason=reason, causes=(*problem.causes, Cause(item.path)))
+        text = self.run.tree.text(real) or ""
+        for mention in markdown.digest(text)[1] if len(text) <= _MAX_BYTES else ():
+            target = imports.locate(self.run, paths.parent(real), mention.target)
+            if target.endswith(".md") and self.run.tree.is_file(target):
+                self.run.reject(Item(target, _kind_of(target)), lost)
 
     def _entry(self, item: Item, real: str, importer: Cause | None) -> Entry | None:
         if self.run.tree.is_file(real) and self.run.tree.size(real) > _MAX_BYTES:
@@ -166,9 +183,9 @@ class Reader:
         problem = Problem(Code.BAD_GLOB, reason, "start it with **/", (at,), EXCLUDES)
         self.run.notice(at.path, at.line, problem)
 
-    def _is_excluded(self, item: Item, real: str) -> bool:
+    def _why_excluded(self, item: Item, real: str) -> Problem | None:
         if not self._excludes or paths.is_within(item.path, self.config.managed):
-            return False
+            return None
         for matches, pattern, layer in self._excludes:
             if matches(item.path.lstrip("/")) or (
                 item.kind is Kind.RULE and matches(real.lstrip("/"))
@@ -176,9 +193,19 @@ class Reader:
                 reason = f"claudeMdExcludes in {self.run.show(layer.path)} has {pattern}"
                 causes = (self.config.place(layer.path, "claudeMdExcludes", pattern),)
                 fix = "remove or narrow that pattern"
-                self.run.reject(item, Problem(Code.DISABLED, reason, fix, causes, EXCLUDES))
-                return True
-        return False
+                return Problem(Code.DISABLED, reason, fix, causes, EXCLUDES)
+        return None
+
+
+def within_limit(config: Config, text: str) -> tuple[str, Problem | None]:
+    """As much of a text as is sent if it loads late, and why that is not all."""
+    limit, size = max(40_000, config.model.window // 20), javascript.length(text)
+    if size <= limit:
+        return text, None
+    kept = javascript.head(text, limit)
+    reason = f"it has {size:,} characters, and a file that loads late is cut at {limit:,}"
+    problem = Problem(Code.CUT, reason, "shorten or split it", fact=SIZES)
+    return kept.rpartition("\n")[0] or kept, problem
 
 
 def _kind_of(path: str) -> Kind:

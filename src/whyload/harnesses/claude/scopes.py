@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from whyload import paths
@@ -9,7 +10,7 @@ from whyload.formats.frontmatter import why_missing
 from whyload.formats.globs import expand_braces, gitignore_matcher, split_commas
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.header import REPAIR, Page
-from whyload.model import Cause, Code, Problem, Scope
+from whyload.model import Cause, Code, Item, Kind, Problem, Scope
 from whyload.session import Run
 
 SCOPING = FACTS.observed(
@@ -103,6 +104,47 @@ def check_unscoped(run: Run, path: str, page: Page) -> None:
         run.notice(path, line, problem)
 
 
+def check_at_launch(run: Run, item: Item, page: Page, importer: Cause | None) -> None:
+    """Give notice of a `paths` that is passed over because of how its file comes to load."""
+    patterns = set(written_patterns(page.fields.get("paths")))
+    if not patterns or patterns & _EVERYTHING or (item.kind is Kind.RULE and not importer):
+        return
+    at = Cause(item.path, page.lines.get("paths"))
+    reason, fix = "`paths` scopes only a file in .claude/rules", "move it there"
+    if importer:
+        reason = f"{run.show(importer.path)} imports it, and an import ignores `paths`"
+        fix = "remove the import" + (
+            "" if item.kind is Kind.RULE else ", and move it to .claude/rules"
+        )
+    causes = (importer, at) if importer else (at,)
+    problem = Problem(Code.UNSCOPED, f"{reason}, so it always loads", fix, causes, SCOPING)
+    run.notice(at.path, at.line, problem)
+
+
+def note_leak(run: Run, path: str, importer: Cause) -> None:
+    reason = (
+        f"an import does not share the `paths` of {run.show(importer.path)}, so it always loads"
+    )
+    fix = "give it the same `paths`, or move its text into the rule"
+    run.notice(path, None, Problem(Code.UNSCOPED, reason, fix, (importer, Cause(path)), SCOPING))
+
+
+def check_negations(run: Run, path: str, scope: Scope, base: str) -> None:
+    """As in gitignore, nothing can be taken back from a folder that is matched whole."""
+    folders = [
+        one.removesuffix("/**") for one in scope.patterns if re.fullmatch(r"[\w./-]+/\*\*", one)
+    ]
+    for pattern in takewhile(lambda one: one.startswith("!"), reversed(scope.patterns)):
+        sample = re.sub(r"\*+", "x", pattern[1:].strip("/"))
+        floats = pattern.startswith("!**/") or "/" not in pattern
+        samples = [f"{folder}/{sample}" for folder in folders] if floats else [sample]
+        if "{" not in sample and any(scope.matches(paths.child(base, one)) for one in samples):
+            reason = f"{pattern} excludes nothing from a folder that is matched whole"
+            fix = "match files and not the folder: end that pattern in /**/*.EXT"
+            causes = (Cause(path, scope.line),)
+            run.notice(path, scope.line, Problem(Code.UNSCOPED, reason, fix, causes, GLOBS))
+
+
 def _intentions(page: Page) -> Iterator[tuple[Code, int | None, str, str]]:
     if page.header is None and _STRAY_HEADER.match(page.body):
         yield Code.UNSCOPED, 1, *why_missing(page.body)
@@ -114,6 +156,8 @@ def _intentions(page: Page) -> Iterator[tuple[Code, int | None, str, str]]:
         if key == "paths":
             if value and not patterns:
                 yield Code.UNSCOPED, line, "`paths` is not a string or a list of them", "list globs"
+            elif value == [] and not page.is_true("alwaysApply"):
+                yield Code.UNSCOPED, line, "`paths` is empty", "list globs, or remove the key"
         elif not patterns or patterns & _EVERYTHING or page.is_true("alwaysApply"):
             continue
         elif key in _FOREIGN_KEYS:

@@ -4,18 +4,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from whyload.formats import javascript
-from whyload.harnesses.claude import advice, agents, bodies, mcp, notes
+from whyload.harnesses.claude import (
+    advice,
+    agents,
+    bodies,
+    bundled,
+    frontmatter_hooks,
+    mcp,
+    notes,
+    strays,
+)
 from whyload.harnesses.claude.agents import Agent
 from whyload.harnesses.claude.config import Config
-from whyload.harnesses.claude.hook_config import declare_hooks, skill_hooks
+from whyload.harnesses.claude.denials import Denials
+from whyload.harnesses.claude.hook_config import declare_hooks
 from whyload.harnesses.claude.hooks import Hooks
 from whyload.harnesses.claude.instructions import Instructions
-from whyload.harnesses.claude.listing import BUNDLED
 from whyload.harnesses.claude.models import Model
 from whyload.harnesses.claude.plugins import enabled_plugins
 from whyload.harnesses.claude.skill_files import Skill
 from whyload.harnesses.claude.skills import Skills
-from whyload.model import Item, Kind, Problem, Step, Tier
+from whyload.model import Cause, Item, Kind, Problem, Step, StepKind, Tier
 from whyload.session import Candidate, Run, Session
 
 
@@ -23,17 +32,21 @@ class ClaudeSession(Session):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._config = Config(run)
-        self._instructions, self._skills = Instructions(self._config), Skills(self._config)
+        self._denials = Denials(self._config)
+        self._instructions = Instructions(self._config, self._denials)
+        self._skills = Skills(self._config)
         self._hooks = Hooks(self._config, [])
         self._agents: dict[str, Agent] = {}
+        self._main = agents.GENERAL
         self._invoked: set[tuple[str, str]] = set()  # each body is sent once
 
     def launch(self) -> None:
         run, model = self.run, self._config.model
         self._find()
         run.own_cost(model.own_tokens, model.name)
+        self._become_main_agent()
         skill, text = self._expand_prompt()
-        files = bodies.mentioned_files(run, text)
+        files = self._mentioned(text)
         for path in files:
             self._skills.touch(path)
         if model.is_older:
@@ -41,14 +54,20 @@ class ClaudeSession(Session):
         else:
             self._attach(files)
         self._send_instructions()
+        if self._main.item and (opening := self._main.page.text("initialPrompt")):
+            run.send(self._main.item, opening, Tier.ALWAYS, agents.MAIN)
         if skill:
             self._invoked.add((skill.item.path, text))
-            self._hooks.add(skill_hooks(self._config, skill))
+            self._hooks.add(frontmatter_hooks.skill_hooks(self._config, skill))
             bodies.send_body(run, skill, text)
         if not model.is_older:
             self._send_listings([])
 
     def touch(self, step: Step) -> None:
+        denied = self._denials.why_denied(step.target, to_change=step.kind is not StepKind.READ)
+        if denied and self.run.trying is None:
+            self.run.refuse_step(denied.reason)
+            return
         later = []
         with self._tool_call(step.kind.capitalize(), file_path=step.target) as allowed:
             if allowed:
@@ -59,12 +78,16 @@ class ClaudeSession(Session):
 
     def use_skill(self, name: str) -> None:
         skill = self._skills.for_model(name.removeprefix("/"))
-        if not (skill or name in BUNDLED) or self._config.denial("Skill", f"Skill({name})"):
+        own = bundled.ALIASES.get(name, name)
+        is_bundled = own in bundled.BUNDLED and not self._skills.is_taken(own)
+        if not (skill or is_bundled) or self._config.denial("Skill", f"Skill({name})"):
             self.run.refuse_step(f"the model cannot call a skill named {name}")
             return
         with self._tool_call("Skill", skill=name) as allowed:
             if allowed and skill:
                 self._invoke(skill)
+            elif allowed and own in bundled.FORKING:
+                self._start_child(agents.GENERAL)
         self._skills.announce()
 
     def delegate(self, name: str) -> None:
@@ -93,16 +116,40 @@ class ClaudeSession(Session):
             advice.check_settings(config)
             self._hooks = Hooks(config, declare_hooks(config, plugins))
             mcp.declare_servers(config, plugins)
+        self._main = self._agents.get(config.get("agent"), agents.GENERAL)
+        for agent in self._agents.values():
+            if agent.item and agent is not self._main:
+                self._skills.check_preloads(agent.item, agent.page)
+                frontmatter_hooks.check_subagent_hooks(config, agent.item.path, agent.page)
+        if causes := config.denial("Skill"):
+            self._skills.withhold_all("a permission rule denies the Skill tool", causes)
+        strays.reject_strays(config)
+
+    def _become_main_agent(self) -> None:
+        agent, config = self._main, self._config
+        if not agent.item:
+            return
+        trigger, body = "at launch, as the main agent", javascript.trim(agent.page.body)
+        self.run.send(agent.item, body, Tier.ALWAYS, agents.MAIN, trigger=trigger)
+        self._send_agent_memory(agent, Tier.ALWAYS)
+        self._hooks.add(frontmatter_hooks.main_agent_hooks(config, agent.item.path, agent.page))
+        if not agent.has_tool("Skill"):
+            causes = (Cause(agent.item.path, agent.page.lines.get("tools")), *config.cause("agent"))
+            self._skills.withhold_all(f"the main agent {agent.name} has no Skill tool", causes)
+
+    def _mentioned(self, text: str) -> list[str]:
+        named = bodies.mentioned_files(self.run, text)
+        return [path for path in named if not self._denials.why_denied(path)]
 
     def _invoke(self, skill: Skill) -> None:
-        self._hooks.add(skill_hooks(self._config, skill))
+        self._hooks.add(frontmatter_hooks.skill_hooks(self._config, skill))
         if skill.page.text("context") == "fork":
             self._start_child(self._agents.get(skill.page.text("agent"), agents.GENERAL), skill)
             return
         text = bodies.filled_in(self._config, skill)
         if text is not None and (skill.item.path, text) not in self._invoked:
             self._invoked.add((skill.item.path, text))
-            self._attach(bodies.mentioned_files(self.run, text))
+            self._attach(self._mentioned(text))
             bodies.send_body(self.run, skill, text)
 
     def _expand_prompt(self) -> tuple[Skill | None, str]:
@@ -125,14 +172,19 @@ class ClaudeSession(Session):
         self._attach(attached)
         if run.wants(Kind.INSTRUCTION):
             notes.send_output_style(self._config)
-        agents.offer_agents(run, self._agents)
+        if self._main.has_tool("Agent") or self._main.has_tool("Task"):
+            agents.offer_agents(run, self._agents)
+        else:
+            agents.hold_agents(self._config, self._agents, self._main)
         if run.wants(Kind.SKILL, Kind.PROMPT):
             self._skills.announce(first=True)
         hooks.send(hooks.fire("UserPromptSubmit", None, prompt=run.scenario.prompt))
 
     def _attach(self, files: list[str]) -> None:
         for path in files:
-            bodies.attach(self.run, path)
+            if path not in self._instructions.held:
+                self._instructions.held.add(path)
+                bodies.attach(self.run, path)
             self._skills.touch(path)
         self._instructions.mention(files)
 
@@ -159,7 +211,7 @@ class ClaudeSession(Session):
         with run.child():
             if agent.item:
                 run.send(agent.item, javascript.trim(page.body), Tier.INVOKED, agents.CHILD)
-                self._send_agent_memory(agent)
+                self._send_agent_memory(agent, Tier.INVOKED)
             if model.is_older:
                 self._send_child_listings(agent, model)
             if not page.is_true("omitClaudeMd"):
@@ -172,10 +224,10 @@ class ClaudeSession(Session):
 
     def _send_child_listings(self, agent: Agent, model: Model) -> None:
         self._hooks.send(self._hooks.fire("SubagentStart", agent.name, agent_type=agent.name))
-        if agent.has_tool("Skill"):
+        if agent.has_tool("Skill") and not self._config.denial("Skill"):
             self._skills.list_for_child(model)
 
-    def _send_agent_memory(self, agent: Agent) -> None:
+    def _send_agent_memory(self, agent: Agent, tier: Tier) -> None:
         cwd = self.run.env.cwd
         folder = {
             "user": f"{self._config.personal}/agent-memory",
@@ -184,4 +236,4 @@ class ClaudeSession(Session):
         }.get(agent.page.text("memory"))
         if folder and notes.memory_is_on(self._config):
             path = f"{folder}/{agent.name.replace(':', '-')}/MEMORY.md"
-            notes.send_memory(self.run, Item(path, Kind.INSTRUCTION), Tier.INVOKED)
+            notes.send_memory(self.run, Item(path, Kind.INSTRUCTION), tier)

@@ -8,6 +8,7 @@ from msgspec import Struct
 from whyload import paths
 from whyload.formats import javascript
 from whyload.formats.frontmatter import why_missing
+from whyload.harnesses.claude import false_imports
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.header import REPAIR, Page, check_keys, read_page
 from whyload.harnesses.claude.plugins import Plugin
@@ -40,6 +41,8 @@ USER_ONLY = "disable-model-invocation"
 _KEYS = ("description", "when_to_use", USER_ONLY, "user-invocable", "paths")
 _MAX_BYTES = 1_000_000
 _STAND_IN_LENGTH = 100
+_PLACE_NOTE, _RIVAL_NOTE = 63, 99  # characters, besides the folder and the name
+_COMMENTED = re.compile(r"^description: +[^\s\"'|>][^\n]*? (#[^\s#][^\r\n]*)", re.MULTILINE)
 
 
 class Skill(Struct, frozen=True):
@@ -49,6 +52,7 @@ class Skill(Struct, frozen=True):
     alias: str = ""
     plugin: Plugin | None = None
     package: str = ""  # the subfolder that a nested skill belongs to
+    has_rival: bool = False  # whether a skill of no subfolder has its name
 
     @property
     def setting_name(self) -> str:
@@ -58,17 +62,19 @@ class Skill(Struct, frozen=True):
     @property
     def description(self) -> str:
         text = self.page.text("description") or _first_line(self.page.body)
-        if when := self.page.text("when_to_use"):
-            text += f" - {when}"
-        return text + self._place_note
+        when = self.page.text("when_to_use")
+        return text + self._place_note + (f" - {when}" if when else "")
 
     @property
     def _place_note(self) -> str:
-        """A stand-in, of about the same length, for the note on where a nested skill applies."""
+        """A stand-in, of just the same length, for the note on where a nested skill applies."""
         if not self.package:
             return ""
-        folder = f"{self.package}/"
-        return f" (from {folder}.claude/skills, and meant for any work on the files in {folder})"
+        length = (_RIVAL_NOTE + len(self.setting_name)) if self.has_rival else _PLACE_NOTE
+        note = (
+            f" (a note that it is for {self.package}/, and to be used for work in {self.package}/"
+        )
+        return note.ljust(length + 2 * len(self.package) - 1, ".") + ")"
 
 
 def skills_in(run: Run, folder: str, plugin: Plugin | None = None) -> Iterator[Skill]:
@@ -100,6 +106,8 @@ def _read(run: Run, item: Item, name: str, plugin: Plugin | None) -> Iterator[Sk
         run.reject(item, Problem(Code.CUT, reason, "move most of it to other files", (), DISCOVERY))
     elif page := read_page(run, item):
         _check_header(run, item.path, page)
+        if item.kind is Kind.SKILL:
+            false_imports.check_skill(run, item.path, page, DISCOVERY)
         alias = page.text("name") if item.kind is Kind.SKILL and not plugin else ""
         yield Skill(item, name, page, "" if alias == name else alias, plugin)
 
@@ -113,6 +121,11 @@ def _check_header(run: Run, path: str, page: Page) -> None:
 def lost_description(path: str, page: Page) -> Problem | None:
     """Why a description that the author wrote is not the one that the model sees."""
     line: int | None = 1
+    comment = page.fields and _COMMENTED.search(page.header or "")
+    if comment and comment[1].strip() not in page.text("description"):
+        reason = f"YAML takes {comment[1].split()[0]} for a comment, so its description ends there"
+        causes = (Cause(path, page.lines.get("description")),)
+        return Problem(Code.FRONTMATTER, reason, "put the description in quotes", causes, REPAIR)
     if page.error:
         reason, line = f"its frontmatter is invalid YAML ({page.error})", page.error.line
         fix = "repair the YAML: quote the description, and keep it on one line"

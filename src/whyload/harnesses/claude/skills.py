@@ -9,9 +9,11 @@ from whyload.errors import LimitError
 from whyload.formats import javascript
 from whyload.formats.gitignore import is_ignored
 from whyload.harnesses.claude import scopes
+from whyload.harnesses.claude.bundled import BUILT_IN, TAKEN_NAMES
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
-from whyload.harnesses.claude.listing import BUNDLED, send_listing
+from whyload.harnesses.claude.header import Page
+from whyload.harnesses.claude.listing import send_listing
 from whyload.harnesses.claude.models import Model
 from whyload.harnesses.claude.plugins import Plugin
 from whyload.harnesses.claude.skill_files import DISCOVERY, USER_ONLY, Skill, commands_in, skills_in
@@ -29,7 +31,8 @@ SHADOWING = FACTS.observed(
 HIDING = FACTS.observed(
     "skills",
     "`disable-model-invocation` or the skillOverrides setting unlists a skill, and /name still "
-    "works unless it is off. A deny rule does not unlist it.",
+    "works unless it is off. A deny rule does not, unless it denies the whole Skill tool.",
+    "deny-skill-tool",
     "skill-invocation-flags",
     "skill-as-slash-command",
     "skill-overrides",
@@ -41,6 +44,8 @@ LATER = FACTS.observed(
     "launch until a file matches; nested skills and commands ignore it.",
     "skill-nested-packages",
     "skill-nested-clash",
+    "skill-nested-note-length",
+    "skill-paths-after-nested",
     "skill-ignored-by-git",
     "skill-paths",
     "skill-paths-nested",
@@ -55,18 +60,17 @@ class Skills:
         self._later: dict[str, list[Skill]] = {}  # the same, found since, by unprefixed name
         self._waiting: dict[str, tuple[Skill, Scope]] = {}
         self._changed: set[str] = set()  # the names in `_later` that are yet to be announced
-        self._announced: set[str] = set()
+        self._announced: set[Item] = set()
         self._files: dict[str | None, Skill] = {}  # by real path
         self._twins: list[tuple[Item, str]] = []
         self._entered: set[str] = set()
+        self._without_tool: tuple[str, tuple[Cause, ...]] | None = None
 
     def find(self, plugins: list[Plugin]) -> None:
-        run, config = self.run, self.config
-        folders = [f"{config.managed}/.claude", config.personal, *config.component_folders]
-        folders = list(dict.fromkeys(folders))
-        for folder in folders:
-            self._add(skills_in(run, f"{folder}/skills"))
-        commands = [one for folder in folders for one in commands_in(run, f"{folder}/commands")]
+        run = self.run
+        for folder in self._folders("skills"):
+            self._add(skills_in(run, folder))
+        commands = [one for folder in self._folders("commands") for one in commands_in(run, folder)]
         self._add(sorted(commands, key=lambda command: javascript.locale_key(command.name)))
         for key, finder in (("commands", commands_in), ("skills", skills_in)):
             for plugin in plugins:
@@ -92,17 +96,41 @@ class Skills:
     def announce(self, *, first: bool = False) -> None:
         """List the skills that the model has not been told of."""
         found = [*(self._at_launch.values() if first else ()), *self._found_later(self._changed)]
-        new = [skill for skill in found if skill.name not in self._announced]
-        self._announced.update(skill.name for skill in new)
-        if new or first:
+        new = [skill for skill in found if skill.item not in self._announced]
+        self._announced.update(skill.item for skill in new)
+        if self._without_tool:
+            reason, causes = self._without_tool
+            for skill in new:
+                how = f"{reason}, which leaves only /{skill.name}"
+                self.run.hold(skill.item, skill.page.body, how, HIDING, causes)
+        elif new or first:
             send_listing(self.config, new, self.config.model, with_bundled=first)
         for item, twin in self._twins:
             self.run.merge(item, twin, DISCOVERY)
         self._twins.clear()
         self._changed.clear()
 
+    def check_preloads(self, agent: Item, page: Page) -> None:
+        for name in page.names("skills"):
+            if (skill := self._typed.get(name)) and skill.page.is_true(USER_ONLY):
+                reason = f"`skills` does not preload {name}, which has {USER_ONLY}"
+                at = Cause(agent.path, page.lines.get("skills"))
+                causes = (at, Cause(skill.item.path, skill.page.lines.get(USER_ONLY)))
+                fix = "remove that key from the skill, or put its text in the agent"
+                self.run.notice(
+                    at.path, at.line, Problem(Code.UNKNOWN_KEY, reason, fix, causes, HIDING)
+                )
+
+    def withhold_all(self, reason: str, causes: tuple[Cause, ...]) -> None:
+        """The model has no Skill tool, so nothing is listed, now or later."""
+        self._without_tool = reason, causes
+
     def list_for_child(self, model: Model) -> None:
         send_listing(self.config, self._listed(), model, with_bundled=True)
+
+    def is_taken(self, name: str) -> bool:
+        """Whether one of the user's has replaced the built-in skill of this name."""
+        return name in self._typed
 
     def for_model(self, name: str) -> Skill | None:
         return _called(name, self._listed())
@@ -113,18 +141,26 @@ class Skills:
             return None
         return None if skill.page.is_false("user-invocable") else skill
 
+    def _folders(self, kind: str) -> list[str]:
+        config = self.config
+        own = [f"{config.managed}/.claude/{kind}", f"{config.personal}/{kind}"]
+        return list(dict.fromkeys([*own, *config.component_folders(kind)]))
+
     def _listed(self) -> list[Skill]:
         return [*self._at_launch.values(), *self._found_later(self._later)]
 
     def _found_later(self, names: Iterable[str]) -> Iterator[Skill]:
         for name in sorted(names, key=javascript.locale_key):
             namesakes = self._later[name]
-            clashes = len(namesakes) > 1 or name in self._typed or name in BUNDLED
+            has_rival = name in self._typed or name in BUILT_IN
+            has_rival |= not all(skill.package for skill in namesakes)
+            clashes = has_rival or len(namesakes) > 1
             # A trial touch stands for a session of its own, which meets no other folder's skills.
             chosen = namesakes if self.run.trying is None else namesakes[-1:]
             for skill in sorted(chosen, key=lambda one: javascript.locale_key(one.package)):
                 full = f"{skill.package}:{name}" if clashes and skill.package else name
-                named = replace(skill, name=full, item=replace(skill.item, name=full))
+                item = replace(skill.item, name=full)
+                named = replace(skill, name=full, item=item, has_rival=has_rival)
                 if not is_hidden(self.config, named):
                     yield named
 
@@ -171,10 +207,12 @@ class Skills:
         if winner := self._at_launch.get(skill.name):
             del self._waiting[skill.name]
             self._shadow(skill, winner)
-        elif skill.name in BUNDLED:
+        elif skill.name in BUILT_IN:
             del self._waiting[skill.name]
-            reason = "a skill with `paths` cannot replace the bundled skill of the same name"
-            self.run.reject(skill.item, Problem(Code.SHADOWED, reason, "rename it", (), SHADOWING))
+            reason = f"a skill with `paths` cannot replace the built-in /{skill.name}"
+            self.run.reject(
+                skill.item, Problem(Code.SHADOWED, reason, "rename it", (), TAKEN_NAMES)
+            )
         elif problem := scopes.check_patterns(self.run, skill.item.path, scope):
             self.run.reject(skill.item, problem)
         elif not is_hidden(self.config, skill):

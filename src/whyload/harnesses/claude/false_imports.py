@@ -1,0 +1,66 @@
+"""Lines that were plainly meant to bring a file that exists, and are no import."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from whyload import paths
+from whyload.harnesses.claude import imports, markdown
+from whyload.harnesses.claude.header import Page
+from whyload.model import Cause, Fact
+from whyload.session import Run
+
+_LINE = re.compile(r"^[ \t]*(?:[-*] )?@([^\n]{1,300}\.md[\"']?)[ \t\r]*$", re.MULTILINE)
+_KEYWORD = re.compile(r"(?:import|include)?:? +")
+_HOME = re.compile(r"^\$(?:HOME|\{HOME\})/")
+_ANY_MENTION = re.compile(r"(?<!\S)@([\w./-]+\.md)\b")
+# A subagent has these from its launch, whatever its own text says.
+_AT_LAUNCH = re.compile(r"/(?:CLAUDE|AGENTS)\.md$|/\.claude/rules/")
+
+
+def check_instructions(run: Run, path: str, page: Page, kept: str, real: Collection[str]) -> None:
+    """`kept` is the text without its comments, and `real` the files that it does import."""
+    folder = paths.parent(run.tree.resolve(path) or path)
+    for written, at in _lone_mentions(path, page):
+        keyword = _KEYWORD.match(written)
+        meant = written[keyword.end() if keyword else 0 :].strip("\"'").replace("\\ ", " ")
+        meant = _HOME.sub("~/", meant.replace("\\", "/"))
+        target = imports.locate(run, folder, meant)
+        if target in real or f"@{written}" not in kept or not run.tree.is_file(target):
+            continue
+        proper = meant.replace(" ", "\\ ")
+        if proper != written:
+            flaw, fix = "that is not how an import is written", f"write @{proper}"
+        elif any(one.line + page.body_line == at.line for one in markdown.digest(page.body)[1]):
+            continue  # an import after all, whose own failure is told
+        else:
+            flaw = "it stands in a code block or in HTML"
+            fix = "put it on an unindented line, outside any fence and between blank lines"
+        reason = f"@{written} in {run.show(path)} loads nothing, since {flaw}"
+        run.broken_import(at, target, reason, fix, markdown.SYNTAX)
+
+
+def check_agent(run: Run, path: str, page: Page, fact: Fact) -> None:
+    for written, at in _lone_mentions(path, page):
+        options = (imports.locate(run, base, written) for base in (paths.parent(path), run.env.cwd))
+        target = next(filter(run.tree.is_file, options), None)
+        if target and not _AT_LAUNCH.search(target):
+            reason = f"@{written} in {run.show(path)} loads nothing, since agents have no imports"
+            fix = "put the text in the agent, or in a skill that its `skills` names"
+            run.broken_import(at, target, reason, fix, fact)
+
+
+def check_skill(run: Run, path: str, page: Page, fact: Fact) -> None:
+    for found in _ANY_MENTION.finditer(page.body) if "@" in page.body else ():
+        beside, here = (paths.join(base, found[1]) for base in (paths.parent(path), run.env.cwd))
+        if run.tree.is_file(beside) and not run.tree.exists(here):
+            at = Cause(path, page.body_line + page.body.count("\n", 0, found.start()))
+            reason = f"{found[0]} attaches nothing, since the path starts at the launch folder"
+            fix = f"write @${{CLAUDE_SKILL_DIR}}/{found[1].removeprefix('./')}"
+            run.broken_import(at, None, reason, fix, fact)
+
+
+def _lone_mentions(path: str, page: Page) -> Iterator[tuple[str, Cause]]:
+    line, position = page.body_line, 0
+    for found in _LINE.finditer(page.body) if "@" in page.body else ():
+        line, position = line + page.body.count("\n", position, found.start()), found.start()
+        yield found[1], Cause(path, line)
