@@ -38,6 +38,7 @@ class ClaudeSession(Session):
         self._hooks = Hooks(self._config, [])
         self._agents: dict[str, Agent] = {}
         self._main = agents.GENERAL
+        self._offers_are_late = False
         self._invoked: set[tuple[str, str]] = set()  # each body is sent once
 
     def launch(self) -> None:
@@ -46,7 +47,10 @@ class ClaudeSession(Session):
         run.own_cost(model.own_tokens, model.name)
         self._become_main_agent()
         skill, text = self._expand_prompt()
-        files = self._mentioned(text)
+        is_path = not skill and bodies.starts_with_path(text)
+        # With no step to follow, the offers would get no decision, and so they are not put off.
+        self._offers_are_late = is_path and bool(run.scenario.steps)
+        files = [] if is_path else self._mentioned(text)
         for path in files:
             self._skills.touch(path)
         if model.is_older:
@@ -74,7 +78,7 @@ class ClaudeSession(Session):
                 later = self._instructions.touch(step)
                 self._skills.touch(step.target)
         self._instructions.send_agents_files(later)
-        self._skills.announce()
+        self._announce()
 
     def use_skill(self, name: str) -> None:
         skill = self._skills.for_model(name.removeprefix("/"))
@@ -88,7 +92,7 @@ class ClaudeSession(Session):
                 self._invoke(skill)
             elif allowed and own in bundled.FORKING:
                 self._start_child(agents.GENERAL)
-        self._skills.announce()
+        self._announce()
 
     def delegate(self, name: str) -> None:
         if name not in self._agents:
@@ -99,6 +103,8 @@ class ClaudeSession(Session):
         with self._tool_call("Agent", subagent_type=name) as allowed:
             if allowed:
                 self._start_child(self._agents[name])
+        if self._offers_are_late:
+            self._send_offers()
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         return advice.why_unread(self.run, candidate)
@@ -170,6 +176,12 @@ class ClaudeSession(Session):
         run, hooks = self.run, self._hooks
         hooks.send(hooks.fire("SessionStart", "startup", source="startup"))
         self._attach(attached)
+        if not self._offers_are_late:
+            self._send_offers()
+        hooks.send(hooks.fire("UserPromptSubmit", None, prompt=run.scenario.prompt))
+
+    def _send_offers(self) -> None:
+        run, self._offers_are_late = self.run, False
         if run.wants(Kind.INSTRUCTION):
             notes.send_output_style(self._config)
         if self._main.has_tool("Agent") or self._main.has_tool("Task"):
@@ -178,7 +190,11 @@ class ClaudeSession(Session):
             agents.hold_agents(self._config, self._agents, self._main)
         if run.wants(Kind.SKILL, Kind.PROMPT):
             self._skills.announce(first=True)
-        hooks.send(hooks.fire("UserPromptSubmit", None, prompt=run.scenario.prompt))
+
+    def _announce(self) -> None:
+        if self._offers_are_late:
+            self._send_offers()
+        self._skills.announce()
 
     def _attach(self, files: list[str]) -> None:
         for path in files:

@@ -26,6 +26,7 @@ SHADOWING = FACTS.observed(
     "project command. One that is hidden from the model, or waits on `paths`, takes no name.",
     "skill-shadowing",
     "skill-hidden-shadow",
+    "skill-hidden-bundled",
     "skill-paths-shadowing",
 )
 HIDING = FACTS.observed(
@@ -130,7 +131,7 @@ class Skills:
 
     def is_taken(self, name: str) -> bool:
         """Whether one of the user's has replaced the built-in skill of this name."""
-        return name in self._typed
+        return name in self._at_launch
 
     def for_model(self, name: str) -> Skill | None:
         return _called(name, self._listed())
