@@ -1,11 +1,14 @@
 """Print the speed tables of docs/benchmarks.md: python bench/run.py [--runs N] [TABLE...]"""
 
 import argparse
+import shutil
+import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from measure import Lab, print_table
+from measure import Cost, Lab, print_table
 
 HARNESSES = ("claude", "codex", "copilot", "gemini", "opencode", "cursor", "vscode")
 
@@ -21,7 +24,34 @@ def trace(lab: Lab) -> None:
     print_table(["warm `trace`", "scale 1", "times `python -c pass`", "scale 10", "growth"], *rows)
 
 
-TABLES = {table.__name__: table for table in (trace,)}
+def install(lab: Lab) -> None:
+    shelf = lab.generated("packages", "make_packages.py", "50")
+    lab.variables |= {"GIT_CONFIG_GLOBAL": str(shelf / "gitconfig"), "GIT_ALLOW_PROTOCOL": "file"}
+    project = lab.folder / "consumer"
+
+    def from_nothing(program: str) -> Cost:
+        lab.empty_home()
+        shutil.rmtree(project, ignore_errors=True)
+        shutil.copytree(shelf / "consumer", project)
+        subprocess.run(["git", "init", "--quiet", project], check=True)
+        return lab.once([program, "install"], project)
+
+    costs = {}
+    for program in ("whyload", "apm"):
+        cold = lab.median(partial(from_nothing, program))
+        costs[program] = cold, lab.warm([program, "install"], project)
+    rows = [
+        [name, _shown(ours), _shown(theirs), f"{theirs.seconds / ours.seconds:.0f}"]
+        for name, ours, theirs in zip(("cold", "nothing to do"), *costs.values(), strict=True)
+    ]
+    print_table(["`install`, 50 packages", "whyload", "apm", "times faster"], *rows)
+
+
+def _shown(cost: Cost) -> str:
+    return f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB"
+
+
+TABLES = {table.__name__: table for table in (trace, install)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -25,3 +25,10 @@ def scratch_machine(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("USERPROFILE", str(base / "home"))
     monkeypatch.setenv("WHYLOAD_SYSTEM_ROOT", str(base / "system"))
     monkeypatch.setenv("WHYLOAD_CACHE_DIR", str(base / "cache"))
+
+
+@pytest.fixture
+def shelf(tmp_path, monkeypatch, scratch_machine):
+    from shelf import Shelf
+
+    return Shelf(tmp_path, monkeypatch)

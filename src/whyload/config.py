@@ -197,6 +197,8 @@ def _check(text: str, value: Any, expected: Any, keys: _Keys) -> None:
     except msgspec.ValidationError as error:
         choices = series(map(repr, arguments), "or", most=20) if origin is Literal else None
         hint = f"use {choices}" if choices else "docs/configuration.md describes every key"
+        if origin is tuple and isinstance(value, dict):
+            hint = f"there can be several, so write [[{_dotted(keys)}]]"
         raise _error(_line(text, keys), f"{_dotted(keys)}: {_plainly(error)}", hint) from error
 
 

@@ -58,6 +58,7 @@ class Basis(StrEnum):
 class Code(StrEnum):
     """What kind of thing went wrong, or is still to happen."""
 
+    NOT_INSTALLED = "not-installed"  # its package is declared, and its file is not there
     NOT_READ = "not-read"  # the harness does not look there, or for that name
     MISPLACED = "misplaced"  # nearly right: the wrong depth, suffix or letter case
     LINK_ONLY = "link-only"  # a loaded file points to it, and pointing loads nothing
@@ -90,6 +91,8 @@ class Code(StrEnum):
 
     @property
     def phase(self) -> Phase:
+        if self is Code.NOT_INSTALLED:
+            return Phase.RESOLVE
         if self in _OF_MATERIALIZE:
             return Phase.MATERIALIZE
         return Phase.ACTIVATE if self in _OF_ACTIVATE else Phase.BIND

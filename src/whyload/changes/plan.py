@@ -1,13 +1,15 @@
 """A set of file changes, with what each file held when the change was decided."""
 
 import difflib
+import hashlib
 from collections.abc import Callable, Iterator
 
 from whyload import paths
 from whyload.errors import WhyloadError
-from whyload.tree import READ_LIMIT, Entry, Link, OverlayTree, Tree
+from whyload.tree import READ_LIMIT, Entry, Executable, Link, OverlayTree, Tree
 
 Content = bytes | Link | None  # None is no file
+BACKUP_FOLDER = ".whyload/backup"
 
 
 def content_at(tree: Tree, path: str) -> Content:
@@ -20,7 +22,7 @@ def content_at(tree: Tree, path: str) -> Content:
     try:
         if tree.size(path) > READ_LIMIT:
             raise WhyloadError(f"{path} is over whyload's limit of {READ_LIMIT:,} bytes")
-        return tree.read(path)
+        return Executable(tree.read(path)) if tree.is_executable(path) else tree.read(path)
     except OSError as error:
         raise WhyloadError(f"cannot change {path}: {error.strerror}", "move it away") from error
 
@@ -46,6 +48,12 @@ class Plan:
         self.after[path] = content
         if content == self.before[path]:
             del self.before[path], self.after[path]
+
+    def keep_copy(self, path: str, data: bytes) -> None:
+        """Under a name that no harness loads, no other copy has, and git ignores."""
+        name = f"{paths.relative(path, self.root)}.{hashlib.sha256(data).hexdigest()[:8]}.bak"
+        self.set(paths.join(self.root, f"{BACKUP_FOLDER}/{name}"), bytes(data))
+        self.set(paths.join(self.root, f"{BACKUP_FOLDER}/.gitignore"), b"*\n")
 
     def current(self, path: str) -> Content:
         """What is at `path` once the changes so far are made."""

@@ -1,33 +1,85 @@
-"""The only code that writes to a project. It applies a plan whole, or not at all."""
+"""The only code that changes a project. It applies a plan whole, or not at all."""
 
+import hashlib
 import os
-import shutil
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import TYPE_CHECKING
 
 from whyload import paths
-from whyload.changes.plan import Content, Plan, content_at
-from whyload.errors import WhyloadError
-from whyload.tree import DiskTree, Link
+from whyload.changes import files, journal
+from whyload.changes.plan import Plan, content_at
+from whyload.errors import Refusal, WhyloadError
+from whyload.tree import DiskTree
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+WAIT_SECONDS = 600
+
+
+@contextmanager
+def exclusive(root: str) -> Iterator[bool]:
+    """Be the only whyload that writes here. Yields whether an unfinished run had to be undone."""
+    try:
+        _lock_of(root).acquire(timeout=WAIT_SECONDS)
+    except TimeoutError as error:
+        raise Refusal("another whyload is still changing this project", "wait for it") from error
+    except OSError as error:
+        raise WhyloadError(f"cannot lock the project: {error}", "put that right") from error
+    try:
+        yield _recovered(root)
+    finally:
+        _lock_of(root).release()
+
+
+@cache
+def _lock_of(root: str) -> "BaseFileLock":
+    """Outside the work tree, and in a place that does not depend on the cache's."""
+    from filelock import FileLock
+
+    if os.path.isdir(inside := paths.child(root, ".git")):
+        return FileLock(paths.child(inside, "whyload-writer"))
+    key = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+    return FileLock(os.path.join(tempfile.gettempdir(), f"whyload-writer-{key}"))
+
+
+def _recovered(root: str) -> bool:
+    try:
+        return journal.roll_back(root)
+    except OSError as error:
+        message = f"cannot undo an unfinished run: {error}"
+        raise WhyloadError(message, "put that right, and the next run will undo it") from error
 
 
 def apply(plan: Plan) -> None:
     """Raises WhyloadError, with the project as it was, if a file has changed or a write fails."""
-    _check_unchanged(plan)
-    # New files first and deletions last: if the process is killed, text is doubled, never lost.
-    order = sorted(plan.after, key=lambda p: (plan.after[p] is None, plan.before[p] is not None))
-    done: list[str] = []
-    try:
-        for path in order:
-            done.append(path)
-            _put(path, plan.after[path], plan.root)
-    except BaseException as error:
-        for path in reversed(done):
-            with suppress(OSError):
-                _put(path, plan.before[path], plan.root)
-        if not isinstance(error, OSError):
-            raise
-        message = f"cannot write {paths.relative(done[-1], plan.root)}: {error.strerror}"
-        raise WhyloadError(message, "nothing was changed; put that right and run again") from error
+    if not plan:
+        return
+    with exclusive(plan.root):
+        _check_unchanged(plan)
+        path = paths.child(plan.root, journal.FILE_NAME)
+        try:
+            journal.begin(plan)
+            # New files first and deletions last: until a kill is undone, text is doubled, not lost.
+            for path in sorted(
+                plan.after, key=lambda p: (plan.after[p] is None, plan.before[p] is not None)
+            ):
+                files.put(path, plan.after[path])
+            journal.end(plan.root)
+        except BaseException as error:
+            hint = "put that right and run again, which first undoes this run"
+            with suppress(OSError, WhyloadError):
+                journal.roll_back(plan.root)
+                hint = "nothing was changed; put that right and run again"
+            if not isinstance(error, OSError):
+                raise
+            message = f"cannot write {paths.relative(path, plan.root)}: {error.strerror}"
+            raise WhyloadError(message, hint) from error
+        deleted = (paths.parent(path) for path, content in plan.after.items() if content is None)
+        files.remove_if_empty([up for at in deleted for up in paths.upward(at, plan.root)[:-1]])
 
 
 def _check_unchanged(plan: Plan) -> None:
@@ -36,38 +88,4 @@ def _check_unchanged(plan: Plan) -> None:
         # On a disk that ignores letter case, this also stops a rename from eating its own file.
         if disk.landing_place(path) != path or content_at(disk, path) != expected:
             message = f"{paths.relative(path, plan.root)} changed while whyload was working"
-            raise WhyloadError(message, "nothing was changed; run the command again")
-
-
-def _put(path: str, content: Content, root: str) -> None:
-    if content is None:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            os.remove(path)
-        _remove_empty_folders(paths.parent(path), root)
-        return
-    os.makedirs(paths.parent(path), exist_ok=True)
-    draft = f"{paths.parent(path)}/.whyload-{os.getpid()}.tmp"
-    try:
-        _write_draft(draft, content, path)
-        os.replace(draft, path)
-    finally:
-        with suppress(OSError):
-            os.remove(draft)
-
-
-def _write_draft(draft: str, content: bytes | Link, path: str) -> None:
-    if isinstance(content, Link):
-        os.symlink(content.target, draft)
-        return
-    with open(draft, "xb") as stream:
-        stream.write(content)
-        stream.flush()
-        os.fsync(stream.fileno())
-    with suppress(FileNotFoundError):
-        shutil.copymode(path, draft)
-
-
-def _remove_empty_folders(folder: str, root: str) -> None:
-    with suppress(OSError):
-        for empty in paths.upward(folder, root)[:-1]:
-            os.rmdir(empty)
+            raise Refusal(message, "nothing was changed; run the command again")

@@ -24,8 +24,7 @@ def draw_changes(screen: Screen, env: Environment, diffs: Sequence[HarnessDiff])
     if not rows:
         screen.paragraph(NO_CHANGE)
         return
-    head: list[Text] = [Styled(name, "dim") for name in ("tokens", *_HEADS)]
-    screen.table([head, *map(_totals, diffs)], right=range(1, 6))
+    draw_totals(screen, diffs)
     last = None
     for subject, verb, detail, who in rows:
         if subject != last:
@@ -34,18 +33,26 @@ def draw_changes(screen: Screen, env: Environment, diffs: Sequence[HarnessDiff])
         screen.paragraph(Styled(f"{who}: {detail}", _COLOURS.get(verb, "")), indent=2, hanging=2)
 
 
+def draw_totals(screen: Screen, diffs: Sequence[HarnessDiff]) -> None:
+    head: list[Text] = [Styled(name, "dim") for name in ("tokens", *_HEADS)]
+    screen.table([head, *map(_totals, diffs)], right=range(1, 6))
+
+
 def draw_shortfalls(screen: Screen, shortfalls: Sequence["Shortfall"]) -> None:
     alike: dict[tuple[str, str], list[Shortfall]] = {}
     for shortfall in shortfalls:
         alike.setdefault((shortfall.harness, shortfall.message), []).append(shortfall)
-    rows: list[list[Text]] = []
+    hit: dict[str, list[str]] = {}
     for (harness, message), group in alike.items():
-        names = series((f"{one.kind} {one.name}" for one in group), most=3)
+        kinds = series(dict.fromkeys(one.kind for one in group))
+        names = series((one.name for one in group), most=3)
         tokens = sum(one.tokens for one in group)
-        rows.append([harness, f"{names}: {message}" + (f" ({tokens:,} tokens)" if tokens else "")])
-    if rows:
+        line = f"{kinds} {names}: {message}" + (f" ({tokens:,} tokens)" if tokens else "")
+        hit.setdefault(line, []).append(harness)
+    if hit:
         screen.heading("Lost in translation")
-        screen.table(sorted(rows, key=lambda row: row[0]))
+    for line, harnesses in sorted(hit.items(), key=lambda pair: pair[1]):
+        screen.paragraph(f"{series(harnesses, most=9)}: {line}", hanging=2)
 
 
 def as_markdown(env: Environment, diffs: Sequence[HarnessDiff]) -> str:

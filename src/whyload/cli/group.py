@@ -19,7 +19,14 @@ COMMANDS = {
     "diff": "What a change does to each agent's context.",
     "advise": "Propose a cheaper home for always-on text.",
     "move": "Carry a proposal out, for every agent in use.",
+    "install": "Install context packages, so that each rule arrives once.",
+    "remove": "Remove a package and its files.",
+    "update": "Move packages to newer versions.",
+    "tree": "The installed packages, who needs one, or who owns a file.",
+    "import": "Turn one agent's files into .apm/ sources for all.",
+    "pack": "Check a package for leaks and cost, and archive it.",
 }
+ALIASES = {"uninstall": "remove", "compile": "install"}  # APM's names
 _OWN_OPTIONS = ("-h", "--help", "--version")
 
 
@@ -28,6 +35,7 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        cmd_name = ALIASES.get(cmd_name, cmd_name)
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"whyload.cli.{cmd_name}").command
@@ -57,7 +65,7 @@ def _command_first(args: list[str]) -> list[str]:
     if args and (args[0] in _OWN_OPTIONS or not args[0].startswith("-")):
         return args
     for index, word in enumerate(args):
-        if word in COMMANDS and args[index - 1] not in ("-C", "--harness", "--model"):
+        if word in COMMANDS | ALIASES and args[index - 1] not in ("-C", "--harness", "--model"):
             return [word, *args[:index], *args[index + 1 :]]
     return [DEFAULT_COMMAND, *args]
 

@@ -1,21 +1,19 @@
 """Options that several commands take, each group handed to the command as one object."""
 
-import functools
 import os
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import click
 
 from whyload import paths
+from whyload.cli.grouping import Callback, grouped
 from whyload.cli.screen import printable
 from whyload.load.opening import open_workspace
 from whyload.load.workspace import Workspace
 from whyload.model import Scenario, Step, StepKind
 from whyload.session.shell import DEFAULT_TIME_LIMIT
 from whyload.wording import series
-
-Callback = Callable[..., None]
 
 
 class Common(NamedTuple):
@@ -59,7 +57,7 @@ def native(path: str) -> str:
 
 
 def common_options(*, personal: bool = True) -> Callable[[Callback], Callback]:
-    return _grouped(
+    return grouped(
         "common",
         Common,
         click.option(
@@ -89,7 +87,7 @@ def common_options(*, personal: bool = True) -> Callable[[Callback], Callback]:
 
 
 def story_options() -> Callable[[Callback], Callback]:
-    return _grouped(
+    return grouped(
         "story",
         Story,
         click.option("--prompt", default="", metavar="TEXT", help="The user's message."),
@@ -122,23 +120,6 @@ def _step(written: str) -> Step:
         raise click.BadParameter(f"{written!r} is not KIND:ARG, where KIND is {kinds}")
     step = Step(StepKind(kind), target)
     return Step(step.kind, native(target)) if step.touches_file else step
-
-
-def _grouped(
-    name: str, group: Any, *options: Callable[[Callback], Callback]
-) -> Callable[[Callback], Callback]:
-    def decorate(callback: Callback) -> Callback:
-        @functools.wraps(callback)
-        def with_group(**values: Any) -> None:
-            grouped = group(*(values.pop(field) for field in group._fields))
-            callback(**values, **{name: grouped})
-
-        decorated: Callback = with_group
-        for option in reversed(options):
-            decorated = option(decorated)
-        return decorated
-
-    return decorate
 
 
 def warn_of_missing_files(workspace: Workspace, scenario: Scenario) -> None:

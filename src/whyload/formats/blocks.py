@@ -30,7 +30,14 @@ class Found(Struct, frozen=True):
     end: int  # past the closing marker's line end
     line: int
     text: str
-    is_edited: bool
+    digest: str  # of the text as it was written
+
+    @property
+    def is_edited(self) -> bool:
+        return self.digest != _hash(self.text)
+
+    def was_written_from(self, content: str, name: str) -> bool:
+        return self.digest == _hash(_inner(content, name))
 
 
 def find(text: str, name: str) -> Found | None:
@@ -50,16 +57,13 @@ def find(text: str, name: str) -> Found | None:
     if re.fullmatch(r"v\d+", version) and version != f"v{FORMAT_VERSION}":
         raise ParseError(f"the block has the unknown format {version}", line, "upgrade whyload")
     inner = text[opening.end() : closing.start()].replace("\r\n", "\n")
-    return Found(opening.start(), closing.end(), line, inner, digest != _hash(inner))
+    return Found(opening.start(), closing.end(), line, inner, digest)
 
 
 def with_block(text: str, name: str, content: str) -> str:
     """`text` with its block replaced, or added at the end."""
     found, end = find(text, name), "\r\n" if "\r\n" in text else "\n"
-    inner = (
-        re.sub(rf"<(?=!--\s*{re.escape(name)}:)", "&lt;", content.replace("\r\n", "\n")).strip("\n")
-        + "\n"
-    )
+    inner = _inner(content, name)
     if found and not found.is_edited and _hash(found.text) == _hash(inner):
         return text
     block = f"<!-- {name}:begin v{FORMAT_VERSION} {_hash(inner)} -->\n{inner}<!-- {name}:end -->"
@@ -102,6 +106,12 @@ def _markers(text: str, name: str) -> Iterator[tuple[int, re.Match[str]]]:
         if is_inside or lead.count("\n") + 1 in dict(prose_lines(lead + "x")):
             yield text.count("\n", 0, marker.start()) + 1, marker
             is_inside, outside_from = marker["side"] == "begin", marker.end()
+
+
+def _inner(content: str, name: str) -> str:
+    """A marker in the content stays text."""
+    lines = content.replace("\r\n", "\n").strip("\n")
+    return re.sub(rf"<(?=!--\s*{re.escape(name)}:)", "&lt;", lines) + "\n"
 
 
 def _hash(inner: str) -> str:

@@ -75,7 +75,7 @@ def why_missing(text: str) -> tuple[str, str]:
 
 def join(fields: Mapping[str, Any], body: str) -> str:
     """A file with one `key: value` line for each field that is set, which every parser takes."""
-    lines = [f"{_scalar(key)}: {_value(value)}\n" for key, value in fields.items() if _set(value)]
+    lines = [f"{scalar(key)}: {_value(value)}\n" for key, value in fields.items() if _set(value)]
     ended = body if body.endswith("\n") or not body else f"{body}\n"
     # A body that opens with a rule would pass for frontmatter.
     return f"---\n{''.join(lines)}---\n{ended}" if lines or body.startswith("---") else ended
@@ -88,10 +88,10 @@ def _set(value: Any) -> bool:
 def _value(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(_quoted(item) for item in value)}]"
-    return _scalar(value)
+    return scalar(value)
 
 
-def _scalar(value: Any) -> str:
+def scalar(value: Any) -> str:
     is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w-]*", value, re.ASCII)
     return value if is_word and value.lower() not in _KEYWORDS else _quoted(value)
 

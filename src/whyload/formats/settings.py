@@ -47,7 +47,8 @@ def parse_toml(text: str) -> Table:
         raise _too_deep() from error
     except ValueError as error:
         message, _, place = str(error).partition(" (at ")
-        line = int(found[1]) if (found := re.match(r"line (\d+)", place)) else None
+        found = re.match(r"line (\d+)", place)
+        line = int(found[1]) if found else text.rstrip().count("\n") + 1  # "end of document"
         raise ParseError(f"invalid TOML: {message}", line) from error
 
 

@@ -7,17 +7,40 @@ from typing import Any
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
-from whyload.errors import ParseError
+from whyload.errors import LimitError, ParseError
 from whyload.formats import yaml12
 from whyload.formats.frontmatter import BOM
 
+_LARGE = 2_000_000  # values, in a file that a program wrote
 
-def compose(text: str) -> Node | None:
+
+def compose(text: str, *, large: bool = False) -> Node | None:
     """Raises ParseError. Positions count from after a byte order mark."""
     plain = text.removeprefix(BOM)
-    yaml12.parse(plain)  # for its limits and its errors
-    node: Node | None = yaml.compose(plain, Loader=yaml.CBaseLoader)
+    try:
+        _check_limits(plain, _LARGE * large or yaml12.MAX_NODES)
+        node: Node | None = yaml.compose(plain, Loader=yaml.CBaseLoader)
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        raise ParseError(f"invalid YAML: {problem or error}", mark and mark.line + 1) from error
     return node
+
+
+def _check_limits(text: str, most: int) -> None:
+    """Before the parser builds anything, since it recurses and an alias can multiply."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, Loader=yaml.CBaseLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(
+            event, yaml.CollectionEndEvent
+        )
+        if depth > yaml12.MAX_DEPTH or count > most:
+            limits = f"{yaml12.MAX_DEPTH} levels and {most:,} values"
+            raise LimitError(
+                f"YAML past whyload's limits of {limits}",
+                event.start_mark.line + 1 if event.start_mark else None,
+            )
+    if re.search(r"(?<!\S)\*\w", text):
+        yaml12.parse(text)  # it counts values with the aliases expanded
 
 
 def plain(node: Node | None) -> Any:
@@ -39,6 +62,13 @@ def under(node: Node | None, *keys: str) -> Node | None:
 
 def line(node: Node) -> int:
     return int(node.start_mark.line) + 1
+
+
+def one_line(value: Any) -> str:
+    listed: str = yaml.safe_dump(
+        [value], default_flow_style=True, sort_keys=False, width=2**30, allow_unicode=True
+    )
+    return listed.strip()[1:-1]
 
 
 def append(text: str, keys: Sequence[str], item: str) -> str:

@@ -61,6 +61,15 @@ class Audit:
     def files(self) -> FileIndex:
         return FileIndex(project_files(self.tree, self.workspace.survey))
 
+    @cached_property
+    def installed(self) -> set[str]:
+        """The files that dependencies brought."""
+        if not self.workspace.has_packages:
+            return set()
+        from whyload.packages.status import installed_files
+
+        return installed_files(self.workspace)
+
     def own_candidates(self) -> Iterator[Candidate]:
         return (candidate for candidate in self.candidates.values() if not candidate.aside)
 

@@ -8,12 +8,15 @@ from msgspec import Struct
 from whyload.harnesses import writer_of
 from whyload.layout.trial import Outcome, Trial, cleared, stand_in
 from whyload.load.workspace import Workspace
-from whyload.model import Kind
+from whyload.model import Basis, Kind
 from whyload.session import Harness
 from whyload.session.forms import Form, Primitive
 
-# Any one of these outweighs all that can stand below it.
-_DISPLACES, _MISSING, _TWICE, _WRONG_TIER = 10**6, 10**4, 500, 60
+# The penalties for a missing copy, each extra one, and the wrong tier. What a harness is only
+# documented to do never outweighs a second copy in one that we have observed.
+_PENALTIES = {True: (10_000, 500, 60), False: (450, 100, 60)}
+_DISPLACES, _LOSS = 10**6, 4
+_NONE = Outcome(0, False, False)
 
 _Origin = tuple[str, int]  # a harness, and the place of a form among those that it offers
 _Subset = tuple[int, ...]
@@ -120,25 +123,30 @@ class _Search:
         return not any(self._outcome(harness, (form,)).displaces for harness in self._everyone)
 
     def _candidates(self) -> Iterator[tuple[int, _Subset]]:
-        costs = [{n: _penalty(o) for n, o in alone.items()} for alone in self._alone.values()]
+        costs = [
+            ({n: _penalty(t, found) for n, found in self._alone[t.id].items()}, _penalty(t, _NONE))
+            for t in self._targets
+        ]
         for size in range(1, len(self._targets) + 1):
             for subset in combinations(self._usable, size):
-                floor = sum(min(cost.get(n, _MISSING) for n in subset) for cost in costs)
+                floor = sum(min(cost.get(n, missing) for n in subset) for cost, missing in costs)
                 yield floor + self._intrusion(subset), subset
 
     def _intrusion(self, subset: _Subset) -> int:
         return sum(self._forms[n].intrusion for n in subset)
 
     def _cost(self, subset: _Subset) -> int:
-        outcomes = (self._outcome(t, self._read_by(t, subset)) for t in self._targets)
-        return sum(map(_penalty, outcomes)) + self._intrusion(subset)
+        penalties = (_penalty(t, self._outcome(t, self._read_by(t, subset))) for t in self._targets)
+        read = (n for target in self._targets for n in self._read_by(target, subset))
+        losses = sum(len(self._forms[n].losses) for n in read)
+        return sum(penalties) + losses * _LOSS + self._intrusion(subset)
 
     def _read_by(self, target: Harness, subset: _Subset) -> _Subset:
         return tuple(n for n in subset if n in self._alone[target.id])
 
     def _outcome(self, harness: Harness, subset: _Subset) -> Outcome:
         if not subset:
-            return Outcome(0, False, False)
+            return _NONE
         if subset not in self._written:
             self._written[subset] = self._trial.with_forms([self._forms[n] for n in subset])
         if (harness.id, subset) not in self._outcomes:
@@ -148,9 +156,10 @@ class _Search:
         return self._outcomes[harness.id, subset]
 
 
-def _penalty(outcome: Outcome) -> int:
+def _penalty(target: Harness, outcome: Outcome) -> int:
+    missing, extra, wrong_tier = _PENALTIES[target.basis is Basis.OBSERVED]
     if outcome.displaces:
         return _DISPLACES
     if not outcome.copies:
-        return _MISSING
-    return (outcome.copies - 1) * _TWICE + (0 if outcome.is_as_meant else _WRONG_TIER)
+        return missing
+    return (outcome.copies - 1) * extra + (0 if outcome.is_as_meant else wrong_tier)

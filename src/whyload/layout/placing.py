@@ -35,7 +35,8 @@ class Draft:
 def editing(plan: Plan, name: str, *, keep_empty: bool = False) -> Iterator[Draft]:
     """A shared file as the plan has it so far, through any link. Other encodings' bytes stay."""
     path = paths.join(plan.root, name)
-    path = plan.tree.resolve(path) or path
+    if isinstance(plan.current(path), Link):
+        path = plan.tree.resolve(path) or path
     content = plan.current(path)
     if isinstance(content, Link):
         raise WhyloadError(f"{name} is a symlink that dangles or loops", "repair or delete it")

@@ -32,7 +32,7 @@ def stand_in(primitive: Primitive, characters: int) -> Primitive:
     globs = (f"{primitive.folder}/**",) if primitive.folder else (f"**/*.{MARK}",)
     fields = {}
     if primitive.kind in _SETTINGS:
-        fields = {**primitive.kept("event", "matcher"), "command": MARK}
+        fields = {**primitive.kept("event"), "command": MARK}
     return Primitive(
         kind=primitive.kind,
         name=MARK,

@@ -12,10 +12,12 @@ from whyload.layout.choice import Delivery, Placement
 from whyload.load.file_index import FileIndex
 from whyload.load.survey import project_files
 from whyload.load.workspace import Workspace
-from whyload.model import Kind, Scope, Trace
+from whyload.model import Code, Decision, Kind, Reach, Scope, Trace
 from whyload.session.forms import Primitive
+from whyload.session.ledger import progress
 from whyload.wording import plural
 
+_SPEAKING_EVENTS = ("SessionStart", "UserPromptSubmit")  # whose hooks exist to add context
 _SAMPLE = 500  # files enough to judge a translated scope by
 
 
@@ -32,6 +34,8 @@ class Shortfall(Struct, frozen=True):
 class Verifier:
     def __init__(self, workspace: Workspace, base: str) -> None:
         self._workspace, self._base = workspace, base
+        self._by_path: dict[str, dict[str, list[Decision]]] = {}
+        self._judged: dict[object, list[str]] = {}
 
     @cached_property
     def files(self) -> FileIndex:
@@ -46,11 +50,27 @@ class Verifier:
 
     def shortfalls(self, placement: Placement, traces: list[Trace]) -> Iterator[Shortfall]:
         primitive = placement.primitive
-        for trace in traces:
+        written = {paths.join(self._base, name) for form in placement.forms for name in form.paths}
+        for trace in (trace for trace in traces if trace.harness in placement.deliveries):
             delivery = placement.deliveries[trace.harness]
-            found = [*self._of_delivery(primitive, delivery), *self._of_scope(placement, trace)]
-            for message, tokens in [*found, *((loss, 0) for loss in delivery.losses)]:
+            decisions = [
+                d for path in sorted(written) for d in self._decisions(trace).get(path, ())
+            ]
+            found = [
+                *self._of_delivery(primitive, delivery),
+                *((message, 0) for message in self._of_scope(primitive, decisions)),
+                *((message, 0) for message in _of_binding(primitive, delivery, decisions, trace)),
+                *((loss, 0) for loss in delivery.losses),
+            ]
+            for message, tokens in found:
                 yield Shortfall(trace.harness, primitive.kind, primitive.name, message, tokens)
+
+    def _decisions(self, trace: Trace) -> dict[str, list[Decision]]:
+        if trace.harness not in self._by_path:
+            by_path = self._by_path[trace.harness] = {}
+            for decision in trace.decisions:
+                by_path.setdefault(decision.path, []).append(decision)
+        return self._by_path[trace.harness]
 
     def _of_delivery(self, primitive: Primitive, delivery: Delivery) -> Iterator[tuple[str, int]]:
         if not delivery.copies:
@@ -63,20 +83,51 @@ class Verifier:
         if delivery.copies > 1:
             yield f"it gets {delivery.copies} copies, since it reads other targets' files too", 0
 
-    def _of_scope(self, placement: Placement, trace: Trace) -> Iterator[tuple[str, int]]:
+    def _of_scope(self, primitive: Primitive, decisions: list[Decision]) -> list[str]:
         """Hold the harness's own reading of the written patterns against the project's files."""
-        if not placement.primitive.globs:
-            return
-        written = {paths.join(self._base, name) for form in placement.forms for name in form.files}
-        scope = next((d.scope for d in trace.decisions if d.scope and d.path in written), None)
-        if scope is None:
-            return
+        scoped = next((decision for decision in decisions if decision.scope), None)
+        if not (primitive.globs and scoped and scoped.scope):
+            return []
+        key = primitive.globs, scoped.scope.patterns, scoped.fact
+        if key not in self._judged:
+            self._judged[key] = list(self._mismatches(primitive, scoped.scope))
+        return self._judged[key]
+
+    def _mismatches(self, primitive: Primitive, scope: Scope) -> Iterator[str]:
         show = self._workspace.env.display
-        matchers = [glob_matcher(glob) for glob in placement.primitive.globs]
-        missed = [file for file in self.meant_files(placement.primitive) if not scope.matches(file)]
+        matchers = [glob_matcher(glob) for glob in primitive.globs]
+        missed = [file for file in self.meant_files(primitive) if not scope.matches(file)]
         matched = islice(self.files.in_scope(scope), _SAMPLE)
         extra = [file for file in matched if not any(m(show(file)) for m in matchers)]
         for verb, files in (("miss", missed), ("also cover", extra)):
             if files:
                 count = plural(len(files), "file")
-                yield f"in its dialect the globs {verb} {count}, such as {show(files[0])}", 0
+                yield f"in its dialect the globs {verb} {count}, such as {show(files[0])}"
+
+
+def _of_binding(
+    primitive: Primitive, delivery: Delivery, decisions: list[Decision], trace: Trace
+) -> Iterator[str]:
+    """What the trial, with its stand-in, could not show: caps, refusals and unheard hooks."""
+    if not delivery.copies:
+        return
+    if primitive.kind is Kind.HOOK:
+        tail = primitive.fields["command"].rpartition("}")[2]
+        reaches = {hook.reach for hook in trace.hooks if hook.command.endswith(tail)}
+        if reaches == {Reach.JSON} and primitive.fields["event"] in _SPEAKING_EVENTS:
+            yield "it runs, but only output in this harness's own JSON form reaches the model"
+    elif any(decision.code is Code.LISTING_CUT for decision in decisions):
+        yield "the listing is over its budget, so the description is cut"
+    elif cut := next((decision for decision in decisions if decision.code is Code.CUT), None):
+        yield f"{paths.name(cut.path)}: {cut.reason}"
+    elif later := _later_cut(trace, decisions):
+        yield later
+    elif decisions and not any((decision.if_launched or decision).tier for decision in decisions):
+        yield max(decisions, key=progress).reason
+
+
+def _later_cut(trace: Trace, decisions: list[Decision]) -> str | None:
+    """Such as a skill's body, which is cut only when it is used."""
+    files = {decision.path for decision in decisions}
+    cuts = (n.problem for n in trace.notices if n.problem.code is Code.CUT and n.path in files)
+    return next((problem.reason for problem in cuts), None)

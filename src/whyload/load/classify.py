@@ -43,6 +43,7 @@ class Classifier:
     def __init__(self, harnesses: Iterable[Harness]) -> None:
         places = [place for harness in harnesses for place in harness.places]
         self.dot_folders = {p.folder.partition("/")[0] for p in places if p.folder.startswith(".")}
+        self.dot_folders |= {".agent"} if ".agents" in self.dot_folders else set()  # a common slip
         named = [place for place in places if "*" not in place.pattern]
         self._exact = {place.pattern: place.kind for place in reversed(named)}
         self._instructions = {paths.name(p.pattern) for p in named if p.kind is Kind.INSTRUCTION}

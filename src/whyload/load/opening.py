@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from whyload import paths
 from whyload.errors import WhyloadError
+from whyload.folders import cache_folder
 from whyload.formats.tokens import TokenCounter
 from whyload.harnesses import all_built_in
 from whyload.load.workspace import Workspace
@@ -43,14 +44,6 @@ def open_workspace(
         root=root, cwd=cwd, home=home, system=system, variables=variables, now=time.time()
     )
     return Workspace(tree, env, counter, shell)
-
-
-def cache_folder(variables: Mapping[str, str]) -> str:
-    if chosen := variables.get("WHYLOAD_CACHE_DIR"):
-        return chosen
-    import platformdirs
-
-    return platformdirs.user_cache_dir("whyload", appauthor=False)
 
 
 def _folder(tree: Tree, written: str) -> str:

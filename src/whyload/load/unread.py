@@ -151,8 +151,12 @@ def _near_miss(written: str, places: list[Place]) -> tuple[str, Place] | None:
 def _folder_slip(written: str, places: list[Place]) -> tuple[str, Place] | None:
     folder = "/".join(written.split("/")[:2])
     for place in (place for place in places if "*" in place.pattern):
-        if folder.rstrip("s") == place.folder.rstrip("s"):
+        if _singular(folder) == _singular(place.folder):
             return f"the folder must be {place.folder}, not {folder}", place
         if written.rpartition(".")[0] == place.folder:
             return f"{place.folder} must be a folder that holds the files", place
     return None
+
+
+def _singular(folder: str) -> str:
+    return "/".join(name.removesuffix("s") for name in folder.split("/"))

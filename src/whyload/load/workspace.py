@@ -1,13 +1,16 @@
 """One project as seen from one launch folder: its tree, settings, candidates and traces."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from whyload import config, paths
-from whyload.errors import WhyloadError
+from whyload.errors import ParseError, WhyloadError
+from whyload.formats.frontmatter import BOM
 from whyload.formats.gitignore import is_ignored
+from whyload.formats.settings import parse_toml, strings
 from whyload.formats.tokens import TokenCounter
 from whyload.harnesses import all_built_in, built_in, built_in_ids
 from whyload.harnesses._custom import described
@@ -60,7 +63,17 @@ class Workspace:
         folders = paths.upward(self.env.cwd, self.env.root)
         if nested:
             folders += {c.owner for c in self.survey.candidates if c.owner and not c.aside}
-        return [h for h in self.harnesses if h.id in self.config.harness or self._signs(h, folders)]
+        known = {*self.config.harness, *self._installed_for()}
+        return [h for h in self.harnesses if h.id in known or self._signs(h, folders)]
+
+    def _installed_for(self) -> list[str]:
+        """The lock's targets. A harness that is served from another's folders leaves no sign."""
+        head = (self.tree.text(paths.child(self.env.root, "whyload.lock")) or "").partition("\n[")[
+            0
+        ]
+        with suppress(ParseError):
+            return strings(parse_toml(head.lstrip(BOM)).get("targets")) if head else []
+        return []
 
     def named_or_all(self, named: Iterable[str] = ()) -> list[Harness]:
         """For questions about one file, where an agent that left no sign may be the one meant."""
@@ -96,6 +109,12 @@ class Workspace:
     def survey(self) -> Survey:
         return survey(self.tree, self.env, self.classifier)
 
+    @cached_property
+    def has_packages(self) -> bool:
+        folders = paths.upward(self.env.cwd, self.env.root)
+        names = ("apm.yml", "whyload.lock")
+        return any(self.tree.entry(paths.child(at, name)) for at in folders for name in names)
+
     def locate(self, written: str) -> str:
         """A path as the user typed it: from the launch folder, or from the root as we print it."""
         if written == "~" or written.startswith("~/"):
@@ -120,6 +139,15 @@ class Workspace:
         return outside | {file for file in ignored if real[file] not in tracked}
 
     # Traces
+
+    def surveyed(self, harness: Harness, model: str | None = None) -> Trace:
+        """The launch, uncounted, with a decision on every candidate. It is worked out once."""
+        return self.tree.remember(
+            ("surveyed", self, harness.id, model),
+            lambda: self.trace(
+                harness, Scenario(model=model), self.survey.candidates, counted=False
+            ),
+        )
 
     def trace(
         self,

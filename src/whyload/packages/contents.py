@@ -17,6 +17,7 @@ from whyload.load.classify import SKILL_FILE, name_in
 from whyload.model import Kind
 from whyload.packages import code, leaks
 from whyload.packages.layouts import Definition, Finder
+from whyload.packages.lock import hash_of, hash_of_value
 from whyload.packages.manifest import blaming, decoded
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import is_pristine, parted, portable_name, read_page
@@ -36,12 +37,9 @@ class Shipped(Struct, frozen=True):
 
 
 class Contents:
-    def __init__(
-        self, package: Package, alias: str | None = None, *, packing: bool = False
-    ) -> None:
-        """With `packing`, the project itself is read as others would get it."""
+    def __init__(self, package: Package, alias: str | None = None) -> None:
         self.package, self._alias = package, alias
-        self._in_place = package.id == PROJECT and not packing
+        self._in_place = package.id == PROJECT
         self._root = "" if self._in_place else f"{SUPPORT_FOLDER}/{_folder_name(package)}"
         self.shipped: list[Shipped] = []
         self.broken: dict[tuple[Kind, str], WhyloadError] = {}  # an error unless it is left out
@@ -52,9 +50,15 @@ class Contents:
             self._add(definition)
         self.left_out |= dict.fromkeys(finder.missing, "named in plugin.json, and not there")
         for server in package.manifest.servers:
-            if not (packing and server["is_dev"]):
-                with blaming(package.manifest.label):
-                    self.shipped.append(Shipped(code.read_server(server, self._root), "apm.yml"))
+            with blaming(package.manifest.label):
+                self.shipped.append(Shipped(code.read_server(server, self._root), "apm.yml"))
+
+    def digest(self) -> str | None:
+        """A fetched package's covers its whole folder; a local one's, the files that it ships."""
+        if self.package.pin.commit:
+            return self.package.digest
+        hashes = {name: hash_of(data) for name, data in self.sources.items()}
+        return hash_of_value(hashes) if hashes else None
 
     def _add(self, definition: Definition) -> None:
         path, kind = definition.path, definition.kind

@@ -14,6 +14,7 @@ from whyload.formats.settings import parse_toml
 
 FILE_NAME = "whyload.lock"
 FORMAT_VERSION = 1
+BLOCK_NAME = "whyload"
 HASH_LENGTH = 16  # enough to notice an edit; `content` is what guards against tampering
 
 _HEADER = "# Written by whyload install. Commit it, and do not edit it."
@@ -58,7 +59,7 @@ class Lock(_Table, frozen=True, kw_only=True):
     inputs: str | None = None  # the hash of what apm.yml and the overrides ask for
     blocks: tuple[Spot, ...] = ()
     settings: tuple[OwnedSetting, ...] = ()
-    made: tuple[Spot, ...] = ()  # shared files and tables that go again once they are empty
+    kept: tuple[Spot, ...] = ()  # shared files and tables that were empty, and so stay when we go
     packages: dict[str, LockedPackage] = {}
     files: dict[str, dict[_Path, str]] = {}  # by owner: the hash of each file
 
@@ -102,7 +103,7 @@ def render(lock: Lock) -> str:
     """Sorted, one fact a line: a diff is short, and the same inputs give the same bytes."""
     table = msgspec.to_builtins(lock)
     sections = {name: table.pop(name, {}) for name in ("packages", "files")}
-    spots = {name: table.pop(name) for name in ("blocks", "settings", "made") if name in table}
+    spots = {name: table.pop(name) for name in ("blocks", "settings", "kept") if name in table}
     lines = [_HEADER, *_pairs(table)]
     for name, package in sorted(sections["packages"].items()):
         requires = sorted(package.pop("requires", {}).items())

@@ -76,7 +76,7 @@ def parse_manifest(text: str, label: str = FILE_NAME, *, with_dev: bool = True) 
                 )
         for _, line, value in _items(root, label, section, "mcp"):
             if isinstance(value, dict) and (value.get("command") or value.get("url")):
-                servers.append({**value, "is_dev": section != SECTIONS[0]})
+                servers.append(value)
             else:
                 unsupported.append(_from_registry(f"{label}:{line}", value))
         for _, line, _ in _items(root, label, section, "lsp"):

@@ -99,7 +99,8 @@ class Package:
     def dependency(self, entry: Entry) -> Dependency:
         own, site = self.pin.source, self.site
         if entry.git not in (None, "parent"):
-            return Dependency(self._git_source(entry).at(entry.path or "."), entry.ref, entry)
+            source = self._git_source(entry)
+            return Dependency(source.at(posixpath.join(source.path, entry.path)), entry.ref, entry)
         if own.url:  # the same repository at the same commit, and never this machine's disk
             if entry.path.startswith("~") or paths.is_absolute(entry.path):
                 raise WhyloadError(f"{entry.path} leaves its repository", "tell its authors")
@@ -128,6 +129,7 @@ class Package:
             raise WhyloadError("a remote package may not depend on this machine's files")
         return source
 
+    @cached_property
     def digest(self) -> str:
         """Of every file and link below a fetched package's folder. Part of the lock's format."""
         tree, total = self.tree, hashlib.sha256()

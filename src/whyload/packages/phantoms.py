@@ -1,14 +1,16 @@
 """Phantom dependencies: files and skills that a package needs and does not declare."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from urllib.parse import unquote
 
 from whyload import paths
 from whyload.formats.outline import prose_lines
 from whyload.formats.settings import strings
+from whyload.load.workspace import Workspace
 from whyload.model import Kind
 from whyload.packages.contents import LINK, SUPPORT_FOLDER, Contents, Shipped
+from whyload.packages.lock import Lock
 
 SKILL = "skill:"  # in front of a need that is a skill's name
 
@@ -25,16 +27,16 @@ _HOME_FILE = re.compile(
 _PLACEHOLDER = re.compile(r"(my|your|some|other|example|new)-|.*-name$")
 
 
-def needs_of(contents: Contents, reachable: Collection[str]) -> dict[str, str]:
-    """Each need, with the file that has it. `reachable` are the skills behind declared edges."""
-    found: dict[str, str] = {}
-    for shipped in contents.shipped:
-        for need in _needs(contents, shipped):
-            name = need.removeprefix(SKILL)
-            is_met = need.startswith(SKILL) and (name in reachable or _PLACEHOLDER.match(name))
-            if not is_met:
-                found.setdefault(need, shipped.origin)
-    return found
+def needs_of(
+    contents: Contents, shipped: Iterable[Shipped], reachable: Collection[str]
+) -> set[str]:
+    """`reachable` are the skills of the package, and those behind its declared edges."""
+
+    def is_met(need: str) -> bool:
+        name = need.removeprefix(SKILL)
+        return need.startswith(SKILL) and bool(name in reachable or _PLACEHOLDER.match(name))
+
+    return {need for one in shipped for need in _needs(contents, one) if not is_met(need)}
 
 
 def _needs(contents: Contents, shipped: Shipped) -> Iterator[str]:
@@ -69,12 +71,27 @@ def _is_shipped(contents: Contents, shipped: Shipped, link: str) -> bool:
     return paths.join(paths.parent(f"/{shipped.origin}"), link)[1:] in contents.sources
 
 
-def explanation(need: str, found_at: Mapping[str, str]) -> str:
-    """`found_at` says in words where a need is met by luck, if it is."""
+def explanation(need: str, workspace: Workspace, lock: Lock) -> str:
     what = f"the skill {need.removeprefix(SKILL)}" if need.startswith(SKILL) else need
-    luck = (
-        f"it works only because of {found_at[need]}"
-        if need in found_at
-        else "nothing here provides it"
-    )
+    lucky = _provider(need, workspace, lock)
+    luck = f"it works only because of {lucky}" if lucky else "nothing here provides it"
     return f"needs {what}, which is neither in it nor in a package that it declares; {luck}"
+
+
+def _provider(need: str, workspace: Workspace, lock: Lock) -> str | None:
+    env, name = workspace.env, need.removeprefix(SKILL)
+    if need.startswith(SKILL):
+        places = (p for h in workspace.harnesses for p in h.places if p.kind is Kind.SKILL)
+        options = [
+            (base, place.path_for(name)) for place in places for base in (env.root, env.home)
+        ]
+        options.sort(key=lambda option: option[0] != env.root)
+    else:
+        options = [(env.home, name[2:])] if name.startswith("~/") else [(env.root, name)]
+    for base, inner in options:
+        if workspace.tree.is_file(path := paths.join(base, inner)):
+            if base == env.home:
+                return f"{env.display(path)} in your home folder, which a colleague lacks"
+            owners = (owner for owner, files in lock.files.items() if inner in files)
+            return next(owners, f"this project's {env.display(path)}")
+    return None

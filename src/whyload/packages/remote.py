@@ -46,7 +46,10 @@ class Remote:
         def load() -> Package:
             url = pin.source.url
             tree = self._store.tree(url, pin.commit) if url and pin.commit else self._disk
-            return Package(pin, tree, self._site)
+            package = Package(pin, tree, self._site)
+            if pin.commit:
+                _ = package.digest  # reads every file with one start of git, on this thread
+            return package
 
         return self._once.get(pin, load)
 

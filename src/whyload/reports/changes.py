@@ -69,10 +69,7 @@ def compare(
 
 
 def _compare(old: Workspace, new: Workspace, harness: Harness, scenario: Scenario) -> HarnessDiff:
-    before, after = (
-        _states(side, side.trace(harness, scenario, side.survey.candidates, counted=False))
-        for side in (old, new)
-    )
+    before, after = (_states(side, side.surveyed(harness, scenario.model)) for side in (old, new))
     changes = []
     for (path, name), (kind, _) in (before | after).items():
         was, now = (

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.errors import WhyloadError
@@ -38,6 +39,16 @@ def as_path(workspace: Workspace, text: str) -> Target | None:
     if tree.is_folder(path):
         path = paths.child(path, SKILL_FILE)
     return Target(text, TargetKind.PATH, (Cause(path),)) if tree.entry(path) else None
+
+
+def with_installed_copies(workspace: Workspace, target: Target) -> Target:
+    """No harness reads .apm/, so a source there stands for the files that are installed from it."""
+    source = target.places[0].path
+    if "/.apm/" not in source or not workspace.has_packages:
+        return target
+    from whyload.packages.status import copies_of
+
+    return replace(target, places=(*target.places, *map(Cause, copies_of(workspace, source))))
 
 
 def as_name_or_sentence(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from whyload.errors import WhyloadError
 from whyload.load.workspace import Workspace
 from whyload.model import (
     Basis,
@@ -44,18 +45,18 @@ class Verdict(Struct, frozen=True, kw_only=True):
     version: str | None
     path: str
     status: Status
-    phase: Phase | None
-    code: Code | None
-    tier: Tier | None
+    phase: Phase | None = None
+    code: Code | None = None
+    tier: Tier | None = None
     reason: str
-    causes: tuple[Cause, ...]
-    fix: str | None
-    fact: Fact | None
-    tokens: int  # of its text, as it arrives or would
-    always: int  # what it adds to every request
-    notes: tuple[str, ...]
-    eager_tokens: int
-    crowding: tuple[Share, ...]  # the largest eager files, where eager text crowds the run
+    causes: tuple[Cause, ...] = ()
+    fix: str | None = None
+    fact: Fact | None = None
+    tokens: int = 0  # of its text, as it arrives or would
+    always: int = 0  # what it adds to every request
+    notes: tuple[str, ...] = ()
+    eager_tokens: int = 0
+    crowding: tuple[Share, ...] = ()  # the largest eager files, where eager text crowds the run
 
 
 class Explanation(Struct, frozen=True):
@@ -71,7 +72,24 @@ def why(
     kind: TargetKind | None = None,
 ) -> Explanation:
     """Unless `kind` says which, `text` is tried as a path, then a name, then a sentence."""
+    if not workspace.has_packages:
+        return _explained(workspace, text, harnesses, scenario, kind)
+    from whyload.reports import resolve_phase
 
+    try:
+        found = _explained(workspace, text, harnesses, scenario, kind)
+    except WhyloadError as error:
+        return resolve_phase.of_absent(workspace, text, harnesses, error)
+    return resolve_phase.amended(workspace, found)
+
+
+def _explained(
+    workspace: Workspace,
+    text: str,
+    harnesses: Sequence[Harness],
+    scenario: Scenario,
+    kind: TargetKind | None,
+) -> Explanation:
     def traces_with(places: Sequence[Cause]) -> list[Trace]:
         candidates = {c.path: c for c in workspace.survey.candidates}
         for path in (place.path for place in places if place.path not in candidates):
@@ -80,6 +98,7 @@ def why(
 
     is_quotation = kind is TargetKind.SENTENCE
     target = None if is_quotation else targets.as_path(workspace, text)
+    target = target and targets.with_installed_copies(workspace, target)
     traces = traces_with(target.places if target else ())
     if target is None:
         target = targets.as_name_or_sentence(workspace, text, traces, is_quotation)

@@ -11,6 +11,7 @@ from whyload.guard.rules import (
     expectations,
     globs,
     growth,
+    packages,
     pointers,
     rejected,
     skills,
@@ -19,6 +20,7 @@ from whyload.guard.rules import (
 )
 
 _MODULES = (
+    packages,
     unread,
     rejected,
     globs,

@@ -8,7 +8,7 @@ from whyload import paths
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault, Rule, Severity
 from whyload.load.survey import FIXTURE_FOLDERS, VENDORED_FOLDERS, skill_holding
-from whyload.model import Aside, Cause, Decision, Kind, Tier
+from whyload.model import Aside, Cause, Decision, Kind, Status, Tier
 from whyload.session import Candidate
 from whyload.wording import plural
 
@@ -103,7 +103,8 @@ def _stray(audit: Audit, candidate: Candidate, decision: Decision) -> str | None
         return "a fixture inside another skill" if is_fixture else None
     if any("fixture" in folder or folder == "testdata" for folder in folders):
         return "a fixture"
-    return "a README" if name == "readme.md" and decision.tier is Tier.ALWAYS else None
+    is_paid_for = decision.tier is Tier.ALWAYS or decision.status is Status.ELIGIBLE
+    return "a README" if name == "readme.md" and is_paid_for else None
 
 
 def _hidden_characters(audit: Audit, path: str) -> Iterator[Fault]:

@@ -76,6 +76,8 @@ def _dead(audit: Audit, harness: str, path: str, scope: Scope, _: list[str]) -> 
         message=f"no file matches {series(scope.patterns, 'or', most=4)}, so it never loads",
         fix=f"correct the pattern: it may mean files like {audit.show(near)}" if near else fix,
         causes=(Cause(path, scope.line),),
+        # A package's rules are written for many projects, and an idle one costs this one nothing.
+        severity=Severity.NOTE if path in audit.installed else None,
         group=audit.real(path),
     )
 

@@ -178,10 +178,13 @@ def _shadow_severity(audit: Audit, harness: str, path: str, problem: Problem) ->
     if problem.code is Code.RACE:
         differs = any(audit.statements(rival) != audit.statements(path) for rival in rivals)
         return Severity.WARNING if differs else None
+    if path.endswith((".json", ".jsonc", ".toml")) and harness in audit.readers(path):
+        return Severity.WARNING  # one entry of a file whose others do arrive
     if audit.text_arrives_anyway(path, harness):
         return None
     if not audit.is_in_project(path):
-        return Severity.NOTE  # a project overriding a personal file is what precedence is for
+        # A project overriding a personal file is what precedence is for.
+        return Severity.NOTE if any(map(audit.is_in_project, rivals)) else Severity.WARNING
     if not audit.readers(path):
         return Severity.ERROR
     return Severity.NOTE if audit.is_meant_for_another(path, harness) else Severity.WARNING

@@ -52,7 +52,7 @@ def _skills(primitive: Primitive) -> Iterator[Form]:
     losses: tuple[str, ...] = ()
     if primitive.kind is Kind.PROMPT:
         primitive = replace(primitive, body=primitive.body_with("(see the user's message)"))
-        losses = ("it becomes a skill, called with $ and its name",)
+        losses = ("it becomes a skill, in which no arguments are filled in",)
     for root in (".agents/skills", ".codex/skills"):
         folder = write.skill_folder(root, primitive, _UNLISTED if primitive.is_manual else None)
         yield replace(folder, losses=losses)

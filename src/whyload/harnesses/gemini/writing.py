@@ -75,10 +75,16 @@ def _context(primitive: Primitive, personal: bool) -> Iterator[Form]:
             blocks=(Block(folder + _PRIVATE_NAME, text),),
             settings=(Setting(_SETTINGS, ("context", "fileName"), _PRIVATE_NAME, is_item=True),),
             intrusion=write.WORKAROUND,
+            losses=(f"it needs {_SETTINGS}, which counts only for a launch at the project root",),
         )
 
 
 def _hook(hook: Primitive, root: str) -> Form:
     timeout = {"timeout": int(hook.fields["timeout"] * 1000)} if "timeout" in hook.fields else {}
-    group = write.hook_group(hook, root, write.translated_matcher(hook, _MATCHED_TOOLS), **timeout)
-    return write.list_item(_SETTINGS, ("hooks", _EVENTS[hook.fields["event"]]), group)
+    event, matcher = _EVENTS[hook.fields["event"]], write.translated_matcher(hook, _MATCHED_TOOLS)
+    matchers = [matcher]
+    if matcher and event == "SessionStart":  # where a matcher is one exact word
+        matchers = [word for word in matcher.split("|") if word in ("startup", "resume", "clear")]
+    groups = (write.hook_group(hook, root, one, **timeout) for one in matchers)
+    items = tuple(Setting(_SETTINGS, ("hooks", event), group, is_item=True) for group in groups)
+    return Form(settings=items, intrusion=write.SHARED_FILE)

@@ -1,0 +1,52 @@
+"""Replace one file so that a reader sees the old bytes or the new, never a part."""
+
+import os
+import shutil
+import stat
+from contextlib import suppress
+
+from whyload import paths
+from whyload.changes.plan import Content
+from whyload.tree import Executable, Link
+
+DRAFT = ".whyload-draft"  # one name is enough, since one process writes at a time
+
+
+def put(path: str, content: Content, *, private: bool = False) -> None:
+    if content is None:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.remove(path)
+        return
+    os.makedirs(paths.parent(path), exist_ok=True)
+    draft = paths.child(paths.parent(path), DRAFT)
+    try:
+        put(draft, None)
+        if isinstance(content, Link):
+            os.symlink(content.target, draft)
+        else:
+            _write(draft, content, path, private)
+        os.replace(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            os.remove(draft)
+        raise
+
+
+def _write(draft: str, content: bytes, path: str, private: bool) -> None:
+    replaces = os.path.isfile(path) and not os.path.islink(path)
+    mode = 0o600 if private or replaces else 0o777 if isinstance(content, Executable) else 0o666
+    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+        stream.write(content)
+        if private or replaces:  # a new file that a power cut empties loses nothing
+            stream.flush()
+            os.fsync(stream.fileno())
+    if replaces:
+        shutil.copymode(path, draft)
+        if isinstance(content, Executable):
+            os.chmod(draft, os.stat(draft).st_mode | stat.S_IXUSR)
+
+
+def remove_if_empty(folders: list[str]) -> None:
+    for folder in sorted(set(folders), key=len, reverse=True):
+        with suppress(OSError):
+            os.rmdir(folder)

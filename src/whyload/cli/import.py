@@ -1,0 +1,53 @@
+"""whyload import"""
+
+import click
+
+from whyload.changes import apply
+from whyload.cli.installing import Where
+from whyload.cli.screen import Screen, Styled, Text, print_json
+from whyload.errors import WhyloadError
+from whyload.install.importing import Import
+from whyload.reports.documents import document
+from whyload.wording import plural, series
+
+
+@click.command("import")
+@click.argument("source", required=False, metavar="[HARNESS]")
+@click.option("--harness", "--from", "named", metavar="ID", help="The same as HARNESS.")
+@click.option(
+    "-C",
+    "folder",
+    default=".",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="Work in this folder's project.",
+)
+@click.option("--dry-run", is_flag=True, help="List the sources, and write nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(
+    source: str | None, named: str | None, folder: str, dry_run: bool, as_json: bool
+) -> None:
+    """Turn the files that HARNESS loads into .apm/ sources, which install gives to every agent."""
+    place = Where(folder, False, as_json).place()
+    harnesses = place.launch.in_use(filter(None, [source or named]))
+    if len(harnesses) != 1:
+        choices = series(
+            (harness.id for harness in harnesses or place.launch.harnesses), "or", most=9
+        )
+        raise WhyloadError("say whose files to import", f"name {choices}")
+    done = Import(place, harnesses[0])
+    if not dry_run:
+        apply(done.plan)
+    if as_json:
+        print_json(document(applied=not dry_run, imported=done.imported, skipped=done.skipped))
+        return
+    rows: list[list[Text]] = [
+        [name, f"-> {new}" if new else "only imports others"] for name, new in done.imported.items()
+    ]
+    rows += [[name, Styled(f"skipped: {why}", "yellow")] for name, why in done.skipped.items()]
+    with Screen() as screen:
+        screen.table(rows)
+        screen.gap()
+        count = f"{'Would import' if dry_run else 'Imported'} {plural(len(done.imported), 'file')}."
+        after = " Next, `whyload install --target …` replaces the originals for every target."
+        screen.paragraph(count + (after if done.imported else ""))

@@ -1,0 +1,85 @@
+"""An install or its dry run, for the terminal and as JSON."""
+
+from typing import Any
+
+from msgspec import to_builtins
+
+from whyload.cli.changes import draw_changes, draw_shortfalls, draw_totals
+from whyload.cli.screen import Screen, Styled, Text
+from whyload.install.planner import Install
+from whyload.install.summary import PackageRow, Summary
+from whyload.model import Environment
+from whyload.reports import documents
+from whyload.wording import plural, series
+
+_COLOURS = {"create": "green", "edit": "yellow", "delete": "red"}
+
+
+def up_to_date(install: Install) -> str:
+    served = series((target.id for target in install.targets), most=9)
+    return f"Up to date: {plural(len(install.closure) - 1, 'package')} for {served}."
+
+
+def _environment(install: Install) -> Environment:
+    return install.place.workspace(install.place.disk).env
+
+
+def as_json(install: Install, summary: Summary, dry_run: bool) -> dict[str, Any]:
+    plan = documents.of_plan(
+        _environment(install), install.plan, summary.diffs, summary.shortfalls, dry_run
+    )
+    return plan | {"packages": to_builtins(summary.packages), "warnings": summary.warnings}
+
+
+def draw(install: Install, summary: Summary, dry_run: bool) -> None:
+    env, plan = _environment(install), install.plan
+    with Screen() as screen:
+        rows = [row for row in summary.packages if dry_run or row.newest or _has_changed(row)]
+        screen.table([_package(row) for row in rows])
+        _draw_left_out(screen, [row for row in rows if row.left_out])
+        if dry_run and plan:
+            screen.heading("Files")
+            actions = [(plan.action(path), env.display(path)) for path in sorted(plan.after)]
+            screen.table([[Styled(action, _COLOURS[action]), name] for action, name in actions])
+            screen.gap()
+            draw_changes(screen, env, summary.diffs)
+        elif plan:
+            screen.gap()
+            draw_totals(screen, summary.diffs)
+        if plan or dry_run:
+            draw_shortfalls(screen, summary.shortfalls)
+        screen.gap()
+        done = f"{'Would change' if dry_run else 'Changed'} {plural(len(plan.after), 'file')}."
+        screen.paragraph(done if plan else up_to_date(install))
+    with Screen(err=True) as screen:
+        for warning in summary.warnings:
+            screen.paragraph(Styled(f"warning: {warning}", "yellow"), hanging=2)
+
+
+def _has_changed(row: PackageRow) -> bool:
+    return row.before != row.after or bool(row.growth)
+
+
+def _package(row: PackageRow) -> list[Text]:
+    mark = (
+        Styled("+", "green")
+        if not row.before
+        else Styled("-", "red")
+        if not row.after
+        else Styled("~" if _has_changed(row) else "=")
+    )
+    version = " -> ".join(dict.fromkeys(filter(None, [row.before, row.after])))
+    notes = [f"{row.growth:+,} tokens always on"] if row.growth else []
+    notes += [f"{row.newest} is out, but not asked for"] if row.newest else []
+    return [mark, row.id, version, "; ".join(notes)]
+
+
+def _draw_left_out(screen: Screen, rows: list[PackageRow]) -> None:
+    if rows:
+        screen.heading("Left out")
+    for row in rows:
+        by_reason: dict[str, list[str]] = {}
+        for name, why in sorted(row.left_out.items()):
+            by_reason.setdefault(why, []).append(name)
+        for why, names in by_reason.items():
+            screen.paragraph(f"{row.id}, {why}: {series(names, most=3)}", hanging=2)

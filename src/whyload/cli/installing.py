@@ -1,0 +1,181 @@
+"""What install, remove and update share: their options, the run, and its report."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import click
+
+from whyload import __version__, paths
+from whyload.cli.grouping import Callback, grouped
+from whyload.cli.screen import print_json, printable
+from whyload.errors import Refusal
+from whyload.folders import cache_folder
+from whyload.install.stamp import Stamp
+
+if TYPE_CHECKING:
+    from whyload.install.place import Place
+    from whyload.install.planner import Install
+
+_BAR_WIDTH = 24
+
+
+class Where(NamedTuple):
+    folder: str
+    is_global: bool
+    as_json: bool
+
+    def place(self, allow_insecure: bool = False, own_folder: bool = False) -> "Place":
+        from whyload.install.place import Place
+
+        cwd, variables = paths.from_native(self.folder), dict(os.environ)
+        return Place(
+            cwd,
+            variables,
+            personal=self.is_global,
+            allow_insecure=allow_insecure,
+            own_folder=own_folder,
+        )
+
+
+class How(NamedTuple):
+    targets: tuple[str, ...]
+    dry_run: bool
+    force: bool
+    offline: bool
+    allow: tuple[str, ...]
+    allow_insecure: bool
+
+
+def where_options() -> Callable[[Callback], Callback]:
+    return grouped(
+        "where",
+        Where,
+        click.option(
+            "-C",
+            "folder",
+            default=".",
+            type=click.Path(file_okay=False),
+            metavar="DIR",
+            help="Work in this folder's project.",
+        ),
+        click.option(
+            "-g",
+            "--global",
+            "is_global",
+            is_flag=True,
+            help="Use your home folder, not the project.",
+        ),
+        click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+    )
+
+
+def how_options() -> Callable[[Callback], Callback]:
+    return grouped(
+        "how",
+        How,
+        click.option(
+            "-t",
+            "--target",
+            "--harness",
+            "targets",
+            multiple=True,
+            metavar="ID",
+            help="The harnesses to write for, or all. Repeatable, or with commas.",
+        ),
+        click.option("--dry-run", is_flag=True, help="Show the whole plan, and write nothing."),
+        click.option(
+            "--force", is_flag=True, help="Replace edited and foreign files, keeping a copy."
+        ),
+        click.option("--offline", is_flag=True, help="Use only what is in the cache."),
+        click.option(
+            "--allow",
+            multiple=True,
+            metavar="PKG",
+            help="Agree to this package's hooks and MCP servers, or to all.",
+        ),
+        click.option(
+            "--allow-insecure", is_flag=True, help="Allow plain http where apm.yml does too."
+        ),
+    )
+
+
+def run(where: Where, how: How, **asked: Any) -> None:
+    """`asked` holds the fields of the request that belong to one command."""
+    home = os.environ.get("HOME"), os.environ.get("USERPROFILE")
+    key = (
+        __version__,
+        os.path.realpath(where.folder),
+        where.is_global,
+        home,
+        how.targets,
+        how.allow_insecure,
+    )
+    stamp = Stamp(cache_folder(os.environ), *key)
+    changes = any(asked.get(name) for name in ("add", "remove")) or "update" in asked
+    is_plain = not (changes or how.dry_run or how.force or how.allow or where.as_json)
+    if is_plain and (report := stamp.saved_report()) is not None:
+        click.echo(report)
+        return
+    _run_in_full(where, how, asked, stamp)
+
+
+def _run_in_full(where: Where, how: How, asked: dict[str, Any], stamp: Stamp) -> None:
+    from whyload.changes import apply, exclusive, journal
+    from whyload.cli import install_report
+    from whyload.install.planner import Request
+    from whyload.install.summary import summarize
+    from whyload.install.watch import watched
+
+    base = where.place().base
+    if how.dry_run and os.path.lexists(paths.child(base, journal.FILE_NAME)):
+        raise Refusal("an earlier run did not finish", "run `whyload install` to undo it first")
+    request = Request(
+        targets=how.targets, force=how.force, offline=how.offline, allow=how.allow, **asked
+    )
+    with nullcontext(False) if how.dry_run else exclusive(base) as was_undone:
+        if was_undone:
+            click.echo("warning: an earlier run did not finish, and has been undone", err=True)
+        may_ask = sys.stdin.isatty() and not (how.dry_run or request.frozen or where.as_json)
+        install = _planned(where.place(how.allow_insecure), request, may_ask)
+        summary = summarize(install)
+        if not how.dry_run:
+            apply(install.plan)
+            if install.is_settled:
+                stamp.save(*watched(install), install_report.up_to_date(install))
+    if where.as_json:
+        print_json(install_report.as_json(install, summary, how.dry_run))
+    else:
+        install_report.draw(install, summary, how.dry_run)
+
+
+def _planned(place: "Place", request: Any, may_ask: bool) -> "Install":
+    from whyload.install.planner import Install
+
+    def ask(package: str, code: list[str]) -> bool:
+        if may_ask:
+            _clear_bar()
+            lines = [
+                f"{package} wants to run code on your machine:",
+                *(f"  {line}" for line in code),
+            ]
+            click.echo("\n".join(map(printable, lines)), err=True)
+        return may_ask and click.confirm("Install it?", err=True)
+
+    try:
+        return Install(place, request, ask, _draw_bar)
+    finally:
+        _clear_bar()
+
+
+def _draw_bar(done: int, known: int) -> None:
+    if sys.stderr.isatty():
+        bar = "#" * (_BAR_WIDTH * done // known)
+        click.echo(f"\rFetching [{bar:<{_BAR_WIDTH}}] {done}/{known}", err=True, nl=False)
+
+
+def _clear_bar() -> None:
+    if sys.stderr.isatty():
+        click.echo(f"\r{'':<{_BAR_WIDTH + 24}}\r", err=True, nl=False)

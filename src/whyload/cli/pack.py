@@ -1,0 +1,82 @@
+"""whyload pack"""
+
+import os
+
+import click
+
+from whyload import paths
+from whyload.changes import files
+from whyload.cli.installing import Where
+from whyload.cli.screen import Screen, Styled, print_json
+from whyload.errors import Refusal, WhyloadError
+from whyload.install.packing import MARK, Packed, archive, pack
+from whyload.reports.documents import document
+from whyload.wording import plural, series
+
+
+@click.command("pack")
+@click.option(
+    "-C",
+    "folder",
+    default=".",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="The package's folder.",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="Where the archive goes.  [default: build]",
+)
+@click.option("--strict", is_flag=True, help="Fail, and write nothing, on a phantom or a secret.")
+@click.option("--dry-run", is_flag=True, help="Check and list, and write nothing.")
+@click.option("--offline", is_flag=True, help="Use only what is in the cache.")
+@click.option("--archive", is_flag=True, hidden=True, expose_value=False)  # as scripts for APM pass
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(
+    folder: str, output: str | None, strict: bool, dry_run: bool, offline: bool, as_json: bool
+) -> None:
+    """Check what consumers would get from this package, and write a reproducible archive of it."""
+    place = Where(folder, False, as_json).place(own_folder=True)
+    packed = pack(place, offline=offline)
+    fails = strict and bool(packed.phantoms or "secrets" in packed.left_out.values())
+    path = paths.child(
+        paths.from_native(output) if output else f"{place.folder}/build", f"{packed.name}.zip"
+    )
+    if not (dry_run or fails):
+        _write(path, archive(packed))
+    shown = None if dry_run or fails else place.launch.env.display(path)
+    if as_json:
+        found = {"tokens": packed.tokens, "left_out": packed.left_out, "phantoms": packed.phantoms}
+        print_json(document(archive=shown, files=list(packed.files), **found))
+    else:
+        _draw(packed, shown, dry_run)
+    if fails:
+        raise SystemExit(1)
+
+
+def _write(path: str, data: bytes) -> None:
+    try:
+        if os.path.lexists(path):
+            with open(path, "rb") as stream:
+                if not stream.read().endswith(MARK):
+                    raise Refusal(f"{path} is not from whyload", "move it away, or use --output")
+        files.put(path, data)
+    except OSError as error:
+        raise WhyloadError(f"cannot write {path}: {error.strerror}", "use --output") from error
+
+
+def _draw(packed: Packed, shown: str | None, dry_run: bool) -> None:
+    with Screen() as screen:
+        screen.verbatim("\n".join(packed.files) if dry_run else packed.name)
+        costs = ", ".join(f"{count:,} {tier}" for tier, count in packed.tokens.items())
+        screen.paragraph(f"Tokens: {costs}.")
+        for why in dict.fromkeys(packed.left_out.values()):
+            names = (name for name, reason in packed.left_out.items() if reason == why)
+            screen.paragraph(Styled(f"Left out, {why}: {series(names)}", "yellow"), hanging=2)
+        for phantom in packed.phantoms:
+            screen.paragraph(Styled(f"Phantom: {phantom}", "yellow"), hanging=2)
+        count = plural(len(packed.files), "file")
+        screen.paragraph(f"Wrote {shown} with {count}." if shown else f"Would pack {count}.")

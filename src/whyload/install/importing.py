@@ -1,0 +1,187 @@
+"""Turn the files that one harness loads into .apm/ sources.
+
+The originals stay for now. The lock records them as whyload's, so the next install replaces them
+with the layout that serves every target.
+"""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.errors import Refusal, WhyloadError
+from whyload.formats import frontmatter
+from whyload.formats.globs import from_root
+from whyload.formats.outline import body_of
+from whyload.formats.settings import parse_toml
+from whyload.install.manifest_edit import ensure_manifest
+from whyload.install.place import Place
+from whyload.install.reconcile import hash_of_content
+from whyload.load.classify import SKILL_FILE, name_in
+from whyload.model import Decision, Kind, Tier
+from whyload.packages import lock as locks
+from whyload.packages.manifest import decoded
+from whyload.packages.package import PROJECT
+from whyload.packages.pages import parted, portable_name
+from whyload.session import Harness
+
+_TEXT = (Kind.INSTRUCTION, Kind.RULE)
+_Files = dict[str, bytes]
+
+
+class Import:
+    def __init__(self, place: Place, harness: Harness) -> None:
+        self._place, self._tree, self.plan = place, place.disk, place.new_plan()
+        self._workspace = place.workspace(place.disk)
+        self._lock = place.record().lock or locks.EMPTY
+        self._candidates = {
+            candidate.path: candidate for candidate in self._workspace.survey.candidates
+        }
+        self._decisions = [d.if_launched or d for d in self._workspace.surveyed(harness).decisions]
+        earlier = self._tree.walk(paths.join(place.base, ".apm/instructions"))
+        self._earlier_bodies = {body_of(self._tree.text(path) or "") for path in earlier}
+        self._taken: dict[str, str] = {}
+        self.imported: dict[str, str] = {}  # each original, and its source
+        self.skipped: dict[str, str] = {}  # each original, and why
+        for decision in self._own_decisions():
+            try:
+                self._import(decision)
+            except (WhyloadError, OSError) as error:
+                self.skipped[self._name(decision.path)] = str(error)
+        if self.imported:
+            self._record()
+
+    def _name(self, path: str) -> str:
+        return paths.relative(path, self._place.base)
+
+    def _own_decisions(self) -> Iterator[Decision]:
+        owned = {name for _, name, _ in self._lock.owned_files()}
+        arriving = [
+            d for d in self._decisions if d.tier and d.kind not in (Kind.RESOURCE, Kind.SETTINGS)
+        ]
+        personal = self._workspace.personal({decision.path for decision in arriving})
+        seen: set[str] = set()
+        for decision in sorted(arriving, key=lambda d: bool(d.via)):
+            real, candidate = (
+                self._tree.resolve(decision.path) or decision.path,
+                self._candidates.get(decision.path),
+            )
+            is_foreign = (
+                decision.path in personal
+                or (candidate and candidate.aside)
+                or self._name(real) in owned
+            )
+            if not is_foreign and real not in seen:
+                seen.add(real)
+                yield decision
+
+    def _import(self, decision: Decision) -> None:
+        path = decision.path
+        is_settings = path.endswith((".json", ".jsonc")) or paths.name(path) == "config.toml"
+        if is_settings or decision.kind in (Kind.HOOK, Kind.MCP):
+            raise WhyloadError("hooks, servers and settings stay where they are")
+        text = decoded(self._tree.read(path), "it").replace("\r\n", "\n")
+        if path not in self._candidates and text in self._earlier_bodies:
+            return
+        if f"{locks.BLOCK_NAME}:begin" in text or f"{locks.BLOCK_NAME}-init:begin" in text:
+            raise WhyloadError("it holds a managed block")
+        is_skill = paths.name(path).upper() == SKILL_FILE.upper()
+        originals = sorted(self._tree.walk(paths.parent(path))) if is_skill else [path]
+        if is_skill:
+            folder = self._free(".apm/skills/{}", name_in(path))
+            files = {
+                f"{folder}/{paths.relative(p, paths.parent(path))}": self._bytes(p)
+                for p in originals
+            }
+        else:
+            files = (
+                self._instruction(decision, text)
+                if decision.kind in _TEXT
+                else self._callable(decision, text)
+            )
+        for name, data in files.items():
+            self.plan.set(paths.join(self._place.base, name), data)
+        self.imported[self._name(path)] = (
+            paths.parent(next(iter(files))) + "/" if is_skill else next(iter(files), "")
+        )
+        if path in self._candidates:  # and not a document that it merely imports
+            self._take(originals)
+
+    def _bytes(self, path: str) -> bytes:
+        content = self.plan.current(self._tree.resolve(path) or path)
+        if not isinstance(content, bytes):
+            raise WhyloadError(f"{self._name(path)} cannot be read")
+        return content
+
+    def _free(self, pattern: str, name: str) -> str:
+        for suffix in ("", *(f"-{number}" for number in range(2, 100))):
+            free = pattern.format(portable_name(name) + suffix)
+            path = paths.join(self._place.base, free)
+            if not self._tree.entry(path) and not any(
+                paths.is_within(p, path) for p in self.plan.after
+            ):
+                return free
+        raise Refusal(f"no free name is left for {name}")
+
+    def _instruction(self, decision: Decision, text: str) -> _Files:
+        fields = parted(text)[0] if text.startswith("---") else {}
+        body = re.sub(
+            r"(?m)^@(\S+)[ \t]*(\n|\Z)", lambda m: self._unless_imported(decision, m), body_of(text)
+        )
+        if not body.strip():
+            return {}
+        candidate = self._candidates.get(decision.path)
+        owner = self._name((candidate and candidate.owner) or decision.folder or self._place.base)
+        patterns = decision.scope.patterns if decision.scope else ()
+        if any(pattern.startswith("!") for pattern in patterns) or decision.tier not in (
+            Tier.ALWAYS,
+            Tier.SCOPED,
+        ):
+            raise WhyloadError("no applyTo can say when it loads")
+        globs = [f"{owner}/{glob}".lstrip("/") for glob in from_root(patterns) or ["**"]]
+        header = {"description": fields.get("description"), "applyTo": ",".join(globs)}
+        name = (
+            name_in(decision.path)
+            if decision.kind is Kind.RULE or not candidate
+            else owner or "project"
+        )
+        return {
+            self._free(".apm/instructions/{}.instructions.md", name): frontmatter.join(
+                header, body
+            ).encode()
+        }
+
+    def _unless_imported(self, decision: Decision, line: re.Match[str]) -> str:
+        """An import line goes, since its target becomes a source of its own."""
+        target = paths.join(paths.parent(decision.path), line[1])
+        return "" if any(d.path == target and d.tier for d in self._decisions) else line[0]
+
+    def _callable(self, decision: Decision, text: str) -> _Files:
+        if decision.path.endswith(".toml"):
+            table = parse_toml(text)
+            body = str(table.get("prompt") or table.get("developer_instructions") or "")
+            text = frontmatter.join(
+                {"description": table.get("description")}, body.replace("{{args}}", "$ARGUMENTS")
+            )
+        is_agent = decision.kind is Kind.AGENT
+        pattern = ".apm/agents/{}.agent.md" if is_agent else ".apm/prompts/{}.prompt.md"
+        return {self._free(pattern, decision.name or name_in(decision.path)): text.encode()}
+
+    def _take(self, originals: list[str]) -> None:
+        """The files themselves, and the links to them, which would otherwise dangle."""
+        real = {self._tree.resolve(path) or path for path in originals}
+        links = (
+            p for p in self._candidates if self._tree.is_link(p) and self._tree.resolve(p) in real
+        )
+        for path in (self._tree.landing_place(p) for p in (*real, *links)):
+            if paths.is_within(path, self._place.base) and (
+                digest := hash_of_content(self.plan.current(path))
+            ):
+                self._taken[self._name(path)] = digest
+
+    def _record(self) -> None:
+        ensure_manifest(self._place, self.plan)
+        files = {**self._lock.files, PROJECT: {**self._lock.files.get(PROJECT, {}), **self._taken}}
+        lock = replace(self._lock, files=files, inputs=None)
+        self.plan.set(self._place.record().lock_path, locks.render(lock).encode())

@@ -1,0 +1,177 @@
+"""Take over from APM: its pins, and the files, hooks and servers that it deployed."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from whyload import paths
+from whyload.changes import Plan
+from whyload.errors import WhyloadError
+from whyload.formats import yaml_nodes
+from whyload.formats.settings import dig, strings, table_at
+from whyload.install.place import Place
+from whyload.install.verdicts import Verdicts
+from whyload.layout.placing import editing, editor_for
+from whyload.model import Kind
+from whyload.packages.leaks import is_portable
+from whyload.packages.lock import (
+    FORMAT_VERSION,
+    HASH_LENGTH,
+    Lock,
+    OwnedSetting,
+    hash_of,
+    hash_of_value,
+)
+from whyload.packages.manifest import blaming
+from whyload.packages.record import Record
+from whyload.packages.remote import Held
+from whyload.packages.sources import git_source, local_source
+
+OWNER = "apm"
+_UNPROVEN = "?"  # a hash that no file has, so the file counts as edited
+_BUILD_ID = re.compile(r"(?m)^<!-- Build ID: (\w+) -->\n")
+_SECTION = re.compile(r"(?s)(<!-- apm:start -->\r?\n).+?(<!-- apm:end -->)")
+_HOOK_FILES = (
+    ".claude/settings.json",
+    ".codex/hooks.json",
+    ".cursor/hooks.json",
+    ".gemini/settings.json",
+)
+_SERVER_TABLES = {
+    **dict.fromkeys(
+        (".mcp.json", ".github/mcp.json", ".cursor/mcp.json", ".gemini/settings.json"), "mcpServers"
+    ),
+    ".vscode/mcp.json": "servers",
+    ".codex/config.toml": "mcp_servers",
+    "opencode.json": "mcp",
+}
+
+
+class Migration:
+    def __init__(self, place: Place, record: Record, path: str) -> None:
+        self._place, self._tree, self.name = place, place.disk, paths.name(path)
+        with blaming(self.name):
+            self._fields = table_at(
+                yaml_nodes.plain(yaml_nodes.compose(record.text(path) or "", large=True))
+            )
+            listed = self._fields.get("dependencies")
+            self._rows = {self._id(row): row for row in listed or () if isinstance(row, dict)}
+        self._compiled = dict(self._compiled_files())
+
+    def _id(self, row: dict[str, Any]) -> str:
+        site = self._place.site
+        if row.get("source") == "local":
+            return local_source(
+                paths.join(site.project, str(row.get("local_path"))), site.project, site.home
+            ).id
+        written, host = str(row.get("repo_url")), str(row.get("host") or "")
+        if host and host not in written:
+            written = f"{host}{':' + row['port'] if row.get('port') else ''}/{written}"
+        return git_source(written, allow_insecure=True).at(row.get("virtual_path") or ".").id
+
+    def held(self) -> dict[str, Held]:
+        """APM may have locked a version outside a range, so ranges are checked afresh."""
+        found = {}
+        for name, row in self._rows.items():
+            if re.fullmatch(r"[0-9a-f]{40}", str(row.get("resolved_commit"))):
+                ref = row.get("resolved_tag") or row.get("resolved_ref") or ""
+                tag = (
+                    ref
+                    if row.get("resolved_tag") or re.search(r"(^|-)v\d+\.\d+\.\d+", ref)
+                    else None
+                )
+                found[name] = Held(row["resolved_commit"], tag, frozenset({"", ref}))
+        return found
+
+    def has_run(self, package: str, commit: str | None, servers: list[str]) -> bool:
+        """Whether APM had installed this very code, which stands for the user's consent."""
+        row = self._rows.get(package)
+        is_same = row is not None and row.get("resolved_commit") == commit
+        return is_same and set(servers) <= set(strings(self._fields.get("mcp_servers")))
+
+    def as_lock(self) -> Lock:
+        files = dict(self._deployed()) | self._compiled
+        settings = [*self._servers()]
+        for name in _HOOK_FILES:
+            sidecar = f"{paths.parent(name)}/apm-hooks.json"
+            if self._tree.is_file(path := paths.join(self._place.base, sidecar)):
+                files[sidecar] = hash_of(self._tree.read(path))
+                settings += self._hooks(name, sidecar)
+        return Lock(version=FORMAT_VERSION, files={OWNER: files}, settings=tuple(settings))
+
+    def prepare(self, plan: Plan, verdicts: Verdicts) -> None:
+        """Empty APM's managed sections, and keep a copy of all that no hash vouches for."""
+        for name in {*self._compiled, *(row.file for row in self._servers())}:
+            verdicts.keep_copy(paths.join(plan.root, name), name)
+        for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md"):
+            if _SECTION.search(self._tree.text(paths.join(plan.root, name)) or ""):
+                verdicts.keep_copy(paths.join(plan.root, name), f"APM's section of {name}")
+                with editing(plan, name) as file:
+                    file.text = _SECTION.sub(r"\1\2", file.text)
+
+    def _deployed(self) -> Iterator[tuple[str, str]]:
+        own = {
+            key: self._fields.get(f"local_{key}")
+            for key in ("deployed_files", "deployed_file_hashes")
+        }
+        folders = self._place.launch.classifier.dot_folders
+        for row in (*self._rows.values(), own):
+            for name in strings(row.get("deployed_files")):
+                is_file = self._tree.is_file(paths.join(self._place.base, name))
+                if (
+                    is_file
+                    and is_portable(name)
+                    and name.partition("/")[0] in folders
+                    and name not in _HOOK_FILES
+                ):
+                    digest = str(dig(row, "deployed_file_hashes", name) or _UNPROVEN)
+                    yield name, digest.removeprefix("sha256:")[:HASH_LENGTH]
+
+    def _compiled_files(self) -> Iterator[tuple[str, str]]:
+        """What `apm compile` wrote is in no lock, but its build id is a hash of its other lines."""
+        for candidate in () if self._place.personal else self._place.launch.survey.candidates:
+            is_own = candidate.kind is Kind.INSTRUCTION and not candidate.aside
+            text = (self._tree.text(candidate.path) or "").replace("\r\n", "\n") if is_own else ""
+            found = _BUILD_ID.search(text)
+            if (
+                found
+                and "<!-- Generated by APM CLI" in text
+                and not _SECTION.search(text)
+                and not self._tree.is_link(candidate.path)
+            ):
+                rest = "\n".join(_BUILD_ID.sub("", text, 1).splitlines())
+                is_intact = hashlib.sha256(rest.encode()).hexdigest().startswith(found[1])
+                name = paths.relative(candidate.path, self._place.base)
+                if is_portable(name):
+                    yield name, hash_of(self._tree.read(candidate.path)) if is_intact else _UNPROVEN
+
+    def _table(self, name: str) -> dict[str, Any]:
+        with suppress(WhyloadError):
+            return table_at(
+                editor_for(name).load(self._tree.text(paths.join(self._place.base, name)) or "")
+            )
+        return {}
+
+    def _hooks(self, name: str, sidecar: str) -> Iterator[OwnedSetting]:
+        for event, entries in self._table(sidecar).items():
+            for entry in entries if isinstance(entries, list) else ():
+                value = {
+                    key: inner for key, inner in table_at(entry).items() if key != "_apm_source"
+                }
+                keys = ("hooks", event)
+                yield OwnedSetting(
+                    owner=OWNER, file=name, keys=keys, item=True, hash=hash_of_value(value)
+                )
+
+    def _servers(self) -> Iterator[OwnedSetting]:
+        """The self-defined ones. Those from a registry stay as APM left them."""
+        defined = table_at(self._fields, "mcp_configs").items()
+        names = [name for name, server in defined if dig(server, "command") or dig(server, "url")]
+        for file, key in _SERVER_TABLES.items():
+            table = table_at(self._table(file), key) if names else {}
+            for name in (name for name in names if name in table):
+                yield OwnedSetting(
+                    owner=OWNER, file=file, keys=(key, name), hash=hash_of_value(table[name])
+                )

@@ -1,0 +1,120 @@
+"""The publisher's side: what a consumer would get from this package, and an archive of it."""
+
+import io
+import zipfile
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.errors import WhyloadError
+from whyload.install import locking
+from whyload.install.place import Place
+from whyload.install.selection import reachable
+from whyload.model import Kind
+from whyload.packages import lock as locks
+from whyload.packages import phantoms
+from whyload.packages.contents import Contents
+from whyload.packages.package import PROJECT, Package, Pin
+from whyload.packages.pages import portable_name
+from whyload.packages.remote import Remote
+from whyload.packages.solver import solve
+from whyload.packages.sources import Source
+from whyload.packages.store import Store
+from whyload.tree import Executable
+
+MARK = b"whyload pack 1"  # the archive's comment
+_BESIDE = ("apm.yml", "readme", "license", "licence", "notice", "plugin.json")
+_PLUGIN_FILES = (
+    ".claude-plugin/plugin.json",
+    ".github/plugin/plugin.json",
+    ".cursor-plugin/plugin.json",
+)
+
+
+class Packed(Struct, frozen=True, kw_only=True):
+    name: str  # with its version
+    files: dict[str, bytes]
+    tokens: dict[str, int]  # by tier
+    left_out: dict[str, str]
+    phantoms: list[str]
+
+
+def pack(place: Place, *, offline: bool = False) -> Packed:
+    # Not as the project, whose sources stay in place, but as one more package on this disk.
+    package = Package(
+        Pin(Source(f"./{paths.name(place.folder)}", None, place.folder)), place.disk, place.site
+    )
+    contents = Contents(package)
+    for error in contents.broken.values():
+        raise error
+    if not contents.shipped and not package.dependencies:
+        hint = "a package has .apm/, a SKILL.md, skills/ or a plugin.json"
+        raise WhyloadError(f"{place.folder} holds nothing to pack", hint)
+    lock = place.record().lock or locks.EMPTY
+    needs = phantoms.needs_of(contents, contents.shipped, _skills(place, contents, lock, offline))
+    manifest = package.manifest
+    version = f"-{portable_name(manifest.version).replace('-', '.')}" if manifest.version else ""
+    return Packed(
+        name=portable_name(manifest.name or paths.name(place.folder)) + version,
+        files=dict(sorted((_beside(package) | contents.sources).items())),
+        tokens=_tokens(place, contents),
+        left_out=contents.left_out,
+        phantoms=[f"it {phantoms.explanation(need, place.launch, lock)}" for need in sorted(needs)],
+    )
+
+
+def _skills(place: Place, contents: Contents, lock: locks.Lock, offline: bool) -> set[str]:
+    remote = Remote(
+        Store(place.cache, offline=offline),
+        place.disk,
+        place.site,
+        locking.held_by(lock),
+        lambda _done, _known: None,
+    )
+    closure = solve(contents.package, remote)
+    every = [
+        contents,
+        *(Contents(closure[name]) for name in reachable(closure, [PROJECT]) if name != PROJECT),
+    ]
+    return {
+        one.primitive.name
+        for found in every
+        for one in found.shipped
+        if one.primitive.kind is Kind.SKILL
+    }
+
+
+def _beside(package: Package) -> dict[str, bytes]:
+    """The manifest, the README and the licence."""
+    top = (
+        name for name in package.tree.listing(package.folder) if name.lower().startswith(_BESIDE)
+    )
+    found = {name: paths.join(package.folder, name) for name in (*top, *_PLUGIN_FILES)}
+    return {name: package.read(path) for name, path in found.items() if package.holds(path)}
+
+
+def _tokens(place: Place, contents: Contents) -> dict[str, int]:
+    texts: dict[str, list[str]] = {"always": [], "scoped": [], "on-demand": [], "invoked": []}
+    for primitive in (one.primitive for one in contents.shipped):
+        is_listed = (
+            primitive.kind in (Kind.SKILL, Kind.AGENT, Kind.PROMPT) and not primitive.is_manual
+        )
+        tiers = {Kind.INSTRUCTION: "always", Kind.RULE: "scoped", Kind.SKILL: "on-demand"}
+        texts["invoked" if primitive.is_manual else tiers.get(primitive.kind, "invoked")].append(
+            primitive.body
+        )
+        texts["always"] += [f"{primitive.name}: {primitive.description}"] * is_listed
+    return {tier: sum(place.launch.counter.count_all(found)) for tier, found in texts.items()}
+
+
+def archive(packed: Packed) -> bytes:
+    """With fixed times, order and modes, and no compression, whose bytes vary between zlibs."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as bundle:
+        bundle.comment = MARK
+        for name, data in packed.files.items():
+            entry = zipfile.ZipInfo(f"{packed.name}/{name}")
+            entry.create_system = 3  # Unix, so that the mode counts
+            entry.external_attr = (0o100755 if isinstance(data, Executable) else 0o100644) << 16
+            bundle.writestr(entry, data)
+    return buffer.getvalue()

@@ -1,0 +1,71 @@
+"""Where an install happens: a project, or with --global the home folder."""
+
+from collections.abc import Mapping
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from whyload import config, paths
+from whyload.changes import Plan
+from whyload.folders import cache_folder
+from whyload.load.opening import open_workspace
+from whyload.load.workspace import Workspace
+from whyload.model import Kind
+from whyload.packages.package import Site
+from whyload.packages.record import Record, project_folder
+from whyload.tree import DiskTree, MaskedTree, OverlayTree, Tree
+
+GLOBAL_FOLDER = ".apm"  # under the home folder, where APM keeps its own
+
+
+class Place:
+    def __init__(
+        self,
+        cwd: str,
+        variables: Mapping[str, str],
+        *,
+        personal: bool = False,
+        allow_insecure: bool = False,
+        own_folder: bool = False,
+    ) -> None:
+        """With `own_folder`, `cwd` is the project even if a folder above it has the manifest."""
+        self.disk, self.personal, self.cache = DiskTree(), personal, cache_folder(variables)
+        self.launch = open_workspace(cwd, variables=variables, tree=self.disk)
+        env = self.launch.env
+        if personal:
+            self.folder, self.base = paths.child(env.home, GLOBAL_FOLDER), env.home
+        else:
+            self.folder = self.base = project_folder(
+                self.disk, env.cwd, env.cwd if own_folder else env.root
+            )
+        self.site = Site(self.folder, env.home, allow_insecure)
+        self.config = config.read_config(self.disk, self.folder) if personal else self.launch.config
+
+    def new_plan(self) -> Plan:
+        return Plan(self.disk, self.base)
+
+    def record(self, tree: Tree | None = None) -> Record:
+        return Record(tree or self.disk, self.site, self.config)
+
+    def workspace(self, tree: Tree) -> Workspace:
+        """`tree` as every colleague has it, so that all get the same layout and the same lock."""
+        env = replace(self.launch.env, root=self.folder, cwd=self.folder)
+        if not self.personal:
+            top, repository = paths.upward(self.base)[-1], self.launch.env.root
+            tree = OverlayTree(
+                MaskedTree(tree, top, repository), dict.fromkeys(self._private_files)
+            )
+            env = replace(env, variables={})
+        return Workspace(tree, env, self.launch.counter, settings=self.config)
+
+    @cached_property
+    def _private_files(self) -> set[str]:
+        """Files such as CLAUDE.local.md, which change what else loads."""
+        places = (place for harness in self.launch.harnesses for place in harness.places)
+        names = {
+            p.pattern
+            for p in places
+            if p.kind is Kind.INSTRUCTION and ("local" in p.pattern or "override" in p.pattern)
+        }
+        present = [path for name in names if self.disk.entry(path := paths.join(self.base, name))]
+        return self.launch.personal(present)

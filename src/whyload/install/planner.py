@@ -1,0 +1,202 @@
+"""From what the user asks for to one plan: manifest, files, blocks, settings and lock together."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.changes.plan import BACKUP_FOLDER
+from whyload.errors import Refusal, WhyloadError
+from whyload.install import locking, manifest_edit, review, targets
+from whyload.install.migration import Migration
+from whyload.install.place import Place
+from whyload.install.reconcile import reconcile
+from whyload.install.selection import Selection
+from whyload.install.verdicts import Verdicts
+from whyload.install.wanted import Wanted, lay_out
+from whyload.load.workspace import Workspace
+from whyload.packages import lock as locks
+from whyload.packages.lock import Lock, Spot
+from whyload.packages.remote import Held, Progress, Remote
+from whyload.packages.solver import solve
+from whyload.packages.store import Store
+from whyload.wording import series
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    add: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
+    update: tuple[str, ...] | None = None  # empty for all
+    dev: bool = False
+    skills: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()
+    frozen: bool = False
+    force: bool = False
+    offline: bool = False
+
+
+Ask = Callable[[str, list[str]], bool]
+
+
+class Install:
+    """Making one resolves, lays out and reconciles. Nothing is written until `plan` is applied."""
+
+    def __init__(
+        self,
+        place: Place,
+        request: Request,
+        ask: Ask = lambda _package, _code: False,
+        progress: Progress = lambda _done, _known: None,
+    ) -> None:
+        self.place, self.request, self._ask = place, request, ask
+        self.plan, self.notes = place.new_plan(), list[str]()
+        self._has_edits = False
+        self._edit_manifest()
+        self.record = place.record(self.plan.overlay())
+        is_apms = self.record.lock is None and self.record.apm_lock_path
+        self._migration = Migration(place, self.record, is_apms) if is_apms else None
+        self.old = self._old_lock()
+        self.targets = targets.choose(
+            place, request.targets, self.record.manifest, self.old, self.notes
+        )
+        self._check_frozen_inputs()
+        self.store = Store(place.cache, offline=request.offline)
+        self.remote = Remote(self.store, place.disk, place.site, self._held(), progress)
+        self.closure = solve(self.record.project, self.remote)
+        self.selection = Selection(self.closure, place.config.override, self._consents)
+        self.placements = lay_out(self._bare, self.selection.chosen, self.targets, place.personal)
+        self.lock = self._materialize()
+        self._write_lock()
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a second run would have nothing to do, to ask or to warn of."""
+        return not (self._has_edits or self.selection.withheld or self.remote.moved)
+
+    def _edit_manifest(self) -> None:
+        request, record = self.request, self.place.record()
+        for written in request.add:
+            manifest_edit.add(
+                self.place, self.plan, written, dev=request.dev, skills=request.skills
+            )
+        for written in request.remove:
+            manifest_edit.remove(self.place, self.plan, written)
+        has_sources = not self.place.personal and self.place.disk.is_folder(
+            paths.child(self.place.folder, ".apm")
+        )
+        if self.plan.current(record.manifest_path) is None and not has_sources:
+            hint = "name a package, as in `whyload install owner/repo`, or run `whyload import`"
+            raise WhyloadError(f"there is no apm.yml in {self.place.folder}", hint)
+
+    def _old_lock(self) -> Lock:
+        old = self.record.lock or (self._migration.as_lock() if self._migration else locks.EMPTY)
+        # A block vouches for itself, so one that the lock has lost is still ours.
+        names = () if self.place.personal else ("AGENTS.md", "GEMINI.md")
+        present = (
+            name for name in names if not self.place.disk.is_link(paths.join(self.place.base, name))
+        )
+        marked = (
+            n
+            for n in present
+            if f"{locks.BLOCK_NAME}:begin v"
+            in (self.place.disk.text(paths.join(self.place.base, n)) or "")
+        )
+        return replace(old, blocks=tuple({*old.blocks, *(Spot(file=name) for name in marked)}))
+
+    def _check_frozen_inputs(self) -> None:
+        if not self.request.frozen or self._migration:
+            return
+        hint = "run `whyload install` without --frozen, and commit the lock"
+        if self.record.lock is None:
+            raise Refusal(f"there is no {locks.FILE_NAME}", hint)
+        if self.old.inputs != self.record.inputs:
+            raise Refusal(f"{locks.FILE_NAME} is out of date with apm.yml or the overrides", hint)
+
+    def _held(self) -> dict[str, Held]:
+        held = self._migration.held() if self._migration else locking.held_by(self.old)
+        if self.request.update is None:
+            return held
+        known = list(held.keys() | self.old.packages.keys())
+        freed = {
+            manifest_edit.identify(self.place, self.record, w, known) for w in self.request.update
+        }
+        freed = freed or set(held)
+        kept = {name: one for name, one in held.items() if name not in freed}
+        # Only --force lets go of what a tag used to name.
+        loose = (
+            {} if self.request.force else {n: replace(h, is_binding=False) for n, h in held.items()}
+        )
+        return loose | kept
+
+    def _consents(self, name: str, code: list[str], digest: str) -> bool:
+        known = list(self.closure)
+        allow = self.request.allow
+        if "all" in allow or name in (
+            manifest_edit.identify(self.place, self.record, w, known) for w in allow
+        ):
+            return True
+        if name in self.old.packages and self.old.packages[name].allowed == digest:
+            return True
+        package = self.closure[name]
+        servers = [str(server.get("name")) for server in package.manifest.servers]
+        if self._migration and self._migration.has_run(name, package.pin.commit, servers):
+            return True
+        return self._ask(name, code)
+
+    @cached_property
+    def _bare(self) -> Workspace:
+        """The project as it would be with nothing installed."""
+        stripped = self.place.new_plan()
+        nothing = Wanted(self.place.disk, self.place.base)
+        reconcile(stripped, self.old, nothing, Verdicts(self.place.new_plan(), force=True))
+        return self.place.workspace(stripped.overlay())
+
+    def _materialize(self) -> Lock:
+        wanted = Wanted(self.place.disk, self.place.base)
+        wanted.add_all(self.selection.chosen, self.placements)
+        if not self.request.force:
+            review.check_names(self._bare, self.selection.chosen, wanted)
+        verdicts = Verdicts(self.plan, force=self.request.force)
+        if self._migration:
+            self._migration.prepare(self.plan, verdicts)
+            self.notes.append(
+                f"took over from {self._migration.name}, which can now go, with apm_modules/"
+            )
+        owned = reconcile(self.plan, self.old, wanted, verdicts)
+        verdicts.raise_on_conflict()
+        if verdicts.edits and self.request.frozen:
+            hint = "undo the edits, or run `whyload install --frozen --force`"
+            raise Refusal("installed files were edited by hand", hint, details=verdicts.edits[:20])
+        if verdicts.edits:
+            self._has_edits = True
+            self.notes.append(f"your edits to {series(verdicts.edits)} stay; --force undoes them")
+        if verdicts.replaced:
+            self.notes.append(f"{BACKUP_FOLDER}/ keeps a copy of {series(verdicts.replaced)}")
+        return replace(
+            owned,
+            targets=tuple(target.id for target in self.targets),
+            inputs=self.record.inputs,
+            packages=locking.packages_of(
+                self.selection, self.placements, self.old, self.store, self._bare.counter
+            ),
+        )
+
+    def _write_lock(self) -> None:
+        text, old = locks.render(self.lock), self.record.text(self.record.lock_path)
+        if old is not None and old.replace("\r\n", "\n") == text:
+            return
+        if self.request.frozen and not self._keeps_apms_pins():
+            changed = sorted(set(text.split("\n")) ^ set((old or "").splitlines()))
+            hint = "run `whyload install` without --frozen, and commit the lock"
+            raise Refusal(
+                f"{locks.FILE_NAME} would change", hint, details=[*filter(None, changed)][:12]
+            )
+        self.plan.set(self.record.lock_path, text.encode())
+
+    def _keeps_apms_pins(self) -> bool:
+        held = self._migration.held() if self._migration else None
+        pins = {name: p.pin.commit for name, p in self.closure.items() if p.pin.commit}
+        return held is not None and pins == {name: one.commit for name, one in held.items()}

@@ -1,0 +1,105 @@
+"""What an install does, as data for the terminal and for JSON."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+
+from whyload.errors import WhyloadError
+from whyload.install import review
+from whyload.install.planner import Install
+from whyload.layout.verify import Shortfall
+from whyload.packages import phantoms, versions
+from whyload.packages.lock import LockedPackage
+from whyload.packages.package import PROJECT
+from whyload.reports.changes import HarnessDiff, compare
+from whyload.wording import series
+
+
+class PackageRow(Struct, frozen=True, kw_only=True):
+    id: str
+    before: str | None  # its version; None where it is not installed
+    after: str | None
+    commit: str | None
+    newest: str | None  # under `update`, a later release than the ranges allow
+    always_tokens: int
+    growth: int
+    left_out: dict[str, str]
+
+
+class Summary(Struct, frozen=True):
+    packages: list[PackageRow]
+    diffs: list[HarnessDiff]
+    shortfalls: list[Shortfall]
+    warnings: list[str]
+
+
+def summarize(install: Install) -> Summary:
+    place = install.place
+    before, after = (place.workspace(tree) for tree in (place.disk, install.plan.overlay()))
+    old, new = (review.traces_of(side, install.targets) for side in (before, after))
+    warnings = [
+        *install.notes,
+        *install.selection.notes,
+        *_of_packages(install),
+        *review.displaced(old, new, install.old, place.base),
+    ]
+    names = sorted((install.old.packages.keys() | install.lock.packages.keys()) - {PROJECT})
+    return Summary(
+        packages=[_row(install, name) for name in names],
+        diffs=compare(before, after, install.targets),
+        shortfalls=review.shortfalls(after, place.base, install.placements, new),
+        warnings=warnings,
+    )
+
+
+def version_of(package: LockedPackage | None) -> str | None:
+    return (package.tag or (package.commit or "")[:7] or "local") if package else None
+
+
+def _row(install: Install, name: str) -> PackageRow:
+    old, new = install.old.packages.get(name), install.lock.packages.get(name)
+    tokens = [package.always_tokens if package else 0 for package in (old, new)]
+    return PackageRow(
+        id=name,
+        before=version_of(old),
+        after=version_of(new),
+        commit=new.commit if new else None,
+        newest=_newest(install, name) if new and install.request.update is not None else None,
+        always_tokens=tokens[1],
+        growth=tokens[1] - tokens[0],
+        left_out=install.selection.contents[name].left_out if new else {},
+    )
+
+
+def _newest(install: Install, name: str) -> str | None:
+    pin = install.closure[name].pin
+    with suppress(WhyloadError):
+        tags = install.store.refs(pin.source.url).tags if pin.source.url and pin.tag else {}
+        stable = (
+            t
+            for t in versions.newest_first(tags, pin.source.name)
+            if versions.satisfies(t, pin.source.name, "*")
+        )
+        return next(
+            (tag if tags[tag] != pin.commit and tag != pin.tag else None for tag in stable), None
+        )
+    return None
+
+
+def _of_packages(install: Install) -> Iterator[str]:
+    for name, commit in sorted(install.remote.moved.items()):
+        if name in install.lock.packages and (tag := install.lock.packages[name].tag):
+            yield (
+                f"the tag {tag} of {name} has moved to {commit[:7]}. The locked commit stays; "
+                f"`whyload update {name} --force` follows the tag"
+            )
+    real = install.place.launch.over(install.plan.overlay())
+    for name, package in install.closure.items():
+        yield from package.manifest.unsupported
+        yield from (
+            f"{name} {phantoms.explanation(need, real, install.lock)}"
+            for need in install.lock.packages[name].needs
+        )
+        if name == PROJECT and (left := install.selection.contents[name].left_out):
+            yield f"left out of .apm/: {series(f'{file} ({why})' for file, why in left.items())}"

@@ -1,0 +1,42 @@
+"""What to do where the project holds bytes that whyload did not write."""
+
+from whyload.changes import Plan
+from whyload.changes.plan import BACKUP_FOLDER, content_at
+from whyload.errors import Refusal
+from whyload.wording import plural
+
+
+class Verdicts:
+    def __init__(self, plan: Plan, *, force: bool) -> None:
+        self._plan, self._force = plan, force
+        self.conflicts: list[str] = []
+        self.edits: list[str] = []  # hand edits that stay, since nothing new is to go there
+        self.replaced: list[str] = []
+        self.adopted: set[str] = set()  # packages that were found installed, with no record
+
+    def may_replace(self, path: str, what: str, *, is_ours: bool, is_stale: bool) -> bool:
+        """`is_stale` says that the install wants something other than what it last wrote there."""
+        if self._force:
+            self.keep_copy(path, what)
+        elif is_stale:
+            self.conflicts.append(
+                f"{what} {'was edited by hand' if is_ours else 'is not from whyload'}"
+            )
+        else:
+            self.edits.append(what)
+        return self._force
+
+    def keep_copy(self, path: str, what: str) -> None:
+        tree = self._plan.tree
+        if isinstance(content := content_at(tree, tree.resolve(path) or path), bytes):
+            self._plan.keep_copy(path, content)
+        self.replaced.append(what)
+
+    def raise_on_conflict(self) -> None:
+        if self.conflicts:
+            hint = (
+                f"nothing was changed. --force goes ahead and keeps a copy in {BACKUP_FOLDER}/; "
+                "an [[override]] in whyload.toml renames or excludes a primitive"
+            )
+            message = f"{plural(len(self.conflicts), 'change')} would overwrite or delete your work"
+            raise Refusal(message, hint, details=self.conflicts[:20])

@@ -1,0 +1,75 @@
+"""A project's manifest and lock as they stand, and whether they agree."""
+
+from functools import cached_property
+
+import msgspec
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.config import Config
+from whyload.errors import WhyloadError
+from whyload.packages import lock, manifest
+from whyload.packages.lock import Lock, hash_of_value, parse_lock
+from whyload.packages.manifest import Manifest, decoded, parse_manifest
+from whyload.packages.package import PROJECT, Package, Pin, Site
+from whyload.packages.sources import Source
+from whyload.tree import Tree
+
+APM_LOCKS = ("apm.lock.yaml", "apm.lock")
+
+
+def project_folder(tree: Tree, cwd: str, root: str) -> str:
+    """The nearest folder with a manifest, or else the project root."""
+    names = (manifest.FILE_NAME, lock.FILE_NAME)
+    holders = (
+        f for f in paths.upward(cwd, root) if any(tree.entry(paths.child(f, n)) for n in names)
+    )
+    return next(holders, root)
+
+
+class Record:
+    def __init__(self, tree: Tree, site: Site, config: Config) -> None:
+        self.tree, self.site, self.config = tree, site, config
+        self.manifest_path = paths.child(site.project, manifest.FILE_NAME)
+        self.lock_path = paths.child(site.project, lock.FILE_NAME)
+
+    def text(self, path: str) -> str | None:
+        try:
+            return (
+                decoded(self.tree.read(path), paths.name(path)) if self.tree.entry(path) else None
+            )
+        except OSError as error:
+            raise WhyloadError(f"cannot read {paths.name(path)}: {error.strerror}") from error
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return parse_manifest(self.text(self.manifest_path) or "")
+
+    @cached_property
+    def lock(self) -> Lock | None:
+        text = self.text(self.lock_path)
+        return None if text is None else parse_lock(text)
+
+    @cached_property
+    def apm_lock_path(self) -> str | None:
+        options = (paths.child(self.site.project, name) for name in APM_LOCKS)
+        return next(filter(self.tree.is_file, options), None)
+
+    @cached_property
+    def project(self) -> Package:
+        source = Source(PROJECT, None, self.site.project)
+        return Package(Pin(source), self.tree, self.site, self.manifest)
+
+    @cached_property
+    def inputs(self) -> str:
+        """Of what is asked for, and not of how it is laid out or commented."""
+        entries = [replace(entry, index=0, line=None) for entry in self.manifest.entries]
+        asked = [entries, self.manifest.targets, self.manifest.servers, self.config.override]
+        return hash_of_value(_without_blanks(msgspec.to_builtins(asked)))
+
+
+def _without_blanks(value: object) -> object:
+    """So that a key added in a later release does not outdate every lock."""
+    if isinstance(value, dict):
+        return {k: _without_blanks(v) for k, v in value.items() if v not in (None, "", False)}
+    return [*map(_without_blanks, value)] if isinstance(value, list | tuple) else value

@@ -1,0 +1,145 @@
+"""The resolve phase: what is declared and not installed, out of date, or edited since."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import StrEnum
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.errors import WhyloadError
+from whyload.formats import blocks
+from whyload.load.reach import lines_of
+from whyload.load.workspace import Workspace
+from whyload.model import Cause
+from whyload.packages import phantoms
+from whyload.packages.contents import Contents
+from whyload.packages.lock import BLOCK_NAME, EMPTY, Lock, hash_of
+from whyload.packages.package import PROJECT, Package, Pin, Site
+from whyload.packages.record import Record, project_folder
+
+_INSTALL = "run `whyload install`"
+
+
+class Trouble(StrEnum):
+    NOT_INSTALLED = "not-installed"
+    STALE_LOCK = "stale-lock"
+    EDITED = "edited-install"
+    PHANTOM = "phantom"
+
+
+class Unresolved(Struct, frozen=True):
+    trouble: Trouble
+    place: Cause
+    package: str
+    reason: str
+    fix: str = _INSTALL
+
+
+def record_of(workspace: Workspace) -> Record:
+    env = workspace.env
+    site = Site(project_folder(workspace.tree, env.cwd, env.root), env.home, allow_insecure=True)
+    return Record(workspace.tree, site, workspace.config)
+
+
+def unresolved(workspace: Workspace) -> list[Unresolved]:
+    """From the project's own files alone: no network, and no cache."""
+    record = record_of(workspace)
+    if not any(map(workspace.tree.entry, (record.manifest_path, record.lock_path))):
+        return []
+    try:
+        if record.lock is None:
+            return [] if record.apm_lock_path else list(_undeclared(record, None))
+        found = [*_undeclared(record, record.lock), *_of_files(record, record.lock)]
+        return [
+            *found,
+            *_stale(record, record.lock, found),
+            *_phantoms(workspace, record, record.lock),
+        ]
+    except WhyloadError as error:
+        is_lock = str(error).startswith(paths.name(record.lock_path))
+        place = Cause(record.lock_path if is_lock else record.manifest_path)
+        return [Unresolved(Trouble.STALE_LOCK, place, PROJECT, str(error), error.hint or _INSTALL)]
+
+
+def _undeclared(record: Record, lock: Lock | None) -> Iterator[Unresolved]:
+    for dependency in record.project.dependencies:
+        if lock is None or dependency.source.id not in lock.packages:
+            place, name = Cause(record.manifest_path, dependency.entry.line), dependency.source.id
+            yield Unresolved(
+                Trouble.NOT_INSTALLED, place, name, f"{name} is declared and not installed"
+            )
+
+
+def _of_files(record: Record, lock: Lock) -> Iterator[Unresolved]:
+    tree, base = record.tree, record.site.project
+    keep = (
+        "move the change into the package or an override, or undo it with `whyload install --force`"
+    )
+    for owner, name, digest in lock.owned_files():
+        path = paths.join(base, name)
+        if not tree.is_file(path):
+            reason = f"{_named(owner)} installs it, and it is missing"
+            yield Unresolved(Trouble.NOT_INSTALLED, Cause(path), owner, reason)
+        elif not tree.is_link(path) and hash_of(tree.read(path)) != digest:
+            reason = f"it was edited after {_named(owner)} installed it, so it blocks an update"
+            yield Unresolved(Trouble.EDITED, Cause(path), owner, reason, keep)
+    for spot in (spot for spot in lock.blocks if not spot.keys):
+        path = paths.join(base, spot.file)
+        found = blocks.find(tree.text(path) or "", BLOCK_NAME)
+        if found is None:
+            yield Unresolved(
+                Trouble.NOT_INSTALLED, Cause(path), PROJECT, "its managed block is missing"
+            )
+        elif found.is_edited:
+            reason = "its managed block was edited by hand, so it blocks an update"
+            yield Unresolved(Trouble.EDITED, Cause(path, found.line), PROJECT, reason, keep)
+
+
+def _named(owner: str) -> str:
+    return ".apm/" if owner == PROJECT else owner
+
+
+def _stale(record: Record, lock: Lock, found: list[Unresolved]) -> Iterator[Unresolved]:
+    place = Cause(record.lock_path)
+    if lock.inputs != record.inputs and not any(
+        u.place.path == record.manifest_path for u in found
+    ):
+        reason = "apm.yml or an override has changed since it was written"
+        yield Unresolved(Trouble.STALE_LOCK, place, PROJECT, reason)
+    local = [Pin(d.source) for d in record.project.dependencies if not d.source.url]
+    present = (
+        Package(pin, record.tree, record.site)
+        for pin in local
+        if record.tree.exists(pin.source.path)
+    )
+    for package in (record.project, *present):
+        locked = lock.packages.get(package.id)
+        if locked and locked.content != Contents(package).digest():
+            reason = f"{_named(package.id)} has changed since it was installed"
+            yield Unresolved(Trouble.STALE_LOCK, place, package.id, reason)
+
+
+def _phantoms(workspace: Workspace, record: Record, lock: Lock) -> Iterator[Unresolved]:
+    for name, package in lock.packages.items():
+        for need in package.needs:
+            reason = f"{_named(name)} {phantoms.explanation(need, workspace, lock)}"
+            fix = "declare the package that provides it in that package's apm.yml, or ship it there"
+            yield Unresolved(Trouble.PHANTOM, Cause(record.lock_path), name, reason, fix)
+
+
+def installed_files(workspace: Workspace) -> set[str]:
+    record = record_of(workspace)
+    with suppress(WhyloadError):
+        owned = (record.lock or EMPTY).owned_files()
+        return {paths.join(record.site.project, n) for owner, n, _ in owned if owner != PROJECT}
+    return set()
+
+
+def copies_of(workspace: Workspace, source: str) -> list[str]:
+    """The installed files and blocks that hold the text of one of the project's own sources."""
+    record, tree = record_of(workspace), workspace.tree
+    lock, lines = record.lock or EMPTY, set(lines_of(tree.text(source) or ""))
+    names = [*lock.files.get(PROJECT, ()), *(spot.file for spot in lock.blocks)]
+    found = (paths.join(record.site.project, name) for name in names)
+    return [path for path in found if lines and lines <= set(lines_of(tree.text(path) or ""))]
