@@ -41,9 +41,10 @@ _VENDOR_SUFFIX = re.compile(r"(\.(instructions?|agent|prompt|chatmode))?\.\w+$",
 
 class Classifier:
     def __init__(self, harnesses: Iterable[Harness]) -> None:
+        harnesses = list(harnesses)
         places = [place for harness in harnesses for place in harness.places]
         self.dot_folders = {p.folder.partition("/")[0] for p in places if p.folder.startswith(".")}
-        self.dot_folders |= {".agent"} if ".agents" in self.dot_folders else set()  # a common slip
+        self.dot_folders |= {".agent", *(f".{harness.id}" for harness in harnesses)}  # common slips
         named = [place for place in places if "*" not in place.pattern]
         self._exact = {place.pattern: place.kind for place in reversed(named)}
         self._instructions = {paths.name(p.pattern) for p in named if p.kind is Kind.INSTRUCTION}
@@ -92,7 +93,9 @@ class Classifier:
             return Candidate(path, kind, folder)
         if lowered in self._spellings:
             # Below the root, `agents.md` is far more often a page about agents.
-            is_meant = folder == root or name in self._instructions or paths.stem(name).isupper()
+            is_meant = (
+                folder == root or name in self._instructions or name.partition(".")[0].isupper()
+            )
             return Candidate(path, Kind.INSTRUCTION, folder, None if is_meant else Aside.LOOKALIKE)
         kind = Kind.SKILL if lowered == SKILL_FILE.lower() else _kind_by_ending(lowered)
         return Candidate(path, kind, None, Aside.CATALOGUE) if kind else None
@@ -110,5 +113,6 @@ def _kind_by_ending(name: str) -> Kind | None:
 
 
 def _misspellings(name: str) -> set[str]:
-    """The name itself, without its plural, with `_` for `-`, and as Notepad saves it."""
-    return {name, name.replace("s.", "."), name.replace("-", "_"), f"{name}.txt"}
+    """The name itself, without its plural, with `_` for `-`, as Notepad saves it, and local."""
+    variants = (("s.", "."), ("-", "_"), (".md", ".md.txt"), (".md", ".local.md"))
+    return {name, *(name.replace(old, new) for old, new in variants)}

@@ -141,12 +141,11 @@ class Workspace:
     # Traces
 
     def surveyed(self, harness: Harness, model: str | None = None) -> Trace:
-        """The launch, uncounted, with a decision on every candidate. It is worked out once."""
+        """The launch, uncounted, with a decision on every candidate but bundled files."""
+        candidates = [c for c in self.survey.candidates if c.kind is not Kind.RESOURCE]
         return self.tree.remember(
             ("surveyed", self, harness.id, model),
-            lambda: self.trace(
-                harness, Scenario(model=model), self.survey.candidates, counted=False
-            ),
+            lambda: self.trace(harness, Scenario(model=model), candidates, counted=False),
         )
 
     def trace(

@@ -23,7 +23,7 @@ from whyload.tree.git import git
 
 ROOT = "/package"  # where a fetched repository's files appear in its tree
 # No housekeeping after a fetch, and no endless wait on a stalled server.
-_SETTINGS = ("gc.auto=0", "maintenance.auto=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=60")
+_SETTINGS = ("gc.auto=0", "maintenance.auto=false", "core.bare=true", "http.lowSpeedLimit=1", "http.lowSpeedTime=60")
 _UNREACHABLE = "check the name and your git credentials; --offline uses the cache alone"
 
 T = TypeVar("T")
@@ -126,7 +126,7 @@ class Store:
             repository = os.path.join(scratch, "repository")
             try:
                 commit = _fetched(repository, url, wanted)
-            except WhyloadError as error:
+            except (WhyloadError, OSError) as error:
                 message = f"cannot fetch {wanted[:12]} from {url}: {_gist(error)}"
                 raise WhyloadError(message, _UNREACHABLE) from error
             with suppress(OSError):  # another process got there first
@@ -135,8 +135,7 @@ class Store:
 
 
 def _fetched(repository: str, url: str, wanted: str) -> str:
-    os.mkdir(repository)
-    _git(repository, "init", "--quiet", "--bare", "--template=")
+    _make_bare(repository, wanted)
     fetch = ("fetch", "--quiet", "--no-tags", "--keep")
     if len(wanted) >= 40:
         with suppress(WhyloadError):  # not every server hands out a commit by its name
@@ -147,6 +146,16 @@ def _fetched(repository: str, url: str, wanted: str) -> str:
         return _git(repository, "rev-parse", "--verify", f"{wanted}^{{commit}}").decode().strip()
     except WhyloadError as error:
         raise WhyloadError("it has no such commit; a tag may have been moved") from error
+
+
+def _make_bare(repository: str, commit: str) -> None:
+    """The least that gitrepository-layout(5) asks for; `git init` costs a process."""
+    for folder in ("objects", "refs"):
+        os.makedirs(os.path.join(repository, folder))
+    Path(repository, "HEAD").write_bytes(b"ref: refs/heads/main\n")
+    if len(commit) == 64:
+        settings = b"[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+        Path(repository, "config").write_bytes(settings)
 
 
 def _git(repository: str, *arguments: str) -> bytes:
@@ -164,7 +173,7 @@ def _parsed(listing: str) -> Refs:
     return Refs(commits.get("HEAD"), below("refs/heads/"), below("refs/tags/"))
 
 
-def _gist(error: WhyloadError) -> str:
+def _gist(error: Exception) -> str:
     return str(error).partition("\n")[0].rpartition("fatal: ")[2]
 
 

@@ -131,7 +131,7 @@ def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
         code=decision.code,
         tier=decision.tier,
         reason=decision.reason,
-        causes=decision.causes,
+        causes=_causes(trace, decision, same),
         fix=decision.fix,
         fact=decision.fact,
         tokens=workspace.counter.count(decision.text),
@@ -144,7 +144,7 @@ def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
 
 def _telling(decision: Decision) -> tuple[object, ...]:
     """Prefer the decision that got furthest; of a settings file, one about what it defines."""
-    return decision.kind is not Kind.SETTINGS and bool(decision.tier), progress(decision)
+    return decision.kind is not Kind.SETTINGS, bool(decision.tier), progress(decision)
 
 
 def _decisions(workspace: Workspace, trace: Trace, target: Target) -> list[Decision]:
@@ -204,6 +204,16 @@ def _left_out(decision: Decision, place: Cause, text: str, sentence: str) -> Dec
     else:
         reason, fix = "this part of the file is not sent", "see `whyload trace --text` for what is"
     return replace(silent, code=Code.STRIPPED, reason=reason, fix=fix, causes=(place,), fact=None)
+
+
+def _causes(trace: Trace, decision: Decision, same: set[str]) -> tuple[Cause, ...]:
+    """Those of the decision, then those of each notice that is about the file or blames it."""
+    causes = list(decision.causes)
+    for notice in trace.notices:
+        blamed = [Cause(notice.path, notice.line), *notice.problem.causes]
+        if any(cause.path in same for cause in blamed):
+            causes += [c for c in blamed if all(c.path != known.path for known in causes)]
+    return tuple(dict.fromkeys(causes))
 
 
 def _notes(trace: Trace, decision: Decision, same: set[str]) -> list[str]:

@@ -32,10 +32,15 @@ class DiskTree(Tree):
         return os.readlink(link).replace(os.sep, "/").removeprefix("//?/")
 
     def raw_bytes(self, file: str) -> bytes:
-        with open(file, "rb") as stream:
-            # read(n) allocates n bytes first, so ask for the whole limit only if need be.
-            head = stream.read(_USUAL_SIZE)
-            return head if len(head) < _USUAL_SIZE else head + stream.read(READ_LIMIT - len(head))
+        # Not open(), whose buffered object costs as much as reading a small file.
+        descriptor = os.open(file, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            data = os.read(descriptor, _USUAL_SIZE)
+            while more := os.read(descriptor, min(READ_LIMIT - len(data), len(data))):
+                data += more
+            return data
+        finally:
+            os.close(descriptor)
 
     def raw_size(self, file: str) -> int:
         return os.path.getsize(file)

@@ -116,6 +116,7 @@ _RULE_OF_CODE = {
     Code.SHADOWED: SHADOWED,
     Code.RACE: SHADOWED,
     Code.BROKEN_IMPORT: BROKEN_IMPORT,
+    Code.STRIPPED: BROKEN_IMPORT,  # a mention that is taken for an import, and replaced
     Code.UNREADABLE: UNREADABLE,
     Code.LINK_REFUSED: UNREADABLE,
     Code.ENCODING: UNREADABLE,
@@ -155,7 +156,8 @@ def _counts(audit: Audit, decision: Decision) -> bool:
 
 def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterator[Fault]:
     rule = _RULE_OF_CODE[problem.code]
-    fault = fault_of(rule, harness, place, problem)
+    severity = Severity.WARNING if problem.code is Code.STRIPPED else None
+    fault = fault_of(rule, harness, place, problem, severity)
     if rule is SHADOWED:
         if severity := _shadow_severity(audit, harness, place.path, problem):
             contenders = frozenset([place.path, *(cause.path for cause in problem.causes)])
@@ -163,7 +165,8 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
             yield replace(fault, severity=severity, group=group)
     elif rule is SWITCHED_OFF:
         blamed = {cause.path for cause in problem.causes}
-        is_surprise = audit.is_in_project(place.path) and audit.workspace.personal(blamed)
+        is_personal = audit.workspace.personal(blamed) or any(".local." in p for p in blamed)
+        is_surprise = audit.is_in_project(place.path) and is_personal
         yield fault if is_surprise else replace(fault, severity=Severity.NOTE)
     elif rule in (BROKEN_IMPORT, UNKNOWN_SETTING, HOOK_UNHEARD, BAD_SETTINGS) and fault.line:
         # One file can hold many of these. The line's text outlasts its number.

@@ -21,7 +21,8 @@ HARNESS = Harness(
         Place(Kind.PROMPT, ".gemini/commands/**/*.toml"),
         *(Place(kind, PROJECT_FILE) for kind in (Kind.SETTINGS, Kind.HOOK, Kind.MCP)),
     ),
-    signs=(DEFAULT_NAME, ".gemini"),
+    # Not .gemini itself, where Gemini Code Assist keeps its review settings too.
+    signs=(DEFAULT_NAME, PROJECT_FILE, ".gemini/skills", ".gemini/agents", ".gemini/commands"),
     home_variables=("GEMINI_CLI_HOME",),
     expands_imports=True,
 )
