@@ -61,16 +61,12 @@ def roll_back(root: str) -> bool:
     journal, undo = _read(root), Plan(DiskTree(), root)
     for row in journal.rows:
         path = paths.join(root, os.fsdecode(row.name))
-        before = (
-            Executable(row.before)
-            if row.is_executable and isinstance(row.before, bytes)
-            else row.before
-        )
+        before = row.before
+        if row.is_executable and isinstance(before, bytes):
+            before = Executable(before)
         undo.set(paths.child(paths.parent(path), files.DRAFT), None)
-        if (
-            _fingerprint(current := content_at(undo.tree, undo.tree.landing_place(path)))
-            == row.after
-        ):
+        current = content_at(undo.tree, undo.tree.landing_place(path))
+        if _fingerprint(current) == row.after:
             undo.set(path, before)
         elif current != before and isinstance(before, bytes):
             undo.keep_copy(path, before)  # someone has edited it since, and their edit stays

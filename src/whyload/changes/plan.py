@@ -2,6 +2,7 @@
 
 import difflib
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 
 from whyload import paths
@@ -46,7 +47,7 @@ class Plan:
         if path not in self.before:
             self.before[path] = content_at(self.tree, path)
         self.after[path] = content
-        if content == self.before[path]:
+        if _is_same(self.before[path], content):
             del self.before[path], self.after[path]
 
     def keep_copy(self, path: str, data: bytes) -> None:
@@ -82,6 +83,12 @@ class Plan:
         for path in sorted(self.after.keys() - moves.keys() - set(moves.values())):
             lines += _file_diff(show(path), self.before[path], self.after[path])
         return "".join(lines)
+
+
+def _is_same(before: Content, after: Content) -> bool:
+    """To gain the execute bit is a change, where files have one. A write never takes it away."""
+    gains_bit = isinstance(after, Executable) and not isinstance(before, Executable)
+    return before == after and not (gains_bit and os.name == "posix")
 
 
 def _file_diff(name: str, before: Content, after: Content) -> Iterator[str]:

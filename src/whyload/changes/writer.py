@@ -60,6 +60,7 @@ def apply(plan: Plan) -> None:
         return
     with exclusive(plan.root):
         _check_unchanged(plan)
+        _check_folders(plan)
         path = paths.child(plan.root, journal.FILE_NAME)
         try:
             journal.begin(plan)
@@ -89,3 +90,12 @@ def _check_unchanged(plan: Plan) -> None:
         if disk.landing_place(path) != path or content_at(disk, path) != expected:
             message = f"{paths.relative(path, plan.root)} changed while whyload was working"
             raise Refusal(message, "nothing was changed; run the command again")
+
+
+def _check_folders(plan: Plan) -> None:
+    """A release may turn a file into a folder, and deletions come last."""
+    written = {paths.parent(path) for path, content in plan.after.items() if content is not None}
+    for folder in sorted({up for at in written for up in paths.upward(at, plan.root)}):
+        if os.path.isfile(folder):
+            message = f"{paths.relative(folder, plan.root)} is a file, where a folder must go"
+            raise Refusal(message, "nothing was changed; move it away and run again")

@@ -3,6 +3,7 @@
 import click
 
 from whyload.changes import apply
+from whyload.changes.plan import BACKUP_FOLDER
 from whyload.cli.installing import Where
 from whyload.cli.screen import Screen, Styled, Text, print_json
 from whyload.errors import WhyloadError
@@ -49,5 +50,8 @@ def command(
         screen.table(rows)
         screen.gap()
         count = f"{'Would import' if dry_run else 'Imported'} {plural(len(done.imported), 'file')}."
-        after = " Next, `whyload install --target …` replaces the originals for every target."
+        after = (
+            " Next, `whyload install --target …` replaces the originals for every target; "
+            f"{BACKUP_FOLDER}/ keeps a copy."
+        )
         screen.paragraph(count + (after if done.imported else ""))

@@ -46,7 +46,7 @@ def draw(install: Install, summary: Summary, dry_run: bool) -> None:
         elif plan:
             screen.gap()
             draw_totals(screen, summary.diffs)
-        if plan or dry_run:
+        if _shows_losses(install, dry_run):
             draw_shortfalls(screen, summary.shortfalls)
         screen.gap()
         done = f"{'Would change' if dry_run else 'Changed'} {plural(len(plan.after), 'file')}."
@@ -56,22 +56,30 @@ def draw(install: Install, summary: Summary, dry_run: bool) -> None:
             screen.paragraph(Styled(f"warning: {warning}", "yellow"), hanging=2)
 
 
+def _shows_losses(install: Install, dry_run: bool) -> bool:
+    """Not where they are old news: after a removal, or an update that finds nothing."""
+    if install.request.remove:
+        return False
+    return bool(install.plan) or (dry_run and install.request.update is None)
+
+
+def _mark(row: PackageRow) -> Styled:
+    if not row.before:
+        return Styled("+", "green")
+    if not row.after:
+        return Styled("-", "red")
+    return Styled("~" if _has_changed(row) else "=")
+
+
 def _has_changed(row: PackageRow) -> bool:
     return row.before != row.after or bool(row.growth)
 
 
 def _package(row: PackageRow) -> list[Text]:
-    mark = (
-        Styled("+", "green")
-        if not row.before
-        else Styled("-", "red")
-        if not row.after
-        else Styled("~" if _has_changed(row) else "=")
-    )
     version = " -> ".join(dict.fromkeys(filter(None, [row.before, row.after])))
     notes = [f"{row.growth:+,} tokens always on"] if row.growth else []
     notes += [f"{row.newest} is out, but not asked for"] if row.newest else []
-    return [mark, row.id, version, "; ".join(notes)]
+    return [_mark(row), row.id, version, "; ".join(notes)]
 
 
 def _draw_left_out(screen: Screen, rows: list[PackageRow]) -> None:

@@ -11,9 +11,10 @@ from whyload.install import graph
 from whyload.install.manifest_edit import identify
 from whyload.install.place import Place
 from whyload.install.summary import version_of
-from whyload.packages.lock import FILE_NAME, Lock
+from whyload.packages.lock import FILE_NAME, Lock, LockedPackage
 from whyload.packages.package import PROJECT
 from whyload.reports.documents import document
+from whyload.wording import plural
 
 
 @click.command("tree")
@@ -27,15 +28,7 @@ def command(subject: str | None, where: Where) -> None:
         raise WhyloadError(f"there is no {FILE_NAME} in {place.folder}", "run `whyload install`")
     file, names = _meant(place, lock, subject) if subject else (None, list(lock.packages))
     if where.as_json:
-        rows = [
-            {"id": n, **asdict(lock.packages[n]), "parents": graph.parents(lock, n)} for n in names
-        ]
-        print_json(
-            document(
-                packages=[row | {"files": list(lock.files.get(row["id"], ()))} for row in rows],
-                path=file,
-            )
-        )
+        print_json(document(packages=[_as_json(lock, name) for name in names], path=file))
         return
     with Screen() as screen:
         if file:
@@ -46,6 +39,11 @@ def command(subject: str | None, where: Where) -> None:
             )
         for top in names if subject else [PROJECT]:
             _draw(screen, lock, top, upward=bool(subject))
+
+
+def _as_json(lock: Lock, name: str) -> dict[str, object]:
+    parents, files = graph.parents(lock, name), list(lock.files.get(name, ()))
+    return {"id": name, **asdict(lock.packages[name]), "parents": parents, "files": files}
 
 
 def _meant(place: Place, lock: Lock, subject: str) -> tuple[str | None, list[str]]:
@@ -63,19 +61,17 @@ def _draw(screen: Screen, lock: Lock, top: str, upward: bool) -> None:
     for depth, name, ref, is_repeat in graph.outline(lock, top, upward=upward):
         package = lock.packages.get(name)
         label = "your project" if name == PROJECT else f"{name} {version_of(package) or '?'}"
-        notes = (
-            [f"{'asks for' if upward else 'asked as'} {ref[:20]}"]
-            if ref and (upward or ref != version_of(package))
-            else []
-        )
-        if package and not is_repeat:
-            notes += ["dev"] * package.dev + [f"{package.always_tokens:,} tokens always on"] * bool(
-                package.always_tokens
-            )
-        rows.append(
-            [
-                "  " * depth + ("needed by " if upward and depth else "") + label,
-                Styled("; ".join(notes + ["see above"] * is_repeat), "dim"),
-            ]
-        )
+        notes = []
+        if ref and (upward or ref != version_of(package)):
+            notes.append(f"{'asks for' if upward else 'asked as'} {ref[:20]}")
+        notes += ["see above"] if is_repeat else _facts(package)
+        lead = "  " * depth + ("needed by " if upward and depth else "")
+        rows.append([lead + label, Styled("; ".join(notes), "dim")])
     screen.table(rows)
+
+
+def _facts(package: LockedPackage | None) -> list[str]:
+    facts = ["dev"] if package and package.dev else []
+    if package and package.always_tokens:
+        facts.append(f"{plural(package.always_tokens, 'token')} always on")
+    return facts

@@ -60,6 +60,15 @@ def under(node: Node | None, *keys: str) -> Node | None:
     return node
 
 
+def repeated_key(node: Node | None, among: Sequence[str]) -> Node | None:
+    keys = [key for key, _ in node.value] if isinstance(node, MappingNode) else []
+    for name in among:
+        if len(found := [key for key in keys if key.value == name]) > 1:
+            repeat: Node = found[1]
+            return repeat
+    return None
+
+
 def line(node: Node) -> int:
     return int(node.start_mark.line) + 1
 
@@ -106,6 +115,17 @@ def remove(text: str, keys: Sequence[str], index: int) -> str:
     else:
         stop += len(found[0]) if (found := re.match(r"\s*,\s*", body[stop:])) else 0
     return _checked(bom + body[:start] + body[stop:], keys)
+
+
+def replace(text: str, keys: Sequence[str], index: int, item: str) -> str | None:
+    """Put `item` in the place of another, beside its comment. None if that spans lines."""
+    bom, body = _parted(text)
+    node = under(compose(body), *keys)
+    assert isinstance(node, SequenceNode)
+    start, stop = node.value[index].start_mark.index, _last_position(node.value[index]) + 1
+    if "\n" in body[start:stop]:
+        return None
+    return _checked(bom + body[:start] + item + body[stop:], keys)
 
 
 def _parted(text: str) -> tuple[str, str]:

@@ -4,8 +4,10 @@ The originals stay for now. The lock records them as whyload's, so the next inst
 with the layout that serves every target.
 """
 
+import json
 import re
 from collections.abc import Iterator
+from urllib.parse import quote, unquote
 
 from msgspec.structs import replace
 
@@ -20,13 +22,16 @@ from whyload.install.place import Place
 from whyload.install.reconcile import hash_of_content
 from whyload.load.classify import SKILL_FILE, name_in
 from whyload.model import Decision, Kind, Tier
+from whyload.packages import leaks
 from whyload.packages import lock as locks
 from whyload.packages.manifest import decoded
 from whyload.packages.package import PROJECT
-from whyload.packages.pages import parted, portable_name
+from whyload.packages.pages import parted, portable_name, with_links
 from whyload.session import Harness
 
 _TEXT = (Kind.INSTRUCTION, Kind.RULE)
+_IMPORT_LINE = re.compile(r"(?m)^@(\S+)[ \t]*(?:\n|\Z)")
+_IMPORT = re.compile(r"(?<!\S)@(\S*\w)")
 _Files = dict[str, bytes]
 
 
@@ -63,15 +68,10 @@ class Import:
         personal = self._workspace.personal({decision.path for decision in arriving})
         seen: set[str] = set()
         for decision in sorted(arriving, key=lambda d: bool(d.via)):
-            real, candidate = (
-                self._tree.resolve(decision.path) or decision.path,
-                self._candidates.get(decision.path),
-            )
-            is_foreign = (
-                decision.path in personal
-                or (candidate and candidate.aside)
-                or self._name(real) in owned
-            )
+            real = self._tree.resolve(decision.path) or decision.path
+            candidate = self._candidates.get(decision.path)
+            is_aside = candidate and candidate.aside
+            is_foreign = is_aside or decision.path in personal or self._name(real) in owned
             if not is_foreign and real not in seen:
                 seen.add(real)
                 yield decision
@@ -86,27 +86,33 @@ class Import:
             return
         if f"{locks.BLOCK_NAME}:begin" in text or f"{locks.BLOCK_NAME}-init:begin" in text:
             raise WhyloadError("it holds a managed block")
-        is_skill = paths.name(path).upper() == SKILL_FILE.upper()
-        originals = sorted(self._tree.walk(paths.parent(path))) if is_skill else [path]
-        if is_skill:
-            folder = self._free(".apm/skills/{}", name_in(path))
-            files = {
-                f"{folder}/{paths.relative(p, paths.parent(path))}": self._bytes(p)
-                for p in originals
-            }
+        originals = [path]
+        if paths.name(path).upper() == SKILL_FILE.upper():
+            originals = self._skill_files(paths.parent(path))
+            source = self._free(".apm/skills/{}", name_in(path)) + "/"
+            inner = {paths.relative(file, paths.parent(path)): file for file in originals}
+            files = {source + name: self._bytes(file) for name, file in inner.items()}
         else:
-            files = (
-                self._instruction(decision, text)
-                if decision.kind in _TEXT
-                else self._callable(decision, text)
-            )
+            translate = self._instruction if decision.kind in _TEXT else self._callable
+            files = translate(decision, text)
+            source = next(iter(files), "")
         for name, data in files.items():
             self.plan.set(paths.join(self._place.base, name), data)
-        self.imported[self._name(path)] = (
-            paths.parent(next(iter(files))) + "/" if is_skill else next(iter(files), "")
-        )
+        self.imported[self._name(path)] = source
         if path in self._candidates:  # and not a document that it merely imports
             self._take(originals)
+
+    def _skill_files(self, folder: str) -> list[str]:
+        """What must not be committed stays where it is, and the user's."""
+        found = sorted(self._tree.walk(folder))
+        personal, fit = self._workspace.personal(found), []
+        for path in found:
+            leak = leaks.why_left_out(paths.relative(path, folder))
+            if leak == leaks.SECRET or (path in personal and leak != leaks.CLUTTER):
+                self.skipped[self._name(path)] = "it is private, so it stays where it is"
+            elif leak != leaks.CLUTTER:
+                fit.append(path)
+        return fit
 
     def _bytes(self, path: str) -> bytes:
         content = self.plan.current(self._tree.resolve(path) or path)
@@ -126,47 +132,42 @@ class Import:
 
     def _instruction(self, decision: Decision, text: str) -> _Files:
         fields = parted(text)[0] if text.startswith("---") else {}
-        body = re.sub(
-            r"(?m)^@(\S+)[ \t]*(\n|\Z)", lambda m: self._unless_imported(decision, m), body_of(text)
-        )
+        body = self._standalone(decision.path, body_of(text))
         if not body.strip():
             return {}
         candidate = self._candidates.get(decision.path)
         owner = self._name((candidate and candidate.owner) or decision.folder or self._place.base)
-        patterns = decision.scope.patterns if decision.scope else ()
-        if any(pattern.startswith("!") for pattern in patterns) or decision.tier not in (
-            Tier.ALWAYS,
-            Tier.SCOPED,
-        ):
-            raise WhyloadError("no applyTo can say when it loads")
-        globs = [f"{owner}/{glob}".lstrip("/") for glob in from_root(patterns) or ["**"]]
-        header = {"description": fields.get("description"), "applyTo": ",".join(globs)}
-        name = (
-            name_in(decision.path)
-            if decision.kind is Kind.RULE or not candidate
-            else owner or "project"
-        )
-        return {
-            self._free(".apm/instructions/{}.instructions.md", name): frontmatter.join(
-                header, body
-            ).encode()
-        }
+        header = {"description": fields.get("description"), "applyTo": _apply_to(decision, owner)}
+        is_named_by_folder = candidate and decision.kind is not Kind.RULE
+        name = (owner or "project") if is_named_by_folder else name_in(decision.path)
+        source = self._free(".apm/instructions/{}.instructions.md", name)
+        return {source: frontmatter.join(header, body).encode()}
 
-    def _unless_imported(self, decision: Decision, line: re.Match[str]) -> str:
-        """An import line goes, since its target becomes a source of its own."""
-        target = paths.join(paths.parent(decision.path), line[1])
-        return "" if any(d.path == target and d.tier for d in self._decisions) else line[0]
+    def _standalone(self, path: str, body: str) -> str:
+        """Text that can move: what it imports becomes a source too, and links start at the root."""
+
+        def beside(written: str) -> str:
+            return paths.join(paths.parent(path), written)
+
+        def unimported(found: re.Match[str]) -> str:
+            if not any(d.path == beside(found[1]) and d.tier for d in self._decisions):
+                return found[0]
+            is_whole_line = found.re is _IMPORT_LINE
+            return "" if is_whole_line else self._name(beside(found[1]))
+
+        def from_the_root(link: str) -> str:
+            target = beside(unquote(link))
+            return quote(self._name(target)) if self._tree.exists(target) else link
+
+        return with_links(
+            _IMPORT.sub(unimported, _IMPORT_LINE.sub(unimported, body)), from_the_root
+        )
 
     def _callable(self, decision: Decision, text: str) -> _Files:
-        if decision.path.endswith(".toml"):
-            table = parse_toml(text)
-            body = str(table.get("prompt") or table.get("developer_instructions") or "")
-            text = frontmatter.join(
-                {"description": table.get("description")}, body.replace("{{args}}", "$ARGUMENTS")
-            )
         is_agent = decision.kind is Kind.AGENT
         pattern = ".apm/agents/{}.agent.md" if is_agent else ".apm/prompts/{}.prompt.md"
-        return {self._free(pattern, decision.name or name_in(decision.path)): text.encode()}
+        page = _from_toml(text) if decision.path.endswith(".toml") else text
+        return {self._free(pattern, decision.name or name_in(decision.path)): page.encode()}
 
     def _take(self, originals: list[str]) -> None:
         """The files themselves, and the links to them, which would otherwise dangle."""
@@ -175,13 +176,34 @@ class Import:
             p for p in self._candidates if self._tree.is_link(p) and self._tree.resolve(p) in real
         )
         for path in (self._tree.landing_place(p) for p in (*real, *links)):
-            if paths.is_within(path, self._place.base) and (
-                digest := hash_of_content(self.plan.current(path))
-            ):
+            content = self.plan.current(path) if paths.is_within(path, self._place.base) else None
+            if digest := hash_of_content(content):
                 self._taken[self._name(path)] = digest
+            if isinstance(content, bytes):  # a translation can lose, and git may not have it
+                self.plan.keep_copy(path, content)
 
     def _record(self) -> None:
         ensure_manifest(self._place, self.plan)
         files = {**self._lock.files, PROJECT: {**self._lock.files.get(PROJECT, {}), **self._taken}}
         lock = replace(self._lock, files=files, inputs=None)
         self.plan.set(self._place.record().lock_path, locks.render(lock).encode())
+
+
+def _apply_to(decision: Decision, owner: str) -> str:
+    """`owner` is the folder that the patterns start from."""
+    patterns = decision.scope.patterns if decision.scope else ()
+    is_negated = any(pattern.startswith("!") for pattern in patterns)
+    if is_negated or decision.tier not in (Tier.ALWAYS, Tier.SCOPED):
+        raise WhyloadError("no applyTo can say when it loads")
+    return ",".join(f"{owner}/{glob}".lstrip("/") for glob in from_root(patterns) or ["**"])
+
+
+def _from_toml(text: str) -> str:
+    """A Gemini CLI command or a Codex agent. Other keys stay, so that install names the loss."""
+    table = parse_toml(text)
+    body = str(table.pop("prompt", "") or table.pop("developer_instructions", ""))
+    if table.get("sandbox_mode") == "read-only":
+        del table["sandbox_mode"]
+        table["tools"] = ["read", "search"]
+    header = json.loads(json.dumps(table, default=str))  # TOML's dates become text
+    return frontmatter.join(header, body.replace("{{args}}", "$ARGUMENTS"))

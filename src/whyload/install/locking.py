@@ -40,7 +40,6 @@ def packages_of(
     tokens = always_tokens([one.owner for one in selection.chosen], placements, counter)
     locked = {}
     for name, package in closure.items():
-        installed = [one.shipped for one in selection.chosen if one.owner == name]
         contents = selection.contents[name]
         locked[name] = LockedPackage(
             url=package.pin.source.url,
@@ -51,13 +50,17 @@ def packages_of(
             always_tokens=tokens.get(name, 0),
             requires={d.source.id: d.ref for d in package.dependencies},
             allowed=selection.allowed.get(name),
-            needs=()
-            if name == PROJECT
-            else tuple(
-                sorted(phantoms.needs_of(contents, installed, selection.skills_behind(name)))
-            ),
+            needs=_needs(selection, name),
         )
     return locked
+
+
+def _needs(selection: Selection, name: str) -> tuple[str, ...]:
+    if name == PROJECT:
+        return ()
+    installed = [one.shipped for one in selection.chosen if one.owner == name]
+    skills = selection.skills_behind(name)
+    return tuple(sorted(phantoms.needs_of(selection.contents[name], installed, skills)))
 
 
 def _verified(contents: Contents, old: LockedPackage | None, store: Store) -> str | None:

@@ -11,7 +11,7 @@ from whyload.formats import frontmatter, yaml_nodes
 from whyload.install.place import Place
 from whyload.layout.placing import editing
 from whyload.packages.manifest import SECTIONS, Entry, parse_entry
-from whyload.packages.package import Dependency
+from whyload.packages.package import PROJECT, Dependency
 from whyload.packages.pages import portable_name
 from whyload.packages.record import Record
 from whyload.packages.sources import is_local, local_source
@@ -45,15 +45,22 @@ def add(place: Place, plan: Plan, written: str, *, dev: bool, skills: Sequence[s
         if entry == old:
             return
     with editing(plan, paths.relative(record.manifest_path, plan.root)) as file:
-        text = yaml_nodes.remove(file.text, _keys(old), old.index) if old else file.text
-        file.text = yaml_nodes.append(text, _keys(entry), _spelt(entry))
+        file.text = _with_entry(file.text, entry, old)
+
+
+def _with_entry(text: str, entry: Entry, old: Entry | None) -> str:
+    is_in_place = old and old.is_dev == entry.is_dev
+    if is_in_place and (new := yaml_nodes.replace(text, _keys(entry), entry.index, _spelt(entry))):
+        return new
+    rest = yaml_nodes.remove(text, _keys(old), old.index) if old else text
+    return yaml_nodes.append(rest, _keys(entry), _spelt(entry))
 
 
 def remove(place: Place, plan: Plan, written: str) -> None:
     record = place.record(plan.overlay())
     declared = {dependency.source.id: dependency for dependency in record.project.dependencies}
     locked = record.lock.packages if record.lock else {}
-    name = identify(place, record, written, [*declared, *locked])
+    name = identify(place, record, written, sorted({*declared, *locked} - {PROJECT}))
     if name not in declared:
         parents = series(parent for parent, package in locked.items() if name in package.requires)
         hint = "remove that instead, or exclude its primitives with an [[override]]"

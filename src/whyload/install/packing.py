@@ -1,6 +1,7 @@
 """The publisher's side: what a consumer would get from this package, and an archive of it."""
 
 import io
+import re
 import zipfile
 
 from msgspec import Struct
@@ -11,8 +12,8 @@ from whyload.install import locking
 from whyload.install.place import Place
 from whyload.install.selection import reachable
 from whyload.model import Kind
+from whyload.packages import leaks, phantoms
 from whyload.packages import lock as locks
-from whyload.packages import phantoms
 from whyload.packages.contents import Contents
 from whyload.packages.package import PROJECT, Package, Pin
 from whyload.packages.pages import portable_name
@@ -24,6 +25,7 @@ from whyload.tree import Executable
 
 MARK = b"whyload pack 1"  # the archive's comment
 _BESIDE = ("apm.yml", "readme", "license", "licence", "notice", "plugin.json")
+_TIERS = {Kind.INSTRUCTION: "always", Kind.RULE: "scoped", Kind.SKILL: "on-demand"}
 _PLUGIN_FILES = (
     ".claude-plugin/plugin.json",
     ".github/plugin/plugin.json",
@@ -53,10 +55,11 @@ def pack(place: Place, *, offline: bool = False) -> Packed:
     lock = place.record().lock or locks.EMPTY
     needs = phantoms.needs_of(contents, contents.shipped, _skills(place, contents, lock, offline))
     manifest = package.manifest
-    version = f"-{portable_name(manifest.version).replace('-', '.')}" if manifest.version else ""
+    version = re.sub(r"[^\w.+-]", "-", f"-{manifest.version}") if manifest.version else ""
+    files = sorted((_beside(package) | contents.sources).items())
     return Packed(
         name=portable_name(manifest.name or paths.name(place.folder)) + version,
-        files=dict(sorted((_beside(package) | contents.sources).items())),
+        files={name: data for name, data in files if not _is_archive(name, data)},
         tokens=_tokens(place, contents),
         left_out=contents.left_out,
         phantoms=[f"it {phantoms.explanation(need, place.launch, lock)}" for need in sorted(needs)],
@@ -72,38 +75,34 @@ def _skills(place: Place, contents: Contents, lock: locks.Lock, offline: bool) -
         lambda _done, _known: None,
     )
     closure = solve(contents.package, remote)
-    every = [
-        contents,
-        *(Contents(closure[name]) for name in reachable(closure, [PROJECT]) if name != PROJECT),
-    ]
-    return {
-        one.primitive.name
-        for found in every
-        for one in found.shipped
-        if one.primitive.kind is Kind.SKILL
-    }
+    behind = (closure[name] for name in reachable(closure, [PROJECT]) if name != PROJECT)
+    return {name for found in (contents, *map(Contents, behind)) for name in found.skill_names()}
 
 
 def _beside(package: Package) -> dict[str, bytes]:
     """The manifest, the README and the licence."""
-    top = (
-        name for name in package.tree.listing(package.folder) if name.lower().startswith(_BESIDE)
-    )
+    names = package.tree.listing(package.folder)
+    top = (n for n in names if n.lower().startswith(_BESIDE) and _is_fit(n))
     found = {name: paths.join(package.folder, name) for name in (*top, *_PLUGIN_FILES)}
     return {name: package.read(path) for name, path in found.items() if package.holds(path)}
+
+
+def _is_fit(name: str) -> bool:
+    return leaks.why_left_out(name) in (None, leaks.CLUTTER)  # the manifest is clutter in a skill
+
+
+def _is_archive(name: str, data: bytes) -> bool:
+    """An earlier one, in a package whose whole folder is a skill."""
+    return name.endswith(".zip") and data.endswith(MARK)
 
 
 def _tokens(place: Place, contents: Contents) -> dict[str, int]:
     texts: dict[str, list[str]] = {"always": [], "scoped": [], "on-demand": [], "invoked": []}
     for primitive in (one.primitive for one in contents.shipped):
-        is_listed = (
-            primitive.kind in (Kind.SKILL, Kind.AGENT, Kind.PROMPT) and not primitive.is_manual
-        )
-        tiers = {Kind.INSTRUCTION: "always", Kind.RULE: "scoped", Kind.SKILL: "on-demand"}
-        texts["invoked" if primitive.is_manual else tiers.get(primitive.kind, "invoked")].append(
-            primitive.body
-        )
-        texts["always"] += [f"{primitive.name}: {primitive.description}"] * is_listed
+        tier = "invoked" if primitive.is_manual else _TIERS.get(primitive.kind, "invoked")
+        texts[tier].append(primitive.body)
+        if primitive.kind in (Kind.SKILL, Kind.AGENT, Kind.PROMPT) and not primitive.is_manual:
+            texts["always"].append(f"{primitive.name}: {primitive.description}")
     return {tier: sum(place.launch.counter.count_all(found)) for tier, found in texts.items()}
 
 

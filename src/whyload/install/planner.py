@@ -1,6 +1,6 @@
 """From what the user asks for to one plan: manifest, files, blocks, settings and lock together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -95,16 +95,12 @@ class Install:
         old = self.record.lock or (self._migration.as_lock() if self._migration else locks.EMPTY)
         # A block vouches for itself, so one that the lock has lost is still ours.
         names = () if self.place.personal else ("AGENTS.md", "GEMINI.md")
-        present = (
-            name for name in names if not self.place.disk.is_link(paths.join(self.place.base, name))
-        )
-        marked = (
-            n
-            for n in present
-            if f"{locks.BLOCK_NAME}:begin v"
-            in (self.place.disk.text(paths.join(self.place.base, n)) or "")
-        )
-        return replace(old, blocks=tuple({*old.blocks, *(Spot(file=name) for name in marked)}))
+        marked = [Spot(file=name) for name in names if self._has_block(name)]
+        return replace(old, blocks=tuple({*old.blocks, *marked}))
+
+    def _has_block(self, name: str) -> bool:
+        disk, path = self.place.disk, paths.join(self.place.base, name)
+        return not disk.is_link(path) and f"{locks.BLOCK_NAME}:begin v" in (disk.text(path) or "")
 
     def _check_frozen_inputs(self) -> None:
         if not self.request.frozen or self._migration:
@@ -119,24 +115,18 @@ class Install:
         held = self._migration.held() if self._migration else locking.held_by(self.old)
         if self.request.update is None:
             return held
-        known = list(held.keys() | self.old.packages.keys())
-        freed = {
-            manifest_edit.identify(self.place, self.record, w, known) for w in self.request.update
-        }
-        freed = freed or set(held)
+        freed = self._named(self.request.update, [*held, *self.old.packages]) or set(held)
         kept = {name: one for name, one in held.items() if name not in freed}
-        # Only --force lets go of what a tag used to name.
-        loose = (
-            {} if self.request.force else {n: replace(h, is_binding=False) for n, h in held.items()}
-        )
-        return loose | kept
+        if self.request.force:  # which alone lets go of what a tag used to name
+            return kept
+        return {name: replace(one, is_binding=False) for name, one in held.items()} | kept
+
+    def _named(self, spellings: Sequence[str], known: Sequence[str]) -> set[str]:
+        return {manifest_edit.identify(self.place, self.record, one, known) for one in spellings}
 
     def _consents(self, name: str, code: list[str], digest: str) -> bool:
-        known = list(self.closure)
         allow = self.request.allow
-        if "all" in allow or name in (
-            manifest_edit.identify(self.place, self.record, w, known) for w in allow
-        ):
+        if "all" in allow or name in self._named(allow, list(self.closure)):
             return True
         if name in self.old.packages and self.old.packages[name].allowed == digest:
             return True
@@ -189,14 +179,18 @@ class Install:
         if old is not None and old.replace("\r\n", "\n") == text:
             return
         if self.request.frozen and not self._keeps_apms_pins():
-            changed = sorted(set(text.split("\n")) ^ set((old or "").splitlines()))
             hint = "run `whyload install` without --frozen, and commit the lock"
-            raise Refusal(
-                f"{locks.FILE_NAME} would change", hint, details=[*filter(None, changed)][:12]
-            )
+            details = _changed_lines(old or "", text)[:12]
+            raise Refusal(f"{locks.FILE_NAME} would change", hint, details=details)
         self.plan.set(self.record.lock_path, text.encode())
 
     def _keeps_apms_pins(self) -> bool:
         held = self._migration.held() if self._migration else None
         pins = {name: p.pin.commit for name, p in self.closure.items() if p.pin.commit}
         return held is not None and pins == {name: one.commit for name, one in held.items()}
+
+
+def _changed_lines(old: str, new: str) -> list[str]:
+    before, after = ({*text.splitlines(), ""} for text in (old, new))
+    gone = [f"- {line}" for line in old.splitlines() if line not in after]
+    return gone[:6] + [f"+ {line}" for line in new.splitlines() if line not in before]

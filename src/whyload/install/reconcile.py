@@ -10,7 +10,7 @@ from whyload.install.verdicts import Verdicts
 from whyload.install.wanted import Wanted
 from whyload.layout.placing import editing, editor_for
 from whyload.packages.lock import BLOCK_NAME, Lock, Spot, hash_of
-from whyload.tree import Link
+from whyload.tree import Executable, Link
 
 
 def hash_of_content(content: Content) -> str | None:
@@ -45,28 +45,35 @@ def _was_empty(plan: Plan, spot: Spot, old: Lock) -> bool:
 
 def _files(plan: Plan, old: Lock, wanted: Wanted, verdicts: Verdicts) -> dict[str, dict[str, str]]:
     recorded = {name: digest for _, name, digest in old.owned_files()}
-    on_disk = {
-        n: hash_of_content(plan.current(paths.join(plan.root, n)))
-        for n in recorded.keys() | wanted.files.keys()
-    }
+    names = sorted(recorded.keys() | wanted.files.keys())
+    on_disk = {name: hash_of_content(plan.current(paths.join(plan.root, name))) for name in names}
     new = {name: hash_of(data) for name, (_, data) in wanted.files.items()}
-    # A package that is there whole, byte for byte, is an install whose lock was lost.
-    partial = {owner for name, (owner, _) in wanted.files.items() if on_disk[name] != new[name]}
-    verdicts.adopted = {owner for owner, _ in wanted.files.values()} - partial - old.files.keys()
+    differing = {name for name in new if on_disk[name] != new[name]}
+    verdicts.adopted = _found_installed(old, wanted, differing)
     owned: dict[str, dict[str, str]] = {}
-    for name in sorted(on_disk):
+    for name in names:
         owner, data = wanted.files.get(name, ("", None))
         now, was, path = on_disk[name], recorded.get(name), paths.join(plan.root, name)
         if now != new.get(name):
-            if now in (None, was) or verdicts.may_replace(
-                path, name, is_ours=was is not None, is_stale=was != new.get(name)
-            ):
+            is_ours, is_stale = was is not None, was != new.get(name)
+            is_unedited = now in (None, was)
+            if is_unedited or verdicts.may_replace(path, name, is_ours=is_ours, is_stale=is_stale):
                 plan.set(path, data)
         elif was is None and owner not in verdicts.adopted:
             continue  # the user's own copy stays theirs
+        elif isinstance(data, Executable) and not plan.tree.is_executable(path):
+            plan.set(path, data)
         if data is not None:
             owned.setdefault(owner, {})[name] = new[name]
     return owned
+
+
+def _found_installed(old: Lock, wanted: Wanted, differing: set[str]) -> set[str]:
+    """A package that is there whole, byte for byte, is an install whose lock was lost."""
+    owners = {owner for owner, _ in wanted.files.values()}
+    if old.blocks and not old.packages:  # a block with no lock speaks for those with no files
+        owners |= {owner for owner, _ in wanted.settings.values()}
+    return owners - {wanted.files[name][0] for name in differing} - old.files.keys()
 
 
 def _block(plan: Plan, spot: Spot, texts: list[str] | None, old: Lock, verdicts: Verdicts) -> None:
@@ -83,16 +90,13 @@ def _block(plan: Plan, spot: Spot, texts: list[str] | None, old: Lock, verdicts:
             what = f"the managed block in {spot.file}"
             if not verdicts.may_replace(path, what, is_ours=True, is_stale=is_stale):
                 return
-        changed = (
-            blocks.with_block(host, BLOCK_NAME, content)
-            if texts
-            else blocks.without_block(host, BLOCK_NAME)
-        )
+        if texts:
+            changed = blocks.with_block(host, BLOCK_NAME, content)
+        else:
+            changed = blocks.without_block(host, BLOCK_NAME)
         if not spot.keys:
             file.text = changed
+        elif changed and changed != host:
+            file.text = editor.put(file.text, spot.keys, changed)
         elif changed != host:
-            file.text = (
-                editor.put(file.text, spot.keys, changed)
-                if changed
-                else editor.remove(file.text, spot.keys)
-            )
+            file.text = editor.remove(file.text, spot.keys)

@@ -14,19 +14,18 @@ from whyload.packages.lock import Lock
 from whyload.session import Harness
 from whyload.wording import series
 
+_LESSENED = (Code.CUT, Code.LISTING_CUT, Code.SHADOWED)
+
 
 def check_names(bare: Workspace, chosen: Sequence[Chosen], wanted: Wanted) -> None:
     """The user's own skill or agent, in another vendor's folder, would contend with ours."""
     root = bare.env.root
-    own: dict[tuple[Kind, str], str] = {
-        (candidate.kind, name_in(candidate.path).casefold()): paths.relative(candidate.path, root)
-        for candidate in bare.survey.candidates
-        if candidate.kind in (Kind.SKILL, Kind.AGENT)
-        and candidate.owner == root
-        and not candidate.aside
-        if paths.relative(bare.tree.resolve(candidate.path) or candidate.path, root)
-        not in wanted.files
-    }
+    own: dict[tuple[Kind, str], str] = {}
+    for found in bare.survey.candidates:
+        if found.kind not in (Kind.SKILL, Kind.AGENT) or found.owner != root or found.aside:
+            continue
+        if paths.relative(bare.tree.resolve(found.path) or found.path, root) not in wanted.files:
+            own[found.kind, name_in(found.path).casefold()] = paths.relative(found.path, root)
     for one in chosen:
         primitive = one.shipped.primitive
         if rival := own.get((primitive.kind, primitive.name.casefold())):
@@ -53,13 +52,8 @@ def displaced(before: list[Trace], after: list[Trace], old: Lock, base: str) -> 
         } - ours
         lost: dict[str, list[str]] = {}
         for decision in later.decisions:
-            if decision.path in whole and decision.code in (
-                Code.CUT,
-                Code.LISTING_CUT,
-                Code.SHADOWED,
-            ):
-                lost.setdefault(decision.reason, []).append(
-                    later.environment.display(decision.path)
-                )
+            if decision.path in whole and decision.code in _LESSENED:
+                shown = later.environment.display(decision.path)
+                lost.setdefault(decision.reason, []).append(shown)
         for reason, files in lost.items():
             yield f"{later.harness} now gets less of your {series(files, most=3)}: {reason}"

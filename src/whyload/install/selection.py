@@ -56,32 +56,40 @@ class Selection:
         return next((entry.alias for entry in self._entries[name] if entry.alias), None)
 
     def _of_package(self, name: str) -> list[Chosen]:
-        contents, entries = self.contents[name], self._entries[name]
-        skills = self._wanted_skills(name)
-        for (kind, inner), error in contents.broken.items():
-            is_wanted = kind is not Kind.SKILL or skills is None or inner in skills
-            if is_wanted and self._overridden(name, Primitive(kind=kind, name=inner)):
-                way_out = "" if name == PROJECT else f", or exclude {inner} with an [[override]]"
-                raise WhyloadError(str(error), (error.hint or "repair it") + way_out)
+        skills, served = self._wanted_skills(name), self._targets(name)
+
+        def kept(primitive: Primitive) -> Primitive | None:
+            is_unasked = skills is not None and primitive.name not in skills
+            if primitive.kind is Kind.SKILL and is_unasked:
+                return None
+            return self._overridden(name, primitive)
+
+        self._check_sound(name, kept)
         shipped = [
             replace(one, primitive=primitive)
-            for one in contents.shipped
-            if one.primitive.kind is not Kind.SKILL
-            or skills is None
-            or one.primitive.name in skills
-            if (primitive := self._overridden(name, one.primitive))
+            for one in self.contents[name].shipped
+            if (primitive := kept(one.primitive))
         ]
-        if not (
-            contents.shipped or contents.broken or contents.package.dependencies or name == PROJECT
-        ):
+        return [Chosen(name, one, served) for one in self._consented(name, shipped)]
+
+    def _check_sound(self, name: str, kept: Callable[[Primitive], Primitive | None]) -> None:
+        contents = self.contents[name]
+        for (kind, inner), error in contents.broken.items():
+            if kept(Primitive(kind=kind, name=inner)):
+                way_out = "" if name == PROJECT else f", or exclude {inner} with an [[override]]"
+                raise WhyloadError(str(error), (error.hint or "repair it") + way_out)
+        is_empty = not (contents.shipped or contents.broken or contents.package.dependencies)
+        if is_empty and name != PROJECT:
             hint = "a package has .apm/, a SKILL.md, skills/ or a plugin.json; check the path"
-            raise WhyloadError(f"{name} holds nothing to install", hint)
-        is_narrowed = entries and all(entry.targets for entry in entries)
-        narrowed = targets.expanded([t for entry in entries for t in entry.targets or ()])
-        return [
-            Chosen(name, one, tuple(narrowed) if is_narrowed else None)
-            for one in self._consented(name, shipped)
-        ]
+            left_out = [f"left out: {file} ({why})" for file, why in contents.left_out.items()]
+            raise WhyloadError(f"{name} holds nothing to install", hint, details=left_out[:12])
+
+    def _targets(self, name: str) -> tuple[str, ...] | None:
+        """None for all, which one entry that does not narrow them is enough to ask for."""
+        lists = [entry.targets or ("all",) for entry in self._entries[name]]
+        names = [target.lower() for listed in lists for target in listed]
+        ids = targets.expanded(names)
+        return tuple(ids) if names and "all" not in names else None
 
     def _wanted_skills(self, name: str) -> set[str] | None:
         entries, contents = self._entries[name], self.contents[name]
@@ -92,7 +100,7 @@ class Selection:
             for entry in entries
             for skill in entry.skills or ()
         }
-        known = [one.primitive.name for one in contents.shipped if one.primitive.kind is Kind.SKILL]
+        known = contents.skill_names()
         for missing in sorted(wanted - {*known, *(inner for _, inner in contents.broken)}):
             guesses = nearest(missing, known, most=3) or known
             raise WhyloadError(
@@ -101,13 +109,9 @@ class Selection:
         return wanted
 
     def _overridden(self, owner: str, primitive: Primitive) -> Primitive | None:
-        kind = Kind.INSTRUCTION if primitive.kind is Kind.RULE else primitive.kind
-        name = primitive.name
+        kind, name = _family(primitive), primitive.name
         for override in self._overrides:
-            is_owner = (
-                override.package.removeprefix("./").casefold()
-                == owner.removeprefix("./").casefold()
-            )
+            is_owner = _folded(override.package) == _folded(owner)
             if not is_owner or override.name != name or override.kind not in (None, kind.value):
                 continue
             self._used.add(override)
@@ -137,41 +141,45 @@ class Selection:
         return [disarmed for one in shipped if (disarmed := _disarmed(one))]
 
     def _without_clashes(self, chosen: list[Chosen]) -> list[Chosen]:
-        skills = {
-            one.shipped.primitive.name for one in chosen if one.shipped.primitive.kind is Kind.SKILL
-        }
+        primitives = (one.shipped.primitive for one in chosen)
+        skills = {primitive.name for primitive in primitives if primitive.kind is Kind.SKILL}
         first_of: dict[object, Chosen] = {}
-        for one in chosen:
+        for one in (self._beside_skills(one, skills) for one in chosen):
             primitive = one.shipped.primitive
-            if primitive.kind is Kind.PROMPT and primitive.name in skills:
-                # Most harnesses call skills and prompts from one list.
-                self.notes.append(
-                    f"the prompt {primitive.name} takes the suffix -prompt, beside the skill"
-                )
-                primitive = _renamed(primitive, f"{primitive.name}-prompt")
-                one = replace(one, shipped=replace(one.shipped, primitive=primitive))
-            kind = Kind.INSTRUCTION if primitive.kind is Kind.RULE else primitive.kind
-            key = (
-                hash_of_value(dict(primitive.fields))
-                if kind is Kind.HOOK
-                else primitive.name.casefold()
-            )
-            first = first_of.setdefault((kind, key), one)
-            if kind is not Kind.HOOK and first.shipped.primitive != primitive:
-                raise collision(
-                    one if one.owner != PROJECT else first,
-                    _origin(first if one.owner != PROJECT else one),
-                )
+            first = first_of.setdefault(_identity(primitive), one)
+            if primitive.kind is not Kind.HOOK and first.shipped.primitive != primitive:
+                renamed, rival = (first, one) if one.owner == PROJECT else (one, first)
+                raise collision(renamed, _origin(rival))
         return list(first_of.values())
+
+    def _beside_skills(self, one: Chosen, skills: set[str]) -> Chosen:
+        """Most harnesses call skills and prompts from one list."""
+        prompt = one.shipped.primitive
+        if prompt.kind is not Kind.PROMPT or prompt.name not in skills:
+            return one
+        self.notes.append(f"the prompt {prompt.name} takes the suffix -prompt, beside the skill")
+        renamed = _renamed(prompt, f"{prompt.name}-prompt")
+        return replace(one, shipped=replace(one.shipped, primitive=renamed))
 
     def skills_behind(self, name: str) -> set[str]:
         """The skills of a package, and of all that its declared edges lead to."""
-        return {
-            one.primitive.name
-            for inner in reachable(self._closure, [name])
-            for one in self.contents[inner].shipped
-            if one.primitive.kind is Kind.SKILL
-        }
+        behind = (self.contents[inner] for inner in reachable(self._closure, [name]))
+        return {skill for contents in behind for skill in contents.skill_names()}
+
+
+def _family(primitive: Primitive) -> Kind:
+    """Scoped or not, instructions share one set of names."""
+    return Kind.INSTRUCTION if primitive.kind is Kind.RULE else primitive.kind
+
+
+def _identity(primitive: Primitive) -> tuple[Kind, str]:
+    if primitive.kind is Kind.HOOK:
+        return Kind.HOOK, hash_of_value(dict(primitive.fields))
+    return _family(primitive), primitive.name.casefold()
+
+
+def _folded(package: str) -> str:
+    return package.removeprefix("./").casefold()
 
 
 def reachable(closure: dict[str, Package], names: Sequence[str]) -> Iterator[str]:
@@ -185,7 +193,7 @@ def reachable(closure: dict[str, Package], names: Sequence[str]) -> Iterator[str
 
 def collision(one: Chosen, rival: str) -> Refusal:
     primitive = one.shipped.primitive
-    kind = Kind.INSTRUCTION if primitive.kind is Kind.RULE else primitive.kind
+    kind = _family(primitive)
     prefix = portable_name(one.owner.rpartition("/")[2]) if one.owner != PROJECT else "our"
     lines = [
         "[[override]]",
@@ -221,16 +229,16 @@ def _code_in(primitive: Primitive) -> str:
     if primitive.kind is Kind.MCP:
         start = fields.get("url") or " ".join([fields["command"], *fields["args"]])
         return f"the MCP server {primitive.name}, {start}"
-    return (
-        f"the hooks of the skill {primitive.name}"
-        if primitive.kind is Kind.SKILL and "hooks" in fields
-        else ""
-    )
+    if primitive.kind is Kind.SKILL and "hooks" in fields:
+        return f"the hooks of the skill {primitive.name}"
+    return ""
 
 
 def _disarmed(one: Shipped) -> Shipped | None:
     primitive = one.primitive
-    if primitive.kind is not Kind.SKILL or not _code_in(primitive):
-        return None if _code_in(primitive) else one
+    if not _code_in(primitive):
+        return one
+    if primitive.kind is not Kind.SKILL:
+        return None
     fields = {key: value for key, value in primitive.fields.items() if key != "hooks"}
     return replace(one, primitive=_with_new_header(replace(primitive, fields=fields)))

@@ -4,11 +4,13 @@ from typing import Any
 
 from whyload import paths
 from whyload.changes import Plan
-from whyload.formats.settings import dig
+from whyload.formats.settings import dig, table_at
 from whyload.install.verdicts import Verdicts
 from whyload.layout.placing import as_list, editing, editor_for, with_setting
 from whyload.packages.lock import Lock, OwnedSetting, Spot, hash_of_value
 from whyload.session.forms import Setting
+
+_LIKENESS = 0.6
 
 
 class SettingsEditor:
@@ -43,15 +45,33 @@ class SettingsEditor:
                     self.owned.append(row)
                 return
             self.owned.append(row)
-            is_free = row.item or present is None or (was and was.hash == hash_of_value(present))
-            if is_free or self._may_replace(
-                row, is_ours=bool(was), is_stale=not was or was.hash != row.hash
-            ):
-                above = (row.keys[:depth] for depth in range(not existed, len(row.keys) + 1))
-                self.kept |= {
-                    Spot(file=row.file, keys=k) for k in above if dig(table, *k) in ({}, [])
-                }
-                file.text = with_setting(file.text, setting)
+            if row.item:
+                edited = self._edited_item(setting.value, as_list(present)) if was else None
+                if edited is not None:
+                    if not self._may_replace(row, is_ours=True, is_stale=False):
+                        return
+                    file.text = editor_for(row.file).remove(file.text, row.keys, edited)
+            elif not self._may_overwrite(row, was, present):
+                return
+            above = (row.keys[:depth] for depth in range(not existed, len(row.keys) + 1))
+            self.kept |= {Spot(file=row.file, keys=k) for k in above if dig(table, *k) in ({}, [])}
+            file.text = with_setting(file.text, setting)
+
+    def _edited_item(self, ours: Any, items: list[object]) -> int | None:
+        """Where our hook stands once edited. Items have no names, so it is found by likeness."""
+        from difflib import SequenceMatcher
+
+        recorded, command = {row.hash for row in self._old.settings}, _commands(ours)
+        for index, item in enumerate(items if command else ()):
+            likeness = SequenceMatcher(None, command, _commands(item), autojunk=False).ratio()
+            if hash_of_value(item) not in recorded and likeness >= _LIKENESS:
+                return index
+        return None
+
+    def _may_overwrite(self, row: OwnedSetting, was: OwnedSetting | None, present: object) -> bool:
+        if present is None or (was and was.hash == hash_of_value(present)):
+            return True
+        return self._may_replace(row, is_ours=bool(was), is_stale=not was or was.hash != row.hash)
 
     def _may_replace(self, row: OwnedSetting, *, is_ours: bool, is_stale: bool) -> bool:
         what = f"{'.'.join(row.keys)} in {row.file}"
@@ -66,11 +86,7 @@ class SettingsEditor:
                 if row.hash not in hashes:
                     return  # gone, or edited and so the user's now
                 file.text = editor.remove(file.text, row.keys, hashes.index(row.hash))
-            elif hash_of_value(present) == row.hash or (
-                present is not None
-                and not row.item
-                and self._may_replace(row, is_ours=True, is_stale=True)
-            ):
+            elif self._may_delete(row, present):
                 file.text = editor.remove(file.text, row.keys)
             else:
                 return
@@ -78,16 +94,27 @@ class SettingsEditor:
             if not is_kept and file.text.strip() in ("", "{}"):
                 file.text = ""
 
+    def _may_delete(self, row: OwnedSetting, present: object) -> bool:
+        if hash_of_value(present) == row.hash:
+            return True
+        is_edited = present is not None and not row.item
+        return is_edited and self._may_replace(row, is_ours=True, is_stale=True)
+
     def _pruned(self, text: str, row: OwnedSetting, editor: Any) -> str:
         """Without the tables and lists that our going has emptied, unless we found them empty."""
         for depth in range(len(row.keys), 0, -1):
             keys = row.keys[:depth]
-            if (
-                dig(editor.load(text), *keys) in ({}, [])
-                and Spot(file=row.file, keys=keys) not in self._old.kept
-            ):
+            is_kept = Spot(file=row.file, keys=keys) in self._old.kept
+            if not is_kept and dig(editor.load(text), *keys) in ({}, []):
                 text = editor.remove(text, keys)
         return text
+
+
+def _commands(item: object) -> str:
+    """What a hook runs, in any harness's shape."""
+    hook = table_at(item)
+    inner = map(_commands, as_list(hook.get("hooks")))
+    return str(hook.get("command") or hook.get("bash") or " ".join(inner))
 
 
 def _row(owner: str, setting: Setting) -> OwnedSetting:

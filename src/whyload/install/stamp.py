@@ -9,6 +9,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 _SKIPPED = {".git", "node_modules", "__pycache__", ".venv"}
 _MOST_FILES = 50_000
@@ -39,9 +40,7 @@ class Stamp:
 
 def _fingerprint(files: list[str], folders: list[str], report: str) -> str:
     total = hashlib.sha256(report.encode(errors="replace"))
-    for count, path in enumerate(
-        [*files, *(path for folder in folders for path in _below(folder))]
-    ):
+    for count, path in enumerate(chain(files, *map(_below, folders))):
         if count > _MOST_FILES:
             raise ValueError("too many files to watch")
         total.update(os.fsencode(path) + b"\0" + _state(path))
@@ -54,7 +53,8 @@ def _state(path: str) -> bytes:
     if not os.path.isfile(path):
         return link + (repr(sorted(os.listdir(path))).encode() if os.path.isdir(path) else b"-")
     with open(path, "rb", buffering=0) as stream:
-        return link + hashlib.sha256(stream.readall()).digest()
+        is_executable = bool(os.fstat(stream.fileno()).st_mode & 0o100)
+        return link + bytes([is_executable]) + hashlib.sha256(stream.readall()).digest()
 
 
 def _below(folder: str) -> Iterator[str]:

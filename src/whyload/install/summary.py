@@ -41,6 +41,7 @@ def summarize(install: Install) -> Summary:
     warnings = [
         *install.notes,
         *install.selection.notes,
+        *_of_targets(install),
         *_of_packages(install),
         *review.displaced(old, new, install.old, place.base),
     ]
@@ -74,17 +75,24 @@ def _row(install: Install, name: str) -> PackageRow:
 
 def _newest(install: Install, name: str) -> str | None:
     pin = install.closure[name].pin
+    if not (pin.source.url and pin.tag):
+        return None
     with suppress(WhyloadError):
-        tags = install.store.refs(pin.source.url).tags if pin.source.url and pin.tag else {}
-        stable = (
-            t
-            for t in versions.newest_first(tags, pin.source.name)
-            if versions.satisfies(t, pin.source.name, "*")
-        )
-        return next(
-            (tag if tags[tag] != pin.commit and tag != pin.tag else None for tag in stable), None
-        )
+        tags, package = install.store.refs(pin.source.url).tags, pin.source.name
+        for tag in versions.newest_first(tags, package):
+            if versions.satisfies(tag, package, "*"):  # no prerelease
+                return None if tag == pin.tag or tags[tag] == pin.commit else tag
     return None
+
+
+def _of_targets(install: Install) -> Iterator[str]:
+    served = [target.id for target in install.targets]
+    if dropped := [name for name in install.old.targets if name not in served]:
+        yield f"the targets no longer include {series(dropped)}, so what was installed there goes"
+    narrowed = {one.owner: one.targets for one in install.selection.chosen}
+    for owner, names in narrowed.items():
+        if names is not None and not set(names) & set(served):
+            yield f"nothing of {owner} is installed: its targets are none of {series(served)}"
 
 
 def _of_packages(install: Install) -> Iterator[str]:

@@ -25,10 +25,8 @@ def watched(install: Install) -> tuple[set[str], set[str]]:
         for name in (config.FILE_NAME, "apm.yml")
     }
     local = (p for name, p in install.closure.items() if not p.pin.commit and name != PROJECT)
-    return files, {
-        paths.child(place.folder, ".apm"),
-        *(package.folder for package in local),
-    } | _own_sources(install)
+    sources = {paths.child(place.folder, ".apm"), *(package.folder for package in local)}
+    return files, sources | _own_sources(install)
 
 
 def _own_sources(install: Install) -> set[str]:

@@ -28,6 +28,7 @@ class Delivery(Struct, frozen=True):
     copies: int
     is_as_meant: bool
     losses: tuple[str, ...]
+    has_form: bool = True  # False where the harness has no such thing at all
 
 
 class Placement(Struct, frozen=True):
@@ -70,13 +71,13 @@ class Layout:
         forms = tuple(self.forms(harness, primitive)[index] for harness, index in choice.origins)
         deliveries = {}
         for target, outcome in choice.outcomes.items():
-            read = (
-                form
-                for form, readers in zip(forms, choice.readers, strict=True)
-                if target in readers
+            losses = list(primitive.losses) if outcome.copies else []
+            for form, readers in zip(forms, choice.readers, strict=True):
+                losses += form.losses if target in readers else ()
+            has_form = bool(outcome.copies or self.forms(target, primitive))
+            deliveries[target] = Delivery(
+                outcome.copies, outcome.is_as_meant, tuple(dict.fromkeys(losses)), has_form
             )
-            losses = tuple(dict.fromkeys(loss for form in read for loss in form.losses))
-            deliveries[target] = Delivery(outcome.copies, outcome.is_as_meant, losses)
         return Placement(primitive, forms, deliveries)
 
     def forms(self, harness_id: str, primitive: Primitive) -> list[Form]:

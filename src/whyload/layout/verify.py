@@ -73,8 +73,13 @@ class Verifier:
         return self._by_path[trace.harness]
 
     def _of_delivery(self, primitive: Primitive, delivery: Delivery) -> Iterator[tuple[str, int]]:
-        if not delivery.copies:
-            yield "there is no way to give it this here", 0
+        if not delivery.has_form:
+            yield "left out, since it has nothing of the kind", 0
+        elif not delivery.copies:
+            yield (
+                "left out, since each way to write it would not load, or double or hide another",
+                0,
+            )
         elif not delivery.is_as_meant and primitive.globs:
             tokens = self._workspace.counter.count(primitive.standing_text)
             yield "it has no such scope, so every request carries the text", tokens

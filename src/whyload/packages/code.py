@@ -9,6 +9,7 @@ from whyload.formats.hook_tables import handlers
 from whyload.formats.settings import Table, strings, table_at
 from whyload.model import Kind
 from whyload.session.forms import PROJECT_ROOT, Primitive
+from whyload.wording import series
 
 # Takes a path in the package, and gives its path in the project once installed, if it is a file.
 Locate = Callable[[str], str | None]
@@ -17,12 +18,19 @@ _PLUGIN_ROOT = re.compile(r"\$\{?(?:CLAUDE_|CURSOR_)?PLUGIN_ROOT\b\}?")
 _RELATIVE_WORD = re.compile(
     r"""(?<![^\s"'=])(["']?)((?:\.\.?/)?[\w.-]+(?:/[\w.-]+)*)\1(?![^\s;&|)])"""
 )
+# A bare name such as package.json is the project's, even if the package has one too.
+_SCRIPT = re.compile(r".*/.*|.*\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|ps1)")
 _EVENTS = {
     "UserPromptSubmitted": "UserPromptSubmit",
     "BeforeSubmitPrompt": "UserPromptSubmit",
     "AgentStop": "Stop",
 }
 _TRANSPORTS = {"streamable-http": "http", "remote": "http"}
+# Keys that change what the code does, and that no translation carries.
+_UNCARRIED = {
+    Kind.HOOK: ("cwd", "env", "args", "if", "async", "once"),
+    Kind.MCP: ("cwd", "envFile", "tools", "oauth", "headersHelper", "timeout"),
+}
 
 
 def uses_plugin_root(table: Any) -> bool:
@@ -46,14 +54,20 @@ def read_hooks(table: Table, name: str, root: str, locate: Locate) -> Iterator[P
         timeout = handler.fields.get("timeout", handler.fields.get("timeoutSec"))
         if isinstance(timeout, int | float) and 0 < timeout < 10**7:
             fields["timeout"] = timeout
-        yield Primitive(kind=Kind.HOOK, name=name, fields=fields)
+        losses = _losses(Kind.HOOK, handler.fields)
+        yield Primitive(kind=Kind.HOOK, name=name, fields=fields, losses=losses)
+
+
+def _losses(kind: Kind, written: Mapping[str, Any]) -> tuple[str, ...]:
+    lost = [key for key in _UNCARRIED[kind] if written.get(key) not in (None, False, ".", ["*"])]
+    return (f"its definition loses {series(lost)}",) if lost else ()
 
 
 def _rooted(command: str, root: str, locate: Locate) -> str:
     """A command that finds the package's scripts from any launch folder."""
 
     def located(word: re.Match[str]) -> str:
-        path = locate(word[2]) if "/" in word[2] or "." in word[2] else None
+        path = locate(word[2]) if _SCRIPT.fullmatch(word[2]) else None
         return f'"{PROJECT_ROOT}/{path}"' if path else word[0]
 
     command = re.sub(r"\$\{?CLAUDE_PROJECT_DIR\b\}?", PROJECT_ROOT, command)
@@ -78,16 +92,14 @@ def read_server(entry: Mapping[str, Any], root: str) -> Primitive:
         raise WhyloadError("an MCP server needs a name, and a command or a url", "add them")
     fields: Table
     if entry.get("command"):
-        arguments = (
-            entry.get("args") if isinstance(entry.get("args"), list) else strings(entry.get("args"))
-        )
-        fields = {"command": text(entry["command"]), "args": [*map(text, arguments or ())]}
+        written = entry.get("args")
+        arguments = written if isinstance(written, list) else strings(written)
+        fields = {"command": text(entry["command"]), "args": [*map(text, arguments)]}
     else:
         transport = str(entry.get("transport") or entry.get("type") or "http")
         fields = {"transport": _TRANSPORTS.get(transport, transport), "url": text(entry["url"])}
     key = "env" if "command" in fields else "headers"
     if values := table_at(entry, key):
         fields[key] = {inner: text(value) for inner, value in values.items()}
-    return Primitive(
-        kind=Kind.MCP, name=re.sub(r"[^\w-]+", "-", name, flags=re.ASCII), fields=fields
-    )
+    name = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII)
+    return Primitive(kind=Kind.MCP, name=name, fields=fields, losses=_losses(Kind.MCP, entry))

@@ -6,7 +6,9 @@ _SECRET = re.compile(
     r"\.env(?!.*\.(example|sample|template|dist)$)([._-].*)?|.*\.env|\.envrc|\.netrc|\.npmrc|\.pypirc"
     r"|id_(rsa|ed25519|ecdsa)|.*\.(pem|p12|pfx)"
 )
-_SCRATCH = re.compile(r"\.?scratch.*|.*\.(scratch|local|draft)\.\w+|.*\.(bak|orig|swp|tmp|log)|.*~")
+_SCRATCH = re.compile(
+    r"\.?scratch([-_]?(pad|notes|\d+))?(\.\w+)?|.*\.(scratch|local|draft)\.\w+|.*\.(bak|orig|swp|tmp|log)|.*~"
+)
 _NOTES = ("notes.md", "todo.md")  # only at the top: deeper down they are references
 _CLUTTER = {".git", ".ds_store", "thumbs.db", "__pycache__", "node_modules", ".venv", "apm_modules"}
 _PACKAGING = {"apm.yml", "apm.lock.yaml", "whyload.lock", "whyload.toml", ".apm-pin"}
@@ -19,7 +21,23 @@ _FOLDERS = {
 # Each of these would load by itself once it stood in the consumer's project.
 _CONTEXT = {"agents.md", "claude.md", "claude.local.md", "gemini.md", "skill.md"}
 
-SECRET, CLUTTER = "secrets", "clutter"
+SECRET, CLUTTER, CONTEXT = "secrets", "clutter", "context files of its own"
+
+
+def is_secret(file: str) -> bool:
+    return bool(_SECRET.fullmatch(file.lower()))
+
+
+def is_clutter(name: str) -> bool:
+    return name.lower() in _CLUTTER
+
+
+def of_definition(name: str, *, is_skill: bool) -> str | None:
+    """A primitive may be called anything, and lie in a dot folder, but not among the tests."""
+    *folders, file = name.split("/")
+    above = [folder for folder in (folders[:-1] if is_skill else folders) if folder[:1] != "."]
+    why = why_left_out("/".join([*above, file.lstrip(".")]))
+    return None if why == CONTEXT else why
 
 
 def why_left_out(name: str) -> str | None:
@@ -27,7 +45,7 @@ def why_left_out(name: str) -> str | None:
     *folders, file = name.lower().split("/")
     if _CLUTTER.intersection([*folders, file]) or (not folders and file in _PACKAGING):
         return CLUTTER
-    if _SECRET.fullmatch(file):
+    if is_secret(file):
         return SECRET
     for what, names in _FOLDERS.items():
         if any(folder in names for folder in folders):
@@ -36,7 +54,7 @@ def why_left_out(name: str) -> str | None:
         return "scratch notes"
     if folders and folders[0].startswith("."):
         return "the repository's own settings"
-    return "context files of its own" if file in _CONTEXT else None
+    return CONTEXT if file in _CONTEXT else None
 
 
 def is_portable(name: str) -> bool:

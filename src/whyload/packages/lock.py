@@ -74,9 +74,8 @@ EMPTY = Lock(version=FORMAT_VERSION)
 
 def hash_of(data: bytes) -> str:
     """Git may check text out with CRLF, and that is no edit."""
-    return hashlib.sha256(data if b"\0" in data else data.replace(b"\r\n", b"\n")).hexdigest()[
-        :HASH_LENGTH
-    ]
+    plain = data if b"\0" in data else data.replace(b"\r\n", b"\n")
+    return hashlib.sha256(plain).hexdigest()[:HASH_LENGTH]
 
 
 def hash_of_value(value: Any) -> str:
@@ -89,7 +88,9 @@ def parse_lock(text: str) -> Lock:
         raise WhyloadError(f"{FILE_NAME} has merge conflict markers", hint)
     try:
         table = parse_toml(text)
-        if table.get("version") != FORMAT_VERSION:
+        if "version" not in table:
+            raise WhyloadError(f"{FILE_NAME} is empty or has lost its start", hint)
+        if table["version"] != FORMAT_VERSION:
             message = f"{FILE_NAME} has the unknown format version {table.get('version')!r}"
             raise WhyloadError(message, f"this whyload reads version {FORMAT_VERSION}; upgrade it")
         return msgspec.convert(table, Lock)

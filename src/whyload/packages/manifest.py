@@ -8,12 +8,15 @@ from msgspec import Struct
 
 from whyload.errors import ParseError, WhyloadError
 from whyload.formats import yaml_nodes
-from whyload.formats.settings import strings
+from whyload.formats.settings import strings, table_at
 from whyload.packages.sources import GIT_SPELLING, checked_ref, is_local
 from whyload.wording import nearest
 
 FILE_NAME = "apm.yml"
 SECTIONS = ("dependencies", "devDependencies")
+_LISTS = ("apm", "mcp", "lsp")
+_TOP_KEYS = {*SECTIONS, "targets", "target", "includes"}
+_METADATA = {"name", "version", "description", "author", "license"}  # no need to look for typos
 _KEYS = ("git", "ref", "path", "alias", "skills", "targets", "type", "allow_insecure")
 
 
@@ -67,7 +70,8 @@ def parse_manifest(text: str, label: str = FILE_NAME, *, with_dev: bool = True) 
         fields = yaml_nodes.plain(root) or {}
         if not isinstance(fields, dict):
             raise ParseError("it is not a mapping of keys to values", 1)
-    entries, servers, unsupported = [], [], []
+        _check_repeats(root)
+    entries, servers, unsupported = [], [], [*_misspelt(fields, label)]
     for section in SECTIONS[: 1 + with_dev]:
         for index, line, value in _items(root, label, section, "apm"):
             with blaming(label, line):
@@ -92,6 +96,23 @@ def parse_manifest(text: str, label: str = FILE_NAME, *, with_dev: bool = True) 
         servers=tuple(servers),
         unsupported=tuple(unsupported),
     )
+
+
+def _check_repeats(root: Any) -> None:
+    """YAML readers keep the last of two keys, and the packages under the first would be removed."""
+    for keys in ((), *((section,) for section in SECTIONS)):
+        if key := yaml_nodes.repeated_key(yaml_nodes.under(root, *keys), (*SECTIONS, *_LISTS)):
+            raise ParseError(f"{key.value} appears twice", yaml_nodes.line(key), "merge the two")
+
+
+def _misspelt(fields: dict[str, Any], label: str) -> Iterator[str]:
+    for key in sorted(fields.keys() - _TOP_KEYS - _METADATA):
+        for guess in nearest(key, _TOP_KEYS, cutoff=0.85):
+            yield f"{label}: {key} is passed over; did you mean {guess}?"
+    for section in SECTIONS:
+        for key in table_at(fields, section):
+            if key not in _LISTS:
+                yield f"{label}: {section}.{key} is passed over; packages go under {section}.apm"
 
 
 def _items(root: Any, label: str, section: str, key: str) -> Iterator[tuple[int, int, Any]]:

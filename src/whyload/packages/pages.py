@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from typing import Any
 
 from whyload.errors import ParseError, WhyloadError
@@ -14,6 +15,7 @@ from whyload.session.forms import Ability, Primitive
 from whyload.wording import clip
 
 LONGEST_DESCRIPTION = 1024  # agentskills.io/specification
+LINK = re.compile(r"(?<=\]\()(?![/~#]|\w+:)([^)\s#<>]{1,400})")  # a relative one's path
 
 # The names that package authors use, which are Claude Code's and Copilot's.
 _TOOLS = {
@@ -35,44 +37,57 @@ def portable_name(name: str) -> str:
 
 def parted(text: str) -> tuple[dict[str, Any], str, bool]:
     """Fields and body, and whether the strictest harness would have read the same."""
-    tidy = re.sub(r"\A\s*\n(?=---)", "", text.removeprefix(frontmatter.BOM)).replace("\r\n", "\n")
-    page = frontmatter.split(tidy)
+    lines = re.sub(r"\r\n?", "\n", text.removeprefix(frontmatter.BOM))
+    page = frontmatter.split(re.sub(r"\A\s*\n(?=---)", "", lines))
     try:
-        return page.parse().fields, page.body, text.startswith("---")
+        return page.parse().fields, page.body, bool(re.match(r"---[ \t]*\r?\n", text))
     except ParseError:
-        return (
-            frontmatter.parse_header(frontmatter.requoted(page.header or "")).fields,
-            page.body,
-            False,
-        )
+        mended = frontmatter.parse_header(frontmatter.requoted(page.header or ""))
+        return mended.fields, page.body, False
 
 
 def read_page(kind: Kind, name: str, text: str, *, is_command: bool = False) -> Primitive:
-    fields, body, _ = parted(text)
-    fields = {key: value for key, value in fields.items() if value is not None and key != "name"}
+    header, body, _ = parted(text)
+    fields = {key: value for key, value in header.items() if value is not None and key != "name"}
     description = " ".join(str(fields.pop("description", "")).split())
     is_hidden = str(fields.pop("disable-model-invocation", "")).lower() in ("true", "yes")
     extra: dict[str, Any] = {}
     if kind is Kind.RULE:
         extra["globs"] = _globs(fields.pop("applyTo", None) or fields.pop("paths", None))
         kind = Kind.RULE if extra["globs"] else Kind.INSTRUCTION
-    elif kind is Kind.AGENT:
+    else:
+        description = description or _first_line(body) or name
+    if kind is Kind.AGENT:
         extra["abilities"], extra["other_tools"] = _abilities(fields.pop("tools", None))
     elif kind is Kind.PROMPT:
         fields.pop("input", None)  # the body's ${input:…} marks say the same
         extra["is_manual"] = is_hidden or not is_command
-    else:
+    elif kind is Kind.SKILL:
         extra["is_manual"] = is_hidden
-    if kind in (Kind.SKILL, Kind.AGENT, Kind.PROMPT):
-        description = description or _first_line(body) or name
-    if kind is Kind.SKILL and len(description) > LONGEST_DESCRIPTION:
-        description, _, rest = description[:LONGEST_DESCRIPTION].rpartition(" ")[0], "", description
-        fields["when_to_use"] = (
-            f"{rest[len(description) :]} {fields.get('when_to_use', '')}".strip()
-        )
+        description = _fitted(description, fields)
     return Primitive(
         kind=kind, name=name, body=body, description=description, fields=fields, **extra
     )
+
+
+def _fitted(description: str, fields: dict[str, Any]) -> str:
+    """As much of a description as the specification allows. The rest goes into `fields`."""
+    if len(description) <= LONGEST_DESCRIPTION:
+        return description
+    head = description[:LONGEST_DESCRIPTION]
+    head = head.rpartition(" ")[0] or head
+    fields["when_to_use"] = f"{description[len(head) :]} {fields.get('when_to_use', '')}".strip()
+    return head
+
+
+def with_links(body: str, relinked: Callable[[str], str]) -> str:
+    """`body` with the path of each relative link outside fenced code passed through `relinked`."""
+    if "](" not in body:
+        return body
+    lines = body.split("\n")
+    for number, line in prose_lines(body):
+        lines[number - 1] = LINK.sub(lambda link: relinked(link[0]), line)
+    return "\n".join(lines)
 
 
 def is_pristine(skill: Primitive, text: str) -> bool:
@@ -101,13 +116,17 @@ def _abilities(value: object) -> tuple[frozenset[Ability] | None, tuple[str, ...
     names = [name.strip() for text in strings(value) for name in split_commas(text, "()")]
     if not isinstance(value, str | list) or "*" in names:
         return None, ()
-    known = {
-        name: {a for a, words in _TOOLS.items() if name.lower().rpartition("/")[2] in words.split()}
-        for name in names
-        if name.lower().partition("/")[0] in " ".join(_TOOLS.values()).split()
-    }
-    abilities = frozenset(ability for found in known.values() for ability in found)
-    return abilities, tuple(name for name in names if name and not known.get(name))
+    known = {name: _abilities_of(name) for name in names if name}
+    others = tuple(name for name, abilities in known.items() if not abilities)
+    return frozenset().union(*known.values()), others
+
+
+def _abilities_of(tool: str) -> frozenset[Ability]:
+    """`edit/editFiles` is Copilot's own, and `github/search` is some server's."""
+    group, *_ = parts = tool.lower().split("/")
+    if not any(group in words.split() for words in _TOOLS.values()):
+        return frozenset()
+    return frozenset(ability for ability, words in _TOOLS.items() if parts[-1] in words.split())
 
 
 def _first_line(body: str) -> str:

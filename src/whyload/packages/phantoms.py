@@ -9,8 +9,10 @@ from whyload.formats.outline import prose_lines
 from whyload.formats.settings import strings
 from whyload.load.workspace import Workspace
 from whyload.model import Kind
-from whyload.packages.contents import LINK, SUPPORT_FOLDER, Contents, Shipped
+from whyload.packages.contents import Contents, Shipped
 from whyload.packages.lock import Lock
+from whyload.packages.pages import LINK
+from whyload.packages.shipping import SUPPORT_FOLDER
 
 SKILL = "skill:"  # in front of a need that is a skill's name
 
@@ -41,28 +43,31 @@ def needs_of(
 
 def _needs(contents: Contents, shipped: Shipped) -> Iterator[str]:
     primitive = shipped.primitive
-    declared = (
-        name.strip() for text in strings(primitive.fields.get("skills")) for name in text.split(",")
-    )
-    yield from (SKILL + name.rpartition(":")[2] for name in declared if name)
+    for name in ",".join(strings(primitive.fields.get("skills"))).split(","):
+        if name.strip():
+            yield SKILL + name.strip().rpartition(":")[2]
     text = primitive.fields.get("command", "") if primitive.kind is Kind.HOOK else primitive.body
     for _, line in prose_lines(text):
-        if "skill" in line.lower():
-            yield from (
-                SKILL + "".join(filter(None, m.groups())) for m in _SKILL_MENTION.finditer(line)
-            )
-        yield from (
-            f"~/{name}" for name in _HOME_FILE.findall(line) if not name.endswith("SKILL.md")
-        )
-        for link in map(
-            unquote, LINK.findall(re.sub(r"`[^`]*`", "", line)) if "](" in line else ()
-        ):
-            if (
-                re.search(r"\.\w{1,8}$", link)
-                and not link.endswith("SKILL.md")
-                and not _is_shipped(contents, shipped, link)
-            ):
-                yield link
+        yield from _skills_in(line)
+        yield from (f"~/{name}" for name in _HOME_FILE.findall(line) if _is_plain_file(name))
+        yield from (link for link in _links_in(line) if not _is_shipped(contents, shipped, link))
+
+
+def _skills_in(line: str) -> Iterator[str]:
+    if "skill" in line.lower():
+        for mention in _SKILL_MENTION.finditer(line):
+            yield SKILL + "".join(filter(None, mention.groups()))
+
+
+def _links_in(line: str) -> Iterator[str]:
+    if "](" in line:
+        prose = re.sub(r"`[^`]*`", "", line)
+        yield from filter(_is_plain_file, map(unquote, LINK.findall(prose)))
+
+
+def _is_plain_file(name: str) -> bool:
+    """A SKILL.md counts as the need of a skill instead."""
+    return bool(re.search(r"\.\w{1,8}$", name)) and not name.endswith("SKILL.md")
 
 
 def _is_shipped(contents: Contents, shipped: Shipped, link: str) -> bool:

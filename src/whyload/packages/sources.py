@@ -16,6 +16,7 @@ _HOST = r"(?P<host>[A-Za-z0-9][A-Za-z0-9.-]*)"
 _USER = r"(?P<user>\w[^@/\s]*)@"
 _URL = re.compile(rf"(?P<scheme>https?|ssh)://(?:{_USER})?{_HOST}(?P<port>:\d+)?/(?P<path>[^\s?]+)")
 _SCP = re.compile(rf"{_USER}{_HOST}:(?P<path>[\w~/][^\s?]*)")
+_CREDENTIAL = re.compile(r":|^(gh[a-z]_|github_pat_|glpat-)|^[A-Za-z0-9]{40,}$")  # as a URL's user
 _NAME = re.compile(r"\w[\w.%~+-]*|\.\w[\w.-]*")
 _LOCAL = re.compile(r"\.\.?([/\\]|$)|/|~[/\\]|[A-Za-z]:[/\\]")
 
@@ -77,9 +78,9 @@ def _from_url(found: re.Match[str], allow_insecure: bool) -> Source:
     if parts.get("scheme") == "http" and not allow_insecure:
         hint = "use https://, or set allow_insecure: true and pass --allow-insecure"
         raise WhyloadError(f"{found['host']} is reached by plain http", hint)
-    if ":" in (found["user"] or ""):
+    if _CREDENTIAL.search(found["user"] or ""):
         hint = "it would be copied to the lock; let a git credential helper supply it"
-        raise WhyloadError(f"the URL for {found['host']} holds a password", hint)
+        raise WhyloadError(f"the URL for {found['host']} holds a password or token", hint)
     port = "" if parts.get("scheme") == "ssh" else parts.get("port") or ""
     return Source(_identity(found["host"] + port, found["path"]), found[0])
 

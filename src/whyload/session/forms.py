@@ -17,7 +17,7 @@ from whyload.wording import series
 
 # Of two layouts that deliver alike, the one whose forms intrude less wins.
 OWN_FILE, SHARED_FILE, WORKAROUND = 2, 3, 8
-VARIABLE = re.compile(r"\$\{(?:env:|input:)?([A-Za-z_][\w.-]*)\}")
+VARIABLE = re.compile(r"\$\{(?:env:|input:)?([A-Za-z_][\w.-]*)(:-[^}]*)?\}")  # name, default
 PROJECT_ROOT = "${PROJECT_ROOT}"  # in a hook's command
 _INPUT = re.compile(r"\$\{input:([\w-]+)(?::[^}]*)?\}")
 
@@ -51,6 +51,7 @@ class Primitive(Struct, frozen=True, kw_only=True):
     other_tools: tuple[str, ...] = ()  # those that stand for no ability, as written
     fields: Mapping[str, Any] = {}
     files: Mapping[str, bytes] = {}  # a skill's folder; its SKILL.md is made if not among them
+    losses: tuple[str, ...] = ()  # what its source says and no harness is given
 
     @property
     def folder(self) -> str | None:
@@ -171,11 +172,23 @@ def translated_matcher(hook: Primitive, names: Mapping[str, str]) -> str | None:
 
 
 def with_references(value: Any, spelling: str) -> Any:
-    """A server's fields with each `${NAME}` as `spelling` has it: `{env:%s}`. None is filled in."""
+    """A server's fields with each `${NAME}` as `spelling` has it: `{env:%s}`. None is filled in.
+
+    A default, as in `${NAME:-x}`, stays only in the shell's own spelling.
+    """
+
+    def respelt(found: re.Match[str]) -> str:
+        default = (found[2] or "") if spelling == "${%s}" else ""
+        return spelling % (re.sub(r"\W", "_", found[1]) + default)
+
     if isinstance(value, Mapping):
         return {key: with_references(inner, spelling) for key, inner in value.items()}
     if isinstance(value, list):
         return [with_references(inner, spelling) for inner in value]
-    if isinstance(value, str):
-        return VARIABLE.sub(lambda found: spelling % re.sub(r"\W", "_", found[1]), value)
-    return value
+    return VARIABLE.sub(respelt, value) if isinstance(value, str) else value
+
+
+def lost_defaults(server: Primitive) -> list[str]:
+    """For a harness that has no spelling for `${NAME:-x}`."""
+    names = (name for name, default in VARIABLE.findall(str(dict(server.fields))) if default)
+    return [f"{name} loses its default, so set that variable" for name in dict.fromkeys(names)]

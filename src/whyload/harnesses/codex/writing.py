@@ -39,12 +39,12 @@ def _instructions(primitive: Primitive, personal: bool) -> Iterator[Form]:
     yield write.shared_text(".codex/AGENTS.md" if personal else "AGENTS.md", text)
     if not personal:
         # The one project file with text for Codex that no other harness reads.
-        loss = f"it is in {_CONFIG}, which needs a trusted project and overrides a user's own "
-        yield Form(
-            blocks=(Block(_CONFIG, text, key="developer_instructions"),),
-            intrusion=write.WORKAROUND,
-            losses=(loss + "developer_instructions",),
+        loss = (
+            f"it is in {_CONFIG}, which needs a trusted project, overrides a user's own "
+            "developer_instructions, and does not reach a custom agent"
         )
+        block = Block(_CONFIG, text, key="developer_instructions")
+        yield Form(blocks=(block,), intrusion=write.WORKAROUND, losses=(loss,))
 
 
 def _skills(primitive: Primitive) -> Iterator[Form]:
@@ -86,14 +86,15 @@ def _server(server: Primitive) -> Form:
         table.setdefault("env_vars", []).append(name)
         lost += [] if (whole := VARIABLE.fullmatch(value)) and whole[1] == name else [name]
     for name, value in server.fields.get("headers", {}).items():
+        token = VARIABLE.fullmatch(value.removeprefix("Bearer "))
         if whole := VARIABLE.fullmatch(value):
             table.setdefault("env_http_headers", {})[name] = whole[1]
-        elif name == "Authorization" and (
-            token := VARIABLE.fullmatch(value.removeprefix("Bearer "))
-        ):
+        elif name == "Authorization" and token:
             table["bearer_token_env_var"] = token[1]
         else:
             table.setdefault("http_headers", {})[name] = value
             lost += [name] if VARIABLE.search(value) else []
     losses = [f"it cannot fill in the variable in {name}: set that yourself" for name in lost]
-    return write.setting(_CONFIG, ("mcp_servers", server.name), table, *losses)
+    return write.setting(
+        _CONFIG, ("mcp_servers", server.name), table, *losses, *write.lost_defaults(server)
+    )

@@ -45,7 +45,9 @@ def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
     elif kind is Kind.MCP:
         server = write.with_references(primitive.fields, "${env:%s}")
         server.pop("transport", None)
-        yield write.setting(".cursor/mcp.json", ("mcpServers", name), server)
+        yield write.setting(
+            ".cursor/mcp.json", ("mcpServers", name), server, *write.lost_defaults(primitive)
+        )
 
 
 def _rule(rule: Primitive) -> Form:

@@ -25,7 +25,9 @@ def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
         losses = write.dropped(primitive, "argument-hint")
         yield write.page(f"{home}/commands/{name}.md", header, body, *losses)
     elif kind is Kind.MCP:
-        yield write.setting(config, ("mcp", name), _server(primitive))
+        yield write.setting(
+            config, ("mcp", name), _server(primitive), *write.lost_defaults(primitive)
+        )
 
 
 def _instructions(primitive: Primitive, home: str, personal: bool) -> Iterator[Form]:

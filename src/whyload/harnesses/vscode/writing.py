@@ -50,7 +50,9 @@ def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
     elif kind is Kind.MCP and not personal:
         server = write.with_references(primitive.fields, "${env:%s}")
         server = {"type": server.pop("transport", "stdio"), **server}
-        yield write.setting(".vscode/mcp.json", ("servers", name), server)
+        yield write.setting(
+            ".vscode/mcp.json", ("servers", name), server, *write.lost_defaults(primitive)
+        )
 
 
 def _hook(hook: Primitive, file: str, root: str) -> Form:

@@ -1,0 +1,133 @@
+"""The gate on a package's files: which may leave it, where they go, and why the rest stay."""
+
+import re
+from collections.abc import Iterator
+
+from whyload import paths
+from whyload.errors import WhyloadError
+from whyload.formats.gitignore import is_ignored
+from whyload.formats.globs import glob_matcher
+from whyload.packages import leaks
+from whyload.packages.package import PROJECT, Package
+from whyload.packages.pages import portable_name
+from whyload.tree import Executable
+
+SUPPORT_FOLDER = ".agents/packages"  # no harness looks there
+MAX_FILES = 20_000
+_MAX_DEPTH = 32
+
+
+class Gate:
+    def __init__(self, package: Package) -> None:
+        self.package = package
+        self.in_place = package.id == PROJECT  # the project's own files need no copy
+        self.root = "" if self.in_place else f"{SUPPORT_FOLDER}/{_folder_name(package)}"
+        self.left_out: dict[str, str] = {}  # each file, and why
+        self.sources: dict[str, bytes] = {}  # every file that was read
+
+    def inner(self, path: str) -> str:
+        """From the package's folder, or from its repository for a file outside that."""
+        folder = self.package.folder
+        return paths.relative(path, folder if paths.is_within(path, folder) else self.package.bound)
+
+    def destination(self, path: str) -> str:
+        """Where the project has a file that primitives lean on."""
+        return f"{self.root}/{self.inner(path)}".strip("/")
+
+    def admits(self, path: str, leak: str | None = None) -> bool:
+        """`leak` is what the file's name says against it. A refusal is noted in `left_out`."""
+        why = self._objection(path, leak)
+        if why and why != leaks.CLUTTER:
+            self.left_out[self.inner(path)] = why
+        return not why
+
+    def _objection(self, path: str, leak: str | None) -> str | None:
+        package, inner = self.package, self.inner(path)
+        if not package.holds(path) or not leaks.is_portable(inner):
+            return leak or "links or names that lead outside it"
+        if leaks.is_secret(paths.name(package.tree.resolve(path) or path)):
+            return leaks.SECRET
+        if leak:
+            return leak
+        if not self.in_place and not self._is_included(inner):
+            return "not in includes"
+        if not package.pin.commit and is_ignored(package.tree, package.folder, path):
+            return "ignored by git"
+        return None
+
+    def _is_included(self, inner: str) -> bool:
+        includes = self.package.manifest.includes
+        return includes is None or any(_covers(pattern, inner) for pattern in includes)
+
+    def read(self, path: str) -> bytes:
+        if len(self.sources) >= MAX_FILES:
+            raise WhyloadError(f"{self.package.id} is over whyload's limit of {MAX_FILES:,} files")
+        data, inner = self.package.read(path), self.inner(path)
+        self.sources[inner] = Executable(data) if self.package.tree.is_executable(path) else data
+        self.left_out.pop(inner, None)
+        return self.sources[inner]
+
+    def folder(self, folder: str, skill_text: str | None = None) -> dict[str, bytes]:
+        """A folder's files, less the leaks. `skill_text` is its SKILL.md, if it is a skill."""
+        files = {}
+        for path in self._walk(folder):
+            name = paths.relative(path, folder)
+            leak = leaks.why_left_out(name)
+            if leak and _is_meant(name, leak, skill_text):
+                leak = None
+            if self.admits(path, leak):
+                files[name] = self.read(path)
+        return files
+
+    def _walk(self, folder: str, depth: int = _MAX_DEPTH) -> Iterator[str]:
+        """Files, and the folders that cannot be entered, so that they are named as left out."""
+        for name in sorted(self.package.tree.listing(folder)):
+            path = paths.child(folder, name)
+            if not (depth and self._can_enter(path)):
+                yield path
+            elif not leaks.is_clutter(name):
+                yield from self._walk(path, depth - 1)
+
+    def _can_enter(self, path: str) -> bool:
+        """A linked folder must stay in the package, and hold no folder above it."""
+        tree, bound = self.package.tree, self.package.bound
+        if not tree.is_folder(path):
+            return False
+        real = tree.resolve(path) or ""
+        above = (tree.resolve(up) or up for up in paths.upward(paths.parent(path), bound))
+        return paths.is_within(real, bound) and not any(paths.is_within(up, real) for up in above)
+
+    def lean_on(self, path: str, support: dict[str, bytes]) -> str | None:
+        """Add a file to `support` if it may ship, and give its path in the project."""
+        if not paths.is_within(path, self.package.bound) or not self.package.holds(path):
+            return None
+        if not self.in_place:
+            if not self.admits(path):
+                return None
+            support[self.destination(path)] = self.read(path)
+        return self.destination(path)
+
+    def lean_on_folder(self, folder: str, support: dict[str, bytes]) -> None:
+        if not self.in_place:
+            for name, data in self.folder(folder).items():
+                support[f"{self.destination(folder)}/{name}"] = data
+
+
+def _is_meant(name: str, leak: str, skill_text: str | None) -> bool:
+    """A skill means its SKILL.md and the files that this names. A plugin means all its skills."""
+    if leak == leaks.SECRET:
+        return False
+    is_skill_file = leak == leaks.CONTEXT and paths.name(name).lower() == "skill.md"
+    if is_skill_file and (skill_text is None or "/" not in name):
+        return True
+    return bool(re.search(rf"(?<![\w/.-])(\./)?{re.escape(name)}(?![\w/])", skill_text or ""))
+
+
+def _covers(pattern: str, inner: str) -> bool:
+    name = pattern.replace("\\", "/").removeprefix("./").strip("/")
+    return name in ("", ".") or glob_matcher(name)(inner) or glob_matcher(f"{name}/**")(inner)
+
+
+def _folder_name(package: Package) -> str:
+    names = [name for name in package.id.split("/") if name not in (".", "..", "~", "file:", "")]
+    return portable_name("-".join(names[-3:]) or "project")

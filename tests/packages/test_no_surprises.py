@@ -1,0 +1,208 @@
+"""Nothing goes missing, is doubled or leaks with no word said."""
+
+import json
+import os
+import tomllib
+
+import pytest
+from helpers import cli_json, repository, skill, snapshot, write
+from shelf import failure, install, manifest, rule, standing_text
+
+from whyload import Link
+
+
+def hooks(command, **more):
+    handler = {"type": "command", "command": command, **more}
+    return {".apm/hooks/h.json": json.dumps({"hooks": {"Stop": [{"hooks": [handler]}]}})}
+
+
+def commands(root):
+    groups = json.loads((root / ".claude/settings.json").read_text())["hooks"]["Stop"]
+    return [handler["command"] for group in groups for handler in group["hooks"]]
+
+
+def local(shelf, files, entry="../kit", **options):
+    write(shelf.folder / "kit", files)
+    return shelf.project(entry, **options)
+
+
+def losses(result):
+    return {(loss["harness"], loss["message"]) for loss in result["losses"]}
+
+
+def test_an_edited_hook_is_not_doubled(shelf):
+    root = local(shelf, hooks("echo hello"))
+    install(root, "--allow=all")
+    settings = root / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace("hello", "hello >log"))
+    assert "your edits to hooks.Stop" in install(root).stderr
+    assert commands(root) == ["echo hello >log"]
+    install(root, "--force")
+    assert commands(root) == ["echo hello"]
+
+
+def test_a_deleted_hook_comes_back_beside_the_users_own(shelf):
+    root = local(shelf, hooks("echo hello"))
+    install(root, "--allow=all")
+    write(root, {".claude/settings.json": hooks("make lint")[".apm/hooks/h.json"]})
+    install(root)
+    assert commands(root) == ["make lint", "echo hello"]
+
+
+def test_hooks_are_recorded_again_once_the_lock_is_lost(shelf):
+    root = local(shelf, hooks("echo hello") | rule("a"), targets=["codex"])
+    install(root, "--allow=all")
+    (root / "whyload.lock").unlink()
+    install(root, "--allow=all")
+    install(root, "kit", command="remove")
+    assert snapshot(root).keys() == {"apm.yml", "whyload.lock"}
+
+
+def test_a_hook_keeps_the_projects_file_that_the_package_has_too(shelf):
+    root = local(shelf, hooks("cat package.json", cwd="web") | {"package.json": "{}"})
+    result = cli_json(root, "install", "--allow=all")
+    assert commands(root) == ["cat package.json"]
+    assert losses(result) == {("claude", "its definition loses cwd")}
+
+
+def test_a_variables_default_is_kept_or_its_loss_named(shelf):
+    server = "dependencies:\n  mcp:\n    - {name: db, command: db, env: {KEY: '${KEY:-none}'}}\n"
+    root = local(shelf, {"apm.yml": server}, targets=["claude", "codex", "opencode"])
+    result = cli_json(root, "install", "--allow=all")
+    assert "${KEY:-none}" in (root / ".mcp.json").read_text()
+    assert "{env:KEY}" in (root / ".opencode/opencode.json").read_text()
+    assert 'env_vars = ["KEY"]' in (root / ".codex/config.toml").read_text()
+    assert {harness for harness, _ in losses(result)} == {"codex", "opencode"}
+
+
+def test_a_server_of_the_manifest_gets_the_files_that_it_runs(shelf):
+    server = "dependencies:\n  mcp:\n    - {name: db, command: '${PLUGIN_ROOT}/db.sh'}\n"
+    root = local(shelf, {"apm.yml": server, "db.sh": ""})
+    install(root, "--allow=all")
+    command = json.loads((root / ".mcp.json").read_text())["mcpServers"]["db"]["command"]
+    assert (root / command).is_file()
+
+
+def test_a_loss_says_whether_the_harness_lacks_the_kind(shelf):
+    root = local(shelf, hooks("true"), targets=["opencode"])
+    result = cli_json(root, "install", "--allow=all")
+    assert losses(result) == {("opencode", "left out, since it has nothing of the kind")}
+
+
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        (rule("scratch-orgs"), {"scratch-orgs.md"}),
+        (rule("style") | rule("web/style") | rule("api/x"), {"style.md", "web-style.md", "x.md"}),
+    ],
+)
+def test_every_rule_arrives_whatever_its_name(shelf, files, names):
+    root = local(shelf, files)
+    install(root)
+    assert snapshot(root / ".claude/rules").keys() == names
+
+
+def test_a_header_with_old_mac_line_ends_is_read(shelf):
+    root = local(shelf, rule("py", '---\rapplyTo: "**/*.py"\r---\rScoped.'))
+    install(root)
+    assert "Scoped." not in standing_text(root)
+
+
+def test_an_entrys_targets_may_be_all_and_say_so_when_they_are_none(shelf):
+    root = local(shelf, rule("a", "Text."), "{path: ../kit, targets: [all]}")
+    install(root)
+    assert "Text." in standing_text(root)
+    write(root, {"apm.yml": manifest("{path: ../kit, targets: [codex]}")})
+    assert "nothing of ../kit is installed" in install(root).stderr
+
+
+def test_a_target_that_is_dropped_is_named(shelf):
+    root = local(shelf, rule("a"))
+    install(root)
+    assert "no longer include claude" in install(root, "--target=codex").stderr
+    assert '- targets = ["codex"]' in failure(root, "--frozen")
+
+
+def test_a_slip_in_the_manifest_is_named(shelf):
+    root = shelf.project(files={"apm.yml": "dependancies: {}\ndevDependencies: {amp: []}\n"})
+    warnings = " ".join(cli_json(root, "install")["warnings"])
+    assert "did you mean dependencies?" in warnings
+    assert "devDependencies.amp is passed over" in warnings
+    write(root, {"apm.yml": manifest("../kit") + "dependencies: {mcp: []}\n"})
+    assert "apm.yml:6: dependencies appears twice" in failure(root, status=2)
+
+
+def test_a_token_in_a_url_reaches_no_file(shelf):
+    root = shelf.project()
+    said = failure(root, "https://ghp_0123456789@github.com/acme/kit", status=2)
+    assert "token" in said
+    assert "ghp_" not in said + (root / "apm.yml").read_text()
+
+
+def test_a_changed_entry_keeps_its_place_and_comment(shelf):
+    write(shelf.folder / "other", rule("b"))
+    root = local(shelf, {"skills/a/SKILL.md": skill("a")}, "../kit  # why\n    - ../other")
+    before = (root / "apm.yml").read_text()
+    install(root, "../kit", "--skill=a")
+    assert (root / "apm.yml").read_text() == before.replace("../kit", "{path: ../kit, skills: [a]}")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="no execute bit")
+def test_a_script_that_only_gains_the_execute_bit_is_updated(shelf):
+    root = local(shelf, {"skills/a/SKILL.md": skill("a"), "skills/a/run.sh": "true\n"})
+    install(root)
+    (shelf.folder / "kit/skills/a/run.sh").chmod(0o755)
+    install(root)
+    assert os.access(root / ".claude/skills/a/run.sh", os.X_OK)
+
+
+def test_a_file_that_becomes_a_folder_is_named(shelf):
+    root = local(shelf, {"skills/a/SKILL.md": skill("a"), "skills/a/more": ""})
+    install(root)
+    (shelf.folder / "kit/skills/a/more").unlink()
+    write(shelf.folder / "kit", {"skills/a/more/x.md": ""})
+    assert ".claude/skills/a/more is a file, where a folder must go" in failure(root)
+    (root / ".claude/skills/a/more").unlink()
+    install(root)
+
+
+def test_an_empty_lock_is_not_taken_for_a_newer_one(shelf):
+    assert "is empty" in failure(shelf.project(files={"whyload.lock": ""}), status=2)
+
+
+def test_import_leaves_private_files_where_they_are(shelf):
+    private = {".claude/skills/s/.env": "KEY=1", ".claude/skills/s/state.json": "{}"}
+    files = {".claude/skills/s/SKILL.md": skill("s"), ".gitignore": "/.claude/**/state.json\n"}
+    root = repository(shelf.folder / "project", files | private)
+    assert cli_json(root, "import", "claude")["skipped"].keys() == private.keys()
+    install(root, "--target=claude")
+    assert list(snapshot(root / ".apm")) == ["skills/s/SKILL.md"]
+    assert private.keys() <= snapshot(root).keys()
+
+
+def test_import_keeps_a_copy_and_what_links_and_imports_meant(shelf):
+    text = "See [x](x.md) and @y.md, @someone.\n"
+    files = {"api/AGENTS.md": text, "api/CLAUDE.md": Link("AGENTS.md")}
+    root = repository(shelf.folder / "project", files | {"api/x.md": "X\n", "api/y.md": "Y\n"})
+    install(root, "claude", command="import")
+    source = (root / ".apm/instructions/api.instructions.md").read_text()
+    assert source.endswith("See [x](api/x.md) and api/y.md, @someone.\n")
+    assert text.encode() in snapshot(root / ".whyload/backup").values()
+
+
+def test_an_imported_codex_agent_stays_read_only(shelf):
+    role = 'name="r"\ndescription="d"\nsandbox_mode="read-only"\nmodel="m"\n'
+    files = {".codex/agents/r.toml": role + 'developer_instructions="Look."\n'}
+    root = repository(shelf.folder / "project", files)
+    install(root, "codex", command="import")
+    result = cli_json(root, "install", "--target=codex")
+    assert tomllib.loads((root / ".codex/agents/r.toml").read_text())["sandbox_mode"] == "read-only"
+    assert ("codex", "its frontmatter loses model") in losses(result)
+
+
+def test_a_lone_skill_packs_without_its_last_archive(shelf):
+    files = {"SKILL.md": skill("s"), "apm.yml": "name: s\nversion: 1.0.0-rc.1\n", "readme.env": "x"}
+    root = write(shelf.folder / "s", files)
+    first, second = cli_json(root, "pack"), cli_json(root, "pack")
+    assert first["files"] == second["files"] == ["SKILL.md", "apm.yml"]
+    assert first["archive"] == "build/s-1.0.0-rc.1.zip"
