@@ -1,7 +1,9 @@
 """Print the speed tables of docs/benchmarks.md: python bench/run.py [--runs N] [TABLE...]"""
 
 import argparse
+import json
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -47,11 +49,26 @@ def install(lab: Lab) -> None:
     print_table(["`install`, 50 packages", "whyload", "apm", "times faster"], *rows)
 
 
+def hook(lab: Lab) -> None:
+    project = lab.monorepo(1)
+    event = json.dumps({"cwd": str(project), "prompt": "review the database migration for billing"})
+    command = ["whyload", "hook", "--harness", "claude"]
+    runs = [
+        (lab.warm([sys.executable, "-c", "pass"], project), lab.warm(command, project, event))
+        for _ in range(5)
+    ]
+    bare, ours = (
+        statistics.median(cost.seconds for cost in costs) for costs in zip(*runs, strict=True)
+    )
+    head = ["warm `hook`, 100 skills", "`python -c pass`", "times"]
+    print_table(head, [f"{ours * 1000:.0f} ms", f"{bare * 1000:.0f} ms", f"{ours / bare:.1f}"])
+
+
 def _shown(cost: Cost) -> str:
     return f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB"
 
 
-TABLES = {table.__name__: table for table in (trace, install)}
+TABLES = {table.__name__: table for table in (trace, install, hook)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -27,9 +27,11 @@ if TYPE_CHECKING:
     from whyload.reports.changes import HarnessDiff
     from whyload.reports.overview import Overview
     from whyload.reports.why import Explanation, Verdict
+    from whyload.runtime.session import Addition, LogEntry, Outcome, Session
     from whyload.tree import DiskTree, Link, MemoryTree, OverlayTree
 
 __all__ = [
+    "Addition",
     "Advice",
     "Cause",
     "CheckResult",
@@ -40,12 +42,15 @@ __all__ = [
     "HarnessDiff",
     "Link",
     "Load",
+    "LogEntry",
     "MemoryTree",
+    "Outcome",
     "OverlayTree",
     "Overview",
     "Phase",
     "Project",
     "Scenario",
+    "Session",
     "Severity",
     "Status",
     "Step",
@@ -56,18 +61,26 @@ __all__ = [
     "WhyloadError",
 ]
 
-_HOMES = (
-    *("errors", "model", "tree", "api", "reports.overview", "reports.why", "reports.changes"),
-    *("guard.check", "advice.advise"),
-)
+_HOMES = {
+    "advice.advise": "Advice",
+    "api": "Project",
+    "errors": "WhyloadError",
+    "guard.check": "CheckResult",
+    "guard.findings": "Finding Severity",
+    "reports.changes": "HarnessDiff",
+    "reports.overview": "Overview",
+    "reports.why": "Explanation Verdict",
+    "runtime.session": "Addition LogEntry Outcome Session",
+    "tree": "DiskTree Link MemoryTree OverlayTree",
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Import a public name on first use, so that start-up stays quick."""
+        if name not in __all__:
+            raise AttributeError(f"module 'whyload' has no attribute {name!r}")
         from importlib import import_module
 
-        if name in __all__:
-            modules = (import_module(f"whyload.{home}") for home in _HOMES)
-            return next(getattr(module, name) for module in modules if hasattr(module, name))
-        raise AttributeError(f"module 'whyload' has no attribute {name!r}")
+        home = next((home for home, names in _HOMES.items() if name in names.split()), "model")
+        return getattr(import_module(f"whyload.{home}"), name)

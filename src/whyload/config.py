@@ -70,10 +70,16 @@ class Expectation(Section, frozen=True, kw_only=True):
     touching: str | None = None
     launch: str | None = None
 
+    task: _Words | None = None
+    picks: tuple[str, ...] | str = ()
+    never_picks: tuple[str, ...] | str = ()
+
     def __post_init__(self) -> None:
-        if (self.text is None) == (self.file is None):
-            raise ValueError("give either text or file")
-        if not self.reaches and not self.never_reaches:
+        if [self.text, self.file, self.task].count(None) != 2:
+            raise ValueError("give one of text, file and task")
+        if self.task and not self.picks and not self.never_picks:
+            raise ValueError("give picks or never-picks")
+        if not self.task and not self.reaches and not self.never_reaches:
             raise ValueError("give reaches or never-reaches")
 
 
@@ -104,11 +110,19 @@ class CheckSettings(Section, frozen=True, kw_only=True):
     growth_allowance: _Count = 500  # always-on tokens that a change may add under --base
 
 
+class RuntimeSettings(Section, frozen=True, kw_only=True):
+    mode: Literal["inspector", "listing", "slugs"] = "inspector"
+    budget: _Count = 20_000  # tokens of a session's context
+    listing_budget: _Count = 2000
+    embeddings: _Words | None = None
+
+
 class Config(Section, frozen=True, kw_only=True):
     version: int = FORMAT_VERSION
     harnesses: tuple[str, ...] | None = None  # those in use; None to detect them
     harness: dict[str, CustomHarness] = {}
     check: CheckSettings = CheckSettings()
+    runtime: RuntimeSettings = RuntimeSettings()
     budget: tuple[Budget, ...] = ()
     expect: tuple[Expectation, ...] = ()
     exception: tuple[Exemption, ...] = ()

@@ -1,11 +1,19 @@
 """whyload's own folders."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
 
 def cache_folder(variables: Mapping[str, str]) -> str:
+    """The platform's usual place. A library for this costs the hook more than all its work."""
     if chosen := variables.get("WHYLOAD_CACHE_DIR"):
         return chosen
-    import platformdirs
-
-    return platformdirs.user_cache_dir("whyload", appauthor=False)
+    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    moved = os.environ.get("LOCALAPPDATA" if os.name == "nt" else "XDG_CACHE_HOME")
+    return os.path.join(moved or os.path.expanduser(usual), "whyload")

@@ -3,11 +3,16 @@
 import gc
 import io
 import sys
+from itertools import pairwise
 
 
 def main() -> None:
     # A run is short and makes few cycles, while collecting them is a tenth of its time.
-    gc.disable()
+    if "serve" not in sys.argv:
+        gc.disable()
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
+        _hook(sys.argv[2:])
+        return
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -15,3 +20,17 @@ def main() -> None:
     from whyload.cli.group import whyload
 
     whyload(prog_name="whyload")
+
+
+def _hook(arguments: list[str]) -> None:
+    """Without click, which takes longer to import than the hook may, and exits 2 on bad usage."""
+    from whyload import __version__
+    from whyload.runtime.hook import run
+
+    words = [
+        word
+        for argument in arguments
+        for word in argument.replace("--harness=", "--harness\0").split("\0")
+    ]
+    options = dict(pairwise(words))
+    run(options.get("--harness", ""), options.get("-C"), __version__)

@@ -25,6 +25,10 @@ COMMANDS = {
     "tree": "The installed packages, who needs one, or who owns a file.",
     "import": "Turn one agent's files into .apm/ sources for all.",
     "pack": "Check a package for leaks and cost, and archive it.",
+    "route": "Which skill a task calls for.",
+    "hook": "Add that skill to a prompt, as a harness's hook.",
+    "serve": "Serve skills over MCP.",
+    "init": "Tell agents how to pick skills, and wire the hook or server in.",
 }
 ALIASES = {"uninstall": "remove", "compile": "install"}  # APM's names
 _OWN_OPTIONS = ("-h", "--help", "--version")

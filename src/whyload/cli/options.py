@@ -73,7 +73,7 @@ def common_options(*, personal: bool = True) -> Callable[[Callback], Callback]:
             "harnesses",
             multiple=True,
             metavar="ID",
-            help="claude, codex, copilot, gemini, opencode, cursor or vscode. Repeatable.",
+            help="claude, codex, copilot, gemini, opencode, cursor, vscode or apx. Repeatable.",
         ),
         click.option("--json", "as_json", is_flag=True, help="Print JSON."),
         click.option(

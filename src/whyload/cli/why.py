@@ -1,6 +1,9 @@
 """whyload why"""
 
+from typing import TYPE_CHECKING
+
 import click
+from msgspec import to_builtins
 
 from whyload.cli.labels import DOCUMENTED_NOTE, harness_label, place, status_label
 from whyload.cli.options import (
@@ -12,11 +15,16 @@ from whyload.cli.options import (
     warn_of_missing_files,
 )
 from whyload.cli.screen import Screen, Styled, Text, print_json
-from whyload.model import Basis, Cause, Environment, Status, Tier
+from whyload.load.classify import name_in
+from whyload.load.workspace import Workspace
+from whyload.model import Basis, Cause, Environment, Scenario, Status, Tier
 from whyload.reports import documents
 from whyload.reports.targets import Target, TargetKind
 from whyload.reports.why import Explanation, Verdict, why
 from whyload.wording import clip, plural, series
+
+if TYPE_CHECKING:
+    from whyload.runtime.estimate import Activation
 
 
 @click.command("why")
@@ -28,11 +36,17 @@ from whyload.wording import clip, plural, series
     metavar="FILE",
     help="The agent reads and then edits this file. Repeatable.",
 )
+@click.option("--task", metavar="TEXT", help="For a skill: estimate whether this task brings it.")
 @click.option("--evidence", is_flag=True, help="Give the fact that each answer rests on.")
 @common_options()
 @story_options()
 def command(
-    target: str, files: tuple[str, ...], evidence: bool, common: Common, story: Story
+    target: str,
+    files: tuple[str, ...],
+    task: str | None,
+    evidence: bool,
+    common: Common,
+    story: Story,
 ) -> None:
     """Say whether TARGET reaches each agent's model, and if not, why.
 
@@ -43,11 +57,42 @@ def command(
     scenario = story.scenario(files, common.model)
     warn_of_missing_files(workspace, scenario)
     explanation = why(workspace, native(target), workspace.named_or_all(common.harnesses), scenario)
+    activation = None if task is None else _estimate(workspace, explanation, task, scenario)
     if common.as_json:
-        print_json(documents.of_explanation(workspace.env, explanation))
+        extra = {"activate": to_builtins(activation)} if activation else {}
+        print_json(documents.of_explanation(workspace.env, explanation) | extra)
         return
     with Screen() as screen:
         _draw(screen, workspace.env, explanation, evidence)
+        if activation:
+            _draw_activation(screen, activation)
+
+
+def _estimate(
+    workspace: Workspace, explanation: Explanation, task: str, scenario: Scenario
+) -> "Activation":
+    from whyload.runtime.estimate import Estimator
+
+    touched = tuple(dict.fromkeys(step.target for step in scenario.steps if step.touches_file))
+    return Estimator(workspace).activation(
+        name_in(explanation.target.places[0].path), task, touched
+    )
+
+
+def _draw_activation(screen: Screen, found: "Activation") -> None:
+    screen.heading("activate: our estimate, not the model's choice")
+    rivals = ", ".join(f"{name} {confidence:.2f}" for name, confidence in found.competitors.items())
+    eager = sum(found.eager.values())
+    rows = [
+        [found.outcome, found.reason],
+        ["confidence", f"{found.confidence:.2f}, on {series(found.words) or 'no shared word'}"],
+        ["competing", rivals or "none"],
+        [
+            "budget",
+            f"it needs {found.tokens:,} tokens; eager text takes {eager:,} of {found.budget:,}",
+        ],
+    ]
+    screen.table(rows)
 
 
 def _draw(screen: Screen, env: Environment, explanation: Explanation, evidence: bool) -> None:

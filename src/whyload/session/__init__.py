@@ -1,6 +1,6 @@
 """What a harness module is written against: its declaration, and the record that it fills in."""
 
-from whyload.session.harness import Candidate, Facts, Harness, Place, Session
+from whyload.session.harness import Candidate, Facts, Harness, Place, PromptHook, Session
 from whyload.session.run import Run, StartFailure
 from whyload.session.shell import Command, Output, Shell
 
@@ -11,6 +11,7 @@ __all__ = [
     "Harness",
     "Output",
     "Place",
+    "PromptHook",
     "Run",
     "Session",
     "Shell",

@@ -92,6 +92,18 @@ class Session(ABC):
         return None
 
 
+class PromptHook(Struct, frozen=True, kw_only=True):
+    """How to add text to a prompt from a hook."""
+
+    event: str
+    cap: int  # the bytes of output that pass whole
+    is_nested: bool = True  # under hookSpecificOutput
+    expands_slash: bool = False  # it sends a skill itself when the prompt opens with /name
+    foreign_variable: str = (
+        ""  # set when another harness, which cannot hear this form, runs the hook
+    )
+
+
 class Harness(Struct, frozen=True, kw_only=True):
     id: str
     name: str
@@ -107,6 +119,7 @@ class Harness(Struct, frozen=True, kw_only=True):
     scope_key: str | None = None  # the frontmatter key that limits a rule to some files
     # Whether touching a file can load anything. If not, the model does not try every folder.
     loads_on_touch: bool = True
+    prompt_hook: PromptHook | None = None
 
     def claims(self, written: str) -> bool:
         """Whether a path, from the folder that it belongs to, is this vendor's and not shared."""

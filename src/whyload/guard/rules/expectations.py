@@ -29,6 +29,7 @@ EXPECTATION = Rule(
     passing={"go/AGENTS.md": None, "AGENTS.md": "Run go vet after a change to go/.\n"},
 )
 RULES = (EXPECTATION,)
+_REWORD = "reword the skill's description, or change the expectation"
 
 
 def find(audit: Audit) -> Iterator[Fault]:
@@ -45,6 +46,9 @@ def find(audit: Audit) -> Iterator[Fault]:
             fix="correct the expectation, or restore what it names",
             detail=repr(test),
         )
+        if test.task:
+            yield from (replace(blank, message=m, fix=_REWORD) for m in _wrong_picks(audit, test))
+            continue
         try:
             verdicts = _verdicts(audit, test)
         except WhyloadError as error:
@@ -61,6 +65,25 @@ def find(audit: Audit) -> Iterator[Fault]:
                     fix=verdict.fix or "scope or move the text, or change the expectation",
                     causes=(place, Cause(verdict.path), *verdict.causes),
                 )
+
+
+def _wrong_picks(audit: Audit, test: Expectation) -> Iterator[str]:
+    """A skill counts as picked if the router would load it or hint at it."""
+    from whyload.runtime.estimate import Estimator
+    from whyload.runtime.session import Outcome
+
+    estimator = audit.tree.remember(("estimator", audit), lambda: Estimator(audit.workspace))
+    task = f'"{clip(test.task or "", 60)}"'
+    for names, is_wanted in ((test.picks, True), (test.never_picks, False)):
+        for name in [names] if isinstance(names, str) else names:
+            try:
+                found = estimator.activation(name, test.task or "")
+            except WhyloadError as error:
+                yield f"{error}; {error.hint}"
+                continue
+            if (found.outcome is not Outcome.NO_MATCH) != is_wanted:
+                should = "should" if is_wanted else "should not"
+                yield f"{task} {should} pick {name}; by our estimate, {found.reason}"
 
 
 def _verdicts(audit: Audit, test: Expectation) -> tuple[Verdict, ...]:

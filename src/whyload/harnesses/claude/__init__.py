@@ -3,7 +3,7 @@
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.session import ClaudeSession
 from whyload.model import Basis, Kind
-from whyload.session import Harness, Place
+from whyload.session import Harness, Place, PromptHook
 
 _INSTRUCTIONS = (
     *("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"),
@@ -31,4 +31,7 @@ HARNESS = Harness(
     home_variables=("CLAUDE_CONFIG_DIR",),
     expands_imports=True,
     scope_key="paths",
+    prompt_hook=PromptHook(
+        event="UserPromptSubmit", cap=10_000, expands_slash=True, foreign_variable="COPILOT_CLI"
+    ),
 )

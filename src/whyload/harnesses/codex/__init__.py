@@ -3,7 +3,7 @@
 from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.session import CodexSession
 from whyload.model import Basis, Kind
-from whyload.session import Harness, Place
+from whyload.session import Harness, Place, PromptHook
 
 HARNESS = Harness(
     id="codex",
@@ -23,4 +23,5 @@ HARNESS = Harness(
     signs=("AGENTS.md", "AGENTS.override.md", ".codex"),
     home_variables=("CODEX_HOME",),
     loads_on_touch=False,
+    prompt_hook=PromptHook(event="UserPromptSubmit", cap=10_000),
 )

@@ -4,7 +4,7 @@ from whyload.harnesses.copilot import agents, instructions, skill_files
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.session import CopilotSession
 from whyload.model import Basis, Kind
-from whyload.session import Harness, Place
+from whyload.session import Harness, Place, PromptHook
 
 HARNESS = Harness(
     id="copilot",
@@ -32,4 +32,5 @@ HARNESS = Harness(
     home_variables=("COPILOT_HOME", "COPILOT_CUSTOM_INSTRUCTIONS_DIRS", "COPILOT_SKILLS_DIRS"),
     expands_imports=True,
     scope_key="applyTo",
+    prompt_hook=PromptHook(event="userPromptSubmitted", cap=100_000, is_nested=False),
 )

@@ -6,7 +6,7 @@ from whyload.harnesses.gemini.facts import FACTS
 from whyload.harnesses.gemini.session import GeminiSession
 from whyload.harnesses.gemini.settings import PROJECT_FILE
 from whyload.model import Basis, Kind
-from whyload.session import Harness, Place
+from whyload.session import Harness, Place, PromptHook
 
 HARNESS = Harness(
     id="gemini",
@@ -25,4 +25,5 @@ HARNESS = Harness(
     signs=(DEFAULT_NAME, PROJECT_FILE, ".gemini/skills", ".gemini/agents", ".gemini/commands"),
     home_variables=("GEMINI_CLI_HOME",),
     expands_imports=True,
+    prompt_hook=PromptHook(event="BeforeAgent", cap=100_000),
 )

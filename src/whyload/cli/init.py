@@ -1,0 +1,105 @@
+"""whyload init"""
+
+import sys
+
+import click
+
+from whyload.changes import Plan, apply
+from whyload.cli.options import Common, common_options
+from whyload.cli.screen import Screen, Styled, print_json
+from whyload.errors import Refusal
+from whyload.load.workspace import Workspace
+from whyload.model import Basis
+from whyload.reports.documents import document
+from whyload.runtime import wiring
+from whyload.runtime.bootstrap import Bootstrap
+from whyload.session import Harness
+from whyload.wording import series
+
+
+@click.command("init")
+@click.option("--hook", is_flag=True, help="Also route each prompt through `whyload hook`.")
+@click.option("--mcp", is_flag=True, help="Also register `whyload serve`.")
+@click.option("--remove", is_flag=True, help="Take the block and the wiring out.")
+@click.option("--force", is_flag=True, help="With --remove: an edited block too, keeping a copy.")
+@click.option("-y", "--yes", is_flag=True, help="Write without asking.")
+@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
+@common_options(personal=False)
+def command(
+    hook: bool, mcp: bool, remove: bool, force: bool, yes: bool, dry_run: bool, common: Common
+) -> None:
+    """Propose, and with your consent write, a short block that tells agents how to pick a skill."""
+    workspace = _at_the_root(common)
+    plan = Plan(workspace.tree, workspace.env.root)
+    bootstrap = Bootstrap(workspace, plan)
+    if remove:
+        settings = [s for form in bootstrap.remove(force=force) for s in form.settings]
+        wiring.take_out(plan, [*settings, *wiring.every_setting(workspace.harnesses)])
+    else:
+        observed = [harness for harness in workspace.harnesses if harness.basis is Basis.OBSERVED]
+        targets = workspace.in_use(common.harnesses) or observed
+        bootstrap.write(targets)
+        _wire(workspace, plan, targets, hook, mcp, bootstrap.notes)
+    diff = plan.diff(workspace.env.display)
+    if not common.as_json:
+        _draw(diff, bootstrap)
+    may_ask = sys.stdin.isatty() and not common.as_json
+    is_agreed = bool(plan) and not dry_run and (yes or (may_ask and click.confirm("Write this?")))
+    if is_agreed:
+        apply(plan)
+    if common.as_json:
+        print_json(
+            document(
+                applied=is_agreed,
+                diff=diff,
+                proposals=bootstrap.proposals,
+                warnings=bootstrap.notes,
+            )
+        )
+    else:
+        click.echo(
+            "Written."
+            if is_agreed
+            else "Nothing written; --yes agrees."
+            if plan
+            else "Nothing to change."
+        )
+
+
+def _at_the_root(common: Common) -> Workspace:
+    env = common.open().env
+    if env.root == env.home:
+        raise Refusal(
+            "this is your home folder, and init never changes global settings",
+            "run it in a project",
+        )
+    return common._replace(folder=env.root).open()
+
+
+def _wire(
+    workspace: Workspace,
+    plan: Plan,
+    targets: list[Harness],
+    hook: bool,
+    mcp: bool,
+    notes: list[str],
+) -> None:
+    if hook:
+        wiring.add(
+            plan, (setting for target in targets for setting in wiring.hook_settings(target))
+        )
+        if without := [target.id for target in targets if not target.prompt_hook]:
+            notes.append(f"whyload has no prompt hook for {series(without)}; --mcp serves them")
+    if mcp:
+        wiring.add(plan, wiring.server_settings(workspace, targets))
+
+
+def _draw(diff: str, bootstrap: Bootstrap) -> None:
+    with Screen() as screen:
+        if diff:
+            screen.verbatim(diff)
+        for proposal in bootstrap.proposals:
+            screen.heading("This block was edited, so it stays. whyload would have it read:")
+            screen.verbatim(proposal)
+        for note in bootstrap.notes:
+            screen.paragraph(Styled(f"note: {note}", "yellow"), hanging=2)

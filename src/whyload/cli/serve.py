@@ -1,0 +1,33 @@
+"""whyload serve"""
+
+from importlib.util import find_spec
+
+import click
+
+from whyload import __version__
+from whyload.cli.options import Common
+from whyload.errors import WhyloadError
+
+
+@click.command("serve")
+@click.option(
+    "-C",
+    "folder",
+    default=".",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="The folder that the agent is launched in.",
+)
+@click.option(
+    "--personal/--no-personal",
+    default=True,
+    show_default=True,
+    help="Count the files in your home folder.",
+)
+def command(folder: str, personal: bool) -> None:
+    """Serve the skills, and `why`, to an MCP client on stdio."""
+    if find_spec("mcp") is None:
+        raise WhyloadError("the server needs the MCP SDK", "pip install 'whyload[mcp]'")
+    from whyload.runtime.server import serve
+
+    serve(Common(folder, (), False, personal, None).open, __version__)

@@ -1,0 +1,6 @@
+"""APX is modelled from its source, at agentprojectcontext/apx 6bb783e."""
+
+from whyload.session import Facts
+
+FACTS = Facts()
+SOURCE = "agentprojectcontext/apx, src/core/agent"

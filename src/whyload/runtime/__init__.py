@@ -1,0 +1,1 @@
+"""Activate: decide how much of a project's skills enters each turn."""

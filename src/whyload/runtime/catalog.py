@@ -1,0 +1,206 @@
+"""Every skill and agent in reach, from all harnesses' folders, and which of them are shadowed."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.errors import ParseError, WhyloadError
+from whyload.formats import frontmatter, yaml12
+from whyload.formats.outline import body_of, prose_lines
+from whyload.formats.settings import dig, strings
+from whyload.harnesses import writer_of
+from whyload.load.classify import SKILL_FILE, name_in
+from whyload.load.workspace import Workspace
+from whyload.model import Kind
+from whyload.session import Harness
+from whyload.session.forms import Primitive
+from whyload.tree import READ_LIMIT, DiskTree, Tree
+from whyload.wording import clip, nearest, series
+
+_BUILT_IN = paths.child(paths.parent(paths.from_native(__file__)), "builtin")
+_FIRST = "apx"  # whose layout is made for a runtime such as this
+_DEEPEST_GROUP = 3
+
+
+class Origin(StrEnum):
+    """Each shadows the next."""
+
+    PROJECT = "project"
+    GLOBAL = "global"
+    BUILT_IN = "built-in"
+
+
+class Skill(Struct, frozen=True, kw_only=True):
+    name: str
+    path: str
+    origin: Origin
+    description: str
+    body: str
+    is_hidden: bool  # from the model: only `/name` loads it
+    shadowed_by: str | None = None
+
+
+class Agent(Struct, frozen=True, kw_only=True):
+    name: str
+    path: str
+    body: str
+    skills: tuple[str, ...]
+
+
+class Catalog:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._tree, self._env = workspace, workspace.tree, workspace.env
+        self._harnesses = sorted(workspace.harnesses, key=lambda harness: harness.id != _FIRST)
+        self.skills: dict[str, Skill] = {}  # the winners, by name
+        self.shadowed: list[Skill] = []
+        seen: set[str | None] = set()
+        for tree, origin, path in self._skill_files():
+            if tree.resolve(path) not in seen and (skill := _skill(tree, origin, path)):
+                seen.add(tree.resolve(path))
+                winner = self.skills.setdefault(skill.name, skill)
+                self.shadowed += [replace(skill, shadowed_by=winner.path)] * (winner is not skill)
+
+    def skill(self, name: str) -> Skill:
+        if name not in self.skills:
+            guesses = nearest(name, [s.name for s in self.skills.values() if not s.is_hidden], 3)
+            hint = f"did you mean {series(guesses, 'or')}?" if guesses else "list the skills first"
+            raise WhyloadError(f"there is no skill {clip(name, 80)!r}", hint)
+        return self.skills[name]
+
+    def bundled_file(self, skill: Skill, written: str) -> tuple[str, str]:
+        """The path and text of a file in the skill's own folder. No link leads out of it."""
+        if paths.name(skill.path).upper() != SKILL_FILE.upper():
+            raise WhyloadError(f"{skill.name} is a single file, with nothing bundled")
+        tree = DiskTree() if skill.origin is Origin.BUILT_IN else self._tree
+        folder = tree.resolve(paths.parent(skill.path)) or ""
+        path = tree.resolve(paths.join(folder, written.replace("\\", "/")))
+        if path is None or not paths.is_within(path, folder) or not tree.is_file(path):
+            names = [
+                paths.relative(file, folder) for file in sorted(tree.walk(folder, hidden=False))
+            ]
+            message = f"{skill.name} has no file {clip(written, 80)!r} in its folder"
+            raise WhyloadError(message, f"it has {series(names, most=30)}")
+        text = tree.text(path)
+        if text is None or "\0" in text or tree.size(path) >= READ_LIMIT:
+            raise WhyloadError(f"{written} is unreadable, binary or over {READ_LIMIT:,} bytes")
+        return path, text.removeprefix(frontmatter.BOM)
+
+    @cached_property
+    def agents(self) -> dict[str, Agent]:
+        found: dict[str, Agent] = {}
+        for root in self._project_roots(Kind.AGENT):
+            for path in sorted(self._tree.walk(root, depth=_DEEPEST_GROUP, hidden=False)):
+                if path.endswith(".md") and (text := self._tree.text(path)) is not None:
+                    listed = strings({k.lower(): v for k, v in _fields(text).items()}.get("skills"))
+                    names = tuple(n.strip() for one in listed for n in one.split(",") if n.strip())
+                    agent = Agent(
+                        name=name_in(path), path=path, body=body_of(text).strip(), skills=names
+                    )
+                    found.setdefault(agent.name, agent)
+        return found
+
+    def unknown_skills(self) -> list[tuple[Agent, str]]:
+        return [
+            (a, name) for a in self.agents.values() for name in a.skills if name not in self.skills
+        ]
+
+    def _project_roots(self, kind: Kind) -> list[str]:
+        folders = [
+            p.folder for h in self._harnesses for p in h.places if p.kind is kind and p.folder
+        ]
+        owners = paths.upward(self._env.cwd, self._env.root)
+        return list(dict.fromkeys(paths.child(owner, name) for owner in owners for name in folders))
+
+    def _skill_files(self) -> Iterator[tuple[Tree, Origin, str]]:
+        tree = self._tree
+        places = [p for h in self._harnesses for p in h.places if p.kind is Kind.SKILL]
+        flat = tuple(
+            f"/{place.folder}" for place in places if not place.pattern.endswith(SKILL_FILE)
+        )
+        for root in self._project_roots(Kind.SKILL):
+            yield from ((tree, Origin.PROJECT, path) for path in _in_folders(tree, root))
+            names = sorted(tree.listing(root)) if root.endswith(flat) else []
+            files = (
+                name
+                for name in names
+                if name.lower().endswith(".md") and name.lower() != "readme.md"
+            )
+            yield from ((tree, Origin.PROJECT, paths.child(root, name)) for name in files)
+        for name in dict.fromkeys(root for h in self._harnesses for root in _personal_roots(h)):
+            yield from (
+                (tree, Origin.GLOBAL, p)
+                for p in _in_folders(tree, paths.child(self._env.home, name))
+            )
+        disk = DiskTree()
+        yield from ((disk, Origin.BUILT_IN, path) for path in _in_folders(disk, _BUILT_IN))
+
+
+def _personal_roots(harness: Harness) -> Iterator[str]:
+    """Wherever a global install would put a skill."""
+    writer = writer_of(harness.id)
+    for form in writer(Primitive(kind=Kind.SKILL, name="x"), True) if writer else ():
+        yield from (name.removesuffix(f"/x/{SKILL_FILE}") for name in form.files)
+
+
+def _in_folders(tree: Tree, root: str, depth: int = _DEEPEST_GROUP) -> Iterator[str]:
+    """Skills may be grouped in folders, and what lies inside one is no further skill."""
+    for name in sorted(name for name in tree.listing(root) if not name.startswith(".")):
+        folder = paths.child(root, name)
+        own = [
+            inner for inner in sorted(tree.listing(folder)) if inner.upper() == SKILL_FILE.upper()
+        ]
+        if own:
+            yield paths.child(folder, own[0])
+        elif depth:
+            yield from _in_folders(tree, folder, depth - 1)
+
+
+def _skill(tree: Tree, origin: Origin, path: str) -> Skill | None:
+    text = tree.text(path)
+    if text is None or "\0" in text:
+        return None
+    text = text.lstrip(f"{frontmatter.BOM}\r\n").replace("\r\n", "\n")
+    fields, body = _fields(text), body_of(text).strip()
+    described = " ".join(
+        f"{fields.get('description') or ''} {fields.get('when_to_use') or ''}".split()
+    )
+    is_hidden = str(fields.get("disable-model-invocation")).lower() in ("true", "yes")
+    return Skill(
+        name=name_in(path),
+        path=path,
+        origin=origin,
+        description=described or _opening(body),
+        body=body,
+        is_hidden=is_hidden or _is_unlisted(tree, paths.parent(path)),
+    )
+
+
+def _fields(text: str) -> dict[str, Any]:
+    header = frontmatter.split(text.removeprefix(frontmatter.BOM)).header or ""
+    try:
+        return frontmatter.parse_header(header).fields
+    except ParseError:
+        # Line by line, so that a stray colon neither loses a skill nor unhides it.
+        pairs = re.findall(r"(?m)^([\w-]+):[ \t]*(.*)", header)
+        return {key: value.strip(" \t\r\"'") for key, value in pairs}
+
+
+def _is_unlisted(tree: Tree, folder: str) -> bool:
+    if "agents" in tree.listing(folder):
+        with suppress(ParseError):
+            policy = yaml12.parse(tree.text(f"{folder}/agents/openai.yaml") or "").value
+            return dig(policy, "policy", "allow_implicit_invocation") is False
+    return False
+
+
+def _opening(body: str) -> str:
+    """The heading and first sentence stand in for a description."""
+    lines = [line.strip("# \t") for _, line in prose_lines(body[:2000]) if line.strip("# \t")]
+    return clip(": ".join(lines[:2]), 240)

@@ -1,0 +1,110 @@
+"""Answer a harness's prompt hook. It runs on every prompt, so a warm run imports little."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import zlib
+
+from whyload import folders, router
+from whyload.runtime import inspector, snapshot
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_LONGEST_EVENT = 16 * 1024 * 1024
+_BYTES_PER_TOKEN = 4  # the tokenizer takes far longer to load than the hook may
+_VARIABLES = (
+    "HOME",
+    "USERPROFILE",
+    "WHYLOAD_",
+    "CLAUDE_CONFIG",
+    "CODEX_HOME",
+    "COPILOT_HOME",
+    "XDG_",
+)
+
+
+def run(harness: str, folder: str | None, version: str) -> None:
+    """Never fails, and prints nothing unless all is well: a hook must not block a prompt."""
+    try:
+        event = json.loads(sys.stdin.buffer.read(_LONGEST_EVENT))
+        sys.stdout.buffer.write(_answer(harness, folder or event.get("cwd") or ".", event, version))
+        sys.stdout.flush()
+    except Exception as error:
+        print(f"whyload hook: nothing added: {error!r}", file=sys.stderr)
+
+
+def _answer(harness: str, cwd: str, event: dict[str, Any], version: str) -> bytes:
+    cache, session = (
+        folders.cache_folder(os.environ),
+        event.get("session_id") or event.get("sessionId"),
+    )
+    key = harness, session
+    record = snapshot.file_for(cache, "sessions-v1", *key)
+    prompt = event.get("prompt")
+    if not isinstance(prompt, str):  # a compaction, or a new start
+        snapshot.save(record, key, {})
+        return b""
+    setup = _setup(cache, harness, os.path.abspath(cwd), version)
+    dialect = setup["dialect"]
+    if dialect["foreign_variable"] in os.environ and "permission_mode" not in event:
+        return b""
+    sent = (snapshot.load(record, key) if session else None) or {}
+    answer = _addition(setup, prompt, sent)
+    if answer and session:
+        snapshot.save(record, key, sent)
+    return answer
+
+
+def _setup(cache: str, harness: str, cwd: str, version: str) -> Any:
+    variables = sorted(pair for pair in os.environ.items() if pair[0].startswith(_VARIABLES))
+    key = version, router.INDEX_VERSION, __file__, harness, cwd, variables
+    file = snapshot.file_for(cache, "hook-v1", harness, cwd)
+    setup = snapshot.load(file, key)
+    if setup and all(
+        snapshot.state_of(path, read) == state for path, read, state in setup["watched"]
+    ):
+        return setup
+    from whyload.runtime import hook_setup
+
+    setup = hook_setup.prepare(harness, cwd)
+    if setup["watched"] is not None:
+        snapshot.save(file, key, setup)
+    hook_setup.forget_old_sessions(os.path.join(cache, "sessions-v1"))
+    return setup
+
+
+def _addition(setup: Any, prompt: str, sent: dict[str, int]) -> bytes:
+    """Notes in `sent` each body that it adds."""
+    skills, dialect = setup["skills"], setup["dialect"]
+    forced, routing = inspector.judge(setup["index"], skills, prompt)
+
+    def is_new(name: str) -> bool:
+        return sent.get(name) != zlib.crc32(skills[name][2].encode())
+
+    # The harness itself expands a /name that it knows, if that opens the prompt.
+    own = [
+        name for name in forced if not (name in setup["native"] and prompt.startswith(f"/{name}"))
+    ]
+    bodies = list(filter(is_new, own or filter(None, [routing.inline])))
+    hints = list(filter(is_new, routing.hints))
+    limit = dialect["cap"] if forced else min(dialect["cap"], setup["budget"] * _BYTES_PER_TOKEN)
+    while bodies or hints:
+        texts = [inspector.skill_text(name, skills[name][0], skills[name][2]) for name in bodies]
+        texts.append(inspector.hint_text((n, skills[n][0], skills[n][1]) for n in hints))
+        if len(answer := _encoded(dialect, "\n".join(texts).strip())) <= limit:
+            sent.update({name: zlib.crc32(skills[name][2].encode()) for name in bodies})
+            return answer
+        # Half a procedure misleads, so a body that does not fit is pointed to instead.
+        hints = [bodies.pop(), *hints][:3] if bodies else hints[:-1]
+    return b""
+
+
+def _encoded(dialect: Any, text: str) -> bytes:
+    answer: dict[str, Any] = {"additionalContext": text}
+    if dialect["is_nested"]:
+        answer = {"hookSpecificOutput": {"hookEventName": dialect["event"], **answer}}
+    return json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n"

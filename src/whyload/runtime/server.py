@@ -1,0 +1,108 @@
+"""An MCP server on stdio. Each call reads the files afresh, so edits need no restart."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from whyload import router
+from whyload.errors import WhyloadError
+from whyload.load.workspace import Workspace
+from whyload.model import Scenario, Step, StepKind
+from whyload.reports import documents
+from whyload.reports.why import why as explain
+from whyload.runtime import inspector
+from whyload.runtime.catalog import Catalog, Skill
+from whyload.runtime.indexing import index_of, model_of
+
+_INSTRUCTIONS = "This project's skills. Call find_skill with the task, then load_skill on a match."
+
+
+@contextmanager
+def _errors_for_the_model() -> Iterator[None]:
+    try:
+        yield
+    except WhyloadError as error:
+        raise ToolError(f"{error}; {error.hint}" if error.hint else str(error)) from error
+
+
+class Tools:
+    """Each public method is a tool, and its docstring is what the model reads."""
+
+    def __init__(self, open_workspace: Callable[[], Workspace]) -> None:
+        self._open = open_workspace
+        self._indexed: tuple[list[Skill], router.Index] | None = None
+
+    def list_skills(self) -> str:
+        """List the skills, with their descriptions."""
+        with _errors_for_the_model():
+            skills = Catalog(self._open()).skills.values()
+        return "".join(f"- {s.name}: {s.description}\n" for s in skills if not s.is_hidden)
+
+    def load_skill(self, name: str) -> str:
+        """Get a skill's instructions."""
+        with _errors_for_the_model():
+            workspace = self._open()
+            skill = _shown(Catalog(workspace), name)
+        return inspector.skill_text(name, workspace.env.display(skill.path), skill.body)
+
+    def read_skill_file(self, name: str, path: str) -> str:
+        """Read a file that a skill refers to. The path starts at the skill's folder."""
+        with _errors_for_the_model():
+            catalog = Catalog(self._open())
+            return catalog.bundled_file(_shown(catalog, name), path)[1]
+
+    def find_skill(self, query: str) -> dict[str, Any]:
+        """Rank the skills for a task. `inline` names a clear match, and `hints` possible ones."""
+        with _errors_for_the_model():
+            workspace = self._open()
+            catalog = Catalog(workspace)
+            skills = list(catalog.skills.values())
+            if self._indexed is None or self._indexed[0] != skills:
+                self._indexed = skills, index_of(catalog, model_of(workspace))
+            routing = router.route(self._indexed[1], query)
+        ranking = [
+            {
+                "name": m.name,
+                "confidence": round(m.confidence, 2),
+                "description": catalog.skills[m.name].description,
+            }
+            for m in routing.ranking[:5]
+        ]
+        return {"inline": routing.inline, "hints": routing.hints, "ranking": ranking}
+
+    def why(
+        self, target: str, harness: str | None = None, file: str | None = None
+    ) -> dict[str, Any]:
+        """Say whether a context file, a skill or a quoted sentence reaches each coding agent, and
+        if not, why. `file` is a file that the agent works on."""
+        steps = tuple(Step(kind, file) for kind in (StepKind.READ, StepKind.EDIT)) if file else ()
+        with _errors_for_the_model():
+            workspace = self._open()
+            harnesses = workspace.named_or_all([harness] if harness else [])
+            found = documents.of_explanation(
+                workspace.env, explain(workspace, target, harnesses, Scenario(steps=steps))
+            )
+        keys = ("harness", "path", "status", "phase", "reason", "causes", "fix")
+        return {"verdicts": [{key: verdict[key] for key in keys} for verdict in found["verdicts"]]}
+
+
+def _shown(catalog: Catalog, name: str) -> Skill:
+    skill = catalog.skill(name)
+    if skill.is_hidden:
+        raise WhyloadError(f"{name} is hidden from the model", "only the user can call it")
+    return skill
+
+
+def serve(open_workspace: Callable[[], Workspace], version: str) -> None:
+    server = MCPServer("whyload", instructions=_INSTRUCTIONS, version=version, log_level="ERROR")
+    tools, reads_only = (
+        Tools(open_workspace),
+        ToolAnnotations(read_only_hint=True, open_world_hint=False),
+    )
+    for name in ("list_skills", "load_skill", "read_skill_file", "find_skill", "why"):
+        server.tool(annotations=reads_only, structured_output=False)(getattr(tools, name))
+    server.run("stdio")

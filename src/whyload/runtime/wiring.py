@@ -1,0 +1,80 @@
+"""The settings that make a harness call `whyload hook` or `whyload serve`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.changes import Plan
+from whyload.errors import Refusal
+from whyload.formats.settings import dig
+from whyload.harnesses import writer_of
+from whyload.layout.choice import Layout
+from whyload.layout.placing import as_list, editing, editor_for, with_setting
+from whyload.load.workspace import Workspace
+from whyload.model import Kind
+from whyload.session import Harness
+from whyload.session.forms import Form, Primitive, Setting
+
+_SERVER = Primitive(kind=Kind.MCP, name="whyload", fields={"command": "whyload", "args": ["serve"]})
+_EVENTS = ("UserPromptSubmit", "PreCompact")  # after the second, bodies are sent again
+
+
+def hook_settings(harness: Harness) -> Iterator[Setting]:
+    # A colleague without whyload must not see an error on every prompt.
+    command = f"whyload hook --harness {harness.id} || true"
+    for event in _EVENTS if harness.prompt_hook else ():
+        hook = Primitive(
+            kind=Kind.HOOK, name="whyload", fields={"event": event, "command": command}
+        )
+        for setting in _settings(_forms(harness, hook)[:1]):
+            # Apart from the file that packages' hooks go to, which goes when they do.
+            yield replace(setting, file=setting.file.replace("/whyload.", "/whyload-runtime."))
+
+
+def server_settings(workspace: Workspace, targets: Sequence[Harness]) -> list[Setting]:
+    return _settings(Layout(workspace, targets).place(_SERVER).forms)
+
+
+def every_setting(harnesses: Sequence[Harness]) -> list[Setting]:
+    servers = _settings(form for harness in harnesses for form in _forms(harness, _SERVER))
+    return [*(setting for harness in harnesses for setting in hook_settings(harness)), *servers]
+
+
+def add(plan: Plan, settings: Iterable[Setting]) -> None:
+    for setting in settings:
+        with editing(plan, setting.file) as file:
+            present = dig(editor_for(setting.file).load(file.text), *setting.keys)
+            if not setting.is_item and present not in (None, setting.value):
+                where = f"{'.'.join(setting.keys)} in {setting.file}"
+                raise Refusal(f"{where} is set to something else", "remove it, or keep it as it is")
+            file.text = with_setting(file.text, setting)
+
+
+def take_out(plan: Plan, settings: Sequence[Setting]) -> None:
+    """Only what is still exactly as `add` wrote it."""
+    for setting in reversed(settings):
+        if "whyload" not in (plan.tree.text(paths.join(plan.root, setting.file)) or ""):
+            continue
+        editor = editor_for(setting.file)
+        with editing(plan, setting.file) as file:
+            present = dig(editor.load(file.text), *setting.keys)
+            if present == setting.value:
+                file.text = editor.remove(file.text, setting.keys)
+            elif setting.is_item and setting.value in as_list(present):
+                file.text = editor.remove(file.text, setting.keys, present.index(setting.value))
+            else:
+                continue
+            for keys in (setting.keys[:depth] for depth in range(len(setting.keys), 0, -1)):
+                if dig(editor.load(file.text), *keys) in ({}, []):
+                    file.text = editor.remove(file.text, keys)
+            file.text = "" if file.text.strip() == "{}" and "whyload" in setting.file else file.text
+
+
+def _forms(harness: Harness, primitive: Primitive) -> list[Form]:
+    writer = writer_of(harness.id)
+    return list(writer(primitive, False)) if writer else []
+
+
+def _settings(forms: Iterable[Form]) -> list[Setting]:
+    return [setting for form in forms for setting in form.settings]
