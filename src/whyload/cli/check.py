@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from whyload import __version__
 from whyload.cli.labels import place
-from whyload.cli.options import Common, common_options
+from whyload.cli.options import Common, common_options, warn_of_other_versions
 from whyload.cli.screen import Screen, Styled, print_json, printable
 from whyload.guard import exports
 from whyload.guard.audit import Audit
@@ -60,6 +60,7 @@ def command(
     """
     form = "json" if common.as_json else form
     audit = audit_of(_configured(common, preset, growth_allowance), common.harnesses, common.model)
+    warn_of_other_versions(audit.workspace, audit.harnesses)
     fixes: dict[str, object] = {}
     if fix or dry_run:
         if base is not None:

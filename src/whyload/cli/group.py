@@ -29,6 +29,9 @@ COMMANDS = {
     "hook": "Add that skill to a prompt, as a harness's hook.",
     "serve": "Serve skills over MCP.",
     "init": "Tell agents how to pick skills, and wire the hook or server in.",
+    "probe": "Run the real agent against a scripted model, and compare.",
+    "replay": "What arrived in a real session, from its transcript.",
+    "canary": "Mark context files, and find the marks in any log.",
 }
 ALIASES = {"uninstall": "remove", "compile": "install"}  # APM's names
 _OWN_OPTIONS = ("-h", "--help", "--version")

@@ -1,7 +1,7 @@
 """Options that several commands take, each group handed to the command as one object."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import click
@@ -9,6 +9,7 @@ import click
 from whyload import paths
 from whyload.cli.grouping import Callback, grouped
 from whyload.cli.screen import printable
+from whyload.folders import cache_folder
 from whyload.load.opening import open_workspace
 from whyload.load.workspace import Workspace
 from whyload.model import Scenario, Step, StepKind
@@ -129,3 +130,17 @@ def warn_of_missing_files(workspace: Workspace, scenario: Scenario) -> None:
         if not workspace.tree.is_file(workspace.locate(target)):
             warning = f"warning: {target} is not a file here; it is traced as if it were"
             click.echo(printable(warning), err=True)
+
+
+def warn_of_other_versions(workspace: Workspace, harness_ids: Iterable[str]) -> None:
+    """A prediction is only as good as the version that it was recorded on."""
+    cache = cache_folder(workspace.env.variables)
+    if not os.path.isdir(os.path.join(cache, "versions-v1")):
+        return
+    from whyload.seen import seen_version
+
+    for harness in map(workspace.harness, harness_ids):
+        modelled, seen = harness.facts.version, seen_version(cache, harness.id)
+        if modelled and seen and seen != modelled:
+            warning = f"warning: this models {harness.id} {modelled}, and you have run {seen}"
+            click.echo(f"{warning}; `whyload probe --suite` shows what differs", err=True)

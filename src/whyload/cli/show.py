@@ -7,7 +7,7 @@ import click
 
 from whyload import paths
 from whyload.cli.labels import DOCUMENTED_NOTE, TOKEN_NOTE, folder_label, harness_label
-from whyload.cli.options import Common, common_options
+from whyload.cli.options import Common, common_options, warn_of_other_versions
 from whyload.cli.screen import Screen, Styled, Text, print_json
 from whyload.load.survey import MAX_ENTRIES
 from whyload.model import Aside, Basis, Cap, Code, Environment, Kind, Status, Tier
@@ -62,6 +62,7 @@ def command(everything: bool, price: float | None, turns: int, common: Common) -
         raise click.BadParameter("it is not a number", param_hint="'--price'")
     workspace = common.open()
     result = overview(workspace, common.harnesses, common.model)
+    warn_of_other_versions(workspace, (cost.harness for cost in result.harnesses if cost.in_use))
     if common.as_json:
         print_json(documents.of_overview(workspace.env, result, price, turns))
         return

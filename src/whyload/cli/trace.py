@@ -13,6 +13,7 @@ from whyload.cli.options import (
     common_options,
     story_options,
     warn_of_missing_files,
+    warn_of_other_versions,
 )
 from whyload.cli.screen import Screen, Styled, Text, print_json
 from whyload.model import Basis, Cause, Code, Kind, Load, Part, Reach, Status, Trace
@@ -53,6 +54,7 @@ def command(
     candidates = workspace.survey.candidates if everything else ()
     harnesses = workspace.in_use(common.harnesses, nested=everything) or workspace.harnesses
     traces = [workspace.trace(harness, scenario, candidates) for harness in harnesses]
+    warn_of_other_versions(workspace, (harness.id for harness in harnesses))
     if common.as_json:
         print_json(documents.of_traces(traces, with_text))
         return

@@ -13,6 +13,7 @@ from whyload.cli.options import (
     native,
     story_options,
     warn_of_missing_files,
+    warn_of_other_versions,
 )
 from whyload.cli.screen import Screen, Styled, Text, print_json
 from whyload.load.classify import name_in
@@ -57,6 +58,7 @@ def command(
     scenario = story.scenario(files, common.model)
     warn_of_missing_files(workspace, scenario)
     explanation = why(workspace, native(target), workspace.named_or_all(common.harnesses), scenario)
+    warn_of_other_versions(workspace, (verdict.harness for verdict in explanation.verdicts))
     activation = None if task is None else _estimate(workspace, explanation, task, scenario)
     if common.as_json:
         extra = {"activate": to_builtins(activation)} if activation else {}
