@@ -206,3 +206,17 @@ def test_a_lone_skill_packs_without_its_last_archive(shelf):
     first, second = cli_json(root, "pack"), cli_json(root, "pack")
     assert first["files"] == second["files"] == ["SKILL.md", "apm.yml"]
     assert first["archive"] == "build/s-1.0.0-rc.1.zip"
+
+
+def test_check_notices_a_change_behind_a_local_package(shelf):
+    write(shelf.folder / "inner", rule("a"))
+    root = local(shelf, {"apm.yml": manifest("../inner")})
+    install(root)
+    write(shelf.folder / "inner", rule("a", "Changed."))
+    assert "../inner has changed" in json.dumps(cli_json(root, "check"))
+
+
+def test_all_targets_together_leave_claude_code_its_scopes(shelf):
+    root = local(shelf, rule("py", '---\napplyTo: "**/*.py"\n---\nScoped.'))
+    install(root, "--target=all")
+    assert "Scoped." not in standing_text(root)

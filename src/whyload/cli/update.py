@@ -7,9 +7,7 @@ from whyload.cli.installing import How, Where, how_options, run, where_options
 
 @click.command("update")
 @click.argument("packages", nargs=-1, metavar="[PKG]...")
-@click.option(
-    "-y", "--yes", is_flag=True, hidden=True, expose_value=False
-)  # as scripts for APM pass
+@click.option("-y", "--yes", is_flag=True, hidden=True, expose_value=False)  # as APM takes
 @how_options()
 @where_options()
 def command(packages: tuple[str, ...], how: How, where: Where) -> None:

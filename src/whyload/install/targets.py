@@ -14,6 +14,8 @@ from whyload.wording import nearest, series
 # APM's one Copilot target covers the CLI and the editor, and its `vscode` is an old name for it.
 _APM_NAMES = {"copilot": ("copilot", "vscode"), "agents": ("codex",), "agent-skills": ("codex",)}
 _UNSUPPORTED = ("windsurf", "kiro", "antigravity", "grok-build")
+# It takes rules only through AGENTS.md, which would cost every other target its scopes.
+_ONLY_BY_NAME = ("apx",)
 _FALLBACK = "codex"  # AGENTS.md and .agents/skills, which most harnesses read
 
 
@@ -22,7 +24,7 @@ def expanded(names: Sequence[str], *, in_manifest: bool = True) -> list[str]:
     for name in (word.strip().lower() for text in names for word in text.split(",")):
         name = "copilot" if in_manifest and name == "vscode" else name
         if name == "all" and not in_manifest:
-            ids += built_in_ids()
+            ids += (one for one in built_in_ids() if one not in _ONLY_BY_NAME)
         elif name in _APM_NAMES or name in built_in_ids():
             ids += _APM_NAMES.get(name, (name,))
         elif name not in ("all", *_UNSUPPORTED):

@@ -1,6 +1,7 @@
 """Find the files that define a package's primitives, in whichever layout it has."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 from msgspec import Struct
@@ -37,19 +38,19 @@ class Finder:
         return list({(d.kind, self._tree.resolve(d.path)): d for d in self._all()}.values())
 
     def _all(self) -> Iterator[Definition]:
-        package = self._package
-        if package.file:
-            yield from self._by_ending([package.file], *_KIND_OF_ENDING)
-            yield from (
-                self._skills(package.folder) if paths.name(package.file) == SKILL_FILE else ()
-            )
+        if file := self._package.file:
+            yield from self._by_ending([file], *_KIND_OF_ENDING)
+            if paths.name(file) == SKILL_FILE:
+                yield from self._skills(self._folder)
             return
         yield from self._apm_folder()
-        if package.id == PROJECT:
-            return
+        if self._package.id != PROJECT:
+            yield from self._beside_apm_folder()
+
+    def _beside_apm_folder(self) -> Iterator[Definition]:
         has_apm_folder = self._tree.is_folder(self._at(".apm"))
         plugins = (self._at(f"{folder}/plugin.json".lstrip("/")) for folder in _PLUGIN_FOLDERS)
-        plugin = next(filter(package.holds, plugins), None)
+        plugin = next(filter(self._package.holds, plugins), None)
         if not has_apm_folder and (plugin or self._tree.is_folder(self._at(".claude-plugin"))):
             yield from self._plugin(plugin)
             return
@@ -81,18 +82,15 @@ class Finder:
                 yield Definition(kind, path)
 
     def _by_ending(self, files: list[str], *endings: str) -> Iterator[Definition]:
-        for path in files:
-            yield from (
-                Definition(_KIND_OF_ENDING[e], path) for e in endings if path.lower().endswith(e)
-            )
+        for path, ending in product(files, endings):
+            if path.lower().endswith(ending):
+                yield Definition(_KIND_OF_ENDING[ending], path)
 
     def _skill_file(self, folder: str) -> str | None:
-        names = (
-            name
-            for name in sorted(self._tree.listing(folder))
-            if name.upper() == SKILL_FILE.upper()
-        )
-        return next((paths.child(folder, name) for name in names), None)
+        for name in sorted(self._tree.listing(folder)):
+            if name.upper() == SKILL_FILE.upper():
+                return paths.child(folder, name)
+        return None
 
     def _skills(self, folder: str, depth: int = 3) -> Iterator[Definition]:
         """The folder itself if it is a skill, or else the skills in it, grouped or not."""
@@ -136,13 +134,15 @@ class Finder:
         if key not in fields:
             yield from (self._at(name) for name in usual)
         for written in strings(fields.get(key)):
-            # A collection may keep what its plugins list at its root, and copy it in on release.
-            names = (written, written.removesuffix(".md") + ".agent.md")
-            options = (
-                paths.join(base, n) for base in (self._folder, self._package.bound) for n in names
-            )
-            inside = (path for path in options if paths.is_within(path, self._package.bound))
-            if found := next(filter(self._tree.exists, inside), None):
+            if found := self._listed(written):
                 yield found
             else:
                 self.missing.append(written)
+
+    def _listed(self, written: str) -> str | None:
+        """A collection may keep what its plugins list at its root, and copy it in on release."""
+        bound, names = self._package.bound, (written, written.removesuffix(".md") + ".agent.md")
+        for base, name in product((self._folder, bound), names):
+            if paths.is_within(path := paths.join(base, name), bound) and self._tree.exists(path):
+                return path
+        return None

@@ -58,9 +58,8 @@ class Remote:
         name = dependency.source.id
 
         def fetch() -> None:
-            with suppress(
-                WhyloadError, RuntimeError
-            ):  # the solver meets the same error, if it matters
+            # The solver meets the same error, if it matters.
+            with suppress(WhyloadError, RuntimeError):
                 pin = next(self.pins(dependency.source, [dependency.ref]), None)
                 for inner in self.package(pin).dependencies if pin else ():
                     self.prefetch(inner)
@@ -113,10 +112,8 @@ class Remote:
         )
 
     def _fresh(self, source: Source, wanted: Sequence[str]) -> Iterator[Pin]:
-        if whole := next(
-            (ref for ref in wanted if versions.is_commit(ref) and len(ref) >= 40), None
-        ):
-            yield Pin(source, whole.lower())
+        if whole := [ref for ref in wanted if versions.is_commit(ref) and len(ref) >= 40]:
+            yield Pin(source, whole[0].lower())
             return
         refs = self.refs(source)
         if literals := sorted(ref for ref in wanted if ref and not _is_range(ref, refs)):

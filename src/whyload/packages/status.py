@@ -102,22 +102,26 @@ def _named(owner: str) -> str:
 
 def _stale(record: Record, lock: Lock, found: list[Unresolved]) -> Iterator[Unresolved]:
     place = Cause(record.lock_path)
-    if lock.inputs != record.inputs and not any(
-        u.place.path == record.manifest_path for u in found
-    ):
+    is_explained = any(one.place.path == record.manifest_path for one in found)
+    if lock.inputs != record.inputs and not is_explained:
         reason = "apm.yml or an override has changed since it was written"
         yield Unresolved(Trouble.STALE_LOCK, place, PROJECT, reason)
-    local = [Pin(d.source) for d in record.project.dependencies if not d.source.url]
-    present = (
-        Package(pin, record.tree, record.site)
-        for pin in local
-        if record.tree.exists(pin.source.path)
-    )
-    for package in (record.project, *present):
+    for package in _local_closure(record):
         locked = lock.packages.get(package.id)
         if locked and locked.content != Contents(package).digest():
             reason = f"{_named(package.id)} has changed since it was installed"
             yield Unresolved(Trouble.STALE_LOCK, place, package.id, reason)
+
+
+def _local_closure(record: Record) -> Iterator[Package]:
+    """The project, and the packages on this disk that it leads to."""
+    seen, queue = {PROJECT}, [record.project]
+    while queue:
+        yield (package := queue.pop(0))
+        for source in (dependency.source for dependency in package.dependencies):
+            if not source.url and source.id not in seen and record.tree.exists(source.path):
+                seen.add(source.id)
+                queue.append(Package(Pin(source), record.tree, record.site))
 
 
 def _phantoms(workspace: Workspace, record: Record, lock: Lock) -> Iterator[Unresolved]:
