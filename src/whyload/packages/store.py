@@ -23,7 +23,13 @@ from whyload.tree.git import git
 
 ROOT = "/package"  # where a fetched repository's files appear in its tree
 # No housekeeping after a fetch, and no endless wait on a stalled server.
-_SETTINGS = ("gc.auto=0", "maintenance.auto=false", "core.bare=true", "http.lowSpeedLimit=1", "http.lowSpeedTime=60")
+_SETTINGS = (
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "core.bare=true",
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=60",
+)
 _UNREACHABLE = "check the name and your git credentials; --offline uses the cache alone"
 
 T = TypeVar("T")
