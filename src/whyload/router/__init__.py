@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
-import Stemmer
+from whyload.router.analyzer import Analyzer
+from whyload.router.calibration import WITH_EMBEDDINGS, WORDS_ONLY
+from whyload.router.decision import Match, Routing, decide
+from whyload.router.postings import build_postings, count_header_terms
+from whyload.router.scoring import Evidence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,47 +19,32 @@ else:
 
 __all__ = ["INDEX_VERSION", "Index", "Match", "Routing", "build_index", "route"]
 
-INDEX_VERSION = 1
-_STOP = frozenset({"a", "an", "and", "for", "in", "is", "of", "on", "or", "the", "to", "use"})
+# Raise it when the index's form, the analyzer, its vocabulary or a field's weight changes.
+INDEX_VERSION = 2
 
 
-class Match:
-    def __init__(self, name: str, confidence: float, words: tuple[str, ...]) -> None:
-        self.name, self.confidence, self.words = name, confidence, words
+def build_index(
+    skills: Sequence[tuple[str, str, str]], model: str | None = None, previous: Index | None = None
+) -> Index:
+    """Index skills, each a name, a description and a body, as builtins that `marshal` can store.
 
+    `model` turns on embeddings: a Hugging Face name, a folder, or "default", for which the
+    confidences are calibrated. Embedding is slow, so pass an outdated index of this INDEX_VERSION
+    as `previous`, and only the skills that changed are embedded again.
+    """
+    analyzer = Analyzer()
+    index: Index = {
+        "names": [name for name, _, _ in skills],
+        "header_sizes": [count_header_terms(analyzer, name, about) for name, about, _ in skills],
+        "postings": build_postings(analyzer, skills),
+    }
+    if model:
+        from whyload.router.embeddings import embed_skills
 
-class Routing:
-    def __init__(self, ranking: list[Match], inline: str | None, hints: list[str]) -> None:
-        self.ranking, self.inline, self.hints = ranking, inline, hints
-
-
-def _terms(text: str) -> list[tuple[str, str]]:
-    words = "".join(c if c.isalnum() else " " for c in text[:8000].lower()).split()
-    words = [word for word in words if word not in _STOP]
-    return list(zip(Stemmer.Stemmer("english").stemWords(words), words, strict=True))
-
-
-def build_index(skills: Sequence[tuple[str, str, str]], model: str | None = None) -> Index:
-    postings: dict[str, dict[int, float]] = {}
-    for number, fields in enumerate(skills):
-        for text, weight in zip(fields, (2, 1, 0.3), strict=True):
-            for term, _ in _terms(text):
-                row = postings.setdefault(term, {})
-                row[number] = row.get(number, 0) + weight
-    return {"names": [name for name, _, _ in skills], "postings": postings}
+        index["embeddings"] = embed_skills(skills, model, (previous or {}).get("embeddings"))
+    return index
 
 
 def route(index: Index, query: str) -> Routing:
-    found: dict[int, dict[str, float]] = {}
-    for term, word in dict(_terms(query)).items():
-        row = index["postings"].get(term, {})
-        for number, count in row.items():
-            rarity = math.log(1 + len(index["names"]) / len(row))
-            found.setdefault(number, {})[word] = rarity * count / (count + 1.2)
-    ranking = [
-        Match(index["names"][number], 1 - math.exp(-sum(words.values())), tuple(words))
-        for number, words in sorted(found.items(), key=lambda item: -sum(item[1].values()))[:10]
-    ]
-    inline = ranking[0].name if ranking and ranking[0].confidence > 0.6 else None
-    hints = [m.name for m in ranking[:3] if m.confidence > 0.4 and m.name != inline]
-    return Routing(ranking, inline, hints)
+    evidence = Evidence(index, query)
+    return decide(evidence, WITH_EMBEDDINGS if evidence.has_embeddings else WORDS_ONLY)
