@@ -1,0 +1,92 @@
+"""Driving Copilot CLI, offline and with its own-provider mode, against scripted completions."""
+
+from whyload.formats.settings import Table
+from whyload.model import StepKind
+from whyload.session import driving
+from whyload.session.driving import (
+    Driver,
+    Hazards,
+    Invocation,
+    Launch,
+    Move,
+    Post,
+    Reply,
+    Request,
+    SettingsRule,
+    Thread,
+)
+
+_DEFAULT_MODEL = "claude-sonnet-4.5"
+_UNPACKED = "COPILOT_PKG_CACHE_HOME"  # where it unpacks 235 MB on its first start
+_SERVER_FILES = (".mcp.json", "mcp.json", "mcp-config.json")
+
+
+class CopilotDriver(Driver):
+    executable = "copilot"
+    package = "@github/copilot"
+    variables = ("SKILL_CHAR_BUDGET", "COPILOT_MODEL", _UNPACKED)
+    personal = (
+        *(f".copilot/{name}" for name in ("*.md", "instructions", "skills", "agents")),
+        ".agents/skills",
+    )
+    personal_code = (".copilot/hooks", ".copilot/extensions", ".copilot/installed-plugins")
+    hazards = Hazards(
+        settings=(
+            SettingsRule(
+                files=("settings.json", "settings.local.json", ".copilot/config.json"),
+                always=("env", "*Helper", "statusLine", "*ogged*", "*okens", "*roxy*"),
+                code=("hooks", "*lugins", "*arketplaces"),
+            ),
+            SettingsRule(files=_SERVER_FILES),
+        ),
+        code_files=(
+            *_SERVER_FILES,
+            *("hooks/*.json", "lsp.json", "lsp-config.json", "extensions/*/extension.*js"),
+        ),
+        header_keys=("hooks", "mcp-servers", "mcpServers"),
+    )
+
+    def start(self, launch: Launch) -> Invocation:
+        given = launch.env.variables
+        variables = {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_ALLOW_ALL": "true",  # exactly "true" also trusts the folder
+            "COPILOT_PROVIDER_BASE_URL": f"{launch.url}/v1",
+            "COPILOT_MODEL": launch.chosen_model or given.get("COPILOT_MODEL", _DEFAULT_MODEL),
+            _UNPACKED: given.get(_UNPACKED, launch.cache),
+        }
+        is_command = launch.prompt.startswith("/")  # which only the terminal interface expands
+        mode = "--interactive" if is_command else "--prompt"
+        arguments = ["--allow-all", "--stream=off", f"{mode}={launch.prompt}"]
+        return Invocation(arguments, variables, needs_terminal=is_command)
+
+    def read(self, post: Post) -> Request | None:
+        if post.path != "/v1/chat/completions":
+            return None
+        thread = Thread.MAIN if post.body.get("tools") else Thread.ASIDE
+        if post.headers.get("x-interaction-type") == "conversation-subagent":
+            thread = Thread.CHILD
+        return Request(thread, driving.chat_blocks(post.body))
+
+    def reply(self, post: Post, request: Request, move: Move | None) -> Reply:
+        return driving.chat_reply(post, _tool_call(request, move) if move else None)
+
+
+def _tool_call(request: Request, move: Move) -> Table:
+    kind, target = move.step.kind, move.step.target
+    if kind in (StepKind.EDIT, StepKind.WRITE) and "apply_patch" in request.tools:
+        patch = {"name": "apply_patch", "input": move.patch(is_new=kind is StepKind.WRITE)}
+        return {"id": move.id, "type": "custom", "custom": patch}
+    task = {"agent_type": target, "name": "task", "description": "task", "prompt": driving.SUBTASK}
+    calls: dict[StepKind, tuple[str, Table]] = {
+        StepKind.READ: ("view", {"path": target}),
+        StepKind.EDIT: ("edit", {"path": target, "old_str": move.old, "new_str": move.new}),
+        StepKind.WRITE: ("create", {"path": target, "file_text": driving.NEW_TEXT}),
+        StepKind.SKILL: ("skill", {"skill": target}),
+        StepKind.AGENT: ("task", task),
+    }
+    return driving.chat_call(move, *calls[kind])
+
+
+DRIVER = CopilotDriver()

@@ -1,0 +1,108 @@
+"""Driving `opencode run` against scripted completions."""
+
+import json
+
+from whyload.formats.settings import Table
+from whyload.model import StepKind
+from whyload.session import driving
+from whyload.session.driving import (
+    Driver,
+    Hazards,
+    Invocation,
+    Launch,
+    Move,
+    Post,
+    Reply,
+    Request,
+    SettingsRule,
+    Thread,
+)
+
+_PROVIDER = "probe"
+_CONFIG_FILES = ("opencode.json", "opencode.jsonc", "opencode/config.json")
+_CODE_FOLDERS = ("plugin", "plugins", "tool", "tools")
+
+
+class OpenCodeDriver(Driver):
+    executable = "opencode"
+    package = "opencode-ai"
+    variables = (
+        *("OPENCODE_DISABLE_CLAUDE_CODE*", "OPENCODE_DISABLE_EXTERNAL_SKILLS"),
+        *("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_PERMISSION"),
+    )
+    personal = (
+        *(f".config/opencode/{name}" for name in ("*.md", "skill*", "agent*", "command*")),
+        *(".claude/CLAUDE.md", ".claude/skills", ".agents/skills"),
+    )
+    personal_code = tuple(f".config/opencode/{name}" for name in _CODE_FOLDERS)
+    hazards = Hazards(
+        settings=(
+            SettingsRule(
+                files=_CONFIG_FILES,
+                always=("provider*", "*_providers", "enterprise", "experimental.openTelemetry"),
+                code=("plugin", "plugins", "mcp", "formatter", "lsp", "shell"),
+            ),
+        ),
+        code_files=tuple(f"{name}/*.[jt]s" for name in _CODE_FOLDERS),
+        templates=("SKILL.md", "command/*.md", "commands/*.md", *_CONFIG_FILES),
+        shell_mark=r"!(?=`[^`]+`)",
+    )
+
+    def start(self, launch: Launch) -> Invocation:
+        # It picks its base prompt and its editing tool by the model's id.
+        model = (launch.expected_model or "default").rpartition("/")[2]
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{launch.url}/v1", "apiKey": driving.DUMMY_KEY},
+            "models": {model: {"limit": {"context": 200_000, "output": 8_000}}},
+        }
+        config: Table = {
+            "provider": {_PROVIDER: provider},
+            "enabled_providers": [_PROVIDER],
+            "share": "disabled",
+        }
+        if not launch.run_hooks:
+            config |= {"formatter": False, "lsp": False}
+        variables = {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(config),
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+            "npm_config_offline": "true",  # or plugins wait for a package install to time out
+        }
+        # With a title given, no request is spent on making one up.
+        arguments = ["run", "--auto", "--title=probe", f"--model={_PROVIDER}/{model}"]
+        if not launch.run_hooks:
+            arguments.append("--pure")
+        words = launch.prompt.split(" ")  # it would put quotes around an argument with a space
+        if words[0].startswith("/"):
+            arguments.append(f"--command={words.pop(0)[1:]}")
+        return Invocation([*arguments, "--", *words], variables)
+
+    def read(self, post: Post) -> Request | None:
+        if post.path != "/v1/chat/completions":
+            return None
+        thread = Thread.CHILD if "x-parent-session-id" in post.headers else Thread.MAIN
+        return Request(thread, driving.chat_blocks(post.body))
+
+    def reply(self, post: Post, request: Request, move: Move | None) -> Reply:
+        call = driving.chat_call(move, *_tool_call(request, move)) if move else None
+        return driving.chat_reply(post, call)
+
+
+def _tool_call(request: Request, move: Move) -> tuple[str, Table]:
+    kind, target = move.step.kind, move.step.target
+    if kind in (StepKind.EDIT, StepKind.WRITE) and "apply_patch" in request.tools:
+        return "apply_patch", {"patchText": move.patch(is_new=kind is StepKind.WRITE)}
+    task = {"subagent_type": target, "description": "task", "prompt": driving.SUBTASK}
+    calls: dict[StepKind, tuple[str, Table]] = {
+        StepKind.READ: ("read", {"filePath": target}),
+        StepKind.EDIT: ("edit", {"filePath": target, "oldString": move.old, "newString": move.new}),
+        StepKind.WRITE: ("write", {"filePath": target, "content": driving.NEW_TEXT}),
+        StepKind.SKILL: ("skill", {"name": target}),
+        StepKind.AGENT: ("task", task),
+    }
+    return calls[kind]
+
+
+DRIVER = OpenCodeDriver()

@@ -1,0 +1,220 @@
+"""What each request brought, by source file, beside what was predicted for it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from enum import StrEnum
+from functools import cached_property
+
+from msgspec import Struct
+
+from whyload.formats.tokens import TokenCounter
+from whyload.model import Code, Kind, Load, Part, Status, Trace
+from whyload.probe.installed import DEFAULT_PROMPT, Recording
+from whyload.probe.matching import Haystack, Words, excerpt, words_of
+from whyload.session.driving import Block, Request
+from whyload.wording import clip
+
+_KEY = re.compile(r"""^\s*["']?[\w-]+["']?\s*[:=]\s""")  # before a value in frontmatter or settings
+_ONLY_A_PATH = re.compile(r"\W*\S*[/.]\S*\w\W*")
+_TELLING_WORDS, _TELLING_LETTERS, _TELLING_LINE_LETTERS = 4, 16, 7
+_ACCIDENT = 0.3  # a smaller share of a text, in scraps, turns up in any request
+
+
+class Verdict(StrEnum):
+    AGREES = "agrees"
+    MISSING = "missing"  # predicted, and it did not come
+    SHORT = "short"  # less came than was predicted
+    UNEXPECTED = "unexpected"  # it came, or more of it, and was not predicted
+    VARIES = "varies"  # it differs, as a race or a command's output may
+
+    @property
+    def is_mismatch(self) -> bool:
+        return self not in (Verdict.AGREES, Verdict.VARIES)
+
+
+class Arrival(Struct, frozen=True, kw_only=True):
+    step: int
+    thread: str
+    path: str
+    kind: Kind | None = None
+    name: str | None = None
+    part: Part = Part.TEXT
+    predicted: int
+    observed: int
+    verdict: Verdict
+    cut: str | None = None  # why some of it is missing, where that was predicted
+    detail: str | None = None  # the text that makes the difference
+
+
+class Passage(Struct, frozen=True):
+    """Text that is neither in a file nor in an empty project's request."""
+
+    step: int
+    thread: str
+    tokens: int
+    text: str
+
+
+class Comparer:
+    """`sources` holds the text of the copy's files, and `context` names those meant as context."""
+
+    def __init__(
+        self,
+        prediction: Trace,
+        sources: Mapping[str, str],
+        context: Collection[str],
+        own_text: str,
+        counter: TokenCounter,
+    ) -> None:
+        self._prediction, self._sources, self._context = prediction, sources, context
+        self._counter = counter
+        self._own = {words_of(line) for line in own_text.split("\n")}
+        self.arrivals: list[Arrival] = []
+        self.unattributed: list[Passage] = []
+
+    def compare(self, recording: Recording) -> None:
+        for step, request in enumerate(recording.main):
+            before = recording.main[step - 1].blocks if step else ()
+            self._compare_request(step, "main", _new_lines(before, request))
+            child = recording.children.get(step)
+            self._compare_request(step, "child", _new_lines((), child) if child else [])
+
+    def _compare_request(self, step: int, thread: str, lines: Sequence[str]) -> None:
+        haystack = Haystack(line for line in lines if words_of(line) not in self._own)
+        loads = [x for x in self._prediction.loads if (x.step, x.thread) == (step, thread)]
+        texts = [self._without_own_lines(load.text) for load in loads]
+        found = _claim_all(haystack, [words_of(text) for text in texts])
+        self.arrivals += map(self._judged, loads, texts, found)
+        self._claim_scenario(haystack, step)
+        self.arrivals += self._unexpected(haystack, step, thread)
+        passages = haystack.leftovers()
+        counts = self._counter.count_all(passages)
+        self.unattributed += [Passage(step, thread, *p) for p in zip(counts, passages, strict=True)]
+
+    def _without_own_lines(self, text: str) -> str:
+        """A line that the harness sends anyway says nothing about the file that also has it."""
+        return "\n".join([line for line in text.split("\n") if words_of(line) not in self._own])
+
+    def _judged(self, load: Load, text: str, found: Collection[int]) -> Arrival:
+        lost = [index for index in range(len(words_of(text))) if index not in found]
+        verdict = Verdict.AGREES if not lost else Verdict.SHORT if found else Verdict.MISSING
+        if lost and (load.path in self._racing or (load.kind is Kind.HOOK and found)):
+            verdict = Verdict.VARIES
+        cuts = (
+            d.reason
+            for d in self._prediction.decisions
+            if d.status is Status.PARTIAL
+            and any(piece.path == d.path for piece in load.pieces)
+            and (d.code is Code.LISTING_CUT) == (load.part is Part.LISTING)
+        )
+        return Arrival(
+            step=load.step,
+            thread=load.thread,
+            path=load.path,
+            kind=load.kind,
+            name=load.name,
+            part=load.part,
+            predicted=load.tokens,
+            observed=self._counter.count(excerpt(text, found)) if lost else load.tokens,
+            verdict=verdict,
+            cut=next(cuts, None),
+            detail=clip(excerpt(text, lost), 200) if lost and found else None,
+        )
+
+    def _claim_scenario(self, haystack: Haystack, step: int) -> None:
+        """The user's message and what the agent read are neither context nor a mystery."""
+        scenario = self._prediction.scenario
+        if step == 0:
+            haystack.claim_whole(words_of(scenario.prompt or DEFAULT_PROMPT))
+        elif (taken := scenario.steps[step - 1]).touches_file:
+            haystack.claim_parts(
+                words_of(self._without_own_lines(self._sources.get(taken.target, "")))
+            )
+
+    def _unexpected(self, haystack: Haystack, step: int, thread: str) -> Iterator[Arrival]:
+        for path, lines in self._telling_lines.items():
+            claims = [
+                (text, range(start, start + len(words)))
+                for text, words in lines
+                if (start := haystack.claim_whole(words, as_line=not _is_telling(words)))
+                is not None
+            ]
+            # Any document may quote a line that the harness puts around other files.
+            if not claims or (path not in self._context and 2 * len(claims) <= len(lines)):
+                haystack.release(place for _, places in claims for place in places)
+                continue
+            text = "\n".join([text for text, _ in claims])
+            yield Arrival(
+                step=step,
+                thread=thread,
+                path=path,
+                predicted=0,
+                observed=self._counter.count(text),
+                verdict=Verdict.VARIES if path in self._racing else Verdict.UNEXPECTED,
+                detail=clip(text, 200),
+            )
+
+    @cached_property
+    def _telling_lines(self) -> dict[str, list[tuple[str, Words]]]:
+        """Each file's lines that could be told from chance, the context files first."""
+        found = {}
+        for path in sorted(self._sources, key=lambda path: (path not in self._context, path)):
+            texts = (_KEY.sub("", line, count=1) for line in self._sources[path].split("\n"))
+            pairs = ((t, words_of(t)) for t in texts if not _ONLY_A_PATH.fullmatch(t[:300]))
+            found[path] = [p for p in pairs if len("".join(p[1])) >= _TELLING_LINE_LETTERS]
+        return found
+
+    @cached_property
+    def _racing(self) -> set[str]:
+        trace = self._prediction
+        problems = [(d.path, d.problem) for d in trace.decisions]
+        problems += [(notice.path, notice.problem) for notice in trace.notices]
+        races = [(path, p) for path, p in problems if p and p.code is Code.RACE]
+        return {file for path, race in races for file in [path, *(c.path for c in race.causes)]}
+
+
+def _is_telling(words: Words) -> bool:
+    return len(words) >= _TELLING_WORDS and len("".join(words)) >= _TELLING_LETTERS
+
+
+def _claim_all(haystack: Haystack, needles: Sequence[Words]) -> list[Collection[int]]:
+    """Which words of each needle came. Whole and long texts go first, so none is robbed."""
+    found: dict[int, Collection[int]] = {}
+    longest_first = sorted(range(len(needles)), key=lambda n: -len(needles[n]))
+    for number in longest_first:
+        if haystack.claim_whole(needles[number]) is not None:
+            found[number] = range(len(needles[number]))
+    scraps = []
+    for number in (n for n in longest_first if n not in found):
+        places = haystack.claim_parts(needles[number])
+        if len(places) == len(needles[number]):
+            found[number] = places.keys()
+        else:  # it may have taken the words of a similar text
+            haystack.release(places.values())
+            scraps.append(number)
+    for number in scraps:
+        places = haystack.claim_parts(needles[number])
+        has_its_start = all(index in places for index in range(2 * _TELLING_WORDS))
+        if not has_its_start and len(places) < _ACCIDENT * len(needles[number]):
+            haystack.release(places.values())
+            places = {}
+        found[number] = places.keys()
+    return [found[number] for number in range(len(needles))]
+
+
+def _new_lines(before: Sequence[Block], request: Request) -> list[str]:
+    """What a request adds to the one before. Of a block that changed, only its new lines."""
+    old, fresh = Counter(block.text for block in before), []
+    for block in request.blocks:
+        if old[block.text]:
+            old[block.text] -= 1
+        else:
+            fresh += block.text.split("\n")
+    replaced, lines = Counter(line for text in old.elements() for line in text.split("\n")), []
+    for line in fresh:
+        if replaced[line]:
+            replaced[line] -= 1
+        else:
+            lines.append(line)
+    return lines

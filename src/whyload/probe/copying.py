@@ -1,0 +1,231 @@
+"""A scratch copy of what matters: the project, and the context above it and in the home folder.
+
+Every file keeps its absolute path, below the box, so that folders stay above one another.
+"""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from whyload import load, paths
+from whyload.formats.gitignore import is_ignored
+from whyload.load.survey import project_files
+from whyload.load.workspace import Workspace
+from whyload.model import Environment, Scenario, Step, StepKind, Trace
+from whyload.probe.box import base_variables, lay_out, matching
+from whyload.probe.installed import Installed
+from whyload.tree import Entry, Executable, Link, MaskedTree, Tree
+
+# For files that whyload expects nothing of. They are there to show whether it is wrong.
+MAX_EXTRA_FILES = 3_000
+MAX_EXTRA_BYTES = 32 * 1024 * 1024
+MAX_EXTRA_FILE_BYTES = 512 * 1024
+
+_NEVER_COPIED = (
+    *(".credentials.json", "auth.json", "oauth_creds.json", ".git-credentials", ".gitconfig"),
+    *(".netrc", ".npmrc", ".pypirc", ".envrc", "*.pem", "*.key", "id_rsa*", "id_ed25519*"),
+)
+GIT_POINTERS = (".git", "gitdir", "commondir")
+_PLACEHOLDER = b"placeholder\n"
+
+
+class _Watched(MaskedTree):
+    """A tree that notes each file, link and folder that is found in it."""
+
+    def __init__(self, base: Tree) -> None:
+        super().__init__(base, hidden="\0", kept="\0")
+        self.found: dict[str, None] = {}
+
+    def raw_entry(self, path: str) -> Entry | None:
+        if entry := super().raw_entry(path):
+            self.found[path] = None
+        return entry
+
+    def raw_target(self, link: str) -> str:
+        self.found[link] = None
+        return super().raw_target(link)
+
+    def raw_bytes(self, file: str) -> bytes:
+        self.found[file] = None
+        return super().raw_bytes(file)
+
+
+class Mirror:
+    """Translates between real paths and those of the copy."""
+
+    def __init__(self, box: str, real: Environment, installed: Installed) -> None:
+        self.box, self.real, self._installed = box, real, installed
+        self._top = paths.child(box, "fs")
+        roots = sorted({real.root, real.home} - {"/"}, key=len, reverse=True)
+        either = "|".join(map(re.escape, roots)) or r"\0"
+        self._roots = re.compile(rf"(?:(?<=file://)|(?<![\w./~-]))(?:{either})(?![\w.-])")
+        # A folder that is named after the project's path is renamed along with it.
+        self._keys = ("", "")
+        key_of = installed.driver.folder_key
+        if then := key_of(real.root):
+            self._keys = (f"/{then}/", f"/{key_of(self.inside(real.root))}/")
+
+    def inside(self, path: str) -> str:
+        if os.name == "nt":
+            path = path.replace(":", "", 1)
+        path = f"{paths.join('/', path)}/".replace(*self._keys)
+        return paths.join(self._top, path.strip("/") or ".")
+
+    def outside(self, path: str) -> str:
+        if not paths.is_within(path, self._top):
+            return path
+        rest = paths.relative(path, self._top).replace(self._keys[1], self._keys[0])
+        return f"{rest[:1]}:{rest[1:]}" if os.name == "nt" else f"/{rest}"
+
+    def restored(self, text: str) -> str:
+        """Text from the copy, with the real paths."""
+        return text.replace(self._top, "")
+
+    def repointed(self, path: str, text: str) -> str:
+        """A file's text, with its absolute paths leading into the copy."""
+        if paths.name(path) in GIT_POINTERS:
+            return re.sub(r"(?m)(?:^|(?<=^gitdir: ))(?:\w:)?/.*", lambda m: self.inside(m[0]), text)
+        is_prose = path.lower().endswith(".md")  # where a longer path could move a cut
+
+        def moved(found: re.Match[str]) -> str:
+            is_import = text[found.start() - 1 : found.start()] == "@"
+            return self.inside(found[0]) if is_import or not is_prose else found[0]
+
+        return self._roots.sub(moved, text)
+
+    def environment(self) -> Environment:
+        real, installed, home = self.real, self._installed, self.inside(self.real.home)
+        passed = matching(real.variables, installed.passed_variables)
+        for name in passed.keys() & set(installed.harness.home_variables):
+            folders = (paths.join(real.cwd, part.strip()) for part in passed[name].split(","))
+            passed[name] = ",".join(map(self.inside, folders)) if passed[name] else ""
+        variables = base_variables(real.variables, self.box, home) | passed
+        root, cwd = self.inside(real.root), self.inside(real.cwd)
+        return replace(real, root=root, cwd=cwd, home=home, variables=variables)
+
+    def scenario(self, real: Scenario) -> Scenario:
+        steps = [Step(s.kind, self.inside(s.target)) if s.touches_file else s for s in real.steps]
+        return replace(real, steps=tuple(steps), prompt=self.repointed("prompt.md", real.prompt))
+
+
+class Copier:
+    def __init__(self, workspace: Workspace, installed: Installed, scenario: Scenario) -> None:
+        self._workspace, self._installed, self._tree = workspace, installed, workspace.tree
+        watched = _Watched(workspace.tree)
+        self.original: Trace = load.trace(watched, installed.harness, scenario, workspace.env)
+        touched = [step.target for step in scenario.steps if step.touches_file]
+        own = [c.path for c in workspace.survey.candidates if not c.aside]
+        decided = [decision.path for decision in self.original.decisions]
+        self.essential = list(dict.fromkeys([*watched.found, *decided, *touched, *own]))
+        self._entries: dict[str, Entry] = {}
+        self.is_whole = True
+
+    def copy(self, mirror: Mirror, *, run_hooks: bool, with_extras: bool = True) -> None:
+        env, self._entries = mirror.real, {}
+        for path in [env.cwd, paths.child(env.root, ".git"), *self.essential]:
+            self._take(path)
+        if with_extras:
+            self._take_extras([*self._personal_files(run_hooks), *self._project_files()])
+        files: dict[str, bytes | Link] = {}
+        for path, entry in self._entries.items():
+            with suppress(OSError):
+                if entry is not Entry.FOLDER:
+                    files[mirror.inside(path)] = self._content(mirror, path, entry)
+        folders = [path for path, entry in self._entries.items() if entry is Entry.FOLDER]
+        lay_out(files, [mirror.inside(folder) for folder in [env.home, *folders]])
+        self._fill_in_missing_files(mirror)
+
+    def _take(self, path: str) -> None:
+        """Note `path`, the folders and links on the way to it, and where a link leads."""
+        tree = self._tree
+        if (path in self._entries) or (above := paths.parent(path)) == path:
+            return
+        self._take(above)
+        if not (folder := tree.resolve(above)):
+            return
+        real = paths.child(folder, paths.name(path))
+        entry = tree.entry(real)
+        if entry in (None, Entry.SPECIAL) or real in self._entries or _is_withheld(real, entry):
+            return
+        self._entries[real] = entry
+        if entry is Entry.LINK:
+            self._take(paths.join(folder, tree.raw_target(real)))
+
+    def _take_extras(self, files: Iterable[str]) -> None:
+        count, room = 0, MAX_EXTRA_BYTES
+        for path in files:
+            if path in self._entries or not self._tree.is_file(path):
+                continue
+            if count == MAX_EXTRA_FILES or room < 0:
+                self.is_whole = False
+                return
+            if (size := self._tree.size(path)) <= MAX_EXTRA_FILE_BYTES:
+                self._take(path)
+                count, room = count + 1, room - size
+
+    def _personal_files(self, run_hooks: bool) -> Iterator[str]:
+        driver, home = self._installed.driver, self._workspace.env.home
+        for pattern in (*driver.personal, *(driver.personal_code if run_hooks else ())):
+            for found in map(paths.from_native, glob.glob(f"{glob.escape(home)}/{pattern}")):
+                yield from self._tree.walk(found) if self._tree.is_folder(found) else [found]
+        for hook in self.original.hooks if run_hooks else ():
+            command = re.sub(r"~(?=/)|\$HOME|\$\{HOME\}", lambda _: home, hook.command)
+            words = re.findall(r"[^\s;|&<>]+", re.sub("[\"']", "", command))
+            yield from (word for word in words if paths.is_within(word, home))
+
+    def _project_files(self) -> list[str]:
+        """Likeliest to matter first: those in dot folders and Markdown, then the shallowest."""
+        tree, root = self._tree, self._workspace.env.root
+        survey = self._workspace.survey
+        own = [f for f in survey.folders if "/." in f[len(root) :] or not is_ignored(tree, root, f)]
+        files = project_files(tree, replace(survey, folders=own))
+        return sorted(
+            files, key=lambda f: (not re.search(r"/\.|\.md$", f[len(root) :]), f.count("/"))
+        )
+
+    def _content(self, mirror: Mirror, path: str, entry: Entry) -> bytes | Link:
+        if entry is Entry.LINK:
+            target = mirror.inside(paths.join(paths.parent(path), self._tree.raw_target(path)))
+            return Link(paths.relative(target, paths.parent(mirror.inside(path))) or ".")
+        text = self._tree.read(path).decode(errors="surrogateescape")
+        if is_env_file(path):
+            text = _only_variables(text, self._installed.driver.variables)
+        data = (text if "\0" in text else mirror.repointed(path, text)).encode(
+            errors="surrogateescape"
+        )
+        return Executable(data) if self._tree.is_executable(path) else data
+
+    def _fill_in_missing_files(self, mirror: Mirror) -> None:
+        """A prediction treats a file that is read or edited as if it were there."""
+        written: set[str] = set()
+        for step in mirror.scenario(self.original.scenario).steps:
+            if step.kind is StepKind.WRITE:
+                written.add(step.target)
+            elif (
+                step.touches_file
+                and step.target not in written
+                and not os.path.lexists(step.target)
+            ):
+                lay_out({step.target: _PLACEHOLDER}, [])
+
+
+def _is_withheld(path: str, entry: Entry) -> bool:
+    name = paths.name(path)
+    if "/.git/" in path:
+        return entry is not Entry.FOLDER and name not in (*GIT_POINTERS, "exclude")
+    return entry is Entry.FILE and any(fnmatchcase(name, pattern) for pattern in _NEVER_COPIED)
+
+
+def is_env_file(path: str) -> bool:
+    return paths.name(path).split(".")[:2] == ["", "env"]
+
+
+def _only_variables(text: str, patterns: Iterable[str]) -> str:
+    """Of a .env file, the lines that change what loads."""
+    lines = {m[1]: m[0] for m in re.finditer(r"(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=.*", text)}
+    return "".join(f"{line}\n" for line in matching(lines, patterns).values())

@@ -1,0 +1,216 @@
+"""The interface between `probe` and one harness: how to start it, talk to it and disarm it."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
+from enum import StrEnum
+from fnmatch import fnmatchcase
+from typing import Any
+
+from msgspec import Struct
+
+from whyload.formats.settings import Parser, Table, dig
+from whyload.model import Environment, Step
+
+DUMMY_KEY = "dummy"
+LAST_WORD = "done"  # what the scripted model says when it has no step to take
+SUBTASK = "subtask"  # what it asks of a subagent
+NEW_TEXT = "changed\n"  # what it writes
+
+_PLUMBING = {"id", "call_id", "tool_call_id", "tool_use_id", "type", "role", "status", "$schema"}
+
+
+class Thread(StrEnum):
+    MAIN = "main"
+    CHILD = "child"
+    ASIDE = "aside"  # a title, a summary or a check: no part of the conversation
+
+
+class Block(Struct, frozen=True):
+    """One text that the model is shown. `tool` names the tool that it defines, if any."""
+
+    text: str
+    tool: str | None = None
+
+
+class Post(Struct, frozen=True):
+    """An HTTP request to the scripted model. Header names are in lower case."""
+
+    path: str
+    headers: Mapping[str, str]
+    body: Table
+
+
+class Request(Struct, frozen=True):
+    """What the model is shown, in order, without what it said itself."""
+
+    thread: Thread
+    blocks: tuple[Block, ...]
+    step: int | None = None  # the step that started this child, where the request tells
+
+    @property
+    def text(self) -> str:
+        return "\n".join([block.text for block in self.blocks])
+
+    @property
+    def tools(self) -> dict[str, str]:
+        return {block.tool: block.text for block in self.blocks if block.tool}
+
+
+class Move(Struct, frozen=True):
+    """A step for the model to take. `old` is a passage that an edit can replace."""
+
+    number: int
+    step: Step
+    old: str = ""
+
+    @property
+    def id(self) -> str:
+        return f"step{self.number}"
+
+    @property
+    def new(self) -> str:
+        return self.old + NEW_TEXT
+
+    def patch(self, *, is_new: bool) -> str:
+        """The change in the form that OpenAI's models write."""
+        target = self.step.target
+        header = f"Add File: {target}" if is_new else f"Update File: {target}\n@@"
+        return f"*** Begin Patch\n*** {header}\n+{NEW_TEXT}*** End Patch"
+
+
+class Reply(Struct, frozen=True):
+    body: str
+    content_type: str = "application/json"
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    """One start of a harness. Every path in `env` is in the scratch copy."""
+
+    env: Environment
+    url: str
+    prompt: str
+    cache: str  # a scratch folder that several launches share
+    chosen_model: str | None = None  # by --model
+    expected_model: str | None = None  # the one that the prediction is for
+    run_hooks: bool = False
+    is_distrusted: bool = False  # by the user's own settings
+
+
+class Invocation(Struct, frozen=True):
+    arguments: list[str]
+    variables: Mapping[str, str]
+    needs_terminal: bool = False  # and then never exits by itself
+
+
+class SettingsRule(Struct, frozen=True, kw_only=True):
+    """What to take out of some settings files. Keys are dotted, and each part is a glob."""
+
+    files: tuple[str, ...]  # globs for the end of a path
+    always: tuple[str, ...] = ()  # credentials, other endpoints, telemetry
+    code: tuple[str, ...] = ()  # what runs commands: kept only under --run-hooks
+    trim: Callable[[Table, bool], None] | None = None  # anything else; is told of --run-hooks
+    parse: Parser | None = None  # for a dialect that the usual parser refuses
+
+
+class Hazards(Struct, frozen=True, kw_only=True):
+    """Where a harness's files can hold a credential, name an endpoint or run code."""
+
+    settings: tuple[SettingsRule, ...] = ()
+    code_files: tuple[str, ...] = ()  # globs for the end of a path
+    header_keys: tuple[str, ...] = ()  # frontmatter that declares hooks or servers
+    templates: tuple[str, ...] = ()  # files whose shell lines run when they are invoked
+    shell_mark: str = ""  # a pattern for the character that makes a line a shell line
+
+
+class Driver(ABC):
+    executable: str
+    package: str  # on npm
+    hazards: Hazards
+    # Variables that change what loads, and so are passed on, with the harness's `home_variables`.
+    variables: tuple[str, ...] = ()
+    # Context under the home folder, copied whether or not whyload expects it to load.
+    personal: tuple[str, ...] = ()
+    # What hooks, plugins and servers under the home folder need in order to run.
+    personal_code: tuple[str, ...] = ()
+
+    @abstractmethod
+    def start(self, launch: Launch) -> Invocation:
+        """How to run it against `launch.url`. It may write to the scratch home folder."""
+
+    @abstractmethod
+    def read(self, post: Post) -> Request | None:
+        """None for anything but a call to the model."""
+
+    @abstractmethod
+    def reply(self, post: Post, request: Request, move: Move | None) -> Reply:
+        """The tool call for `move`, or else the end of the turn."""
+
+    def awaits_child(self, post: Post, step: int) -> bool:
+        """Whether `step` started a subagent that may not have sent its first request yet."""
+        return False
+
+    def folder_key(self, project: str) -> str | None:
+        """The name under which it files a project's personal state, if made from the path."""
+        return None
+
+
+def text_of(node: Any) -> str:
+    """Every string under a node of a request, with the parameter names of tool schemas."""
+    if isinstance(node, dict):
+        names = node["properties"] if isinstance(node.get("properties"), dict) else ()
+        node = [*names, *(value for key, value in node.items() if key not in _PLUMBING)]
+    if isinstance(node, list):
+        return "\n".join(filter(None, map(text_of, node)))
+    return node if isinstance(node, str) else ""
+
+
+def blocks_of(content: Any) -> list[Block]:
+    """A message's content, which is a string or a list of parts."""
+    parts = content if isinstance(content, list) else [content]
+    return [Block(text) for text in map(text_of, parts) if text]
+
+
+def chat_blocks(body: Table) -> tuple[Block, ...]:
+    """A Chat Completions request: the system prompt, the tools, then the conversation."""
+    system: list[Block] = []
+    conversation: list[Block] = []
+    for message in body["messages"]:
+        if message["role"] != "assistant":
+            is_opening = message["role"] in ("system", "developer") and not conversation
+            (system if is_opening else conversation).extend(blocks_of(message.get("content")))
+    tools = [Block(text_of(t), dig(t, t["type"], "name")) for t in body.get("tools") or ()]
+    return (*system, *tools, *conversation)
+
+
+def chat_reply(post: Post, call: Table | None) -> Reply:
+    """A Chat Completions answer, streamed if the request asks for that."""
+    said = {"tool_calls": [{"index": 0, **call}]} if call else {"content": LAST_WORD}
+    is_streamed = bool(post.body.get("stream"))
+    choice = {
+        "index": 0,
+        "delta" if is_streamed else "message": {"role": "assistant", "content": None, **said},
+        "finish_reason": "tool_calls" if call else "stop",
+    }
+    usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+    answer = {"id": "probe", "model": post.body.get("model"), "choices": [choice], "usage": usage}
+    if is_streamed:
+        return Reply(f"data: {json.dumps(answer)}\n\ndata: [DONE]\n\n", "text/event-stream")
+    return Reply(json.dumps(answer | {"object": "chat.completion"}))
+
+
+def chat_call(move: Move, name: str, arguments: Table) -> Table:
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    return {"id": move.id, "type": "function", "function": function}
+
+
+def event_stream(events: Iterable[Table]) -> Reply:
+    lines = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+    return Reply("".join(lines), "text/event-stream")
+
+
+def keep_only(table: Any, patterns: Iterable[str]) -> None:
+    """Drop the keys of a table that match none of `patterns`."""
+    for key in list(table) if isinstance(table, dict) else ():
+        if not any(fnmatchcase(key, pattern) for pattern in patterns):
+            del table[key]
