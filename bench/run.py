@@ -1,4 +1,7 @@
-"""Print the speed tables of docs/benchmarks.md: python bench/run.py [--runs N] [TABLE...]"""
+"""Print the speed tables of docs/benchmarks.md: python bench/run.py [--runs N] [TABLE...]
+
+The peers must be on PATH: pip install -r bench/peers.txt, in an environment of their own.
+"""
 
 import argparse
 import json
@@ -12,7 +15,7 @@ from pathlib import Path
 
 from measure import Cost, Lab, print_table
 
-HARNESSES = ("claude", "codex", "copilot", "gemini", "opencode", "cursor", "vscode")
+HARNESSES = ("claude", "codex", "copilot", "gemini", "opencode", "cursor", "vscode", "apx")
 
 
 def trace(lab: Lab) -> None:
@@ -24,6 +27,33 @@ def trace(lab: Lab) -> None:
         ratios = f"{small / bare:.0f}", f"{large / small:.1f}"
         rows.append([harness, f"{small:.2f} s", ratios[0], f"{large:.2f} s", ratios[1]])
     print_table(["warm `trace`", "scale 1", "times `python -c pass`", "scale 10", "growth"], *rows)
+
+
+def check(lab: Lab) -> None:
+    programs = {"whyload": ["whyload", "check", *(f"--harness={h}" for h in HARNESSES)]}
+    programs |= {"agnix": ["agnix", "."], "skillsaw": ["skillsaw", "lint", "."]}
+
+    def from_nothing(project: Path) -> Cost:
+        lab.empty_home()
+        return lab.once(programs["whyload"], project, fails=True)
+
+    rows = []
+    for scale in (1, 10):
+        project = lab.monorepo(scale)
+        cold = lab.median(partial(from_nothing, project))
+        warm, *peers = (lab.warm(command, project, fails=True) for command in programs.values())
+        for cache, ours in (("warm", warm), ("empty", cold)):
+            ratios = (f"{_shown(peer)} ({peer.seconds / ours.seconds:.1f} times)" for peer in peers)
+            rows.append([f"scale {scale}, {cache} cache", _shown(ours), *ratios])
+    print_table(["`check`, all harnesses", *programs], *rows)
+
+
+def start(lab: Lab) -> None:
+    rows = [
+        [f"`{flag}`", *(_shown(lab.warm([name, flag], lab.folder)) for name in ("whyload", "apm"))]
+        for flag in ("--version", "--help")
+    ]
+    print_table(["start-up", "whyload", "apm"], *rows)
 
 
 def install(lab: Lab) -> None:
@@ -68,7 +98,7 @@ def _shown(cost: Cost) -> str:
     return f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB"
 
 
-TABLES = {table.__name__: table for table in (trace, install, hook)}
+TABLES = {table.__name__: table for table in (check, trace, install, hook, start)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

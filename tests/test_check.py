@@ -182,3 +182,8 @@ def test_a_long_skill_is_not_sent_to_advise():
     files = {".claude/skills/a/SKILL.md": skill("a", body="Sort.\n" * 300)}
     (finding,) = findings(files | {"whyload.toml": '[check]\npreset = "strict"\n'}, "budget")
     assert "advise" not in finding.fix
+
+
+def test_a_file_that_only_a_launch_in_its_folder_would_drop_is_a_warning_that_says_so():
+    (finding,) = findings({"AGENTS.md": "x" * 32_768, "a/AGENTS.md": "Mine.\n"}, "cut")
+    assert (finding.severity, "launched in a/" in finding.message) == ("warning", True)

@@ -4,11 +4,15 @@ import subprocess
 
 import pytest
 from helpers import repository, write
+from hypothesis import given
+from hypothesis import strategies as st
+from wcmatch import glob
 
 from whyload import paths
 from whyload.errors import LimitError, ParseError
 from whyload.formats import frontmatter, globs, javascript, settings, tokens, yaml12
 from whyload.formats.gitignore import is_ignored
+from whyload.formats.globs import glob_matcher
 from whyload.tree import DiskTree
 
 
@@ -112,3 +116,21 @@ def test_a_damaged_cache_never_changes_a_count(tmp_path, damage):
                 database.execute("UPDATE counts SET count = 99")
             database.close()
     assert tokens.TokenCounter(str(folder)).count("hello world") == 2
+
+
+@given(
+    st.sampled_from(["**/*", "**/*.py", "a/**/*", "a/B/**/*.py", "a.py/**/*.py"]),
+    st.lists(st.sampled_from(["a", "B", "b", ".py", "a.py", "x.PY", ".h"]), min_size=1, max_size=4),
+    st.booleans(),
+)
+def test_the_quick_glob_match_agrees_with_the_library(pattern, names, ignore_case):
+    flags = (
+        glob.GLOBSTAR
+        | glob.DOTGLOB
+        | glob.FORCEUNIX
+        | (glob.IGNORECASE if ignore_case else glob.CASE)
+    )
+    path = "/".join(names)
+    assert glob_matcher(pattern, ignore_case=ignore_case)(path) == glob.globmatch(
+        path, pattern, flags=flags
+    )

@@ -10,8 +10,7 @@ if TYPE_CHECKING:
     from whyload.advice.advise import Advice
     from whyload.api import Project
     from whyload.errors import WhyloadError
-    from whyload.guard.check import CheckResult
-    from whyload.guard.findings import Finding, Severity
+    from whyload.guard.findings import CheckResult, Finding, Severity
     from whyload.model import (
         Cause,
         Decision,
@@ -65,8 +64,7 @@ _HOMES = {
     "advice.advise": "Advice",
     "api": "Project",
     "errors": "WhyloadError",
-    "guard.check": "CheckResult",
-    "guard.findings": "Finding Severity",
+    "guard.findings": "CheckResult Finding Severity",
     "reports.changes": "HarnessDiff",
     "reports.overview": "Overview",
     "reports.why": "Explanation Verdict",

@@ -12,7 +12,7 @@ from whyload.tree import GitTree, Tree
 
 if TYPE_CHECKING:
     from whyload.advice.advise import Advice
-    from whyload.guard.check import CheckResult
+    from whyload.guard.findings import CheckResult
     from whyload.reports.changes import HarnessDiff
     from whyload.reports.overview import Overview
     from whyload.reports.why import Explanation

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from whyload import paths
 from whyload.changes.plan import Content
+from whyload.errors import Refusal, WhyloadError
 from whyload.tree import Executable, Link
 
 DRAFT = ".whyload-draft"  # one name is enough, since one process writes at a time
@@ -30,6 +31,21 @@ def put(path: str, content: Content, *, private: bool = False) -> None:
         with suppress(OSError):
             os.remove(draft)
         raise
+
+
+def put_generated(path: str, data: bytes, mark: bytes) -> None:
+    """An archive or a report, which may replace only an earlier one: a file that holds `mark`."""
+    try:
+        if os.path.lexists(path) and not (os.path.isfile(path) and _is_ours(path, mark)):
+            raise Refusal(f"{path} is not from whyload", "move it away, or use --output")
+        put(path, data)
+    except OSError as error:
+        raise WhyloadError(f"cannot write {path}: {error.strerror}", "use --output") from error
+
+
+def _is_ours(path: str, mark: bytes) -> bool:
+    with open(path, "rb") as stream:
+        return mark in (stream.read() or mark)  # an empty file has nothing to lose
 
 
 def _write(draft: str, content: bytes, path: str, private: bool) -> None:

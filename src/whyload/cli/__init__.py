@@ -7,9 +7,8 @@ from itertools import pairwise
 
 
 def main() -> None:
-    # A run is short and makes few cycles, while collecting them is a tenth of its time.
-    if "serve" not in sys.argv:
-        gc.disable()
+    # A run makes many objects and few cycles, and collecting at the usual pace is a tenth of it.
+    gc.set_threshold(50_000, 1000)
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
         _hook(sys.argv[2:])
         return

@@ -1,5 +1,6 @@
 """whyload check"""
 
+import os
 from collections import Counter
 from typing import Literal
 
@@ -12,10 +13,12 @@ from whyload.cli.options import Common, common_options, warn_of_other_versions
 from whyload.cli.screen import Screen, Styled, print_json, printable
 from whyload.guard import exports
 from whyload.guard.audit import Audit
-from whyload.guard.check import CheckResult, audit_of, base_of, check
-from whyload.guard.findings import Finding, Severity
+from whyload.guard.cached import cached_check
+from whyload.guard.check import audit_of, base_of, check
+from whyload.guard.findings import CheckResult, Finding, Severity
 from whyload.load.workspace import Workspace
 from whyload.model import Cause, Environment
+from whyload.tree.watched import WatchedTree
 from whyload.wording import plural, series
 
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "blue"}
@@ -59,32 +62,43 @@ def command(
     Exits 1 on an error.
     """
     form = "json" if common.as_json else form
-    audit = audit_of(_configured(common, preset, growth_allowance), common.harnesses, common.model)
-    warn_of_other_versions(audit.workspace, audit.harnesses)
+    tree = WatchedTree()
+    workspace = _configured(common.open(tree=tree), preset, growth_allowance)
+    env = workspace.env
     fixes: dict[str, object] = {}
+
+    def audited() -> Audit:
+        return audit_of(workspace, common.harnesses, common.model)
+
     if fix or dry_run:
+        audit = audited()
         if base is not None:
             base_of(audit, base)  # a bad revision must stop the command before it writes
         audit, fixes = _fix(audit, dry_run, to_stderr=form != "text")
-    result = check(audit, base)
+        result = check(audit, base)
+    elif base is not None:
+        result = check(audited(), base)
+    else:
+        options = env.cwd, common.harnesses, common.personal, common.model, preset
+        result = cached_check(tree, os.environ, options, lambda: check(audited()))
+    warn_of_other_versions(workspace, result.harnesses)
     shown = [f for f in result.findings if notes or f.severity is not Severity.NOTE]
     if form == "json":
-        print_json(exports.as_json(audit.env, result) | fixes)
+        print_json(exports.as_json(env, result) | fixes)
     elif form == "sarif":
-        print_json(exports.as_sarif(audit.env, replace(result, findings=tuple(shown)), __version__))
+        print_json(exports.as_sarif(env, replace(result, findings=tuple(shown)), __version__))
     elif form == "github":
-        lines = [*exports.as_annotations(audit.env, shown), _summary(result, notes)]
+        lines = [*exports.as_annotations(env, shown), _summary(result, notes)]
         click.echo("\n".join(map(printable, lines)))
     else:
-        _draw(audit.env, shown, _summary(result, notes))
+        _draw(env, shown, _summary(result, notes))
     if not result.passes(strict=strict):
         raise SystemExit(1)
 
 
 def _configured(
-    common: Common, preset: Literal["none", "strict"] | None, allowance: int | None
+    workspace: Workspace, preset: Literal["none", "strict"] | None, allowance: int | None
 ) -> Workspace:
-    workspace = common.open()
     settings = workspace.config.check
     settings = replace(
         settings,

@@ -15,6 +15,7 @@ COMMANDS = {
     "show": "What each agent loads here, and at what cost (the default).",
     "trace": "What arrives, in order, step by step.",
     "why": "Why a file, skill or sentence does or does not arrive.",
+    "report": "All of that as one HTML page.",
     "check": "Find context that never loads, loads twice or is cut.",
     "diff": "What a change does to each agent's context.",
     "advise": "Propose a cheaper home for always-on text.",

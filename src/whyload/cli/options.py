@@ -10,10 +10,12 @@ from whyload import paths
 from whyload.cli.grouping import Callback, grouped
 from whyload.cli.screen import printable
 from whyload.folders import cache_folder
+from whyload.harnesses import built_in_ids
 from whyload.load.opening import open_workspace
 from whyload.load.workspace import Workspace
 from whyload.model import Scenario, Step, StepKind
 from whyload.session.shell import DEFAULT_TIME_LIMIT
+from whyload.tree import Tree
 from whyload.wording import series
 
 
@@ -24,11 +26,11 @@ class Common(NamedTuple):
     personal: bool
     model: str | None
 
-    def open(self, revision: str | None = None, hook_time_limit: float | None = None) -> Workspace:
+    def open(self, hook_time_limit: float | None = None, tree: Tree | None = None) -> Workspace:
         return open_workspace(
             paths.from_native(self.folder),
             variables=dict(os.environ),
-            revision=revision,
+            tree=tree,
             personal=self.personal,
             hook_time_limit=hook_time_limit,
         )
@@ -74,6 +76,9 @@ def common_options(*, personal: bool = True) -> Callable[[Callback], Callback]:
             "harnesses",
             multiple=True,
             metavar="ID",
+            shell_complete=lambda _context, _option, typed: [
+                i for i in built_in_ids() if i.startswith(typed)
+            ],
             help="claude, codex, copilot, gemini, opencode, cursor, vscode or apx. Repeatable.",
         ),
         click.option("--json", "as_json", is_flag=True, help="Print JSON."),

@@ -1,14 +1,11 @@
 """whyload pack"""
 
-import os
-
 import click
 
 from whyload import paths
 from whyload.changes import files
 from whyload.cli.installing import Where
 from whyload.cli.screen import Screen, Styled, print_json
-from whyload.errors import Refusal, WhyloadError
 from whyload.install.packing import MARK, Packed, archive, pack
 from whyload.reports.documents import document
 from whyload.wording import plural, series
@@ -46,7 +43,7 @@ def command(
         paths.from_native(output) if output else f"{place.folder}/build", f"{packed.name}.zip"
     )
     if not (dry_run or fails):
-        _write(path, archive(packed))
+        files.put_generated(path, archive(packed), MARK)
     shown = None if dry_run or fails else place.launch.env.display(path)
     if as_json:
         found = {"tokens": packed.tokens, "left_out": packed.left_out, "phantoms": packed.phantoms}
@@ -55,17 +52,6 @@ def command(
         _draw(packed, shown, dry_run)
     if fails:
         raise SystemExit(1)
-
-
-def _write(path: str, data: bytes) -> None:
-    try:
-        if os.path.lexists(path):
-            with open(path, "rb") as stream:
-                if not stream.read().endswith(MARK):
-                    raise Refusal(f"{path} is not from whyload", "move it away, or use --output")
-        files.put(path, data)
-    except OSError as error:
-        raise WhyloadError(f"cannot write {path}: {error.strerror}", "use --output") from error
 
 
 def _draw(packed: Packed, shown: str | None, dry_run: bool) -> None:

@@ -16,7 +16,7 @@ from whyload.model import Environment
 from whyload.reports.documents import document
 from whyload.runtime import inspector, listings
 from whyload.runtime.catalog import Catalog, Skill
-from whyload.runtime.indexing import index_of, model_of
+from whyload.runtime.indexing import index_of
 
 
 @click.command("route")
@@ -52,7 +52,7 @@ def command(
     if task is None and batch is None:
         _print_catalog(workspace.env, catalog, common.as_json)
         return
-    index = index_of(catalog, embeddings or model_of(workspace))
+    index = index_of(workspace, catalog, embeddings)
     for query in list(_queries(batch)) if batch else [task or ""]:
         forced, routing = inspector.judge(index, catalog.skills, query)
         names = list(dict.fromkeys([*forced, *(match.name for match in routing.ranking)]))[:10]

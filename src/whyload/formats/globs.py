@@ -10,6 +10,7 @@ from functools import cache, cached_property
 
 from whyload.errors import LimitError
 
+_PREFIX_AND_SUFFIX = re.compile(r"((?:\w[\w.-]*/)*)\*\*/\*(\.\w[\w.-]*)?", re.ASCII)
 MAX_EXPANSIONS = 1000
 MAX_PATTERN_LENGTH = 4096
 MAX_WILDCARDS = 12  # matching time grows as the path's length to this power, at worst
@@ -102,7 +103,22 @@ class _Glob:
         return True
 
     def matches(self, path: str) -> bool:
-        return self.may_match(path) and any(regex.fullmatch(path) for regex in self.regexes)
+        if not self.may_match(path):
+            return False
+        if self.ends is None:
+            return any(regex.fullmatch(path) for regex in self.regexes)
+        subject, (start, end) = path.lower() if self.ignore_case else path, self.ends
+        return (
+            subject.startswith(start) and subject[len(start) :].endswith(end) and subject != start
+        )
+
+    @cached_property
+    def ends(self) -> tuple[str, str] | None:
+        """For the commonest shape, `a/**/*.b`, whose match needs no expression to be compiled."""
+        shape = _PREFIX_AND_SUFFIX.fullmatch(
+            self.pattern.lower() if self.ignore_case else self.pattern
+        )
+        return (shape[1], shape[2] or "") if shape and self.dot else None
 
     @cached_property
     def regexes(self) -> list[re.Pattern[str]]:

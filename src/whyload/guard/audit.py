@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from whyload import paths
 from whyload.formats.outline import body_of
 from whyload.guard.findings import Fault, Rule, Severity
@@ -51,7 +53,11 @@ class Audit:
             if candidate.owner and candidate.owner != self.env.cwd:
                 kinds[candidate.owner].add(candidate.kind)
         return [
-            self.workspace.trace(harness, self.scenario, cwd=folder, kinds=wanted, counted=False)
+            _slim(
+                self.workspace.trace(
+                    harness, self.scenario, cwd=folder, kinds=wanted, counted=False
+                )
+            )
             for harness in self.harnesses.values()
             if harness.basis is Basis.OBSERVED
             for folder, wanted in sorted(kinds.items())
@@ -144,6 +150,13 @@ class Audit:
 
     def is_in_project(self, path: str) -> bool:
         return paths.is_within(path, self.env.root)
+
+
+def _slim(trace: Trace) -> Trace:
+    """Without the texts that arrive whole: thousands of launches may repeat them."""
+    noticed = {notice.path for notice in trace.notices}
+    kept = (d if d.code or d.path in noticed else replace(d, text="") for d in trace.decisions)
+    return replace(trace, loads=(), decisions=tuple(kept))
 
 
 def fault_of(

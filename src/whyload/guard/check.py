@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload import config
 from whyload.errors import LimitError, WhyloadError
 from whyload.formats.globs import expand_braces, glob_matcher
 from whyload.guard.audit import Audit
-from whyload.guard.findings import Fault, Finding, Severity, grouped, merge
+from whyload.guard.findings import CheckResult, Fault, Severity, grouped, merge
 from whyload.guard.rules import RULES, find_faults
 from whyload.guard.rules.growth import find_growth
 from whyload.load.workspace import Workspace
@@ -17,18 +16,6 @@ from whyload.model import Basis
 from whyload.tree import GitTree
 from whyload.tree.git import fork_point
 from whyload.wording import nearest
-
-
-class CheckResult(Struct, frozen=True, kw_only=True):
-    findings: tuple[Finding, ...]
-    harnesses: tuple[str, ...]
-    files: int  # the context files that were looked at
-    excepted: int  # findings that an exception excuses
-    old: int  # findings that the base has too
-
-    def passes(self, *, strict: bool = False) -> bool:
-        failing = (Severity.ERROR, Severity.WARNING) if strict else (Severity.ERROR,)
-        return not any(finding.severity in failing for finding in self.findings)
 
 
 def audit_of(workspace: Workspace, named: Sequence[str] = (), model: str | None = None) -> Audit:

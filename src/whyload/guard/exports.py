@@ -4,8 +4,7 @@ import hashlib
 from urllib.parse import quote
 
 from whyload import paths
-from whyload.guard.check import CheckResult
-from whyload.guard.findings import Finding, Rule, Severity
+from whyload.guard.findings import CheckResult, Finding, Rule, Severity
 from whyload.guard.rules import RULES
 from whyload.model import Cause, Environment
 from whyload.reports.documents import Json, causes, document

@@ -73,6 +73,18 @@ class Finding(Struct, frozen=True, kw_only=True):
     paths: tuple[str, ...]  # every file that it hits, `path` first
 
 
+class CheckResult(Struct, frozen=True, kw_only=True):
+    findings: tuple[Finding, ...]
+    harnesses: tuple[str, ...]
+    files: int  # the context files that were looked at
+    excepted: int  # findings that an exception excuses
+    old: int  # findings that the base has too
+
+    def passes(self, *, strict: bool = False) -> bool:
+        failing = (Severity.ERROR, Severity.WARNING) if strict else (Severity.ERROR,)
+        return not any(finding.severity in failing for finding in self.findings)
+
+
 def grouped(faults: Iterable[Fault]) -> list[list[Fault]]:
     """Faults by cause, gravest first both among the groups and within each."""
     groups: defaultdict[Hashable, list[Fault]] = defaultdict(list)

@@ -46,7 +46,10 @@ def of_overview(env: Environment, overview: "Overview", price: float | None, tur
         | {
             "path": env.display(row.path),
             "links": [env.display(link) for link in row.links],
-            "cells": {harness: asdict(cell) for harness, cell in row.cells.items()},
+            "cells": {
+                harness: asdict(cell) | {"causes": causes(env, cell.causes)}
+                for harness, cell in row.cells.items()
+            },
         }
         for row in overview.files
     ]

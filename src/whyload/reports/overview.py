@@ -1,7 +1,7 @@
 """What each harness pays for, and what it never sees: the data behind `show`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
@@ -10,6 +10,7 @@ from whyload.model import (
     Aside,
     Basis,
     Cap,
+    Cause,
     Code,
     Decision,
     Kind,
@@ -63,6 +64,8 @@ class Cell(Struct, frozen=True, kw_only=True):
     tier: Tier | None
     code: Code | None
     reason: str
+    causes: tuple[Cause, ...]
+    fix: str | None
     always: int  # tokens in every request: its text, or its listing entry
 
 
@@ -87,6 +90,10 @@ def overview(workspace: Workspace, named: Sequence[str] = (), model: str | None 
     harnesses = workspace.in_use(named) if named else workspace.harnesses
     candidates = workspace.survey.candidates
     traces = [workspace.trace(h, Scenario(model=model), candidates) for h in harnesses]
+    return overview_of(workspace, traces, in_use)
+
+
+def overview_of(workspace: Workspace, traces: list[Trace], in_use: Collection[str]) -> Overview:
     rows = _rows(workspace, traces)
     costs = [_cost(workspace, trace, trace.harness in in_use, rows) for trace in traces]
     return Overview(
@@ -151,7 +158,13 @@ def _cell(decisions: list[Decision], standing: dict[str, int]) -> Cell:
     best = max(decisions, key=lambda d: (d.kind is not Kind.SETTINGS and bool(d.tier), progress(d)))
     always = sum(standing.get(path, 0) for path in {decision.path for decision in decisions})
     return Cell(
-        status=best.status, tier=best.tier, code=best.code, reason=best.reason, always=always
+        status=best.status,
+        tier=best.tier,
+        code=best.code,
+        reason=best.reason,
+        causes=best.causes,
+        fix=best.fix,
+        always=always,
     )
 
 

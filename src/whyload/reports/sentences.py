@@ -7,11 +7,16 @@ import unicodedata
 from whyload.formats.frontmatter import BOM, split
 
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "*_`\ufeff")
+_QUOTE_MARKS = re.compile(r"(?m)^[ \t]*(?:>[ \t]*)+")
 
 
 def normalize(text: str) -> str:
-    text = unicodedata.normalize("NFC", html.unescape(text)).translate(_PLAIN).casefold()
-    return " ".join(re.sub(r"(?m)^[ \t]*(?:>[ \t]*)+", "", text).split())
+    if "&" in text or not text.isascii():
+        text = unicodedata.normalize("NFC", html.unescape(text)).translate(_PLAIN)
+    else:  # the same, several times quicker
+        text = text.replace("*", "").replace("_", "").replace("`", "")
+    unquoted = _QUOTE_MARKS.sub("", text) if ">" in text else text
+    return " ".join(unquoted.casefold().split())
 
 
 def holds(text: str, sentence: str) -> bool:

@@ -9,7 +9,7 @@ from whyload.model import Basis
 from whyload.runtime import inspector
 from whyload.runtime.catalog import Catalog
 from whyload.runtime.eager import DEFAULT_HARNESSES, eager_files
-from whyload.runtime.indexing import index_of, model_of
+from whyload.runtime.indexing import index_of
 from whyload.runtime.session import Outcome
 from whyload.wording import series
 
@@ -32,7 +32,7 @@ class Activation(Struct, frozen=True, kw_only=True):
 class Estimator:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self.catalog = workspace, Catalog(workspace)
-        self._index = index_of(self.catalog, model_of(workspace))
+        self._index = index_of(workspace, self.catalog)
 
     @cached_property
     def _standing(self) -> list[tuple[str, str]]:

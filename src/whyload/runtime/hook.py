@@ -7,8 +7,8 @@ import os
 import sys
 import zlib
 
-from whyload import folders, router
-from whyload.runtime import inspector, snapshot
+from whyload import folders, router, snapshot
+from whyload.runtime import inspector
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,9 +64,7 @@ def _setup(cache: str, harness: str, cwd: str, version: str) -> Any:
     key = version, router.INDEX_VERSION, __file__, harness, cwd, variables
     file = snapshot.file_for(cache, "hook-v1", harness, cwd)
     setup = snapshot.load(file, key)
-    if setup and all(
-        snapshot.state_of(path, read) == state for path, read, state in setup["watched"]
-    ):
+    if setup and snapshot.is_unchanged(setup["watched"]):
         return setup
     from whyload.runtime import hook_setup
 

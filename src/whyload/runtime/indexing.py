@@ -2,22 +2,30 @@
 
 from collections.abc import Collection
 
-from whyload import router
+from whyload import router, snapshot
+from whyload.folders import cache_folder
 from whyload.load.workspace import Workspace
 from whyload.runtime.catalog import Catalog
 
 EMBEDDINGS_VARIABLE = "WHYLOAD_EMBEDDINGS"
 
 
-def model_of(workspace: Workspace) -> str | None:
-    return workspace.env.variables.get(EMBEDDINGS_VARIABLE) or workspace.config.runtime.embeddings
-
-
 def index_of(
-    catalog: Catalog, model: str | None, also_hidden: Collection[str] = ()
+    workspace: Workspace,
+    catalog: Catalog,
+    model: str | None = None,
+    also_hidden: Collection[str] = (),
 ) -> router.Index:
     """A skill that is hidden from the model is not in it, and so can never be routed."""
     shown = (s for s in catalog.skills.values() if not s.is_hidden and s.name not in also_hidden)
-    return router.build_index(
-        [(skill.name, skill.description, skill.body) for skill in shown], model
-    )
+    skills = [(skill.name, skill.description, skill.body) for skill in shown]
+    variables = workspace.env.variables
+    model = model or variables.get(EMBEDDINGS_VARIABLE) or workspace.config.runtime.embeddings
+    if model is None:
+        return router.build_index(skills)
+    # Embedding takes a fifth of a second for each skill, so only those that changed are redone.
+    key = router.INDEX_VERSION, workspace.env.cwd, model
+    file = snapshot.file_for(cache_folder(variables), "embeddings-v1", *key)
+    index = router.build_index(skills, model, snapshot.load(file, key))
+    snapshot.save(file, key, index)
+    return index

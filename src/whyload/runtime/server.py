@@ -16,7 +16,7 @@ from whyload.reports import documents
 from whyload.reports.why import why as explain
 from whyload.runtime import inspector
 from whyload.runtime.catalog import Catalog, Skill
-from whyload.runtime.indexing import index_of, model_of
+from whyload.runtime.indexing import index_of
 
 _INSTRUCTIONS = "This project's skills. Call find_skill with the task, then load_skill on a match."
 
@@ -62,7 +62,7 @@ class Tools:
             catalog = Catalog(workspace)
             skills = list(catalog.skills.values())
             if self._indexed is None or self._indexed[0] != skills:
-                self._indexed = skills, index_of(catalog, model_of(workspace))
+                self._indexed = skills, index_of(workspace, catalog)
             routing = router.route(self._indexed[1], query)
         ranking = [
             {

@@ -15,7 +15,7 @@ from whyload.model import Tier
 from whyload.runtime import inspector, listings
 from whyload.runtime.catalog import Catalog, Skill
 from whyload.runtime.eager import DEFAULT_HARNESSES, eager_files
-from whyload.runtime.indexing import index_of, model_of
+from whyload.runtime.indexing import index_of
 from whyload.wording import nearest, series
 
 Mode = Literal["inspector", "listing", "slugs"]
@@ -75,7 +75,7 @@ class Session:
         self.mode = mode or settings.mode
         if self.mode not in ("inspector", "listing", "slugs"):
             raise WhyloadError(f"unknown mode {mode!r}", "use inspector, listing or slugs")
-        self._model = embeddings or model_of(workspace)
+        self._model = embeddings
         self._indexed: tuple[list[Skill], router.Index] | None = None
         self._sent: dict[str, Addition] = {}
         self._spent: dict[str, int] = {}  # by name; old versions stay in the conversation too
@@ -171,7 +171,7 @@ class Session:
     def _index(self, catalog: Catalog) -> router.Index:
         skills = list(catalog.skills.values())
         if self._indexed is None or self._indexed[0] != skills:
-            self._indexed = skills, index_of(catalog, self._model)
+            self._indexed = skills, index_of(self._workspace, catalog, self._model)
         return self._indexed[1]
 
     def _shown(self, catalog: Catalog, name: str) -> Skill:

@@ -95,8 +95,12 @@ class Run:
 
     def read(self, item: Item) -> str | None:
         """As `read_bytes`, decoded as lossy UTF-8. A byte order mark stays."""
-        data = self.read_bytes(item)
-        return None if data is None else data.decode("utf-8", "replace")
+        known: dict[str, str] = self.tree.remember("texts", dict)  # each launch reads the root's
+        if item.path not in known:
+            if (data := self.read_bytes(item)) is None or len(data) == READ_LIMIT:
+                return None if data is None else data.decode("utf-8", "replace")
+            known[item.path] = data.decode("utf-8", "replace")
+        return known[item.path]
 
     def read_settings(
         self, path: str, parse: Parser, fact: Fact | None = None, *, fatal: bool = False

@@ -10,6 +10,7 @@ from whyload.tree.base import READ_LIMIT, Entry, Tree
 from whyload.tree.git import git
 
 _ENTRY_OF_MODE = {stat.S_IFREG: Entry.FILE, stat.S_IFDIR: Entry.FOLDER, stat.S_IFLNK: Entry.LINK}
+_FILE = Entry.FILE
 _USUAL_SIZE = 64 * 1024
 
 
@@ -23,7 +24,11 @@ class DiskTree(Tree):
     def raw_listing(self, folder: str) -> Mapping[str, Entry]:
         try:
             with os.scandir(folder) as entries:
-                return {entry.name: _kind_of(entry) for entry in entries}
+                # Most entries are files, and a call for each is a good part of a survey.
+                return {
+                    entry.name: _FILE if entry.is_file(follow_symlinks=False) else _kind_of(entry)
+                    for entry in entries
+                }
         except OSError:
             return {}
 
@@ -58,8 +63,6 @@ class DiskTree(Tree):
 
 
 def _kind_of(entry: os.DirEntry[str]) -> Entry:
-    if entry.is_file(follow_symlinks=False):
-        return Entry.FILE
     if entry.is_dir(follow_symlinks=False):
         return Entry.FOLDER
     return Entry.LINK if entry.is_symlink() else Entry.SPECIAL

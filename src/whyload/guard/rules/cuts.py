@@ -53,7 +53,13 @@ def _cuts(trace: Trace) -> Iterator[tuple[str, Problem, str]]:
     codes = (Code.CUT, Code.LISTING_CUT)
     decisions: dict[str, Decision] = {d.path: d for d in trace.decisions if not d.via}
     for decision in decisions.values():
-        if decision.code in codes and decision.kind is not Kind.RESOURCE and decision.problem:
+        # One that a launch elsewhere has cut comes up again in that launch's own trace.
+        if (
+            decision.code in codes
+            and not decision.folder
+            and decision.kind is not Kind.RESOURCE
+            and decision.problem
+        ):
             yield decision.path, decision.problem, decision.text
     for notice in trace.notices:
         if notice.problem.code in codes and notice.path in decisions:
@@ -77,7 +83,8 @@ def _fault(audit: Audit, trace: Trace, path: str, problem: Problem, kept: str) -
         fix=problem.fix,
         causes=problem.causes or (Cause(path),),
         severity=None if is_here else Severity.WARNING,
-        group=(trace.harness, problem.fact) if is_listing else None,
+        # One cap is one cause, however many skills or launch folders it hits.
+        group=(trace.harness, problem.fact, is_listing) if is_listing or not is_here else None,
     )
 
 

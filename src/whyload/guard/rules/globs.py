@@ -13,7 +13,7 @@ from whyload.model import Cause, Code, Scope
 from whyload.wording import plural, series
 
 _RULE = '---\npaths: "{}"\n---\nUse strict types.\n'
-_SAMPLE = 2000  # matches enough to judge a scope by
+_SAMPLE = 300  # matches enough to judge a scope by
 
 DEAD_GLOB = Rule(
     id="dead-glob",
@@ -48,9 +48,17 @@ def find(audit: Audit) -> Iterator[Fault]:
     for harness, decision in audit.decisions():
         scope, path = decision.scope, decision.path
         if scope and (harness, path) not in told and audit.is_in_project(path):
-            matched = list(islice(audit.files.in_scope(scope), _SAMPLE))
+            matched = list(
+                islice(audit.files.in_scope(scope), _SAMPLE if _is_anchored(scope) else 1)
+            )
             judge = _wide if matched else _dead
             yield from judge(audit, harness, path, scope, matched)
+
+
+def _is_anchored(scope: Scope) -> bool:
+    """Whether it seems to name a place. Any other is taken to be meant as loosely as it works."""
+    names_a_place = any("/" in p.removeprefix("**/").rstrip("/") for p in scope.patterns)
+    return names_a_place and not any(pattern.startswith("!") for pattern in scope.patterns)
 
 
 def _as_written(patterns: tuple[str, ...], prefix: str = "") -> list[Matcher]:
@@ -87,10 +95,9 @@ def _wide(
 ) -> Iterator[Fault]:
     candidate = audit.candidates.get(path)
     base = (candidate and candidate.owner) or audit.env.root
-    # A pattern with no slash, or a negated one, is taken to be meant as loosely as it works.
-    loose = tuple(p for p in scope.patterns if "/" not in p.rstrip("/"))
-    if any(pattern.startswith("!") for pattern in scope.patterns) or loose == scope.patterns:
+    if not _is_anchored(scope):
         return
+    loose = tuple(p for p in scope.patterns if "/" not in p.rstrip("/"))
     meant = [*_as_written(scope.patterns), *_as_written(loose, "**/")]
     bases = {base, audit.env.root}
     extra = [f for f in matched if not any(m(paths.relative(f, b)) for m in meant for b in bases)]

@@ -44,11 +44,16 @@ def _same_file(audit: Audit, harness: str, loads: list[Load]) -> Iterator[Fault]
         when = "" if load.tier is Tier.ALWAYS else load.trigger
         for path in dict.fromkeys([load.path, *load.imports]):
             carriers[audit.real(path)][when].append(load.path)
-    for path, by_time in carriers.items():
-        at_launch = by_time.pop("", [])
-        through = at_launch + max(by_time.values(), key=len, default=[])
-        if len(through) > 1 and audit.statements(path):
-            tokens = audit.workspace.counter.count(audit.text(path)) * (len(through) - 1)
+    routes = {
+        path: by_time.pop("", []) + max(by_time.values(), key=len, default=[])
+        for path, by_time in carriers.items()
+    }
+    doubled = [path for path, through in routes.items() if len(through) > 1]
+    for path, size in zip(
+        doubled, audit.workspace.counter.count_all(map(audit.text, doubled)), strict=True
+    ):
+        if audit.statements(path):
+            through, tokens = routes[path], size * (len(routes[path]) - 1)
             others = [carrier for carrier in dict.fromkeys(through) if carrier != path] or [path]
             yield Fault(
                 rule=LOADS_TWICE,

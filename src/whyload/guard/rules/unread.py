@@ -9,7 +9,7 @@ from whyload.guard.audit import Audit, fault_of
 from whyload.guard.findings import Fault, Rule, Severity
 from whyload.guard.rules.rejected import SHADOWED
 from whyload.model import Cause, Code, Decision, Kind, Problem, Tier, Trace
-from whyload.session import Candidate
+from whyload.session import Candidate, Harness
 
 _SKILL = "---\nname: tidy\ndescription: Use when tidying database tables.\n---\nSort them.\n"
 
@@ -51,7 +51,7 @@ def find(audit: Audit) -> Iterator[Fault]:
             is_echo = decision.via or decision.kind is Kind.RESOURCE
             if problem and not is_echo and audit.is_own(decision.path):
                 yield from _judge(audit, trace.harness, decision, problem)
-    here = {trace.harness: _standing_text(trace) for trace in audit.traces}
+    here = {name: _standing_text(audit, harness) for name, harness in audit.harnesses.items()}
     for launch in audit.other_launches:
         yield from _lost_elsewhere(audit, launch, here[launch.harness])
 
@@ -120,7 +120,9 @@ def _has_sharper_finding(audit: Audit, path: str) -> bool:
     )
 
 
-def _standing_text(trace: Trace) -> list[Decision]:
+def _standing_text(audit: Audit, harness: Harness) -> list[Decision]:
+    """Traced as the other launches are, without rules and what they import."""
+    trace = audit.workspace.trace(harness, audit.scenario, kinds={Kind.INSTRUCTION}, counted=False)
     return [d for d in trace.decisions if d.kind is Kind.INSTRUCTION and d.tier is Tier.ALWAYS]
 
 

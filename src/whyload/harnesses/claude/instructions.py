@@ -227,6 +227,8 @@ class Instructions:
 
     def _rules(self, folder: str, base: str, visit: Visit, scoped: Scoped) -> list[Entry]:
         """A folder's unscoped rules. The others are added to `scoped`."""
+        if not self.run.wants(Kind.RULE):
+            return []
         unscoped = []
         waiting = set()
         for entry, scope in self._with_scopes(self._reader.rules(folder, visit), base):

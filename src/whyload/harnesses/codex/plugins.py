@@ -48,9 +48,8 @@ def enabled(config: Config) -> list[Plugin]:
 
 
 def manifest_in(tree: Tree, folder: str) -> Table | None:
-    listing = tree.listing(folder)
-    for name in _MANIFEST_FOLDERS:
-        if name in listing and (text := tree.text(paths.child(folder, f"{name}/plugin.json"))):
+    for inner in (paths.child(folder, name) for name in _MANIFEST_FOLDERS):
+        if tree.exists(inner) and (text := tree.text(f"{inner}/plugin.json")):
             with suppress(ParseError):
                 return parse_json(text)
     return None

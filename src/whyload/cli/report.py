@@ -1,0 +1,45 @@
+"""whyload report"""
+
+import click
+
+from whyload import paths
+from whyload.changes.files import put_generated
+from whyload.cli.options import Common, common_options
+from whyload.cli.screen import print_json, printable
+from whyload.page.data import page_data
+from whyload.page.render import MARK, render
+from whyload.reports.documents import document
+
+
+@click.command("report")
+@click.option(
+    "-o",
+    "--output",
+    default="whyload-report.html",
+    show_default=True,
+    type=click.Path(dir_okay=False, allow_dash=True),
+    metavar="FILE",
+    help="Where the page goes; - is stdout.",
+)
+@click.option(
+    "--transcript",
+    type=click.Path(exists=True),
+    metavar="FILE",
+    help="Also chart this run's sources over its turns.",
+)
+@common_options(personal=False)
+def command(output: str, transcript: str | None, common: Common) -> None:
+    """Write one HTML page, which works offline: costs, a map, findings and advice."""
+    workspace = common.open()
+    data = page_data(workspace, common.harnesses, common.model)
+    if transcript:
+        from whyload.replay import series_of
+
+        data["run"] = series_of(workspace, paths.from_native(transcript))
+    if common.as_json:
+        print_json(document(**data))
+    elif output == "-":
+        click.echo(render(data).encode(), nl=False)
+    else:
+        put_generated(paths.from_native(output), render(data).encode(), MARK.encode())
+        click.echo(printable(f"Wrote {output}."), err=True)
