@@ -340,6 +340,8 @@ class Monorepo(Box):
         steps = []
         for source in self.some(SOURCES, 2, 4):
             kind = self.pick(["read", "read", "read", "edit", "write"])
+            if (self.harness, source) == ("gemini", "Dockerfile"):
+                kind = "read"  # a change to a build file needs a person to confirm it
             path = f"{self.pick(folders)}/{source}"
             self.put(f"{path}.orig" if kind == "write" else path, "x = 1\n")
             steps.append(f"{kind}:{path}")
