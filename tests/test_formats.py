@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from helpers import repository, write
 from hypothesis import given
+from hypothesis import settings as examples
 from hypothesis import strategies as st
 from wcmatch import glob
 
@@ -118,8 +119,11 @@ def test_a_damaged_cache_never_changes_a_count(tmp_path, damage):
     assert tokens.TokenCounter(str(folder)).count("hello world") == 2
 
 
+@examples(max_examples=1000)
 @given(
-    st.sampled_from(["**/*", "**/*.py", "a/**/*", "a/B/**/*.py", "a.py/**/*.py"]),
+    st.lists(
+        st.sampled_from(["**", "*", "*.py", "a", "B", "a*", "a*a"]), min_size=1, max_size=4
+    ).map("/".join),
     st.lists(st.sampled_from(["a", "B", "b", ".py", "a.py", "x.PY", ".h"]), min_size=1, max_size=4),
     st.booleans(),
 )

@@ -10,7 +10,9 @@ from functools import cache, cached_property
 
 from whyload.errors import LimitError
 
-_PREFIX_AND_SUFFIX = re.compile(r"((?:\w[\w.-]*/)*)\*\*/\*(\.\w[\w.-]*)?", re.ASCII)
+_NAME = r"(?:\*\*|[\w.-]*\*[\w.-]*|\.?\w[\w.-]*)"
+_SIMPLE_GLOB = re.compile(rf"{_NAME}(?:/{_NAME})*+", re.ASCII)
+_PLAIN_PATH = re.compile(r"\.?\w[\w. -]*+(?:/\.?\w[\w. -]*+)*+", re.ASCII)
 MAX_EXPANSIONS = 1000
 MAX_PATTERN_LENGTH = 4096
 MAX_WILDCARDS = 12  # matching time grows as the path's length to this power, at worst
@@ -105,20 +107,17 @@ class _Glob:
     def matches(self, path: str) -> bool:
         if not self.may_match(path):
             return False
-        if self.ends is None:
+        if self.segments is None or not _PLAIN_PATH.fullmatch(path):
             return any(regex.fullmatch(path) for regex in self.regexes)
-        subject, (start, end) = path.lower() if self.ignore_case else path, self.ends
-        return (
-            subject.startswith(start) and subject[len(start) :].endswith(end) and subject != start
-        )
+        return _fits(self.segments, (path.lower() if self.ignore_case else path).split("/"))
 
     @cached_property
-    def ends(self) -> tuple[str, str] | None:
-        """For the commonest shape, `a/**/*.b`, whose match needs no expression to be compiled."""
-        shape = _PREFIX_AND_SUFFIX.fullmatch(
-            self.pattern.lower() if self.ignore_case else self.pattern
-        )
-        return (shape[1], shape[2] or "") if shape and self.dot else None
+    def segments(self) -> list[list[str]] | None:
+        """Of a pattern so simple that matching it by hand beats compiling an expression."""
+        if not (self.dot and _SIMPLE_GLOB.fullmatch(self.pattern)) or self.pattern.count("**") > 2:
+            return None
+        pattern = self.pattern.lower() if self.ignore_case else self.pattern
+        return [name.split("*") for name in re.sub(r"(^|/)\*\*$", r"\1**/*", pattern).split("/")]
 
     @cached_property
     def regexes(self) -> list[re.Pattern[str]]:
@@ -131,6 +130,21 @@ class _Glob:
             return [re.compile(source) for source in glob.translate(self.pattern, flags=flags)[0]]
         except (re.error, RecursionError):
             return []
+
+
+def _fits(segments: list[list[str]], names: list[str]) -> bool:
+    """Each segment is its text, split at its stars: so one part, two, or three for `**`."""
+    for index, parts in enumerate(segments):
+        if len(parts) == 3:
+            rest = segments[index + 1 :]
+            return any(_fits(rest, names[skip:]) for skip in range(index, len(names)))
+        name = names[index] if index < len(names) else ""
+        if len(parts) == 1:
+            if name != parts[0]:
+                return False
+        elif not (name and name.startswith(parts[0]) and name[len(parts[0]) :].endswith(parts[1])):
+            return False
+    return len(segments) == len(names)
 
 
 _glob = cache(_Glob)

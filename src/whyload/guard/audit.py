@@ -15,7 +15,7 @@ from whyload.load.workspace import Workspace
 from whyload.model import Basis, Cause, Decision, Kind, Problem, Scenario, Trace
 from whyload.reports.sentences import normalize
 from whyload.session import Candidate, Harness
-from whyload.tree import Tree
+from whyload.tree import READ_LIMIT, Tree
 
 TEXT_KINDS = (Kind.INSTRUCTION, Kind.RULE)
 
@@ -112,7 +112,10 @@ class Audit:
         return self.tree.resolve(path) or path
 
     def text(self, path: str) -> str:
-        return self.tree.remember(("text", path), lambda: self.tree.text(path) or "")
+        known: dict[str, str] = self.tree.remember("texts", dict)  # shared with the sessions
+        if path not in known and (text := self.tree.text(path)) is not None:
+            return text if self.tree.size(path) >= READ_LIMIT else known.setdefault(path, text)
+        return known.get(path, "")
 
     def statements(self, path: str) -> frozenset[str]:
         """A file's lines of substance, normalized, for telling whether two files say the same."""
@@ -131,15 +134,20 @@ class Audit:
         wanted = self.statements(path)
         if harness in self.readers(path) or not wanted:
             return True
-        found = sum(statement in self._said_to(harness) for statement in wanted)
+        bit = 1 << list(self.harnesses).index(harness)
+        found = sum(bool(self._hearers.get(statement, 0) & bit) for statement in wanted)
         return found >= 0.9 * len(wanted)
 
-    def _said_to(self, harness: str) -> frozenset[str]:
-        def gather() -> frozenset[str]:
-            files = (path for path, readers in self._reachable.items() if harness in readers)
-            return frozenset().union(*map(self.statements, files))
-
-        return self.tree.remember(("said to", harness, self), gather)
+    @cached_property
+    def _hearers(self) -> dict[str, int]:
+        """For each statement, a bit for each harness that some file brings it to."""
+        bits = {harness: 1 << number for number, harness in enumerate(self.harnesses)}
+        hearers: dict[str, int] = {}
+        for path, readers in self._reachable.items():
+            mask = sum(map(bits.__getitem__, readers))
+            for statement in self.statements(path):
+                hearers[statement] = hearers.get(statement, 0) | mask
+        return hearers
 
     def is_meant_for_another(self, path: str, harness: str) -> bool:
         """Whether the file is in another vendor's own place, and that vendor gets it."""

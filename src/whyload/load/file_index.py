@@ -1,6 +1,7 @@
 """Find the project files in a scope without testing every file against every pattern."""
 
 import re
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -15,9 +16,8 @@ class _Haystack:
     def __init__(self, names: list[str]) -> None:
         self._names = names
         self._found: dict[str, list[str]] = {}
-        lowered = [name.lower() for name in names]
-        self._joined = "\n".join(lowered)
-        self._starts = [0, *accumulate(len(name) + 1 for name in lowered)]
+        self._joined = "\n".join(names).lower()
+        self._starts = array("Q", accumulate((len(name.lower()) + 1 for name in names), initial=0))
 
     def holding(self, part: str) -> Iterator[str]:
         """Lazily, as a caller may want one match only. A finished search is remembered."""

@@ -28,6 +28,7 @@ class Tree(ABC):
 
     def __init__(self) -> None:
         self._listings: dict[str, Mapping[str, Entry]] = {}
+        self._folded_names: dict[str, str] = {}
         self._located: dict[str, tuple[str, Entry] | None] = {}
         self._remembered: dict[Hashable, Any] = {}
 
@@ -171,9 +172,24 @@ class Tree(ABC):
         return found[0]
 
     def _entry_in(self, real_folder: str, name: str) -> Entry | None:
-        # A name missing from the listing may still exist, on a disk that ignores letter case.
         known = self._listings.get(real_folder)
-        return (known and known.get(name)) or self.raw_entry(paths.child(real_folder, name))
+        if known and name in known:
+            return known[name]
+        # A name missing from the listing may still exist, on a disk that ignores letter case.
+        if (
+            known
+            and name.isascii()
+            and "~" not in name
+            and name.strip(".")
+            and name.lower() not in self._folded(real_folder)
+        ):
+            return None
+        return self.raw_entry(paths.child(real_folder, name))
+
+    def _folded(self, real_folder: str) -> str:
+        if real_folder not in self._folded_names:
+            self._folded_names[real_folder] = "/".join(self._listings[real_folder]).lower()
+        return self._folded_names[real_folder]
 
     def _locate(self, path: str) -> tuple[str, Entry] | None:
         """The real path and the kind of what `path` leads to."""

@@ -9,8 +9,10 @@ from whyload.guard.audit import Audit
 from whyload.guard.closure import Texts
 from whyload.guard.findings import Fault, Rule, Severity
 from whyload.model import Cause, Kind, Tier, Trace
-from whyload.reports.why import CROWDED_TOKENS
 from whyload.wording import series
+
+# About 5,000 tokens. Words, so that a check with no token budget need not load the tokenizer.
+_HEAVY_WORDS = 3500
 
 STRICT_PRESET = (
     Budget(of="root", lines=100),
@@ -42,7 +44,7 @@ HEAVY = Rule(
     id="heavy",
     severity=Severity.NOTE,
     summary="Every request carries a lot of your text.",
-    details=f"Over {CROWDED_TOKENS:,} tokens, with no budget set. Size is a cost, and no proof "
+    details=f"Over {_HEAVY_WORDS:,} words, with no budget set. Size is a cost, and no proof "
     "that the model ignores anything.",
     failing={"AGENTS.md": "Use tabs.\n" * 2000},
     passing={"AGENTS.md": "Use tabs.\n"},
@@ -139,15 +141,12 @@ def _heavy(audit: Audit, trace: Trace) -> Iterator[Fault]:
     texts: Texts = {}
     for piece in (piece for load in trace.first_request for piece in load.pieces):
         texts[piece.path] = texts.get(piece.path, "") + piece.text
-    # Counting means loading the vocabulary, which text this short cannot be worth.
-    if sum(len(text.encode(errors="replace")) for text in texts.values()) <= CROWDED_TOKENS:
-        return
-    sizes = _sizes(audit, texts, "tokens")
-    if (total := sum(sizes.values())) > CROWDED_TOKENS:
+    sizes = _sizes(audit, texts, "words")
+    if (total := sum(sizes.values())) > _HEAVY_WORDS:
         yield Fault(
             rule=HEAVY,
             harness=trace.harness,
             path=_largest_first(sizes)[0],
-            message=f"every request carries {total:,} tokens of yours: {_shares(audit, sizes)}",
+            message=f"every request carries {total:,} words of yours: {_shares(audit, sizes)}",
             fix=f"`whyload advise` shows what can move; a budget in {FILE_NAME} keeps it down",
         )

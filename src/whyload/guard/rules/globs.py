@@ -13,7 +13,7 @@ from whyload.model import Cause, Code, Scope
 from whyload.wording import plural, series
 
 _RULE = '---\npaths: "{}"\n---\nUse strict types.\n'
-_SAMPLE = 300  # matches enough to judge a scope by
+_SAMPLE = 100  # matches enough to judge a scope by
 
 DEAD_GLOB = Rule(
     id="dead-glob",

@@ -44,16 +44,10 @@ def _same_file(audit: Audit, harness: str, loads: list[Load]) -> Iterator[Fault]
         when = "" if load.tier is Tier.ALWAYS else load.trigger
         for path in dict.fromkeys([load.path, *load.imports]):
             carriers[audit.real(path)][when].append(load.path)
-    routes = {
-        path: by_time.pop("", []) + max(by_time.values(), key=len, default=[])
-        for path, by_time in carriers.items()
-    }
-    doubled = [path for path, through in routes.items() if len(through) > 1]
-    for path, size in zip(
-        doubled, audit.workspace.counter.count_all(map(audit.text, doubled)), strict=True
-    ):
-        if audit.statements(path):
-            through, tokens = routes[path], size * (len(routes[path]) - 1)
+    for path, by_time in carriers.items():
+        through = by_time.pop("", []) + max(by_time.values(), key=len, default=[])
+        if len(through) > 1 and audit.statements(path):
+            words = len(audit.text(path).split()) * (len(through) - 1)
             others = [carrier for carrier in dict.fromkeys(through) if carrier != path] or [path]
             yield Fault(
                 rule=LOADS_TWICE,
@@ -61,7 +55,7 @@ def _same_file(audit: Audit, harness: str, loads: list[Load]) -> Iterator[Fault]
                 path=path,
                 message=f"it is sent {len(through)} times, through "
                 f"{series(map(audit.show, dict.fromkeys(through)))}: "
-                f"{plural(tokens, 'token')} wasted",
+                f"{plural(words, 'word')} wasted",
                 fix=_one_route(audit, path, others[-1]),
                 causes=tuple(map(Cause, others)),
                 group=(paths.name(path), paths.name(others[-1])),

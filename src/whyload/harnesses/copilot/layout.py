@@ -79,5 +79,8 @@ def spellings(tree: Tree, folder: str, name: str) -> list[str]:
         inner, _, name = name.partition("/")
         folder = paths.child(folder, inner)
     lowered = name.lower()
-    found = [paths.child(folder, e) for e in tree.listing(folder) if e.lower() == lowered]
+    listing = tree.listing(folder)
+    if lowered not in "/".join(listing).lower():  # nearly always, and far quicker to find out
+        return []
+    found = [paths.child(folder, e) for e in listing if e.lower() == lowered]
     return sorted(found, key=lambda p: (tree.is_file(p), paths.name(p) == name, p), reverse=True)
