@@ -187,3 +187,14 @@ def test_a_long_skill_is_not_sent_to_advise():
 def test_a_file_that_only_a_launch_in_its_folder_would_drop_is_a_warning_that_says_so():
     (finding,) = findings({"AGENTS.md": "x" * 32_768, "a/AGENTS.md": "Mine.\n"}, "cut")
     assert (finding.severity, "launched in a/" in finding.message) == ("warning", True)
+
+
+def test_a_product_feature_called_evals_is_no_fixture():
+    files = dict.fromkeys(["src/evals/CLAUDE.md", "evals/case/CLAUDE.md"], "Text.\n")
+    assert [row.aside for row in project(files).show().files] == ["fixture", None]
+
+
+def test_a_path_given_as_an_example_is_no_broken_reference():
+    body = "Example: `references/a.md` for schemas.\nRead `references/b.md` first.\n"
+    (finding,) = findings({".claude/skills/s/SKILL.md": skill("s", body=body)}, "skill-reference")
+    assert "references/b.md" in finding.message

@@ -212,3 +212,24 @@ def test_a_prediction_says_when_another_version_was_seen(shop, tmp_path, argumen
     env = {"WHYLOAD_CACHE_DIR": str(tmp_path / "cache")}
     note_version(env["WHYLOAD_CACHE_DIR"], "codex", "codex-cli 9.9.9")
     assert "you have run 9.9.9" in cli(shop, *arguments, env=env).stderr
+
+
+@posix_only
+def test_a_closed_pipe_ends_the_run_quietly(shop):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "whyload", "trace", "--text", "-C", shop]
+    assert subprocess.run(command, stdout=writer, stderr=subprocess.PIPE).stderr == b""
+    os.close(writer)
+
+
+def test_the_shell_completes_harness_ids():
+    words = {
+        "_WHYLOAD_COMPLETE": "bash_complete",
+        "COMP_WORDS": "whyload why --harness ge",
+        "COMP_CWORD": "3",
+    }
+    done = subprocess.run(
+        [sys.executable, "-m", "whyload"], env=os.environ | words, capture_output=True
+    )
+    assert done.stdout.split() == [b"plain,gemini"]

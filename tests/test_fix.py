@@ -81,6 +81,7 @@ def test_a_repair_changes_these_bytes_and_no_others(tmp_path, name):
         },
         {".claude/skills/a.md": skill("a", body="One.\n"), ".claude/skills/a/SKILL.md": skill("a")},
         {".gitignore": ".claude/\n", ".claude/skills/a.md": skill("a")},
+        {".claude/skills/notes.md": "A document, with no frontmatter.\n"},
         # The link would break.
         {".claude/skills/a.md": skill("a", body="See [b](../b.txt).\n"), ".claude/b.txt": "b"},
     ],

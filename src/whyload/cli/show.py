@@ -24,6 +24,7 @@ from whyload.reports.overview import (
 from whyload.wording import plural, series
 
 _HEAVIEST_SHOWN = 6
+_ROOM_FOR_COSTS = 70
 _ROOM_FOR_FILES = 36  # the columns of a file's name and its tokens
 _PROSE_KINDS = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL, Kind.AGENT, Kind.PROMPT)
 _TIER_LABELS = {
@@ -108,6 +109,8 @@ class _Page:
             _dim("", "every request:", "", "if triggered:", "", "", ""),
             _dim("", "yours", "its own", "scoped", "on demand", "invoked", ""),
         ]
+        if self.screen.width < _ROOM_FOR_COSTS:
+            rows = [_dim("", "yours", "own", "scoped", "demand", "invoke", "")]
         for cost in self.costs:
             later = (f"{n:,}" for n in (cost.scoped, cost.on_demand, cost.invoked))
             own = "?" if cost.own is None else f"{cost.own:,}"

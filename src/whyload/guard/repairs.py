@@ -197,6 +197,9 @@ def _moves(audit: Audit, fault: Fault) -> Iterator[Repair]:
     candidate = audit.candidates.get(fault.path)
     if not (candidate and candidate.owner and fault.harness):
         return
+    has_header = audit.text(fault.path).lstrip(f"{frontmatter.BOM}\r\n").startswith("---")
+    if candidate.kind in (Kind.SKILL, Kind.AGENT) and not has_header:
+        return  # it may be a document that is kept beside them
     written = paths.relative(fault.path, candidate.owner).lower()
     for place in audit.harnesses[fault.harness].places:
         is_near = (place.folder or ".").partition("/")[0] == (written.partition("/")[0])

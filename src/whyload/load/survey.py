@@ -25,6 +25,7 @@ FIXTURE_FOLDERS = {
     *("fixture", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures", "testdata"),
     *("test-data", "test_data", "__snapshots__", "snapshots", "template", "templates", "evals"),
 }
+_ALSO_FEATURES = {"snapshots", "template", "templates", "evals"}
 
 
 class Survey(Struct, frozen=True):
@@ -105,7 +106,8 @@ def _aside_of(tree: Tree, env: Environment, owner: str) -> Aside | None:
     names = {paths.name(folder).lower() for folder in between}
     if names & VENDORED_FOLDERS or any(".git" in tree.listing(folder) for folder in between):
         return Aside.VENDORED
-    if names & FIXTURE_FOLDERS:
+    # In source code, such a name is more often a feature of the product.
+    if names & (FIXTURE_FOLDERS - _ALSO_FEATURES if "src" in names else FIXTURE_FOLDERS):
         return Aside.FIXTURE
     is_plain = between and not any(name.startswith(".") for name in names)
     return Aside.VENDORED if is_plain and is_ignored(tree, env.root, owner) else None

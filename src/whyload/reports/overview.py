@@ -203,11 +203,11 @@ def _cost(workspace: Workspace, trace: Trace, in_use: bool, rows: list[FileRow])
 def _telling_caps(workspace: Workspace, trace: Trace) -> tuple[Cap, ...]:
     """Each cap as it stands here, then in the folders that pass it or else come closest."""
     here = {cap.name: cap for cap in trace.caps if cap.folder == trace.environment.cwd}
-    foreign = {c.owner for c in workspace.survey.candidates if c.aside is Aside.VENDORED}
+    own = {c.owner for c in workspace.survey.candidates if not c.aside}
     fuller: defaultdict[str, list[Cap]] = defaultdict(list)
     for cap in sorted(trace.caps, key=lambda cap: cap.limit - cap.used):
         is_fuller = cap.used > (here[cap.name].used if cap.name in here else 0)
         is_telling = cap.used > cap.limit or (not fuller[cap.name] and cap.used * 2 > cap.limit)
-        if is_fuller and is_telling and cap.folder not in foreign:
+        if is_fuller and is_telling and cap.folder in own:
             fuller[cap.name].append(cap)
     return (*here.values(), *(cap for caps in fuller.values() for cap in caps))

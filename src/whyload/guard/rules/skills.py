@@ -23,7 +23,9 @@ _BUNDLE_FOLDERS = ("references", "scripts", "assets")
 _FEWEST_WORDS = 4
 _OVERLAP = 0.75
 _LINK = re.compile(r"\]\(<?([^)\s#>?]{1,400})")
-_BUNDLED_PATH = re.compile(rf"`(?:\./)?((?:{'|'.join(_BUNDLE_FOLDERS)})/[\w./-]+\.\w+)`")
+# A path in such a line is an illustration, or belongs to some other skill.
+_EXAMPLE = re.compile(r"(?i)example|e\.g\.|such as|\bwould\b|\b(its|their|each|every)\b|'s `")
+_BUNDLED_PATH = re.compile(rf"`(?:\./)?((?:{'|'.join(_BUNDLE_FOLDERS)})/[\w./-]+\.\w+)`(?!\])")
 
 _TIDY = ".claude/skills/tidy/SKILL.md"
 _SKILL = "---\nname: {}\ndescription: {}\n---\n{}\n"
@@ -160,7 +162,9 @@ def _referred(audit: Audit, folder: str, text: str) -> Iterator[tuple[int, str]]
             for link in _LINK.findall(re.sub(r"`[^`]*`", "", words)):
                 if re.fullmatch(r"(?![/~])[\w./%@ -]+\.\w{1,8}", link) and "..." not in link:
                     yield line, unquote(link)
-        for written in _BUNDLED_PATH.findall(words) if "`" in words else ():
+        for written in (
+            _BUNDLED_PATH.findall(words) if "`" in words and not _EXAMPLE.search(words) else ()
+        ):
             top = written.partition("/")[0]
             is_bundled = top == "references" or audit.tree.is_folder(paths.child(folder, top))
             if is_bundled and not audit.tree.exists(paths.join(audit.env.root, written)):
