@@ -1,10 +1,19 @@
-"""Hand a group of options to a command as one object."""
+"""The options that nearly every command has, and a way to hand over several as one object."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
+import click
+
 Callback = Callable[..., None]
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def folder_option(meaning: str) -> Callable[[Callback], Callback]:
+    folder = click.Path(file_okay=False)
+    return click.option("-C", "folder", default=".", type=folder, metavar="DIR", help=meaning)
 
 
 def grouped(

@@ -4,6 +4,7 @@ import click
 
 from whyload.changes import apply
 from whyload.changes.plan import BACKUP_FOLDER
+from whyload.cli.grouping import folder_option, json_option
 from whyload.cli.installing import Where
 from whyload.cli.screen import Screen, Styled, Text, print_json
 from whyload.errors import WhyloadError
@@ -15,16 +16,9 @@ from whyload.wording import plural, series
 @click.command("import")
 @click.argument("source", required=False, metavar="[HARNESS]")
 @click.option("--harness", "--from", "named", metavar="ID", help="The same as HARNESS.")
-@click.option(
-    "-C",
-    "folder",
-    default=".",
-    type=click.Path(file_okay=False),
-    metavar="DIR",
-    help="Work in this folder's project.",
-)
+@folder_option("Work in this folder's project.")
 @click.option("--dry-run", is_flag=True, help="List the sources, and write nothing.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(
     source: str | None, named: str | None, folder: str, dry_run: bool, as_json: bool
 ) -> None:

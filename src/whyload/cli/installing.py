@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import click
 
 from whyload import __version__, paths
-from whyload.cli.grouping import Callback, grouped
+from whyload.cli.grouping import Callback, folder_option, grouped, json_option
 from whyload.cli.screen import print_json, printable
 from whyload.errors import Refusal
 from whyload.folders import cache_folder
@@ -53,14 +53,7 @@ def where_options() -> Callable[[Callback], Callback]:
     return grouped(
         "where",
         Where,
-        click.option(
-            "-C",
-            "folder",
-            default=".",
-            type=click.Path(file_okay=False),
-            metavar="DIR",
-            help="Work in this folder's project.",
-        ),
+        folder_option("Work in this folder's project."),
         click.option(
             "-g",
             "--global",
@@ -68,7 +61,7 @@ def where_options() -> Callable[[Callback], Callback]:
             is_flag=True,
             help="Use your home folder, not the project.",
         ),
-        click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+        json_option,
     )
 
 

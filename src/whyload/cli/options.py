@@ -7,7 +7,7 @@ from typing import NamedTuple
 import click
 
 from whyload import paths
-from whyload.cli.grouping import Callback, grouped
+from whyload.cli.grouping import Callback, folder_option, grouped, json_option
 from whyload.cli.screen import printable
 from whyload.folders import cache_folder
 from whyload.harnesses import built_in_ids
@@ -63,14 +63,7 @@ def common_options(*, personal: bool = True) -> Callable[[Callback], Callback]:
     return grouped(
         "common",
         Common,
-        click.option(
-            "-C",
-            "folder",
-            default=".",
-            type=click.Path(file_okay=False),
-            metavar="DIR",
-            help="The folder that the agent is launched in.",
-        ),
+        folder_option("The folder that the agent is launched in."),
         click.option(
             "--harness",
             "harnesses",
@@ -81,7 +74,7 @@ def common_options(*, personal: bool = True) -> Callable[[Callback], Callback]:
             ],
             help="claude, codex, copilot, gemini, opencode, cursor, vscode or apx. Repeatable.",
         ),
-        click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+        json_option,
         click.option(
             "--personal/--no-personal",
             default=personal,

@@ -4,6 +4,7 @@ import click
 
 from whyload import paths
 from whyload.changes import files
+from whyload.cli.grouping import folder_option, json_option
 from whyload.cli.installing import Where
 from whyload.cli.screen import Screen, Styled, print_json
 from whyload.install.packing import MARK, Packed, archive, pack
@@ -12,14 +13,7 @@ from whyload.wording import plural, series
 
 
 @click.command("pack")
-@click.option(
-    "-C",
-    "folder",
-    default=".",
-    type=click.Path(file_okay=False),
-    metavar="DIR",
-    help="The package's folder.",
-)
+@folder_option("The package's folder.")
 @click.option(
     "-o",
     "--output",
@@ -31,7 +25,7 @@ from whyload.wording import plural, series
 @click.option("--dry-run", is_flag=True, help="Check and list, and write nothing.")
 @click.option("--offline", is_flag=True, help="Use only what is in the cache.")
 @click.option("--archive", is_flag=True, hidden=True, expose_value=False)  # as scripts for APM pass
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(
     folder: str, output: str | None, strict: bool, dry_run: bool, offline: bool, as_json: bool
 ) -> None:

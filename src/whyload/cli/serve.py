@@ -5,19 +5,13 @@ from importlib.util import find_spec
 import click
 
 from whyload import __version__
+from whyload.cli.grouping import folder_option
 from whyload.cli.options import Common
 from whyload.errors import WhyloadError
 
 
 @click.command("serve")
-@click.option(
-    "-C",
-    "folder",
-    default=".",
-    type=click.Path(file_okay=False),
-    metavar="DIR",
-    help="The folder that the agent is launched in.",
-)
+@folder_option("The folder that the agent is launched in.")
 @click.option(
     "--personal/--no-personal",
     default=True,

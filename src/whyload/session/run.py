@@ -30,10 +30,10 @@ from whyload.model import (
     Status,
     Tier,
 )
+from whyload.session import problems
 from whyload.session.ledger import Ledger, blaming, silenced
 from whyload.session.shell import Command, Output, Shell
 from whyload.tree import READ_LIMIT, Tree
-from whyload.wording import series
 
 AT_LAUNCH = "at launch"
 
@@ -150,8 +150,8 @@ class Run:
             own = "".join([piece.text for piece in load.pieces if piece.path == path])
             source = item if path == item.path else Item(path, item.kind)
             how = reason if source is item else f"{reason}, inside {self.show(item.path)}"
-            if _is_garbage(own):
-                self.reject(source, _garbled(fact))
+            if garbling := problems.garbling_of(own, fact):
+                self.reject(source, garbling)
             else:
                 self._decide(source, Status.LOADED, how, tier, fact, own, cut, scope)
 
@@ -204,13 +204,7 @@ class Run:
 
     def wait(self, item: Item, text: str, scope: Scope, fact: Fact | None) -> None:
         """A scoped primitive is accepted, and arrives once a file in `scope` is touched."""
-        patterns = series(scope.patterns, "or", most=4)
-        touched = [self.show(step.target) for step in self.scenario.steps if step.touches_file]
-        reason = f"it waits for a file that matches {patterns}"
-        if touched:
-            reason += f", and this run's work on {series(touched, most=3)} does not bring it"
-        fix = "if that is not the scope you meant, change its patterns"
-        problem = Problem(Code.WAITING, reason, fix, (Cause(item.path, scope.line),), fact)
+        problem = problems.waits_for_match(self.env, self.scenario, item, scope, fact)
         self.ledger.record(
             replace(silenced(item, problem), tier=Tier.SCOPED, text=text, scope=scope)
         )
@@ -345,7 +339,8 @@ class Run:
         scope: Scope | None = None,
     ) -> None:
         if self.trying is not None:
-            waiting = self._waiting_below(item, self.trying, fact)
+            problem = problems.waits_below(self.env, self.scenario, item, self.trying, fact)
+            waiting = replace(silenced(item, problem), folder=self.trying)
             self.ledger.record(replace(waiting, tier=tier, text=text, scope=scope))
             if cut:
                 self.notice(item.path, None, blaming(item, cut))
@@ -369,33 +364,9 @@ class Run:
                 )
             )
 
-    def _waiting_below(self, item: Item, folder: str, fact: Fact | None) -> Decision:
-        where = "in the project" if folder == self.env.root else f"under {self.show(folder)}/"
-        reason = f"it waits for the agent to read a file {where}"
-        changes = [
-            s for s in self.scenario.steps if s.touches_file and s.target.startswith(folder + "/")
-        ]
-        if changes:
-            reason += f"; this run's {changes[0].kind} there does not bring it"
-        fix = "if it should apply to every task, move its text to a file that loads at launch"
-        return replace(
-            silenced(item, Problem(Code.WAITING, reason, fix, (Cause(item.path),), fact)),
-            folder=folder,
-        )
-
 
 _REACHES = {
     Reach.PLAIN: "its plain or JSON output",
     Reach.JSON: "only its JSON additionalContext",
     Reach.CODE: "whatever its code adds",
 }
-
-
-def _is_garbage(text: str) -> bool:
-    """UTF-16 read as UTF-8 is about half NULs, and binary data a good part."""
-    return "\0" in text and text.count("\0") + text.count("\ufffd") > len(text) // 4
-
-
-def _garbled(fact: Fact | None) -> Problem:
-    reason = "it is UTF-16 or binary: it is sent and paid for, but as unreadable text"
-    return Problem(Code.ENCODING, reason, "save it as UTF-8", fact=fact)
