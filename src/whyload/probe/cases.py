@@ -81,7 +81,7 @@ def _check_paths(case: Case) -> None:
             raise ValueError(f"the path {written} leaves the box")
     files = _files(case, box)
     links = {path: content for path, content in files.items() if isinstance(content, Link)}
-    for path in [*files, *(f"{box}/{root}/.git/config" for root in case.git)]:
+    for path in [*files, *(paths.join(box, f"./{root}/.git/config") for root in case.git)]:
         if not links.keys().isdisjoint(paths.upward(paths.parent(path))):
             raise ValueError(f"{paths.relative(path, box)} lies behind a link")
     tree = MemoryTree(files, [box])
@@ -90,17 +90,18 @@ def _check_paths(case: Case) -> None:
             raise ValueError(f"the link {paths.relative(path, box)} leaves the box")
     for name, value in case.env.items():
         for part in re.split(r"\s*,\s*", value.replace(BOX, box)):
-            if not _stays_inside(tree, f"{box}/{case.cwd}/{name}", part, box):
+            if not _stays_inside(tree, f"{box}/{case.cwd}/variable", part, box):
                 raise ValueError(f"the variable {name} leaves the box")
 
 
 def _stays_inside(tree: MemoryTree, link: str, target: str, box: str) -> bool:
     """A `..` behind another link could lead anywhere, so it is refused wherever it leads."""
-    place, has_passed_link = paths.parent(link), False
+    place = paths.join(box, paths.parent(link))
+    has_passed_link = any(tree.raw_entry(above) is Entry.LINK for above in paths.upward(place))
     if paths.is_absolute(target):
         if not paths.is_within(target, box):
             return False
-        place, target = box, target[len(box) :]
+        place, target, has_passed_link = box, target[len(box) :], False
     for name in filter(None, target.replace("\\", "/").split("/")):
         if name == ".." and (has_passed_link or place == box):
             return False
@@ -145,7 +146,7 @@ def set_up(case: Case, box: str, installed: Installed) -> tuple[Environment, Sce
         if then and now:
             files = {path.replace(f"/{then}/", f"/{now}/"): data for path, data in files.items()}
     cwd, home = paths.join(box, case.cwd), paths.child(box, "home")
-    lay_out(files, [home, *(paths.join(box, f"{root}/.git") for root in case.git)])
+    lay_out(files, [home, *(paths.join(box, f"./{root}/.git") for root in case.git)])
     Path(cwd).mkdir(parents=True, exist_ok=True)
     own = {name: value.replace(BOX, box) for name, value in case.env.items()}
     env = Environment(

@@ -10,15 +10,17 @@ from msgspec import Struct
 
 from whyload.formats.tokens import TokenCounter
 from whyload.model import Code, Kind, Load, Part, Status, Trace
+from whyload.probe.expected import Expected, claim_all
 from whyload.probe.installed import DEFAULT_PROMPT, Recording
-from whyload.probe.matching import Haystack, Words, excerpt, words_of
+from whyload.probe.matching import Haystack, Words, is_telling, words_of
 from whyload.session.driving import Block, Request
 from whyload.wording import clip
 
 _KEY = re.compile(r"""^\s*["']?[\w-]+["']?\s*[:=]\s""")  # before a value in frontmatter or settings
+_NAME = re.compile(r"name\s*[:=]")
 _ONLY_A_PATH = re.compile(r"\W*\S*[/.]\S*\w\W*")
-_TELLING_WORDS, _TELLING_LETTERS, _TELLING_LINE_LETTERS = 4, 16, 7
-_ACCIDENT = 0.3  # a smaller share of a text, in scraps, turns up in any request
+_LETTERS_OF_A_LINE, _LETTERS_OF_A_WORD = 7, 16
+_CUT_SLACK = 0.05  # where a cut falls depends on the length of the harness's own wrapper
 
 
 class Verdict(StrEnum):
@@ -65,10 +67,11 @@ class Comparer:
         sources: Mapping[str, str],
         context: Collection[str],
         own_text: str,
+        added_tools: Sequence[str],
         counter: TokenCounter,
     ) -> None:
         self._prediction, self._sources, self._context = prediction, sources, context
-        self._counter = counter
+        self._added_tools, self._counter = added_tools, counter
         self._own = {words_of(line) for line in own_text.split("\n")}
         self.arrivals: list[Arrival] = []
         self.unattributed: list[Passage] = []
@@ -83,11 +86,13 @@ class Comparer:
     def _compare_request(self, step: int, thread: str, lines: Sequence[str]) -> None:
         haystack = Haystack(line for line in lines if words_of(line) not in self._own)
         loads = [x for x in self._prediction.loads if (x.step, x.thread) == (step, thread)]
-        texts = [self._without_own_lines(load.text) for load in loads]
-        found = _claim_all(haystack, [words_of(text) for text in texts])
-        self.arrivals += map(self._judged, loads, texts, found)
+        expected = [Expected(load, self._own, self._sources) for load in loads]
+        claim_all(haystack, expected)
+        self.arrivals += map(self._judged, expected)
         self._claim_scenario(haystack, step)
         self.arrivals += self._unexpected(haystack, step, thread)
+        for tool in self._added_tools:
+            haystack.claim_whole(words_of(self._without_own_lines(tool)))
         passages = haystack.leftovers()
         counts = self._counter.count_all(passages)
         self.unattributed += [Passage(step, thread, *p) for p in zip(counts, passages, strict=True)]
@@ -96,18 +101,13 @@ class Comparer:
         """A line that the harness sends anyway says nothing about the file that also has it."""
         return "\n".join([line for line in text.split("\n") if words_of(line) not in self._own])
 
-    def _judged(self, load: Load, text: str, found: Collection[int]) -> Arrival:
-        lost = [index for index in range(len(words_of(text))) if index not in found]
-        verdict = Verdict.AGREES if not lost else Verdict.SHORT if found else Verdict.MISSING
-        if lost and (load.path in self._racing or (load.kind is Kind.HOOK and found)):
+    def _judged(self, expected: Expected) -> Arrival:
+        load, came, lost = expected.load, "\n".join(expected.came), "\n".join(expected.lost)
+        cut, verdict = self._predicted_cut(load), Verdict.SHORT if came else Verdict.MISSING
+        if expected.lost_share <= (_CUT_SLACK if cut else 0):
+            verdict = Verdict.AGREES
+        elif load.path in self._racing or (load.kind is Kind.HOOK and came):
             verdict = Verdict.VARIES
-        cuts = (
-            d.reason
-            for d in self._prediction.decisions
-            if d.status is Status.PARTIAL
-            and any(piece.path == d.path for piece in load.pieces)
-            and (d.code is Code.LISTING_CUT) == (load.part is Part.LISTING)
-        )
         return Arrival(
             step=load.step,
             thread=load.thread,
@@ -116,11 +116,17 @@ class Comparer:
             name=load.name,
             part=load.part,
             predicted=load.tokens,
-            observed=self._counter.count(excerpt(text, found)) if lost else load.tokens,
+            observed=self._counter.count(came) if lost else load.tokens,
             verdict=verdict,
-            cut=next(cuts, None),
-            detail=clip(excerpt(text, lost), 200) if lost and found else None,
+            cut=cut,
+            detail=clip(lost, 200) if lost and came else None,
         )
+
+    def _predicted_cut(self, load: Load) -> str | None:
+        files, is_listing = {piece.path for piece in load.pieces}, load.part is Part.LISTING
+        partial = (d for d in self._prediction.decisions if d.status is Status.PARTIAL)
+        cuts = (d for d in partial if (d.code is Code.LISTING_CUT) == is_listing)
+        return next((decision.reason for decision in cuts if decision.path in files), None)
 
     def _claim_scenario(self, haystack: Haystack, step: int) -> None:
         """The user's message and what the agent read are neither context nor a mystery."""
@@ -135,13 +141,12 @@ class Comparer:
     def _unexpected(self, haystack: Haystack, step: int, thread: str) -> Iterator[Arrival]:
         for path, lines in self._telling_lines.items():
             claims = [
-                (text, range(start, start + len(words)))
-                for text, words in lines
-                if (start := haystack.claim_whole(words, as_line=not _is_telling(words)))
-                is not None
+                (text, places)
+                for (text, words), times in lines.items()
+                for places in haystack.claim_each(words, times, as_line=not is_telling(words))
             ]
             # Any document may quote a line that the harness puts around other files.
-            if not claims or (path not in self._context and 2 * len(claims) <= len(lines)):
+            if not claims or (path not in self._context and 2 * len(claims) <= lines.total()):
                 haystack.release(place for _, places in claims for place in places)
                 continue
             text = "\n".join([text for text, _ in claims])
@@ -156,13 +161,18 @@ class Comparer:
             )
 
     @cached_property
-    def _telling_lines(self) -> dict[str, list[tuple[str, Words]]]:
+    def _telling_lines(self) -> dict[str, Counter[tuple[str, Words]]]:
         """Each file's lines that could be told from chance, the context files first."""
+        # Names come in folder listings and tool schemas, whether or not their files do.
+        names = {words_of(name) for name in re.split(r"[/\n]", "\n".join(self._sources))}
         found = {}
         for path in sorted(self._sources, key=lambda path: (path not in self._context, path)):
-            texts = (_KEY.sub("", line, count=1) for line in self._sources[path].split("\n"))
+            lines = (x for x in self._sources[path].split("\n") if not _NAME.match(x))
+            texts = (_KEY.sub("", line, count=1) for line in lines)
             pairs = ((t, words_of(t)) for t in texts if not _ONLY_A_PATH.fullmatch(t[:300]))
-            found[path] = [p for p in pairs if len("".join(p[1])) >= _TELLING_LINE_LETTERS]
+            found[path] = Counter(
+                (t, w) for t, w in pairs if _is_telling_alone(w) and w not in names
+            )
         return found
 
     @cached_property
@@ -174,33 +184,9 @@ class Comparer:
         return {file for path, race in races for file in [path, *(c.path for c in race.causes)]}
 
 
-def _is_telling(words: Words) -> bool:
-    return len(words) >= _TELLING_WORDS and len("".join(words)) >= _TELLING_LETTERS
-
-
-def _claim_all(haystack: Haystack, needles: Sequence[Words]) -> list[Collection[int]]:
-    """Which words of each needle came. Whole and long texts go first, so none is robbed."""
-    found: dict[int, Collection[int]] = {}
-    longest_first = sorted(range(len(needles)), key=lambda n: -len(needles[n]))
-    for number in longest_first:
-        if haystack.claim_whole(needles[number]) is not None:
-            found[number] = range(len(needles[number]))
-    scraps = []
-    for number in (n for n in longest_first if n not in found):
-        places = haystack.claim_parts(needles[number])
-        if len(places) == len(needles[number]):
-            found[number] = places.keys()
-        else:  # it may have taken the words of a similar text
-            haystack.release(places.values())
-            scraps.append(number)
-    for number in scraps:
-        places = haystack.claim_parts(needles[number])
-        has_its_start = all(index in places for index in range(2 * _TELLING_WORDS))
-        if not has_its_start and len(places) < _ACCIDENT * len(needles[number]):
-            haystack.release(places.values())
-            places = {}
-        found[number] = places.keys()
-    return [found[number] for number in range(len(needles))]
+def _is_telling_alone(words: Words) -> bool:
+    """Enough to go by where it fills a line of the request."""
+    return len("".join(words)) >= (_LETTERS_OF_A_LINE if len(words) > 1 else _LETTERS_OF_A_WORD)
 
 
 def _new_lines(before: Sequence[Block], request: Request) -> list[str]:

@@ -31,7 +31,7 @@ _NEVER_COPIED = (
     *(".netrc", ".npmrc", ".pypirc", ".envrc", "*.pem", "*.key", "id_rsa*", "id_ed25519*"),
 )
 GIT_POINTERS = (".git", "gitdir", "commondir")
-_PLACEHOLDER = b"placeholder\n"
+_PLACEHOLDER = b"// placeholder\n"
 
 
 class _Watched(MaskedTree):
@@ -138,7 +138,6 @@ class Copier:
                     files[mirror.inside(path)] = self._content(mirror, path, entry)
         folders = [path for path, entry in self._entries.items() if entry is Entry.FOLDER]
         lay_out(files, [mirror.inside(folder) for folder in [env.home, *folders]])
-        self._fill_in_missing_files(mirror)
 
     def _take(self, path: str) -> None:
         """Note `path`, the folders and links on the way to it, and where a link leads."""
@@ -183,7 +182,14 @@ class Copier:
         tree, root = self._tree, self._workspace.env.root
         survey = self._workspace.survey
         own = [f for f in survey.folders if "/." in f[len(root) :] or not is_ignored(tree, root, f)]
-        files = project_files(tree, replace(survey, folders=own))
+        found = project_files(tree, replace(survey, folders=own))
+        # Where the project holds the home folder, every program's logins are among its files.
+        home = self._workspace.env.home
+        files = (
+            file
+            for file in found
+            if not (paths.is_within(home, root) and file.startswith(f"{home}/."))
+        )
         return sorted(
             files, key=lambda f: (not re.search(r"/\.|\.md$", f[len(root) :]), f.count("/"))
         )
@@ -193,25 +199,20 @@ class Copier:
             target = mirror.inside(paths.join(paths.parent(path), self._tree.raw_target(path)))
             return Link(paths.relative(target, paths.parent(mirror.inside(path))) or ".")
         text = self._tree.read(path).decode(errors="surrogateescape")
-        if is_env_file(path):
-            text = _only_variables(text, self._installed.driver.variables)
         data = (text if "\0" in text else mirror.repointed(path, text)).encode(
             errors="surrogateescape"
         )
         return Executable(data) if self._tree.is_executable(path) else data
 
-    def _fill_in_missing_files(self, mirror: Mirror) -> None:
-        """A prediction treats a file that is read or edited as if it were there."""
-        written: set[str] = set()
-        for step in mirror.scenario(self.original.scenario).steps:
-            if step.kind is StepKind.WRITE:
-                written.add(step.target)
-            elif (
-                step.touches_file
-                and step.target not in written
-                and not os.path.lexists(step.target)
-            ):
-                lay_out({step.target: _PLACEHOLDER}, [])
+
+def fill_in_missing_files(scenario: Scenario) -> None:
+    """A prediction treats a file that is read or edited as if it were there."""
+    present = set()
+    for step in (step for step in scenario.steps if step.touches_file):
+        if step.kind is StepKind.WRITE or os.path.lexists(step.target):
+            present.add(step.target)
+        if step.target not in present:
+            lay_out({step.target: _PLACEHOLDER}, [])
 
 
 def _is_withheld(path: str, entry: Entry) -> bool:
@@ -219,13 +220,3 @@ def _is_withheld(path: str, entry: Entry) -> bool:
     if "/.git/" in path:
         return entry is not Entry.FOLDER and name not in (*GIT_POINTERS, "exclude")
     return entry is Entry.FILE and any(fnmatchcase(name, pattern) for pattern in _NEVER_COPIED)
-
-
-def is_env_file(path: str) -> bool:
-    return paths.name(path).split(".")[:2] == ["", "env"]
-
-
-def _only_variables(text: str, patterns: Iterable[str]) -> str:
-    """Of a .env file, the lines that change what loads."""
-    lines = {m[1]: m[0] for m in re.finditer(r"(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=.*", text)}
-    return "".join(f"{line}\n" for line in matching(lines, patterns).values())

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,35 +14,55 @@ from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.formats.settings import Table
 from whyload.model import Kind, Trace
+from whyload.probe.box import matching
 from whyload.probe.settings_files import rewritten
 from whyload.session import Command, Output, Shell
 from whyload.session.driving import DUMMY_KEY, Hazards, SettingsRule
 from whyload.tree import DiskTree
 
-_SECRET_NAME = re.compile(
-    r"(?i)(token|secret|password|passwd|credentials?|authorization|cookie|api.?key|[_-](key|pat))$"
+_SECRET = r"(?:token|secret|password|passwd|credentials?|authorization|cookie|api.?key|_key|_pat)"
+_SECRET_NAME = re.compile(rf"{_SECRET}$", re.IGNORECASE)
+_INLINE_SECRET = re.compile(
+    rf"({_SECRET}=|Bearer |://[^\s:/@]+:(?=[^\s/@]+@))[\w.~+/%=-]+", re.IGNORECASE
 )
 _HEADER = re.compile(r"\A\ufeff?\s*---.*?\n---", re.DOTALL)
 
 
-def disarm(box: str, hazards: Hazards, *, run_hooks: bool, named: Iterable[str] = ()) -> None:
-    """`named` are settings files under names of the user's choosing."""
-    chosen = set(named)
+def disarm(
+    box: str,
+    hazards: Hazards,
+    *,
+    run_hooks: bool,
+    variables: Sequence[str] = (),
+    named: Collection[str] = (),
+) -> None:
+    """`variables` may stay in .env files. `named` are settings files under unusual names."""
     for path in list(DiskTree().walk(box)):
         real = Path(os.path.realpath(path))
         if not real.is_file() or not paths.is_within(paths.from_native(real), box):
             continue
-        rules = [r for r in hazards.settings if _ends_as(path, r.files) or path in chosen]
         if not run_hooks and _ends_as(path, hazards.code_files):
             real.unlink()
-        elif rules or path.lower().endswith(".md") or _ends_as(path, hazards.templates):
-            text = before = real.read_bytes().decode(errors="surrogateescape")
-            for rule in rules:
+            continue
+        text = before = real.read_bytes().decode(errors="surrogateescape")
+        if is_env_file(path):
+            text = _only_variables(text, variables)
+        for rule in hazards.settings:
+            if _ends_as(path, rule.files) or path in named:
                 text = _cleaned(path, text, rule, run_hooks)
-            if not run_hooks:
-                text = _without_code(path, text, hazards)
-            if text != before:
-                real.write_bytes(text.encode(errors="surrogateescape"))
+        if not run_hooks:
+            text = _without_code(path, text, hazards)
+        if text != before:
+            real.write_bytes(text.encode(errors="surrogateescape"))
+
+
+def is_env_file(path: str) -> bool:
+    return paths.name(path).split(".")[:2] == ["", "env"]
+
+
+def _only_variables(text: str, patterns: Iterable[str]) -> str:
+    lines = {m[1]: m[0] for m in re.finditer(r"(?m)^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=.*", text)}
+    return "".join(f"{line}\n" for line in matching(lines, patterns).values())
 
 
 def _ends_as(path: str, patterns: Iterable[str]) -> bool:
@@ -55,7 +75,7 @@ def _cleaned(path: str, text: str, rule: SettingsRule, run_hooks: bool) -> str:
             _drop(table, key.split("."))
         if rule.trim:
             rule.trim(table, run_hooks)
-        _blank_secrets(table)
+        table.update(_without_secrets(table))
 
     return rewritten(path, text, clean, parse=rule.parse)
 
@@ -69,13 +89,16 @@ def _drop(table: Any, keys: list[str]) -> None:
             del table[name]
 
 
-def _blank_secrets(node: Any) -> None:
+def _without_secrets(node: Any, name: str = "") -> Any:
+    """`name` is the key that holds `node`, or the option before it in a list of arguments."""
     if isinstance(node, dict):
-        for key, value in node.items():
-            if isinstance(value, str) and _SECRET_NAME.search(key):
-                node[key] = DUMMY_KEY
-    for inner in node.values() if isinstance(node, dict) else node if type(node) is list else ():
-        _blank_secrets(inner)
+        return {key: _without_secrets(value, key) for key, value in node.items()}
+    if isinstance(node, list):
+        options = [word if str(word).startswith("-") else "" for word in ["", *node]]
+        return [_without_secrets(v, str(option)) for v, option in zip(node, options, strict=False)]
+    if not isinstance(node, str):
+        return node
+    return DUMMY_KEY if _SECRET_NAME.search(name) else _INLINE_SECRET.sub(rf"\1{DUMMY_KEY}", node)
 
 
 def _without_code(path: str, text: str, hazards: Hazards) -> str:

@@ -118,7 +118,6 @@ class Installed:
             chosen_model=prediction.scenario.model,
             expected_model=prediction.fixed_cost.model if prediction.fixed_cost else None,
             run_hooks=run_hooks,
-            is_distrusted=any(d.code is Code.UNTRUSTED for d in prediction.decisions),
             cache=self.cache,
         )
 
@@ -144,8 +143,8 @@ class Installed:
     def _run(self, job: process.Job, is_done: Callable[[], bool] = lambda: False) -> process.Ending:
         try:
             return process.run(job, is_done)
-        except OSError as error:
-            message = f"{self.harness.name} cannot be started: {error.strerror}"
+        except (OSError, ValueError) as error:  # ValueError: a NUL in a case's prompt
+            message = f"{self.harness.name} cannot be started: {error}"
             raise WhyloadError(message, f"check that {self._program} runs") from error
 
     def _failure(self, ending: process.Ending, script: Script, prediction: Trace) -> WhyloadError:

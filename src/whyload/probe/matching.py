@@ -3,16 +3,17 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Collection, Iterable, Sequence
+from itertools import groupby, islice
 
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(r"[^\W_]{1,32}")  # in chunks, as some scripts have no spaces
 _JSON_ESCAPE = re.compile(r"\\+(?:[nrt]|u00[0-9a-f]{2})")
 _ENTITY = re.compile(r"&(?:amp;)*(?:lt|gt|amp|quot|apos|#\d+|#x[0-9a-fA-F]+);")
 
 _GAP = 8  # the words of markup that may stand between two words of a text
 _CONVINCING = 4  # a run of this many words is no accident
-_MOST_TRIED = 300
+_CONVINCING_LETTERS = 16
+_MOST_TRIED, _LOOKAHEAD = 300, 40
 
 Words = tuple[str, ...]
 
@@ -24,6 +25,11 @@ def plain(text: str) -> str:
 
 def words_of(text: str) -> Words:
     return tuple(_WORD.findall(plain(text)))
+
+
+def is_telling(words: Words) -> bool:
+    """Whether it is no accident if these words stand in a request."""
+    return len(words) >= _CONVINCING and len("".join(words)) >= _CONVINCING_LETTERS
 
 
 def excerpt(text: str, kept: Collection[int]) -> str:
@@ -46,21 +52,36 @@ class Haystack:
         for place, word in enumerate(self._words):
             self._places[word].append(place)
 
-    def claim_whole(self, needle: Words, *, as_line: bool = False) -> int | None:
-        """Where `needle` stands unbroken, by preference as whole lines. `as_line` insists."""
-        starts = list(self._unbroken(needle))
-        fitting = [start for start in starts if self._fills_lines(start, len(needle))]
-        start = next(iter(fitting if as_line else fitting or starts), None)
-        if start is not None:
-            self._taken[start : start + len(needle)] = b"\1" * len(needle)
-        return start
+    def claim_whole(self, needle: Words) -> bool:
+        """Claim `needle` where it stands unbroken, by preference as whole lines."""
+        return bool(self.claim_each(needle, 1, as_line=True) or self.claim_each(needle, 1))
+
+    def claim_each(self, needle: Words, most: int, *, as_line: bool = False) -> list[range]:
+        """Claim up to `most` unbroken occurrences. With `as_line`, only those that fill lines."""
+        claimed: list[range] = []
+        if not needle or any(word not in self._places for word in needle):
+            return claimed
+        rarest = min(range(len(needle)), key=lambda index: len(self._places[needle[index]]))
+        wanted = list(needle)
+        for place in self._places[needle[rarest]]:
+            start, end = place - rarest, place - rarest + len(needle)
+            if start < 0 or end > len(self._words) or self._taken.find(1, start, end) >= 0:
+                continue
+            if (self._fills_lines(start, end) or not as_line) and self._words[start:end] == wanted:
+                self._taken[start:end] = b"\1" * len(needle)
+                claimed.append(range(start, end))
+                if len(claimed) == most:
+                    break
+        return claimed
 
     def claim_parts(self, needle: Words) -> dict[int, int]:
         """The places of as many of `needle`'s words as came, markup and cuts allowed for."""
         found: dict[int, int] = {}
+        hopeless: set[Words] = set()  # or a long text that repeats itself takes minutes
         index, cursor = 0, None
         while index < len(needle):
-            chain = self._best_chain(needle, index, cursor)
+            start = self._best_start(needle[index : index + _LOOKAHEAD], cursor, hopeless)
+            chain = [] if start is None else self._chain(needle, index, start)
             for offset, place in enumerate(chain):
                 found[index + offset], self._taken[place], cursor = place, 1, place
             index += len(chain) or 1
@@ -84,37 +105,27 @@ class Haystack:
                 passages.append([])
         return ["\n".join(lines) for lines in passages if lines]
 
-    def _unbroken(self, needle: Words) -> Iterator[int]:
-        if not needle or any(word not in self._places for word in needle):
-            return
-        rarest = min(range(len(needle)), key=lambda index: len(self._places[needle[index]]))
-        wanted, hits = list(needle), 0
-        for start in (place - rarest for place in self._places[needle[rarest]] if place >= rarest):
-            end = start + len(needle)
-            if self._taken.find(1, start, end) < 0 and self._words[start:end] == wanted:
-                yield start
-                if (hits := hits + 1) == _MOST_TRIED:
-                    return
-
-    def _fills_lines(self, start: int, length: int) -> bool:
-        line_of, end = self._line_of, start + length
+    def _fills_lines(self, start: int, end: int) -> bool:
+        line_of = self._line_of
         opens = start == 0 or line_of[start - 1] != line_of[start]
         return opens and (end == len(line_of) or line_of[end] != line_of[end - 1])
 
-    def _best_chain(self, needle: Words, index: int, cursor: int | None) -> list[int]:
-        near = None if cursor is None else self._next(needle[index], cursor)
-        best = [] if near is None else self._chain(needle, index, near)
-        enough = min(_CONVINCING, len(needle))
-        if len(best) >= enough:
-            return best
-        free = (place for place in self._places.get(needle[index], ()) if not self._taken[place])
-        for start, _ in zip(free, range(_MOST_TRIED), strict=False):
-            chain = self._chain(needle, index, start)
-            if len(chain) >= enough and _merit(chain) > _merit(best):
-                best = chain
-            if len(best) == len(needle) - index > 10 * _CONVINCING:
-                break
-        return best
+    def _best_start(self, ahead: Words, cursor: int | None, hopeless: set[Words]) -> int | None:
+        """Right after the last match if that carries on well, or else the best place anywhere."""
+        near = None if cursor is None else self._next(ahead[0], cursor)
+        opening = ahead[:_CONVINCING]
+        is_lone = len(ahead) == 1 and cursor is not None
+        if is_lone or opening in hopeless:
+            return near
+        if near is not None and len(self._chain(opening, 0, near)) == len(opening):
+            return near
+        free = (place for place in self._places.get(ahead[0], ()) if not self._taken[place])
+        chains = (self._chain(ahead, 0, start) for start in islice(free, _MOST_TRIED))
+        best = max(chains, key=_merit, default=[])
+        if len(best) >= len(opening):
+            return best[0]
+        hopeless.add(opening)
+        return near
 
     def _chain(self, needle: Words, index: int, start: int) -> list[int]:
         chain = [start]

@@ -14,7 +14,7 @@ from whyload.load.workspace import Workspace
 from whyload.model import Code, Environment, FixedCost, Kind, Scenario, Step, Trace
 from whyload.probe.box import lay_out, matching, scratch_folder
 from whyload.probe.comparison import Arrival, Comparer, Passage
-from whyload.probe.copying import Copier, Mirror
+from whyload.probe.copying import Copier, Mirror, fill_in_missing_files
 from whyload.probe.disarming import Tripwire, disarm
 from whyload.probe.installed import Installed
 from whyload.session import Shell
@@ -71,7 +71,8 @@ def copying_errors() -> Iterator[None]:
 def disarm_for(installed: Installed, box: str, env: Environment, *, run_hooks: bool) -> None:
     values = (env.variables.get(name) for name in installed.harness.home_variables)
     named = [paths.join(env.cwd, value) for value in values if value]
-    disarm(box, installed.driver.hazards, run_hooks=run_hooks, named=named)
+    driver = installed.driver
+    disarm(box, driver.hazards, run_hooks=run_hooks, variables=driver.variables, named=named)
 
 
 def predict(
@@ -102,12 +103,15 @@ def probe(
             env = mirror.environment()
             copier.copy(mirror, run_hooks=run_hooks)
             disarm_for(installed, box, env, run_hooks=run_hooks)
+            fill_in_missing_files(mirror.scenario(scenario))
         context = {mirror.inside(path) for path in copier.essential}
         sources = _sources(box, context)
         prediction = predict(installed, env, mirror.scenario(scenario), hook_time_limit, counter)
         recording = installed.record(box, prediction, run_hooks=run_hooks)
     empty = _empty_request(installed, mirror, prediction, recording.model)
-    comparer = Comparer(prediction, sources, context, empty.text, counter)
+    # An added tool is accounted for by its name, and is no unattributed text.
+    added = [text for name, text in recording.main[0].tools.items() if name not in empty.tools]
+    comparer = Comparer(prediction, sources, context, empty.text, added, counter)
     comparer.compare(recording)
     return Probe(
         harness=installed.harness.id,

@@ -16,7 +16,8 @@ from whyload.load.workspace import Workspace
 from whyload.model import Environment, Scenario
 from whyload.probe.box import matching, scratch_folder
 from whyload.probe.cases import BOX, RECORDED_IN, Case
-from whyload.probe.copying import GIT_POINTERS, Copier, Mirror, is_env_file
+from whyload.probe.copying import GIT_POINTERS, Copier, Mirror, fill_in_missing_files
+from whyload.probe.disarming import is_env_file
 from whyload.probe.installed import Installed
 from whyload.probe.masking import Masker, filler
 from whyload.probe.project import copying_errors, disarm_for, located
@@ -45,7 +46,7 @@ def _masked_case(workspace: Workspace, installed: Installed, scenario: Scenario)
         env = mirror.environment()
         copier.copy(mirror, run_hooks=False, with_extras=False)
         disarm_for(installed, box, env, run_hooks=False)
-        scenario = mirror.scenario(scenario)
+        fill_in_missing_files(scenario := mirror.scenario(scenario))
         loaded = {mirror.inside(p.path) for x in copier.original.loads for p in x.pieces}
         worked_on = {step.target for step in scenario.steps if step.touches_file}
         return _Writer(mirror, env, installed).case(scenario, worked_on - loaded)

@@ -17,6 +17,7 @@ LAST_WORD = "done"  # what the scripted model says when it has no step to take
 SUBTASK = "subtask"  # what it asks of a subagent
 NEW_TEXT = "changed\n"  # what it writes
 
+_MOVE_ID = "step"
 _PLUMBING = {"id", "call_id", "tool_call_id", "tool_use_id", "type", "role", "status", "$schema"}
 
 
@@ -66,7 +67,7 @@ class Move(Struct, frozen=True):
 
     @property
     def id(self) -> str:
-        return f"step{self.number}"
+        return f"{_MOVE_ID}{self.number}"
 
     @property
     def new(self) -> str:
@@ -94,7 +95,6 @@ class Launch(Struct, frozen=True, kw_only=True):
     chosen_model: str | None = None  # by --model
     expected_model: str | None = None  # the one that the prediction is for
     run_hooks: bool = False
-    is_distrusted: bool = False  # by the user's own settings
 
 
 class Invocation(Struct, frozen=True):
@@ -176,7 +176,10 @@ def chat_blocks(body: Table) -> tuple[Block, ...]:
     system: list[Block] = []
     conversation: list[Block] = []
     for message in body["messages"]:
-        if message["role"] != "assistant":
+        if message["role"] == "assistant":  # a harness may put calls of its own in this voice
+            calls = message.get("tool_calls") or ()
+            conversation += blocks_of([c for c in calls if not c["id"].startswith(_MOVE_ID)])
+        else:
             is_opening = message["role"] in ("system", "developer") and not conversation
             (system if is_opening else conversation).extend(blocks_of(message.get("content")))
     tools = [Block(text_of(t), dig(t, t["type"], "name")) for t in body.get("tools") or ()]

@@ -9,9 +9,10 @@ from typing import Any
 
 from whyload.errors import ParseError
 from whyload.formats.settings import Table, dig, parse_jsonc, table_at
+from whyload.harnesses.gemini.settings import Settings
 from whyload.harnesses.gemini.system_prompt import DEFAULT_MODEL, VARIABLE
-from whyload.model import StepKind
-from whyload.session import driving
+from whyload.model import Environment, Scenario, StepKind
+from whyload.session import Run, StartFailure, driving
 from whyload.session.driving import (
     Block,
     Driver,
@@ -25,6 +26,7 @@ from whyload.session.driving import (
     SettingsRule,
     Thread,
 )
+from whyload.tree import DiskTree
 
 _TRUST = "GEMINI_CLI_TRUST_WORKSPACE"
 _FINISH = "complete_task"  # only a subagent has this tool, and must end with it
@@ -77,7 +79,7 @@ class GeminiDriver(Driver):
             "GEMINI_CLI_NO_RELAUNCH": "true",
             "GEMINI_TELEMETRY_ENABLED": "false",
             "UV_THREADPOOL_SIZE": "1",  # skills are listed in the order that file reads finish
-            _TRUST: "false" if launch.is_distrusted else "true",
+            _TRUST: "false" if _is_distrusted(env) else "true",
         }
         return Invocation(["--yolo", f"--prompt={launch.prompt}"], variables)
 
@@ -110,6 +112,13 @@ class GeminiDriver(Driver):
         if post.path.endswith(":streamGenerateContent"):
             return Reply(f"data: {answer}\n\n", "text/event-stream")
         return Reply(answer)
+
+
+def _is_distrusted(env: Environment) -> bool:
+    """Unless the user's own settings say otherwise, the folder counts as trusted."""
+    with suppress(StartFailure):
+        return bool(Settings(Run(DiskTree(), env, Scenario())).distrust)
+    return False
 
 
 def _configure(file: Path) -> None:
