@@ -1,0 +1,185 @@
+"""Claude Code's transcripts: ~/.claude/projects/FOLDER/ID.jsonl, and one for each subagent."""
+
+import re
+from collections.abc import Iterator
+from glob import escape, glob
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.harnesses.claude.bundled import BUNDLED
+from whyload.model import Environment, Kind, Step, StepKind
+from whyload.session import transcripts as t
+from whyload.session.transcripts import Event, Form, Record, Tally, Text, Transcript
+
+_LONGEST_FOLDER_NAME = 200  # past it, a hash follows
+_TOOLS = {
+    "Read": (StepKind.READ, "file_path"),
+    "Edit": (StepKind.EDIT, "file_path"),
+    "MultiEdit": (StepKind.EDIT, "file_path"),
+    "NotebookEdit": (StepKind.EDIT, "notebook_path"),
+    "Write": (StepKind.WRITE, "file_path"),
+    "Skill": (StepKind.SKILL, "skill"),
+    "Agent": (StepKind.AGENT, "subagent_type"),
+    "Task": (StepKind.AGENT, "subagent_type"),
+}
+_BOOKKEEPING = {
+    *("api-request", "api-request-blob", "api-request-route", "atis-latch", "call-started"),
+    *("cost-state", "last-prompt", "queue-operation", "tools-used", "summary", "progress"),
+    "file-history-snapshot",
+}
+_SKILL_BODY = re.compile(r"Base directory for this skill: (.+)")
+_NESTED_FILE = re.compile(r"Contents of (.+?):\n\n")
+
+
+def find(env: Environment) -> Iterator[Transcript]:
+    home = env.variables.get("CLAUDE_CONFIG_DIR") or f"{env.home}/.claude"
+    start = re.sub(r"[^A-Za-z0-9]", "-", env.root)[:_LONGEST_FOLDER_NAME]
+    for path in glob(f"{escape(home)}/projects/{start}*/*.jsonl"):
+        yield from recognise(paths.from_native(path))
+
+
+def recognise(path: str) -> list[Transcript]:
+    for record in t.head_of(path, 100):
+        if (cwd := t.slashed(record.get("cwd"))) and (run := t.string(record.get("sessionId"))):
+            found = Transcript(
+                harness="claude",
+                id=run,
+                path=path,
+                cwd=cwd,
+                modified=t.modified(path),
+                version=t.string(record.get("version")),
+            )
+            return [found]
+    return []
+
+
+def read(transcript: Transcript, tally: Tally) -> Iterator[Event]:
+    yield from _Thread(tally).events(transcript.path)
+    folder = escape(transcript.path.removesuffix(".jsonl"))
+    for path in sorted(glob(f"{folder}/subagents/agent-*.jsonl"), key=t.modified):
+        about = next(t.head_of(path.removesuffix(".jsonl") + ".meta.json"), {})
+        yield t.Switch(path, t.string(about.get("agentType")))
+        yield from _Thread(tally).events(path)
+
+
+class _Thread:
+    def __init__(self, tally: Tally) -> None:
+        self.tally = tally
+        self.reply: object = None
+        self.calls: dict[str, Step | None] = {}
+
+    def events(self, path: str) -> Iterator[Event]:
+        for record in t.records_in(path, self.tally):
+            key = t.string(record.get("uuid"))
+            for event in t.guarded(self._record(record), self.tally):
+                yield replace(event, key=key) if isinstance(event, Text) else event
+
+    def _record(self, record: Record) -> Iterator[Event]:
+        match record.get("type"):
+            case "assistant":
+                yield from self._reply(record["message"])
+            case "user":
+                yield from self._user(record["message"]["content"], bool(record.get("isMeta")))
+            case "attachment":
+                yield from _attachment(record["attachment"], t.text_in(record.get("rendered")))
+            case "api-request-shape":
+                yield from _prompt(record["shape"].get("system"), record["shape"].get("tools"))
+            case "system" if record.get("subtype") == "compact_boundary":
+                kept = record.get("compactMetadata", {}).get("preservedMessages", {})
+                yield t.Compaction(set(kept.get("uuids", ())))
+            case other if other != "system" and other not in _BOOKKEEPING:
+                self.tally[t.UNKNOWN] += 1
+
+    def _reply(self, message: Record) -> Iterator[Event]:
+        if message.get("model") == "<synthetic>":  # an error that the harness words as a reply
+            return
+        # Each block of one reply has a record of its own.
+        if message["id"] != self.reply:
+            self.reply = message["id"]
+            yield t.Request(t.string(message.get("model")))
+        used = message.get("usage") or {}
+        parts = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+        yield from t.usage(*map(used.get, parts))
+        for block in message["content"]:
+            if block["type"] == "tool_use":
+                kind, field = _TOOLS.get(block["name"], (None, ""))
+                unnamed = "general-purpose" if kind is StepKind.AGENT else None
+                self.calls[block["id"]] = t.step(kind, block["input"].get(field, unnamed))
+            yield Text(Form.TALK, t.text_in(block) or t.flattened(block.get("input")))
+
+    def _user(self, content: str | list[Record], is_meta: bool) -> Iterator[Event]:
+        for block in [{"text": content}] if isinstance(content, str) else content:
+            text = t.text_in(block)
+            if block.get("type") == "tool_result":
+                done = self.calls.pop(block["tool_use_id"], None)
+                done = None if block.get("is_error") else done
+                yield from filter(None, (done, t.result_of(done, text)))
+            elif is_meta and _SKILL_BODY.match(text):
+                yield _skill(text)
+            else:
+                yield Text(Form.TALK, text)
+
+
+def _prompt(system: object, tools: object) -> Iterator[Event]:
+    yield t.Preamble("system", (Text(Form.OWN, t.text_in(system)),))
+    if tools:
+        yield t.Preamble("tools", (Text(Form.OWN, t.flattened(tools)),))
+
+
+def _attachment(item: Record, rendered: str) -> Iterator[Event]:
+    if item["type"] == "prompt_snapshot":  # its tools include deferred ones, which are not sent
+        yield from _prompt(item.get("systemPrompt"), None)
+    elif item["type"] == "file":  # one that the prompt mentions, or that a compaction restores
+        done = t.step(StepKind.READ, item.get("filename"))
+        yield from filter(None, (done, t.result_of(done, rendered)))
+    elif texts := list(_guidance(item, rendered)):
+        yield from texts
+        wrapping = len(rendered) - sum(len(text.text or "") for text in texts)
+        yield Text(Form.OWN, " " * wrapping)
+    else:
+        yield Text(Form.OWN, rendered)
+
+
+def _guidance(item: Record, rendered: str) -> Iterator[Text]:
+    match item["type"]:
+        case "instructions":
+            yield from map(_file, item["files"])
+        case "nested_memory":
+            yield _file(item["content"])
+        case "skill_listing":
+            entries = re.split(r"\n(?=- )", item["content"])
+            yield from _listed(Kind.SKILL, entries, set(BUNDLED))
+        case "agent_listing_delta":
+            yield from _listed(Kind.AGENT, item["addedLines"], set(item.get("builtInTypes", ())))
+        case "invoked_skills":
+            yield from (_skill(skill["content"], skill["name"]) for skill in item["skills"])
+        case "hook_success" if rendered:
+            yield Text(Form.HOOK, t.text_in(item["content"]), name=t.string(item.get("hookEvent")))
+        case "hook_additional_context":
+            for text in map(t.text_in, item["content"]):
+                if item.get("hookName") == "tool.call" and (nested := _NESTED_FILE.match(text)):
+                    yield Text(Form.FILE, text[nested.end() :], t.slashed(nested[1]))
+                else:
+                    yield Text(Form.HOOK, text, name=t.string(item.get("hookEvent")))
+
+
+def _file(file: Record) -> Text:
+    is_personal = file.get("type") in ("User", "Local")
+    text = t.text_in(file["content"])
+    return Text(Form.FILE, text, t.slashed(file["path"]), is_personal=is_personal)
+
+
+def _listed(kind: Kind, entries: list[str], built_in: set[str]) -> Iterator[Text]:
+    for entry in entries:
+        name = re.split(r": |\n| \(", entry.removeprefix("- "), maxsplit=1)[0]
+        yield Text(Form.OWN if name in built_in else Form.LISTING, entry, name=name, kind=kind)
+
+
+def _skill(body: str, name: object = None) -> Text:
+    folder = t.slashed(found[1]) if (found := _SKILL_BODY.match(body)) else None
+    path = folder and paths.child(folder, "SKILL.md")
+    return Text(Form.SKILL, body, path, t.string(name) or paths.name(folder or ""))
+
+
+READER = t.Reader(find=find, recognise=recognise, read=read)

@@ -1,0 +1,90 @@
+"""Find the transcripts of a project, or the one that the user names."""
+
+import os
+from collections.abc import Iterable
+from importlib import import_module
+from importlib.util import find_spec
+
+from whyload import paths
+from whyload.errors import WhyloadError
+from whyload.harnesses import built_in_ids
+from whyload.load.workspace import Workspace
+from whyload.session.transcripts import Reader, Transcript
+from whyload.wording import series
+
+_LIST_HINT = "`whyload replay --list` shows this project's runs"
+
+
+def _module(harness_id: str) -> str:
+    return f"whyload.harnesses.{harness_id}.transcripts"
+
+
+def reader_of(harness_id: str) -> Reader:
+    reader: Reader = import_module(_module(harness_id)).READER
+    return reader
+
+
+def readable(workspace: Workspace, named: Iterable[str] = ()) -> list[str]:
+    """The harnesses named, or else all those whose transcripts whyload reads."""
+    known = [harness_id for harness_id in built_in_ids() if find_spec(_module(harness_id))]
+    wanted = [workspace.harness(harness_id).id for harness_id in dict.fromkeys(named)]
+    if unread := [harness_id for harness_id in wanted if harness_id not in known]:
+        message = f"whyload cannot read the transcripts of {series(unread)}"
+        raise WhyloadError(message, "`whyload canary` works with any log")
+    return wanted or known
+
+
+def is_local(workspace: Workspace, transcript: Transcript) -> bool:
+    """Whether the run was launched in this very copy of the project."""
+    cwd = workspace.tree.resolve(transcript.cwd) or transcript.cwd
+    return paths.is_within(cwd, workspace.env.root)
+
+
+def transcripts(workspace: Workspace, named: Iterable[str] = ()) -> list[Transcript]:
+    """The project's runs, latest first."""
+    found = (run for h in readable(workspace, named) for run in reader_of(h).find(workspace.env))
+    return _latest_first(run for run in found if not run.parent and is_local(workspace, run))
+
+
+def required(workspace: Workspace, named: Iterable[str] = ()) -> list[Transcript]:
+    if found := transcripts(workspace, named):
+        return found
+    agents = series(readable(workspace, named), "or")
+    hint = "name a transcript's file, or give the project's folder with -C"
+    raise WhyloadError(f"found no transcript of {agents} for this project", hint)
+
+
+def chosen(workspace: Workspace, written: str, named: Iterable[str] = ()) -> Transcript:
+    """A file, FILE#ID for one run in a database, or the start of an id."""
+    file, run_id = written, ""
+    if not os.path.exists(file):
+        file, _, run_id = written.rpartition("#")
+    if os.path.exists(file):
+        found = _in_file(workspace, paths.from_native(file), named)
+    else:
+        found = transcripts(workspace, named)
+    if not run_id and file:
+        return found[0]
+    matching = [run for run in found if run.id.startswith(run_id)]
+    if len(matching) > 1 and matching[0].id != run_id:
+        raise WhyloadError(f"{written!r} fits {len(matching)} runs", "give more of the id")
+    if not matching:
+        raise WhyloadError(f"{written!r} is neither a file nor the id of a run", _LIST_HINT)
+    return matching[0]
+
+
+def _in_file(workspace: Workspace, path: str, named: Iterable[str]) -> list[Transcript]:
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        raise WhyloadError(f"{path} is not a file that can be read", _LIST_HINT)
+    for harness_id in (ids := readable(workspace, named)):
+        if found := reader_of(harness_id).recognise(path):
+            return sorted(
+                _latest_first(found),
+                key=lambda run: (bool(run.parent), not is_local(workspace, run)),
+            )
+    message = f"{path} is not a transcript of {series(ids, 'or')}"
+    raise WhyloadError(message, "`whyload canary` works with any log")
+
+
+def _latest_first(runs: Iterable[Transcript]) -> list[Transcript]:
+    return sorted(runs, key=lambda run: (-run.modified, run.id))

@@ -1,0 +1,129 @@
+"""A run, as read from its transcript: what arrived when, and what each request held."""
+
+from enum import StrEnum
+from hashlib import blake2b
+
+from msgspec import Struct
+
+from whyload.model import Kind, Step
+from whyload.session.transcripts import Form, Tally, Transcript
+
+
+class Source(StrEnum):
+    """Where a request's text comes from, in stacking order."""
+
+    HARNESS = "harness"
+    PERSONAL = "personal"
+    ROOT = "root"
+    SCOPED = "scoped"  # package files and rules that a touch brought
+    LISTINGS = "listings"
+    SKILLS = "skills"
+    HOOKS = "hooks"
+    READ = "read"  # files and other tool output
+    CONVERSATION = "conversation"
+
+    @property
+    def is_guidance(self) -> bool:
+        return self not in (Source.HARNESS, Source.READ, Source.CONVERSATION)
+
+
+class Evidence(StrEnum):
+    RECORDED = "recorded"
+    NAMED = "named"  # its arrival is recorded; the text is the file's as it is now
+    PREDICTED = "predicted"  # not recorded; the load model supplies it
+
+
+class Arrival(Struct, kw_only=True, gc=False):
+    """Text in the requests from `turn` on. `path` is as whyload prints it."""
+
+    turn: int
+    source: Source
+    form: Form
+    tokens: int
+    path: str | None = None
+    name: str | None = None
+    kind: Kind | None = None
+    evidence: Evidence = Evidence.RECORDED
+    is_personal: bool = False
+    digest: str = ""
+    text: str | None = None  # only if the user asked for it
+    last_turn: int | None = None  # None while it is still there
+
+    @property
+    def label(self) -> str:
+        if self.form is Form.HOOK:
+            return f"{self.name} hook" if self.name else "a hook"
+        unnamed = "text that matches no file here" if self.form is Form.FILE else self.source
+        return self.path or self.name or str(unnamed)
+
+
+class Turn(Struct, gc=False):
+    """One request to the model."""
+
+    number: int
+    sizes: tuple[int, ...]  # in the order of Source
+    follows_compaction: bool = False
+    usage: int | None = None
+    steps: tuple[Step, ...] = ()  # what the model did in reply, with paths as printed
+
+    @property
+    def by_source(self) -> dict[Source, int]:
+        return dict(zip(Source, self.sizes, strict=True))
+
+    @property
+    def tokens(self) -> int:
+        return sum(self.sizes)
+
+    @property
+    def guidance(self) -> int:
+        return sum(size for source, size in self.by_source.items() if source.is_guidance)
+
+    @property
+    def share(self) -> float:
+        return self.guidance / (self.tokens or 1)
+
+
+class Standing(Struct, frozen=True, gc=False):
+    """Where a sentence stood in one request."""
+
+    nearest: Arrival | None  # the last copy in the request
+    since: int | None  # the turn since which some copy has been there without a break
+    tokens_back: int | None
+    lost: Arrival | None  # a copy that had been dropped by then
+    examples: int  # matches of the counter-example's pattern in the files read so far
+    example_files: int
+    examples_in_request: int
+    examples_elsewhere: int  # in other tool output, such as a shell's
+
+
+class Thread(Struct):
+    name: str | None  # a subagent's
+    turns: list[Turn] = []
+    arrivals: list[Arrival] = []  # of guidance; other text is only added up
+    edits: list[tuple[int, str, Standing]] = []  # turn and path, if a sentence was asked about
+    sightings: list[Arrival] = []  # of that sentence
+    called_at: int | None = None  # the main thread's turn
+
+    def requests_holding(self, arrival: Arrival) -> int:
+        last = len(self.turns) if arrival.last_turn is None else arrival.last_turn
+        return max(0, last - arrival.turn + 1)
+
+
+class History(Struct, kw_only=True):
+    transcript: Transcript
+    is_local: bool
+    cwd: str  # the launch folder's place in this copy of the project
+    model: str | None
+    main: Thread
+    subagents: list[Thread]
+    passed_over: Tally
+    unrecorded: str
+
+    @property
+    def threads(self) -> list[Thread]:
+        return [self.main, *self.subagents]
+
+
+def digest_of(text: str) -> str:
+    """The same whatever the wrapping, which differs between harnesses and platforms."""
+    return blake2b(" ".join(text.split()).encode(errors="replace"), digest_size=8).hexdigest()

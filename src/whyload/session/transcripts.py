@@ -1,0 +1,214 @@
+"""What a harness's transcript reader is written against: a transcript goes in, events come out."""
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from whyload.model import Environment, Kind, Load, Step, StepKind
+
+MAIN = "main"
+LONGEST_LINE = 8 << 20  # a longer record is nearly always an image, and would break the memory cap
+
+Record = dict[str, Any]
+# What was passed over, by reason.
+Tally = Counter[str]
+UNKNOWN = "unknown record"
+MALFORMED = "malformed record"
+
+
+class Form(StrEnum):
+    OWN = "own"  # the harness's prompt, tools and reminders
+    FILE = "file"  # an instruction file or a rule
+    LISTING = "listing"
+    SKILL = "skill"
+    HOOK = "hook"
+    RESULT = "result"  # what a tool returned
+    TALK = "talk"  # what the user and the model wrote
+
+
+class Text(Struct, frozen=True):
+    """Text that enters the history, and so every request until it is dropped."""
+
+    form: Form
+    text: str | None  # None where the transcript names the file and does not hold its text
+    path: str | None = None  # absolute, on the machine of the run
+    name: str | None = None
+    kind: Kind | None = None  # of what is listed
+    key: str | None = None  # its record's id, by which a compaction may keep it
+    is_mixed: bool = False  # it may hold the text of files that it does not name
+    is_personal: bool = False
+    is_echo: bool = False  # a result that repeats what the model wrote
+    tokens: int | None = None  # the harness's own count
+
+
+class Preamble(Struct, frozen=True):
+    """Text ahead of the history, which outlives compaction. It replaces the last of its `slot`."""
+
+    slot: str
+    texts: tuple[Text, ...]
+
+
+class Request(Struct, frozen=True):
+    """The model was called with all the text so far."""
+
+    model: str | None = None
+
+
+class Usage(Struct, frozen=True):
+    """The provider's count of the last request's input, cached tokens included."""
+
+    tokens: int
+
+
+class Compaction(Struct, frozen=True):
+    kept: Collection[str] = ()
+
+
+class Dropped(Struct, frozen=True):
+    """Records leave the history without a summary: a rewind, or pruned tool output."""
+
+    keys: Collection[str]
+
+
+class Switch(Struct, frozen=True):
+    """The events that follow belong to this thread: MAIN, or a subagent's."""
+
+    id: str
+    name: str | None = None
+
+
+# A step is something that the model did, with success, in answer to the last request.
+Event = Text | Preamble | Request | Usage | Step | Compaction | Dropped | Switch
+
+
+class Transcript(Struct, frozen=True, kw_only=True):
+    harness: str
+    id: str
+    path: str
+    cwd: str
+    modified: float
+    version: str | None = None
+    root: str | None = None
+    parent: str | None = None  # the run that started this one as a subagent
+    agent: str | None = None
+
+
+class Reader(Struct, frozen=True, kw_only=True):
+    # The runs that may be this project's. The caller checks each one's launch folder.
+    find: Callable[[Environment], Iterator[Transcript]]
+    # The runs in a file: none, if it is not in this harness's format.
+    recognise: Callable[[str], list[Transcript]]
+    read: Callable[[Transcript, Tally], Iterator[Event]]
+    # Whether a load that did arrive would show in the transcript.
+    records: Callable[[Load, Environment], bool] = lambda _load, _env: True
+    unrecorded: str = ""  # the same, in words
+
+
+def records_in(path: str, tally: Tally) -> Iterator[Record]:
+    """The objects of a JSON Lines file, one in memory at a time."""
+    with open(path, "rb") as file:
+        while line := file.readline(LONGEST_LINE):
+            if len(line) == LONGEST_LINE and not line.endswith(b"\n"):
+                while line and not line.endswith(b"\n"):
+                    line = file.readline(LONGEST_LINE)
+                tally["oversized record"] += 1
+            elif (record := decoded(line)) is not None:
+                yield record
+            elif line.strip():
+                tally[MALFORMED if line.endswith(b"\n") else "torn line"] += 1
+
+
+def decoded(data: bytes) -> Record | None:
+    try:
+        try:
+            value = msgspec.json.decode(data)
+        except (msgspec.DecodeError, UnicodeError):
+            # JavaScript writes half a surrogate pair where it cuts a string, and msgspec refuses.
+            value = json.loads(data.decode("utf-8-sig", "replace"))
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def head_of(path: str, most: int = 1) -> Iterator[Record]:
+    """The first records of a file, or none if it cannot be read."""
+    try:
+        if os.path.isfile(path):
+            for _, record in zip(range(most), records_in(path, Tally()), strict=False):
+                yield record
+    except OSError:
+        return
+
+
+def guarded(events: Iterator[Event], tally: Tally) -> list[Event]:
+    """One record's events. The formats change weekly, so a surprise costs only that record."""
+    try:
+        return list(events)
+    except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
+        tally[MALFORMED] += 1
+        return []
+
+
+def string(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def slashed(value: object) -> str | None:
+    """A recorded path in whyload's form, whichever platform it was recorded on."""
+    path = string(value)
+    return path.replace("\\", "/") if path and re.match(r"[A-Za-z]:\\|\\\\", path) else path
+
+
+def text_in(content: object) -> str:
+    """The text of a message's content, which is a string or a list of blocks. Images have none."""
+    if isinstance(content, dict):
+        return text_in(content.get("text", content.get("content")))
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_in, content)))
+    return content if isinstance(content, str) else ""
+
+
+def flattened(value: object) -> str:
+    """The keys and values of tool schemas or arguments, unescaped."""
+    if isinstance(value, dict):
+        return "\n".join([f'"{key}": {flattened(item)}' for key, item in value.items()])
+    if isinstance(value, list):
+        return "\n".join(map(flattened, value))
+    return "" if value is None else str(value)
+
+
+def usage(*counts: object) -> Iterator[Usage]:
+    if total := sum(count for count in counts if isinstance(count, int)):
+        yield Usage(total)
+
+
+def step(kind: StepKind | None, target: object) -> Step | None:
+    written = slashed(target)
+    return Step(kind, written) if kind and written else None
+
+
+def result_of(done: Step | None, text: str, key: str | None = None) -> Text:
+    """A tool's output, given the step that the call amounts to."""
+    path = done.target if done and done.kind is StepKind.READ else None
+    is_echo = done is not None and done.kind is not StepKind.READ
+    return Text(Form.RESULT, text, path, key=key, is_echo=is_echo)
+
+
+def patch_steps(patch: str) -> Iterator[Step]:
+    """The files of an apply_patch call, a format that several harnesses share."""
+    for verb, path in re.findall(r"(?m)^\*\*\* (Add|Update) File: (.+?)\r?$", patch):
+        yield Step(StepKind.WRITE if verb == "Add" else StepKind.EDIT, slashed(path) or path)
+
+
+def modified(path: str) -> float:
+    try:
+        return os.path.getmtime(path)
+    except OSError:
+        return 0.0
