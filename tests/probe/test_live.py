@@ -130,13 +130,12 @@ def test_the_hook_and_the_init_block_arrive_once(harness_id, is_alone, tmp_path,
 
 
 def test_a_harness_calls_load_skill_on_the_server(tmp_path, recordings, monkeypatch):
-    tool = "mcp__whyload__load_skill"
-    driving = import_module("whyload.harnesses.claude.driving")
+    tool = "mcp_whyload_load_skill"
+    driving = import_module("whyload.harnesses.gemini.driving")
     monkeypatch.setattr(driving, "_tool_call", lambda move: (tool, {"name": move.step.target}))
     root = repository(tmp_path / "repo", SKILLS)
-    assert cli(root, "init", "--yes", "--mcp", "--harness", "claude").exit_code == 0
-    write(root, {".claude/settings.json": json.dumps({"permissions": {"allow": [tool]}})})
-    result = probed(root, "claude", "--run-hooks", "--step", "skill:release")
+    assert cli(root, "init", "--yes", "--mcp", "--harness", "gemini").exit_code == 0
+    result = probed(root, "gemini", "--run-hooks", "--step", "skill:release")
     assert ["CANARY-RELEASE" in request.text for request in recordings[0].main] == [False, True]
     assert result["own_cost"]["added_tools"][tool] > 0
 

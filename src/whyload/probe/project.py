@@ -155,7 +155,9 @@ def _empty_request(
             notices=(),
         )
         request = installed.record(box, bare, run_hooks=False).main[0]
-    blocks = (replace(block, text=block.text.replace(box, full.box)) for block in request.blocks)
+    key_of = installed.driver.folder_key
+    keys = (key_of(box) or box, key_of(full.box) or full.box)
+    blocks = (replace(b, text=b.text.replace(box, full.box).replace(*keys)) for b in request.blocks)
     return replace(request, blocks=tuple(blocks))
 
 
