@@ -198,3 +198,53 @@ def test_a_path_given_as_an_example_is_no_broken_reference():
     body = "Example: `references/a.md` for schemas.\nRead `references/b.md` first.\n"
     (finding,) = findings({".claude/skills/s/SKILL.md": skill("s", body=body)}, "skill-reference")
     assert "references/b.md" in finding.message
+
+
+def hooked(command, event="SessionStart"):
+    hooks = {event: [{"hooks": [{"type": "command", "command": command}]}]}
+    return {".claude/settings.json": json.dumps({"hooks": hooks})}
+
+
+@pytest.mark.parametrize(
+    ("command", "is_lost"),
+    [
+        ("cat AGENTS.md", False),
+        ('test -f x && cat "$CLAUDE_PROJECT_DIR"/AGENTS.md 2>/dev/null || true', False),
+        ("cat AGENTS.md | wc -l", True),
+        ("cat AGENTS.md > copy.md", True),
+        ("prettier --check AGENTS.md", True),
+    ],
+)
+def test_a_file_that_a_hook_prints_is_not_lost(command, is_lost):
+    assert bool(findings(SHADOWING | hooked(command), "shadowed", harnesses=["claude"])) == is_lost
+
+
+@pytest.mark.parametrize(
+    ("script", "is_dropped"),
+    [
+        ("console.log(JSON.stringify({ additionalContext: text }))\n", True),
+        ("console.log(JSON.stringify({ hookSpecificOutput: { additionalContext } }))\n", False),
+        ("emit({ additionalContext: text })\n", False),
+    ],
+)
+def test_a_hook_script_must_wrap_its_context(script, is_dropped):
+    files = {"start.js": script} | hooked("node ${CLAUDE_PROJECT_DIR}/start.js")
+    assert bool(findings(files, "hook-unheard", harnesses=["claude"])) == is_dropped
+
+
+def test_a_shadowed_copy_may_quote_its_description_differently():
+    text = "---\nname: tidy\ndescription: {}\n---\nSort them.\n"
+    files = {
+        ".gemini/skills/tidy/SKILL.md": text.format('"Use when tidying tables."'),
+        ".agents/skills/tidy/SKILL.md": text.format(">\n  Use when\n  tidying tables."),
+    }
+    assert not findings(files, "shadowed", harnesses=["gemini"])
+
+
+def test_copies_that_race_must_agree_in_description():
+    text = "---\nname: tidy\ndescription: Use when {} tables.\n---\nSort them.\n"
+    files = {
+        ".opencode/skills/tidy/SKILL.md": text.format("tidying"),
+        ".claude/skills/tidy/SKILL.md": text.format("dropping"),
+    }
+    assert findings(files, "shadowed", harnesses=["opencode"])

@@ -10,6 +10,7 @@ from whyload import paths
 from whyload.formats.outline import body_of
 from whyload.guard.findings import Fault, Rule, Severity
 from whyload.load.file_index import FileIndex
+from whyload.load.personal import personal_candidates
 from whyload.load.survey import project_files
 from whyload.load.workspace import Workspace
 from whyload.model import Basis, Cause, Decision, Kind, Problem, Scenario, Trace
@@ -41,9 +42,19 @@ class Audit:
     def traces(self) -> list[Trace]:
         candidates = list(self.candidates.values())
         return [
-            self.workspace.trace(harness, self.scenario, candidates, counted=False)
-            for harness in self.harnesses.values()
+            self.workspace.trace(
+                harness, self.scenario, [*candidates, *self.personal[name].values()], counted=False
+            )
+            for name, harness in self.harnesses.items()
         ]
+
+    @cached_property
+    def personal(self) -> dict[str, dict[str, Candidate]]:
+        """For each harness, the candidates in its personal folder, by path."""
+        return {
+            name: {c.path: c for c in personal_candidates(self.tree, self.env, harness)}
+            for name, harness in self.harnesses.items()
+        }
 
     @cached_property
     def other_launches(self) -> list[Trace]:

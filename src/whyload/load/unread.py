@@ -75,7 +75,8 @@ class Unread:
             return Problem(Code.NOT_READ, f"it reads no {_PLURALS[kind]} from a project", fix)
         if not paths.is_within(candidate.path, env.root):
             reason = "it is outside the project, and not one of this harness's personal files"
-            return Problem(Code.NOT_READ, reason, f"move it to {places[0].pattern} in the project")
+            target = places[0].path_for(name_in(candidate.path))
+            return Problem(Code.NOT_READ, reason, f"move it to {target} in the project")
         written = paths.relative(candidate.path, candidate.owner or env.root)
         if candidate.owner and (slip := _near_miss(written, places)):
             target = paths.child(candidate.owner, slip[1].path_for(name_in(candidate.path)))

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from whyload import paths
 from whyload.errors import WhyloadError
+from whyload.load.pointers import Style, pointers
 from whyload.load.workspace import Workspace
 from whyload.model import (
     Basis,
@@ -15,6 +17,7 @@ from whyload.model import (
     Fact,
     Kind,
     Load,
+    Notice,
     Part,
     Phase,
     Scenario,
@@ -121,6 +124,7 @@ def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
     standing = tokens_by_file(workspace, trace.first_request)
     eager = tokens_by_file(workspace, [load for load in trace.loads if _is_eager(load)])
     is_crowded = decision.status is not Status.SILENT and sum(eager.values()) >= CROWDED_TOKENS
+    slips = _failed_imports(workspace, trace, decision)
     return Verdict(
         harness=trace.harness,
         basis=trace.basis,
@@ -131,12 +135,12 @@ def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
         code=decision.code,
         tier=decision.tier,
         reason=decision.reason,
-        causes=_causes(trace, decision, same),
+        causes=_causes(trace, decision, same, slips),
         fix=decision.fix,
         fact=decision.fact,
         tokens=workspace.counter.count(decision.text),
         always=sum(standing.get(path, 0) for path in same),
-        notes=tuple(_notes(trace, decision, same)),
+        notes=(*_notes(trace, decision, same), *(n.problem.reason for n in slips)),
         eager_tokens=sum(eager.values()),
         crowding=_largest(eager) if is_crowded else (),
     )
@@ -206,14 +210,31 @@ def _left_out(decision: Decision, place: Cause, text: str, sentence: str) -> Dec
     return replace(silent, code=Code.STRIPPED, reason=reason, fix=fix, causes=(place,), fact=None)
 
 
-def _causes(trace: Trace, decision: Decision, same: set[str]) -> tuple[Cause, ...]:
+def _causes(
+    trace: Trace, decision: Decision, same: set[str], slips: list[Notice]
+) -> tuple[Cause, ...]:
     """Those of the decision, then those of each notice that is about the file or blames it."""
-    causes = list(decision.causes)
+    causes = [*decision.causes, *(Cause(notice.path, notice.line) for notice in slips)]
     for notice in trace.notices:
         blamed = [Cause(notice.path, notice.line), *notice.problem.causes]
         if any(cause.path in same for cause in blamed):
             causes += [c for c in blamed if all(c.path != known.path for known in causes)]
     return tuple(dict.fromkeys(causes))
+
+
+def _failed_imports(workspace: Workspace, trace: Trace, decision: Decision) -> list[Notice]:
+    """Broken imports that give this file's name, in the wrong folder or letter case."""
+    if decision.code is not Code.NOT_READ and decision.kind is not Kind.RESOURCE:
+        return []
+    name, blamed = paths.name(decision.path).casefold(), {c.path for c in decision.causes}
+
+    def names_it(notice: Notice) -> bool:
+        found = pointers(notice.path, workspace.tree.text(notice.path) or "")
+        here = (p for p in found if p.line == notice.line and p.style is Style.AT)
+        return any(paths.name(pointer.written).casefold() == name for pointer in here)
+
+    broken = (n for n in trace.notices if n.problem.code is Code.BROKEN_IMPORT)
+    return [notice for notice in broken if notice.path not in blamed and names_it(notice)]
 
 
 def _notes(trace: Trace, decision: Decision, same: set[str]) -> list[str]:

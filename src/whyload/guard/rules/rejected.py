@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from whyload.formats.frontmatter import BOM, split
 from whyload.guard.audit import Audit, fault_of
 from whyload.guard.findings import Fault, Rule, Severity
 from whyload.model import Cause, Code, Decision, Kind, Problem
@@ -77,7 +78,7 @@ HOOK_UNHEARD = Rule(
     severity=Severity.WARNING,
     summary="A hook prints text that cannot reach the model.",
     details="Most events pass on only one JSON shape, and some nothing. Judged from the command "
-    "line alone: `check` runs no hook.",
+    "line and its script: `check` runs no hook.",
     failing={".claude/settings.json": _HOOK.format("PostToolUse")},
     passing={".claude/settings.json": _HOOK.format("SessionStart")},
 )
@@ -133,6 +134,7 @@ _RULE_OF_CODE = {
 RULES = tuple(dict.fromkeys(_RULE_OF_CODE.values()))
 # The decision for these only echoes a notice, which has the place to look.
 _TOLD_BY_NOTICE = (Code.FATAL_CONFIG, Code.HOOK_UNHEARD)
+_DESCRIPTION = re.compile(r"^description:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
 
 def find(audit: Audit) -> Iterator[Fault]:
@@ -178,16 +180,31 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
 
 def _shadow_severity(audit: Audit, harness: str, path: str, problem: Problem) -> Severity | None:
     rivals = [cause.path for cause in problem.causes if cause.path != path]
+    is_redescribed = _loses_description(audit, path, rivals)
     if problem.code is Code.RACE:
         differs = any(audit.statements(rival) != audit.statements(path) for rival in rivals)
-        return Severity.WARNING if differs else None
+        return Severity.WARNING if differs or is_redescribed else None
     if path.endswith((".json", ".jsonc", ".toml")) and harness in audit.readers(path):
         return Severity.WARNING  # one entry of a file whose others do arrive
-    if audit.text_arrives_anyway(path, harness):
+    is_copy = audit.text_arrives_anyway(path, harness)
+    if is_copy and (harness in audit.readers(path) or not is_redescribed):
         return None
     if not audit.is_in_project(path):
         # A project overriding a personal file is what precedence is for.
         return Severity.NOTE if any(map(audit.is_in_project, rivals)) else Severity.WARNING
     if not audit.readers(path):
-        return Severity.ERROR
+        return Severity.WARNING if is_copy else Severity.ERROR
     return Severity.NOTE if audit.is_meant_for_another(path, harness) else Severity.WARNING
+
+
+def _loses_description(audit: Audit, path: str, rivals: list[str]) -> bool:
+    """The model picks by description, so a copy of the body alone does not make up for it."""
+    own = _description(audit, path)
+    others = [words for rival in rivals if (words := _description(audit, rival))]
+    return bool(own and others) and own not in others
+
+
+def _description(audit: Audit, path: str) -> list[str]:
+    """Its words, so that quoting and folding make no difference."""
+    found = _DESCRIPTION.search(split(audit.text(path).removeprefix(BOM)).header or "")
+    return re.findall(r"\w+", found[1]) if found else []

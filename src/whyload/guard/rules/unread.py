@@ -58,7 +58,7 @@ def find(audit: Audit) -> Iterator[Fault]:
 
 def _judge(audit: Audit, harness: str, decision: Decision, problem: Problem) -> Iterator[Fault]:
     path = decision.path
-    candidate = audit.candidates.get(path)
+    candidate = audit.candidates.get(path) or audit.personal[harness].get(path)
     if problem.code is Code.MISPLACED:
         if not _is_spare(audit, harness, decision):
             severity = Severity.WARNING if audit.readers(path) else None
@@ -100,6 +100,8 @@ def _unread_severity(audit: Audit, harness: str, candidate: Candidate) -> Severi
         return None if _has_sharper_finding(audit, path) else Severity.WARNING
     if not audit.knows_harnesses or candidate.kind in (Kind.MCP, Kind.HOOK):
         return None
+    if not audit.is_in_project(path):
+        return Severity.NOTE
     is_root = candidate.kind is Kind.INSTRUCTION and paths.is_within(
         audit.env.cwd, paths.parent(path)
     )

@@ -1,0 +1,53 @@
+"""The files that a hook's command line prints or runs."""
+
+import re
+from collections.abc import Iterator
+
+from whyload import paths
+from whyload.model import Cause, Code, Environment, Hook, Problem, Reach
+from whyload.tree import Tree
+
+_ROOT = re.compile(r"\$\{?\w+_PROJECT_DIR\}?|\$\(git rev-parse --show-toplevel\)")
+_HOME = re.compile(r"\$\{?HOME\}?|(?<!\S)~(?=/)")
+# Only a `cat` whose output goes straight to the harness.
+_CAT = re.compile(r"(?:^|[;&]|\bthen\b)\s*cat ([^;&|<>]+?)(?: 2>\S+)?\s*(?=$|;|&&|\|\|)")
+_SCRIPT = re.compile(r"[^\s;&|<>]+\.(?:sh|bash|py|[cm]?[jt]s|rb|ps1)(?!\S)")
+_PRINTS_CONTEXT = re.compile(
+    r"^[ \t]*(?:echo|printf|print|jq|console\.log|\w+\.stdout\.write)\b"
+    r".{0,80}\{\W{0,8}additionalContext\b",
+    re.MULTILINE,
+)
+
+
+def printed_by(tree: Tree, env: Environment, hook: Hook) -> Iterator[str]:
+    operands = _CAT.findall(_plain(hook)) if hook.reach is Reach.PLAIN else []
+    return _files(tree, env, " ".join(operands).split())
+
+
+def run_by(tree: Tree, env: Environment, hook: Hook) -> Iterator[str]:
+    return _files(tree, env, _SCRIPT.findall(_plain(hook)))
+
+
+def flat_output(tree: Tree, hook: Hook, script: str) -> Problem | None:
+    """For a harness that wants `additionalContext` wrapped: the script prints it bare."""
+    text = tree.text(script) or ""
+    if hook.reach not in (Reach.PLAIN, Reach.JSON) or "hookSpecificOutput" in text + hook.command:
+        return None
+    if not (found := _PRINTS_CONTEXT.search(text)):
+        return None
+    causes = Cause(script, text.count("\n", 0, found.start()) + 1), Cause(hook.path, hook.line)
+    reason = "it prints `additionalContext` at the top level, which is dropped"
+    fix = f'put it under `hookSpecificOutput`, with "hookEventName": "{hook.event}"'
+    return Problem(Code.HOOK_UNHEARD, reason, fix, causes)
+
+
+def _plain(hook: Hook) -> str:
+    """The command, with one spelling each for the project and the home folder."""
+    return _HOME.sub("~", _ROOT.sub(".", re.sub("[\"']", "", hook.command)))
+
+
+def _files(tree: Tree, env: Environment, words: list[str]) -> Iterator[str]:
+    for word in words:
+        base, written = (env.home, word[2:]) if word.startswith("~/") else (env.cwd, word)
+        if tree.is_file(path := paths.join(base, written)):
+            yield path
