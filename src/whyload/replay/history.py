@@ -53,7 +53,8 @@ class Arrival(Struct, kw_only=True, gc=False):
     def label(self) -> str:
         if self.form is Form.HOOK:
             return f"{self.name} hook" if self.name else "a hook"
-        unnamed = "text that matches no file here" if self.form is Form.FILE else self.source
+        unknown = "unnamed personal text" if self.is_personal else "text that matches no file here"
+        unnamed = unknown if self.form is Form.FILE else self.source
         return self.path or self.name or str(unnamed)
 
 
@@ -118,6 +119,7 @@ class History(Struct, kw_only=True):
     subagents: list[Thread]
     passed_over: Tally
     unrecorded: str
+    has_prompt: bool  # whether the system prompt is recorded
 
     @property
     def threads(self) -> list[Thread]:

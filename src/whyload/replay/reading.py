@@ -39,6 +39,7 @@ def read(
         subagents=subagents,
         passed_over=tally,
         unrecorded=reading.reader.unrecorded,
+        has_prompt=reading.reader.has_prompt,
     )
 
 

@@ -109,6 +109,7 @@ class Reader(Struct, frozen=True, kw_only=True):
     # Whether a load that did arrive would show in the transcript.
     records: Callable[[Load, Environment], bool] = lambda _load, _env: True
     unrecorded: str = ""  # the same, in words
+    has_prompt: bool = True  # whether the system prompt is recorded
 
 
 def records_in(path: str, tally: Tally) -> Iterator[Record]:
@@ -210,5 +211,5 @@ def patch_steps(patch: str) -> Iterator[Step]:
 def modified(path: str) -> float:
     try:
         return os.path.getmtime(path)
-    except OSError:
+    except (OSError, ValueError):  # a recorded path may be one that no file can have
         return 0.0

@@ -23,8 +23,9 @@ _TOOLS = {
 _BOOKKEEPING = ("session.", "assistant.", "subagent.", "hook.", "skill.", "tool.", "permission.")
 _IN_PROMPT = re.compile(
     r"<custom_instruction>\n(?P<file>.*?)</custom_instruction>"
-    r"|<skill>\s*<name>(?P<skill>[^<]*)</name>.*?</skill>",
-    re.DOTALL,
+    r"|<skill>\s*<name>(?P<skill>[^<]*)</name>.*?</skill>"
+    r"|^\| [^\n]* \| '(?P<rule>[^'\n]+)' \|[^\n]*",
+    re.DOTALL | re.MULTILINE,
 )
 
 
@@ -75,7 +76,7 @@ class _Log:
         data = record["data"]
         match record["type"]:
             case "system.message":
-                yield t.Preamble("system", tuple(_prompt(data["content"])))
+                yield t.Preamble("system", tuple(_prompt(data["content"], self.root)))
             case "session.usage_record":
                 self.used[thread] = dict(data["usage"])
             case "assistant.message":
@@ -137,11 +138,14 @@ def _steps(tool: str, arguments: object) -> list[Step]:
     return list(filter(None, [t.step(kind, dig(arguments, field))]))
 
 
-def _prompt(text: str) -> Iterator[Text]:
+def _prompt(text: str, root: str) -> Iterator[Text]:
     yield Text(Form.OWN, _IN_PROMPT.sub("", text), is_mixed=True)
     for found in _IN_PROMPT.finditer(text):
         if found["file"] is not None:
             yield Text(Form.FILE, found["file"], is_mixed=True)
+        elif found["rule"]:
+            path = paths.join(root, found["rule"].replace("\\", "/"))
+            yield Text(Form.LISTING, found[0], path, kind=Kind.RULE)
         else:
             form = Form.OWN if "<location>builtin<" in found[0] else Form.LISTING
             yield Text(form, found[0], name=found["skill"], kind=Kind.SKILL)

@@ -174,4 +174,5 @@ READER = t.Reader(
     read=read,
     records=_records,
     unrecorded="the system prompt and tools, which hold the personal file and the listings",
+    has_prompt=False,
 )

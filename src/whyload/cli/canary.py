@@ -1,0 +1,122 @@
+"""whyload canary"""
+
+import sys
+from collections import Counter
+
+import click
+
+from whyload import canary
+from whyload.changes import Plan, apply
+from whyload.cli.options import Common, common_options
+from whyload.cli.screen import Screen, Styled, Text, print_json
+from whyload.errors import WhyloadError
+from whyload.model import Environment
+from whyload.reports.documents import document
+from whyload.wording import plural
+
+
+@click.command("canary")
+@click.argument("action", type=click.Choice(["plant", "scan", "remove"]), metavar="ACTION")
+@click.argument("logs", nargs=-1, metavar="[LOG]...")
+@click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
+@common_options(personal=False)
+def command(action: str, logs: tuple[str, ...], dry_run: bool, common: Common) -> None:
+    """Find out what any agent loads, from any log of its requests.
+
+    \b
+    plant   add a unique token to each of the project's context files
+    scan    find the tokens in each LOG, or in standard input
+    remove  take the tokens out, and keep any other edit
+    """
+    if action == "scan":
+        _scan(logs, common)
+    elif logs:
+        raise click.UsageError(f"{action} takes no file")
+    else:
+        (_plant if action == "plant" else _remove)(dry_run, common)
+
+
+def _plant(dry_run: bool, common: Common) -> None:
+    workspace = common.open()
+    planting = canary.plant(workspace, workspace.named_or_all(common.harnesses))
+    show = workspace.env.display
+    if not dry_run:
+        apply(planting.plan)
+    if common.as_json:
+        tokens = [{"path": show(f), "token": token} for f, token in planting.tokens.items()]
+        skipped = [{"path": show(f), "reason": reason} for f, reason in planting.skipped.items()]
+        print_json(document(applied=not dry_run, canaries=tokens, skipped=skipped))
+        return
+    with Screen() as screen:
+        _draw_diff(screen, workspace.env, planting.plan, dry_run)
+        screen.table([[token, show(file)] for file, token in planting.tokens.items()], shorten=1)
+        for file, reason in planting.skipped.items():
+            screen.paragraph(Styled(f"skipped {show(file)}: {reason}", "yellow"), hanging=2)
+        screen.gap()
+        count = plural(len(planting.plan.after), "file")
+        screen.paragraph(f"{'Would mark' if dry_run else 'Marked'} {count}.")
+        if planting.tokens and not dry_run:
+            screen.paragraph("Run the agent, then `whyload canary scan LOG`.")
+            screen.paragraph("Run `whyload canary remove` before you commit or install.")
+
+
+def _remove(dry_run: bool, common: Common) -> None:
+    workspace = common.open()
+    plan = canary.remove(workspace)
+    if not dry_run:
+        apply(plan)
+    if common.as_json:
+        files = [{"path": workspace.env.display(file), "action": "edit"} for file in plan.after]
+        print_json(document(applied=not dry_run, files=files))
+        return
+    with Screen() as screen:
+        _draw_diff(screen, workspace.env, plan, dry_run)
+        verb = "Would take" if dry_run else "Took"
+        screen.paragraph(f"{verb} the token out of {plural(len(plan.after), 'file')}.")
+
+
+def _draw_diff(screen: Screen, env: Environment, plan: Plan, dry_run: bool) -> None:
+    if dry_run and plan:
+        screen.verbatim(plan.diff(env.display))
+        screen.gap()
+
+
+def _scan(logs: tuple[str, ...], common: Common) -> None:
+    workspace = common.open()
+    if not logs and sys.stdin.isatty():
+        raise click.UsageError("name a log, or pipe one in")
+    counts = sum(map(_tokens_in, logs or ("-",)), Counter[str]())
+    expected = canary.expected(workspace, workspace.named_or_all(common.harnesses))
+    found = {
+        workspace.env.display(file): sum(n for token, n in counts.items() if token.startswith(mark))
+        for file, mark in expected.items()
+    }
+    others = sorted(token for token in counts if not token.startswith(tuple(expected.values())))
+    if common.as_json:
+        rows = [{"path": path, "found": bool(n), "count": n} for path, n in found.items()]
+        print_json(document(canaries=rows, other_tokens=others))
+        return
+    with Screen() as screen:
+        _draw_scan(screen, found, others)
+
+
+def _tokens_in(log: str) -> Counter[str]:
+    try:
+        with click.open_file(log, "rb") as stream:
+            return canary.scan(stream)
+    except OSError as error:
+        raise WhyloadError(f"cannot read {log}: {error.strerror}") from error
+
+
+def _draw_scan(screen: Screen, found: dict[str, int], others: list[str]) -> None:
+    rows: list[list[Text]] = [
+        [Styled("found", "green"), f"{count:,}", path] if count else ["not in the log", "", path]
+        for path, count in sorted(found.items(), key=lambda pair: not pair[1])
+    ]
+    screen.table(rows, right={1}, shorten=2)
+    screen.gap()
+    screen.paragraph(f"Found {sum(map(bool, found.values())):,} of {plural(len(found), 'file')}.")
+    if others:
+        screen.paragraph(f"{plural(len(others), 'token')} came from another planting or project.")
+    note = "A log may leave out part of a request, and a skill's token arrives only on its use."
+    screen.paragraph(Styled(note, "dim"))

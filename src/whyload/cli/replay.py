@@ -1,0 +1,156 @@
+"""whyload replay"""
+
+import json
+from collections.abc import Iterator
+
+import click
+
+from whyload.cli import replay_rule, replay_timeline, replay_totals
+from whyload.cli.options import Common, common_options, native
+from whyload.cli.screen import Screen, print_json
+from whyload.folders import cache_folder
+from whyload.load.workspace import Workspace
+from whyload.replay import documents, finding
+from whyload.replay.comparison import compare
+from whyload.replay.question import Question
+from whyload.replay.reading import read
+from whyload.replay.rule import edits_of, homes_of
+from whyload.replay.totals import add_up, differences
+from whyload.reports.documents import Json, document
+from whyload.seen import note_version
+from whyload.session.transcripts import Transcript
+
+
+@click.command("replay")
+@click.argument("runs", nargs=-1, metavar="[RUN [RUN]]")
+@click.option("--list", "lists", is_flag=True, help="List the project's runs, latest first.")
+@click.option("--all", "adds_up", is_flag=True, help="Add up all its runs, or those named.")
+@click.option("--rule", metavar="SENTENCE", help="Was this in the request at each edit?")
+@click.option("--against", metavar="REGEX", help="With --rule: count its matches in the code read.")
+@click.option("--file", "files", multiple=True, metavar="FILE", help="With --rule: only its edits.")
+@click.option("--text", is_flag=True, help="Print the text of the guidance that arrived.")
+@common_options()
+def command(
+    runs: tuple[str, ...],
+    lists: bool,
+    adds_up: bool,
+    rule: str | None,
+    against: str | None,
+    files: tuple[str, ...],
+    text: bool,
+    common: Common,
+) -> None:
+    """Show what arrived in a real run, turn by turn, from its transcript.
+
+    RUN is a transcript's file or the start of an id from --list; the default is the project's
+    latest. Two runs are compared. Exit status 1 means that a run differs from the prediction.
+    """
+    _check_usage(len(runs), lists, adds_up, rule is not None, against is not None or bool(files))
+    question = None if rule is None else Question(rule, against)
+    workspace = common.open()
+    if lists:
+        return _list(workspace, common)
+    named = [finding.chosen(workspace, run, common.harnesses) for run in runs]
+    transcripts = named or finding.required(workspace, common.harnesses)
+    _note_versions(workspace, transcripts if adds_up or named else transcripts[:1])
+    if adds_up:
+        _add_up(workspace, list(dict.fromkeys(transcripts)), common)
+    elif question:
+        _ask(workspace, transcripts[0], question, files, common)
+    elif len(named) == 2:
+        _set_side_by_side(workspace, named, common)
+    else:
+        _timeline(workspace, transcripts[0], text, common)
+    return None
+
+
+def _check_usage(runs: int, lists: bool, adds_up: bool, asks: bool, refines: bool) -> None:
+    if refines and not asks:
+        raise click.UsageError("--against and --file go with --rule")
+    if lists + adds_up + asks > 1:
+        raise click.UsageError("give only one of --list, --all and --rule")
+    if not adds_up and runs > (most := 0 if lists else 1 if asks else 2):
+        raise click.UsageError(f"this takes {('no run', 'one run', 'at most two runs')[most]}")
+
+
+def _note_versions(workspace: Workspace, transcripts: list[Transcript]) -> None:
+    """Only a harness's latest run here says which version is installed."""
+    for harness_id in {transcript.harness for transcript in transcripts}:
+        for latest in finding.transcripts(workspace, [harness_id])[:1]:
+            if latest.version:
+                note_version(cache_folder(workspace.env.variables), harness_id, latest.version)
+
+
+def _list(workspace: Workspace, common: Common) -> None:
+    found = finding.transcripts(workspace, common.harnesses)
+    if common.as_json:
+        print_json(document(runs=list(map(documents.of_transcript, found))))
+        return
+    with Screen() as screen:
+        replay_totals.draw_list(screen, workspace.env, found)
+
+
+def _timeline(workspace: Workspace, transcript: Transcript, text: bool, common: Common) -> None:
+    history = read(workspace, transcript, keeps_text=text)
+    comparison = compare(workspace, history)
+    if common.as_json:
+        sections = documents.of_timeline(history, comparison)
+        _print_lazily(document(run=documents.of_run(history), **sections))
+    else:
+        with Screen() as screen:
+            modelled = workspace.harness(transcript.harness).facts.version
+            replay_timeline.draw(screen, history, comparison, modelled)
+    if comparison.differences:
+        raise click.exceptions.Exit(1)
+
+
+def _print_lazily(sections: Json) -> None:
+    for index, (key, value) in enumerate(sections.items()):
+        click.echo(f'{", " if index else "{"}"{key}": ', nl=False)
+        if not isinstance(value, Iterator):
+            click.echo(json.dumps(value), nl=False)
+            continue
+        click.echo("[", nl=False)
+        for position, item in enumerate(value):
+            click.echo((", " if position else "") + json.dumps(item), nl=False)
+        click.echo("]", nl=False)
+    click.echo("}")
+
+
+def _ask(
+    workspace: Workspace,
+    transcript: Transcript,
+    question: Question,
+    files: tuple[str, ...],
+    common: Common,
+) -> None:
+    history = read(workspace, transcript, question)
+    wanted = {workspace.env.display(workspace.locate(native(file))) for file in files}
+    edits = [edit for edit in edits_of(history) if not wanted or edit.path in wanted]
+    homes = homes_of(workspace, question.sentence)
+    if common.as_json:
+        rule = documents.of_rule(history, question, edits, homes)
+        print_json(document(run=documents.of_run(history), rule=rule))
+        return
+    with Screen() as screen:
+        replay_rule.draw(screen, history, question, edits, homes)
+
+
+def _add_up(workspace: Workspace, transcripts: list[Transcript], common: Common) -> None:
+    totals = add_up(workspace, (read(workspace, transcript) for transcript in transcripts))
+    if common.as_json:
+        print_json(document(totals=documents.of_totals(totals)))
+        return
+    with Screen() as screen:
+        replay_totals.draw_totals(screen, totals)
+
+
+def _set_side_by_side(workspace: Workspace, pair: list[Transcript], common: Common) -> None:
+    first, second = (read(workspace, transcript) for transcript in pair)
+    found = differences(first, second)
+    if common.as_json:
+        runs = [documents.of_run(first), documents.of_run(second)]
+        print_json(document(runs=runs, differences=list(map(documents.of_difference, found))))
+        return
+    with Screen() as screen:
+        replay_totals.draw_differences(screen, (first, second), found)

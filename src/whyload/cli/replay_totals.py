@@ -1,0 +1,92 @@
+"""Several runs, drawn for a terminal: listed, added up or compared."""
+
+from whyload.cli.labels import TOKEN_NOTE
+from whyload.cli.replay_timeline import draw_passed_over, heads, title, when
+from whyload.cli.screen import Screen, Styled, Text
+from whyload.model import Environment
+from whyload.replay.history import History
+from whyload.replay.totals import Cost, Difference, Side, Totals
+from whyload.session.transcripts import Form, Transcript
+from whyload.wording import plural, series
+
+_MOST_FILES = 30
+_SHORTEST_ID = 13
+
+
+def draw_list(screen: Screen, env: Environment, runs: list[Transcript]) -> None:
+    if not runs:
+        screen.paragraph("No transcript was found for this project.")
+        return
+    ids, length = {run.id for run in runs}, _SHORTEST_ID
+    while len({run_id[:length] for run_id in ids}) < len(ids):
+        length += 1
+    rows: list[list[Text]] = [
+        [run.id[:length], when(run), run.harness, run.version or "-", env.display(run.cwd)]
+        for run in runs
+    ]
+    screen.table([heads("run", "last written", "harness", "version", "launched in"), *rows])
+
+
+def draw_totals(screen: Screen, totals: Totals) -> None:
+    runs = series(f"{count:,} {harness}" for harness, count in totals.runs.items())
+    screen.heading(
+        f"{plural(totals.runs.total(), 'run')} ({runs}), {plural(totals.requests, 'request')}"
+    )
+    screen.heading("What each file cost, over every request that held it")
+    _draw_costs(screen, totals.files)
+    screen.heading("Skills that were listed and never used")
+    _draw_costs(screen, totals.unused_skills)
+    screen.heading("Rules and package files that never triggered")
+    screen.paragraph(series(totals.idle_rules, most=_MOST_FILES) or "None.")
+    screen.gap()
+    if any(cost.predicted_tokens for cost in totals.files):
+        screen.paragraph(Styled("~ in part not recorded, and taken from today's files.", "dim"))
+    screen.paragraph(Styled(f"{TOKEN_NOTE} Cached tokens count in full.", "dim"))
+    draw_passed_over(screen, totals.passed_over)
+
+
+def _draw_costs(screen: Screen, costs: list[Cost]) -> None:
+    if not costs:
+        screen.paragraph("None.")
+        return
+    rows: list[list[Text]] = [
+        [f"{c.tokens:,}", f"{c.runs:,}", c.path + ("~" if c.predicted_tokens else "")]
+        for c in costs[:_MOST_FILES]
+    ]
+    screen.table([heads("tokens", "runs", "file"), *rows], right={0, 1}, shorten=2)
+    if (more := len(costs) - _MOST_FILES) > 0:
+        screen.paragraph(Styled(f"And {more:,} more; --json has all.", "dim"))
+
+
+def draw_differences(
+    screen: Screen, pair: tuple[History, History], found: list[Difference]
+) -> None:
+    screen.table([[Styled(name, "bold"), title(run)] for name, run in zip("AB", pair, strict=True)])
+    for heading, is_personal in (("Personal files", True), ("Other guidance", False)):
+        screen.heading(heading)
+        rows = [_row(pair, one) for one in found if one.is_personal is is_personal]
+        if rows:
+            screen.table([heads("tokens", "A", "B", ""), *rows], right={1, 2}, shorten=0)
+        else:
+            screen.paragraph("No difference is recorded.")
+    screen.gap()
+    for name, run in zip("AB", pair, strict=True):
+        if run.unrecorded:
+            screen.paragraph(Styled(f"Not recorded in {name}: {run.unrecorded}.", "dim"))
+    draw_passed_over(screen, pair[0].passed_over + pair[1].passed_over)
+
+
+def _row(pair: tuple[History, History], difference: Difference) -> list[Text]:
+    first, second = difference.sides
+    name = difference.path + (" (listing)" if difference.form is Form.LISTING else "")
+    if first and second:
+        verdict = "text differs"
+    elif pair[bool(first)].has_prompt:
+        verdict = f"only in {'A' if first else 'B'}"
+    else:
+        verdict = f"not recorded in {'B' if first else 'A'}"
+    return [name, _size(first), _size(second), verdict]
+
+
+def _size(side: Side | None) -> str:
+    return f"{side.tokens:,}{'' if side.is_recorded else '~'}" if side else "-"

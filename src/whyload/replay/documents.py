@@ -1,0 +1,129 @@
+"""The JSON that `replay` prints. Keys are a contract: add to them, never rename them."""
+
+from datetime import UTC, datetime
+
+from msgspec import to_builtins
+from msgspec.structs import asdict
+
+from whyload.replay.comparison import Comparison
+from whyload.replay.history import Arrival, History, Thread, Turn
+from whyload.replay.question import Question
+from whyload.replay.rule import Edit
+from whyload.replay.totals import Difference, Side, Totals
+from whyload.reports.documents import Json
+from whyload.session.transcripts import Transcript
+
+
+def of_transcript(transcript: Transcript) -> Json:
+    return {
+        "harness": transcript.harness,
+        "id": transcript.id,
+        "file": transcript.path,
+        "cwd": transcript.cwd,
+        "version": transcript.version,
+        "modified": datetime.fromtimestamp(transcript.modified, UTC).isoformat(timespec="seconds"),
+    }
+
+
+def of_run(history: History) -> Json:
+    return of_transcript(history.transcript) | {
+        "model": history.model,
+        "not_recorded": history.unrecorded or None,
+        "passed_over": dict(history.passed_over),
+    }
+
+
+def of_timeline(history: History, comparison: Comparison) -> Json:
+    """Turns are made as they are printed: a long run's would not fit in memory at once."""
+    return {
+        "turns": map(_turn, history.main.turns),
+        "arrivals": map(of_arrival, history.main.arrivals),
+        "subagents": map(_subagent, history.subagents),
+        "comparison": to_builtins(comparison.rows),
+        "comparison_complete": comparison.is_complete,
+    }
+
+
+def _subagent(thread: Thread) -> Json:
+    return {
+        "name": thread.name,
+        "called_at": thread.called_at,
+        "turns": list(map(_turn, thread.turns)),
+        "arrivals": list(map(of_arrival, thread.arrivals)),
+    }
+
+
+def _turn(turn: Turn) -> Json:
+    return {
+        "turn": turn.number,
+        "tokens": turn.tokens,
+        "sources": turn.by_source,
+        "guidance_share": round(turn.share, 4),
+        "usage": turn.usage,
+        "follows_compaction": turn.follows_compaction,
+        "steps": [f"{step.kind}:{step.target}" for step in turn.steps],
+    }
+
+
+def of_arrival(arrival: Arrival) -> Json:
+    result = asdict(arrival)
+    del result["digest"]
+    if arrival.text is None:
+        del result["text"]
+    return result
+
+
+def of_rule(history: History, question: Question, edits: list[Edit], homes: list[str]) -> Json:
+    sightings = [
+        of_arrival(arrival) | {"subagent": thread.name}
+        for thread in history.threads
+        for arrival in thread.sightings
+    ]
+    return {
+        "sentence": question.sentence,
+        "against": question.against,
+        "written_in": homes,
+        "sightings": sightings,
+        "edits": [_edit(edit, question) for edit in edits],
+    }
+
+
+def _edit(edit: Edit, question: Question) -> Json:
+    standing = edit.standing
+    examples = {
+        "read": standing.examples,
+        "files": standing.example_files,
+        "in_request": standing.examples_in_request,
+        "other_output": standing.examples_elsewhere,
+    }
+    return {
+        "turn": edit.turn,
+        "subagent": edit.subagent,
+        "path": edit.path,
+        "in_request": edit.answer,
+        "since": standing.since,
+        "tokens_back": standing.tokens_back,
+        "from": standing.nearest and of_arrival(standing.nearest),
+        "dropped_after": standing.lost and standing.lost.last_turn,
+        "counter_examples": None if question.against is None else examples,
+    }
+
+
+def of_totals(totals: Totals) -> Json:
+    return asdict(totals) | {
+        "files": to_builtins(totals.files),
+        "unused_skills": to_builtins(totals.unused_skills),
+    }
+
+
+def of_difference(difference: Difference) -> Json:
+    return {
+        "path": difference.path,
+        "form": difference.form,
+        "is_personal": difference.is_personal,
+        "sides": list(map(_side, difference.sides)),
+    }
+
+
+def _side(side: Side | None) -> Json | None:
+    return {"tokens": side.tokens, "is_recorded": side.is_recorded} if side else None

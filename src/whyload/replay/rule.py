@@ -1,0 +1,50 @@
+"""Was a sentence in the request when each file was edited?"""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from whyload.load.workspace import Workspace
+from whyload.replay.history import Evidence, History, Standing, Thread
+from whyload.reports.sentences import holds, normalize
+
+
+class Answer(StrEnum):
+    YES = "yes"
+    NO = "no"
+    UNRECORDED = "not recorded"
+
+
+class Edit(Struct, frozen=True):
+    turn: int
+    subagent: str | None
+    path: str
+    answer: Answer
+    standing: Standing
+
+
+def edits_of(history: History) -> list[Edit]:
+    return [
+        Edit(turn, thread.name, path, _answer(history, thread, standing), standing)
+        for thread in history.threads
+        for turn, path, standing in thread.edits
+    ]
+
+
+def _answer(history: History, thread: Thread, standing: Standing) -> Answer:
+    if standing.nearest:
+        is_predicted = standing.nearest.evidence is Evidence.PREDICTED
+        return Answer.UNRECORDED if is_predicted else Answer.YES
+    # A sentence that turns up in the history at some point has its home there, not in the prompt.
+    is_known = history.has_prompt or thread.sightings
+    return Answer.NO if is_known else Answer.UNRECORDED
+
+
+def homes_of(workspace: Workspace, sentence: str) -> list[str]:
+    """The project's context files that hold the sentence now."""
+    wanted, files = (
+        normalize(sentence),
+        (c.path for c in workspace.survey.candidates if not c.aside),
+    )
+    found = (path for path in files if holds(workspace.tree.text(path) or "", wanted))
+    return list(map(workspace.env.display, found))
