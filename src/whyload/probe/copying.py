@@ -1,7 +1,4 @@
-"""A scratch copy of what matters: the project, and the context above it and in the home folder.
-
-Every file keeps its absolute path, below the box, so that folders stay above one another.
-"""
+"""A scratch copy of what matters: the project, and the context above it and in the home folder."""
 
 import glob
 import os
@@ -16,9 +13,10 @@ from whyload import load, paths
 from whyload.formats.gitignore import is_ignored
 from whyload.load.survey import project_files
 from whyload.load.workspace import Workspace
-from whyload.model import Environment, Scenario, Step, StepKind, Trace
-from whyload.probe.box import base_variables, lay_out, matching
+from whyload.model import Scenario, StepKind, Trace
+from whyload.probe.box import lay_out
 from whyload.probe.installed import Installed
+from whyload.probe.mirror import GIT_POINTERS, Mirror
 from whyload.tree import Entry, Executable, Link, MaskedTree, Tree
 
 # For files that whyload expects nothing of. They are there to show whether it is wrong.
@@ -30,7 +28,6 @@ _NEVER_COPIED = (
     *(".credentials.json", "auth.json", "oauth_creds.json", ".git-credentials", ".gitconfig"),
     *(".netrc", ".npmrc", ".pypirc", ".envrc", "*.pem", "*.key", "id_rsa*", "id_ed25519*"),
 )
-GIT_POINTERS = (".git", "gitdir", "commondir")
 _PLACEHOLDER = b"// placeholder\n"
 
 
@@ -55,64 +52,6 @@ class _Watched(MaskedTree):
         return super().raw_bytes(file)
 
 
-class Mirror:
-    """Translates between real paths and those of the copy."""
-
-    def __init__(self, box: str, real: Environment, installed: Installed) -> None:
-        self.box, self.real, self._installed = box, real, installed
-        self._top = paths.child(box, "fs")
-        roots = sorted({real.root, real.home} - {"/"}, key=len, reverse=True)
-        either = "|".join(map(re.escape, roots)) or r"\0"
-        self._roots = re.compile(rf"(?:(?<=file://)|(?<![\w./~-]))(?:{either})(?![\w.-])")
-        # A folder that is named after the project's path is renamed along with it.
-        self._keys = ("", "")
-        key_of = installed.driver.folder_key
-        if then := key_of(real.root):
-            self._keys = (f"/{then}/", f"/{key_of(self.inside(real.root))}/")
-
-    def inside(self, path: str) -> str:
-        if os.name == "nt":
-            path = path.replace(":", "", 1)
-        path = f"{paths.join('/', path)}/".replace(*self._keys)
-        return paths.join(self._top, path.strip("/") or ".")
-
-    def outside(self, path: str) -> str:
-        if not paths.is_within(path, self._top):
-            return path
-        rest = paths.relative(path, self._top).replace(self._keys[1], self._keys[0])
-        return f"{rest[:1]}:{rest[1:]}" if os.name == "nt" else f"/{rest}"
-
-    def restored(self, text: str) -> str:
-        """Text from the copy, with the real paths."""
-        return text.replace(self._top, "")
-
-    def repointed(self, path: str, text: str) -> str:
-        """A file's text, with its absolute paths leading into the copy."""
-        if paths.name(path) in GIT_POINTERS:
-            return re.sub(r"(?m)(?:^|(?<=^gitdir: ))(?:\w:)?/.*", lambda m: self.inside(m[0]), text)
-        is_prose = path.lower().endswith(".md")  # where a longer path could move a cut
-
-        def moved(found: re.Match[str]) -> str:
-            is_import = text[found.start() - 1 : found.start()] == "@"
-            return self.inside(found[0]) if is_import or not is_prose else found[0]
-
-        return self._roots.sub(moved, text)
-
-    def environment(self) -> Environment:
-        real, installed, home = self.real, self._installed, self.inside(self.real.home)
-        passed = matching(real.variables, installed.passed_variables)
-        for name in passed.keys() & set(installed.harness.home_variables):
-            folders = (paths.join(real.cwd, part.strip()) for part in passed[name].split(","))
-            passed[name] = ",".join(map(self.inside, folders)) if passed[name] else ""
-        variables = base_variables(real.variables, self.box, home) | passed
-        root, cwd = self.inside(real.root), self.inside(real.cwd)
-        return replace(real, root=root, cwd=cwd, home=home, variables=variables)
-
-    def scenario(self, real: Scenario) -> Scenario:
-        steps = [Step(s.kind, self.inside(s.target)) if s.touches_file else s for s in real.steps]
-        return replace(real, steps=tuple(steps), prompt=self.repointed("prompt.md", real.prompt))
-
-
 class Copier:
     def __init__(self, workspace: Workspace, installed: Installed, scenario: Scenario) -> None:
         self._workspace, self._installed, self._tree = workspace, installed, workspace.tree
@@ -121,9 +60,14 @@ class Copier:
         touched = [step.target for step in scenario.steps if step.touches_file]
         own = [c.path for c in workspace.survey.candidates if not c.aside]
         decided = [decision.path for decision in self.original.decisions]
-        self.essential = list(dict.fromkeys([*watched.found, *decided, *touched, *own]))
+        self.essential = list(
+            dict.fromkeys([*watched.found, *decided, *touched, *own, *self._git_record()])
+        )
         self._entries: dict[str, Entry] = {}
         self.is_whole = True
+
+    def mirror(self, box: str) -> Mirror:
+        return Mirror(box, self._workspace.env, self._installed, self.essential)
 
     def copy(self, mirror: Mirror, *, run_hooks: bool, with_extras: bool = True) -> None:
         env, self._entries = mirror.real, {}
@@ -138,6 +82,13 @@ class Copier:
                     files[mirror.inside(path)] = self._content(mirror, path, entry)
         folders = [path for path, entry in self._entries.items() if entry is Entry.FOLDER]
         lay_out(files, [mirror.inside(folder) for folder in [env.home, *folders]])
+
+    def _git_record(self) -> list[str]:
+        """What the main checkout knows of this one, if it is a worktree or a submodule."""
+        root = self._workspace.env.root
+        pointer = re.match(r"gitdir: *(.+)", self._tree.text(paths.child(root, ".git")) or "")
+        record = pointer and paths.join(root, pointer[1].strip())
+        return [f"{record}/gitdir", f"{record}/commondir"] if record else []
 
     def _take(self, path: str) -> None:
         """Note `path`, the folders and links on the way to it, and where a link leads."""

@@ -1,5 +1,6 @@
 """How much of each predicted load a request holds."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
@@ -52,7 +53,9 @@ class Expected:
         texts = [self._sources.get(path) for path in {piece.path for piece in load.pieces}]
         if not self.lost or load.kind is Kind.HOOK or None in texts:
             return
-        source = words_of("\n".join(filter(None, texts)))
+        text = "\n".join(filter(None, texts))
+        # A listed name may stand on a line of its own, or be that of a built-in entry.
+        source = words_of(re.sub(r"(?m)^name:.*", "", text) if load.part is Part.LISTING else text)
         pairs, alone = set(pairwise(source)), set(source)
         own = [_backed(line, pairs, alone) for line in self.lost]
         if any(own) or self.came:

@@ -14,9 +14,10 @@ from whyload.load.workspace import Workspace
 from whyload.model import Code, Environment, FixedCost, Kind, Scenario, Step, Trace
 from whyload.probe.box import lay_out, matching, scratch_folder
 from whyload.probe.comparison import Arrival, Comparer, Passage
-from whyload.probe.copying import Copier, Mirror, fill_in_missing_files
+from whyload.probe.copying import Copier, fill_in_missing_files
 from whyload.probe.disarming import Tripwire, disarm
 from whyload.probe.installed import Installed
+from whyload.probe.mirror import Mirror
 from whyload.session import Shell
 from whyload.session.driving import Request
 from whyload.tree import DiskTree
@@ -98,7 +99,7 @@ def probe(
     scenario = located(workspace, scenario)
     copier = Copier(workspace, installed, scenario)
     with scratch_folder() as box:
-        mirror = Mirror(box, workspace.env, installed)
+        mirror = copier.mirror(box)
         with copying_errors():
             env = mirror.environment()
             copier.copy(mirror, run_hooks=run_hooks)

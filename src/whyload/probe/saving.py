@@ -16,10 +16,11 @@ from whyload.load.workspace import Workspace
 from whyload.model import Environment, Scenario
 from whyload.probe.box import matching, scratch_folder
 from whyload.probe.cases import BOX, RECORDED_IN, Case
-from whyload.probe.copying import GIT_POINTERS, Copier, Mirror, fill_in_missing_files
+from whyload.probe.copying import Copier, fill_in_missing_files
 from whyload.probe.disarming import is_env_file
 from whyload.probe.installed import Installed
 from whyload.probe.masking import Masker, filler
+from whyload.probe.mirror import GIT_POINTERS, Mirror
 from whyload.probe.project import copying_errors, disarm_for, located
 from whyload.probe.suite import run_case
 from whyload.tree import DiskTree, Entry
@@ -42,7 +43,7 @@ def save(workspace: Workspace, installed: Installed, scenario: Scenario, file: P
 def _masked_case(workspace: Workspace, installed: Installed, scenario: Scenario) -> Case:
     copier = Copier(workspace, installed, scenario)
     with scratch_folder() as box, copying_errors():
-        mirror = Mirror(box, workspace.env, installed)
+        mirror = copier.mirror(box)
         env = mirror.environment()
         copier.copy(mirror, run_hooks=False, with_extras=False)
         disarm_for(installed, box, env, run_hooks=False)

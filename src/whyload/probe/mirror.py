@@ -1,0 +1,92 @@
+"""Paths in a scratch copy. Each is the real one below the box, so the nesting is kept."""
+
+import os
+import re
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.model import Environment, Scenario, Step
+from whyload.probe.box import base_variables, matching
+from whyload.probe.installed import Installed
+
+GIT_POINTERS = (".git", "gitdir", "commondir")
+
+_PATH_START = r"(?:(?<=file://)|(?<=\(/)|(?<![\w./~-]))"  # a permission rule has Read(//path)
+
+
+class Mirror:
+    """Translates between real paths and those of a copy that holds `copied`."""
+
+    def __init__(
+        self, box: str, real: Environment, installed: Installed, copied: Collection[str] = ()
+    ) -> None:
+        self.box, self.real, self._installed = box, real, installed
+        self._top = paths.child(box, "fs")
+        self._copied_paths = _pattern_for({real.root, real.home} - {"/"}, copied)
+        # A folder that is named after a checkout's path is renamed along with it.
+        self._renamed: dict[str, str] = {}
+        key_of = installed.driver.folder_key
+        checkouts = {real.root, *(p.partition("/.git/")[0] for p in copied if "/.git/" in p)}
+        keys = [(key_of(folder), key_of(self.inside(folder))) for folder in checkouts]
+        self._renamed = {f"/{then}/": f"/{now}/" for then, now in keys if then}
+
+    def inside(self, path: str) -> str:
+        path = paths.join("/", path.replace(":", "", 1) if os.name == "nt" else path) + "/"
+        for then, now in self._renamed.items():
+            path = path.replace(then, now)
+        return paths.join(self._top, path.strip("/") or ".")
+
+    def outside(self, path: str) -> str:
+        if not paths.is_within(path, self._top):
+            return path
+        rest = self.restored(path).lstrip("/")
+        return f"{rest[:1]}:{rest[1:]}" if os.name == "nt" else f"/{rest}"
+
+    def restored(self, text: str) -> str:
+        """Text from the copy, with the real paths."""
+        for then, now in self._renamed.items():
+            text = text.replace(now, then)
+        return text.replace(self._top, "")
+
+    def repointed(self, path: str, text: str) -> str:
+        """A file's text, with its absolute paths leading into the copy."""
+        if paths.name(path) in GIT_POINTERS:
+            return re.sub(r"(?m)(?:^|(?<=^gitdir: ))(?:\w:)?/.*", lambda m: self.inside(m[0]), text)
+        is_prose = path.lower().endswith(".md")  # where a longer path could move a cut
+
+        def moved(found: re.Match[str]) -> str:
+            is_import = text[found.start() - 1 : found.start()] == "@"
+            return self.inside(found[0]) if is_import or not is_prose else found[0]
+
+        return self._copied_paths.sub(moved, text)
+
+    def environment(self) -> Environment:
+        real, installed, home = self.real, self._installed, self.inside(self.real.home)
+        passed = matching(real.variables, installed.passed_variables)
+        for name in passed.keys() & set(installed.harness.home_variables):
+            folders = (paths.join(real.cwd, part.strip()) for part in passed[name].split(","))
+            passed[name] = ",".join(map(self.inside, folders)) if passed[name] else ""
+        variables = base_variables(real.variables, self.box, home) | passed
+        root, cwd = self.inside(real.root), self.inside(real.cwd)
+        return replace(real, root=root, cwd=cwd, home=home, variables=variables)
+
+    def scenario(self, real: Scenario) -> Scenario:
+        steps = [Step(s.kind, self.inside(s.target)) if s.touches_file else s for s in real.steps]
+        return replace(real, steps=tuple(steps), prompt=self.repointed("prompt", real.prompt))
+
+
+def _pattern_for(roots: set[str], copied: Collection[str]) -> re.Pattern[str]:
+    """Anything under `roots`. Elsewhere only what was copied: /usr/bin/env has to stay itself."""
+    outer = {
+        above
+        for path in copied
+        if not any(paths.is_within(path, root) for root in roots)
+        for above in paths.upward(path)
+        if not any(paths.is_within(root, above) for root in roots)
+    }
+    forms = [rf"{re.escape(root)}(?![\w.-])" for root in roots]
+    forms += [rf"{re.escape(path)}(?!/?[\w.-])" for path in outer - {"/"}]
+    either = "|".join(sorted(forms, key=len, reverse=True)) or "(?!)"
+    return re.compile(rf"{_PATH_START}(?:{either})")
