@@ -120,6 +120,9 @@ class Harness(Struct, frozen=True, kw_only=True):
     # Whether touching a file can load anything. If not, the model does not try every folder.
     loads_on_touch: bool = True
     prompt_hook: PromptHook | None = None
+    compaction: Fact | None = None
+    # Whether scoped text that has loaded is gone for good once the conversation is compacted.
+    compaction_drops_scoped: bool = False
 
     def claims(self, written: str) -> bool:
         """Whether a path, from the folder that it belongs to, is this vendor's and not shared."""

@@ -34,4 +34,9 @@ HARNESS = Harness(
     prompt_hook=PromptHook(
         event="UserPromptSubmit", cap=10_000, expands_slash=True, foreign_variable="COPILOT_CLI"
     ),
+    compaction=FACTS.observed(
+        "compaction",
+        "Launch files and listings return, nested files, scoped rules and used skills are "
+        "sent again at once, and the start hook runs again.",
+    ),
 )

@@ -24,4 +24,8 @@ HARNESS = Harness(
     home_variables=("CODEX_HOME",),
     loads_on_touch=False,
     prompt_hook=PromptHook(event="UserPromptSubmit", cap=10_000),
+    compaction=FACTS.observed(
+        "compaction",
+        "Launch files and listings return, and the start hook runs again. Skill bodies are lost.",
+    ),
 )

@@ -33,4 +33,10 @@ HARNESS = Harness(
     expands_imports=True,
     scope_key="applyTo",
     prompt_hook=PromptHook(event="userPromptSubmitted", cap=100_000, is_nested=False),
+    compaction=FACTS.observed(
+        "compaction",
+        "Launch files and listings return. Nested files, scoped rules, skill bodies and hook "
+        "output are lost, and a later read or edit does not bring them back.",
+    ),
+    compaction_drops_scoped=True,
 )

@@ -26,4 +26,10 @@ HARNESS = Harness(
     home_variables=("GEMINI_CLI_HOME",),
     expands_imports=True,
     prompt_hook=PromptHook(event="BeforeAgent", cap=100_000),
+    compaction=FACTS.observed(
+        "compaction",
+        "Launch files and listings return. Nested files, skill bodies and hook output are "
+        "lost, and a later read or edit does not bring them back.",
+    ),
+    compaction_drops_scoped=True,
 )

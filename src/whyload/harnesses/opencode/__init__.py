@@ -24,4 +24,9 @@ HARNESS = Harness(
     ),
     signs=(".opencode", *config.NAMES),
     home_variables=("XDG_CONFIG_HOME", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG"),
+    compaction=FACTS.observed(
+        "compaction",
+        "Launch files and listings return. A nested file comes again on the next read below "
+        "it. Skill bodies are lost.",
+    ),
 )
