@@ -108,3 +108,11 @@ def test_a_misplaced_file_is_to_stay_in_its_package():
     files = {"docs/.cursor/rules.mdc": "Be brief.\n"}
     fix = verdict(files, "docs/.cursor/rules.mdc", "cursor").fix
     assert fix == "move it to docs/.cursor/rules/rules.mdc"
+
+
+def test_a_scoped_file_that_a_compaction_drops_for_good_says_so():
+    files, work = {"a/CLAUDE.md": "Use tabs.\n", "a/x": ""}, steps("read:a/x")
+    notes = [
+        verdict(files, "a/CLAUDE.md", harness, work).notes for harness in ("claude", "copilot")
+    ]
+    assert notes == [(), ("a compaction drops it for the rest of the session",)]

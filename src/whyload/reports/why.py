@@ -140,7 +140,11 @@ def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
         fact=decision.fact,
         tokens=workspace.counter.count(decision.text),
         always=sum(standing.get(path, 0) for path in same),
-        notes=(*_notes(trace, decision, same), *(n.problem.reason for n in slips)),
+        notes=(
+            *_notes(trace, decision, same),
+            *(n.problem.reason for n in slips),
+            *_fragility(workspace, trace, decision),
+        ),
         eager_tokens=sum(eager.values()),
         crowding=_largest(eager) if is_crowded else (),
     )
@@ -249,6 +253,12 @@ def _notes(trace: Trace, decision: Decision, same: set[str]) -> list[str]:
     if len(carriers) > 1 and decision.kind in (Kind.INSTRUCTION, Kind.RULE):
         notes.append(f"it is sent {len(carriers)} times, through {series(dict.fromkeys(carriers))}")
     return list(dict.fromkeys(notes))
+
+
+def _fragility(workspace: Workspace, trace: Trace, decision: Decision) -> list[str]:
+    has_loaded = decision.status is Status.LOADED and decision.tier is Tier.SCOPED
+    is_dropped = has_loaded and workspace.harness(trace.harness).compaction_drops_scoped
+    return ["a compaction drops it for the rest of the session"] if is_dropped else []
 
 
 def _is_eager(load: Load) -> bool:

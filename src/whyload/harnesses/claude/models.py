@@ -4,7 +4,6 @@ import re
 
 from msgspec import Struct
 
-from whyload.formats.tokens import CHARACTERS_PER_TOKEN
 from whyload.harnesses.claude.facts import FACTS
 
 OWN_COST = FACTS.observed(
@@ -26,6 +25,7 @@ _ALIASES = {
 }
 _REQUEST_CHARACTERS = {"opus": 49_300, "sonnet": 50_500, "haiku": 51_900}
 _OLDER_REQUEST_CHARACTERS = 86_700
+_CHARACTERS_PER_TOKEN = 49_300 / 10_023  # the default model's request, counted in o200k
 
 
 class Model(Struct, frozen=True):
@@ -46,4 +46,4 @@ def model_named(written: str, long_context: bool) -> Model:
     is_older = version < (4, 8)
     family = next((family for family in _REQUEST_CHARACTERS if family in name), "opus")
     characters = _OLDER_REQUEST_CHARACTERS if is_older else _REQUEST_CHARACTERS[family]
-    return Model(name, window, is_older, characters // CHARACTERS_PER_TOKEN)
+    return Model(name, window, is_older, round(characters / _CHARACTERS_PER_TOKEN))

@@ -20,11 +20,11 @@ from whyload.harnesses.claude.denials import Denials
 from whyload.harnesses.claude.hook_config import declare_hooks
 from whyload.harnesses.claude.hooks import Hooks
 from whyload.harnesses.claude.instructions import Instructions
-from whyload.harnesses.claude.models import Model
+from whyload.harnesses.claude.models import DEFAULT, Model
 from whyload.harnesses.claude.plugins import enabled_plugins
 from whyload.harnesses.claude.skill_files import Skill
 from whyload.harnesses.claude.skills import Skills
-from whyload.model import Cause, Item, Kind, Problem, Step, StepKind, Tier
+from whyload.model import Basis, Cause, Item, Kind, Problem, Step, StepKind, Tier
 from whyload.session import Candidate, Run, Session
 
 
@@ -44,7 +44,11 @@ class ClaudeSession(Session):
     def launch(self) -> None:
         run, model = self.run, self._config.model
         self._find()
-        run.own_cost(model.own_tokens, model.name)
+        run.own_cost(
+            model.own_tokens,
+            model.name,
+            Basis.OBSERVED if model.name == DEFAULT else Basis.ESTIMATED,
+        )
         self._become_main_agent()
         skill, text = self._expand_prompt()
         is_path = not skill and bodies.starts_with_path(text)

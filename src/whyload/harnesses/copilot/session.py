@@ -20,15 +20,14 @@ from whyload.session import Candidate, Run, Session
 
 OWN_COST = FACTS.observed(
     "own cost",
-    "In an empty repository, with claude-sonnet-4.5, the CLI counts 5,256 tokens of system prompt "
-    "and 6,268 of tools.",
+    "In an empty repository, with claude-sonnet-4.5, the prompt and tools are 9,529 o200k tokens.",
 )
 GPT_COST = FACTS.estimated(
-    "own cost", "With gpt-5.4 the prompt and tools are 7% longer, which makes about 12,300 tokens."
+    "own cost", "With gpt-5.4 the prompt and tools are 7% longer, which makes about 10,200 tokens."
 )
 
-_CLAUDE_COST = (5_256 + 6_268, "claude-sonnet-4.5", Basis.OBSERVED)
-_GPT_COST = (12_300, "gpt-5.4", Basis.ESTIMATED)
+_CLAUDE_COST = (9_529, "claude-sonnet-4.5", Basis.OBSERVED)
+_GPT_COST = (10_200, "gpt-5.4", Basis.ESTIMATED)
 _TOOLS = {StepKind.READ: "view", StepKind.EDIT: "edit", StepKind.WRITE: "create"}
 
 
