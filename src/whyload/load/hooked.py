@@ -28,6 +28,17 @@ def run_by(tree: Tree, env: Environment, hook: Hook) -> Iterator[str]:
     return _files(tree, env, _SCRIPT.findall(_plain(hook)))
 
 
+def overflow(tree: Tree, env: Environment, hook: Hook, path: str, cap: int) -> Problem | None:
+    """The hook prints a file that is longer than the harness passes on."""
+    size = len(tree.text(path) or "")
+    if size <= cap or "additionalContextLimit" in (tree.text(hook.path) or ""):  # it moves the cap
+        return None
+    shown = env.display(path)
+    reason = f"a hook prints {shown}, of {size:,} characters, and output over {cap:,} is cut"
+    fix = "shorten the file, or move its text into an instruction file"
+    return Problem(Code.CUT, reason, fix, (Cause(hook.path, hook.line), Cause(path)))
+
+
 def flat_output(tree: Tree, hook: Hook, script: str) -> Problem | None:
     """For a harness that wants `additionalContext` wrapped: the script prints it bare."""
     text = tree.text(script) or ""

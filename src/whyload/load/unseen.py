@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.load.hooked import flat_output, printed_by, run_by
+from whyload.load.hooked import flat_output, overflow, printed_by, run_by
 from whyload.load.play import play
 from whyload.load.unread import Unread
 from whyload.model import (
@@ -114,25 +114,30 @@ def _seen_from_afar(run: Run, there: Decision, folder: str) -> Decision:
 def _follow_hooks(harness: Harness, run: Run, candidates: Sequence[Candidate]) -> None:
     """A file that a hook prints or runs shares the fate of the hook."""
     kinds = {candidate.path: candidate.kind for candidate in candidates} if run.hooks else {}
-    wants_wrapper = harness.prompt_hook is not None and harness.prompt_hook.is_nested
+    form = harness.prompt_hook
     for hook in run.hooks:
         for path in printed_by(run.tree, run.env, hook):
+            if cut := overflow(run.tree, run.env, hook, path, form.cap) if form else None:
+                run.notice(hook.path, hook.line, cut)
             if path in kinds:
-                _echo_hook(run, hook, Item(path, kinds[path]), "prints")
+                _echo_hook(run, hook, Item(path, kinds[path]), "prints", cut)
         for path in run_by(run.tree, run.env, hook):
-            if wants_wrapper and (problem := flat_output(run.tree, hook, path)):
+            if form and form.is_nested and (problem := flat_output(run.tree, hook, path)):
                 run.notice(path, problem.causes[0].line, problem)
                 run.reject(Item(path, Kind.HOOK), problem)
             elif path in kinds:
                 _echo_hook(run, hook, Item(path, Kind.HOOK), "runs")
 
 
-def _echo_hook(run: Run, hook: Hook, item: Item, verb: str) -> None:
+def _echo_hook(run: Run, hook: Hook, item: Item, verb: str, cut: Problem | None = None) -> None:
     fate = next((d for d in run.ledger.at(hook.path) if d.name == hook.item.name), None)
     if fate and not any(decision.tier for decision in run.ledger.at(item.path)):
         reason = f"a hook in {run.show(hook.path)} {verb} it: {fate.reason}"
         causes = fate.causes or (Cause(hook.path, hook.line),)
         echo = replace(fate, path=item.path, kind=item.kind, name=None, via=hook.path)
+        if cut:
+            echo = replace(echo, status=Status.PARTIAL, code=cut.code, fix=cut.fix)
+            reason, causes = cut.reason, cut.causes
         text = fate.text if item.kind is Kind.HOOK else run.tree.text(item.path) or ""
         run.ledger.record(replace(echo, reason=reason, causes=causes, text=text))
 

@@ -15,6 +15,7 @@ _KEYS = (
     *("autoMemoryEnabled", "skillListingBudgetFraction", "skillListingMaxDescChars"),
     *("disableAllHooks", "disableBundledSkills"),
 )
+_EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
 
 
 def check_settings(config: Config) -> None:
@@ -22,7 +23,7 @@ def check_settings(config: Config) -> None:
         for key, value in layer.table.items():
             if key == "mcpServers" and value:
                 reason, fix = "servers in a settings file never start", "move them to .mcp.json"
-            elif key in ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"):
+            elif key in _EVENTS:
                 reason, fix = f"{key} at the top level never runs", "move it under `hooks`"
             elif key not in _KEYS and (meant := nearest(key, _KEYS, cutoff=0.88)):
                 reason, fix = f"`{key}` has no effect", f"rename it to `{meant[0]}`"
@@ -35,6 +36,8 @@ def check_settings(config: Config) -> None:
             if key == "mcpServers":
                 for name in table_at(layer.table, key):
                     config.run.reject(Item(layer.path, Kind.MCP, name), problem)
+            elif key in _EVENTS:
+                config.run.reject(Item(layer.path, Kind.HOOK, key), problem)
 
 
 def why_unread(run: Run, candidate: Candidate) -> Problem | None:

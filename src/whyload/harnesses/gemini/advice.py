@@ -52,6 +52,11 @@ def check_keys(run: Run, layer: Layer) -> None:
         fix = f"move its value to {_nested(meant)}"
         problem = Problem(Code.UNKNOWN_KEY, reason, fix, (layer.cause(*keys),), LAYERS)
         run.notice(layer.path, layer.cause(*keys).line, problem)
+    for name in (name for name in _names_in(layer) if "*" in name):
+        at = layer.cause("context", "fileName")
+        reason = f'`context.fileName` has "{name}", but patterns are not expanded'
+        problem = Problem(Code.BAD_CONFIG, reason, "list each file by name", (at,), NAMES)
+        run.notice(layer.path, at.line, problem)
 
 
 def _idle_keys(layer: Layer) -> Iterator[tuple[tuple[str, ...], str]]:
