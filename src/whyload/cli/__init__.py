@@ -18,7 +18,10 @@ def main() -> None:
 
     from whyload.cli.group import whyload
 
-    whyload(prog_name="whyload")
+    try:
+        whyload(prog_name="whyload")
+    finally:
+        gc.freeze()  # spares a last collection of all that is about to go anyway
 
 
 def _hook(arguments: list[str]) -> None:

@@ -33,7 +33,7 @@ def check_names(bare: Workspace, chosen: Sequence[Chosen], wanted: Wanted) -> No
 
 
 def traces_of(workspace: Workspace, targets: Sequence[Harness]) -> list[Trace]:
-    return [workspace.surveyed(target) for target in targets]
+    return [workspace.surveyed(target, unread=False) for target in targets]
 
 
 def shortfalls(

@@ -12,7 +12,7 @@ from whyload.layout.verify import Shortfall
 from whyload.packages import phantoms, versions
 from whyload.packages.lock import LockedPackage
 from whyload.packages.package import PROJECT
-from whyload.reports.changes import HarnessDiff, compare
+from whyload.reports.changes import HarnessDiff, compare_traces
 from whyload.wording import series
 
 
@@ -48,7 +48,7 @@ def summarize(install: Install) -> Summary:
     names = sorted((install.old.packages.keys() | install.lock.packages.keys()) - {PROJECT})
     return Summary(
         packages=[_row(install, name) for name in names],
-        diffs=compare(before, after, install.targets),
+        diffs=[compare_traces(before, after, *pair) for pair in zip(old, new, strict=True)],
         shortfalls=review.shortfalls(after, place.base, install.placements, new),
         warnings=warnings,
     )

@@ -140,11 +140,18 @@ class Workspace:
 
     # Traces
 
-    def surveyed(self, harness: Harness, model: str | None = None) -> Trace:
-        """The launch, uncounted, with a decision on every candidate but bundled files."""
-        candidates = [c for c in self.survey.candidates if c.kind is not Kind.RESOURCE]
+    def surveyed(self, harness: Harness, model: str | None = None, *, unread: bool = True) -> Trace:
+        """The launch, uncounted, with a decision on every candidate but bundled files.
+
+        Without `unread`, the launch folder's files that the harness never looks at get none.
+        """
+        candidates = [
+            candidate
+            for candidate in self.survey.candidates
+            if candidate.kind is not Kind.RESOURCE and (unread or candidate.owner != self.env.cwd)
+        ]
         return self.tree.remember(
-            ("surveyed", self, harness.id, model),
+            ("surveyed", self, harness.id, model, unread),
             lambda: self.trace(harness, Scenario(model=model), candidates, counted=False),
         )
 

@@ -27,6 +27,7 @@ _SETTINGS = (
     "gc.auto=0",
     "maintenance.auto=false",
     "core.bare=true",
+    "core.fsync=none",  # a damaged copy is fetched again
     "http.lowSpeedLimit=1",
     "http.lowSpeedTime=60",
 )
@@ -142,7 +143,7 @@ class Store:
 
 def _fetched(repository: str, url: str, wanted: str) -> str:
     _make_bare(repository, wanted)
-    fetch = ("fetch", "--quiet", "--no-tags", "--keep")
+    fetch = ("fetch", "--quiet", "--no-tags", "--keep", "--no-recurse-submodules")
     if len(wanted) >= 40:
         with suppress(WhyloadError):  # not every server hands out a commit by its name
             _git(repository, *fetch, "--depth=1", "--", url, wanted)

@@ -6,7 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from whyload.load.workspace import Workspace
-from whyload.model import Basis, Code, Decision, Kind, Scenario, Status, Tier, Trace
+from whyload.model import Basis, Code, Decision, Kind, Status, Tier, Trace
 from whyload.session import Harness
 from whyload.session.ledger import progress
 
@@ -65,11 +65,13 @@ def in_use_in_either(old: Workspace, new: Workspace, named: Sequence[str]) -> li
 def compare(
     old: Workspace, new: Workspace, harnesses: Sequence[Harness], model: str | None = None
 ) -> list[HarnessDiff]:
-    return [_compare(old, new, harness, Scenario(model=model)) for harness in harnesses]
+    return [
+        compare_traces(old, new, old.surveyed(h, model), new.surveyed(h, model)) for h in harnesses
+    ]
 
 
-def _compare(old: Workspace, new: Workspace, harness: Harness, scenario: Scenario) -> HarnessDiff:
-    before, after = (_states(side, side.surveyed(harness, scenario.model)) for side in (old, new))
+def compare_traces(old: Workspace, new: Workspace, earlier: Trace, later: Trace) -> HarnessDiff:
+    before, after = _states(old, earlier), _states(new, later)
     changes = []
     for (path, name), (kind, _) in (before | after).items():
         was, now = (
@@ -81,8 +83,8 @@ def _compare(old: Workspace, new: Workspace, harness: Harness, scenario: Scenari
             )
     changes.sort(key=lambda change: (list(Verb).index(change.verb), change.path))
     return HarnessDiff(
-        harness=harness.id,
-        basis=harness.basis,
+        harness=later.harness,
+        basis=later.basis,
         before=_totals(before),
         after=_totals(after),
         changes=tuple(changes),
