@@ -73,7 +73,7 @@ def install(lab: Lab) -> None:
         cold = lab.median(partial(from_nothing, program))
         costs[program] = cold, lab.warm([program, "install"], project)
     rows = [
-        [name, _shown(ours), _shown(theirs), f"{theirs.seconds / ours.seconds:.0f}"]
+        [name, _shown(ours), _shown(theirs), f"{theirs.seconds / ours.seconds:.1f}"]
         for name, ours, theirs in zip(("cold", "nothing to do"), *costs.values(), strict=True)
     ]
     print_table(["`install`, 50 packages", "whyload", "apm", "times faster"], *rows)

@@ -40,7 +40,11 @@ def _item(value: Any) -> Any:
     if not (isinstance(value, str) and "\n" in value):
         return value
     # A line end right after the opening quotes is dropped, so one that matters is escaped.
-    return value if value[0] in "\r\n" else tomlkit.string(value, multiline=True)
+    if value[0] in "\r\n":
+        return value
+    # A literal string needs no escapes, so it is easier to read and far quicker to parse.
+    is_literal = not re.search(r"'''|'\Z|[\x00-\x08\x0b-\x1f\x7f]", value)
+    return tomlkit.string(value, literal=is_literal, multiline=True)
 
 
 def _edited(text: str, keys: Sequence[str], edit: Callable[[Any], object]) -> str:
