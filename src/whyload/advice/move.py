@@ -11,6 +11,7 @@ from whyload.advice.sections import Section, lines_of, sections
 from whyload.changes import Plan
 from whyload.errors import Refusal, WhyloadError
 from whyload.formats.frontmatter import BOM
+from whyload.formats.lines import line_end
 from whyload.layout.choice import Layout, Placement
 from whyload.layout.placing import editing, place
 from whyload.layout.verify import Shortfall, Verifier
@@ -147,7 +148,7 @@ def _cut_out(plan: Plan, section: Section, pointer: str) -> None:
         lines = lines_of(file.text)
         if "".join(lines[section.start - 1 : section.end]) != section.text:
             raise WhyloadError(f"{name} is not valid UTF-8 in that section", "save it as UTF-8")
-        end = "\r\n" if "\r\n" in file.text else "\n"
+        end = line_end(file.text)
         left = BOM if section.text.startswith(BOM) else ""
         if pointer:
             left += pointer.replace("\n", end) + end * (2 if section.end < len(lines) else 1)

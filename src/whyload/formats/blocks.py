@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from whyload.errors import ParseError
 from whyload.formats.frontmatter import BOM
+from whyload.formats.lines import line_end
 from whyload.formats.outline import prose_lines
 
 FORMAT_VERSION = 1
@@ -62,7 +63,7 @@ def find(text: str, name: str) -> Found | None:
 
 def with_block(text: str, name: str, content: str) -> str:
     """`text` with its block replaced, or added at the end."""
-    found, end = find(text, name), "\r\n" if "\r\n" in text else "\n"
+    found, end = find(text, name), line_end(text)
     inner = _inner(content, name)
     if found and not found.is_edited and _hash(found.text) == _hash(inner):
         return text

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from whyload.errors import ParseError
+from whyload.formats.lines import line_end
 from whyload.formats.settings import parse_jsonc
 
 _BLANK = re.compile(r"(?:[\s\ufeff]+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
@@ -73,7 +74,7 @@ def remove(text: str, keys: Sequence[str], index: int | None = None) -> str:
         before = before[:comma] + before[comma + 1 :]
     # A line comment that came before must not swallow what followed on this line.
     needs_break = "\n" in text[start : member.start] and "//" in before.rpartition("\n")[2]
-    return before + (_line_end(text) if needs_break and after[:1] not in "\r\n" else "") + after
+    return before + (line_end(text) if needs_break and after[:1] not in "\r\n" else "") + after
 
 
 def _start_of_gap(text: str, position: int) -> int:
@@ -119,7 +120,7 @@ def _parse(text: str, position: int) -> _Node:
 
 
 def _inserted(text: str, node: _Node, label: str, value: Any) -> str:
-    closer, end = node.end - 1, _line_end(text)
+    closer, end = node.end - 1, line_end(text)
     gap = _start_of_gap(text, closer)
     last = node.members[-1] if node.members else None
     if last and "\n" not in text[node.start : node.end]:
@@ -143,7 +144,7 @@ def _dumped(text: str, value: Any, position: int) -> str:
 
 def _indented(text: str, value: Any, indent: str) -> str:
     dumped = json.dumps(value, indent=_unit(text), ensure_ascii=False)
-    return dumped.replace("\n", _line_end(text) + indent)
+    return dumped.replace("\n", line_end(text) + indent)
 
 
 def _indent_at(text: str, position: int) -> str:
@@ -154,10 +155,6 @@ def _indent_at(text: str, position: int) -> str:
 def _unit(text: str) -> str:
     found = re.search(r'\n([ \t]+)"', text)
     return found[1] if found else "  "
-
-
-def _line_end(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
 
 
 def _line(text: str, node: _Node) -> int:

@@ -10,6 +10,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from whyload.errors import LimitError, ParseError
 from whyload.formats import yaml12
 from whyload.formats.frontmatter import BOM
+from whyload.formats.lines import line_end
 
 _LARGE = 2_000_000  # values, in a file that a program wrote
 
@@ -83,7 +84,7 @@ def one_line(value: Any) -> str:
 def append(text: str, keys: Sequence[str], item: str) -> str:
     """Add `item`, one line of YAML, to the list under `keys`, making what is missing."""
     bom, body = _parted(text)
-    root, end = compose(body), "\r\n" if "\r\n" in body else "\n"
+    root, end = compose(body), line_end(body)
     depth = max(n for n in range(len(keys) + 1) if n == 0 or under(root, *keys[:n]) is not None)
     node, missing = under(root, *keys[:depth]), keys[depth:]
     if node is not None and getattr(node, "flow_style", False) and node.value:

@@ -13,6 +13,7 @@ from whyload.changes import Content
 from whyload.errors import ParseError
 from whyload.formats import frontmatter, yaml12
 from whyload.formats.globs import split_commas
+from whyload.formats.lines import line_end
 from whyload.formats.settings import strings
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault
@@ -57,10 +58,6 @@ def _edited(audit: Audit, path: str, edit: Callable[[str], str]) -> dict[str, Co
         return {}
     changed = edit(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
     return {audit.real(path): changed} if changed != data else {}
-
-
-def _line_end(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
 
 
 # How a file was saved
@@ -113,7 +110,7 @@ def _with_name(text: str, path: str) -> str:
         fields = _fields(header)
         if not fields or "name" in fields or not re.fullmatch(r"[a-z][a-z0-9-]*", name_in(path)):
             return header
-        return f"name: {name_in(path)}{_line_end(text)}{header}"
+        return f"name: {name_in(path)}{line_end(text)}{header}"
 
     return _with_header(text, named)
 
@@ -135,7 +132,7 @@ def _scope_keys(audit: Audit, fault: Fault) -> Iterator[Repair]:
             return re.sub(rf"(?m)^{old}(?=[ \t]*:)", key, header)
         patterns = [one.strip() for value in strings(fields[old]) for one in split_commas(value)]
         joined = json.dumps(",".join(patterns), ensure_ascii=False)
-        return f"{header}{key}: {joined}{_line_end(header)}"
+        return f"{header}{key}: {joined}{line_end(header)}"
 
     # Where another harness reads the file too, it may need the old key.
     is_shared = len(audit.readers(fault.path)) > 1 or audit.real(fault.path) != fault.path
@@ -162,7 +159,7 @@ def _imports(audit: Audit, fault: Fault) -> Iterator[Repair]:
     line = f"@{paths.relative(fault.path, paths.parent(host))}"
 
     def with_import(text: str) -> str:
-        end = _line_end(text)
+        end = line_end(text)
         return (
             f"{text}{'' if text.endswith(end) or not text else end}{end if text else ''}{line}{end}"
         )

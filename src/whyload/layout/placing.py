@@ -8,6 +8,7 @@ from whyload import paths
 from whyload.changes import Plan
 from whyload.errors import ParseError, WhyloadError
 from whyload.formats import json_edit
+from whyload.formats.lines import line_end
 from whyload.formats.settings import dig
 from whyload.session.forms import Block, Form, Setting
 from whyload.tree import Link
@@ -81,7 +82,7 @@ def as_list(value: object) -> list[object]:
 
 def appended(text: str, addition: str) -> str:
     """`addition` after a blank line, in the line ends of `text`."""
-    end = "\r\n" if "\r\n" in text else "\n"
+    end = line_end(text)
     gap = "" if not text.strip("\ufeff") else end if text.endswith("\n") else end * 2
     lines = addition.replace("\r\n", "\n").removesuffix("\n").split("\n")
     return text + gap + end.join(lines) + end

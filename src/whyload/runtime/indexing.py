@@ -5,7 +5,7 @@ from collections.abc import Collection
 from whyload import router, snapshot
 from whyload.folders import cache_folder
 from whyload.load.workspace import Workspace
-from whyload.runtime.catalog import Catalog
+from whyload.runtime.catalog import Catalog, Skill
 
 EMBEDDINGS_VARIABLE = "WHYLOAD_EMBEDDINGS"
 
@@ -29,3 +29,17 @@ def index_of(
     index = router.build_index(skills, model, snapshot.load(file, key))
     snapshot.save(file, key, index)
     return index
+
+
+class LiveIndex:
+    """For a process that outlives edits: the index is built again only when the skills change."""
+
+    def __init__(self, model: str | None = None) -> None:
+        self._model = model
+        self._built: tuple[list[Skill], router.Index] | None = None
+
+    def of(self, workspace: Workspace, catalog: Catalog) -> router.Index:
+        skills = list(catalog.skills.values())
+        if self._built is None or self._built[0] != skills:
+            self._built = skills, index_of(workspace, catalog, self._model)
+        return self._built[1]

@@ -16,7 +16,7 @@ from whyload.reports import documents
 from whyload.reports.why import why as explain
 from whyload.runtime import inspector
 from whyload.runtime.catalog import Catalog, Skill
-from whyload.runtime.indexing import index_of
+from whyload.runtime.indexing import LiveIndex
 
 _INSTRUCTIONS = "This project's skills. Call find_skill with the task, then load_skill on a match."
 
@@ -34,7 +34,7 @@ class Tools:
 
     def __init__(self, open_workspace: Callable[[], Workspace]) -> None:
         self._open = open_workspace
-        self._indexed: tuple[list[Skill], router.Index] | None = None
+        self._index = LiveIndex()
 
     def list_skills(self) -> str:
         """List the skills, with their descriptions."""
@@ -60,10 +60,7 @@ class Tools:
         with _errors_for_the_model():
             workspace = self._open()
             catalog = Catalog(workspace)
-            skills = list(catalog.skills.values())
-            if self._indexed is None or self._indexed[0] != skills:
-                self._indexed = skills, index_of(workspace, catalog)
-            routing = router.route(self._indexed[1], query)
+            routing = router.route(self._index.of(workspace, catalog), query)
         ranking = [
             {
                 "name": m.name,

@@ -15,7 +15,7 @@ from whyload.model import Tier
 from whyload.runtime import inspector, listings
 from whyload.runtime.catalog import Catalog, Skill
 from whyload.runtime.eager import DEFAULT_HARNESSES, eager_files
-from whyload.runtime.indexing import index_of
+from whyload.runtime.indexing import LiveIndex
 from whyload.wording import nearest, series
 
 Mode = Literal["inspector", "listing", "slugs"]
@@ -76,7 +76,7 @@ class Session:
         if self.mode not in ("inspector", "listing", "slugs"):
             raise WhyloadError(f"unknown mode {mode!r}", "use inspector, listing or slugs")
         self._model = embeddings
-        self._indexed: tuple[list[Skill], router.Index] | None = None
+        self._index = LiveIndex(self._model)
         self._sent: dict[str, Addition] = {}
         self._spent: dict[str, int] = {}  # by name; old versions stay in the conversation too
         self._role: list[tuple[str, str]] = []  # a child's own texts
@@ -107,7 +107,8 @@ class Session:
         self._turn += 1
         catalog = self._refreshed()
         added = self._standing(catalog, quiet=True)
-        forced, routing = inspector.judge(self._index(catalog), catalog.skills, prompt)
+        index = self._index.of(self._workspace, catalog)
+        forced, routing = inspector.judge(index, catalog.skills, prompt)
         for name in forced:
             added += self._send(
                 name, Tier.INVOKED, self._text(catalog.skills[name]), f"/{name} forces it"
@@ -167,12 +168,6 @@ class Session:
     def _refreshed(self) -> Catalog:
         self._workspace = self._opened()
         return Catalog(self._workspace)
-
-    def _index(self, catalog: Catalog) -> router.Index:
-        skills = list(catalog.skills.values())
-        if self._indexed is None or self._indexed[0] != skills:
-            self._indexed = skills, index_of(self._workspace, catalog, self._model)
-        return self._indexed[1]
 
     def _shown(self, catalog: Catalog, name: str) -> Skill:
         skill = catalog.skill(name)
