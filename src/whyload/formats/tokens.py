@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import sys
 import zlib
 from collections.abc import Iterable
 from contextlib import closing, suppress
@@ -69,12 +70,22 @@ class TokenCounter:
 
 
 def _tokenize(texts: list[str]) -> list[int]:
+    # JSON escapes and file names can hold lone surrogates, which the tokenizers refuse.
+    clean = [text.encode(errors="replace").decode() for text in texts]
+    # pyproject.toml installs one or the other, and says why.
+    return _count_with_rs_bpe(clean) if sys.version_info < (3, 14) else _count_with_toktok(clean)
+
+
+def _count_with_rs_bpe(texts: list[str]) -> list[int]:
+    from rs_bpe.bpe import openai
+
+    return list(map(openai.o200k_base().count, texts))
+
+
+def _count_with_toktok(texts: list[str]) -> list[int]:
     import toktok
 
-    # JSON escapes and file names can hold lone surrogates, which the tokenizer refuses.
-    clean = [text.encode(errors="replace").decode() for text in texts]
-    counts: list[int] = toktok.batch_count(clean, "o200k_base", threads=1)
-    return counts
+    return list(toktok.batch_count(texts, "o200k_base", threads=1))
 
 
 def _key(text: str) -> bytes:
