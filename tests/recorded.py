@@ -77,7 +77,7 @@ def scenario(case, box=BOX):
         kind, _, target = written.partition(":")
         step = Step(StepKind(kind), target)
         steps.append(Step(step.kind, f"{box}/{target}") if step.touches_file else step)
-    return Scenario(prompt=case.get("prompt", ""), steps=tuple(steps))
+    return Scenario(prompt=case.get("prompt", "").replace("{box}", box), steps=tuple(steps))
 
 
 def runs_commands(case):

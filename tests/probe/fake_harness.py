@@ -29,6 +29,7 @@ def report():
     found = [file for file in box.rglob("*") if file.is_file()]
     files = {file.as_posix(): file.read_text("utf-8", "replace") for file in found}
     seen = {"variables": dict(os.environ), "files": files, "cwd": Path.cwd().as_posix()}
+    seen["arguments"] = sys.argv[1:]
     if not (HERE / "seen.json").exists():
         (HERE / "seen.json").write_text(json.dumps(seen))
 

@@ -63,6 +63,19 @@ def test_the_suite_names_the_facts_that_have_drifted(fake, tmp_path):
     assert any("CLAUDE_CONFIG_DIR" in fact["text"] for fact in drift["drifted_facts"])
 
 
+def test_a_cases_prompt_names_files_in_its_box(fake, tmp_path):
+    case = {"harness": "claude", "files": {}, "prompt": "see {box}/repo"}
+    write(tmp_path, {"case.json": json.dumps(case)})
+    cli(tmp_path, "probe", "--suite", tmp_path / "case.json")
+    assert fake.seen["arguments"][-1] == f"see {fake.seen['variables']['PWD']}"
+
+
+def test_no_recording_spells_out_the_box():
+    """The suite runs a case in another folder, where such a path would lead nowhere."""
+    files = recorded.CASES.glob("*/*.json")
+    assert [f.name for f in files if re.search(r"(?<![\w*])/box/", f.read_text("utf-8"))] == []
+
+
 def test_a_foreign_case_is_disarmed(fake, tmp_path):
     hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": f": > {tmp_path}/ran"}]}]}
     files = {"repo/.claude/settings.json": json.dumps({"hooks": hooks})}

@@ -159,7 +159,7 @@ def set_up(case: Case, box: str, installed: Installed) -> tuple[Environment, Sce
         now=time.time(),
     )
     steps = [Step(s.kind, paths.join(box, s.target)) if s.touches_file else s for s in _steps(case)]
-    return env, Scenario(prompt=case.prompt, steps=tuple(steps))
+    return env, Scenario(prompt=case.prompt.replace(BOX, box), steps=tuple(steps))
 
 
 def observed_in(case: Case, recording: Recording, version: str) -> Observed:
