@@ -156,14 +156,48 @@ def test_a_script_that_only_gains_the_execute_bit_is_updated(shelf):
     assert os.access(root / ".claude/skills/a/run.sh", os.X_OK)
 
 
-def test_a_file_that_becomes_a_folder_is_named(shelf):
-    root = local(shelf, {"skills/a/SKILL.md": skill("a"), "skills/a/more": ""})
+def test_a_release_may_turn_a_file_into_a_folder_and_back(shelf):
+    plain, nested = {"more": b"1"}, {"more/deep/x.md": b"2"}
+    root = shelf.project("acme/kit")
+    for files in (plain, nested, plain):
+        files = files | {"SKILL.md": skill("kit").encode()}
+        shelf.publish("kit", files)
+        install(root, command="update")
+        assert snapshot(root / ".claude/skills/kit") == files
+
+
+def test_a_folder_with_a_file_of_the_users_does_not_give_way(shelf):
+    shelf.publish("kit", {"SKILL.md": skill("kit"), "more/x.md": ""})
+    root = shelf.project("acme/kit")
     install(root)
-    (shelf.folder / "kit/skills/a/more").unlink()
-    write(shelf.folder / "kit", {"skills/a/more/x.md": ""})
+    before = snapshot(write(root, {".claude/skills/kit/more/mine.md": "Mine."}))
+    shelf.publish("kit", {"SKILL.md": skill("kit"), "more": ""})
+    assert "more: it is a folder" in failure(root, "--force", command="update", status=2)
+    assert snapshot(root) == before
+
+
+def test_a_file_of_the_users_where_a_folder_must_go_is_named(shelf):
+    root = local(shelf, {"skills/a/SKILL.md": skill("a"), "skills/a/more/x.md": ""})
+    write(root, {".claude/skills/a/more": "Mine."})
     assert ".claude/skills/a/more is a file, where a folder must go" in failure(root)
-    (root / ".claude/skills/a/more").unlink()
-    install(root)
+
+
+def test_an_edited_hook_that_outlasts_its_package_is_named(shelf):
+    root = local(shelf, hooks("echo hello"))
+    install(root, "--allow=all")
+    settings = root / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace("hello", "hello >log"))
+    assert "under hooks.Stop in" in install(root, "kit", command="remove").stderr
+    assert commands(root) == ["echo hello >log"]
+
+
+@pytest.mark.parametrize(
+    ("key", "is_named"), [("globs", True), ("applyto", True), ("apply_to", True), ("author", False)]
+)
+def test_a_scope_under_the_wrong_key_is_named(shelf, key, is_named):
+    root = local(shelf, rule("py", f'---\n{key}: "*.py"\n---\nScoped.'))
+    loss = "claude", f"{key} is no scope in a package, so it is always on; write applyTo"
+    assert losses(cli_json(root, "install")) == ({loss} if is_named else set())
 
 
 def test_an_empty_lock_is_not_taken_for_a_newer_one(shelf):

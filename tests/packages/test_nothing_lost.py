@@ -158,6 +158,9 @@ def test_a_run_with_nothing_to_do_notices_every_change(shelf, change):
 
 OLD = {"keep.md": b"1", "edit.md": b"old", "a/b/gone.md": b"gone", "c/.keep": b""}
 CHANGES = {"edit.md": b"new", "a/b/gone.md": None, "x/y/new.md": b"new", "c/new.md": b"new"}
+OLD |= {"to-folder": b"file", "to-file/in/one.md": b"1"}
+CHANGES |= {"to-folder": None, "to-folder/in/two.md": b"2"}
+CHANGES |= {"to-file/in/one.md": None, "to-file": b"file"}
 NEW = {name: data for name, data in (OLD | CHANGES).items() if data is not None}
 WRITE_CALLS = ("replace", "remove", "mkdir", "rmdir", "fsync", "open")
 
@@ -238,7 +241,7 @@ def test_a_full_disk_at_any_write_leaves_the_old_or_the_new_state(tmp_path, monk
         raise OSError(errno.ENOSPC, "No space left on device")
 
     failures = 0
-    for at in range(40):
+    for at in range(70):
         root = write(tmp_path / str(at), OLD)
         (root / ".git").mkdir()
         with monkeypatch.context() as patch:

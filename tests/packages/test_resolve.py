@@ -172,6 +172,32 @@ def test_an_unreachable_remote_changes_nothing_and_the_cache_stands_in(shelf):
     assert snapshot(root) == snapshot(fresh) == before
 
 
+def test_a_release_tag_takes_one_connection_and_then_works_offline(shelf, monkeypatch):
+    commit = release(shelf, "a", "1.0.0")
+    monkeypatch.setenv("GIT_TRACE", str(trace := shelf.folder / "trace"))
+    install(shelf.project("acme/a#v1.0.0"))
+    assert trace.read_text().count("built-in: git upload-pack") == 1
+    root = shelf.project("acme/a#v1.0.0", name="offline")
+    install(root, "--offline")
+    assert lock_of(root)["packages"]["acme/a"]["commit"] == commit
+    for unknown in ("acme/a", "acme/a#main"):
+        assert "not in the cache" in failure(
+            shelf.project(unknown, name="x"), "--offline", status=2
+        )
+    assert "without --offline" in failure(shelf.project("acme/a#^2.0.0", name="x"), "--offline")
+
+
+def test_a_branch_may_be_named_like_a_release(shelf):
+    commit = release(shelf, "a", "1.0.0")
+    git(shelf.repository("a"), "branch", "v2.0.0")
+    root = shelf.project("acme/a#v2.0.0")
+    install(root)
+    assert (lock_of(root)["packages"]["acme/a"]["commit"], tags_of(root)) == (
+        commit,
+        {"acme/a": None},
+    )
+
+
 def test_a_damaged_cache_is_fetched_again(shelf):
     release(shelf, "a", "1.0.0")
     install(shelf.project("acme/a"))

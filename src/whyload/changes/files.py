@@ -26,11 +26,18 @@ def put(path: str, content: Content, *, private: bool = False) -> None:
             os.symlink(content.target, draft)
         else:
             _write(draft, content, path, private)
+        _clear_empty_folders(path)
         os.replace(draft, path)
     except BaseException:
         with suppress(OSError):
             os.remove(draft)
         raise
+
+
+def _clear_empty_folders(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        for folder, _, _ in os.walk(path, topdown=False):
+            os.rmdir(folder)
 
 
 def put_generated(path: str, data: bytes, mark: bytes) -> None:

@@ -59,7 +59,8 @@ def roll_back(root: str) -> bool:
     if not os.path.lexists(paths.child(root, FILE_NAME)):
         return False
     journal, undo = _read(root), Plan(DiskTree(), root)
-    for row in journal.rows:
+    # What is in a folder comes before the file that may take the folder's place.
+    for row in sorted(journal.rows, key=lambda row: row.name, reverse=True):
         path = paths.join(root, os.fsdecode(row.name))
         before = row.before
         if row.is_executable and isinstance(before, bytes):

@@ -14,9 +14,9 @@ BACKUP_FOLDER = ".whyload/backup"
 
 
 def content_at(tree: Tree, path: str) -> Content:
-    """What is at `path` itself, whole. Its folders must be no links."""
+    """What is at `path` itself, whole; None for a folder. Its folders must be no links."""
     entry = tree.entry(path)
-    if entry is None:
+    if entry in (None, Entry.FOLDER):
         return None
     if entry is Entry.LINK:
         return Link(tree.raw_target(path))
@@ -45,7 +45,7 @@ class Plan:
         if not paths.is_within(path, self.root) or ".git" in path[len(self.root) :].split("/"):
             raise WhyloadError(f"refusing to write {path}, which is not in the project's own files")
         if path not in self.before:
-            self.before[path] = content_at(self.tree, path)
+            self.before[path] = self._found_at(path)
         self.after[path] = content
         if _is_same(self.before[path], content):
             del self.before[path], self.after[path]
@@ -59,7 +59,15 @@ class Plan:
     def current(self, path: str) -> Content:
         """What is at `path` once the changes so far are made."""
         path = self.tree.landing_place(path)
-        return self.after[path] if path in self.after else content_at(self.tree, path)
+        return self.after[path] if path in self.after else self._found_at(path)
+
+    def _found_at(self, path: str) -> Content:
+        """A folder may give way to a file, once the plan deletes all that is in it."""
+        is_folder = self.tree.entry(path) is Entry.FOLDER
+        inside = self.tree.walk(path, links=False) if is_folder else ()
+        if any(self.after.get(file, b"") is not None for file in inside):
+            raise WhyloadError(f"cannot change {path}: it is a folder", "move it away")
+        return content_at(self.tree, path)
 
     def action(self, path: str) -> str:
         if self.after[path] is None:

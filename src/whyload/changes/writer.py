@@ -64,10 +64,7 @@ def apply(plan: Plan) -> None:
         path = paths.child(plan.root, journal.FILE_NAME)
         try:
             journal.begin(plan)
-            # New files first and deletions last: until a kill is undone, text is doubled, not lost.
-            for path in sorted(
-                plan.after, key=lambda p: (plan.after[p] is None, plan.before[p] is not None)
-            ):
+            for path in _in_writing_order(plan):
                 files.put(path, plan.after[path])
             journal.end(plan.root)
         except BaseException as error:
@@ -92,10 +89,30 @@ def _check_unchanged(plan: Plan) -> None:
             raise Refusal(message, "nothing was changed; run the command again")
 
 
+def _in_writing_order(plan: Plan) -> list[str]:
+    """Deletions come last, so that until a kill is undone text is doubled and not lost.
+
+    The exception makes room for a file that turns into a folder, or the reverse.
+    """
+    written = {path for path, content in plan.after.items() if content is not None}
+    folders = _needed_folders(plan)
+
+    def turn(path: str) -> int:
+        if path in written:
+            return 1 if plan.before[path] is None else 2
+        is_in_the_way = path in folders or not written.isdisjoint(paths.upward(path, plan.root))
+        return 0 if is_in_the_way else 3
+
+    return sorted(plan.after, key=turn)
+
+
+def _needed_folders(plan: Plan) -> set[str]:
+    parents = {paths.parent(path) for path, content in plan.after.items() if content is not None}
+    return {folder for parent in parents for folder in paths.upward(parent, plan.root)}
+
+
 def _check_folders(plan: Plan) -> None:
-    """A release may turn a file into a folder, and deletions come last."""
-    written = {paths.parent(path) for path, content in plan.after.items() if content is not None}
-    for folder in sorted({up for at in written for up in paths.upward(at, plan.root)}):
-        if os.path.isfile(folder):
+    for folder in sorted(_needed_folders(plan)):
+        if os.path.isfile(folder) and plan.after.get(folder, b"") is not None:
             message = f"{paths.relative(folder, plan.root)} is a file, where a folder must go"
             raise Refusal(message, "nothing was changed; move it away and run again")

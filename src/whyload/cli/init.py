@@ -57,13 +57,8 @@ def command(
             )
         )
     else:
-        click.echo(
-            "Written."
-            if is_agreed
-            else "Nothing written; --yes agrees."
-            if plan
-            else "Nothing to change."
-        )
+        unwritten = "Nothing written; --yes agrees." if plan else "Nothing to change."
+        click.echo("Written." if is_agreed else unwritten)
 
 
 def _at_the_root(common: Common) -> Workspace:

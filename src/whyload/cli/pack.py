@@ -8,6 +8,7 @@ from whyload.cli.grouping import folder_option, json_option
 from whyload.cli.installing import Where
 from whyload.cli.screen import Screen, Styled, print_json
 from whyload.install.packing import MARK, Packed, archive, pack
+from whyload.packages import leaks
 from whyload.reports.documents import document
 from whyload.wording import plural, series
 
@@ -32,7 +33,7 @@ def command(
     """Check what consumers would get from this package, and write a reproducible archive of it."""
     place = Where(folder, False, as_json).place(own_folder=True)
     packed = pack(place, offline=offline)
-    fails = strict and bool(packed.phantoms or "secrets" in packed.left_out.values())
+    fails = strict and bool(packed.phantoms or leaks.SECRET in packed.left_out.values())
     path = paths.child(
         paths.from_native(output) if output else f"{place.folder}/build", f"{packed.name}.zip"
     )

@@ -3,13 +3,14 @@
 import pkgutil
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from whyload.model import Basis
 from whyload.session import Harness
 
 if TYPE_CHECKING:
-    from whyload.session.forms import Writer
+    from whyload.session.forms import Form, Primitive
 
 
 @cache
@@ -23,12 +24,21 @@ def built_in(harness_id: str) -> Harness:
     return harness
 
 
-def writer_of(harness_id: str) -> "Writer | None":
-    """How the harness wants primitives written. None for one that the user described."""
+def forms_of(harness_id: str, primitive: "Primitive", *, personal: bool = False) -> "list[Form]":
+    """The ways in which a harness could take a primitive. One that the user described has none."""
     if harness_id not in built_in_ids():
-        return None
-    writer: Writer = import_module(f"{__name__}.{harness_id}.writing").forms
-    return writer
+        return []
+    return list(_writing(harness_id).forms(primitive, personal))
+
+
+def page_of_toml(harness_id: str, table: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """A package's frontmatter and body for a harness's own command or agent in TOML."""
+    page: tuple[dict[str, Any], str] = _writing(harness_id).page_of_toml(table)
+    return page
+
+
+def _writing(harness_id: str) -> ModuleType:
+    return import_module(f"{__name__}.{harness_id}.writing")
 
 
 def all_built_in() -> list[Harness]:

@@ -17,6 +17,7 @@ from whyload.formats import frontmatter
 from whyload.formats.globs import from_root
 from whyload.formats.outline import body_of
 from whyload.formats.settings import parse_toml
+from whyload.harnesses import page_of_toml
 from whyload.install.manifest_edit import ensure_manifest
 from whyload.install.place import Place
 from whyload.install.reconcile import hash_of_content
@@ -38,7 +39,7 @@ _Files = dict[str, bytes]
 class Import:
     def __init__(self, place: Place, harness: Harness) -> None:
         self._place, self._tree, self.plan = place, place.disk, place.new_plan()
-        self._workspace = place.workspace(place.disk)
+        self._harness, self._workspace = harness, place.workspace(place.disk)
         self._lock = place.record().lock or locks.EMPTY
         self._candidates = {
             candidate.path: candidate for candidate in self._workspace.survey.candidates
@@ -78,7 +79,8 @@ class Import:
 
     def _import(self, decision: Decision) -> None:
         path = decision.path
-        is_settings = path.endswith((".json", ".jsonc")) or paths.name(path) == "config.toml"
+        settings = tuple(p.pattern for p in self._harness.places if p.kind is Kind.SETTINGS)
+        is_settings = path.endswith((".json", ".jsonc", *settings))
         if is_settings or decision.kind in (Kind.HOOK, Kind.MCP):
             raise WhyloadError("hooks, servers and settings stay where they are")
         text = decoded(self._tree.read(path), "it").replace("\r\n", "\n")
@@ -166,7 +168,7 @@ class Import:
     def _callable(self, decision: Decision, text: str) -> _Files:
         is_agent = decision.kind is Kind.AGENT
         pattern = ".apm/agents/{}.agent.md" if is_agent else ".apm/prompts/{}.prompt.md"
-        page = _from_toml(text) if decision.path.endswith(".toml") else text
+        page = _from_toml(self._harness, text) if decision.path.endswith(".toml") else text
         return {self._free(pattern, decision.name or name_in(decision.path)): page.encode()}
 
     def _take(self, originals: list[str]) -> None:
@@ -198,12 +200,7 @@ def _apply_to(decision: Decision, owner: str) -> str:
     return ",".join(f"{owner}/{glob}".lstrip("/") for glob in from_root(patterns) or ["**"])
 
 
-def _from_toml(text: str) -> str:
-    """A Gemini CLI command or a Codex agent. Other keys stay, so that install names the loss."""
-    table = parse_toml(text)
-    body = str(table.pop("prompt", "") or table.pop("developer_instructions", ""))
-    if table.get("sandbox_mode") == "read-only":
-        del table["sandbox_mode"]
-        table["tools"] = ["read", "search"]
-    header = json.loads(json.dumps(table, default=str))  # TOML's dates become text
-    return frontmatter.join(header, body.replace("{{args}}", "$ARGUMENTS"))
+def _from_toml(harness: Harness, text: str) -> str:
+    """Keys without a counterpart stay, so that install names their loss."""
+    table = json.loads(json.dumps(parse_toml(text), default=str))  # TOML's dates become text
+    return frontmatter.join(*page_of_toml(harness.id, table))

@@ -33,12 +33,14 @@ OWNER = "apm"
 _UNPROVEN = "?"  # a hash that no file has, so the file counts as edited
 _BUILD_ID = re.compile(r"(?m)^<!-- Build ID: (\w+) -->\n")
 _SECTION = re.compile(r"(?s)(<!-- apm:start -->\r?\n).+?(<!-- apm:end -->)")
+# Where APM writes, which need not be where a harness reads.
 _HOOK_FILES = (
     ".claude/settings.json",
     ".codex/hooks.json",
     ".cursor/hooks.json",
     ".gemini/settings.json",
 )
+_SECTION_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _SERVER_TABLES = {
     **dict.fromkeys(
         (".mcp.json", ".github/mcp.json", ".cursor/mcp.json", ".gemini/settings.json"), "mcpServers"
@@ -102,7 +104,7 @@ class Migration:
         """Empty APM's managed sections, and keep a copy of all that no hash vouches for."""
         for name in {*self._compiled, *(row.file for row in self._servers())}:
             verdicts.keep_copy(paths.join(plan.root, name), name)
-        for name in ("AGENTS.md", "CLAUDE.md", "GEMINI.md"):
+        for name in _SECTION_FILES:
             if _SECTION.search(self._tree.text(paths.join(plan.root, name)) or ""):
                 verdicts.keep_copy(paths.join(plan.root, name), f"APM's section of {name}")
                 with editing(plan, name) as file:

@@ -15,6 +15,7 @@ from whyload.model import Kind
 from whyload.packages import leaks, phantoms
 from whyload.packages import lock as locks
 from whyload.packages.contents import Contents
+from whyload.packages.layouts import LAYOUTS_HINT, PLUGIN_MANIFESTS
 from whyload.packages.package import PROJECT, Package, Pin
 from whyload.packages.pages import portable_name
 from whyload.packages.remote import Remote
@@ -24,13 +25,8 @@ from whyload.packages.store import Store
 from whyload.tree import Executable
 
 MARK = b"whyload pack 1"  # the archive's comment
-_BESIDE = ("apm.yml", "readme", "license", "licence", "notice", "plugin.json")
+_BESIDE = ("apm.yml", "readme", "license", "licence", "notice")
 _TIERS = {Kind.INSTRUCTION: "always", Kind.RULE: "scoped", Kind.SKILL: "on-demand"}
-_PLUGIN_FILES = (
-    ".claude-plugin/plugin.json",
-    ".github/plugin/plugin.json",
-    ".cursor-plugin/plugin.json",
-)
 
 
 class Packed(Struct, frozen=True, kw_only=True):
@@ -50,8 +46,7 @@ def pack(place: Place, *, offline: bool = False) -> Packed:
     for error in contents.broken.values():
         raise error
     if not contents.shipped and not package.dependencies:
-        hint = "a package has .apm/, a SKILL.md, skills/ or a plugin.json"
-        raise WhyloadError(f"{place.folder} holds nothing to pack", hint)
+        raise WhyloadError(f"{place.folder} holds nothing to pack", LAYOUTS_HINT)
     lock = place.record().lock or locks.EMPTY
     needs = phantoms.needs_of(contents, contents.shipped, _skills(place, contents, lock, offline))
     manifest = package.manifest
@@ -83,7 +78,7 @@ def _beside(package: Package) -> dict[str, bytes]:
     """The manifest, the README and the licence."""
     names = package.tree.listing(package.folder)
     top = (n for n in names if n.lower().startswith(_BESIDE) and _is_fit(n))
-    found = {name: paths.join(package.folder, name) for name in (*top, *_PLUGIN_FILES)}
+    found = {name: paths.join(package.folder, name) for name in (*top, *PLUGIN_MANIFESTS)}
     return {name: package.read(path) for name, path in found.items() if package.holds(path)}
 
 

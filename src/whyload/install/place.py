@@ -13,6 +13,7 @@ from whyload.load.workspace import Workspace
 from whyload.model import Kind
 from whyload.packages.package import Site
 from whyload.packages.record import Record, project_folder
+from whyload.session.harness import is_private_name
 from whyload.tree import DiskTree, MaskedTree, OverlayTree, Tree
 
 GLOBAL_FOLDER = ".apm"  # under the home folder, where APM keeps its own
@@ -63,9 +64,7 @@ class Place:
         """Files such as CLAUDE.local.md, which change what else loads."""
         places = (place for harness in self.launch.harnesses for place in harness.places)
         names = {
-            p.pattern
-            for p in places
-            if p.kind is Kind.INSTRUCTION and ("local" in p.pattern or "override" in p.pattern)
+            p.pattern for p in places if p.kind is Kind.INSTRUCTION and is_private_name(p.pattern)
         }
         present = [path for name in names if self.disk.entry(path := paths.join(self.base, name))]
         return self.launch.personal(present)

@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.changes.plan import BACKUP_FOLDER
 from whyload.errors import Refusal, WhyloadError
+from whyload.harnesses import built_in_ids, forms_of
 from whyload.install import locking, manifest_edit, review, targets
 from whyload.install.migration import Migration
 from whyload.install.place import Place
@@ -17,12 +17,13 @@ from whyload.install.selection import Selection
 from whyload.install.verdicts import Verdicts
 from whyload.install.wanted import Wanted, lay_out
 from whyload.load.workspace import Workspace
+from whyload.model import Kind
 from whyload.packages import lock as locks
 from whyload.packages.lock import Lock, Spot
 from whyload.packages.remote import Held, Progress, Remote
 from whyload.packages.solver import solve
 from whyload.packages.store import Store
-from whyload.wording import series
+from whyload.session.forms import Primitive
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -94,7 +95,7 @@ class Install:
     def _old_lock(self) -> Lock:
         old = self.record.lock or (self._migration.as_lock() if self._migration else locks.EMPTY)
         # A block vouches for itself, so one that the lock has lost is still ours.
-        names = () if self.place.personal else ("AGENTS.md", "GEMINI.md")
+        names = set() if self.place.personal else _usual_hosts()
         marked = [Spot(file=name) for name in names if self._has_block(name)]
         return replace(old, blocks=tuple({*old.blocks, *marked}))
 
@@ -160,11 +161,8 @@ class Install:
         if verdicts.edits and self.request.frozen:
             hint = "undo the edits, or run `whyload install --frozen --force`"
             raise Refusal("installed files were edited by hand", hint, details=verdicts.edits[:20])
-        if verdicts.edits:
-            self._has_edits = True
-            self.notes.append(f"your edits to {series(verdicts.edits)} stay; --force undoes them")
-        if verdicts.replaced:
-            self.notes.append(f"{BACKUP_FOLDER}/ keeps a copy of {series(verdicts.replaced)}")
+        self._has_edits = bool(verdicts.edits)
+        self.notes += verdicts.notes()
         return replace(
             owned,
             targets=tuple(target.id for target in self.targets),
@@ -188,6 +186,13 @@ class Install:
         held = self._migration.held() if self._migration else None
         pins = {name: p.pin.commit for name, p in self.closure.items() if p.pin.commit}
         return held is not None and pins == {name: one.commit for name, one in held.items()}
+
+
+def _usual_hosts() -> set[str]:
+    """The files in which some harness wants an always-on rule as a block."""
+    rule = Primitive(kind=Kind.INSTRUCTION, name="any")
+    forms = (form for name in built_in_ids() for form in forms_of(name, rule) if not form.settings)
+    return {block.file for form in forms for block in form.blocks if block.key is None}
 
 
 def _changed_lines(old: str, new: str) -> list[str]:

@@ -4,11 +4,12 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.changes import Content, Plan
+from whyload.changes.plan import content_at
 from whyload.formats import blocks
 from whyload.install.settings import SettingsEditor
 from whyload.install.verdicts import Verdicts
 from whyload.install.wanted import Wanted
-from whyload.layout.placing import editing, editor_for
+from whyload.layout.placing import editing_host
 from whyload.packages.lock import BLOCK_NAME, Lock, Spot, hash_of
 from whyload.tree import Executable, Link
 
@@ -45,17 +46,19 @@ def _was_empty(plan: Plan, spot: Spot, old: Lock) -> bool:
 
 def _files(plan: Plan, old: Lock, wanted: Wanted, verdicts: Verdicts) -> dict[str, dict[str, str]]:
     recorded = {name: digest for _, name, digest in old.owned_files()}
-    names = sorted(recorded.keys() | wanted.files.keys())
-    on_disk = {name: hash_of_content(plan.current(paths.join(plan.root, name))) for name in names}
-    new = {name: hash_of(data) for name, (_, data) in wanted.files.items()}
+    # Deletions first, since a new file may take the place of an old folder.
+    for name in sorted(recorded.keys() - wanted.files.keys()):
+        _delete(plan, name, recorded[name], verdicts)
+    new = {name: hash_of(data) for name, (_, data) in sorted(wanted.files.items())}
+    on_disk = {name: hash_of_content(plan.current(paths.join(plan.root, name))) for name in new}
     differing = {name for name in new if on_disk[name] != new[name]}
     verdicts.adopted = _found_installed(old, wanted, differing)
     owned: dict[str, dict[str, str]] = {}
-    for name in names:
-        owner, data = wanted.files.get(name, ("", None))
+    for name in new:
+        owner, data = wanted.files[name]
         now, was, path = on_disk[name], recorded.get(name), paths.join(plan.root, name)
-        if now != new.get(name):
-            is_ours, is_stale = was is not None, was != new.get(name)
+        if name in differing:
+            is_ours, is_stale = was is not None, was != new[name]
             is_unedited = now in (None, was)
             if is_unedited or verdicts.may_replace(path, name, is_ours=is_ours, is_stale=is_stale):
                 plan.set(path, data)
@@ -63,9 +66,15 @@ def _files(plan: Plan, old: Lock, wanted: Wanted, verdicts: Verdicts) -> dict[st
             continue  # the user's own copy stays theirs
         elif isinstance(data, Executable) and not plan.tree.is_executable(path):
             plan.set(path, data)
-        if data is not None:
-            owned.setdefault(owner, {})[name] = new[name]
+        owned.setdefault(owner, {})[name] = new[name]
     return owned
+
+
+def _delete(plan: Plan, name: str, recorded: str, verdicts: Verdicts) -> None:
+    path = paths.join(plan.root, name)
+    now = hash_of_content(content_at(plan.tree, plan.tree.landing_place(path)))
+    if now and (now == recorded or verdicts.may_replace(path, name, is_ours=True, is_stale=True)):
+        plan.set(path, None)
 
 
 def _found_installed(old: Lock, wanted: Wanted, differing: set[str]) -> set[str]:
@@ -81,22 +90,15 @@ def _block(plan: Plan, spot: Spot, texts: list[str] | None, old: Lock, verdicts:
     content = "\n\n".join(text.strip("\n") for text in texts or ())
     if texts is None and not plan.tree.is_file(path):
         return
-    with editing(plan, spot.file, keep_empty=Spot(file=spot.file) in old.kept) as file:
-        editor = editor_for(spot.file)
-        host = str(editor.load(file.text).get(spot.keys[0], "")) if spot.keys else file.text
-        found = blocks.find(host, BLOCK_NAME)
+    key, was_empty = next(iter(spot.keys), None), Spot(file=spot.file) in old.kept
+    with editing_host(plan, spot.file, key, keep_empty=was_empty) as host:
+        found = blocks.find(host.text, BLOCK_NAME)
         if found and found.is_edited:
             is_stale = texts is None or not found.was_written_from(content, BLOCK_NAME)
             what = f"the managed block in {spot.file}"
             if not verdicts.may_replace(path, what, is_ours=True, is_stale=is_stale):
                 return
         if texts:
-            changed = blocks.with_block(host, BLOCK_NAME, content)
+            host.text = blocks.with_block(host.text, BLOCK_NAME, content)
         else:
-            changed = blocks.without_block(host, BLOCK_NAME)
-        if not spot.keys:
-            file.text = changed
-        elif changed and changed != host:
-            file.text = editor.put(file.text, spot.keys, changed)
-        elif changed != host:
-            file.text = editor.remove(file.text, spot.keys)
+            host.text = blocks.without_block(host.text, BLOCK_NAME)

@@ -13,6 +13,7 @@ from whyload.install import targets
 from whyload.load.classify import SKILL_FILE
 from whyload.model import Kind
 from whyload.packages.contents import Contents, Shipped
+from whyload.packages.layouts import LAYOUTS_HINT
 from whyload.packages.lock import hash_of, hash_of_value
 from whyload.packages.manifest import Entry
 from whyload.packages.package import PROJECT, Package
@@ -80,7 +81,7 @@ class Selection:
                 raise WhyloadError(str(error), (error.hint or "repair it") + way_out)
         is_empty = not (contents.shipped or contents.broken or contents.package.dependencies)
         if is_empty and name != PROJECT:
-            hint = "a package has .apm/, a SKILL.md, skills/ or a plugin.json; check the path"
+            hint = f"{LAYOUTS_HINT}; check the path"
             left_out = [f"left out: {file} ({why})" for file, why in contents.left_out.items()]
             raise WhyloadError(f"{name} holds nothing to install", hint, details=left_out[:12])
 

@@ -6,7 +6,7 @@ from whyload import paths
 from whyload.changes import Plan
 from whyload.formats.settings import dig, table_at
 from whyload.install.verdicts import Verdicts
-from whyload.layout.placing import as_list, editing, editor_for, with_setting
+from whyload.layout.placing import as_list, editing, editor_for, pruned, with_setting
 from whyload.packages.lock import Lock, OwnedSetting, Spot, hash_of_value
 from whyload.session.forms import Setting
 
@@ -84,13 +84,15 @@ class SettingsEditor:
             hashes = [hash_of_value(item) for item in as_list(present)]
             if row.item and isinstance(present, list):
                 if row.hash not in hashes:
-                    return  # gone, or edited and so the user's now
+                    self._note_if_edited(row, present)
+                    return
                 file.text = editor.remove(file.text, row.keys, hashes.index(row.hash))
             elif self._may_delete(row, present):
                 file.text = editor.remove(file.text, row.keys)
             else:
                 return
-            file.text = self._pruned(file.text, row, editor)
+            found_empty = {spot.keys for spot in self._old.kept if spot.file == row.file}
+            file.text = pruned(file.text, row.file, row.keys, found_empty)
             if not is_kept and file.text.strip() in ("", "{}"):
                 file.text = ""
 
@@ -100,14 +102,11 @@ class SettingsEditor:
         is_edited = present is not None and not row.item
         return is_edited and self._may_replace(row, is_ours=True, is_stale=True)
 
-    def _pruned(self, text: str, row: OwnedSetting, editor: Any) -> str:
-        """Without the tables and lists that our going has emptied, unless we found them empty."""
-        for depth in range(len(row.keys), 0, -1):
-            keys = row.keys[:depth]
-            is_kept = Spot(file=row.file, keys=keys) in self._old.kept
-            if not is_kept and dig(editor.load(text), *keys) in ({}, []):
-                text = editor.remove(text, keys)
-        return text
+    def _note_if_edited(self, row: OwnedSetting, items: list[object]) -> None:
+        """The lock has only a hash, so an edited hook looks like a deleted one and a new one."""
+        ours = {other.hash for other in (*self._old.settings, *self.owned)}
+        if any(hash_of_value(item) not in ours for item in items):
+            self._verdicts.orphans.append(f"{'.'.join(row.keys)} in {row.file}")
 
 
 def _commands(item: object) -> str:

@@ -4,19 +4,17 @@ from collections.abc import Sequence
 
 from whyload import paths
 from whyload.errors import WhyloadError
-from whyload.harnesses import built_in_ids
+from whyload.harnesses import all_built_in, built_in, built_in_ids
 from whyload.install.place import Place
 from whyload.packages.lock import Lock
 from whyload.packages.manifest import Manifest
 from whyload.session import Harness
+from whyload.session.harness import SHARED_FILE
 from whyload.wording import nearest, series
 
 # APM's one Copilot target covers the CLI and the editor, and its `vscode` is an old name for it.
 _APM_NAMES = {"copilot": ("copilot", "vscode"), "agents": ("codex",), "agent-skills": ("codex",)}
 _UNSUPPORTED = ("windsurf", "kiro", "antigravity", "grok-build")
-# It takes rules only through AGENTS.md, which would cost every other target its scopes.
-_ONLY_BY_NAME = ("apx",)
-_FALLBACK = "codex"  # AGENTS.md and .agents/skills, which most harnesses read
 
 
 def expanded(names: Sequence[str], *, in_manifest: bool = True) -> list[str]:
@@ -24,7 +22,7 @@ def expanded(names: Sequence[str], *, in_manifest: bool = True) -> list[str]:
     for name in (word.strip().lower() for text in names for word in text.split(",")):
         name = "copilot" if in_manifest and name == "vscode" else name
         if name == "all" and not in_manifest:
-            ids += (one for one in built_in_ids() if one not in _ONLY_BY_NAME)
+            ids += (one for one in built_in_ids() if not built_in(one).is_opt_in)
         elif name in _APM_NAMES or name in built_in_ids():
             ids += _APM_NAMES.get(name, (name,))
         elif name not in ("all", *_UNSUPPORTED):
@@ -47,18 +45,17 @@ def choose(
         [h.id for h in _detected(place) if h.id in built_in_ids()], in_manifest=False
     )
     if not ids:
-        notes.append(
-            f"no harness is in use here, so this is laid out for {_FALLBACK}; see --target"
-        )
-    return [place.launch.harness(name) for name in ids or [_FALLBACK]]
+        # Whoever has AGENTS.md for a sign of its own writes the files that most others read.
+        ids = [next(harness.id for harness in all_built_in() if SHARED_FILE in harness.signs)]
+        notes.append(f"no harness is in use here, so this is laid out for {ids[0]}; see --target")
+    return [place.launch.harness(name) for name in ids]
 
 
 def _detected(place: Place) -> list[Harness]:
     if not place.personal:
         return place.launch.in_use(nested=False)
-    homes = (".{}", ".config/{}")
     return [
         harness
         for harness in place.launch.harnesses
-        if any(place.disk.is_folder(paths.join(place.base, h.format(harness.id))) for h in homes)
+        if harness.home_folder and place.disk.is_folder(paths.join(place.base, harness.home_folder))
     ]

@@ -1,9 +1,11 @@
 """What to do where the project holds bytes that whyload did not write."""
 
+from collections.abc import Iterator
+
 from whyload.changes import Plan
 from whyload.changes.plan import BACKUP_FOLDER, content_at
 from whyload.errors import Refusal
-from whyload.wording import plural
+from whyload.wording import plural, series
 
 
 class Verdicts:
@@ -12,6 +14,7 @@ class Verdicts:
         self.conflicts: list[str] = []
         self.edits: list[str] = []  # hand edits that stay, since nothing new is to go there
         self.replaced: list[str] = []
+        self.orphans: list[str] = []  # lists in which our old item was not found as we wrote it
         self.adopted: set[str] = set()  # packages that were found installed, with no record
 
     def may_replace(self, path: str, what: str, *, is_ours: bool, is_stale: bool) -> bool:
@@ -31,6 +34,17 @@ class Verdicts:
         if isinstance(content := content_at(tree, tree.resolve(path) or path), bytes):
             self._plan.keep_copy(path, content)
         self.replaced.append(what)
+
+    def notes(self) -> Iterator[str]:
+        if self.edits:
+            yield f"your edits to {series(self.edits)} stay; --force undoes them"
+        if self.replaced:
+            yield f"{BACKUP_FOLDER}/ keeps a copy of {series(self.replaced)}"
+        for where in dict.fromkeys(self.orphans):
+            yield (
+                f"an entry that was installed under {where} is no longer wanted, but was changed "
+                "by hand; if it is still there, it is yours to keep or delete"
+            )
 
     def raise_on_conflict(self) -> None:
         if self.conflicts:

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from msgspec import Struct
 
-from whyload.harnesses import writer_of
+from whyload.harnesses import forms_of
 from whyload.layout.trial import Outcome, Trial, cleared, stand_in
 from whyload.load.workspace import Workspace
 from whyload.model import Basis, Kind
@@ -81,8 +81,7 @@ class Layout:
         return Placement(primitive, forms, deliveries)
 
     def forms(self, harness_id: str, primitive: Primitive) -> list[Form]:
-        writer = writer_of(harness_id)
-        return list(writer(primitive, self.personal)) if writer else []
+        return forms_of(harness_id, primitive, personal=self.personal)
 
 
 class _Search:

@@ -1,6 +1,6 @@
 """Write forms into a plan, adding to the shared files that are there."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
@@ -10,7 +10,7 @@ from whyload.errors import ParseError, WhyloadError
 from whyload.formats import json_edit
 from whyload.formats.lines import line_end
 from whyload.formats.settings import dig
-from whyload.session.forms import Block, Form, Setting
+from whyload.session.forms import Form, Setting
 from whyload.tree import Link
 
 
@@ -20,8 +20,8 @@ def place(plan: Plan, forms: Iterable[Form]) -> None:
         for name, data in form.files.items():
             plan.set(paths.join(plan.root, name), data)
         for block in form.blocks:
-            with editing(plan, block.file) as file:
-                file.text = _with_block(file.text, block)
+            with editing_host(plan, block.file, block.key) as host:
+                host.text = appended(host.text, block.text)
         for setting in form.settings:
             with editing(plan, setting.file) as file:
                 file.text = with_setting(file.text, setting)
@@ -57,6 +57,27 @@ def editing(plan: Plan, name: str, *, keep_empty: bool = False) -> Iterator[Draf
         plan.set(path, data if data or keep_empty else None)
 
 
+@contextmanager
+def editing_host(
+    plan: Plan, name: str, key: str | None, *, keep_empty: bool = False
+) -> Iterator[Draft]:
+    """The text that holds a block: a whole file's, or that under `key` in a settings file."""
+    with editing(plan, name, keep_empty=keep_empty) as file:
+        if key is None:
+            yield file
+            return
+        editor = editor_for(name)
+        before = str(editor.load(file.text).get(key, ""))
+        yield (host := Draft(before))
+        if host.text != before:
+            keys = (key,)
+            file.text = (
+                editor.put(file.text, keys, host.text)
+                if host.text
+                else editor.remove(file.text, keys)
+            )
+
+
 def editor_for(file: str) -> ModuleType:
     if not file.endswith(".toml"):
         return json_edit
@@ -76,6 +97,17 @@ def with_setting(text: str, setting: Setting) -> str:
     return edited
 
 
+def pruned(
+    text: str, file: str, keys: tuple[str, ...], kept: Collection[tuple[str, ...]] = ()
+) -> str:
+    """`text` without the empty tables and lists on the way to `keys`, but for those in `kept`."""
+    editor = editor_for(file)
+    for above in (keys[:depth] for depth in range(len(keys), 0, -1)):
+        if above not in kept and dig(editor.load(text), *above) in ({}, []):
+            text = editor.remove(text, above)
+    return text
+
+
 def as_list(value: object) -> list[object]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
@@ -86,12 +118,3 @@ def appended(text: str, addition: str) -> str:
     gap = "" if not text.strip("\ufeff") else end if text.endswith("\n") else end * 2
     lines = addition.replace("\r\n", "\n").removesuffix("\n").split("\n")
     return text + gap + end.join(lines) + end
-
-
-def _with_block(text: str, block: Block) -> str:
-    if block.key is None:
-        return appended(text, block.text)
-    editor = editor_for(block.file)
-    present = str(editor.load(text).get(block.key, ""))
-    edited: str = editor.put(text, (block.key,), appended(present, block.text))
-    return edited

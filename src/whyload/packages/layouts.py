@@ -13,7 +13,13 @@ from whyload.model import Kind
 from whyload.packages.manifest import blaming, decoded
 from whyload.packages.package import PROJECT, Package
 
-_PLUGIN_FOLDERS = ("", ".github/plugin", ".claude-plugin", ".cursor-plugin")
+LAYOUTS_HINT = "a package has .apm/, a SKILL.md, skills/ or a plugin.json"
+PLUGIN_MANIFESTS = (
+    "plugin.json",
+    ".github/plugin/plugin.json",
+    ".claude-plugin/plugin.json",
+    ".cursor-plugin/plugin.json",
+)
 _KIND_OF_ENDING = {
     ".instructions.md": Kind.RULE,
     ".prompt.md": Kind.PROMPT,
@@ -49,8 +55,7 @@ class Finder:
 
     def _beside_apm_folder(self) -> Iterator[Definition]:
         has_apm_folder = self._tree.is_folder(self._at(".apm"))
-        plugins = (self._at(f"{folder}/plugin.json".lstrip("/")) for folder in _PLUGIN_FOLDERS)
-        plugin = next(filter(self._package.holds, plugins), None)
+        plugin = next(filter(self._package.holds, map(self._at, PLUGIN_MANIFESTS)), None)
         if not has_apm_folder and (plugin or self._tree.is_folder(self._at(".claude-plugin"))):
             yield from self._plugin(plugin)
             return

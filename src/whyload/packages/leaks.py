@@ -1,6 +1,11 @@
 """Files that sit in a package's folders and are no part of what it means to ship."""
 
 import re
+from functools import cache
+
+from whyload.harnesses import all_built_in
+from whyload.load.classify import SKILL_FILE
+from whyload.model import Kind
 
 _SECRET = re.compile(
     r"\.env(?!.*\.(example|sample|template|dist)$)([._-].*)?|.*\.env|\.envrc|\.netrc|\.npmrc|\.pypirc"
@@ -18,8 +23,6 @@ _FOLDERS = {
     "tests": ("tests", "test", "__tests__"),
     "scratch notes": ("scratch", ".scratch", "tmp", "drafts"),
 }
-# Each of these would load by itself once it stood in the consumer's project.
-_CONTEXT = {"agents.md", "claude.md", "claude.local.md", "gemini.md", "skill.md"}
 
 SECRET, CLUTTER, CONTEXT = "secrets", "clutter", "context files of its own"
 
@@ -54,7 +57,15 @@ def why_left_out(name: str) -> str | None:
         return "scratch notes"
     if folders and folders[0].startswith("."):
         return "the repository's own settings"
-    return CONTEXT if file in _CONTEXT else None
+    return CONTEXT if file in _context_names() else None
+
+
+@cache
+def _context_names() -> set[str]:
+    """Each of these would load by itself once it stood in the consumer's project."""
+    usual = (harness.places[0] for harness in all_built_in())
+    names = (place.pattern for place in usual if place.kind is Kind.INSTRUCTION)
+    return {name.lower() for name in (*names, SKILL_FILE)}
 
 
 def is_portable(name: str) -> bool:

@@ -12,10 +12,11 @@ from whyload.formats.outline import prose_lines
 from whyload.formats.settings import strings
 from whyload.model import Kind
 from whyload.session.forms import Ability, Primitive
-from whyload.wording import clip
+from whyload.wording import clip, nearest
 
 LONGEST_DESCRIPTION = 1024  # agentskills.io/specification
 LINK = re.compile(r"(?<=\]\()(?![/~#]|\w+:)([^)\s#<>]{1,400})")  # a relative one's path
+_SCOPE_KEYS = ("applyTo", "paths", "globs", "fileMatchPattern")
 
 # The names that package authors use, which are Claude Code's and Copilot's.
 _TOOLS = {
@@ -55,6 +56,7 @@ def read_page(kind: Kind, name: str, text: str, *, is_command: bool = False) -> 
     if kind is Kind.RULE:
         extra["globs"] = _globs(fields.pop("applyTo", None) or fields.pop("paths", None))
         kind = Kind.RULE if extra["globs"] else Kind.INSTRUCTION
+        extra["losses"] = () if extra["globs"] else _lost_scopes(fields)
     else:
         description = description or _first_line(body) or name
     if kind is Kind.AGENT:
@@ -110,6 +112,14 @@ def _globs(value: object) -> tuple[str, ...]:
             hint = "a pattern names files inside the project, with no .. and no !"
             raise WhyloadError(f"{glob!r} means something different to each harness", hint)
     return globs
+
+
+def _lost_scopes(fields: dict[str, Any]) -> tuple[str, ...]:
+    """Keys that were plainly meant to limit a rule, and do not in a package."""
+    meant = [key for key in fields if nearest(str(key), _SCOPE_KEYS, cutoff=0.8) and fields[key]]
+    return tuple(
+        f"{key} is no scope in a package, so it is always on; write applyTo" for key in meant
+    )
 
 
 def _abilities(value: object) -> tuple[frozenset[Ability] | None, tuple[str, ...]]:

@@ -10,7 +10,7 @@ from whyload.errors import WhyloadError
 from whyload.packages import versions
 from whyload.packages.package import Dependency, Package, Pin, Site
 from whyload.packages.sources import Source
-from whyload.packages.store import Once, Refs, Store
+from whyload.packages.store import Once, Refs, Store, not_cached
 from whyload.tree import Tree
 
 MAX_PACKAGES = 2000
@@ -33,6 +33,7 @@ class Remote:
         self, store: Store, disk: Tree, site: Site, held: Mapping[str, Held], progress: Progress
     ) -> None:
         self._store, self._disk, self._site, self._held = store, disk, site, held
+        self.is_offline = store.offline
         self._progress, self._once = progress, Once()
         self._pool = ThreadPoolExecutor(_PARALLEL_FETCHES)
         self._started: set[str] = set()
@@ -63,7 +64,7 @@ class Remote:
                 pin = next(self.pins(dependency.source, [dependency.ref]), None)
                 for inner in self.package(pin).dependencies if pin else ():
                     self.prefetch(inner)
-                if pin and pin.tag:
+                if pin and pin.tag and name in self._held:
                     self.refs(dependency.source)  # to notice a moved tag
             self._finished.add(name)
             self._progress(len(self._finished), len(self._started))
@@ -115,6 +116,9 @@ class Remote:
         if whole := [ref for ref in wanted if versions.is_commit(ref) and len(ref) >= 40]:
             yield Pin(source, whole[0].lower())
             return
+        if release := self._first_release(source, wanted):
+            yield release
+            return
         refs = self.refs(source)
         if literals := sorted(ref for ref in wanted if ref and not _is_range(ref, refs)):
             yield self._literal(source, literals[0])
@@ -123,8 +127,19 @@ class Remote:
             yield from (Pin(source, refs.tags[tag], tag) for tag in tags)
         elif refs.head:
             yield Pin(source, refs.head)
+        elif self.is_offline:
+            raise not_cached(f"the default branch of {source.id}")
         else:
             raise WhyloadError(f"{source.id} has no default branch", "name a ref after #")
+
+    def _first_release(self, source: Source, wanted: Sequence[str]) -> Pin | None:
+        """A new package that is asked for by a tag like v1.2.0 needs no listing."""
+        releases = (ref for ref in wanted if versions.version_of(ref, source.name))
+        tag = min((ref for ref in releases if not versions.is_range(ref)), default=None)
+        if tag is None or source.id in self._held:
+            return None
+        commit = self._store.first_fetch(source.url or "", tag)
+        return Pin(source, commit, tag) if commit else None
 
     def _literal(self, source: Source, ref: str) -> Pin:
         refs = self.refs(source)
@@ -136,6 +151,8 @@ class Remote:
         if versions.is_commit(ref):
             full = ref if len(ref) >= 40 else self._store.full_name(source.url or "", ref.lower())
             return Pin(source, full.lower())
+        if self.is_offline:
+            raise not_cached(f"{source.id} at {ref}")
         known = [*versions.newest_first(refs.tags, source.name)[:5], *list(refs.branches)[:3]]
         raise WhyloadError(f"{source.id} has no tag or branch {ref}", f"it has {', '.join(known)}")
 

@@ -109,7 +109,9 @@ def _conflict(causes: list[Requirement], remote: Remote) -> Refusal:
     lines = [f"{route} asks for {what.source.id} {what.ref or '(any)'}" for route, what in asked]
     tags = versions.newest_first(remote.refs(source).tags, source.name)
     hint = f"its versions are {', '.join(tags[:8])}" if tags else "it has no tags like v1.2.3"
-    if between := next((cause.chain[1] for cause in causes if len(cause.chain) > 1), None):
+    if remote.is_offline:
+        hint = f"the cache knows {', '.join(tags[:8]) or 'no version'}; try without --offline"
+    elif between := next((cause.chain[1] for cause in causes if len(cause.chain) > 1), None):
         hint += f"; widen a range in apm.yml, or pick a release of {between.source.id} that agrees"
     message = f"no version of {source.id} suits everything that asks for it"
     return Refusal(message, hint, details=list(dict.fromkeys(lines))[:12])

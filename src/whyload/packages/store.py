@@ -5,7 +5,6 @@ afterwards, so processes need no lock and a killed fetch leaves nothing half don
 """
 
 import hashlib
-import json
 import os
 import shutil
 import tempfile
@@ -15,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from whyload.errors import WhyloadError
@@ -31,12 +31,14 @@ _SETTINGS = (
     "http.lowSpeedLimit=1",
     "http.lowSpeedTime=60",
 )
+_FETCH = ("fetch", "--quiet", "--no-tags", "--keep", "--no-recurse-submodules")
+_REFS_FILE = "refs.json"  # what --offline knows of a remote
 _UNREACHABLE = "check the name and your git credentials; --offline uses the cache alone"
 
 T = TypeVar("T")
 
 
-class Refs(Struct, frozen=True):
+class Refs(Struct, frozen=True, array_like=True):
     """Commits by name."""
 
     head: str | None
@@ -75,6 +77,14 @@ class Store:
     def tree(self, url: str, commit: str) -> GitTree:
         return self._once.get((url, commit), lambda: self._opened(url, commit))
 
+    def first_fetch(self, url: str, tag: str) -> str | None:
+        """The commit of `tag`, fetched in one connection where listing first would take two.
+
+        None if the remote has no such tag or cannot be reached, and if the cache knows the remote,
+        since a listing may then spare the download. `refs` has the answer in those cases.
+        """
+        return self._once.get((url, "first"), lambda: self._first_tag(url, tag)).get(tag)
+
     def full_name(self, url: str, short: str) -> str:
         """The commit that an abbreviation stands for."""
         refs = self.refs(url)
@@ -82,7 +92,9 @@ class Store:
         known = {*refs.branches.values(), *refs.tags.values(), *cached}
         if len(found := [commit for commit in known if commit.startswith(short)]) == 1:
             return found[0]
-        return self._once.get((url, "short", short), lambda: self._fetch(url, short))
+        return self._once.get(
+            (url, "short", short), lambda: self._fetch(url, short, _fetched_commit)
+        )
 
     def forget(self, url: str, commit: str) -> None:
         shutil.rmtree(self._home(url) / commit, ignore_errors=True)
@@ -101,20 +113,32 @@ class Store:
             raise WhyloadError(f"cannot write to {self._folder}: {error.strerror}", hint) from error
 
     def _listed(self, url: str) -> Refs:
-        saved = self._home(url) / "refs.json"
+        saved = self._home(url) / _REFS_FILE
         if self.offline:
-            with suppress(OSError, ValueError, TypeError):
-                return Refs(*json.loads(saved.read_text()))
-            raise _not_cached(url)
+            with suppress(OSError, msgspec.DecodeError):
+                return msgspec.json.decode(saved.read_bytes(), type=Refs)
+            raise not_cached(url)
         with self._scratch(url) as scratch:
             try:
                 refs = _parsed(_git(scratch, "ls-remote", "--", url).decode(errors="replace"))
             except WhyloadError as error:
                 raise WhyloadError(f"cannot reach {url}: {_gist(error)}", _UNREACHABLE) from error
             with suppress(OSError):
-                Path(scratch, "refs").write_text(json.dumps([refs.head, refs.branches, refs.tags]))
-                os.replace(Path(scratch, "refs"), saved)
+                Path(scratch, _REFS_FILE).write_bytes(msgspec.json.encode(refs))
+                os.replace(Path(scratch, _REFS_FILE), saved)
         return refs
+
+    def _first_tag(self, url: str, tag: str) -> dict[str, str]:
+        if self.offline or self._home(url).exists():
+            return {}
+        try:
+            tags = {tag: self._fetch(url, tag, _fetched_tag)}
+        except WhyloadError:
+            return {}
+        # "x" keeps a whole listing that someone has saved meanwhile.
+        with suppress(OSError), open(self._home(url) / _REFS_FILE, "xb") as stream:
+            stream.write(msgspec.json.encode(Refs(None, {}, tags)))
+        return tags
 
     def _opened(self, url: str, commit: str) -> GitTree:
         repository = self._home(url) / commit
@@ -123,16 +147,17 @@ class Store:
                 return GitTree(ROOT, commit, bare=str(repository))
             except WhyloadError:
                 self.forget(url, commit)  # damaged
-        self._fetch(url, commit)
+        self._fetch(url, commit, _fetched_commit)
         return GitTree(ROOT, commit, bare=str(repository))
 
-    def _fetch(self, url: str, wanted: str) -> str:
+    def _fetch(self, url: str, wanted: str, fetcher: Callable[[str, str, str], str]) -> str:
         if self.offline:
-            raise _not_cached(f"{url} at {wanted[:12]}")
+            raise not_cached(f"{url} at {wanted[:12]}")
         with self._scratch(url) as scratch:
             repository = os.path.join(scratch, "repository")
             try:
-                commit = _fetched(repository, url, wanted)
+                _make_bare(repository, wanted)
+                commit = fetcher(repository, url, wanted)
             except (WhyloadError, OSError) as error:
                 message = f"cannot fetch {wanted[:12]} from {url}: {_gist(error)}"
                 raise WhyloadError(message, _UNREACHABLE) from error
@@ -141,16 +166,23 @@ class Store:
         return commit
 
 
-def _fetched(repository: str, url: str, wanted: str) -> str:
-    _make_bare(repository, wanted)
-    fetch = ("fetch", "--quiet", "--no-tags", "--keep", "--no-recurse-submodules")
+def _fetched_tag(repository: str, url: str, tag: str) -> str:
+    _git(repository, *_FETCH, "--depth=1", "--", url, f"refs/tags/{tag}")
+    return _commit_of(repository, "FETCH_HEAD")
+
+
+def _fetched_commit(repository: str, url: str, wanted: str) -> str:
     if len(wanted) >= 40:
         with suppress(WhyloadError):  # not every server hands out a commit by its name
-            _git(repository, *fetch, "--depth=1", "--", url, wanted)
+            _git(repository, *_FETCH, "--depth=1", "--", url, wanted)
             return wanted
-    _git(repository, *fetch, "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+    _git(repository, *_FETCH, "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+    return _commit_of(repository, wanted)
+
+
+def _commit_of(repository: str, name: str) -> str:
     try:
-        return _git(repository, "rev-parse", "--verify", f"{wanted}^{{commit}}").decode().strip()
+        return _git(repository, "rev-parse", "--verify", f"{name}^{{commit}}").decode().strip()
     except WhyloadError as error:
         raise WhyloadError("it has no such commit; a tag may have been moved") from error
 
@@ -184,5 +216,5 @@ def _gist(error: Exception) -> str:
     return str(error).partition("\n")[0].rpartition("fatal: ")[2]
 
 
-def _not_cached(what: str) -> WhyloadError:
+def not_cached(what: str) -> WhyloadError:
     return WhyloadError(f"{what} is not in the cache", "run once without --offline")

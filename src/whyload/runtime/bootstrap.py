@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 from msgspec.structs import replace
 
@@ -11,19 +11,19 @@ from whyload.changes import Plan
 from whyload.errors import Refusal
 from whyload.formats import blocks
 from whyload.layout.choice import Layout
-from whyload.layout.placing import Draft, editing, editor_for, with_setting
+from whyload.layout.placing import Draft, editing, editing_host, with_setting
 from whyload.load.workspace import Workspace
 from whyload.model import Kind, Part, Scenario
 from whyload.runtime.catalog import Catalog, Origin
 from whyload.session import Harness
 from whyload.session.forms import SHARED_FILE, Form, Primitive, shared_text
+from whyload.session.harness import is_private_name
 from whyload.wording import series
 
 BLOCK_NAME = "whyload-init"
 REVISION = 1
 _TITLE = "whyload skill guide"
 _OWN_NAME = "whyload.md"
-_PERSONAL_MARKS = (".local.", ".override.")
 
 
 def block_text(workspace: Workspace) -> str:
@@ -53,20 +53,8 @@ class Bootstrap:
         self._keys = {block.file: block.key for form in self._forms for block in form.blocks}
         self._hosts = [name for name in self._keys if self._has_markers(name)]
 
-    @contextmanager
-    def _hosting(self, name: str) -> Iterator[Draft]:
-        """The text that holds the block: a file's, or that under a key of a settings file."""
-        with editing(self._plan, name, keep_empty=True) as file:
-            if (key := self._keys[name]) is None:
-                yield file
-                return
-            editor = editor_for(name)
-            before = str(editor.load(file.text).get(key, ""))
-            yield (inner := Draft(before))
-            if not inner.text:
-                file.text = editor.remove(file.text, (key,)) if before else file.text
-            elif inner.text != before:
-                file.text = editor.put(file.text, (key,), inner.text)
+    def _hosting(self, name: str) -> AbstractContextManager[Draft]:
+        return editing_host(self._plan, name, self._keys[name], keep_empty=True)
 
     def _has_markers(self, name: str) -> bool:
         return f"{BLOCK_NAME}:" in (
@@ -107,7 +95,7 @@ class Bootstrap:
 
     def _write_block(self, name: str, text: str) -> None:
         real = self._workspace.tree.resolve(paths.join(self._plan.root, name)) or name
-        if any(mark in paths.name(real) for mark in _PERSONAL_MARKS):
+        if is_private_name(paths.name(real)):
             raise Refusal(f"{name} is a link to {paths.name(real)}, which init never changes")
         with self._hosting(name) as file:
             found = blocks.find(file.text, BLOCK_NAME)
@@ -167,7 +155,7 @@ class _HostLayout(Layout):
             p for p in self.workspace.harness(harness_id).places if p.kind is Kind.INSTRUCTION
         )
         for name in (place.pattern for place in places if place.pattern.endswith(".md")):
-            if not any(mark in name for mark in _PERSONAL_MARKS):
+            if not is_private_name(name):
                 is_new = not self.workspace.tree.exists(paths.join(self.base, name))
                 yield replace(shared_text(name, text), intrusion=SHARED_FILE + is_new)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -12,10 +11,10 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.errors import ParseError, WhyloadError
-from whyload.formats import frontmatter, yaml12
+from whyload.formats import frontmatter
 from whyload.formats.outline import body_of, prose_lines
-from whyload.formats.settings import dig, strings
-from whyload.harnesses import writer_of
+from whyload.formats.settings import strings
+from whyload.harnesses import forms_of
 from whyload.load.classify import SKILL_FILE, name_in
 from whyload.load.workspace import Workspace
 from whyload.model import Kind
@@ -25,7 +24,6 @@ from whyload.tree import READ_LIMIT, DiskTree, Tree
 from whyload.wording import clip, nearest, series
 
 _BUILT_IN = paths.child(paths.parent(paths.from_native(__file__)), "builtin")
-_FIRST = "apx"  # whose layout is made for a runtime such as this
 _DEEPEST_GROUP = 3
 
 
@@ -57,15 +55,17 @@ class Agent(Struct, frozen=True, kw_only=True):
 class Catalog:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._tree, self._env = workspace, workspace.tree, workspace.env
-        self._harnesses = sorted(workspace.harnesses, key=lambda harness: harness.id != _FIRST)
+        self._harnesses = sorted(workspace.harnesses, key=lambda harness: not harness.leads_catalog)
         self.skills: dict[str, Skill] = {}  # the winners, by name
         self.shadowed: list[Skill] = []
         seen: set[str | None] = set()
         for tree, origin, path in self._skill_files():
-            if tree.resolve(path) not in seen and (skill := _skill(tree, origin, path)):
-                seen.add(tree.resolve(path))
+            real = tree.resolve(path)
+            if real not in seen and (skill := _skill(tree, origin, path, self._harnesses)):
+                seen.add(real)
                 winner = self.skills.setdefault(skill.name, skill)
-                self.shadowed += [replace(skill, shadowed_by=winner.path)] * (winner is not skill)
+                if winner is not skill:
+                    self.shadowed.append(replace(skill, shadowed_by=winner.path))
 
     def skill(self, name: str) -> Skill:
         if name not in self.skills:
@@ -73,6 +73,13 @@ class Catalog:
             hint = f"did you mean {series(guesses, 'or')}?" if guesses else "list the skills first"
             raise WhyloadError(f"there is no skill {clip(name, 80)!r}", hint)
         return self.skills[name]
+
+    def offered_skill(self, name: str) -> Skill:
+        """A skill that the model may ask for."""
+        skill = self.skill(name)
+        if skill.is_hidden:
+            raise WhyloadError(f"{name} is hidden from the model", f"the user can type /{name}")
+        return skill
 
     def bundled_file(self, skill: Skill, written: str) -> tuple[str, str]:
         """The path and text of a file in the skill's own folder. No link leads out of it."""
@@ -144,8 +151,7 @@ class Catalog:
 
 def _personal_roots(harness: Harness) -> Iterator[str]:
     """Wherever a global install would put a skill."""
-    writer = writer_of(harness.id)
-    for form in writer(Primitive(kind=Kind.SKILL, name="x"), True) if writer else ():
+    for form in forms_of(harness.id, Primitive(kind=Kind.SKILL, name="x"), personal=True):
         yield from (name.removesuffix(f"/x/{SKILL_FILE}") for name in form.files)
 
 
@@ -162,7 +168,7 @@ def _in_folders(tree: Tree, root: str, depth: int = _DEEPEST_GROUP) -> Iterator[
             yield from _in_folders(tree, folder, depth - 1)
 
 
-def _skill(tree: Tree, origin: Origin, path: str) -> Skill | None:
+def _skill(tree: Tree, origin: Origin, path: str, harnesses: list[Harness]) -> Skill | None:
     text = tree.text(path)
     if text is None or "\0" in text:
         return None
@@ -172,13 +178,14 @@ def _skill(tree: Tree, origin: Origin, path: str) -> Skill | None:
         f"{fields.get('description') or ''} {fields.get('when_to_use') or ''}".split()
     )
     is_hidden = str(fields.get("disable-model-invocation")).lower() in ("true", "yes")
+    folder = paths.parent(path)
     return Skill(
         name=name_in(path),
         path=path,
         origin=origin,
         description=described or _opening(body),
         body=body,
-        is_hidden=is_hidden or _is_unlisted(tree, paths.parent(path)),
+        is_hidden=is_hidden or any(h.hides_skill(tree, folder) for h in harnesses if h.hides_skill),
     )
 
 
@@ -190,14 +197,6 @@ def _fields(text: str) -> dict[str, Any]:
         # Line by line, so that a stray colon neither loses a skill nor unhides it.
         pairs = re.findall(r"(?m)^([\w-]+):[ \t]*(.*)", header)
         return {key: value.strip(" \t\r\"'") for key, value in pairs}
-
-
-def _is_unlisted(tree: Tree, folder: str) -> bool:
-    if "agents" in tree.listing(folder):
-        with suppress(ParseError):
-            policy = yaml12.parse(tree.text(f"{folder}/agents/openai.yaml") or "").value
-            return dig(policy, "policy", "allow_implicit_invocation") is False
-    return False
 
 
 def _opening(body: str) -> str:

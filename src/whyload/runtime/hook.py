@@ -16,15 +16,7 @@ if TYPE_CHECKING:
 
 _LONGEST_EVENT = 16 * 1024 * 1024
 _BYTES_PER_TOKEN = 4  # the tokenizer takes far longer to load than the hook may
-_VARIABLES = (
-    "HOME",
-    "USERPROFILE",
-    "WHYLOAD_",
-    "CLAUDE_CONFIG",
-    "CODEX_HOME",
-    "COPILOT_HOME",
-    "XDG_",
-)
+_VARIABLES = ("HOME", "USERPROFILE", "WHYLOAD_", "XDG_")  # besides those of the harness
 
 
 def run(harness: str, folder: str | None, version: str) -> None:
@@ -50,7 +42,7 @@ def _answer(harness: str, cwd: str, event: dict[str, Any], version: str) -> byte
         return b""
     setup = _setup(cache, harness, os.path.abspath(cwd), version)
     dialect = setup["dialect"]
-    if dialect["foreign_variable"] in os.environ and "permission_mode" not in event:
+    if dialect["foreign_variable"] in os.environ and dialect["own_key"] not in event:
         return b""
     sent = (snapshot.load(record, key) if session else None) or {}
     answer = _addition(setup, prompt, sent)
@@ -62,9 +54,9 @@ def _answer(harness: str, cwd: str, event: dict[str, Any], version: str) -> byte
 def _setup(cache: str, harness: str, cwd: str, version: str) -> Any:
     variables = sorted(pair for pair in os.environ.items() if pair[0].startswith(_VARIABLES))
     key = version, router.INDEX_VERSION, __file__, harness, cwd, variables
-    file = snapshot.file_for(cache, "hook-v1", harness, cwd)
+    file = snapshot.file_for(cache, "hook-v2", harness, cwd)
     setup = snapshot.load(file, key)
-    if setup and snapshot.is_unchanged(setup["watched"]):
+    if setup and _is_current(setup):
         return setup
     from whyload.runtime import hook_setup
 
@@ -73,6 +65,11 @@ def _setup(cache: str, harness: str, cwd: str, version: str) -> Any:
         snapshot.save(file, key, setup)
     hook_setup.forget_old_sessions(os.path.join(cache, "sessions-v1"))
     return setup
+
+
+def _is_current(setup: Any) -> bool:
+    is_moved = any(os.environ.get(name) != value for name, value in setup["variables"].items())
+    return not is_moved and snapshot.is_unchanged(setup["watched"])
 
 
 def _addition(setup: Any, prompt: str, sent: dict[str, int]) -> bytes:

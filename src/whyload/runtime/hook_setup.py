@@ -34,6 +34,7 @@ def prepare(harness_id: str, cwd: str) -> dict[str, Any]:
         "index": index_of(workspace, catalog, also_hidden=hidden),
         "skills": {name: (s.path, s.description, s.body) for name, s in catalog.skills.items()},
         "native": {d.name for d in known if d.tier} if harness.prompt_hook.expands_slash else set(),
+        "variables": {name: os.environ.get(name) for name in harness.home_variables},
         "watched": tree.watched(),
     }
 

@@ -15,7 +15,7 @@ from whyload.model import Scenario, Step, StepKind
 from whyload.reports import documents
 from whyload.reports.why import why as explain
 from whyload.runtime import inspector
-from whyload.runtime.catalog import Catalog, Skill
+from whyload.runtime.catalog import Catalog
 from whyload.runtime.indexing import LiveIndex
 
 _INSTRUCTIONS = "This project's skills. Call find_skill with the task, then load_skill on a match."
@@ -46,14 +46,14 @@ class Tools:
         """Get a skill's instructions."""
         with _errors_for_the_model():
             workspace = self._open()
-            skill = _shown(Catalog(workspace), name)
+            skill = Catalog(workspace).offered_skill(name)
         return inspector.skill_text(name, workspace.env.display(skill.path), skill.body)
 
     def read_skill_file(self, name: str, path: str) -> str:
         """Read a file that a skill refers to. The path starts at the skill's folder."""
         with _errors_for_the_model():
             catalog = Catalog(self._open())
-            return catalog.bundled_file(_shown(catalog, name), path)[1]
+            return catalog.bundled_file(catalog.offered_skill(name), path)[1]
 
     def find_skill(self, query: str) -> dict[str, Any]:
         """Rank the skills for a task. `inline` names a clear match, and `hints` possible ones."""
@@ -85,13 +85,6 @@ class Tools:
             )
         keys = ("harness", "path", "status", "phase", "reason", "causes", "fix")
         return {"verdicts": [{key: verdict[key] for key in keys} for verdict in found["verdicts"]]}
-
-
-def _shown(catalog: Catalog, name: str) -> Skill:
-    skill = catalog.skill(name)
-    if skill.is_hidden:
-        raise WhyloadError(f"{name} is hidden from the model", "only the user can call it")
-    return skill
 
 
 def serve(open_workspace: Callable[[], Workspace], version: str) -> None:

@@ -170,10 +170,8 @@ class Session:
         return Catalog(self._workspace)
 
     def _shown(self, catalog: Catalog, name: str) -> Skill:
-        skill = catalog.skill(name)
-        if skill.is_hidden and name not in self._sent:
-            raise WhyloadError(f"{name} is hidden from the model", f"the user can type /{name}")
-        return skill
+        """Once the user has forced a hidden skill, the model may have its files too."""
+        return catalog.skill(name) if name in self._sent else catalog.offered_skill(name)
 
     def _text(self, skill: Skill) -> str:
         return inspector.skill_text(skill.name, self._workspace.env.display(skill.path), skill.body)
@@ -204,9 +202,8 @@ class Session:
             if match.name == routing.inline:
                 yield from self._offer(skill.name, self._text(skill), reason)
             elif match.name not in routing.hints:
-                self.log += [LogEntry(self._turn, skill.name, Outcome.NO_MATCH, reason)] * (
-                    rank < _NEAR_MISSES
-                )
+                if rank < _NEAR_MISSES:
+                    self._note(skill.name, Outcome.NO_MATCH, reason)
             elif self._holds(skill.name, self._text(skill)):
                 self._note(skill.name, Outcome.ALREADY_LOADED, reason)
             elif self._fits(skill.name, self._hints([*hinted, skill])):

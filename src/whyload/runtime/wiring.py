@@ -8,9 +8,9 @@ from whyload import paths
 from whyload.changes import Plan
 from whyload.errors import Refusal
 from whyload.formats.settings import dig
-from whyload.harnesses import writer_of
+from whyload.harnesses import forms_of
 from whyload.layout.choice import Layout
-from whyload.layout.placing import as_list, editing, editor_for, with_setting
+from whyload.layout.placing import as_list, editing, editor_for, pruned, with_setting
 from whyload.load.workspace import Workspace
 from whyload.model import Kind
 from whyload.session import Harness
@@ -27,7 +27,7 @@ def hook_settings(harness: Harness) -> Iterator[Setting]:
         hook = Primitive(
             kind=Kind.HOOK, name="whyload", fields={"event": event, "command": command}
         )
-        for setting in _settings(_forms(harness, hook)[:1]):
+        for setting in _settings(forms_of(harness.id, hook)[:1]):
             # Apart from the file that packages' hooks go to, which goes when they do.
             yield replace(setting, file=setting.file.replace("/whyload.", "/whyload-runtime."))
 
@@ -37,7 +37,7 @@ def server_settings(workspace: Workspace, targets: Sequence[Harness]) -> list[Se
 
 
 def every_setting(harnesses: Sequence[Harness]) -> list[Setting]:
-    servers = _settings(form for harness in harnesses for form in _forms(harness, _SERVER))
+    servers = _settings(form for harness in harnesses for form in forms_of(harness.id, _SERVER))
     return [*(setting for harness in harnesses for setting in hook_settings(harness)), *servers]
 
 
@@ -65,15 +65,8 @@ def take_out(plan: Plan, settings: Sequence[Setting]) -> None:
                 file.text = editor.remove(file.text, setting.keys, present.index(setting.value))
             else:
                 continue
-            for keys in (setting.keys[:depth] for depth in range(len(setting.keys), 0, -1)):
-                if dig(editor.load(file.text), *keys) in ({}, []):
-                    file.text = editor.remove(file.text, keys)
+            file.text = pruned(file.text, setting.file, setting.keys)
             file.text = "" if file.text.strip() == "{}" and "whyload" in setting.file else file.text
-
-
-def _forms(harness: Harness, primitive: Primitive) -> list[Form]:
-    writer = writer_of(harness.id)
-    return list(writer(primitive, False)) if writer else []
 
 
 def _settings(forms: Iterable[Form]) -> list[Setting]:

@@ -2,10 +2,11 @@
 
 A harness's `writing` module offers `forms(primitive, personal)`. It need not know who else reads
 its folders, or whether a form will work in this project: the layout traces them to find out.
+One that keeps commands or agents in TOML also offers `page_of_toml(table)`, the way back.
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Any
 
@@ -110,9 +111,6 @@ class Form(Struct, frozen=True, kw_only=True):
     def paths(self) -> list[str]:
         shared = [*(block.file for block in self.blocks), *(s.file for s in self.settings)]
         return list(dict.fromkeys([*self.files, *shared]))
-
-
-Writer = Callable[[Primitive, bool], Iterable[Form]]
 
 
 def page(path: str, header: Mapping[str, Any], body: str, *losses: str) -> Form:

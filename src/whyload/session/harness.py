@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from whyload.model import Aside, Basis, Fact, Item, Kind, Problem, Step
 from whyload.session.run import Run
+from whyload.tree import Tree
 
 SHARED_FILE = "AGENTS.md"
 
@@ -32,6 +33,11 @@ class Facts:
     def _add(self, fact: Fact) -> Fact:
         self.all.append(fact)
         return fact
+
+
+def is_private_name(file: str) -> bool:
+    """By convention such a file is one person's, and is not committed."""
+    return ".local." in file or ".override." in file
 
 
 class Place(Struct, frozen=True):
@@ -99,9 +105,10 @@ class PromptHook(Struct, frozen=True, kw_only=True):
     cap: int  # the bytes of output that pass whole
     is_nested: bool = True  # under hookSpecificOutput
     expands_slash: bool = False  # it sends a skill itself when the prompt opens with /name
-    foreign_variable: str = (
-        ""  # set when another harness, which cannot hear this form, runs the hook
-    )
+    # Another harness may run this one's hooks and not hear the answer. It sets this variable,
+    # which a child of it inherits, and its events lack this key.
+    foreign_variable: str = ""
+    own_key: str = ""
 
 
 class Harness(Struct, frozen=True, kw_only=True):
@@ -113,6 +120,7 @@ class Harness(Struct, frozen=True, kw_only=True):
     places: tuple[Place, ...]
     # Paths in a project that show this harness to be in use.
     signs: tuple[str, ...] = ()
+    home_folder: str | None = None  # from the home folder: the sign that a user has it
     # Variables that move its personal files, and so are left out along with the home folder.
     home_variables: tuple[str, ...] = ()
     expands_imports: bool = False
@@ -123,6 +131,10 @@ class Harness(Struct, frozen=True, kw_only=True):
     compaction: Fact | None = None
     # Whether scoped text that has loaded is gone for good once the conversation is compacted.
     compaction_drops_scoped: bool = False
+    is_opt_in: bool = False  # an install serves it only when asked to by name
+    leads_catalog: bool = False  # in the runtime, its skills and agents shadow their namesakes
+    # Whether a file in a skill's folder, beside its frontmatter, hides the skill from the model.
+    hides_skill: Callable[[Tree, str], bool] | None = None
 
     def claims(self, written: str) -> bool:
         """Whether a path, from the folder that it belongs to, is this vendor's and not shared."""

@@ -19,5 +19,8 @@ HARNESS = Harness(
         Place(Kind.MCP, ".apc/mcps.json"),
     ),
     signs=(".apc",),
+    home_folder=".apx",
     loads_on_touch=False,
+    is_opt_in=True,  # it takes rules only through AGENTS.md, which costs other targets their scopes
+    leads_catalog=True,  # its layout is made for such a runtime
 )

@@ -28,11 +28,16 @@ HARNESS = Harness(
         Place(Kind.MCP, ".mcp.json"),
     ),
     signs=("CLAUDE.md", "CLAUDE.local.md", ".claude"),
+    home_folder=".claude",
     home_variables=("CLAUDE_CONFIG_DIR",),
     expands_imports=True,
     scope_key="paths",
     prompt_hook=PromptHook(
-        event="UserPromptSubmit", cap=10_000, expands_slash=True, foreign_variable="COPILOT_CLI"
+        event="UserPromptSubmit",
+        cap=10_000,
+        expands_slash=True,
+        foreign_variable="COPILOT_CLI",
+        own_key="permission_mode",
     ),
     compaction=FACTS.observed(
         "compaction",

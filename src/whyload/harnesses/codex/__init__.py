@@ -1,9 +1,17 @@
 """OpenAI's Codex CLI, as observed."""
 
+from whyload.harnesses.codex import skill_policy
 from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.session import CodexSession
 from whyload.model import Basis, Kind
 from whyload.session import Harness, Place, PromptHook
+from whyload.tree import Tree
+
+
+def _hides_skill(tree: Tree, folder: str) -> bool:
+    policy = skill_policy.read(tree, folder)
+    return bool(policy.unlists or policy.is_ignored)
+
 
 HARNESS = Harness(
     id="codex",
@@ -21,9 +29,11 @@ HARNESS = Harness(
         Place(Kind.SETTINGS, ".codex/config.toml"),
     ),
     signs=("AGENTS.md", "AGENTS.override.md", ".codex"),
+    home_folder=".codex",
     home_variables=("CODEX_HOME",),
     loads_on_touch=False,
     prompt_hook=PromptHook(event="UserPromptSubmit", cap=10_000),
+    hides_skill=_hides_skill,
     compaction=FACTS.observed(
         "compaction",
         "Launch files and listings return, and the start hook runs again. Skill bodies are lost.",

@@ -71,6 +71,15 @@ def _role(agent: Primitive) -> Form:
     return Form(files={path: toml_edit.dump(role).encode()}, losses=tuple(losses))
 
 
+def page_of_toml(role: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    header = dict(role)
+    body = str(header.pop("developer_instructions", ""))
+    if header.get("sandbox_mode") == "read-only":
+        del header["sandbox_mode"]
+        header["tools"] = [Ability.READ.value, Ability.SEARCH.value]
+    return header, body
+
+
 def _may_write(agent: Primitive) -> bool:
     return bool({Ability.EDIT, Ability.SHELL} & (agent.abilities or frozenset()))
 

@@ -29,6 +29,7 @@ HARNESS = Harness(
         *(f".github/{name}" for name in ("instructions", "skills", "agents", "hooks", "copilot")),
         ".github/mcp.json",
     ),
+    home_folder=".copilot",
     home_variables=("COPILOT_HOME", "COPILOT_CUSTOM_INSTRUCTIONS_DIRS", "COPILOT_SKILLS_DIRS"),
     expands_imports=True,
     scope_key="applyTo",

@@ -22,5 +22,6 @@ HARNESS = Harness(
         Place(Kind.MCP, ".cursor/mcp.json"),
     ),
     signs=(".cursor", ".cursorrules"),
+    home_folder=".cursor",
     scope_key="globs",
 )

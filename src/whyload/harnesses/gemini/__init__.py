@@ -23,6 +23,7 @@ HARNESS = Harness(
     ),
     # Not .gemini itself, where Gemini Code Assist keeps its review settings too.
     signs=(DEFAULT_NAME, PROJECT_FILE, ".gemini/skills", ".gemini/agents", ".gemini/commands"),
+    home_folder=".gemini",
     home_variables=("GEMINI_CLI_HOME",),
     expands_imports=True,
     prompt_hook=PromptHook(event="BeforeAgent", cap=100_000),

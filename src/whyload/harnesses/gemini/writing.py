@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from whyload.formats import toml_edit
 from whyload.model import Kind
@@ -61,6 +62,11 @@ def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
         if server.pop("transport", None) == "http":
             server["httpUrl"] = server.pop("url")
         yield write.setting(_SETTINGS, ("mcpServers", name), server)
+
+
+def page_of_toml(command: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    header = dict(command)
+    return header, str(header.pop("prompt", "")).replace("{{args}}", "$ARGUMENTS")
 
 
 def _context(primitive: Primitive, personal: bool) -> Iterator[Form]:

@@ -23,6 +23,7 @@ HARNESS = Harness(
         *(Place(Kind.SETTINGS, f"{f}{name}") for f in ("", ".opencode/") for name in config.NAMES),
     ),
     signs=(".opencode", *config.NAMES),
+    home_folder=".config/opencode",
     home_variables=("XDG_CONFIG_HOME", "OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG"),
     compaction=FACTS.observed(
         "compaction",

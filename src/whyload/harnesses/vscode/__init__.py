@@ -25,5 +25,6 @@ HARNESS = Harness(
     ),
     signs=(".github/prompts", ".vscode/mcp.json"),
     scope_key="applyTo",
+    home_folder=".vscode",
     home_variables=("XDG_CONFIG_HOME", "APPDATA"),
 )

@@ -2,18 +2,11 @@
 
 from collections.abc import Iterator
 
+from whyload.harnesses import _github_forms as github
 from whyload.model import Kind
 from whyload.session import forms as write
-from whyload.session.forms import Ability, Form, Primitive
+from whyload.session.forms import Form, Primitive
 
-_TOOLS = {
-    Ability.READ: ["read"],
-    Ability.SEARCH: ["search"],
-    Ability.EDIT: ["edit"],
-    Ability.SHELL: ["execute"],
-    Ability.WEB: ["web"],
-    Ability.DELEGATE: ["agent"],
-}
 _EVENTS = (
     *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"),
     *("SubagentStart", "SubagentStop", "PreCompact", "Stop"),
@@ -22,24 +15,9 @@ _EVENTS = (
 
 def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
     """Personal prompts and servers live in the editor's profile, which whyload does not write."""
-    name, kind, home = primitive.name, primitive.kind, ".copilot" if personal else ".github"
-    if kind in (Kind.INSTRUCTION, Kind.RULE):
-        header = {
-            "description": primitive.description,
-            "applyTo": ",".join(primitive.globs) or "**",
-        }
-        header |= primitive.kept("excludeAgent")
-        yield write.page(f"{home}/instructions/{name}.instructions.md", header, primitive.body)
-    elif kind is Kind.SKILL:
-        yield from (write.skill_folder(f"{top}/skills", primitive) for top in (".agents", home))
-    elif kind is Kind.AGENT:
-        tools = write.tool_names(primitive, _TOOLS, primitive.other_tools)
-        about = {"name": name, "description": primitive.description, "tools": tools}
-        path = f"{home}/agents/{name}.agent.md"
-        yield write.page(
-            path, about, primitive.body, *write.dropped(primitive, *primitive.other_tools)
-        )
-    elif kind is Kind.HOOK and primitive.fields["event"] in _EVENTS:
+    name, kind, home = primitive.name, primitive.kind, github.folder(personal)
+    yield from github.forms(primitive, personal)
+    if kind is Kind.HOOK and primitive.fields["event"] in _EVENTS:
         yield _hook(primitive, f"{home}/hooks/whyload-editor.json", "$HOME" if personal else ".")
     elif kind is Kind.PROMPT and not personal:
         kept = primitive.kept("agent", "mode", "model", "argument-hint")
