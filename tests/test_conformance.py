@@ -1,5 +1,7 @@
 """The model against what the real harnesses sent."""
 
+import re
+
 import pytest
 import recorded
 
@@ -8,6 +10,8 @@ from whyload.model import Basis
 
 RECORDINGS = sorted(recorded.CASES.glob("*/*.json"))
 UNPREDICTABLE = {"opencode/plugin-hooks": "JavaScript runs inside the harness"}
+# Only Claude Code's recordings say which steps were refused. In this one a bundled skill fails.
+REFUSALS = [f for f in RECORDINGS if f.parent.name == "claude" and f.stem != "skill-bundled-fork"]
 
 
 def case_parameter(file):
@@ -22,6 +26,10 @@ def test_prediction_equals_recording(file, tmp_path):
     case = recorded.read_case(file)
     trace = recorded.trace_case(case, tmp_path if recorded.runs_commands(case) else None)
     assert recorded.predicted(case, trace) == recorded.observed(case)
+    if file in REFUSALS:
+        reasons = "\n".join(notice.problem.reason for notice in trace.notices)
+        refused = [int(number) for number in re.findall(r"step (\d+) is refused", reasons)]
+        assert refused == case.get("refused", [])
 
 
 @pytest.mark.parametrize("harness_id", built_in_ids())

@@ -208,3 +208,29 @@ def test_arguments(body, arguments, text):
 def test_a_git_file_that_names_no_worktree_leaves_the_folders_above_alone(marker):
     result = trace({"CLAUDE.md": "a", "w/.git": marker}, cwd="w")
     assert [load.text for load in result.loads] == ["a"]
+
+
+@pytest.mark.parametrize("path", [".claude/skills/claude-api/SKILL.md", SKILL])
+def test_a_reserved_name_silences_a_project_skill(path):
+    result = trace({path: skill("claude-api")})
+    assert verdict(result, path) == (Status.SILENT, Code.SHADOWED, [path])
+
+
+def test_a_prompt_that_forks_to_explore_is_blamed_for_the_missing_instructions():
+    files = {"CLAUDE.md": "c", SKILL: skill("s", extra="context: fork\nagent: Explore\n")}
+    result = trace(files, prompt="/s")
+    assert verdict(result, "CLAUDE.md") == (Status.SILENT, Code.DISABLED, [SKILL])
+    assert verdict(result, SKILL)[0] is Status.LOADED
+
+
+def test_agents_are_eligible_in_a_fork_before_they_are_listed():
+    result = trace({AGENT: page("name: a\ndescription: d"), "p/CLAUDE.md": "c"}, prompt="/review")
+    assert verdict(result, AGENT)[0] is Status.ELIGIBLE
+    assert not [load for load in (*result.loads, *result.later_loads) if load.kind is Kind.AGENT]
+
+
+def test_a_call_that_an_initial_prompt_spoils_is_reported():
+    agent = page("name: a\ndescription: d\ninitialPrompt: hello")
+    result = trace({AGENT: agent, SKILL: skill("s"), SETTINGS: '{"agent": "a"}'}, prompt="/s")
+    assert codes(result) == [Code.REFUSED_STEP]
+    assert verdict(result, SKILL)[0] is Status.ELIGIBLE

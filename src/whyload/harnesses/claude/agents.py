@@ -13,7 +13,7 @@ from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.header import Page, check_keys, read_page
 from whyload.harnesses.claude.plugins import Plugin
-from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.model import Cause, Code, Fact, Item, Kind, Problem, Status, Tier
 from whyload.session import Run
 
 DISCOVERY = FACTS.observed(
@@ -37,9 +37,12 @@ MAIN = FACTS.observed(
     "The `agent` setting makes an agent's body the main system prompt. Its `initialPrompt` and "
     "memory are sent, but not its `skills`, and its `tools` decide which listings are.",
     "agent-as-main",
+    "agent-as-main-tools",
+    "agent-as-main-memory-tools",
 )
 
 _KEYS = ("name", "description", "tools", "disallowedTools", "skills", "omitClaudeMd", "memory")
+_MEMORY_TOOLS = ("Read", "Edit", "Write")  # `memory` adds these to `tools`
 
 
 class Agent(Struct, frozen=True):
@@ -50,15 +53,21 @@ class Agent(Struct, frozen=True):
     def has_tool(self, tool: str) -> bool:
         allowed = self.page.names("tools") if "tools" in self.page.fields else ["*"]
         is_allowed = any(name.partition("(")[0] in (tool, "*") for name in allowed)
+        is_allowed |= tool in _MEMORY_TOOLS and bool(self.page.text("memory"))
         return is_allowed and tool not in self.page.names("disallowedTools")
 
+    @property
+    def can_delegate(self) -> bool:
+        return self.has_tool("Agent") or self.has_tool("Task")
 
+
+_SCOUT = Page("", fields={"omitClaudeMd": True, "disallowedTools": "Agent, Task, Edit, Write"})
 GENERAL = Agent("general-purpose", Page(""))
 _BUILT_IN = (
     GENERAL,
     Agent("claude", Page("")),
-    Agent("Explore", Page("", fields={"omitClaudeMd": True})),
-    Agent("Plan", Page("", fields={"omitClaudeMd": True})),
+    Agent("Explore", _SCOUT),
+    Agent("Plan", _SCOUT),
     Agent("statusline-setup", Page("", fields={"tools": "Read, Edit"})),
 )
 
@@ -86,6 +95,15 @@ def offer_agents(run: Run, agents: dict[str, Agent]) -> None:
             description = page.text("description").replace("\\n", "\n")
             entry = f"- {name}: {description} (Tools: {tools})"
             run.offer(item, entry, page.body, DISCOVERY, tier=Tier.INVOKED, wrapper=1)
+
+
+def promise_agents(run: Run, agents: dict[str, Agent], fact: Fact) -> None:
+    """Their listing is put off until the second request."""
+    reason = "listed after the first tool call; the model decides whether to use it"
+    for agent in agents.values():
+        if agent.item:
+            eligible, body = Status.ELIGIBLE, agent.page.body
+            run.accept(agent.item, reason, fact, status=eligible, tier=Tier.INVOKED, text=body)
 
 
 def hold_agents(config: Config, agents: dict[str, Agent], main: Agent) -> None:

@@ -30,12 +30,6 @@ MENTIONS = FACTS.observed(
     "prompt-mention-agents",
     "command-expansion",
 )
-PATH_FIRST = FACTS.observed(
-    "commands",
-    "A prompt that starts with /a/b or /a.b, and names no command, attaches nothing. The output "
-    "style and the listings of skills and agents then come with the second request.",
-    "prompt-starts-with-path",
-)
 
 _SHELL = re.compile(r"```!\s*\n?(.*?)\n?```|(?<!\S)!`([^`]+)`", re.DOTALL)
 _MENTION = re.compile(r'(?<!\S)@(?:"([^"]+)"|(\S+)\b)')
@@ -60,10 +54,6 @@ def filled_in(config: Config, skill: Skill, arguments: str = "") -> str | None:
     except _CommandFailure as failure:
         config.run.refuse_step(f"the command `{failure}` in {skill.name} fails")
         return None
-
-
-def starts_with_path(prompt: str) -> bool:
-    return bool(re.match(r"/[\w:-]*[^\w\s:-]", prompt))
 
 
 def send_body(run: Run, skill: Skill, text: str) -> None:

@@ -1,5 +1,6 @@
 """The skills and commands that the harness ships, whose names the user's must share."""
 
+from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
 
 TAKEN_NAMES = FACTS.observed(
@@ -9,7 +10,18 @@ TAKEN_NAMES = FACTS.observed(
     "skill-built-in-names",
 )
 REVIEW = FACTS.observed(
-    "agents", "The bundled code-review skill runs in a general subagent.", "skill-bundled-fork"
+    "agents",
+    "The bundled code-review skill runs in a general subagent, unless bundled skills are off.",
+    "skill-bundled-fork",
+    "skill-bundled-off",
+)
+
+RESERVATION = FACTS.observed(
+    "skills",
+    "A project's skill or command named claude-api or workflow-authoring, by its path or by a "
+    "skill's `name` and in any letter case, is dropped. A personal one is not.",
+    "skill-reserved-names",
+    "skill-reserved-names-personal",
 )
 
 # The length of each listed entry's line. A skill of the same name takes its place.
@@ -30,16 +42,36 @@ BUNDLED = {
 }
 ALIASES = {"review": "code-review"}
 FORKING = ("code-review",)
+RESERVED = ("claude-api", "workflow-authoring")
+_NEVER_OFF = "plugin-authoring"
+_COMMANDS_TOO = ("init", "security-review")  # these keep their names with bundled skills off
 
 # Found by trying likely names, so a rare one may be missing.
 _UNLISTED = """
-    add-dir agents allowed-tools android autocompact background bashes batch bg branch btw bug cd
-    checkpoint checkup clear color compact config context continue copy cost debug deep-research
-    diff doctor effort exit export fast feedback focus fork goal heapdump help hooks ide insights
-    ios keybindings list-agents login logout marketplace mcp memory mobile model name new
-    output-style passes peers permissions plan plugin plugins powerup proactive quit recap
-    release-notes reload-plugins reload-skills rename reset resume rewind run-skill-generator
-    sandbox scroll-speed settings share skills stats status statusline stickers subtask tasks
-    team-onboarding terminal-setup theme tui undo usage verify workflows
+    add-dir agents autocompact background batch branch btw bug cd clear color compact config context
+    copy debug deep-research diff doctor effort exit export fast feedback focus fork goal heapdump
+    help hooks ide insights keybindings list-agents login logout mcp memory mobile model
+    output-style passes permissions plan plugin powerup recap release-notes reload-plugins
+    reload-skills rename resume rewind run-skill-generator sandbox scroll-speed skills status
+    statusline stickers subtask tasks team-onboarding terminal-setup theme tui usage verify
+    workflows
 """
-BUILT_IN = frozenset([*BUNDLED, *ALIASES, *_UNLISTED.split()])
+_UNLISTED_ALIASES = """
+    allowed-tools android bashes bg checkpoint checkup continue cost ios marketplace name new peers
+    plugins proactive quit reset settings share stats undo
+"""
+_COMMAND_NAMES = frozenset([*_UNLISTED.split(), *_COMMANDS_TOO])
+BUILT_IN = _COMMAND_NAMES.union(BUNDLED, ALIASES, _UNLISTED_ALIASES.split())
+
+
+def offered(config: Config) -> set[str]:
+    """The bundled skills that the settings leave to the model."""
+    names = [_NEVER_OFF] if config.get("disableBundledSkills") is True else BUNDLED
+    hiding = ("off", "user-invocable-only")
+    return {name for name in names if config.get("skillOverrides", name) not in hiding}
+
+
+def is_own_name(config: Config, name: str) -> bool:
+    """Whether a built-in is called this, and not merely by an alias."""
+    is_bundled = name in BUNDLED and config.get("disableBundledSkills") is not True
+    return is_bundled or name in _COMMAND_NAMES

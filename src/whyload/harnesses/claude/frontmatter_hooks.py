@@ -13,7 +13,9 @@ from whyload.model import Cause, Code, Problem
 
 CONDITIONS = FACTS.observed(
     "hooks",
-    "A handler's `if` narrows it to some calls, and a skill's own hooks run once it is invoked.",
+    "A handler's `if` narrows it to some calls, and a skill's own hooks run once it is invoked, "
+    "unless it has `context: fork`.",
+    "skill-fork-model-and-hooks",
     "hook-in-frontmatter",
     "hook-on-refused-step",
 )
@@ -30,7 +32,9 @@ _BEFORE_A_SUBAGENT = {"SessionStart", "SubagentStart", "UserPromptSubmit"}
 
 
 def skill_hooks(config: Config, skill: Skill) -> list[Registered]:
-    """The hooks in a skill's frontmatter, which run from its invocation on."""
+    """The hooks in a skill's frontmatter, which run from its invocation on, unless it forks."""
+    if skill.forks:
+        return []
     return _frontmatter_hooks(config, skill.item.path, skill.page, skill.plugin)
 
 

@@ -45,8 +45,9 @@ class Outcome(Struct):
 
 
 class Hooks:
-    def __init__(self, config: Config, registered: list[Registered]) -> None:
-        self.run, self.config, self._registered = config.run, config, registered
+    def __init__(self, config: Config) -> None:
+        self.run, self.config = config.run, config
+        self._registered: list[Registered] = []
 
     def add(self, registered: list[Registered]) -> None:
         self._registered += registered
@@ -70,6 +71,10 @@ class Hooks:
             if one.handler.fields.get("async") is not True:
                 _listen(self.run, one.hook, output, outcome)
         return outcome
+
+    def deliver(self, event: str, subject: str | None, **details: object) -> None:
+        """Fire an event, and send what its hooks say."""
+        self.send(self.fire(event, subject, **details))
 
     def send(self, outcome: Outcome) -> None:
         for hook, text in outcome.heard:

@@ -108,6 +108,11 @@ class Instructions:
             )
         self._merge_twins(self._visit)
 
+    def withhold_launch_files(self, problem: Problem) -> None:
+        for entry in self._at_launch:
+            self.run.reject(entry.item, problem)
+        self._merge_twins(self._visit)
+
     def touch(self, step: Step) -> list[Entry]:
         """Send what the step brings. Its AGENTS.md files come later, and so are returned."""
         if step.kind is StepKind.WRITE:

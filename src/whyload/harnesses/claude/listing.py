@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from whyload.formats import javascript
 from whyload.formats.settings import table_at
-from whyload.harnesses.claude.bundled import BUNDLED
+from whyload.harnesses.claude.bundled import BUNDLED, offered
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.models import Model
@@ -27,7 +27,7 @@ ENTRY_CAP = FACTS.observed(
 )
 
 _CUTTABLE = ("init", "security-review")
-_NEVER_OFF = "plugin-authoring"
+_SHOWN_ALIAS = re.compile(r"[\w.:-]{1,256}")
 _DAY = 86_400
 _WIDE = re.compile(
     "[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60\U0001f300-\U0003fffd]"
@@ -67,15 +67,12 @@ def send_listing(config: Config, skills: list[Skill], model: Model, *, with_bund
 
 def _bundled(config: Config, skills: list[Skill]) -> tuple[int, int]:
     """What the bundled skills always take, and what they take only if there is room."""
-    names = {_NEVER_OFF} if config.get("disableBundledSkills") is True else set(BUNDLED)
-    names -= {skill.name for skill in skills}
     fixed, optional = -1, 0  # the last line has no newline
-    for name in names:
-        override, bare = config.get("skillOverrides", name), len(name) + 2
-        if override not in ("off", "user-invocable-only"):
-            description = 0 if override == "name-only" else BUNDLED[name] - bare
-            fixed += bare + 1 + (0 if name in _CUTTABLE else description)
-            optional += description if name in _CUTTABLE else 0
+    for name in offered(config) - {skill.name for skill in skills}:
+        bare, is_bare = len(name) + 2, config.get("skillOverrides", name) == "name-only"
+        description = 0 if is_bare else BUNDLED[name] - bare
+        fixed += bare + 1 + (0 if name in _CUTTABLE else description)
+        optional += description if name in _CUTTABLE else 0
     return fixed, optional
 
 
@@ -106,7 +103,8 @@ def _usage(config: Config, name: str) -> float:
 
 
 def _label(skill: Skill) -> str:
-    return f"{skill.name} ({skill.alias})" if skill.alias else skill.name
+    is_shown = skill.alias and _SHOWN_ALIAS.fullmatch(skill.alias)
+    return f"{skill.name} ({skill.alias})" if is_shown else skill.name
 
 
 def _width(text: str) -> int:

@@ -24,7 +24,7 @@ _MEMORY_WRAPPER = 210
 _SWITCH = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
 
 
-def memory_is_on(config: Config) -> bool:
+def _memory_is_on(config: Config) -> bool:
     return config.get("autoMemoryEnabled") is not False and not config.is_on(_SWITCH)
 
 
@@ -34,14 +34,27 @@ def send_auto_memory(config: Config) -> None:
     if isinstance(moved := config.get("autoMemoryDirectory"), str):
         folder = imports.locate(run, run.env.cwd, moved)
     item = Item(f"{folder}/MEMORY.md", Kind.INSTRUCTION)
-    if memory_is_on(config):
-        send_memory(run, item, Tier.ALWAYS)
+    if _memory_is_on(config):
+        _send_memory(run, item, Tier.ALWAYS)
     elif run.tree.exists(item.path):
         causes = config.cause("autoMemoryEnabled") or config.cause("env", _SWITCH)
         run.reject(item, Problem(Code.DISABLED, "auto-memory is off", "turn it on", causes, MEMORY))
 
 
-def send_memory(run: Run, item: Item, tier: Tier) -> None:
+def send_agent_memory(config: Config, name: str, scope: str, tier: Tier) -> None:
+    """`scope` is the agent's `memory` key."""
+    cwd = config.run.env.cwd
+    folder = {
+        "user": f"{config.personal}/agent-memory",
+        "project": f"{cwd}/.claude/agent-memory",
+        "local": f"{cwd}/.claude/agent-memory-local",
+    }.get(scope)
+    if folder and _memory_is_on(config):
+        path = f"{folder}/{name.replace(':', '-')}/MEMORY.md"
+        _send_memory(config.run, Item(path, Kind.INSTRUCTION), tier)
+
+
+def _send_memory(run: Run, item: Item, tier: Tier) -> None:
     page = read_page(run, item)
     if not page or not (text := javascript.trim(markdown.digest(page.body)[0])):
         return

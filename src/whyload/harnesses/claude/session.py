@@ -1,6 +1,6 @@
 """One session: the order in which the parts reach each request."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from whyload.formats import javascript
@@ -22,9 +22,10 @@ from whyload.harnesses.claude.hooks import Hooks
 from whyload.harnesses.claude.instructions import Instructions
 from whyload.harnesses.claude.models import DEFAULT, Model
 from whyload.harnesses.claude.plugins import enabled_plugins
+from whyload.harnesses.claude.prompt import FORKED, Prompt, omitted_instructions, read_prompt
 from whyload.harnesses.claude.skill_files import Skill
 from whyload.harnesses.claude.skills import Skills
-from whyload.model import Basis, Cause, Item, Kind, Problem, Step, StepKind, Tier
+from whyload.model import Basis, Cause, Fact, Kind, Problem, Step, StepKind, Tier
 from whyload.session import Candidate, Run, Session
 
 
@@ -35,80 +36,81 @@ class ClaudeSession(Session):
         self._denials = Denials(self._config)
         self._instructions = Instructions(self._config, self._denials)
         self._skills = Skills(self._config)
-        self._hooks = Hooks(self._config, [])
+        self._hooks = Hooks(self._config)
         self._agents: dict[str, Agent] = {}
-        self._main = agents.GENERAL
-        self._offers_are_late = False
+        self._main = agents.GENERAL  # the agent that takes the scenario's steps
+        self._prompt = Prompt("")
+        self._put_off: list[Callable[[], None]] = []  # what waits for the second request
         self._invoked: set[tuple[str, str]] = set()  # each body is sent once
 
     def launch(self) -> None:
-        run, model = self.run, self._config.model
+        config = self._config
         self._find()
-        run.own_cost(
-            model.own_tokens,
-            model.name,
-            Basis.OBSERVED if model.name == DEFAULT else Basis.ESTIMATED,
-        )
+        self._prompt = prompt = read_prompt(config, self._skills, self._main)
+        if prompt.forks:
+            self._main = self._agent_for(prompt.skill)
+            config.model = self._model_for(prompt.skill, self._main)
+        else:
+            config.model = self._model_for(prompt.skill)
+        is_measured = config.model.name == DEFAULT and not prompt.forks
+        basis = Basis.OBSERVED if is_measured else Basis.ESTIMATED
+        self.run.own_cost(config.model.own_tokens, config.model.name, basis)
         self._become_main_agent()
-        skill, text = self._expand_prompt()
-        is_path = not skill and bodies.starts_with_path(text)
-        # With no step to follow, the offers would get no decision, and so they are not put off.
-        self._offers_are_late = is_path and bool(run.scenario.steps)
-        files = [] if is_path else self._mentioned(text)
+        files = [] if prompt.starts_with_path else self._mentioned(prompt.text)
         for path in files:
             self._skills.touch(path)
-        if model.is_older:
-            self._send_listings(files)
+        if prompt.forks:
+            self._open_fork(files)
         else:
-            self._attach(files)
-        self._send_instructions()
-        if self._main.item and (opening := self._main.page.text("initialPrompt")):
-            run.send(self._main.item, opening, Tier.ALWAYS, agents.MAIN)
-        if skill:
-            self._invoked.add((skill.item.path, text))
-            self._hooks.add(frontmatter_hooks.skill_hooks(self._config, skill))
-            bodies.send_body(run, skill, text)
-        if not model.is_older:
-            self._send_listings([])
+            self._open_main(files)
 
     def touch(self, step: Step) -> None:
+        tool = step.kind.capitalize()
         denied = self._denials.why_denied(step.target, to_change=step.kind is not StepKind.READ)
         if denied and self.run.trying is None:
             self.run.refuse_step(denied.reason)
-            return
-        later = []
-        with self._tool_call(step.kind.capitalize(), file_path=step.target) as allowed:
-            if allowed:
-                later = self._instructions.touch(step)
-                self._skills.touch(step.target)
-        self._instructions.send_agents_files(later)
+        elif not self._main.has_tool(tool) and self.run.trying is None:
+            self._refuse_tool(tool)
+        else:
+            later = []
+            with self._tool_call(tool, file_path=step.target) as allowed:
+                if allowed:
+                    later = self._instructions.touch(step)
+                    self._skills.touch(step.target)
+            self._instructions.send_agents_files(later)
         self._announce()
 
     def use_skill(self, name: str) -> None:
-        skill = self._skills.for_model(name.removeprefix("/"))
-        own = bundled.ALIASES.get(name, name)
-        is_bundled = own in bundled.BUNDLED and not self._skills.is_taken(own)
-        if not (skill or is_bundled) or self._config.denial("Skill", f"Skill({name})"):
+        name = name.removeprefix("/")
+        skill = self._skills.for_model(name)
+        called = skill.name if skill else self._skills.built_in_called(name)
+        is_offered = skill or called in bundled.offered(self._config)
+        if not self._main.has_tool("Skill"):
+            self._refuse_tool("Skill")
+        elif not is_offered or self._config.denial("Skill", f"Skill({name})"):
             self.run.refuse_step(f"the model cannot call a skill named {name}")
-            return
-        with self._tool_call("Skill", skill=name) as allowed:
-            if allowed and skill:
-                self._invoke(skill)
-            elif allowed and own in bundled.FORKING:
-                self._start_child(agents.GENERAL)
+        elif self._prompt.forks and called == self._prompt.command:
+            self.run.refuse_step(f"this is the subagent that runs {called}, and cannot call it")
+        else:
+            with self._tool_call("Skill", skill=name) as allowed:
+                if allowed and (skill.forks if skill else called in bundled.FORKING):
+                    self._start_child(self._agent_for(skill), skill)
+                elif allowed and skill:
+                    self._invoke(skill)
         self._announce()
 
     def delegate(self, name: str) -> None:
-        if name not in self._agents:
+        if not self._main.can_delegate:
+            self._refuse_tool("Agent")
+        elif name not in self._agents:
             super().delegate(name)
             for event in ("PreToolUse", "PostToolUseFailure"):
-                self._hooks.send(self._hooks.fire(event, "Agent", tool_name="Agent"))
-            return
-        with self._tool_call("Agent", subagent_type=name) as allowed:
-            if allowed:
-                self._start_child(self._agents[name])
-        if self._offers_are_late:
-            self._send_offers()
+                self._hooks.deliver(event, "Agent", tool_name="Agent")
+        else:
+            with self._tool_call("Agent", subagent_type=name) as allowed:
+                if allowed:
+                    self._start_child(self._agents[name])
+        self._announce()
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         return advice.why_unread(self.run, candidate)
@@ -124,7 +126,7 @@ class ClaudeSession(Session):
             self._agents = agents.find_agents(config, plugins)
         if run.wants(Kind.SETTINGS, Kind.HOOK, Kind.MCP):
             advice.check_settings(config)
-            self._hooks = Hooks(config, declare_hooks(config, plugins))
+            self._hooks.add(declare_hooks(config, plugins))
             mcp.declare_servers(config, plugins)
         self._main = self._agents.get(config.get("agent"), agents.GENERAL)
         for agent in self._agents.values():
@@ -135,17 +137,89 @@ class ClaudeSession(Session):
             self._skills.withhold_all("a permission rule denies the Skill tool", causes)
         strays.reject_strays(config)
 
+    def _agent_for(self, forking: Skill | None) -> Agent:
+        return self._agents.get(forking.page.text("agent") if forking else "", agents.GENERAL)
+
+    def _model_for(self, *choosers: Skill | Agent | None) -> Model:
+        """The model that the first of these to name one names."""
+        written = (one.page.text("model") for one in choosers if one)
+        named = next((name for name in written if name not in ("", "inherit")), None)
+        return self._config.model_named(named) if named else self._config.model
+
     def _become_main_agent(self) -> None:
         agent, config = self._main, self._config
         if not agent.item:
             return
-        trigger, body = "at launch, as the main agent", javascript.trim(agent.page.body)
-        self.run.send(agent.item, body, Tier.ALWAYS, agents.MAIN, trigger=trigger)
-        self._send_agent_memory(agent, Tier.ALWAYS)
+        if self._prompt.forks:
+            self._send_agent(agent, Tier.INVOKED, FORKED, f"as it runs /{self._prompt.command}")
+        else:
+            self._send_agent(agent, Tier.ALWAYS, agents.MAIN, "at launch, as the main agent")
         self._hooks.add(frontmatter_hooks.main_agent_hooks(config, agent.item.path, agent.page))
         if not agent.has_tool("Skill"):
             causes = (Cause(agent.item.path, agent.page.lines.get("tools")), *config.cause("agent"))
             self._skills.withhold_all(f"the main agent {agent.name} has no Skill tool", causes)
+
+    def _open_main(self, files: list[str]) -> None:
+        prompt, is_older = self._prompt, self._config.model.is_older
+        if is_older:
+            self._send_listings(files)
+        else:
+            self._attach(files)
+        self._send_instructions()
+        if prompt.skill:
+            self._invoked.add((prompt.skill.item.path, prompt.text))
+            self._hooks.add(frontmatter_hooks.skill_hooks(self._config, prompt.skill))
+            bodies.send_body(self.run, prompt.skill, prompt.text)
+        elif self._main.item and (opening := self._main.page.text("initialPrompt")):
+            self.run.send(self._main.item, opening, Tier.ALWAYS, agents.MAIN)
+        if not is_older:
+            self._send_listings([])
+
+    def _send_listings(self, attached: list[str]) -> None:
+        self._hooks.deliver("SessionStart", "startup", source="startup")
+        self._attach(attached)
+        offers = [self._send_style, self._offer_agents, self._offer_skills]
+        # With no step to follow, the offers would get no decision, and so they are not put off.
+        if self._prompt.starts_with_path and self.run.scenario.steps:
+            self._put_off = offers
+        else:
+            for offer in offers:
+                offer()
+        self._run_prompt_hooks()
+
+    def _open_fork(self, files: list[str]) -> None:
+        """The first request, where the prompt hands the whole task to a subagent."""
+        prompt, agent, is_older = self._prompt, self._main, self._config.model.is_older
+        self._attach(files)
+        if is_older:
+            self._send_fork_listings()
+        if agent.page.is_true("omitClaudeMd"):
+            self._instructions.withhold_launch_files(omitted_instructions(prompt, agent))
+        else:
+            self._send_instructions()
+        if prompt.skill:
+            bodies.send_body(self.run, prompt.skill, prompt.text)
+        self._send_bodies(map(self._skills.for_model, agent.page.names("skills")))
+        if not is_older:
+            self._send_fork_listings()
+
+    def _send_fork_listings(self) -> None:
+        self._run_prompt_hooks()
+        self._hooks.deliver("SubagentStart", self._main.name, agent_type=self._main.name)
+        self._send_style()
+        self._offer_skills()
+        if self._main.can_delegate:
+            agents.promise_agents(self.run, self._agents, FORKED)
+            self._put_off = [self._offer_agents]
+        else:
+            agents.hold_agents(self._config, self._agents, self._main)
+
+    def _run_prompt_hooks(self) -> None:
+        typed, name = self.run.scenario.prompt, self._prompt.command
+        if name:
+            details = {"command_name": name, "command_args": self._prompt.arguments}
+            self._hooks.deliver("UserPromptExpansion", name, **details, prompt=typed)
+        self._hooks.deliver("UserPromptSubmit", None, prompt=typed)
 
     def _mentioned(self, text: str) -> list[str]:
         named = bodies.mentioned_files(self.run, text)
@@ -153,52 +227,39 @@ class ClaudeSession(Session):
 
     def _invoke(self, skill: Skill) -> None:
         self._hooks.add(frontmatter_hooks.skill_hooks(self._config, skill))
-        if skill.page.text("context") == "fork":
-            self._start_child(self._agents.get(skill.page.text("agent"), agents.GENERAL), skill)
-            return
         text = bodies.filled_in(self._config, skill)
         if text is not None and (skill.item.path, text) not in self._invoked:
             self._invoked.add((skill.item.path, text))
             self._attach(self._mentioned(text))
             bodies.send_body(self.run, skill, text)
 
-    def _expand_prompt(self) -> tuple[Skill | None, str]:
-        prompt = self.run.scenario.prompt
-        name, _, arguments = prompt.partition(" ")
-        if name.startswith("/") and (skill := self._skills.for_user(name[1:])):
-            text = bodies.filled_in(self._config, skill, arguments.strip())
-            if text is not None:
-                return skill, text
-        return None, prompt
-
     def _send_instructions(self) -> None:
         if self.run.wants(Kind.INSTRUCTION, Kind.RULE):
             self._instructions.send_launch_files()
             notes.send_auto_memory(self._config)
 
-    def _send_listings(self, attached: list[str]) -> None:
-        run, hooks = self.run, self._hooks
-        hooks.send(hooks.fire("SessionStart", "startup", source="startup"))
-        self._attach(attached)
-        if not self._offers_are_late:
-            self._send_offers()
-        hooks.send(hooks.fire("UserPromptSubmit", None, prompt=run.scenario.prompt))
-
-    def _send_offers(self) -> None:
-        run, self._offers_are_late = self.run, False
-        if run.wants(Kind.INSTRUCTION):
+    def _send_style(self) -> None:
+        if self.run.wants(Kind.INSTRUCTION):
             notes.send_output_style(self._config)
-        if self._main.has_tool("Agent") or self._main.has_tool("Task"):
-            agents.offer_agents(run, self._agents)
+
+    def _offer_agents(self) -> None:
+        if self._main.can_delegate:
+            agents.offer_agents(self.run, self._agents)
         else:
             agents.hold_agents(self._config, self._agents, self._main)
-        if run.wants(Kind.SKILL, Kind.PROMPT):
+
+    def _offer_skills(self) -> None:
+        if self.run.wants(Kind.SKILL, Kind.PROMPT):
             self._skills.announce(first=True)
 
     def _announce(self) -> None:
-        if self._offers_are_late:
-            self._send_offers()
+        """What follows any tool call, even a refused one."""
+        while self._put_off and self.run.trying is None:
+            self._put_off.pop(0)()
         self._skills.announce()
+
+    def _refuse_tool(self, tool: str) -> None:
+        self.run.refuse_step(f"the agent {self._main.name} has no {tool} tool")
 
     def _attach(self, files: list[str]) -> None:
         for path in files:
@@ -220,40 +281,33 @@ class ClaudeSession(Session):
             yield not before.blocked
         self._hooks.send(before)
         if not before.blocked:
-            self._hooks.send(self._hooks.fire("PostToolUse", tool, **details, tool_response={}))
+            self._hooks.deliver("PostToolUse", tool, **details, tool_response={})
         if self._config.model.is_older:
             yield not before.blocked
 
     def _start_child(self, agent: Agent, task: Skill | None = None) -> None:
-        run, config, page = self.run, self._config, agent.page
-        named = page.text("model")
-        model = config.model if named in ("", "inherit") else config.model_named(named)
-        with run.child():
-            if agent.item:
-                run.send(agent.item, javascript.trim(page.body), Tier.INVOKED, agents.CHILD)
-                self._send_agent_memory(agent, Tier.INVOKED)
+        model = self._model_for(task, agent)
+        with self.run.child():
+            self._send_agent(agent, Tier.INVOKED, agents.CHILD)
             if model.is_older:
                 self._send_child_listings(agent, model)
-            if not page.is_true("omitClaudeMd"):
+            if not agent.page.is_true("omitClaudeMd"):
                 self._send_instructions()
-            for skill in [task, *map(self._skills.for_model, page.names("skills"))]:
-                if skill and (text := bodies.filled_in(config, skill)):
-                    bodies.send_body(run, skill, text)
+            self._send_bodies([task, *map(self._skills.for_model, agent.page.names("skills"))])
             if not model.is_older:
                 self._send_child_listings(agent, model)
 
     def _send_child_listings(self, agent: Agent, model: Model) -> None:
-        self._hooks.send(self._hooks.fire("SubagentStart", agent.name, agent_type=agent.name))
+        self._hooks.deliver("SubagentStart", agent.name, agent_type=agent.name)
         if agent.has_tool("Skill") and not self._config.denial("Skill"):
             self._skills.list_for_child(model)
 
-    def _send_agent_memory(self, agent: Agent, tier: Tier) -> None:
-        cwd = self.run.env.cwd
-        folder = {
-            "user": f"{self._config.personal}/agent-memory",
-            "project": f"{cwd}/.claude/agent-memory",
-            "local": f"{cwd}/.claude/agent-memory-local",
-        }.get(agent.page.text("memory"))
-        if folder and notes.memory_is_on(self._config):
-            path = f"{folder}/{agent.name.replace(':', '-')}/MEMORY.md"
-            notes.send_memory(self.run, Item(path, Kind.INSTRUCTION), tier)
+    def _send_agent(self, agent: Agent, tier: Tier, fact: Fact, trigger: str | None = None) -> None:
+        if agent.item:
+            self.run.send(agent.item, javascript.trim(agent.page.body), tier, fact, trigger=trigger)
+            notes.send_agent_memory(self._config, agent.name, agent.page.text("memory"), tier)
+
+    def _send_bodies(self, skills: Iterable[Skill | None]) -> None:
+        for skill in skills:
+            if skill and (text := bodies.filled_in(self._config, skill)):
+                bodies.send_body(self.run, skill, text)

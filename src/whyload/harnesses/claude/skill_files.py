@@ -60,6 +60,10 @@ class Skill(Struct, frozen=True):
         return self.name.removeprefix(f"{self.package}:")
 
     @property
+    def forks(self) -> bool:
+        return self.page.text("context") == "fork"
+
+    @property
     def description(self) -> str:
         text = self.page.text("description") or _first_line(self.page.body)
         when = self.page.text("when_to_use")

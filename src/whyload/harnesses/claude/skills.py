@@ -8,7 +8,7 @@ from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats import javascript
 from whyload.formats.gitignore import is_ignored
-from whyload.harnesses.claude import scopes
+from whyload.harnesses.claude import bundled, scopes
 from whyload.harnesses.claude.bundled import BUILT_IN, TAKEN_NAMES
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
@@ -28,6 +28,15 @@ SHADOWING = FACTS.observed(
     "skill-hidden-shadow",
     "skill-hidden-bundled",
     "skill-paths-shadowing",
+)
+ALIASES = FACTS.observed(
+    "skills",
+    "An alias goes to the first skill that claims it, hidden or not, unless a skill or a built-in "
+    "has that very name. One with a space or most punctuation works, but is not listed.",
+    "skill-aliases",
+    "skill-aliases-called",
+    "skill-aliases-later",
+    "skill-bundled-alias-hidden",
 )
 HIDING = FACTS.observed(
     "skills",
@@ -60,6 +69,7 @@ class Skills:
         self._at_launch: dict[str, Skill] = {}  # what the model may call
         self._later: dict[str, list[Skill]] = {}  # the same, found since, by unprefixed name
         self._waiting: dict[str, tuple[Skill, Scope]] = {}
+        self._alias_owners: dict[str, str] = {}  # the path of the first skill to claim each
         self._changed: set[str] = set()  # the names in `_later` that are yet to be announced
         self._announced: set[Item] = set()
         self._files: dict[str | None, Skill] = {}  # by real path
@@ -97,7 +107,7 @@ class Skills:
     def announce(self, *, first: bool = False) -> None:
         """List the skills that the model has not been told of."""
         found = [*(self._at_launch.values() if first else ()), *self._found_later(self._changed)]
-        new = [skill for skill in found if skill.item not in self._announced]
+        new = self._settled(skill for skill in found if skill.item not in self._announced)
         self._announced.update(skill.item for skill in new)
         if self._without_tool:
             reason, causes = self._without_tool
@@ -129,15 +139,18 @@ class Skills:
     def list_for_child(self, model: Model) -> None:
         send_listing(self.config, self._listed(), model, with_bundled=True)
 
-    def is_taken(self, name: str) -> bool:
-        """Whether one of the user's has replaced the built-in skill of this name."""
-        return name in self._at_launch
+    def built_in_called(self, name: str) -> str | None:
+        """The built-in that `name` calls, where no listed skill answers to it."""
+        if name in bundled.ALIASES and (name in self._typed or name in self._alias_owners):
+            return None  # a hidden skill has it
+        own = bundled.ALIASES.get(name, name)
+        return own if bundled.is_own_name(self.config, own) and own not in self._at_launch else None
 
     def for_model(self, name: str) -> Skill | None:
         return _called(name, self._listed())
 
     def for_user(self, name: str) -> Skill | None:
-        skill = _called(name, list(self._typed.values()))
+        skill = _called(name, self._settled(self._typed.values()))
         if not skill or self.config.get("skillOverrides", skill.name) == "off":
             return None
         return None if skill.page.is_false("user-invocable") else skill
@@ -148,7 +161,18 @@ class Skills:
         return list(dict.fromkeys([*own, *config.component_folders(kind)]))
 
     def _listed(self) -> list[Skill]:
-        return [*self._at_launch.values(), *self._found_later(self._later)]
+        return self._settled([*self._at_launch.values(), *self._found_later(self._later)])
+
+    def _settled(self, skills: Iterable[Skill]) -> list[Skill]:
+        """The skills, less the aliases that call something else."""
+        return [one if self._keeps_alias(one) else replace(one, alias="") for one in skills]
+
+    def _keeps_alias(self, skill: Skill) -> bool:
+        if not (alias := skill.alias):
+            return True
+        is_name = alias in self._typed or alias in self._later
+        is_name = is_name or bundled.is_own_name(self.config, alias)
+        return not is_name and self._alias_owners.get(alias) == skill.item.path
 
     def _found_later(self, names: Iterable[str]) -> Iterator[Skill]:
         for name in sorted(names, key=javascript.locale_key):
@@ -161,26 +185,31 @@ class Skills:
             for skill in sorted(chosen, key=lambda one: javascript.locale_key(one.package)):
                 full = f"{skill.package}:{name}" if clashes and skill.package else name
                 item = replace(skill.item, name=full)
-                named = replace(skill, name=full, item=item, has_rival=has_rival)
+                alias = skill.alias if full == name else ""
+                named = replace(skill, name=full, item=item, alias=alias, has_rival=has_rival)
                 if not is_hidden(self.config, named):
                     yield named
 
     def _add_later(self, skill: Skill) -> None:
         self._later.setdefault(skill.name, []).append(skill)
         self._changed.add(skill.name)
+        self._alias_owners.setdefault(skill.alias, skill.item.path)
 
     def _enter(self, folder: str) -> None:
         run, root = self.run, self.config.git_root
         found = list(skills_in(run, f"{folder}/.claude/skills"))
         problem = _why_ignored(run, root, folder) if found and root else None
         for skill in found:
-            if problem:
-                run.reject(skill.item, problem)
+            if obstacle := problem or _why_reserved(self.config, skill):
+                run.reject(skill.item, obstacle)
             else:
                 self._add_later(replace(skill, package=paths.relative(folder, run.env.cwd)))
 
     def _add(self, skills: Iterable[Skill]) -> None:
         for skill in skills:
+            if problem := _why_reserved(self.config, skill):
+                self.run.reject(skill.item, problem)
+                continue
             twin = self._files.setdefault(self.run.tree.resolve(skill.item.path), skill)
             if twin is not skill:
                 self._twins.append((skill.item, twin.item.path))
@@ -201,7 +230,9 @@ class Skills:
         first = self._typed.setdefault(name, skill)
         if first is not skill and (name in self._at_launch or skill.page.is_true(USER_ONLY)):
             self._shadow(skill, self._at_launch.get(name, first))
-        elif not is_hidden(self.config, skill):
+            return
+        self._alias_owners.setdefault(skill.alias, skill.item.path)
+        if not is_hidden(self.config, skill):
             self._at_launch[name] = skill
 
     def _withhold(self, skill: Skill, scope: Scope) -> None:
@@ -246,6 +277,17 @@ def is_hidden(config: Config, skill: Skill) -> bool:
 def _called(name: str, skills: list[Skill]) -> Skill | None:
     by_name = (skill for skill in skills if skill.name == name)
     return next(by_name, None) or next((skill for skill in skills if skill.alias == name), None)
+
+
+def _why_reserved(config: Config, skill: Skill) -> Problem | None:
+    name = next((n for n in (skill.name, skill.alias) if n.lower() in bundled.RESERVED), None)
+    path = skill.item.path
+    if not name or any(paths.is_within(path, own) for own in (config.personal, config.managed)):
+        return None
+    reason = f"the name {name} is reserved for a bundled skill, which a project cannot replace"
+    causes = (Cause(path, skill.page.lines.get("name")),)
+    fix = "give it another name, in its path and in its frontmatter"
+    return Problem(Code.SHADOWED, reason, fix, causes, bundled.RESERVATION)
 
 
 def _why_ignored(run: Run, root: str, folder: str) -> Problem | None:
