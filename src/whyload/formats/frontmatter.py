@@ -38,6 +38,17 @@ def parse_header(header: str) -> yaml12.Document:
     return yaml12.parse(header, first_line=2)
 
 
+def key_line(header: str | None, key: str) -> int | None:
+    """The file's line of a top-level key, in a header that need not be YAML."""
+    found = re.search(rf"^{re.escape(key)}[ \t]*:", header or "", re.MULTILINE)
+    return found.string.count("\n", 0, found.start()) + 2 if found else None
+
+
+def unquoted(text: str) -> str:
+    """`text` without one pair of quotes around it. Escapes stay."""
+    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+
+
 def requoted(header: str) -> str:
     """A header with the plain values that break it in quotes. As it was, if that does not help."""
 

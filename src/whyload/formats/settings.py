@@ -38,6 +38,20 @@ def parse_jsonc(text: str, trailing_commas: bool = False) -> Table:
     return parse_json(text)
 
 
+def parse_lenient_json(text: str) -> Table:
+    """As editors read it: a byte order mark, comments, trailing commas and no text all pass."""
+    text = text.removeprefix("\ufeff")
+    return parse_jsonc(text, trailing_commas=True) if text.strip() else {}
+
+
+def parse_or_empty(text: str | None, parse: Parser = parse_json) -> Table:
+    """For a file that a harness passes over in silence if it is missing or broken."""
+    try:
+        return parse(text) if text else {}
+    except ParseError:
+        return {}
+
+
 def parse_toml(text: str) -> Table:
     import tomllib
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from whyload.errors import LimitError, ParseError
-from whyload.formats.settings import Parser, Table
+from whyload.formats.settings import Parser, Table, line_of
 from whyload.model import (
     Basis,
     Cap,
@@ -78,6 +78,10 @@ class Run:
     def show(self, path: str) -> str:
         """A path for use in a message."""
         return self.env.display(path)
+
+    def place(self, path: str, *words: str) -> Cause:
+        """Where a key or a value stands in a file, found by the words that lead to it."""
+        return Cause(path, line_of(self.tree.text(path) or "", *words))
 
     def read_bytes(self, item: Item) -> bytes | None:
         """None for a missing file, and for an unreadable one, which is also rejected."""
@@ -223,6 +227,10 @@ class Run:
     def reject(self, item: Item, problem: Problem) -> None:
         """The primitive cannot arrive. With no causes given, the file itself is to blame."""
         self.ledger.record(silenced(item, blaming(item, problem)))
+
+    def overrule(self, item: Item, problem: Problem) -> None:
+        """As `reject`, for a primitive that was accepted before its fault came to light."""
+        self.ledger.overrule(silenced(item, problem))
 
     def give_up(self, item: Item, error: LimitError) -> None:
         """The file is past one of whyload's limits, so what the harness does is not known."""

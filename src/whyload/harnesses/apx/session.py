@@ -1,11 +1,9 @@
 """One run of APX's own agent, started inside the project."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from whyload import paths
-from whyload.errors import ParseError
-from whyload.formats.settings import line_of, parse_json, table_at
+from whyload.formats.settings import line_of, parse_or_empty, table_at
 from whyload.harnesses.apx.facts import FACTS, SOURCE
 from whyload.harnesses.apx.pages import Page, page_of
 from whyload.model import Cause, Code, Item, Kind, Problem, Status, Step, Tier
@@ -76,11 +74,11 @@ class ApxSession(Session):
         files = (paths.child(self._project, name) for name in _SERVER_FILES)
         for path in (*files, f"{run.env.home}/.apx/mcps.json"):
             key = "servers" if "/.vscode/" in path else "mcpServers"
-            with suppress(ParseError):  # another vendor may allow comments there
-                names = table_at(parse_json(run.tree.text(path) or "{}"), key).keys() - seen
-                for name in sorted(names):
-                    run.mcp_server(path, name, SERVERS)
-                seen |= names
+            # Another vendor may allow comments there, and then the file gives nothing.
+            names = table_at(parse_or_empty(run.tree.text(path)), key).keys() - seen
+            for name in sorted(names):
+                run.mcp_server(path, name, SERVERS)
+            seen |= names
 
     def touch(self, step: Step) -> None:
         """Nothing loads on a read or an edit."""

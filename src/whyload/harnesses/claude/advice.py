@@ -29,7 +29,7 @@ def check_settings(config: Config) -> None:
                 reason, fix = f"`{key}` has no effect", f"rename it to `{meant[0]}`"
             else:
                 continue
-            at = config.place(layer.path, key)
+            at = config.run.place(layer.path, key)
             fact = mcp.MCP if key == "mcpServers" else SETTINGS
             problem = Problem(Code.UNKNOWN_KEY, reason, fix, (at,), fact)
             config.run.notice(at.path, at.line, problem)

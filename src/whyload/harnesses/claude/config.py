@@ -9,11 +9,20 @@ from msgspec import Struct
 from whyload import paths
 from whyload.errors import ParseError
 from whyload.formats.frontmatter import BOM
-from whyload.formats.settings import Table, dig, line_of, parse_json, strings, table_at
+from whyload.formats.settings import (
+    Table,
+    dig,
+    line_of,
+    parse_json,
+    parse_or_empty,
+    strings,
+    table_at,
+)
 from whyload.harnesses.claude import models, worktrees
 from whyload.harnesses.claude.facts import FACTS, SETTINGS_PAGE
 from whyload.model import Cause
 from whyload.session import Run
+from whyload.session.layers import deciding
 
 SETTINGS = FACTS.observed(
     "settings",
@@ -90,16 +99,13 @@ class Config:
 
     def get(self, *keys: str) -> Any:
         """The value from the strongest file that sets it."""
-        layer = self._setter(keys)
+        layer = deciding(self.layers, keys)
         return layer and dig(layer.table, *keys)
 
     def cause(self, *keys: str) -> tuple[Cause, ...]:
         """Where that value is written, if anywhere."""
-        layer = self._setter(keys)
-        return (self.place(layer.path, *keys),) if layer else ()
-
-    def place(self, path: str, *words: str) -> Cause:
-        return Cause(path, line_of(self.run.tree.text(path) or "", *words))
+        layer = deciding(self.layers, keys)
+        return (self.run.place(layer.path, *keys),) if layer else ()
 
     def entries(self, *keys: str) -> list[tuple[str, Layer]]:
         """The strings of a list setting, which all files add to."""
@@ -108,7 +114,7 @@ class Config:
     def denial(self, *rules: str) -> tuple[Cause, ...]:
         """The permission rules among `rules` that deny something."""
         found = [(text, at) for text, at in self.entries("permissions", "deny") if text in rules]
-        return tuple(self.place(layer.path, "deny", text) for text, layer in found)
+        return tuple(self.run.place(layer.path, "deny", text) for text, layer in found)
 
     def variable(self, name: str) -> str:
         value = self.get("env", name)
@@ -154,9 +160,6 @@ class Config:
         is_own = paths.is_within(folder, self.git_root)
         return paths.is_within(folder, self.main_checkout) and not is_own
 
-    def _setter(self, keys: tuple[str, ...]) -> Layer | None:
-        return next((at for at in reversed(self.layers) if dig(at.table, *keys) is not None), None)
-
 
 def parse_settings(text: str) -> Table:
     text = text.removeprefix(BOM)
@@ -173,14 +176,9 @@ def _parse_checked(text: str) -> Table:
 
 def quiet_json(run: Run, path: str) -> Table:
     """A JSON file that is no primitive. A missing or broken one is empty."""
-
-    def parse() -> Table:
-        try:
-            return parse_settings(run.tree.text(path) or "")
-        except ParseError:
-            return {}
-
-    return run.tree.remember((quiet_json, path), parse)
+    return run.tree.remember(
+        (quiet_json, path), lambda: parse_or_empty(run.tree.text(path), parse_settings)
+    )
 
 
 def slug(path: str) -> str:

@@ -40,7 +40,7 @@ class Denials:
         for rule in self._rules:
             applies = (to_change or rule.tool == "Read") and paths.is_within(path, rule.base)
             if applies and rule.matches(paths.relative(path, rule.base)):
-                at = self.config.place(rule.layer.path, "deny", rule.written)
+                at = self.config.run.place(rule.layer.path, "deny", rule.written)
                 reason = f"permissions.deny in {self.config.run.show(at.path)} has {rule.written}"
                 return Problem(Code.DISABLED, reason, "narrow that rule", (at,), DENIED)
         return None

@@ -53,7 +53,7 @@ def check_subagent_hooks(config: Config, path: str, page: Page) -> None:
     for event in sorted(table_at(page.fields, "hooks").keys() & _BEFORE_A_SUBAGENT):
         reason = f"a {event} hook in an agent's own frontmatter does not run for the subagent"
         fix = "move it to SubagentStart in settings.json, with the agent's name as the matcher"
-        at = config.place(path, "hooks", event)
+        at = config.run.place(path, "hooks", event)
         config.run.notice(path, at.line, Problem(Code.HOOK_UNHEARD, reason, fix, (at,), OF_AGENTS))
 
 

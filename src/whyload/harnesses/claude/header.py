@@ -12,6 +12,7 @@ from whyload.formats.yaml12 import Document
 from whyload.harnesses.claude.facts import FACTS
 from whyload.model import Cause, Code, Item, Problem
 from whyload.session import Run
+from whyload.session.reading import read_parsed
 from whyload.wording import nearest
 
 REPAIR = FACTS.observed(
@@ -74,13 +75,7 @@ class Page(Struct, frozen=True):
 
 
 def read_page(run: Run, item: Item) -> Page | None:
-    if (text := run.read(item)) is None:
-        return None
-    try:
-        return run.tree.remember((parse_page, item.path), lambda: parse_page(text))
-    except LimitError as error:
-        run.give_up(item, error)
-        return None
+    return read_parsed(run, item, parse_page)
 
 
 def parse_page(text: str) -> Page:

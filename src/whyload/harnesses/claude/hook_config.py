@@ -16,6 +16,7 @@ from whyload.harnesses.claude.config import Config, parse_settings
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.plugins import Plugin
 from whyload.model import Cause, Code, Hook, Item, Kind, Problem, Reach
+from whyload.session.hooks import matcher_pattern
 from whyload.wording import nearest
 
 SOURCES = FACTS.observed(
@@ -101,10 +102,8 @@ def matches(matcher: str | None, subject: str) -> bool:
     if re.fullmatch(r"[\w|, -]+", matcher):
         names = {name.strip() for name in re.split(r"[|,]", matcher)}
         return subject in names or (subject == "Agent" and "Task" in names)
-    try:
-        return bool(re.search(matcher, subject))
-    except (re.error, RecursionError, OverflowError):
-        return False
+    pattern = matcher_pattern(matcher)
+    return bool(pattern and pattern.search(subject))
 
 
 def _tables(config: Config, plugins: list[Plugin]) -> Iterator[tuple[str, Any, Plugin | None]]:
@@ -147,7 +146,7 @@ def hook_of(config: Config, path: str, handler: Handler) -> Hook | None:
 
 
 def _refuse(config: Config, path: str, event: str, problem: Problem) -> None:
-    at = config.place(path, event)
+    at = config.run.place(path, event)
     problem = replace(problem, causes=(at,))
     config.run.notice(path, at.line, problem)
     if path.endswith(".json"):  # a skill or an agent is not silenced by one of its hooks

@@ -46,7 +46,7 @@ def _why_not(
     config: Config, path: str, name: str, server: object, owner: str | None
 ) -> Problem | None:
     if not isinstance(server, dict) or not _is_complete(server):
-        at = config.place(path, "mcpServers", name)
+        at = config.run.place(path, "mcpServers", name)
         reason = f"the server {name} needs a `command`, or a `url` and its `type`"
         fix = 'add a command, or "type": "http" beside the url'
         problem = Problem(Code.BAD_CONFIG, reason, fix, (at,), MCP)
@@ -60,7 +60,7 @@ def _why_not(
     ]
     if name in strings(config.project_state.get("disabledMcpServers")):
         switches.append(config.state_file)
-    causes = tuple(config.place(file, name) for file in switches)
+    causes = tuple(config.run.place(file, name) for file in switches)
     return Problem(Code.DISABLED, "it is disabled", "enable it", causes, MCP) if causes else None
 
 

@@ -178,7 +178,7 @@ class Reader:
                 self.run.give_up(Item(layer.path, Kind.SETTINGS), error)
 
     def _note_relative(self, pattern: str, layer: Layer) -> None:
-        at = self.config.place(layer.path, "claudeMdExcludes", pattern)
+        at = self.run.place(layer.path, "claudeMdExcludes", pattern)
         reason = f"{pattern} excludes nothing, since it is matched against absolute paths"
         problem = Problem(Code.BAD_GLOB, reason, "start it with **/", (at,), EXCLUDES)
         self.run.notice(at.path, at.line, problem)
@@ -191,7 +191,7 @@ class Reader:
                 item.kind is Kind.RULE and matches(real.lstrip("/"))
             ):
                 reason = f"claudeMdExcludes in {self.run.show(layer.path)} has {pattern}"
-                causes = (self.config.place(layer.path, "claudeMdExcludes", pattern),)
+                causes = (self.run.place(layer.path, "claudeMdExcludes", pattern),)
                 fix = "remove or narrow that pattern"
                 return Problem(Code.DISABLED, reason, fix, causes, EXCLUDES)
         return None

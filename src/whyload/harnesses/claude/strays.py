@@ -11,6 +11,7 @@ from whyload.harnesses.claude.instructions import LAUNCH
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
 from whyload.session.ledger import silenced
+from whyload.session.strays import has_header
 
 _TO_MEMORY = Kind.INSTRUCTION, "import it from the CLAUDE.md beside it, or rename it so", LAUNCH
 _TO_STATE = Kind.MCP, "add its servers with `claude mcp add --scope user`", mcp.MCP
@@ -53,7 +54,7 @@ def _personal_files(config: Config) -> None:
 def _misplaced_skills(run: Run, folder: str) -> Iterator[str]:
     for name in run.tree.listing(folder):
         path = f"{folder}/{name}"
-        if name.endswith(".md") and (run.tree.text(path) or "").startswith("---"):
+        if name.endswith(".md") and has_header(run, path):
             yield path
         elif not name.startswith(".") and not run.tree.exists(f"{path}/SKILL.md"):
             below = run.tree.walk(path, depth=2, hidden=False, order=str)

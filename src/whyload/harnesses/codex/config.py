@@ -5,12 +5,13 @@ from typing import Any
 from msgspec import Struct
 
 from whyload import paths
-from whyload.formats.settings import Table, dig, line_of, strings, table_at
+from whyload.formats.settings import Table, dig, strings, table_at
 from whyload.harnesses.codex import schema
 from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.toml import parse_config
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.session.layers import deciding
 from whyload.tree import Tree
 
 ROOT = FACTS.observed(
@@ -78,7 +79,7 @@ class Config:
 
     def source(self, *keys: str) -> Layer | None:
         """The layer whose value for a setting wins."""
-        return next((la for la in reversed(self.layers) if dig(la.table, *keys) is not None), None)
+        return deciding(self.layers, keys)
 
     def blame(self, *keys: str) -> tuple[Cause, ...]:
         """The line that sets a setting, if one does."""
@@ -86,9 +87,8 @@ class Config:
         return (self.place(layer, *keys),) if layer else ()
 
     def place(self, layer: Layer, *words: str) -> Cause:
-        tree, path = self.run.tree, layer.path
-        line = tree.remember((line_of, path, words), lambda: line_of(tree.text(path) or "", *words))
-        return Cause(path, line)
+        run, path = self.run, layer.path
+        return run.tree.remember((Run.place, path, words), lambda: run.place(path, *words))
 
     def path_in(self, layer: Layer, written: str) -> str:
         """A path in a setting: from the home folder, or from the folder of the file that has it."""

@@ -16,7 +16,7 @@ from whyload.harnesses.codex.hook_shape import EVENTS, Flaw, malformed
 from whyload.harnesses.codex.toml import parse_config
 from whyload.model import Cause, Code, Hook, Item, Kind, Problem, Reach
 from whyload.session import Run
-from whyload.session.ledger import silenced
+from whyload.session.hooks import matcher_pattern, silence_hook
 from whyload.wording import nearest
 
 SOURCES = FACTS.observed(
@@ -99,11 +99,10 @@ def json_fix(event: str) -> str:
 
 def silence(run: Run, hook: Hook, problem: Problem) -> None:
     """A hook adds nothing. A hooks.json that has no other hook shares its fate."""
-    run.notice(hook.path, hook.line, problem)
-    run.ledger.overrule(silenced(hook.item, problem))
+    silence_hook(run, hook, problem)
     others = (d for d in run.ledger.at(hook.path) if d.kind is Kind.HOOK)
     if hook.path.endswith(".json") and not any(other.tier for other in others):
-        run.ledger.overrule(silenced(Item(hook.path, Kind.SETTINGS), problem))
+        run.overrule(Item(hook.path, Kind.SETTINGS), problem)
 
 
 def _sources(config: Config) -> Iterator[tuple[str, dict[str, str]]]:
@@ -136,10 +135,10 @@ def _read_json(run: Run, path: str) -> Table:
         flaw = Flaw(stray, f"`{stray}` is not allowed at its top level", fix)
     if not flaw:
         return table_at(table, "hooks")
-    causes = (Cause(path, line_of(run.tree.text(path) or "", flaw.event)),)
+    causes = (run.place(path, flaw.event),)
     reason = f"the whole file is ignored: {flaw.reason}"
     problem = Problem(Code.BAD_CONFIG, reason, flaw.fix, causes, STRICT)
-    run.ledger.overrule(silenced(Item(path, Kind.SETTINGS), problem))
+    run.overrule(Item(path, Kind.SETTINGS), problem)
     return {}
 
 
@@ -194,10 +193,8 @@ def _flaw(handler: Handler, command: str) -> tuple[Code, str, str] | None:
     if kind != "mcp_tool" and not (kind == "command" and command.strip()):
         reason = f"a hook on {event} is not a command, so it is skipped"
         return Code.BAD_CONFIG, reason, 'give it type "command" and a command'
-    if handler.matcher not in (None, "*") and event not in _WITHOUT_MATCHER:
-        try:
-            re.compile(handler.matcher or "")
-        except (re.error, RecursionError, OverflowError):
-            reason = f"the matcher {handler.matcher} is no regular expression, so it is skipped"
-            return Code.BAD_CONFIG, reason, "repair the matcher"
+    matcher = None if event in _WITHOUT_MATCHER else handler.matcher
+    if matcher and matcher != "*" and not matcher_pattern(matcher):
+        reason = f"the matcher {matcher} is no regular expression, so it is skipped"
+        return Code.BAD_CONFIG, reason, "repair the matcher"
     return None

@@ -9,8 +9,8 @@ from whyload.harnesses.codex.config import ROOT, Config
 from whyload.harnesses.codex.facts import FACTS
 from whyload.model import Cause, Code, Fact, Item, Kind, Problem, Tier
 from whyload.session import Candidate
+from whyload.session.reading import blank, link_end
 from whyload.tree import Tree
-from whyload.tree.base import MAX_LINK_HOPS
 
 CHAIN = FACTS.observed(
     "instruction files",
@@ -58,7 +58,7 @@ NAMES = ("AGENTS.override.md", "AGENTS.md")
 CAP_KEY, FALLBACK_KEY = "project_doc_max_bytes", "project_doc_fallback_filenames"
 DEFAULT_CAP = 32_768
 _MESSAGE_FRAME = 62
-_EMPTY = Problem(Code.EMPTY, "it has no text", "fill it or remove it", (), CHAIN)
+_EMPTY = blank(CHAIN)
 
 
 class Instructions:
@@ -255,9 +255,5 @@ def _is_knotted(tree: Tree, path: str) -> bool:
     """Whether a link loops or leads through a file, as opposed to merely dangling."""
     if tree.exists(path) or not tree.is_link(path):
         return False
-    for _ in range(MAX_LINK_HOPS):
-        if not tree.is_link(path):
-            return any(map(tree.is_file, paths.upward(paths.parent(path))))
-        link = tree.landing_place(path)
-        path = paths.join(paths.parent(link), tree.raw_target(link))
-    return True
+    end = link_end(tree, path)
+    return end is None or any(map(tree.is_file, paths.upward(paths.parent(end))))

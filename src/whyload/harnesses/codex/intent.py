@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from whyload import paths
-from whyload.errors import ParseError
-from whyload.formats.settings import Table
+from whyload.formats.settings import Table, parse_or_empty
 from whyload.harnesses.codex.config import Config, Layer
 from whyload.harnesses.codex.toml import parse_config
 from whyload.model import Cause, Code, Item, Kind, Problem
-from whyload.session.ledger import silenced
 
 Keys = tuple[str, ...]
 
@@ -44,7 +42,7 @@ def silence_idle_layers(config: Config) -> None:
     for layer in (layer for layer in config.layers if layer.table.keys() <= _CONTEXT_KEYS):
         parts = [part for part in ledger.at(layer.path) if part.kind is not Kind.SETTINGS]
         if parts and not any(part.tier for part in parts) and (problem := parts[0].problem):
-            ledger.overrule(silenced(Item(layer.path, Kind.SETTINGS), problem))
+            config.run.overrule(Item(layer.path, Kind.SETTINGS), problem)
 
 
 def _obstacle(
@@ -83,10 +81,7 @@ def _layers(config: Config) -> Iterator[tuple[Layer, Problem | None]]:
     """The layers in force, then those that are passed over for want of trust."""
     yield from ((layer, None) for layer in config.layers)
     for folder, distrust in config.distrusted.items():
-        try:
-            table = parse_config(config.run.tree.text(paths.child(folder, "config.toml")) or "")
-        except ParseError:
-            continue
+        table = parse_or_empty(config.run.tree.text(f"{folder}/config.toml"), parse_config)
         yield Layer(folder, table, in_project=True), distrust
 
 

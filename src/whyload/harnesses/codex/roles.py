@@ -5,8 +5,8 @@ import re
 from msgspec import Struct
 
 from whyload import paths
-from whyload.errors import LimitError, ParseError
-from whyload.formats.settings import Table, dig, line_of, strings, table_at
+from whyload.errors import ParseError
+from whyload.formats.settings import Table, dig, strings, table_at
 from whyload.harnesses.codex import models, schema
 from whyload.harnesses.codex.config import Config, Layer
 from whyload.harnesses.codex.facts import FACTS
@@ -14,6 +14,7 @@ from whyload.harnesses.codex.keys import CONFIG_KEYS
 from whyload.harnesses.codex.models import Model, Spawning
 from whyload.harnesses.codex.toml import parse_config
 from whyload.model import Cause, Code, Item, Kind, Problem, Status, Tier
+from whyload.session.reading import read_parsed
 from whyload.wording import nearest
 
 DISCOVERY = FACTS.observed(
@@ -158,25 +159,20 @@ class Roles:
 
     def _read(self, path: str) -> Table | None:
         item = Item(path, Kind.AGENT)
-        if (text := self.run.read(item)) is None:
-            return None
         try:
-            table = self.run.tree.remember((parse_config, path), lambda: parse_config(text))
-        except LimitError as error:
-            self.run.give_up(item, error)
-            return None
+            table = read_parsed(self.run, item, parse_config)
         except ParseError as error:
             causes = (Cause(path, error.line),)
             self.run.reject(item, Problem(Code.BAD_CONFIG, f"it is {error}", "repair it", causes))
             return None
-        if flaw := _flaw(table):
+        if table is not None and (flaw := _flaw(table)):
             key, reason, fix = flaw
             self._drop(item, reason, fix, *key.split("."))
             return None
         return table
 
     def _drop(self, item: Item, reason: str, fix: str, *keys: str) -> None:
-        causes = (Cause(item.path, line_of(self.run.tree.text(item.path) or "", *keys)),)
+        causes = (self.run.place(item.path, *keys),)
         self.run.reject(item, Problem(Code.BAD_CONFIG, reason, fix, causes, DISCOVERY))
 
     def _shadow(self, role: Role, winner: Role) -> None:

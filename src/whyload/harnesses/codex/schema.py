@@ -7,7 +7,7 @@ from whyload.formats.settings import Table, dig, line_of
 from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.hook_shape import malformed
 from whyload.harnesses.codex.keys import CONFIG_KEYS
-from whyload.model import Cause, Code, Problem
+from whyload.model import Code, Problem
 from whyload.session import Run, StartFailure
 from whyload.wording import nearest, series
 
@@ -115,7 +115,7 @@ def wrong_type(table: Table) -> tuple[str, str] | None:
 
 
 def fatal(run: Run, path: str, keys: list[str], what: str, fix: str) -> StartFailure:
-    causes = (Cause(path, line_of(run.tree.text(path) or "", *keys)),)
+    causes = (run.place(path, *keys),)
     reason = f"it does not start: in {run.show(path)}, {what}"
     return StartFailure(Problem(Code.FATAL_CONFIG, reason, fix, causes, STRICT))
 

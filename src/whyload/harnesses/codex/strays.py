@@ -6,15 +6,15 @@ from whyload import paths
 from whyload.harnesses.codex import instructions, roles, skills
 from whyload.harnesses.codex.config import Config
 from whyload.model import Cause, Code, Item, Kind, Problem
+from whyload.session.strays import Stray, has_header, misnamed_skills, reject_undecided
+from whyload.tree import Tree
 
 _CATALOGUES = (".curated", ".experimental")  # as copied whole from OpenAI's skills repository
 _MEANT_AS_INSTRUCTIONS = ("agents.md", "agent.md", "agents.md.txt", "instructions.md")
 
 
 def reject_personal(config: Config) -> None:
-    for item, problem in _strays(config):
-        if not config.run.ledger.at(item.path):
-            config.run.reject(item, problem)
+    reject_undecided(config.run, _strays(config))
 
 
 def behind_broken_link(config: Config, path: str) -> Problem | None:
@@ -32,7 +32,7 @@ def behind_broken_link(config: Config, path: str) -> Problem | None:
     return None
 
 
-def _strays(config: Config) -> Iterator[tuple[Item, Problem]]:
+def _strays(config: Config) -> Iterator[Stray]:
     run, home = config.run, config.home
     for name in run.tree.listing(home) if run.wants(Kind.INSTRUCTION) else ():
         if name.lower() in _MEANT_AS_INSTRUCTIONS:
@@ -41,35 +41,17 @@ def _strays(config: Config) -> Iterator[tuple[Item, Problem]]:
             problem = Problem(Code.MISPLACED, reason, fix, (), instructions.USER_FILE)
             yield Item(paths.child(home, name), Kind.INSTRUCTION), problem
     for path in run.tree.walk(paths.child(home, "agents")) if run.wants(Kind.AGENT) else ():
-        if path.endswith(".md") and _has_header(config, path):
+        if path.endswith(".md") and has_header(run, path):
             yield Item(path, Kind.AGENT), roles.not_toml(path, Code.MISPLACED)
     if run.wants(Kind.SKILL):
         for root in (paths.child(home, "skills"), paths.child(run.env.home, ".agents/skills")):
-            yield from _skills(config, root)
+            yield from misnamed_skills(run, root, skills.DISCOVERY)
+            yield from _in_catalogues(run.tree, root)
 
 
-def _skills(config: Config, root: str) -> Iterator[tuple[Item, Problem]]:
-    tree = config.run.tree
-    for name in tree.listing(root):
-        path = paths.child(root, name)
-        inside = tree.listing(path)
-        if name.endswith(".md") and name != "SKILL.md" and _has_header(config, path):
-            yield _misnamed(config, path, paths.child(root, paths.stem(path)))
-        elif name in _CATALOGUES:
-            for file in (paths.child(path, f"{skill}/SKILL.md") for skill in inside):
-                if tree.is_file(file) and (hidden := skills.why_unread(tree, file)):
-                    yield Item(file, Kind.SKILL, paths.name(paths.parent(file))), hidden
-        elif "SKILL.md" not in inside:
-            for near in (n for n in inside if n.lower() in ("skill.md", "skills.md")):
-                yield _misnamed(config, paths.child(path, near), path)
-
-
-def _misnamed(config: Config, path: str, folder: str) -> tuple[Item, Problem]:
-    reason = "only a file named exactly SKILL.md is a skill"
-    fix = f"move it to {config.run.show(folder)}/SKILL.md"
-    item = Item(path, Kind.SKILL, paths.name(folder))
-    return item, Problem(Code.MISPLACED, reason, fix, (), skills.DISCOVERY)
-
-
-def _has_header(config: Config, path: str) -> bool:
-    return (config.run.tree.text(path) or "").startswith("---")
+def _in_catalogues(tree: Tree, root: str) -> Iterator[Stray]:
+    for folder in (paths.child(root, name) for name in _CATALOGUES):
+        for name in tree.listing(folder):
+            file = paths.child(folder, f"{name}/SKILL.md")
+            if tree.is_file(file) and (hidden := skills.why_unread(tree, file)):
+                yield Item(file, Kind.SKILL, name), hidden

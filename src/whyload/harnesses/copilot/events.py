@@ -1,7 +1,6 @@
 """Hook events, and what makes a hook on one invalid."""
 
 from whyload.formats.hook_tables import Handler
-from whyload.formats.settings import line_of
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.model import Cause, Code, Problem
 from whyload.session import Run
@@ -47,7 +46,7 @@ def flaw(run: Run, path: str, handler: Handler, in_settings: bool) -> Problem | 
         return None
     lost = "the whole file is ignored, with its other hooks" if in_settings else "it never runs"
     reason = f"a hook on {handler.event} has {what}, so {lost}"
-    line = line_of(run.tree.text(path) or "", handler.event, word)
+    line = run.place(path, handler.event, word).line
     problem = Problem(Code.BAD_CONFIG, reason, fix, (Cause(path, line),), STRICTNESS)
     run.notice(path, line, problem)
     return problem

@@ -15,7 +15,7 @@ from whyload.harnesses.copilot.layout import Layout
 from whyload.harnesses.copilot.settings import CLAUDE_FILES, Settings
 from whyload.model import Cause, Code, Hook, Item, Kind, Problem, Reach
 from whyload.session import Run
-from whyload.session.ledger import silenced
+from whyload.session.hooks import settle_hook_file
 from whyload.wording import nearest
 
 SOURCES = FACTS.observed(
@@ -75,15 +75,8 @@ def register_hooks(run: Run, layout: Layout, settings: Settings) -> list[Registe
                 run.hook(found.hook, OUTPUT)
                 _check_output(run, found)
                 registered.append(found)
-        _settle_file(run, path, table)
+        settle_hook_file(run, path, table, {"version", "hooks"})
     return registered
-
-
-def _settle_file(run: Run, path: str, table: Table) -> None:
-    """A file of nothing but hooks, none of which can add anything, shares their fate."""
-    hooks = [decision for decision in run.ledger.at(path) if decision.kind is Kind.HOOK]
-    if hooks and table.keys() <= {"version", "hooks"} and not any(hook.tier for hook in hooks):
-        run.ledger.overrule(replace(hooks[0], kind=Kind.SETTINGS, name=None, via=path))
 
 
 def _is_off(table: Table) -> bool:
@@ -91,7 +84,7 @@ def _is_off(table: Table) -> bool:
 
 
 def _switched_off(run: Run, path: str) -> Problem:
-    causes = (Cause(path, line_of(run.tree.text(path) or "", "disableAllHooks")),)
+    causes = (run.place(path, "disableAllHooks"),)
     reason = f"disableAllHooks is set in {run.show(path)}"
     return Problem(Code.DISABLED, reason, "remove that setting", causes, SOURCES)
 
@@ -104,10 +97,10 @@ def _hook_files(run: Run, folder: str) -> Iterator[tuple[str, Table]]:
         if table.get("version", 1) == 1:
             yield path, table
             continue
-        line = line_of(run.tree.text(path) or "", "version")
+        line = run.place(path, "version").line
         reason, fix = "the whole file is ignored: its version is not 1", 'set "version": 1'
         problem = Problem(Code.BAD_CONFIG, reason, fix, (Cause(path, line),), HOOK_FILES)
-        run.ledger.overrule(silenced(Item(path, Kind.SETTINGS), problem))
+        run.overrule(Item(path, Kind.SETTINGS), problem)
         run.notice(path, line, problem)
 
 

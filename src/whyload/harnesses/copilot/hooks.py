@@ -14,7 +14,7 @@ from whyload.harnesses.copilot.hook_files import Registered
 from whyload.harnesses.copilot.layout import Layout
 from whyload.model import Cause, Code, Hook, Problem, Tier
 from whyload.session import Command, Output, Run
-from whyload.session.ledger import silenced
+from whyload.session.hooks import matcher_pattern, silence_hook
 
 JOINING = FACTS.observed(
     "hooks",
@@ -110,15 +110,14 @@ class Hooks:
 
     def _unheard(self, hook: Hook, reason: str) -> None:
         problem = hook_files.notice_unheard(self.run, hook, reason)
-        self.run.ledger.overrule(silenced(hook.item, problem))
+        self.run.overrule(hook.item, problem)
 
     def _replaced(self, hook: Hook, last: Hook) -> None:
         if hook.item != last.item:
             reason = f"the text of a later prompt hook, in {self.run.show(last.path)}, replaces it"
             causes = (Cause(last.path, last.line),)
             problem = Problem(Code.HOOK_UNHEARD, reason, "merge the hooks", causes, JOINING)
-            self.run.notice(hook.path, hook.line, problem)
-            self.run.ledger.overrule(silenced(hook.item, problem))
+            silence_hook(self.run, hook, problem)
 
 
 def _as_claude(payload: dict[str, object]) -> dict[str, object]:
@@ -134,7 +133,5 @@ def _matches(hook: Hook, subject: str | None) -> bool:
     if subject is None or not hook.matcher or (is_claude and hook.matcher == "*"):
         return True
     names = (subject, *_CLAUDE_TOOLS.get(subject, ())) if is_claude else (subject,)
-    try:
-        return any(re.fullmatch(hook.matcher, name) for name in names)
-    except (re.error, RecursionError, OverflowError):
-        return False
+    pattern = matcher_pattern(hook.matcher)
+    return bool(pattern and any(map(pattern.fullmatch, names)))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from whyload import paths
-from whyload.formats.frontmatter import why_missing
+from whyload.formats.frontmatter import unquoted, why_missing
 from whyload.formats.globs import (
     MAX_WILDCARDS,
     Matcher,
@@ -85,8 +85,7 @@ def written_patterns(page: Page, key: str) -> tuple[list[str], int | None]:
     if not found:
         return [], None
     text = found[1].strip()
-    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "\"'"
-    text = text[1:-1] if is_quoted else text.partition(" #")[0]
+    text = bare if (bare := unquoted(text)) != text else text.partition(" #")[0]
     return split_commas(text), found.string.count("\n", 0, found.start()) + 2
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from whyload import paths
-from whyload.formats.settings import line_of, parse_json, table_at
+from whyload.formats.settings import parse_json, table_at
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.layout import Layout
 from whyload.harnesses.copilot.settings import Settings
@@ -57,7 +57,7 @@ def _servers(run: Run, path: str) -> Iterator[str]:
         if name == "servers":
             code, fix = Code.UNKNOWN_KEY, "rename it to `mcpServers`"
             reason = "`servers` is VS Code's key, so none of these servers starts"
-        line = line_of(run.tree.text(path) or "", name)
+        line = run.place(path, name).line
         problem = Problem(code, reason, fix, (Cause(path, line),), MCP)
         run.reject(Item(path, Kind.MCP, name), problem)
         run.notice(path, line, problem)

@@ -4,15 +4,18 @@ import re
 from functools import cached_property
 
 from whyload import paths
-from whyload.formats.frontmatter import BOM
 from whyload.formats.hook_tables import handlers
-from whyload.formats.settings import Table, line_of, parse_json, parse_jsonc, strings
+from whyload.formats.settings import (
+    Table,
+    parse_json,
+    parse_lenient_json,
+    strings,
+)
 from whyload.harnesses.copilot.events import flaw
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.layout import Layout
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
-from whyload.session.ledger import silenced
 from whyload.wording import nearest
 
 FILES = FACTS.observed(
@@ -32,10 +35,6 @@ _LISTS = ("disabledSkills", "skillDirectories", "disabledMcpServers")
 _KEYS = (*_LISTS, "disableAllHooks", "hooks")
 
 
-def _parse_personal(text: str) -> Table:
-    return parse_jsonc(text.removeprefix(BOM), trailing_commas=True)
-
-
 class Settings:
     def __init__(self, run: Run, layout: Layout) -> None:
         self.run, self.layout = run, layout
@@ -51,13 +50,13 @@ class Settings:
 
     def read(self, path: str) -> Table:
         """Of a void file only the hooks are kept, so that each can be told why it does not run."""
-        parse = _parse_personal if path == self.personal_file else parse_json
+        parse = parse_lenient_json if path == self.personal_file else parse_json
         table = self.run.read_settings(path, parse, FILES) or {}
         hooks = table.get("hooks")
         for handler in handlers(hooks):
             if problem := flaw(self.run, path, handler, in_settings=True):
                 self.void[path] = problem
-                self.run.ledger.overrule(silenced(Item(path, Kind.SETTINGS), problem))
+                self.run.overrule(Item(path, Kind.SETTINGS), problem)
                 return {"hooks": hooks}
         return table
 
@@ -65,7 +64,7 @@ class Settings:
         """Where the list under `key` holds `name`."""
         for path, table in self.own.items():
             if isinstance(table.get(key), list) and name in table[key]:
-                return Cause(path, line_of(self.run.tree.text(path) or "", key, name))
+                return self.run.place(path, key, name)
         return None
 
     def skill_folders(self) -> list[str]:
@@ -88,5 +87,5 @@ class Settings:
         return table
 
     def _notice(self, path: str, word: str, code: Code, reason: str, fix: str) -> None:
-        line = line_of(self.run.tree.text(path) or "", word)
+        line = self.run.place(path, word).line
         self.run.notice(path, line, Problem(code, reason, fix, fact=FILES))

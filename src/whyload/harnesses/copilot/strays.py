@@ -8,6 +8,7 @@ from whyload.harnesses.copilot.instructions import AGENT_FILES, OWN_FILE
 from whyload.harnesses.copilot.layout import Layout, listed_folders
 from whyload.model import Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.session.strays import Stray, is_prose, reject_undecided
 
 STRAYS = FACTS.observed(
     "instruction files",
@@ -18,18 +19,19 @@ STRAYS = FACTS.observed(
 
 _PERSONAL_FILE = "copilot-instructions.md"
 _MISNOMERS = (*AGENT_FILES, "instructions.md", "copilot_instructions.md", "copilot-instruction.md")
-_Stray = tuple[Item, str, str]  # the file, why it is not read, and where it would be
+_Misplaced = tuple[Item, str, str]  # the file, why it is not read, and where it would be
 
 
 def reject_strays(run: Run, layout: Layout) -> None:
     """Call it once all that does load has been decided."""
-    for item, reason, place in _strays(run, layout):
-        if not run.ledger.at(item.path):
-            fix = f"move it to {run.show(place)}"
-            run.reject(item, Problem(Code.MISPLACED, reason, fix, fact=STRAYS))
+    reject_undecided(run, (_with_problem(run, *found) for found in _strays(run, layout)))
 
 
-def _strays(run: Run, layout: Layout) -> Iterator[_Stray]:
+def _with_problem(run: Run, item: Item, reason: str, place: str) -> Stray:
+    return item, Problem(Code.MISPLACED, reason, f"move it to {run.show(place)}", fact=STRAYS)
+
+
+def _strays(run: Run, layout: Layout) -> Iterator[_Misplaced]:
     yield from _personal_near_misses(run, layout)
     if layout.home not in layout.ancestry:
         reason = f"personal files count in {run.show(layout.personal)} only"
@@ -43,7 +45,7 @@ def _strays(run: Run, layout: Layout) -> Iterator[_Stray]:
             yield from _beside_extra_rules(run, folder)
 
 
-def _personal_near_misses(run: Run, layout: Layout) -> Iterator[_Stray]:
+def _personal_near_misses(run: Run, layout: Layout) -> Iterator[_Misplaced]:
     tree, personal = run.tree, layout.personal
     misnamed = [paths.child(personal, name) for name in _MISNOMERS]
     for path in filter(tree.is_file, [*misnamed, paths.child(layout.home, _PERSONAL_FILE)]):
@@ -51,11 +53,11 @@ def _personal_near_misses(run: Run, layout: Layout) -> Iterator[_Stray]:
         reason = f"the only personal instruction file is {run.show(place)}"
         yield Item(path, Kind.INSTRUCTION), reason, place
     for path in tree.walk(paths.child(personal, "instructions"), hidden=False, links=False):
-        if _is_prose(path) and not path.lower().endswith(".instructions.md"):
+        if is_prose(path) and not path.lower().endswith(".instructions.md"):
             reason = "only files that end in .instructions.md count there"
             yield Item(path, Kind.RULE), reason, f"{path.removesuffix('.md')}.instructions.md"
     skills = paths.child(personal, "skills")
-    for path in filter(_is_prose, tree.walk(skills, depth=1, hidden=False)):
+    for path in filter(is_prose, tree.walk(skills, depth=1, hidden=False)):
         is_flat = paths.parent(path) == skills
         if paths.name(path) != "SKILL.md" and (is_flat or paths.name(path).lower() == "skill.md"):
             folder = path.removesuffix(".md") if is_flat else paths.parent(path)
@@ -63,7 +65,7 @@ def _personal_near_misses(run: Run, layout: Layout) -> Iterator[_Stray]:
             yield Item(path, Kind.SKILL), reason, paths.child(folder, "SKILL.md")
 
 
-def _swapped(run: Run, wrong: str, right: str, reason: str) -> Iterator[_Stray]:
+def _swapped(run: Run, wrong: str, right: str, reason: str) -> Iterator[_Misplaced]:
     """What lies in the folder `wrong`, and would count in `right`."""
     found = [Item(paths.child(wrong, _PERSONAL_FILE), Kind.INSTRUCTION)]
     for name, ending, kind in (
@@ -72,20 +74,16 @@ def _swapped(run: Run, wrong: str, right: str, reason: str) -> Iterator[_Stray]:
         ("agents", ".md", Kind.AGENT),
     ):
         files = run.tree.walk(paths.child(wrong, name), depth=1, hidden=False)
-        found += [Item(path, kind) for path in files if path.endswith(ending) and _is_prose(path)]
+        found += [Item(path, kind) for path in files if path.endswith(ending) and is_prose(path)]
     for item in found:
         if run.tree.is_file(item.path):
             yield item, reason, paths.child(right, paths.relative(item.path, wrong))
 
 
-def _beside_extra_rules(run: Run, folder: str) -> Iterator[_Stray]:
+def _beside_extra_rules(run: Run, folder: str) -> Iterator[_Misplaced]:
     reason = "a folder in COPILOT_CUSTOM_INSTRUCTIONS_DIRS adds only its rule files"
     for name in (OWN_FILE, _PERSONAL_FILE, *AGENT_FILES):
         if run.tree.is_file(path := paths.child(folder, name)):
             only_named = ", and merely names its AGENTS.md" if name == "AGENTS.md" else ""
             place = paths.child(folder, "shared.instructions.md")
             yield Item(path, Kind.INSTRUCTION), reason + only_named, place
-
-
-def _is_prose(path: str) -> bool:
-    return path.endswith(".md") and paths.name(path).lower() != "readme.md"

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from whyload import paths
 from whyload.harnesses.cursor.facts import FACTS, SKILLS_PAGE
-from whyload.harnesses.cursor.header import Page, read_page
-from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.harnesses.cursor.header import read_page
+from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.session.editors import Subagents
 
 AGENTS = FACTS.documented(
     "agents",
@@ -24,24 +25,22 @@ COMMANDS = FACTS.documented(
 ROOTS = (".cursor/agents", ".claude/agents", ".codex/agents")
 
 
-def offer_agents(run: Run) -> dict[str, tuple[Item, Page]]:
-    agents: dict[str, tuple[Item, Page]] = {}
+def offer_agents(run: Run, subagents: Subagents) -> None:
+    named: dict[str, Item] = {}
     for path in _markdown_in(run, ROOTS):
         if not (page := read_page(run, Item(path, Kind.AGENT))):
             continue
         name = page.text("name") or paths.stem(path)
         item = Item(path, Kind.AGENT, name)
-        first = agents.setdefault(name, (item, page))[0]
+        first = named.setdefault(name, item)
         if first is item:
-            entry = f"{name}: {page.text('description')}"
-            run.offer(item, entry, page.body, AGENTS, tier=Tier.INVOKED)
+            subagents.offer(item, f"{name}: {page.text('description')}", page.body)
         elif run.tree.text(first.path) == run.tree.text(path):
             run.merge(item, first.path, AGENTS)
         else:
             reason = f"{run.show(first.path)} has the same name, and wins"
             causes = (Cause(first.path),)
             run.reject(item, Problem(Code.SHADOWED, reason, "rename one of them", causes, AGENTS))
-    return agents
 
 
 def hold_commands(run: Run) -> None:

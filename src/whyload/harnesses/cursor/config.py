@@ -2,10 +2,10 @@
 
 from whyload import paths
 from whyload.formats.hook_tables import handlers
-from whyload.formats.settings import Table, line_of, parse_jsonc, table_at
+from whyload.formats.settings import line_of, parse_lenient_json
 from whyload.harnesses.cursor.facts import FACTS
-from whyload.model import Code, Hook, Item, Kind, Problem, Reach
-from whyload.session import Run
+from whyload.model import Code, Hook, Problem, Reach
+from whyload.session import Run, editors
 from whyload.wording import nearest
 
 HOOKS = FACTS.documented(
@@ -36,7 +36,7 @@ _EVENTS = (
 
 def declare_hooks(run: Run, folder: str) -> None:
     path = paths.child(folder, ".cursor/hooks.json")
-    table = run.read_settings(path, _parse, HOOKS) or {}
+    table = run.read_settings(path, parse_lenient_json, HOOKS) or {}
     text = run.tree.text(path) or ""
     for handler in handlers(table.get("hooks")):
         event, command = handler.event, handler.fields.get("command", handler.fields.get("prompt"))
@@ -62,19 +62,4 @@ def declare_hooks(run: Run, folder: str) -> None:
 
 def declare_servers(run: Run, folder: str) -> None:
     path = paths.child(folder, ".cursor/mcp.json")
-    table = run.read_settings(path, _parse, MCP) or {}
-    if "servers" in table and "mcpServers" not in table:
-        reason = "`servers` is VS Code's key, so none of these servers starts"
-        run.notice(path, None, Problem(Code.UNKNOWN_KEY, reason, "use `mcpServers`", (), MCP))
-    for name, server in table_at(table, "mcpServers").items():
-        if isinstance(server, dict) and (server.get("command") or server.get("url")):
-            run.mcp_server(path, name, MCP)
-        else:
-            reason = f"the server {name} has no command or url"
-            problem = Problem(Code.BAD_CONFIG, reason, "give it one", (), MCP)
-            run.reject(Item(path, Kind.MCP, name), problem)
-            run.notice(path, line_of(run.tree.text(path) or "", name), problem)
-
-
-def _parse(text: str) -> Table:
-    return parse_jsonc(text.removeprefix("\ufeff"), trailing_commas=True)
+    editors.declare_servers(run, path, "mcpServers", "servers", MCP)

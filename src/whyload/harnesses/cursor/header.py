@@ -8,6 +8,7 @@ from whyload.formats import frontmatter
 from whyload.formats.globs import split_commas
 from whyload.model import Item
 from whyload.session import Run
+from whyload.session.reading import read_parsed
 
 _FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t-].*|\r?$))*)", re.MULTILINE)
 
@@ -19,7 +20,7 @@ class Page(Struct, frozen=True):
 
     def text(self, key: str) -> str:
         written = re.sub(r"\A[|>][-+]?\s*\n", "", self.fields.get(key, ""))
-        return unquote(" ".join(written.split()))
+        return frontmatter.unquoted(" ".join(written.split()))
 
     def is_true(self, key: str) -> bool:
         return self.text(key).partition(" #")[0] == "true"
@@ -34,18 +35,11 @@ class Page(Struct, frozen=True):
         return [bare for part in parts if (bare := part.strip("\"' ")) not in ("", "null")]
 
     def line(self, key: str) -> int | None:
-        found = re.search(rf"^{re.escape(key)}[ \t]*:", self.header or "", re.MULTILINE)
-        return found.string.count("\n", 0, found.start()) + 2 if found else None
-
-
-def unquote(text: str) -> str:
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text
+        return frontmatter.key_line(self.header, key)
 
 
 def read_page(run: Run, item: Item) -> Page | None:
-    if (text := run.read(item)) is None:
-        return None
-    return run.tree.remember((_parse, item.path), lambda: _parse(text))
+    return read_parsed(run, item, _parse)
 
 
 def _parse(text: str) -> Page:

@@ -10,6 +10,8 @@ from whyload.harnesses.cursor.facts import FACTS, HELP_PAGE, RULES_PAGE
 from whyload.harnesses.cursor.header import Page, read_page
 from whyload.model import Code, Fact, Item, Kind, Problem, Scope, Tier
 from whyload.session import Run
+from whyload.session.editors import Waiting
+from whyload.session.reading import blank
 from whyload.wording import nearest
 
 ROOT_FILES = FACTS.documented(
@@ -48,7 +50,7 @@ _MENTION = re.compile(r"(?<![^\s(])@([\w./-]*\w)")
 class Rules:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self._waiting: dict[Item, tuple[Page, Scope]] = {}
+        self._waiting = Waiting[Page](run, scopes.GLOBS)
         self._sent: set[str] = set()
 
     def add_instructions(self, folder: str, trigger: str | None = None) -> None:
@@ -82,10 +84,7 @@ class Rules:
                     self.run.give_up(item, error)
 
     def attach(self, path: str, trigger: str) -> None:
-        for item, (page, scope) in list(self._waiting.items()):
-            if not scope.matches(path):
-                continue
-            del self._waiting[item]
+        for item, page, scope in self._waiting.take(path):
             self._send(item, page.body, Tier.SCOPED, scopes.IN_CONTEXT, trigger, scope)
             if page.fields["globs"][0] in "\"'":
                 reason = "users report that quotes may stay in a glob, so it may not match"
@@ -97,8 +96,7 @@ class Rules:
             self._send(item, page.body, Tier.SCOPED if trigger else Tier.ALWAYS, MODES, trigger)
         elif page.entries("globs"):
             scope = scopes.scope_of(self.run, item, page, "globs", folder)
-            self._waiting[item] = page, scope
-            scopes.wait(self.run, item, page.body, scope, scopes.GLOBS)
+            self._waiting.add(item, page, page.body, scope)
         elif description := page.text("description"):
             self.run.offer(item, description, page.body, MODES)
         else:
@@ -131,7 +129,7 @@ class Rules:
         scope: Scope | None = None,
     ) -> None:
         if not text.strip():
-            self.run.reject(item, Problem(Code.EMPTY, "it has no text", "fill it or remove it"))
+            self.run.reject(item, blank())
             return
         self._sent.add(item.path)
         self.run.send(item, text, tier, fact, trigger=trigger, scope=scope)

@@ -1,12 +1,11 @@
-"""Cursor's globs, and the decision for what waits on them."""
+"""Cursor's globs."""
 
 from whyload import paths
 from whyload.formats.globs import glob_matcher
 from whyload.harnesses.cursor.facts import FACTS, RULES_PAGE, USER_REPORTS
 from whyload.harnesses.cursor.header import Page
-from whyload.model import Cause, Code, Decision, Fact, Item, Problem, Scope, Status, Tier
+from whyload.model import Code, Item, Problem, Scope
 from whyload.session import Run
-from whyload.wording import series
 
 GLOBS = FACTS.documented(
     "rules",
@@ -48,23 +47,3 @@ def scope_of(run: Run, item: Item, page: Page, key: str, folder: str) -> Scope:
         return any(matcher(form) for matcher in matchers for form in forms)
 
     return Scope(tuple(patterns), matches, page.line(key))
-
-
-def wait(run: Run, item: Item, body: str, scope: Scope, fact: Fact) -> None:
-    patterns = series(scope.patterns, "or", most=4)
-    run.ledger.record(
-        Decision(
-            path=item.path,
-            kind=item.kind,
-            name=item.name,
-            status=Status.SILENT,
-            reason=f"it waits for a file that matches {patterns} to be in context",
-            tier=Tier.SCOPED,
-            code=Code.WAITING,
-            causes=(Cause(item.path, scope.line),),
-            fix="attach or open such a file, or change its patterns",
-            fact=fact,
-            text=body,
-            scope=scope,
-        )
-    )

@@ -2,18 +2,18 @@
 
 from whyload import paths
 from whyload.harnesses.cursor import agents, config
-from whyload.harnesses.cursor.header import Page
 from whyload.harnesses.cursor.rules import Rules
 from whyload.harnesses.cursor.skills import Skills
-from whyload.model import Code, Item, Kind, Problem, Step, Tier
+from whyload.model import Code, Kind, Problem, Step
 from whyload.session import Candidate, Run, Session
+from whyload.session.editors import Subagents, in_context
 
 
 class CursorSession(Session):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._rules, self._skills = Rules(run), Skills(run)
-        self._agents: dict[str, tuple[Item, Page]] = {}
+        self._agents = Subagents(run, agents.AGENTS)
         self._entered = {run.env.cwd, run.env.home}
 
     def launch(self) -> None:
@@ -27,7 +27,7 @@ class CursorSession(Session):
             for folder in folders:
                 self._skills.add(folder)
         if run.wants(Kind.AGENT):
-            self._agents = agents.offer_agents(run)
+            agents.offer_agents(run, self._agents)
         if run.wants(Kind.PROMPT):
             agents.hold_commands(run)
         if run.wants(Kind.SETTINGS, Kind.HOOK, Kind.MCP):
@@ -39,7 +39,7 @@ class CursorSession(Session):
         run = self.run
         if not paths.is_within(paths.parent(step.target), run.env.cwd):
             return
-        trigger = run.trigger = f"with {run.show(step.target)} in context (attached or open)"
+        trigger = run.trigger = in_context(run, step.target)
         for folder in paths.downward(run.env.cwd, paths.parent(step.target)):
             if folder not in self._entered:
                 self._entered.add(folder)
@@ -54,12 +54,7 @@ class CursorSession(Session):
         self._skills.use(name)
 
     def delegate(self, name: str) -> None:
-        if name not in self._agents:
-            super().delegate(name)
-            return
-        item, page = self._agents[name]
-        with self.run.child():
-            self.run.send(item, page.body, Tier.INVOKED, agents.AGENTS)
+        self._agents.start(name)
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         if candidate.path.endswith(("/.claude/settings.json", "/.claude/settings.local.json")):

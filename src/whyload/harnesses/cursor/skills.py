@@ -6,8 +6,9 @@ from whyload.formats.frontmatter import why_missing
 from whyload.harnesses.cursor import scopes
 from whyload.harnesses.cursor.facts import FACTS, SKILLS_PAGE
 from whyload.harnesses.cursor.header import Page, read_page
-from whyload.model import Cause, Code, Item, Kind, Problem, Scope, Tier
+from whyload.model import Cause, Code, Item, Kind, Problem, Tier
 from whyload.session import Run
+from whyload.session.editors import Waiting
 
 DISCOVERY = FACTS.documented(
     "skills",
@@ -38,7 +39,7 @@ class Skills:
         self.run = run
         self._named: dict[str, Item] = {}
         self._listed: dict[str | None, tuple[Item, Page]] = {}
-        self._waiting: dict[Item, tuple[Page, Scope]] = {}
+        self._waiting = Waiting[Page](run, LISTING)
 
     def add(self, folder: str, *, nested: bool = False) -> None:
         for name in NESTED_ROOTS if nested else ROOTS:
@@ -54,10 +55,8 @@ class Skills:
                     self.run.reject(Item(path, Kind.SKILL), problem)
 
     def attach(self, path: str) -> None:
-        for item, (page, scope) in list(self._waiting.items()):
-            if scope.matches(path):
-                del self._waiting[item]
-                self._offer(item, page)
+        for item, page, _ in self._waiting.take(path):
+            self._offer(item, page)
 
     def use(self, name: str) -> None:
         if name not in self._listed:
@@ -81,8 +80,7 @@ class Skills:
             except LimitError as error:
                 self.run.give_up(item, error)
                 return
-            self._waiting[item] = page, scope
-            scopes.wait(self.run, item, page.body, scope, LISTING)
+            self._waiting.add(item, page, page.body, scope)
         else:
             self._offer(item, page)
 

@@ -14,11 +14,12 @@ from whyload.harnesses.gemini.commands import COMMANDS
 from whyload.harnesses.gemini.context import DEFAULT_NAME, NAMES, Context
 from whyload.harnesses.gemini.extensions import why_inactive
 from whyload.harnesses.gemini.imports import quoted_import
-from whyload.harnesses.gemini.settings import LAYERS, PROJECT_FILE, Layer, Settings
+from whyload.harnesses.gemini.settings import LAYERS, PROJECT_FILE, Settings
 from whyload.harnesses.gemini.skills import FOLDERS, LAYOUT, ROOTS
 from whyload.harnesses.gemini.system_prompt import OVERRIDE, VARIABLE
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Candidate, Run
+from whyload.session.layers import Layer
 from whyload.session.ledger import silenced
 from whyload.wording import nearest, series
 

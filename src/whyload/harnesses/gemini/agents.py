@@ -4,8 +4,8 @@ import hashlib
 import re
 
 from whyload import paths
-from whyload.errors import LimitError, ParseError
-from whyload.formats.settings import dig, parse_json, strings
+from whyload.errors import LimitError
+from whyload.formats.settings import dig, parse_or_empty, strings
 from whyload.harnesses.gemini.agent_file import Agent, parse_agent
 from whyload.harnesses.gemini.extensions import Extension
 from whyload.harnesses.gemini.facts import FACTS, SOURCE
@@ -116,16 +116,11 @@ class Agents:
     def _is_accepted(self, agent: Agent) -> bool:
         if self.settings.withholds(agent.item):
             return False
-        run, record = (
-            self.run,
-            paths.child(self.settings.user_folder, "acknowledgments/agents.json"),
-        )
+        run = self.run
+        record = paths.child(self.settings.user_folder, "acknowledgments/agents.json")
         if (text := run.tree.text(record)) is None:
             return True
-        try:
-            accepted = dig(parse_json(text), run.env.cwd, agent.name)
-        except ParseError:
-            accepted = None
+        accepted = dig(parse_or_empty(text), run.env.cwd, agent.name)
         if accepted == hashlib.sha256((run.tree.text(agent.path) or "").encode()).hexdigest():
             return True
         reason = "it changed since you accepted it" if accepted else "you have not accepted it yet"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from whyload import paths
-from whyload.errors import LimitError, ParseError
+from whyload.errors import ParseError
 from whyload.formats.settings import parse_toml
 from whyload.harnesses.gemini import prompts
 from whyload.harnesses.gemini.extensions import Extension
@@ -16,6 +16,7 @@ from whyload.harnesses.gemini.settings import Settings
 from whyload.harnesses.gemini.workspace import Workspace
 from whyload.model import Cause, Code, Hook, Item, Kind, Piece, Problem, Tier
 from whyload.session import Run
+from whyload.session.reading import read_parsed
 
 COMMANDS = FACTS.observed(
     "commands",
@@ -111,14 +112,10 @@ class Commands:
 
     def _prompt_of(self, item: Item) -> str | None:
         run = self.run
-        if (text := run.read(item)) is None:
-            return None
         try:
-            table = run.tree.remember((parse_toml, item.path), lambda: parse_toml(text))
-            list(prompts.parts_of(str(table.get("prompt"))))
-        except LimitError as error:
-            run.give_up(item, error)
-            return None
+            if (table := read_parsed(run, item, parse_toml)) is None:
+                return None
+            list(prompts.parts_of(str(table.get("prompt"))))  # to meet an unclosed brace now
         except ParseError as error:
             reason, fix, line = f"it cannot be used: {error}", "repair it", error.line
         else:

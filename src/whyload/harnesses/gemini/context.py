@@ -6,9 +6,9 @@ from itertools import takewhile
 from msgspec import Struct
 
 from whyload import paths
-from whyload.errors import LimitError, ParseError
+from whyload.errors import LimitError
 from whyload.formats import javascript
-from whyload.formats.settings import dig, parse_json, strings
+from whyload.formats.settings import dig, parse_or_empty, strings
 from whyload.harnesses.gemini.extensions import EXTENSIONS, Extension
 from whyload.harnesses.gemini.facts import FACTS, SOURCE
 from whyload.harnesses.gemini.imports import Expansion
@@ -17,7 +17,7 @@ from whyload.harnesses.gemini.settings import Settings
 from whyload.harnesses.gemini.workspace import Workspace
 from whyload.model import Cause, Code, Fact, Item, Kind, Piece, Problem, Tier
 from whyload.session import Run, StartFailure
-from whyload.tree.base import MAX_LINK_HOPS
+from whyload.session.reading import blank, link_end
 
 NAMES = FACTS.observed(
     "instruction files",
@@ -130,12 +130,8 @@ class Context:
             self.run.reject(Item(file, Kind.INSTRUCTION), refusal)
 
     def _stop_at_loop(self, path: str) -> None:
-        tree, current = self.run.tree, path
-        for _ in range(MAX_LINK_HOPS):
-            if not tree.is_link(current):
-                return
-            link = tree.landing_place(current)
-            current = paths.join(paths.parent(link), tree.raw_target(link))
+        if link_end(self.run.tree, path):
+            return
         reason = f"it does not start: {self.run.show(path)} is a symlink that loops"
         fix = "point the link at a real file"
         raise StartFailure(Problem(Code.FATAL_CONFIG, reason, fix, (Cause(path),), LOOP))
@@ -163,10 +159,7 @@ class Context:
 
     def _memory_files(self) -> list[str]:
         tree, cwd, base = self.run.tree, self.run.env.cwd, self.settings.user_folder
-        try:
-            registry = parse_json(tree.text(paths.child(base, "projects.json")) or "{}")
-        except ParseError:
-            return []
+        registry = parse_or_empty(tree.text(paths.child(base, "projects.json")))
         if not isinstance(project := dig(registry, "projects", cwd), str):
             return []
         folder = paths.join(base, f"tmp/{project}/memory")
@@ -199,8 +192,7 @@ class Context:
         if (text := self.run.read(item)) is None:
             return None
         if not javascript.trim(text):
-            problem = Problem(Code.EMPTY, "it has no text", "fill it or remove it", (), VERBATIM)
-            self.run.reject(item, problem)
+            self.run.reject(item, blank(VERBATIM))
             return None
         try:
             expansion = Expansion(self.run, path, text, self._markers, flat)

@@ -5,12 +5,12 @@ import re
 from msgspec import Struct
 
 from whyload import paths
-from whyload.errors import ParseError
-from whyload.formats.settings import Table, dig, parse_json, strings
+from whyload.formats.settings import Table, dig, parse_json, parse_or_empty, strings
 from whyload.harnesses.gemini.facts import FACTS
-from whyload.harnesses.gemini.settings import Layer, Settings
+from whyload.harnesses.gemini.settings import Settings
 from whyload.model import Cause, Code, Problem
 from whyload.session import Run
+from whyload.session.layers import Layer
 
 EXTENSIONS = FACTS.observed(
     "instruction files",
@@ -90,7 +90,4 @@ def _is_enabled(run: Run, switches: Table, extension: Extension) -> bool:
 
 
 def _table(run: Run, path: str) -> Table:
-    try:
-        return parse_json(run.tree.text(path) or "{}")
-    except ParseError:
-        return {}
+    return parse_or_empty(run.tree.text(path))

@@ -13,10 +13,11 @@ from whyload.formats.settings import Table, dig, parse_json
 from whyload.harnesses.gemini.extensions import Extension
 from whyload.harnesses.gemini.facts import FACTS
 from whyload.harnesses.gemini.results import Result
-from whyload.harnesses.gemini.settings import Layer, Settings, expand
+from whyload.harnesses.gemini.settings import Settings, expand
 from whyload.model import Cause, Code, Hook, Item, Kind, Piece, Problem, Reach, Tier
 from whyload.session import Command, Output, Run
-from whyload.session.ledger import silenced
+from whyload.session.hooks import matcher_pattern, settle_hook_file, silence_hook
+from whyload.session.layers import Layer
 from whyload.wording import nearest, series
 
 EVENTS = FACTS.observed(
@@ -73,7 +74,7 @@ class Hooks:
                     self.run.reject(item, replace(fault, causes=(cause,)))
                 else:
                     self._register(layer, handler)
-            self._settle_file(layer)
+            settle_hook_file(self.run, layer.path, layer.table, {"hooks"})
 
     def fire(
         self, event: str, subject: str | None, details: Table, result: Result | None = None
@@ -94,13 +95,6 @@ class Hooks:
         outputs = zip(hooks, run.execute(commands, [hook.item for hook in hooks]), strict=True)
         result = result or Result(run, 0, capped=False)
         return [hook for hook, output in outputs if output and self._hear(hook, output, result)]
-
-    def _settle_file(self, layer: Layer) -> None:
-        """A file of nothing but hooks, none of which can add anything, shares their fate."""
-        ledger = self.run.ledger
-        hooks = [decision for decision in ledger.at(layer.path) if decision.kind is Kind.HOOK]
-        if hooks and layer.table.keys() == {"hooks"} and not any(hook.tier for hook in hooks):
-            ledger.overrule(replace(hooks[0], kind=Kind.SETTINGS, name=None, via=layer.path))
 
     def _hooks_of(self, extension: Extension) -> Layer:
         path = paths.child(extension.folder, "hooks/hooks.json")
@@ -157,8 +151,7 @@ class Hooks:
         reason = "what it prints is not the JSON form that reaches the model"
         fix = 'print only {"hookSpecificOutput": {"additionalContext": "…"}}'
         problem = Problem(Code.HOOK_UNHEARD, reason, fix, (Cause(hook.path, hook.line),), OUTPUT)
-        self.run.notice(hook.path, hook.line, problem)
-        self.run.ledger.overrule(silenced(hook.item, problem))
+        silence_hook(self.run, hook, problem)
 
 
 def _fault(handler: Handler) -> Problem | None:
@@ -192,7 +185,5 @@ def _matches(hook: Hook, subject: str | None) -> bool:
     matcher = (hook.matcher or "").strip()
     if subject is None or matcher in ("", "*", subject):
         return True
-    try:
-        return hook.event == "AfterTool" and bool(re.search(matcher, subject))
-    except (re.error, RecursionError, OverflowError):
-        return False
+    pattern = matcher_pattern(matcher) if hook.event == "AfterTool" else None
+    return bool(pattern and pattern.search(subject))

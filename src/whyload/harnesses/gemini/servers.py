@@ -2,9 +2,10 @@
 
 from whyload.formats.settings import table_at
 from whyload.harnesses.gemini.facts import FACTS, SOURCE
-from whyload.harnesses.gemini.settings import Layer, Settings
+from whyload.harnesses.gemini.settings import Settings
 from whyload.model import Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.session.layers import Layer
 
 MCP = FACTS.documented(
     "MCP",

@@ -4,15 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from msgspec import Struct
-
 from whyload import paths
-from whyload.formats.settings import Table, dig, line_of, parse_jsonc, strings
+from whyload.formats.settings import dig, parse_jsonc, strings
 from whyload.harnesses.gemini.facts import FACTS, SOURCE
 from whyload.harnesses.gemini.trust import distrust
 from whyload.model import Cause, Item, Kind
 from whyload.session import Run
-from whyload.session.ledger import silenced
+from whyload.session.layers import Layer, deciding
 
 LAYERS = FACTS.observed(
     "settings",
@@ -30,15 +28,6 @@ MACHINE = FACTS.documented(
 
 PROJECT_FILE = ".gemini/settings.json"
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{([^}]+?)(?::-([^}]*))?\})")
-
-
-class Layer(Struct, frozen=True):
-    path: str
-    table: Table
-    text: str
-
-    def cause(self, *keys: str) -> Cause:
-        return Cause(self.path, line_of(self.text, *keys))
 
 
 class Settings:
@@ -68,7 +57,7 @@ class Settings:
         self.distrust = distrust(run, self.user_folder) if is_checked else None
         if self.distrust and len(own) < len(self.layers):
             self.layers = own
-            run.ledger.overrule(silenced(Item(project_file, Kind.SETTINGS), self.distrust))
+            run.overrule(Item(project_file, Kind.SETTINGS), self.distrust)
 
     def withholds(self, item: Item) -> bool:
         """Reject a file of the project's if the folder is untrusted, and say whether it was."""
@@ -78,14 +67,14 @@ class Settings:
 
     def value(self, *keys: str) -> Any:
         """The value in the strongest layer that has one."""
-        layer = self._deciding(keys)
+        layer = deciding(self.layers, keys)
         return layer and expand(dig(layer.table, *keys), self.run.env.variables)
 
     def is_off(self, *keys: str) -> bool:
         return _is_false(self.value(*keys))
 
     def causes(self, *keys: str) -> tuple[Cause, ...]:
-        layer = self._deciding(keys)
+        layer = deciding(self.layers, keys)
         return (layer.cause(*keys),) if layer else ()
 
     def union(self, *keys: str) -> dict[str, Layer]:
@@ -104,10 +93,6 @@ class Settings:
 
     def _moved(self, variable: str, default: str) -> str:
         return paths.join(self.run.env.cwd, self.run.env.variables.get(variable) or default)
-
-    def _deciding(self, keys: tuple[str, ...]) -> Layer | None:
-        found = (layer for layer in reversed(self.layers) if dig(layer.table, *keys) is not None)
-        return next(found, None)
 
     def _read(self, path: str) -> Layer | None:
         table = self.run.read_settings(path, parse_jsonc, LAYERS, fatal=True)

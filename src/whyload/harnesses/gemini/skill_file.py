@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from whyload.errors import LimitError, ParseError
 from whyload.formats import javascript
+from whyload.formats.frontmatter import unquoted
 from whyload.harnesses.gemini import header
 from whyload.harnesses.gemini.facts import FACTS
 from whyload.model import Code, Item, Kind, Problem
@@ -87,14 +88,10 @@ def _line_fields(text: str) -> dict[str, str]:
             lines["description"].append(line.strip())
         else:
             indent = None
-    return {key: _unquoted(" ".join(filter(None, parts))) for key, parts in lines.items()}
+    return {key: unquoted(" ".join(filter(None, parts))) for key, parts in lines.items()}
 
 
 def _goes_on(line: str, indent: int) -> bool:
     text = line.lstrip(" \t")
     is_sibling = len(line) - len(text) <= indent and re.match(r"[\w-]+[ \t]*:", text, re.ASCII)
     return bool(text) and not text.startswith("#") and not is_sibling
-
-
-def _unquoted(text: str) -> str:
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'" else text

@@ -10,6 +10,7 @@ from whyload.harnesses.gemini.settings import Settings
 from whyload.harnesses.gemini.skills import ROOTS
 from whyload.model import Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.session.strays import has_header, is_prose, reject_undecided
 
 STRAYS = FACTS.observed(
     "instruction files",
@@ -25,9 +26,10 @@ _Stray = tuple[Item, str, str]  # the file, why it is not read, and the fix
 def reject_strays(run: Run, settings: Settings) -> None:
     """Call it once all that does load has been decided."""
     for find in (_context_files, _skills, _agents_and_commands, _project_extensions):
-        for item, reason, fix in find(run, settings):
-            if not run.ledger.at(item.path):
-                run.reject(item, Problem(Code.MISPLACED, reason, fix, fact=STRAYS))
+        found = find(run, settings)
+        reject_undecided(
+            run, ((item, Problem(Code.MISPLACED, why, fix, (), STRAYS)) for item, why, fix in found)
+        )
 
 
 def _context_files(run: Run, settings: Settings) -> Iterator[_Stray]:
@@ -57,7 +59,7 @@ def _skills(run: Run, settings: Settings) -> Iterator[_Stray]:
 def _agents_and_commands(run: Run, settings: Settings) -> Iterator[_Stray]:
     agents = paths.child(settings.user_folder, "agents")
     for path in _prose_in(run, agents):
-        if (run.tree.text(path) or "").startswith("---"):
+        if has_header(run, path):
             reason = "folders inside an agents folder are not searched"
             yield Item(path, Kind.AGENT), reason, f"move it up to {run.show(agents)}/"
     for path in _prose_in(run, paths.child(settings.user_folder, "commands")):
@@ -80,6 +82,4 @@ def _project_extensions(run: Run, settings: Settings) -> Iterator[_Stray]:
 
 
 def _prose_in(run: Run, folder: str) -> Iterator[str]:
-    for path in run.tree.walk(folder, depth=3, hidden=False, order=str):
-        if path.endswith(".md") and paths.name(path).lower() != "readme.md":
-            yield path
+    return filter(is_prose, run.tree.walk(folder, depth=3, hidden=False, order=str))

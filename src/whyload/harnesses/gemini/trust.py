@@ -1,9 +1,9 @@
 """Whether the user has marked the launch folder as untrusted."""
 
 from whyload import paths
-from whyload.formats.settings import line_of, parse_jsonc
+from whyload.formats.settings import parse_jsonc
 from whyload.harnesses.gemini.facts import FACTS, SOURCE
-from whyload.model import Cause, Code, Problem
+from whyload.model import Code, Problem
 from whyload.session import Run
 
 TRUST = FACTS.documented(
@@ -33,5 +33,5 @@ def distrust(run: Run, user_folder: str) -> Problem | None:
         return None
     reason = f"{run.show(path)} marks the folder as untrusted"
     fix = "trust the folder: run /permissions in gemini"
-    causes = (Cause(path, line_of(run.tree.text(path) or "", deciding)),)
+    causes = (run.place(path, deciding),)
     return Problem(Code.UNTRUSTED, reason, fix, causes, TRUST)

@@ -9,13 +9,13 @@ from whyload.formats import frontmatter
 from whyload.formats.outline import prose_lines
 from whyload.formats.settings import table_at
 from whyload.harnesses.opencode import entries, schema
-from whyload.harnesses.opencode.config import Layer
 from whyload.harnesses.opencode.definitions import Definition
 from whyload.harnesses.opencode.facts import FACTS, SOURCE
 from whyload.harnesses.opencode.layout import Layout
 from whyload.harnesses.opencode.upgrade import NEWER_KEYS
 from whyload.model import Cause, Code, Fact, Item, Kind, Problem
 from whyload.session import Run
+from whyload.session.layers import Layer
 from whyload.wording import nearest
 
 VERBATIM = FACTS.observed(

@@ -5,19 +5,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct
-
 from whyload import paths
 from whyload.errors import LimitError, ParseError
 from whyload.formats import javascript
 from whyload.formats.frontmatter import BOM
-from whyload.formats.settings import Table, dig, line_of, parse_jsonc, strings
+from whyload.formats.settings import Table, dig, parse_jsonc, strings
 from whyload.harnesses.opencode import schema
 from whyload.harnesses.opencode.facts import FACTS, SOURCE
 from whyload.harnesses.opencode.layout import Layout
 from whyload.harnesses.opencode.upgrade import in_current_form
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run, StartFailure
+from whyload.session.layers import Layer, deciding
 from whyload.tree import READ_LIMIT
 
 MERGE = FACTS.observed(
@@ -42,17 +41,6 @@ NAMES = ("opencode.json", "opencode.jsonc")
 _INLINE = "OPENCODE_CONFIG_CONTENT"
 
 
-class Layer(Struct, frozen=True):
-    """One config file, after substitution. `text` is as written."""
-
-    path: str
-    text: str
-    table: Table
-
-    def cause(self, *words: str) -> Cause:
-        return Cause(self.path, line_of(self.text, *words))
-
-
 class Config:
     def __init__(self, run: Run, layout: Layout) -> None:
         self._run, self._layout = run, layout
@@ -63,8 +51,8 @@ class Config:
 
     def last(self, *keys: str) -> tuple[Any, Layer | None]:
         """The value that wins under `keys`, and the file that gives it."""
-        found = ((dig(layer.table, *keys), layer) for layer in reversed(self.layers))
-        return next((pair for pair in found if pair[0] is not None), (None, None))
+        layer = deciding(self.layers, keys)
+        return layer and dig(layer.table, *keys), layer
 
     def instructions(self) -> dict[str, Layer]:
         """Each entry, with the file that first lists it."""
@@ -115,7 +103,7 @@ class Config:
             return None
         except ParseError as error:
             raise stop(run, Cause(path, error.line), f"is {error}", "repair it") from error
-        layer = Layer(path, text, table)
+        layer = Layer(path, table, text)
         if mismatch := schema.CONFIG(table):
             raise wrong_type(run, layer.cause(*mismatch.keys), mismatch)
         return layer

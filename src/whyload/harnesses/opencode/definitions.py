@@ -10,12 +10,13 @@ from whyload.errors import ParseError
 from whyload.formats import javascript
 from whyload.formats.settings import Table, table_at
 from whyload.harnesses.opencode import schema
-from whyload.harnesses.opencode.config import Config, Layer, wrong_type
+from whyload.harnesses.opencode.config import Config, wrong_type
 from whyload.harnesses.opencode.facts import FACTS
 from whyload.harnesses.opencode.layout import CONFIG_FOLDERS
 from whyload.harnesses.opencode.page import Page, read_page
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.session.layers import Layer
 from whyload.tree.base import MAX_WALK_DEPTH
 
 BROKEN_YAML = FACTS.observed(

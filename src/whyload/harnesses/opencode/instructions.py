@@ -9,8 +9,7 @@ from whyload.harnesses.opencode.facts import FACTS
 from whyload.harnesses.opencode.layout import CLAUDE_SWITCH, NO_CLAUDE, Layout
 from whyload.model import Cause, Code, Fact, Item, Kind, Problem, Tier
 from whyload.session import Run
-from whyload.tree import Tree
-from whyload.tree.base import MAX_LINK_HOPS
+from whyload.session.reading import link_end
 
 USER_FILE = FACTS.observed(
     "instruction files",
@@ -106,7 +105,7 @@ class Instructions:
 
     def _is_spoilt(self, group: list[str]) -> bool:
         run = self._run
-        loop = next((path for path in group if _loops(run.tree, path)), None)
+        loop = next((path for path in group if not link_end(run.tree, path)), None)
         if loop is None:
             return False
         reason = f"{run.show(loop)} is a symlink loop, which voids the search for that name"
@@ -169,11 +168,3 @@ class Instructions:
         advice.file_references(run, self._layout, path, text)
         if fact is LISTED:
             advice.scope_keys(run, path, text, fact)
-
-
-def _loops(tree: Tree, path: str) -> bool:
-    for _ in range(MAX_LINK_HOPS):
-        if not tree.is_link(path) or not (folder := tree.resolve(paths.parent(path))):
-            return False
-        path = paths.join(folder, tree.raw_target(paths.child(folder, paths.name(path))))
-    return True

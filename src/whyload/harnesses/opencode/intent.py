@@ -7,13 +7,20 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.errors import LimitError, ParseError
-from whyload.formats.settings import dig, parse_jsonc, strings, table_at
+from whyload.errors import LimitError
+from whyload.formats.settings import (
+    dig,
+    parse_lenient_json,
+    parse_or_empty,
+    strings,
+    table_at,
+)
 from whyload.harnesses.opencode import entries, skills
-from whyload.harnesses.opencode.config import MERGE, SUBSTITUTION, Config, Layer
+from whyload.harnesses.opencode.config import MERGE, SUBSTITUTION, Config
 from whyload.harnesses.opencode.layout import Layout
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.session.layers import Layer
 
 _MISNAMED = (".opencode.json", ".opencode.jsonc", ".opencode/config.json", "opencode.config.json")
 _MEANT_AS_INSTRUCTIONS = ("instruction", "Instructions", "rules", "contextPaths")
@@ -131,7 +138,6 @@ class Intent:
         read = {layer.path for layer in self._config.layers}
         for path in (paths.join(f, n) for f in self._layout.project_chain for n in _MISNAMED):
             if path not in read and (text := self._run.tree.text(path)):
-                with suppress(ParseError):
-                    table = parse_jsonc(text, trailing_commas=True)
-                    if table.keys() & {"instructions", "agent", "mcp", "permission", "plugin"}:
-                        yield Layer(path, text, table)
+                table = parse_or_empty(text, parse_lenient_json)
+                if table.keys() & {"instructions", "agent", "mcp", "permission", "plugin"}:
+                    yield Layer(path, table, text)

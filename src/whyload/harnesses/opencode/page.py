@@ -10,6 +10,7 @@ from whyload.formats.settings import Table, table_at
 from whyload.harnesses.opencode.facts import FACTS
 from whyload.model import Item
 from whyload.session import Run
+from whyload.session.reading import read_parsed
 
 FRONTMATTER = FACTS.observed(
     "frontmatter",
@@ -43,13 +44,7 @@ class Page(Struct, frozen=True):
 
 def read_page(run: Run, item: Item) -> Page | None:
     """None for a file that is missing, or that has been given its decision here."""
-    if (text := run.read(item)) is None:
-        return None
-    try:
-        return run.tree.remember((_parse, item.path), lambda: _parse(text))
-    except LimitError as error:
-        run.give_up(item, error)
-        return None
+    return read_parsed(run, item, _parse)
 
 
 def _parse(text: str) -> Page:

@@ -7,8 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from whyload.errors import ParseError
-from whyload.formats.settings import Table, parse_json, table_at
+from whyload.formats.settings import Table, parse_or_empty, table_at
 from whyload.harnesses.opencode.config import Config
 from whyload.harnesses.opencode.definitions import Definition
 from whyload.harnesses.opencode.schema import merged
@@ -50,10 +49,7 @@ def shared_rules(run: Run, config: Config) -> list[Rule]:
     for layer in config.layers:
         tools |= table_at(layer.table, "tools")
         permission = merged(permission, _as_table(layer.table.get("permission")))
-    try:
-        extra = parse_json(run.env.variables.get("OPENCODE_PERMISSION") or "{}")
-    except ParseError:
-        extra = {}
+    extra = parse_or_empty(run.env.variables.get("OPENCODE_PERMISSION"))
     table = merged(_from_tools(tools), merged(permission, extra))
     return [Rule(*row, _source(config, row[0], row[1])) for row in _rows(table)]
 

@@ -8,8 +8,9 @@ from whyload.harnesses.vscode.facts import COLLECTOR, FACTS, docs
 from whyload.harnesses.vscode.header import read_page
 from whyload.harnesses.vscode.settings import Settings
 from whyload.harnesses.vscode.skills import USER_ONLY, Named, is_first
-from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.session.editors import Subagents
 
 AGENTS = FACTS.documented(
     "agents",
@@ -27,10 +28,8 @@ PROMPTS = FACTS.documented(
 ROOTS = (".github/agents", ".claude/agents")
 
 
-def offer_agents(run: Run, settings: Settings) -> Named:
-    """List the agents, and return those that the model may delegate to."""
+def offer_agents(run: Run, settings: Settings, subagents: Subagents) -> None:
     named: Named = {}
-    listed: Named = {}
     roots = (*ROOTS, "~/.copilot/agents", "~/.claude/agents")
     for path in _markdown_in(settings, roots, ".agent.md"):
         if paths.name(path) == "README.md" or not (page := read_page(run, Item(path, Kind.AGENT))):
@@ -44,10 +43,8 @@ def offer_agents(run: Run, settings: Settings) -> Named:
             causes = (Cause(path, page.line(USER_ONLY)),)
             run.hold(item, page.body, f"{USER_ONLY} leaves it for the user to pick", AGENTS, causes)
         else:
-            listed[name] = item, page
             parts = [name, page.text("description"), page.text("argument-hint")]
-            run.offer(item, "\n".join(filter(None, parts)), page.body, AGENTS, tier=Tier.INVOKED)
-    return listed
+            subagents.offer(item, "\n".join(filter(None, parts)), page.body)
 
 
 def hold_prompts(run: Run, settings: Settings) -> None:

@@ -4,12 +4,12 @@ from typing import Any
 
 from whyload import paths
 from whyload.formats.hook_tables import Handler, handlers
-from whyload.formats.settings import line_of, table_at
+from whyload.formats.settings import line_of, parse_lenient_json, table_at
 from whyload.harnesses.vscode import settings as keys
 from whyload.harnesses.vscode.facts import FACTS, docs
-from whyload.harnesses.vscode.settings import Settings, parse
+from whyload.harnesses.vscode.settings import Settings
 from whyload.model import Code, Hook, Item, Kind, Problem, Reach
-from whyload.session import Run
+from whyload.session import Run, editors
 from whyload.wording import nearest
 
 HOOKS = FACTS.documented(
@@ -62,7 +62,7 @@ def _declare_file(run: Run, settings: Settings, path: str, switches: tuple[str, 
         kind = Kind.SETTINGS if keys.CLAUDE_HOOKS in switches else Kind.HOOK
         run.reject(Item(path, kind), settings.switched_off(off[0], HOOKS))
         return
-    for handler in handlers(table_at(run.read_settings(path, parse, HOOKS), "hooks")):
+    for handler in handlers(table_at(run.read_settings(path, parse_lenient_json, HOOKS), "hooks")):
         _declare(run, path, handler)
 
 
@@ -85,16 +85,4 @@ def _declare(run: Run, path: str, handler: Handler) -> None:
 
 def declare_servers(run: Run, settings: Settings) -> None:
     for folder in (paths.child(run.env.cwd, ".vscode"), settings.profile):
-        path = paths.child(folder, "mcp.json")
-        table = run.read_settings(path, parse, MCP) or {}
-        if "mcpServers" in table and "servers" not in table:
-            reason = "`mcpServers` is another vendor's key, so none of these servers starts"
-            run.notice(path, None, Problem(Code.UNKNOWN_KEY, reason, "use `servers`", (), MCP))
-        for name, server in table_at(table, "servers").items():
-            if isinstance(server, dict) and (server.get("command") or server.get("url")):
-                run.mcp_server(path, name, MCP)
-            else:
-                reason = f"the server {name} has no command or url"
-                problem = Problem(Code.BAD_CONFIG, reason, "give it one", (), MCP)
-                run.reject(Item(path, Kind.MCP, name), problem)
-                run.notice(path, line_of(run.tree.text(path) or "", name), problem)
+        editors.declare_servers(run, paths.child(folder, "mcp.json"), "servers", "mcpServers", MCP)

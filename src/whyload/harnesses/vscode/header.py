@@ -11,6 +11,7 @@ from whyload.formats.globs import split_commas
 from whyload.harnesses.vscode.facts import FACTS, docs
 from whyload.model import Code, Item, Problem
 from whyload.session import Run
+from whyload.session.reading import read_parsed
 
 HEADER = FACTS.documented(
     "text",
@@ -36,19 +37,12 @@ class Page(Struct, frozen=True):
         return value.strip() if isinstance(value, str) else ""
 
     def line(self, key: str) -> int | None:
-        found = re.search(rf"^{re.escape(key)}[ \t]*:", self.header or "", re.MULTILINE)
-        return found.string.count("\n", 0, found.start()) + 2 if found else None
+        return frontmatter.key_line(self.header, key)
 
 
 def read_page(run: Run, item: Item) -> Page | None:
-    if (text := run.read(item)) is None:
-        return None
-    try:
-        page = run.tree.remember((_parse, item.path), lambda: _parse(text))
-    except LimitError as error:
-        run.give_up(item, error)
-        return None
-    if page.unclosed:
+    page = read_parsed(run, item, _parse)
+    if page and page.unclosed:
         reason = "its frontmatter is never closed, and swallows the whole file"
         fix = "end the frontmatter with a line of just ---"
         run.reject(item, Problem(Code.FRONTMATTER, reason, fix, fact=HEADER))

@@ -6,8 +6,9 @@ from whyload import paths
 from whyload.harnesses.vscode import settings as keys
 from whyload.harnesses.vscode.facts import COLLECTOR, FACTS, LOCATOR, docs
 from whyload.harnesses.vscode.settings import Settings
-from whyload.model import Code, Fact, Item, Kind, Problem, Scope, Tier
+from whyload.model import Fact, Item, Kind, Scope, Tier
 from whyload.session import Run
+from whyload.session.reading import blank
 from whyload.tree import Entry
 
 ALWAYS_ON = FACTS.documented(
@@ -84,7 +85,7 @@ class Instructions:
         if text.strip():
             self.run.send(item, text, tier, fact, scope=scope)
         else:
-            self.run.reject(item, Problem(Code.EMPTY, "it has no text", "fill it or remove it"))
+            self.run.reject(item, blank())
         return True
 
     def follow_links(self, source: str, text: str, tier: Tier) -> None:

@@ -10,8 +10,9 @@ from whyload.harnesses.vscode import settings as keys
 from whyload.harnesses.vscode.facts import COLLECTOR, COMPUTE, FACTS, GLOB, LOCATIONS, docs
 from whyload.harnesses.vscode.header import Page, read_page
 from whyload.harnesses.vscode.instructions import Instructions
-from whyload.model import Cause, Code, Decision, Item, Kind, Problem, Scope, Status, Tier
-from whyload.wording import nearest, series
+from whyload.model import Code, Item, Kind, Problem, Scope, Tier
+from whyload.session.editors import Waiting
+from whyload.wording import nearest
 
 DISCOVERY = FACTS.documented(
     "rules",
@@ -42,6 +43,7 @@ GLOBS = FACTS.documented(
 
 _ROOTS = (".github/instructions", ".claude/rules", "~/.copilot/instructions", "~/.claude/rules")
 _EVERYTHING = frozenset({"**", "**/*", "*"})
+_UNTIL_ATTACHED = "; until then the model sees only its row in the index of rules"
 _NESTED_BRACES = re.compile(r"\{[^{}]*\{")
 
 
@@ -49,7 +51,7 @@ class Rules:
     def __init__(self, instructions: Instructions) -> None:
         self.instructions = instructions
         self.run, self.settings = instructions.run, instructions.settings
-        self._waiting: dict[Item, tuple[str, Scope]] = {}
+        self._waiting = Waiting[Page](self.run, MODES, _UNTIL_ATTACHED)
         self._seen: set[str] = set()
 
     def discover(self) -> None:
@@ -62,10 +64,8 @@ class Rules:
                 self._take(Item(path, Kind.RULE), False, True)
 
     def attach(self, path: str) -> None:
-        for item, (body, scope) in list(self._waiting.items()):
-            if scope.matches(path):
-                del self._waiting[item]
-                self._send(item, body, Tier.SCOPED, scope)
+        for item, page, scope in self._waiting.take(path):
+            self._send(item, page.body, Tier.SCOPED, scope)
 
     def _take(self, item: Item, is_claude: bool, is_on: bool) -> None:
         if item.path in self._seen or (not is_claude and paths.name(item.path) == "README.md"):
@@ -98,7 +98,7 @@ class Rules:
         if _EVERYTHING.intersection(patterns):
             self._send(item, page.body, Tier.ALWAYS)
         else:
-            self._wait(item, page.body, self._scope(item, patterns, page.line(key)))
+            self._waiting.add(item, page, page.body, self._scope(item, patterns, page.line(key)))
 
     def _explain_no_scope(self, item: Item, page: Page, key: str) -> None:
         effect = "it loads always" if key == "paths" else "it never loads by itself"
@@ -142,26 +142,6 @@ class Rules:
             if not (cwd.startswith(fixed) or fixed.startswith(cwd)):
                 return "a leading / means the file system's root", "remove the leading /"
         return None
-
-    def _wait(self, item: Item, body: str, scope: Scope) -> None:
-        self._waiting[item] = body, scope
-        patterns = series(scope.patterns, "or", most=4)
-        self.run.ledger.record(
-            Decision(
-                path=item.path,
-                kind=item.kind,
-                status=Status.SILENT,
-                reason=f"it waits for a file that matches {patterns} to be in context; "
-                "until then the model sees only its row in the index of rules",
-                tier=Tier.SCOPED,
-                code=Code.WAITING,
-                causes=(Cause(item.path, scope.line),),
-                fix="attach or open such a file, or change its patterns",
-                fact=MODES,
-                text=body,
-                scope=scope,
-            )
-        )
 
     def _send(self, item: Item, body: str, tier: Tier, scope: Scope | None = None) -> None:
         if self.instructions.send(item, body, tier, MODES, scope):

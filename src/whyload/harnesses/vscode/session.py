@@ -7,6 +7,7 @@ from whyload.harnesses.vscode.instructions import NESTED, Instructions
 from whyload.harnesses.vscode.rules import Rules
 from whyload.model import Item, Kind, Problem, Step, Tier
 from whyload.session import Candidate, Run, Session
+from whyload.session.editors import Subagents, in_context
 
 
 class VSCodeSession(Session):
@@ -16,7 +17,7 @@ class VSCodeSession(Session):
         self._instructions = Instructions(run, self._settings)
         self._rules = Rules(self._instructions)
         self._skills: skills.Named = {}
-        self._agents: skills.Named = {}
+        self._agents = Subagents(run, agents.AGENTS)
 
     def launch(self) -> None:
         run, settings = self.run, self._settings
@@ -27,7 +28,7 @@ class VSCodeSession(Session):
         if run.wants(Kind.SKILL):
             self._skills = skills.offer_skills(run, settings)
         if run.wants(Kind.AGENT):
-            self._agents = agents.offer_agents(run, settings)
+            agents.offer_agents(run, settings, self._agents)
         if run.wants(Kind.PROMPT):
             agents.hold_prompts(run, settings)
         if run.wants(Kind.SETTINGS, Kind.HOOK, Kind.MCP):
@@ -37,24 +38,20 @@ class VSCodeSession(Session):
     def touch(self, step: Step) -> None:
         run = self.run
         if run.trying is None:
-            run.trigger = f"with {run.show(step.target)} in context (attached or open)"
+            run.trigger = in_context(run, step.target)
             self._rules.attach(step.target)
         elif run.trying != run.env.cwd and paths.is_within(run.trying, run.env.cwd):
             self._reject_nested(paths.child(run.trying, "AGENTS.md"))
 
     def use_skill(self, name: str) -> None:
         if name in self._skills:
-            skills.use_skill(self.run, *self._skills[name])
+            item, page = self._skills[name]
+            self.run.send(item, page.body, Tier.ON_DEMAND, skills.LISTING)
         else:
             super().use_skill(name)
 
     def delegate(self, name: str) -> None:
-        if name not in self._agents:
-            super().delegate(name)
-            return
-        item, page = self._agents[name]
-        with self.run.child():
-            self.run.send(item, page.body, Tier.INVOKED, agents.AGENTS)
+        self._agents.start(name)
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         is_above = candidate.owner in paths.upward(self.run.env.cwd)[1:]

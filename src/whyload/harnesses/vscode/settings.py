@@ -3,7 +3,7 @@
 from typing import Any
 
 from whyload import paths
-from whyload.formats.settings import Table, line_of, parse_jsonc
+from whyload.formats.settings import Table, parse_lenient_json
 from whyload.harnesses.vscode.facts import FACTS, LOCATIONS, LOCATOR, docs
 from whyload.model import Cause, Code, Fact, Problem
 from whyload.session import Run
@@ -39,11 +39,6 @@ _ON = (AGENTS_MD, CLAUDE_MD, COPILOT_MD, APPLYING, HOOKS)
 _KNOWN = (*_ON, NESTED, IN_PARENTS, REFERENCED, CLAUDE_HOOKS, RULE_LOCATIONS, SKILL_LOCATIONS)
 
 
-def parse(text: str) -> Table:
-    text = text.removeprefix("\ufeff")
-    return parse_jsonc(text, trailing_commas=True) if text.strip() else {}
-
-
 class Settings:
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -61,7 +56,7 @@ class Settings:
 
     def causes(self, key: str) -> tuple[Cause, ...]:
         path = self._sources.get(key)
-        return (Cause(path, line_of(self.run.tree.text(path) or "", key)),) if path else ()
+        return (self.run.place(path, key),) if path else ()
 
     def switched_off(self, key: str, fact: Fact) -> Problem:
         code = Code.DISABLED if key in self._sources else Code.NOT_READ
@@ -82,13 +77,15 @@ class Settings:
         return value if isinstance(value, dict) else {}
 
     def _read(self, path: str) -> None:
-        for key, value in (self.run.read_settings(path, parse, SETTINGS) or {}).items():
+        for key, value in (
+            self.run.read_settings(path, parse_lenient_json, SETTINGS) or {}
+        ).items():
             if key in _KNOWN:
                 merged = self._values_at(key) | value if isinstance(value, dict) else value
                 self._values[key], self._sources[key] = merged, path
             elif key.startswith("chat.") and (meant := nearest(key, _KNOWN, cutoff=0.94)):
                 problem = Problem(Code.UNKNOWN_KEY, f"{key} has no effect", f"write {meant[0]}")
-                self.run.notice(path, line_of(self.run.tree.text(path) or "", key), problem)
+                self.run.notice(path, self.run.place(path, key).line, problem)
 
 
 def _profile(run: Run) -> str:

@@ -5,7 +5,7 @@ from whyload.formats.frontmatter import why_missing
 from whyload.harnesses.vscode.facts import COLLECTOR, FACTS, LOCATIONS, docs
 from whyload.harnesses.vscode.header import Page, read_page
 from whyload.harnesses.vscode.settings import SKILL_LOCATIONS, Settings
-from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
 
 DISCOVERY = FACTS.documented(
@@ -125,7 +125,3 @@ def _warn_of_budget(run: Run, item: Item) -> None:
     )
     fix = "shorten the descriptions, or remove skills"
     run.notice(item.path, None, Problem(Code.UNPREDICTABLE, reason, fix, fact=BUDGET))
-
-
-def use_skill(run: Run, item: Item, page: Page) -> None:
-    run.send(item, page.body, Tier.ON_DEMAND, LISTING)

@@ -1,0 +1,45 @@
+"""Personal files that are nearly where a harness looks. No survey of the project meets them."""
+
+from collections.abc import Iterable, Iterator
+
+from whyload import paths
+from whyload.formats.frontmatter import BOM
+from whyload.model import Code, Fact, Item, Kind, Problem
+from whyload.session.run import Run
+
+Stray = tuple[Item, Problem]
+
+
+def reject_undecided(run: Run, strays: Iterable[Stray]) -> None:
+    """Call it once all that does load has been decided: a stray may have loaded another way."""
+    for item, problem in strays:
+        if not run.ledger.at(item.path):
+            run.reject(item, problem)
+
+
+def misnamed_skills(run: Run, root: str, fact: Fact) -> Iterator[Stray]:
+    """The files in a skills folder, or one level down, that lack only the name SKILL.md."""
+
+    def stray(path: str, folder: str) -> Stray:
+        reason = "only a file named exactly SKILL.md is a skill"
+        fix = f"move it to {run.show(folder)}/SKILL.md"
+        problem = Problem(Code.MISPLACED, reason, fix, fact=fact)
+        return Item(path, Kind.SKILL, paths.name(folder)), problem
+
+    for name in run.tree.listing(root):
+        path = paths.child(root, name)
+        if name.endswith(".md") and name != "SKILL.md" and has_header(run, path):
+            yield stray(path, path.removesuffix(".md"))
+        elif "SKILL.md" not in (inside := run.tree.listing(path)):
+            near = (one for one in inside if one.lower() in ("skill.md", "skills.md"))
+            yield from (stray(paths.child(path, one), path) for one in near)
+
+
+def has_header(run: Run, path: str) -> bool:
+    """Whether a file opens like a skill or an agent, and not like a note."""
+    return (run.tree.text(path) or "").removeprefix(BOM).startswith("---")
+
+
+def is_prose(path: str) -> bool:
+    """Markdown that may be meant for the model."""
+    return path.endswith(".md") and paths.name(path).lower() != "readme.md"
