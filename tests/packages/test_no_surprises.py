@@ -200,6 +200,22 @@ def test_a_scope_under_the_wrong_key_is_named(shelf, key, is_named):
     assert losses(cli_json(root, "install")) == ({loss} if is_named else set())
 
 
+@pytest.mark.parametrize("size", [10_000, 200_000])
+def test_rules_past_the_caps_of_a_shared_file_still_arrive_once_and_in_scope(shelf, size):
+    files, count = {}, size // 2000
+    for number in range(count):
+        files |= rule(f"all-{number}", f"ALWAYS-{number}. {'word ' * 200}")
+        files |= rule(
+            f"py-{number}", f'---\napplyTo: "**/*.py"\n---\nSCOPED-{number}. {"word " * 200}'
+        )
+    root = local(shelf, files, targets=["claude", "codex", "copilot", "cursor"])
+    install(root)
+    for harness in ("claude", "codex", "copilot", "cursor", "vscode"):
+        text = standing_text(root, harness)
+        assert text.count("ALWAYS-") == count
+        assert text.count("SCOPED-") == (count if harness == "codex" else 0)
+
+
 def test_an_empty_lock_is_not_taken_for_a_newer_one(shelf):
     assert "is empty" in failure(shelf.project(files={"whyload.lock": ""}), status=2)
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from whyload.harnesses import forms_of
 from whyload.layout.trial import Outcome, Trial, cleared, stand_in
 from whyload.load.workspace import Workspace
-from whyload.model import Basis, Kind
+from whyload.model import Basis
 from whyload.session import Harness
 from whyload.session.forms import Form, Primitive
 
@@ -62,11 +62,18 @@ class Layout:
         self._choices: dict[object, _Choice] = {}
 
     def place(self, primitive: Primitive, bulk: int = 0) -> Placement:
-        """`bulk` is the characters of all the text that may share a file with it, for the caps."""
-        event = primitive.fields.get("event") if primitive.kind is Kind.HOOK else None
-        shape = primitive.kind, primitive.folder, primitive.is_manual, event, bulk
+        """`bulk` is the bytes of all the text that may share a block with it, for the caps."""
+        trial = stand_in(primitive)
+        shape = (
+            trial.kind,
+            trial.globs,
+            trial.is_manual,
+            trial.fields.get("event"),
+            trial.body,
+            bulk,
+        )
         if shape not in self._choices:
-            self._choices[shape] = _Search(self, stand_in(primitive, bulk)).best()
+            self._choices[shape] = _Search(self, trial, bulk).best()
         choice = self._choices[shape]
         forms = tuple(self.forms(harness, primitive)[index] for harness, index in choice.origins)
         deliveries = {}
@@ -76,7 +83,10 @@ class Layout:
                 losses += form.losses if target in readers else ()
             has_form = bool(outcome.copies or self.forms(target, primitive))
             deliveries[target] = Delivery(
-                outcome.copies, outcome.is_as_meant, tuple(dict.fromkeys(losses)), has_form
+                outcome.copies and outcome.copies + outcome.cut_copies,
+                outcome.is_as_meant,
+                tuple(dict.fromkeys(losses)),
+                has_form,
             )
         return Placement(primitive, forms, deliveries)
 
@@ -87,9 +97,9 @@ class Layout:
 class _Search:
     """Branch and bound. Each form is traced alone first, which bounds what any set can do."""
 
-    def __init__(self, layout: Layout, primitive: Primitive) -> None:
+    def __init__(self, layout: Layout, primitive: Primitive, bulk: int) -> None:
         self._targets, self._everyone = layout.targets, [*layout.targets, *layout.bystanders]
-        self._trial = Trial(layout.workspace, layout.base, primitive)
+        self._trial = Trial(layout.workspace, layout.base, primitive, bulk)
         self._forms: list[Form] = []
         self._origins: list[_Origin] = []
         for target in layout.targets:
@@ -101,7 +111,7 @@ class _Search:
         self._outcomes: dict[tuple[str, _Subset], Outcome] = {}
         self._usable = [n for n in range(len(self._forms)) if self._is_harmless(n)]
         self._alone = {
-            target.id: {n: o for n in self._usable if (o := self._outcome(target, (n,))).copies}
+            target.id: {n: o for n in self._usable if (o := self._outcome(target, (n,))).is_read}
             for target in layout.targets
         }
 
@@ -162,4 +172,6 @@ def _penalty(target: Harness, outcome: Outcome) -> int:
         return _DISPLACES
     if not outcome.copies:
         return missing
-    return (outcome.copies - 1) * extra + (0 if outcome.is_as_meant else wrong_tier)
+    return (outcome.copies + outcome.cut_copies - 1) * extra + (
+        0 if outcome.is_as_meant else wrong_tier
+    )

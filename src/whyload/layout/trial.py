@@ -16,6 +16,8 @@ from whyload.session.forms import Form, Primitive
 from whyload.tree import OverlayTree
 
 MARK = "whyload-trial"
+_START, _END = f"{MARK}?", f"{MARK}!"  # around the text, to tell a whole copy from a cut one
+_SMALL = 4000  # characters that no harness's cap on one file bears on
 _TEXT = frozenset({Kind.INSTRUCTION, Kind.RULE})
 _CALLABLE = frozenset({Kind.SKILL, Kind.PROMPT})
 _SETTINGS = frozenset({Kind.HOOK, Kind.MCP, Kind.SETTINGS})
@@ -25,10 +27,16 @@ class Outcome(Struct, frozen=True):
     copies: int
     is_as_meant: bool  # in its tier, and offered to the model only if meant to be
     displaces: bool  # something that loaded before no longer does
+    cut_copies: int = 0  # which have only their start
+
+    @property
+    def is_read(self) -> bool:
+        return bool(self.copies or self.cut_copies)
 
 
-def stand_in(primitive: Primitive, characters: int) -> Primitive:
-    """A marked primitive of the same shape, whose mark lies past `characters` of text."""
+def stand_in(primitive: Primitive) -> Primitive:
+    """A marked primitive of the same shape. Primitives with equal stand-ins get the same layout."""
+    size = len(primitive.body.encode()) if primitive.kind in _TEXT else 0
     globs = (f"{primitive.folder}/**",) if primitive.folder else (f"**/*.{MARK}",)
     fields = {}
     if primitive.kind in _SETTINGS:
@@ -36,7 +44,7 @@ def stand_in(primitive: Primitive, characters: int) -> Primitive:
     return Primitive(
         kind=primitive.kind,
         name=MARK,
-        body=f"{'x' * characters}\n\n{MARK}!\n",
+        body=f"{_START}\n\n{'x' * size if size > _SMALL else ''}\n\n{_END}\n",
         description="A trial of where this loads.",
         globs=globs if primitive.globs else (),
         is_manual=primitive.is_manual,
@@ -54,8 +62,11 @@ def cleared(workspace: Workspace, harnesses: Sequence[Harness], base: str) -> Wo
 
 
 class Trial:
-    def __init__(self, workspace: Workspace, base: str, primitive: Primitive) -> None:
+    """`bulk` is the bytes of all the text that may share a block with the primitive."""
+
+    def __init__(self, workspace: Workspace, base: str, primitive: Primitive, bulk: int) -> None:
         self._workspace, self._base, self._primitive = workspace, base, primitive
+        self._padding = "x" * max(0, bulk - len(primitive.body))
         kind = primitive.kind
         self._kinds = next(
             (group for group in (_TEXT, _CALLABLE, _SETTINGS) if kind in group), {kind}
@@ -68,10 +79,16 @@ class Trial:
         """None if the forms cannot be written here."""
         plan = Plan(self._workspace.tree, self._base)
         try:
-            place(plan, forms)
+            place(plan, map(self._padded, forms))
         except WhyloadError:
             return None
         return self._workspace.over(plan.overlay())
+
+    def _padded(self, form: Form) -> Form:
+        """So that a block meets the caps that it will meet once it holds everything."""
+        padded = _START + self._padding
+        blocks = (replace(block, text=block.text.replace(_START, padded)) for block in form.blocks)
+        return replace(form, blocks=tuple(blocks))
 
     def outcome(self, harness: Harness, written: Workspace) -> Outcome:
         if harness.id not in self._before:
@@ -86,9 +103,10 @@ class Trial:
     def _arrival(self, trace: Trace) -> Outcome:
         primitive = self._primitive
         if primitive.kind in _TEXT:
-            loads = [x for x in trace.loads if x.part is Part.TEXT and f"{MARK}!" in x.text]
+            loads = [x for x in trace.loads if x.part is Part.TEXT and _START in x.text]
             is_timely = all(bool(load.step) == bool(primitive.globs) for load in loads)
-            return Outcome(sum(load.text.count(f"{MARK}!") for load in loads), is_timely, False)
+            started, ended = (sum(x.text.count(mark) for x in loads) for mark in (_START, _END))
+            return Outcome(ended, is_timely, False, started - ended)
         if primitive.kind is Kind.HOOK:
             return Outcome(sum(MARK in hook.command for hook in trace.hooks), True, False)
         taken = [d for d in trace.decisions if d.tier and not d.via and MARK in (d.name or d.path)]
