@@ -2,6 +2,7 @@
 
 import re
 import typing
+from types import NoneType
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -16,10 +17,31 @@ from whyload.wording import nearest, series
 FILE_NAME = "whyload.toml"
 FORMAT_VERSION = 1
 
-_FileName = Annotated[str, Meta(pattern=r"^[^/*\\][^*\\]*$")]
+_QUOTED_LENGTH = 80
+_TYPE_NAMES = {
+    "array": "a list",
+    "bool": "true or false",
+    "float": "a decimal number",
+    "int": "a whole number",
+    "object": "a table",
+    "str": "a string",
+}
+
+# The description of a pattern is the error for a value that does not match it.
+_FileName = Annotated[
+    str,
+    Meta(pattern=r"^[^/*\\][^*\\]*$", description="it must be a relative path, without * or \\"),
+]
+_Slug = Annotated[
+    str,
+    Meta(
+        pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$",
+        description="it must be up to 64 small letters, digits, - and _, with neither sign first",
+    ),
+]
 _Keys = tuple[str | int, ...]
 _Count = Annotated[int, Meta(ge=0)]
-_Words = Annotated[str, Meta(pattern=r"\S")]
+_Words = Annotated[str, Meta(pattern=r"\S", description="it is blank")]
 BudgetSubject = Literal[
     "always",
     "scoped",
@@ -81,6 +103,11 @@ class Expectation(Section, frozen=True, kw_only=True):
             raise ValueError("give picks or never-picks")
         if not self.task and not self.reaches and not self.never_reaches:
             raise ValueError("give reaches or never-reaches")
+        # Left unread, these would look like tests that pass.
+        if self.task and (self.reaches or self.never_reaches):
+            raise ValueError("reaches and never-reaches go with text or file, not with task")
+        if not self.task and (self.picks or self.never_picks):
+            raise ValueError("picks and never-picks go with task, not with text or file")
 
 
 class Exemption(Section, frozen=True, kw_only=True):
@@ -97,7 +124,7 @@ class Override(Section, frozen=True, kw_only=True):
     name: _Words
     kind: Literal["instruction", "skill", "agent", "prompt", "hook", "mcp"] | None = None
     exclude: bool = False
-    rename: Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_-]{0,63}$")] | None = None
+    rename: _Slug | None = None
     scope: tuple[str, ...] | None = None  # empty for always
 
     def __post_init__(self) -> None:
@@ -156,8 +183,9 @@ def parse_config(text: str) -> Config:
     try:
         table = parse_toml(text)
     except ParseError as error:
-        raise _error(error.line, str(error), "repair that line") from error
-    if (version := table.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise _error(error.line, str(error), _repair_hint(text, error.line)) from error
+    version = table.get("version", FORMAT_VERSION)
+    if isinstance(version, int) and version != FORMAT_VERSION:
         hint = f"this whyload reads version {FORMAT_VERSION}; a later one may read yours"
         raise _error(line_of(text, "version"), f"unknown format version {version!r}", hint)
     _check(text, table, Config, ())
@@ -171,6 +199,12 @@ def error_at(tree: Tree, root: str, keys: tuple[str, ...], message: str, hint: s
 
 def _error(line: int | None, message: str, hint: str | None) -> WhyloadError:
     return WhyloadError(f"{FILE_NAME}{f':{line}' if line else ''}: {message}", hint)
+
+
+def _repair_hint(text: str, line: int | None) -> str:
+    """It quotes the line as Python would, which shows a no-break space or a lone CR."""
+    written = text.split("\n")[line - 1].removesuffix("\r") if line else ""
+    return f"repair that line: {written[:_QUOTED_LENGTH]!r}" if written else "repair that line"
 
 
 def line_of_entry(text: str, table: str, index: int) -> int | None:
@@ -193,6 +227,7 @@ def _dotted(keys: _Keys) -> str:
 
 def _check(text: str, value: Any, expected: Any, keys: _Keys) -> None:
     """Validate innermost values first, since msgspec's errors leave out a table's keys."""
+    expected = _required(expected)
     origin, arguments = typing.get_origin(expected), typing.get_args(expected)
     if isinstance(value, dict) and isinstance(expected, type) and issubclass(expected, Section):
         fields = {field.encode_name: field.type for field in msgspec.structs.fields(expected)}
@@ -203,28 +238,56 @@ def _check(text: str, value: Any, expected: Any, keys: _Keys) -> None:
     elif isinstance(value, dict) and origin is dict:
         for key, inner in value.items():
             _check(text, inner, arguments[1], (*keys, key))
+    elif isinstance(value, list) and origin is Annotated:
+        _check(text, value, arguments[0], keys)
     elif isinstance(value, list) and origin is tuple:
         for index, inner in enumerate(value):
             _check(text, inner, arguments[0], (*keys, index) if isinstance(inner, dict) else keys)
     try:
         msgspec.convert(value, expected)
     except msgspec.ValidationError as error:
-        choices = series(map(repr, arguments), "or", most=20) if origin is Literal else None
-        hint = f"use {choices}" if choices else "docs/configuration.md describes every key"
-        if origin is tuple and isinstance(value, dict):
-            hint = f"there can be several, so write [[{_dotted(keys)}]]"
-        raise _error(_line(text, keys), f"{_dotted(keys)}: {_plainly(error)}", hint) from error
+        message = f"{_dotted(keys)}: {_plainly(error, expected)}"
+        raise _error(_line(text, keys), message, _way_out(value, expected, keys)) from error
 
 
-def _plainly(error: msgspec.ValidationError) -> str:
+def _required(expected: Any) -> Any:
+    """`X` for `X | None`, since TOML has no None."""
+    options = typing.get_args(expected)
+    return options[0] if NoneType in options else expected
+
+
+def _plainly(error: msgspec.ValidationError, expected: Any) -> str:
     detail = re.sub(r" - at `.*`$| \| null", "", str(error))
-    detail = re.sub(r"^Object missing required field", "it needs", detail)
     if "matching regex" in detail:
-        return "it is blank, or has characters that cannot stand there"
-    return detail[0].lower() + detail[1:].replace("`object`", "a table")
+        return str(typing.get_args(expected)[1].description)
+    detail = re.sub(r"^Object missing required field", "it needs", detail)
+    detail = re.sub(r"^Invalid enum value", "unknown value", detail)
+    detail = re.sub(r"`([a-z |]+)`", lambda types: _in_words(types[1]) or types[0], detail)
+    return detail[0].lower() + detail[1:]
+
+
+def _in_words(types: str) -> str:
+    return " or ".join(_TYPE_NAMES[name] for name in types.split(" | ") if name in _TYPE_NAMES)
+
+
+def _way_out(value: Any, expected: Any, keys: _Keys) -> str:
+    origin, key = typing.get_origin(expected), _dotted(keys)
+    if origin is Literal:
+        return f"use {series(map(repr, typing.get_args(expected)), 'or', most=20)}"
+    if origin is tuple and isinstance(value, dict):
+        return f"there can be several, so write [[{key}]]"
+    if origin is tuple and isinstance(value, str):
+        return f'write ["{value}"]'
+    if expected in (int, _Count) and isinstance(value, str):
+        return "write it in digits, without quotes"
+    if key == "harness" and not isinstance(value, dict):
+        return "the harnesses in use go under `harnesses`"
+    return "docs/configuration.md describes every key"
 
 
 def _unknown_key(text: str, above: _Keys, key: str, valid: list[str]) -> WhyloadError:
     (closest,) = nearest(key, valid, cutoff=0)
     hint = f"the nearest valid key is {closest}; here they are {series(valid, most=20)}"
+    if above and key in ("version", "harnesses"):
+        hint = f"the file's own `{key}` goes above the first [table]; {hint}"
     return _error(_line(text, (*above, key)), f"unknown key {_dotted((*above, key))}", hint)
