@@ -116,3 +116,22 @@ def test_a_scoped_file_that_a_compaction_drops_for_good_says_so():
         verdict(files, "a/CLAUDE.md", harness, work).notes for harness in ("claude", "copilot")
     ]
     assert notes == [(), ("a compaction drops it for the rest of the session",)]
+
+
+def test_a_rule_is_found_by_its_name_and_not_as_a_word_elsewhere():
+    rule = ".github/instructions/doc-coding.instructions.md"
+    files = {rule: "Wrap at 80.\n", "AGENTS.md": "See the doc-coding rule.\n"}
+    assert verdict(files, "doc-coding", "copilot").path == f"/repo/{rule}"
+    with pytest.raises(WhyloadError) as raised:
+        verdict(files, "doc-codnig", "copilot")
+    assert raised.value.hint == "did you mean doc-coding?"
+
+
+def test_a_loaded_rule_does_not_hide_a_silent_skill_of_its_name():
+    files = {".claude/rules/tidy.md": "Be neat.\n", ".cursor/skills/tidy/SKILL.md": skill("tidy")}
+    assert verdict(files, "tidy", "claude").status == "silent"
+
+
+def test_one_harness_needs_no_list():
+    (only,) = project({"AGENTS.md": "Use tabs.\n"}).why("AGENTS.md", harnesses="codex").verdicts
+    assert only.harness == "codex"

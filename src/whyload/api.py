@@ -75,13 +75,15 @@ class Project:
         from whyload.reports.why import why
 
         workspace = self._workspace
-        return why(workspace, target, workspace.named_or_all(harnesses), scenario or Scenario())
+        return why(
+            workspace, target, workspace.named_or_all(_ids(harnesses)), scenario or Scenario()
+        )
 
     def show(self, *, harnesses: Iterable[str] = (), model: str | None = None) -> "Overview":
         """Each harness's costs, and each file's fate under each."""
         from whyload.reports.overview import overview
 
-        return overview(self._workspace, list(harnesses), model)
+        return overview(self._workspace, _ids(harnesses), model)
 
     def check(
         self, *, harnesses: Iterable[str] = (), base: str | None = None, model: str | None = None
@@ -89,7 +91,7 @@ class Project:
         """The findings, or with the git revision `base` only the new ones."""
         from whyload.guard.check import audit_of, check
 
-        return check(audit_of(self._workspace, list(harnesses), model), base)
+        return check(audit_of(self._workspace, _ids(harnesses), model), base)
 
     def diff(
         self, revision: str, *, harnesses: Iterable[str] = (), model: str | None = None
@@ -99,11 +101,16 @@ class Project:
 
         new = self._workspace
         old = new.over(GitTree(self.root, revision, new.tree))
-        return compare(old, new, in_use_in_either(old, new, list(harnesses)), model)
+        return compare(old, new, in_use_in_either(old, new, _ids(harnesses)), model)
 
     def advise(self, *, harnesses: Iterable[str] = (), model: str | None = None) -> "Advice":
         """The cheapest safe home for each section of the always-on files."""
         from whyload.advice.advise import advise
 
         workspace = self._workspace
-        return advise(workspace, workspace.in_use(harnesses) or workspace.harnesses, model)
+        return advise(workspace, workspace.in_use(_ids(harnesses)) or workspace.harnesses, model)
+
+
+def _ids(harnesses: Iterable[str]) -> list[str]:
+    """One id may stand alone, which would otherwise be taken letter by letter."""
+    return [harnesses] if isinstance(harnesses, str) else list(harnesses)

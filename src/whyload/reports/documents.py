@@ -7,7 +7,7 @@ from msgspec import to_builtins
 from msgspec.structs import asdict
 
 from whyload.formats.tokens import ENCODING
-from whyload.model import Cap, Cause, Decision, Environment, Fact, Load, Notice, Trace
+from whyload.model import Cap, Cause, Decision, Environment, Load, Notice, Trace
 
 if TYPE_CHECKING:
     from whyload.changes import Plan
@@ -142,15 +142,11 @@ def _cap(env: Environment, cap: Cap) -> Json:
     return {"name": cap.name, **sizes, "folder": env.display(cap.folder)}
 
 
-def _fact(fact: Fact | None) -> Json | None:
-    return asdict(fact) if fact else None
-
-
 def _verdict(env: Environment, verdict: "Verdict") -> Json:
     return asdict(verdict) | {
         "path": env.display(verdict.path),
         "causes": causes(env, verdict.causes),
-        "fact": _fact(verdict.fact),
+        "fact": asdict(verdict.fact) if verdict.fact else None,
         "crowding": [asdict(s) | {"path": env.display(s.path)} for s in verdict.crowding],
     }
 

@@ -8,10 +8,10 @@ from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.load.classify import name_in
 from whyload.load.workspace import Workspace
-from whyload.model import Code, Phase, Status
+from whyload.model import Cause, Code, Phase, Status
 from whyload.packages.package import PROJECT
 from whyload.packages.status import Trouble, Unresolved, record_of, unresolved
-from whyload.reports.targets import Target, TargetKind
+from whyload.reports.targets import Target, TargetKind, bare_name, is_package_source
 from whyload.reports.why import Explanation, Verdict
 from whyload.session import Harness
 
@@ -21,7 +21,7 @@ def of_absent(
 ) -> Explanation:
     """For a target that is nowhere in the project. Raises `error` if no package explains that."""
     missing = [one for one in unresolved(workspace) if one.trouble is Trouble.NOT_INSTALLED]
-    path, name = workspace.locate(text), text.lstrip("/$@").casefold()
+    path, name = workspace.locate(text), bare_name(text)
     for one in missing:
         names = (name_in(one.place.path), one.package, paths.name(one.package))
         if one.place.path == path or name in map(str.casefold, names):
@@ -36,40 +36,47 @@ def of_absent(
 
 
 def amended(workspace: Workspace, explanation: Explanation) -> Explanation:
+    """Blame the install where it explains a silence, and otherwise note what bears on the file."""
+    places = explanation.target.places
     troubles = unresolved(workspace)
-    places = {place.path for place in explanation.target.places}
-    is_source = any("/.apm/" in path for path in places)
+    is_source = any(is_package_source(place.path) for place in places)
     if is_source and record_of(workspace).lock is None:
-        place = explanation.target.places[0]
-        troubles.append(
-            Unresolved(Trouble.STALE_LOCK, place, PROJECT, ".apm/ has not been installed")
-        )
-    stale = next(
-        (u for u in troubles if u.trouble is Trouble.STALE_LOCK and u.package == PROJECT), None
-    )
-    names = {name_in(path) for path in places}
-    missing = (
-        u for u in troubles if u.trouble is Trouble.NOT_INSTALLED and name_in(u.place.path) in names
-    )
-    gone = list(missing)
+        reason = ".apm/ has not been installed"
+        troubles = [*troubles, Unresolved(Trouble.STALE_LOCK, places[0], PROJECT, reason)]
 
     def amend(verdict: Verdict) -> Verdict:
-        harness = workspace.harness(verdict.harness)
-        folders = tuple(f"/{place.folder}/" for place in harness.places if place.folder)
-        lost = (one for one in gone if any(folder in one.place.path for folder in folders))
-        if verdict.phase is Phase.MATERIALIZE and (
-            cause := next(lost, stale if is_source else None)
-        ):
-            return _silenced(verdict, cause)
-        bearing = [
-            u for u in troubles if u.place.path == verdict.path or u.trouble is Trouble.STALE_LOCK
-        ]
-        return replace(
-            verdict,
-            notes=(*verdict.notes, *(f"resolve: {_said(workspace, u, verdict)}" for u in bearing)),
+        if verdict.phase is Phase.MATERIALIZE:
+            harness = workspace.harness(verdict.harness)
+            if cause := _missing_copy(troubles, places, harness):
+                return _silenced(verdict, cause)
+            if is_source and (cause := _stale_sources(troubles)):
+                return _silenced(verdict, cause)
+        notes = (
+            f"resolve: {_said(workspace, one, verdict)}"
+            for one in troubles
+            if one.place.path == verdict.path or one.trouble is Trouble.STALE_LOCK
         )
+        return replace(verdict, notes=(*verdict.notes, *notes))
 
     return replace(explanation, verdicts=tuple(map(amend, explanation.verdicts)))
+
+
+def _missing_copy(
+    troubles: list[Unresolved], places: Sequence[Cause], harness: Harness
+) -> Unresolved | None:
+    """The file of the target's name that an install would put in one of this harness's folders."""
+    names = {name_in(place.path) for place in places}
+    folders = [f"/{place.folder}/" for place in harness.places if place.folder]
+    for one in troubles:
+        is_absent = one.trouble is Trouble.NOT_INSTALLED and name_in(one.place.path) in names
+        if is_absent and any(folder in one.place.path for folder in folders):
+            return one
+    return None
+
+
+def _stale_sources(troubles: list[Unresolved]) -> Unresolved | None:
+    stale = (one for one in troubles if one.trouble is Trouble.STALE_LOCK)
+    return next((one for one in stale if one.package == PROJECT), None)
 
 
 def _said(workspace: Workspace, one: Unresolved, verdict: Verdict) -> str:

@@ -32,6 +32,15 @@ class Target(Struct, frozen=True):
     places: tuple[Cause, ...]
 
 
+def bare_name(text: str) -> str:
+    """A name without the sign that calls it in a prompt, in the form in which names compare."""
+    return text.lstrip("/$@").casefold()
+
+
+def is_package_source(path: str) -> bool:
+    return "/.apm/" in path
+
+
 def as_path(workspace: Workspace, text: str) -> Target | None:
     if not text.strip() or "\0" in text:
         return None
@@ -44,7 +53,7 @@ def as_path(workspace: Workspace, text: str) -> Target | None:
 def with_installed_copies(workspace: Workspace, target: Target) -> Target:
     """No harness reads .apm/, so a source there stands for the files that are installed from it."""
     source = target.places[0].path
-    if "/.apm/" not in source or not workspace.has_packages:
+    if not is_package_source(source) or not workspace.has_packages:
         return target
     from whyload.packages.status import copies_of
 
@@ -54,8 +63,10 @@ def with_installed_copies(workspace: Workspace, target: Target) -> Target:
 def as_name_or_sentence(
     workspace: Workspace, text: str, traces: Sequence[Trace], is_quotation: bool = False
 ) -> Target:
-    names = {} if is_quotation else _names(workspace, traces)
-    if found := names.get(text.lstrip("/$@").casefold()):
+    names = {} if is_quotation else _names(traces, _NAMED_KINDS)
+    # A rule that loads would hide a silent skill of the same name, so the skill comes first.
+    rules = {} if is_quotation else _names(traces, (Kind.RULE,))
+    if found := (rules | names).get(bare_name(text)):
         return Target(text, TargetKind.NAME, tuple(map(Cause, found)))
     files = _context_files(workspace, traces)
     # One word is far more likely a misspelt name than a quotation.
@@ -64,7 +75,7 @@ def as_name_or_sentence(
         lines = {file: line_holding(workspace.tree.text(file) or "", sentence) for file in files}
         if places := tuple(Cause(file, line) for file, line in lines.items() if line):
             return Target(text, TargetKind.SENTENCE, places)
-    raise _not_found(workspace, text, guesses, files)
+    raise _not_found(workspace, text, guesses or nearest(clip(text, 200), rules), files)
 
 
 def candidate_for(workspace: Workspace, path: str) -> Candidate:
@@ -77,10 +88,10 @@ def candidate_for(workspace: Workspace, path: str) -> Candidate:
     return Candidate(path, Kind.RESOURCE if is_bundled else Kind.INSTRUCTION)
 
 
-def _names(workspace: Workspace, traces: Sequence[Trace]) -> dict[str, dict[str, None]]:
+def _names(traces: Sequence[Trace], kinds: Sequence[Kind]) -> dict[str, dict[str, None]]:
     """The files under each name: the one that a harness gives, and the one in the path."""
     names: dict[str, dict[str, None]] = {}
-    for decision in (d for trace in traces for d in trace.decisions if d.kind in _NAMED_KINDS):
+    for decision in (d for trace in traces for d in trace.decisions if d.kind in kinds):
         path = decision.path
         for name in (decision.name, None if decision.kind is Kind.MCP else name_in(path)):
             if name:
@@ -116,8 +127,8 @@ def _not_found(
         guesses = guesses or _near_lines(workspace, text, files)
     elif not guesses:
         ending = f"/{paths.name(text)}".casefold()
-        same_name = (f for f in project_files(workspace.tree, workspace.survey))
-        guesses = [workspace.env.display(f) for f in same_name if f.casefold().endswith(ending)][:3]
+        every = project_files(workspace.tree, workspace.survey)
+        guesses = [workspace.env.display(f) for f in every if f.casefold().endswith(ending)][:3]
     hint = "name a file, a skill or an agent, or quote a sentence; `whyload show --all` lists them"
     return WhyloadError(message, f"did you mean {series(guesses, 'or')}?" if guesses else hint)
 

@@ -114,17 +114,11 @@ def _explained(
 def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
     """The fate of whichever of the target's files gets furthest."""
     decision = max(_decisions(workspace, trace, target), key=_telling)
-    file = workspace.tree.resolve(decision.path)
-    same = (
-        {d.path for d in trace.decisions if workspace.tree.resolve(d.path) == file}
-        if file
-        else set()
-    )
-    same |= {decision.path, decision.via or decision.path}
+    same = _paths_of(workspace, trace, decision)
     standing = tokens_by_file(workspace, trace.first_request)
     eager = tokens_by_file(workspace, [load for load in trace.loads if _is_eager(load)])
     is_crowded = decision.status is not Status.SILENT and sum(eager.values()) >= CROWDED_TOKENS
-    slips = _failed_imports(workspace, trace, decision)
+    failed_imports = _failed_imports(workspace, trace, decision)
     return Verdict(
         harness=trace.harness,
         basis=trace.basis,
@@ -135,19 +129,27 @@ def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
         code=decision.code,
         tier=decision.tier,
         reason=decision.reason,
-        causes=_causes(trace, decision, same, slips),
+        causes=_causes(trace, decision, same, failed_imports),
         fix=decision.fix,
         fact=decision.fact,
         tokens=workspace.counter.count(decision.text),
         always=sum(standing.get(path, 0) for path in same),
         notes=(
             *_notes(trace, decision, same),
-            *(n.problem.reason for n in slips),
-            *_fragility(workspace, trace, decision),
+            *(n.problem.reason for n in failed_imports),
+            *_compaction_notes(workspace, trace, decision),
         ),
         eager_tokens=sum(eager.values()),
         crowding=_largest(eager) if is_crowded else (),
     )
+
+
+def _paths_of(workspace: Workspace, trace: Trace, decision: Decision) -> set[str]:
+    """Every path under which the trace may know this file: its links, and what it came through."""
+    resolve = workspace.tree.resolve
+    file = resolve(decision.path)
+    links = (d.path for d in trace.decisions if file and resolve(d.path) == file)
+    return {decision.path, decision.via or decision.path, *links}
 
 
 def _telling(decision: Decision) -> tuple[object, ...]:
@@ -163,7 +165,7 @@ def _decisions(workspace: Workspace, trace: Trace, target: Target) -> list[Decis
         return [_for_sentence(workspace, trace, d, places[d.path], sentence) for d in found]
     if target.kind is TargetKind.NAME:
         # One settings file defines many primitives.
-        name = target.text.lstrip("/$@").casefold()
+        name = targets.bare_name(target.text)
         named = {d.path for d in found if (d.name or "").casefold() == name}
         return [d for d in found if d.path not in named or (d.name or "").casefold() == name]
     return found
@@ -215,10 +217,10 @@ def _left_out(decision: Decision, place: Cause, text: str, sentence: str) -> Dec
 
 
 def _causes(
-    trace: Trace, decision: Decision, same: set[str], slips: list[Notice]
+    trace: Trace, decision: Decision, same: set[str], failed_imports: list[Notice]
 ) -> tuple[Cause, ...]:
     """Those of the decision, then those of each notice that is about the file or blames it."""
-    causes = [*decision.causes, *(Cause(notice.path, notice.line) for notice in slips)]
+    causes = [*decision.causes, *(Cause(notice.path, notice.line) for notice in failed_imports)]
     for notice in trace.notices:
         blamed = [Cause(notice.path, notice.line), *notice.problem.causes]
         if any(cause.path in same for cause in blamed):
@@ -255,7 +257,7 @@ def _notes(trace: Trace, decision: Decision, same: set[str]) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
-def _fragility(workspace: Workspace, trace: Trace, decision: Decision) -> list[str]:
+def _compaction_notes(workspace: Workspace, trace: Trace, decision: Decision) -> list[str]:
     has_loaded = decision.status is Status.LOADED and decision.tier is Tier.SCOPED
     is_dropped = has_loaded and workspace.harness(trace.harness).compaction_drops_scoped
     return ["a compaction drops it for the rest of the session"] if is_dropped else []
