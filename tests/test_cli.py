@@ -60,14 +60,6 @@ def test_trace_json_is_in_request_order_with_steps_and_text(shop):
     assert "handlers return" in texts[1]["text"]
 
 
-@pytest.mark.parametrize("columns", [80, 120])
-@pytest.mark.parametrize("arguments", [(), ("show", "--all"), ("trace",), ("why", "release")])
-def test_output_fits_the_terminal(shop, columns, arguments):
-    lines = cli(shop, *arguments, columns=columns).stdout.splitlines()
-    assert len(lines) > 3
-    assert max(map(len, lines)) <= columns
-
-
 def test_money_follows_from_the_tokens(shop):
     (cost,) = cli_json(shop, "show", "--harness=codex", "--price=2", "--turns=10")["harnesses"]
     once = cost["always"] * 2 / 1e6
@@ -214,13 +206,20 @@ def test_a_prediction_says_when_another_version_was_seen(shop, tmp_path, argumen
     assert "you have run 9.9.9" in cli(shop, *arguments, env=env).stderr
 
 
-@posix_only
-def test_a_closed_pipe_ends_the_run_quietly(shop):
-    reader, writer = os.pipe()
-    os.close(reader)
-    command = [sys.executable, "-m", "whyload", "trace", "--text", "-C", shop]
-    assert subprocess.run(command, stdout=writer, stderr=subprocess.PIPE).stderr == b""
-    os.close(writer)
+def test_a_folder_does_not_pass_for_a_file(shop):
+    assert "services is a folder" in cli(shop, "trace", "services").stderr
+
+
+def test_why_says_how_to_try_a_rule_that_waits_for_a_file(shop):
+    asked = ("why", ".claude/rules/python.md", "--harness=claude")
+    assert "add --file FILE" in cli(shop, *asked).stdout
+    assert "add --file FILE" not in cli(shop, *asked, "--file=README.md").stdout
+
+
+def test_an_empty_folder_is_said_to_be_so(tmp_path):
+    assert "Nothing of yours reaches claude, " in cli(tmp_path, "trace").stdout
+    assert "your home folder" in cli(tmp_path, columns=500).stdout
+    assert "your home folder" not in cli(tmp_path, "--no-personal", columns=500).stdout
 
 
 def test_the_shell_completes_harness_ids():

@@ -1,3 +1,4 @@
+import pytest
 from helpers import cli, cli_json, git, repository, skill, snapshot, write
 
 RULE = '---\npaths: "{}"\n---\nUse strict types.\n'
@@ -69,3 +70,17 @@ def test_ranges_are_read_as_git_reads_them(tmp_path):
     git(write(root, {"AGENTS.md": "Use tabs, and be brief.\n"}), "commit", "-qam", "grow")
     assert changes(root, "old..") == changes(root, "main..old") == {("codex", "AGENTS.md"): "size"}
     assert changes(root, "main...old") == {}
+
+
+def test_a_file_that_is_now_sent_twice_says_what_that_adds(tmp_path):
+    root = repository(tmp_path, {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Hi.\n"}, commit=True)
+    write(root, {"CLAUDE.md": "Hi.\n@AGENTS.md\n"})
+    assert "copilot: +3 tokens on every request" in cli(root, "diff", "--harness=copilot").stdout
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_the_star_of_a_documented_harness_is_explained(tmp_path, form):
+    root = write(repository(tmp_path, {}, commit=True), {"AGENTS.md": "Use tabs.\n"})
+    for harness, is_explained in (("cursor", True), ("codex", False)):
+        output = cli(root, "diff", f"--format={form}", f"--harness={harness}").stdout
+        assert ("from its documentation" in output) is is_explained

@@ -5,23 +5,32 @@ import io
 import sys
 from itertools import pairwise
 
+# As a shell reports SIGINT and SIGPIPE. With click's 1, either would pass for a finding.
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
 
 def main() -> None:
     # A run makes many objects and few cycles, and collecting at the usual pace is a tenth of it.
     gc.set_threshold(50_000, 1000)
-    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
-        _hook(sys.argv[2:])
-        return
+    try:
+        if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
+            _hook(sys.argv[2:])
+        else:
+            _command()
+    except KeyboardInterrupt:  # before click is there to catch it
+        sys.exit(INTERRUPTED)
+    finally:
+        gc.freeze()  # spares a last collection of all that is about to go anyway
+
+
+def _command() -> None:
+    from whyload.cli.group import whyload
+
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-
-    from whyload.cli.group import whyload
-
-    try:
-        whyload(prog_name="whyload")
-    finally:
-        gc.freeze()  # spares a last collection of all that is about to go anyway
+    whyload(prog_name="whyload")
 
 
 def _hook(arguments: list[str]) -> None:
@@ -29,10 +38,8 @@ def _hook(arguments: list[str]) -> None:
     from whyload import __version__
     from whyload.runtime.hook import run
 
-    words = [
-        word
-        for argument in arguments
-        for word in argument.replace("--harness=", "--harness\0").split("\0")
-    ]
+    words: list[str] = []
+    for argument in arguments:
+        words += argument.split("=", 1) if argument.startswith("--") else [argument]
     options = dict(pairwise(words))
     run(options.get("--harness", ""), options.get("-C"), __version__)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, NamedTuple
 
-from whyload.cli.labels import TOKEN_NOTE, harness_label
-from whyload.cli.screen import Screen, Styled, Text, printable
-from whyload.model import Environment, Tier
+from whyload.cli.labels import DOCUMENTED_NOTE, TOKEN_NOTE, harness_label
+from whyload.cli.screen import Screen, Styled, dimmed, printable
+from whyload.model import Basis, Environment, Tier
 from whyload.reports.changes import Change, HarnessDiff, State, Verb
 from whyload.wording import clip, series
 
@@ -19,23 +20,28 @@ _COLOURS = {Verb.STOPS: "red", Verb.CUT: "red", Verb.STARTS: "green", Verb.UNCUT
 _HEADS = ("every request", "change", "scoped", "on demand", "invoked")
 
 
+class _Row(NamedTuple):
+    subject: str
+    verb: Verb
+    detail: str
+    harnesses: str
+
+
 def draw_changes(screen: Screen, env: Environment, diffs: Sequence[HarnessDiff]) -> None:
     rows = _rows(env, diffs)
     if not rows:
         screen.paragraph(NO_CHANGE)
         return
     draw_totals(screen, diffs)
-    last = None
-    for subject, verb, detail, who in rows:
-        if subject != last:
-            screen.gap()
-            screen.paragraph(Styled(last := subject, "bold"))
-        screen.paragraph(Styled(f"{who}: {detail}", _COLOURS.get(verb, "")), indent=2, hanging=2)
+    for subject, outcomes in groupby(rows, lambda row: row.subject):
+        screen.heading(subject)
+        for row in outcomes:
+            line = Styled(f"{row.harnesses}: {row.detail}", _COLOURS.get(row.verb, ""))
+            screen.paragraph(line, indent=2, hanging=2)
 
 
 def draw_totals(screen: Screen, diffs: Sequence[HarnessDiff]) -> None:
-    head: list[Text] = [Styled(name, "dim") for name in ("tokens", *_HEADS)]
-    screen.table([head, *map(_totals, diffs)], right=range(1, 6))
+    screen.table([dimmed("tokens", *_HEADS), *map(_totals, diffs)], right=range(1, 6))
 
 
 def draw_shortfalls(screen: Screen, shortfalls: Sequence["Shortfall"]) -> None:
@@ -67,8 +73,12 @@ def as_markdown(env: Environment, diffs: Sequence[HarnessDiff]) -> str:
         _cells(*(_escaped(clip(cell, 250)) for cell in (subject, who, detail)))
         for subject, _, detail, who in rows[:_ROWS_IN_A_COMMENT]
     ]
-    more = len(rows) - _ROWS_IN_A_COMMENT
-    return "\n".join([*lines, "", (f"And {more:,} more. " if more > 0 else "") + TOKEN_NOTE])
+    notes = [TOKEN_NOTE]
+    if (more := len(rows) - _ROWS_IN_A_COMMENT) > 0:
+        notes.insert(0, f"And {more:,} more.")
+    if any(diff.basis is not Basis.OBSERVED for diff in diffs):
+        notes.append(_escaped(DOCUMENTED_NOTE))
+    return "\n".join([*lines, "", " ".join(notes)])
 
 
 def _cells(*cells: str) -> str:
@@ -86,7 +96,7 @@ def _totals(diff: HarnessDiff) -> list[str]:
     return [harness_label(diff.harness, diff.basis), f"{diff.after[Tier.ALWAYS]:,}", *growth]
 
 
-def _rows(env: Environment, diffs: Sequence[HarnessDiff]) -> list[tuple[str, Verb, str, str]]:
+def _rows(env: Environment, diffs: Sequence[HarnessDiff]) -> list[_Row]:
     """File by file, gravest first, with the harnesses that fare alike in one row."""
     found: dict[str, dict[tuple[Verb, str], list[str]]] = {}
     changes = [(diff, change) for diff in diffs for change in diff.changes]
@@ -95,7 +105,7 @@ def _rows(env: Environment, diffs: Sequence[HarnessDiff]) -> list[tuple[str, Ver
         alike = found.setdefault(subject, {}).setdefault((change.verb, _detail(change)), [])
         alike.append(harness_label(diff.harness, diff.basis))
     return [
-        (subject, verb, detail, series(who, most=9))
+        _Row(subject, verb, detail, series(who, most=9))
         for subject, outcomes in found.items()
         for (verb, detail), who in outcomes.items()
     ]
@@ -111,12 +121,18 @@ def _detail(change: Change) -> str:
         return f"was {_mode(was)}, is now {_mode(now)}{_size(now)}"
     if change.verb is Verb.CUT:
         return f"is now cut: {now.reason}"
-    growth = (
-        [f"{now.tokens - was.tokens:+,} tokens, {_mode(now)}"] if now.tokens != was.tokens else []
-    )
-    if now.tier is not Tier.ALWAYS and now.always != was.always:
-        growth.append(f"{now.always - was.always:+,} tokens to list")
+    growth = _growth(was, now)
     return "; ".join(["is no longer cut", *growth] if change.verb is Verb.UNCUT else growth)
+
+
+def _growth(was: State, now: State) -> list[str]:
+    text, standing = now.tokens - was.tokens, now.always - was.always
+    growth = [f"{text:+,} tokens, {_mode(now)}"] if text else []
+    if standing and now.tier is not Tier.ALWAYS:
+        growth.append(f"{standing:+,} tokens to list")
+    elif standing and not text:  # the same text is sent more or less often
+        growth.append(f"{standing:+,} tokens on every request")
+    return growth
 
 
 def _mode(state: State) -> str:

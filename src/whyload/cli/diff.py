@@ -5,6 +5,7 @@ import re
 import click
 
 from whyload.cli.changes import as_markdown, draw_changes
+from whyload.cli.labels import draw_documented_note
 from whyload.cli.options import Common, common_options
 from whyload.cli.screen import Screen, print_json
 from whyload.reports import documents
@@ -48,3 +49,5 @@ def command(ref: str, new_ref: str | None, merge_base: bool, form: str, common: 
     else:
         with Screen() as screen:
             draw_changes(screen, env, diffs)
+            if any(diff.changes for diff in diffs):
+                draw_documented_note(screen, (diff.basis for diff in diffs))

@@ -1,13 +1,21 @@
 """The `whyload` command itself: dispatch, help, and how errors end a run."""
 
+import os
+import sys
 from importlib import import_module
-from typing import Any
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from whyload import __version__
+from whyload.cli import INTERRUPTED, PIPE_CLOSED
 from whyload.cli.screen import printable
 from whyload.errors import Refusal, WhyloadError
+from whyload.wording import nearest
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 DEFAULT_COMMAND = "show"
 # The summaries stand here so that --help imports no command.
@@ -36,6 +44,7 @@ COMMANDS = {
 }
 ALIASES = {"uninstall": "remove", "compile": "install"}  # APM's names
 _OWN_OPTIONS = ("-h", "--help", "--version")
+_OPTIONS_WITH_A_NAME = ("-C", "--harness", "--model")  # their value may be spelt as a command is
 
 
 class _Commands(click.Group):
@@ -54,28 +63,84 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, args if ctx.resilient_parsing else _command_first(args))
+        arranged = _command_first(args)
+        if ctx.resilient_parsing and len(arranged) > len(args) and not _awaits_value(args):
+            arranged = []  # the word that is being completed may yet be a command
+        return super().parse_args(ctx, arranged)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS | ALIASES and not ctx.resilient_parsing:
+            raise _unknown_command(args[0])
+        return super().resolve_command(ctx, args)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        if incomplete.startswith("-") and (default := self.get_command(ctx, DEFAULT_COMMAND)):
+            return default.shell_complete(click.Context(default, ctx), incomplete)
+        names = (name for name in COMMANDS if name.startswith(incomplete))
+        return [CompletionItem(name, help=COMMANDS[name]) for name in names]
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:
+            _print_error(_of_usage(error.format_message(), error.ctx or ctx))
+            ctx.exit(error.exit_code)
         except WhyloadError as error:
-            click.echo(f"error: {printable(str(error))}", err=True)
-            for detail in error.details:
-                click.echo(f"  {printable(detail)}", err=True)
-            if error.hint:
-                click.echo(f"hint: {printable(error.hint)}", err=True)
+            _print_error(error)
             ctx.exit(1 if isinstance(error, Refusal) else 2)
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("\ninterrupted", err=True)
+            ctx.exit(INTERRUPTED)
+        except BrokenPipeError:
+            # Python flushes stdout as it exits, which would fail again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(PIPE_CLOSED)
 
 
 def _command_first(args: list[str]) -> list[str]:
-    """Allow `whyload`, `whyload --all` and, as git does, `whyload -C DIR why FILE`."""
+    """Allow `whyload`, `whyload --all` and, as git does, `help why` and `-C DIR why FILE`."""
+    if args[:1] == ["help"]:
+        return [*args[1:2], "--help"]
     if args and (args[0] in _OWN_OPTIONS or not args[0].startswith("-")):
         return args
-    for index, word in enumerate(args):
-        if word in COMMANDS | ALIASES and args[index - 1] not in ("-C", "--harness", "--model"):
+    for index, (before, word) in enumerate(pairwise(args), 1):
+        is_command = word in COMMANDS | ALIASES and before not in _OPTIONS_WITH_A_NAME
+        is_misspelt_command = not word.startswith("-") and not before.startswith("-")
+        if is_command or is_misspelt_command:
             return [word, *args[:index], *args[index + 1 :]]
     return [DEFAULT_COMMAND, *args]
+
+
+def _awaits_value(args: list[str]) -> bool:
+    return bool(args) and args[-1] in _OPTIONS_WITH_A_NAME
+
+
+def _unknown_command(word: str) -> WhyloadError:
+    hint = "`whyload --help` lists the commands"
+    if os.path.isfile(word):
+        hint = f"for a file, run `whyload why {word}` or `whyload trace {word}`"
+    elif os.path.isdir(word):
+        hint = f"for a folder, run `whyload -C {word}`"
+    elif guesses := nearest(word, COMMANDS | ALIASES, cutoff=0.65):
+        hint = f"did you mean {guesses[0]}? {hint}"
+    return WhyloadError(f"unknown command {word!r}", hint)
+
+
+def _of_usage(message: str, ctx: click.Context) -> WhyloadError:
+    """Click's complaint, in the form of our own errors."""
+    first, *more = message.splitlines() or [""]
+    usage = " ".join([ctx.command_path, *ctx.command.collect_usage_pieces(ctx)])
+    return WhyloadError(first[:1].lower() + first[1:], f"the form is `{usage}`; see --help", more)
+
+
+def _print_error(error: WhyloadError) -> None:
+    lines = [f"error: {error}", *(f"  {detail}" for detail in error.details)]
+    lines += [f"hint: {error.hint}"] if error.hint else []
+    click.echo("\n".join(map(printable, lines)), err=True)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -2,9 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 Callback = Callable[..., None]
 
@@ -14,6 +17,13 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 def folder_option(meaning: str) -> Callable[[Callback], Callback]:
     folder = click.Path(file_okay=False)
     return click.option("-C", "folder", default=".", type=folder, metavar="DIR", help=meaning)
+
+
+def complete_path(
+    context: click.Context, parameter: click.Parameter, typed: str
+) -> "list[CompletionItem]":
+    """For a `shell_complete` whose value may be a path, and need not exist."""
+    return click.Path().shell_complete(context, parameter, typed)
 
 
 def grouped(

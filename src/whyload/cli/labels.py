@@ -1,6 +1,8 @@
 """The words and colours that the commands share."""
 
-from whyload.cli.screen import Styled
+from collections.abc import Iterable
+
+from whyload.cli.screen import Screen, Styled
 from whyload.model import Basis, Cause, Environment, Status
 
 TOKEN_NOTE = "Tokens are o200k counts; Claude's tokenizers give more."
@@ -17,6 +19,13 @@ _COLOURS = {
 
 def harness_label(harness: str, basis: Basis) -> str:
     return harness if basis is Basis.OBSERVED else f"{harness}*"
+
+
+def draw_documented_note(screen: Screen, bases: Iterable[Basis]) -> None:
+    """The meaning of the star in `harness_label`, if one was drawn."""
+    if any(basis is not Basis.OBSERVED for basis in bases):
+        screen.gap()
+        screen.paragraph(Styled(DOCUMENTED_NOTE, "dim"))
 
 
 def status_label(status: Status) -> Styled:

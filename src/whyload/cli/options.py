@@ -8,9 +8,9 @@ import click
 
 from whyload import paths
 from whyload.cli.grouping import Callback, folder_option, grouped, json_option
-from whyload.cli.screen import printable
+from whyload.cli.screen import warn
 from whyload.folders import cache_folder
-from whyload.harnesses import built_in_ids
+from whyload.harnesses import all_built_in, built_in_ids
 from whyload.load.opening import open_workspace
 from whyload.load.workspace import Workspace
 from whyload.model import Scenario, Step, StepKind
@@ -69,10 +69,9 @@ def common_options(*, personal: bool = True) -> Callable[[Callback], Callback]:
             "harnesses",
             multiple=True,
             metavar="ID",
-            shell_complete=lambda _context, _option, typed: [
-                i for i in built_in_ids() if i.startswith(typed)
-            ],
-            help="claude, codex, copilot, gemini, opencode, cursor, vscode or apx. Repeatable.",
+            callback=lambda _context, _option, values: _harness_ids(values),
+            shell_complete=complete_harness,
+            help=f"{', '.join(built_in_ids())} or all. Repeatable, or with commas.",
         ),
         json_option,
         click.option(
@@ -83,6 +82,18 @@ def common_options(*, personal: bool = True) -> Callable[[Callback], Callback]:
         ),
         click.option("--model", metavar="ID", help="Use this model's limits and fixed cost."),
     )
+
+
+def _harness_ids(values: Iterable[str]) -> tuple[str, ...]:
+    ids: list[str] = []
+    for name in (word.strip() for value in values for word in value.split(",")):
+        ids += [harness.id for harness in all_built_in()] if name == "all" else [name]
+    return tuple(dict.fromkeys(ids))
+
+
+def complete_harness(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    earlier, comma, last = typed.rpartition(",")
+    return [earlier + comma + name for name in built_in_ids() if name.startswith(last)]
 
 
 def story_options() -> Callable[[Callback], Callback]:
@@ -125,9 +136,11 @@ def warn_of_missing_files(workspace: Workspace, scenario: Scenario) -> None:
     """A mistyped path would otherwise pass for a file that no rule covers."""
     existing = (StepKind.READ, StepKind.EDIT)
     for target in dict.fromkeys(step.target for step in scenario.steps if step.kind in existing):
-        if not workspace.tree.is_file(workspace.locate(target)):
-            warning = f"warning: {target} is not a file here; it is traced as if it were"
-            click.echo(printable(warning), err=True)
+        path = workspace.locate(target)
+        if workspace.tree.is_folder(path):
+            warn(f"{target} is a folder, and is traced as if it were a file; name a file in it")
+        elif not workspace.tree.is_file(path):
+            warn(f"{target} is not a file here; it is traced as if it were")
 
 
 def warn_of_other_versions(workspace: Workspace, harness_ids: Iterable[str]) -> None:
@@ -140,5 +153,5 @@ def warn_of_other_versions(workspace: Workspace, harness_ids: Iterable[str]) -> 
     for harness in map(workspace.harness, harness_ids):
         modelled, seen = harness.facts.version, seen_version(cache, harness.id)
         if modelled and seen and seen != modelled:
-            warning = f"warning: this models {harness.id} {modelled}, and you have run {seen}"
-            click.echo(f"{warning}; `whyload probe --suite` shows what differs", err=True)
+            versions = f"this models {harness.id} {modelled}, and you have run {seen}"
+            warn(f"{versions}; `whyload probe --suite` shows what differs")

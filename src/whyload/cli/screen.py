@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 import click
 
+from whyload.cli.fitting import shortened, width_of, wrapped
+
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _GAP = "  "
-_NARROWEST_LAST_COLUMN = 24
+_NARROWEST_TEXT = 24  # a column that wraps or is shortened gives way down to this
 
 
 class Styled(NamedTuple):
@@ -20,11 +22,21 @@ class Styled(NamedTuple):
 
 
 Text = str | Styled
+_Cells = list[list[Styled]]
+_Columns = Collection[int]
 
 
 def printable(text: str) -> str:
     """One line of `text` with control characters spelt out."""
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def dimmed(*texts: str) -> list[Text]:
+    return [Styled(text, "dim") for text in texts]
+
+
+def warn(message: str) -> None:
+    click.echo(printable(f"warning: {message}"), err=True)
 
 
 def print_json(document: dict[str, Any]) -> None:
@@ -62,7 +74,7 @@ class Screen:
 
     def paragraph(self, text: Text, indent: int = 0, hanging: int = 0) -> None:
         words, style = _clean(text)
-        for index, line in enumerate(_wrap(words, self.width - indent - hanging)):
+        for index, line in enumerate(wrapped(words, self.width - indent - hanging)):
             margin = " " * (indent + (hanging if index else 0))
             self._lines.append(margin + self._paint(Styled(line, style)))
 
@@ -74,29 +86,69 @@ class Screen:
         shorten: int | None = None,
         indent: int = 0,
     ) -> None:
-        """Aligned columns. To fit, the column `shorten` loses its start, or else the last wraps."""
+        """Aligned columns. To fit, the column `shorten` is shortened, or else the last wraps.
+
+        If that is not enough, figures go on in a further table, and prose goes below its row.
+        """
         cells = [[_clean(cell) for cell in row] for row in rows]
-        widths = [max(len(cell.text) for cell in column) for column in zip(*cells, strict=True)]
+        widths = [max(width_of(c.text) for c in column) for column in zip(*cells, strict=True)]
         if not widths:
             return
-        excess = indent + sum(widths) + len(_GAP) * (len(widths) - 1) - self.width
-        flexible = -1 if shorten is None else shorten
-        if excess > 0:
-            least = min(widths[flexible], _NARROWEST_LAST_COLUMN)
+        room, last = self.width - indent, len(widths) - 1
+        flexible = last if shorten is None else shorten
+        if (excess := _span(widths) - room) > 0:
+            least = min(widths[flexible], _NARROWEST_TEXT)
             widths[flexible] = max(least, widths[flexible] - excess)
+        ends_in_prose = shorten is None and last not in right
+        if _span(widths) <= room or last < (1 if ends_in_prose else 2):
+            self._aligned(cells, widths, right, shorten, indent)
+        elif ends_in_prose and (not right or last == 1 or _span(widths[:-1]) <= room):
+            self._stacked(cells, widths, right, indent)
+        else:
+            self._continued(cells, widths, right, shorten, indent)
+
+    def _aligned(
+        self, cells: _Cells, widths: list[int], right: _Columns, shorten: int | None, indent: int
+    ) -> None:
         for row in cells:
             if shorten is not None:
-                row[shorten] = Styled(_tail(row[shorten].text, widths[shorten]), row[shorten].style)
-            for index, line in enumerate(_wrap(row[-1].text, widths[-1])):
+                text, style = row[shorten]
+                row[shorten] = Styled(shortened(text, widths[shorten]), style)
+            for index, line in enumerate(wrapped(row[-1].text, widths[-1])):
                 lead = row[:-1] if index == 0 else [Styled("")] * (len(row) - 1)
                 self._row([*lead, Styled(line, row[-1].style)], widths, right, indent)
 
-    def _row(
-        self, row: list[Styled], widths: list[int], right: Collection[int], indent: int
+    def _stacked(self, cells: _Cells, widths: list[int], right: _Columns, indent: int) -> None:
+        lead_fits = indent + _span(widths[:-1]) <= self.width
+        for *lead, prose in cells:
+            if any(cell.text for cell in lead):
+                unpadded = [width_of(cell.text) for cell in lead]
+                self._row(lead, widths[:-1] if lead_fits else unpadded, right, indent)
+            if prose.text:
+                self.paragraph(prose, indent + len(_GAP))
+
+    def _continued(
+        self, cells: _Cells, widths: list[int], right: _Columns, shorten: int | None, indent: int
     ) -> None:
+        """The columns that fit, then the first column again with the others."""
+        fitting = (n for n in range(2, len(widths)) if indent + _span(widths[:n]) <= self.width)
+        count = max(fitting, default=2)
+        for columns in ([*range(count)], [0, *range(count, len(widths))]):
+            if not any(row[column].text for row in cells for column in columns[1:]):
+                continue
+            if columns[1] > 1:
+                self.gap()
+            self.table(
+                [[row[column] for column in columns] for row in cells],
+                right=[n for n, column in enumerate(columns) if column in right],
+                shorten=columns.index(shorten) if shorten in columns else None,
+                indent=indent,
+            )
+
+    def _row(self, row: list[Styled], widths: list[int], right: _Columns, indent: int) -> None:
         parts = []
         for column, (cell, width) in enumerate(zip(row, widths, strict=True)):
-            padding = " " * (width - len(cell.text))
+            padding = " " * (width - width_of(cell.text))
             painted = self._paint(cell)
             parts.append(padding + painted if column in right else painted + padding)
         self._lines.append((" " * indent + _GAP.join(parts)).rstrip())
@@ -116,14 +168,5 @@ def _clean(text: Text) -> Styled:
     return Styled(printable(words).replace("\t", " "), style)
 
 
-def _tail(text: str, width: int) -> str:
-    return text if len(text) <= width else "…" + text[len(text) - width + 1 :]
-
-
-def _wrap(text: str, width: int) -> list[str]:
-    if len(text) <= width:
-        return [text]
-    import textwrap
-
-    # A path stays whole, so that it can be copied or clicked.
-    return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False) or [""]
+def _span(widths: list[int]) -> int:
+    return sum(widths) + len(_GAP) * (len(widths) - 1)

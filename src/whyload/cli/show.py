@@ -8,7 +8,7 @@ import click
 from whyload import paths
 from whyload.cli.labels import DOCUMENTED_NOTE, TOKEN_NOTE, folder_label, harness_label
 from whyload.cli.options import Common, common_options, warn_of_other_versions
-from whyload.cli.screen import Screen, Styled, Text, print_json
+from whyload.cli.screen import Screen, Styled, Text, dimmed, print_json
 from whyload.load.survey import MAX_ENTRIES
 from whyload.model import Aside, Basis, Cap, Code, Environment, Kind, Status, Tier
 from whyload.reports import documents
@@ -24,6 +24,8 @@ from whyload.reports.overview import (
 from whyload.wording import plural, series
 
 _HEAVIEST_SHOWN = 6
+_ALWAYS_WEIGHT = 4  # against a scoped file, which only some requests pay for
+_OTHER_FOLDERS_SHOWN = 2  # for each cap
 _ROOM_FOR_COSTS = 70
 _ROOM_FOR_FILES = 36  # the columns of a file's name and its tokens
 _PROSE_KINDS = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL, Kind.AGENT, Kind.PROMPT)
@@ -68,7 +70,12 @@ def command(everything: bool, price: float | None, turns: int, common: Common) -
         print_json(documents.of_overview(workspace.env, result, price, turns))
         return
     with Screen() as screen:
-        _Page(screen, workspace.env, result, everything).draw(price, turns)
+        if result.files:
+            _Page(screen, workspace.env, result, everything).draw(price, turns)
+        else:
+            home = " or your home folder" if common.personal else ""
+            screen.paragraph(f"No agent context in {workspace.env.root}{home}.")
+            screen.paragraph("An AGENTS.md at the project root reaches most agents.")
 
 
 class _Page:
@@ -81,10 +88,6 @@ class _Page:
         self.own_files = [row for row in result.files if not row.aside and row.kind in _PROSE_KINDS]
 
     def draw(self, price: float | None, turns: int) -> None:
-        if not self.result.files:
-            self.screen.paragraph(f"No agent context in {self.env.root} or your home folder.")
-            self.screen.paragraph("An AGENTS.md at the project root reaches most agents.")
-            return
         self.draw_costs()
         if price is not None:
             self.draw_money(price, turns)
@@ -106,11 +109,11 @@ class _Page:
         )
         self.screen.heading(f"Tokens in {paths.name(self.env.root) or self.env.root}{launch}")
         rows: list[list[Text]] = [
-            _dim("", "every request:", "", "if triggered:", "", "", ""),
-            _dim("", "yours", "its own", "scoped", "on demand", "invoked", ""),
+            dimmed("", "every request:", "", "if triggered:", "", "", ""),
+            dimmed("", "yours", "its own", "scoped", "on demand", "invoked", ""),
         ]
         if self.screen.width < _ROOM_FOR_COSTS:
-            rows = [_dim("", "yours", "own", "scoped", "demand", "invoke", "")]
+            rows = [dimmed("", "yours", "own", "scoped", "demand", "invoke", "")]
         for cost in self.costs:
             later = (f"{n:,}" for n in (cost.scoped, cost.on_demand, cost.invoked))
             own = "?" if cost.own is None else f"{cost.own:,}"
@@ -126,7 +129,7 @@ class _Page:
 
     def draw_money(self, price: float, turns: int) -> None:
         self.screen.heading(f"Cost of {plural(turns, 'request')} at {price:g} a million tokens")
-        rows: list[list[Text]] = [_dim("", "yours", "cached", "with its own", "cached")]
+        rows: list[list[Text]] = [dimmed("", "yours", "cached", "with its own", "cached")]
         for cost in self.costs:
             yours, total = cost.money(price, turns, with_own=False), cost.money(price, turns)
             amounts = [
@@ -155,24 +158,24 @@ class _Page:
         for cap in caps:
             is_here, is_over = cap.folder == self.env.cwd, cap.used > cap.limit
             seen[cap.name] += not is_here
-            if seen[cap.name] > 2 and not self.everything:
+            if seen[cap.name] > _OTHER_FOLDERS_SHOWN and not self.everything:
                 continue
             where = "" if is_here else f" from {self.folder(cap.folder)}"
             room = f"{abs(cap.limit - cap.used):,} {'over' if is_over else 'left of'}"
             line = f"{cap.name}{where}: {room} {cap.limit:,} {cap.unit}"
             lines.append(Styled(line, "red") if is_over else line)
-        if not self.everything and (more := sum(max(0, count - 2) for count in seen.values())):
+        more = sum(max(0, count - _OTHER_FOLDERS_SHOWN) for count in seen.values())
+        if more and not self.everything:
             lines.append(Styled(f"and over from {plural(more, 'more folder')}", "red"))
         return lines
 
     def heaviest(self) -> list[FileRow]:
-        """Eager files by size: those paid on every request, then those paid on a path."""
+        """The largest files that load, eager ones before those that the model or user picks."""
 
         def weight(row: FileRow) -> tuple[bool, int]:
             tiers = {cell.tier for cell in self.cells(row) if cell}
-            return bool(tiers & {Tier.ALWAYS, Tier.SCOPED}), row.tokens * (
-                4 if Tier.ALWAYS in tiers else 1
-            )
+            is_eager = bool(tiers & {Tier.ALWAYS, Tier.SCOPED})
+            return is_eager, row.tokens * (_ALWAYS_WEIGHT if Tier.ALWAYS in tiers else 1)
 
         read = [row for row in self.own_files if any(c and c.tier for c in self.cells(row))]
         chosen = sorted(read, key=weight, reverse=True)[:_HEAVIEST_SHOWN]
@@ -197,7 +200,7 @@ class _Page:
             [self.file_label(row), f"{row.tokens:,}", *cells]
             for row, cells in zip(files, marks, strict=True)
         ]
-        header = [Styled(title, "bold"), *_dim("tokens", *labels)]
+        header = [Styled(title, "bold"), *dimmed("tokens", *labels)]
         self.screen.table([header, *rows], right={1}, shorten=0)
         if legend:
             self.screen.paragraph(Styled("; ".join(legend), "dim"))
@@ -263,14 +266,13 @@ class _Page:
             notes.append(DOCUMENTED_NOTE)
         if not self.result.is_complete:
             notes.append(f"Only the first {MAX_ENTRIES:,} files were searched.")
-        notes.append("Next: whyload why FILE" + ("" if self.everything else ", or show --all."))
+        notes.append(
+            "Next: whyload why FILE"
+            + (" or check." if self.everything else ", check, or show --all.")
+        )
         if self.everything:
             self.screen.gap()
         self.screen.paragraph(Styled(" ".join(notes), "dim"))
-
-
-def _dim(*texts: str) -> list[Text]:
-    return [Styled(text, "dim") for text in texts]
 
 
 def _extras(cost: HarnessCost) -> str:

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import click
 
+from whyload.cli.grouping import complete_path
 from whyload.cli.labels import DOCUMENTED_NOTE, TOKEN_NOTE, harness_label, place
 from whyload.cli.options import (
     Common,
@@ -15,7 +16,7 @@ from whyload.cli.options import (
     warn_of_missing_files,
     warn_of_other_versions,
 )
-from whyload.cli.screen import Screen, Styled, Text, print_json
+from whyload.cli.screen import Screen, Styled, Text, dimmed, print_json
 from whyload.model import Basis, Cause, Code, Kind, Load, Part, Reach, Status, Trace
 from whyload.reports import documents
 from whyload.wording import clip, plural, series
@@ -31,7 +32,7 @@ _REACH = {
 
 
 @click.command("trace")
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.argument("files", nargs=-1, metavar="[FILE]...", shell_complete=complete_path)
 @click.option("--text", "with_text", is_flag=True, help="Print the exact text that arrives.")
 @click.option(
     "--all",
@@ -120,8 +121,8 @@ def _draw_one(screen: Screen, trace: Trace, with_text: bool, everything: bool) -
 
 
 def _draw_arrivals(screen: Screen, trace: Trace, everything: bool) -> None:
-    rows: list[list[Text]] = [[Styled(name, "dim") for name in ("step", "tier", "tokens", "total")]]
-    totals: Counter[object] = Counter()
+    rows: list[list[Text]] = [dimmed("step", "tier", "tokens", "total")]
+    totals: Counter[str | int] = Counter()  # of the main thread, and of each step's subagent
     for step, title in enumerate(_step_titles(trace)):
         loads = [load for load in trace.loads if load.step == step]
         rows.append([Styled(title, "bold"), "" if loads else Styled("nothing new", "dim"), "", ""])
@@ -201,7 +202,7 @@ def _draw_problems(screen: Screen, trace: Trace, everything: bool) -> None:
 
 def _draw_side_by_side(screen: Screen, traces: list[Trace], everything: bool) -> None:
     labels = [harness_label(trace.harness, trace.basis) for trace in traces]
-    rows: list[list[Text]] = [[Styled(name, "dim") for name in ("tokens", *labels)]]
+    rows: list[list[Text]] = [dimmed("tokens", *labels)]
     for step, title in enumerate(_step_titles(traces[0])):
         rows.append([Styled(title, "bold"), *[""] * len(traces)])
         arrivals = [_arrivals(trace, step, everything) for trace in traces]
@@ -214,8 +215,11 @@ def _draw_side_by_side(screen: Screen, traces: list[Trace], everything: bool) ->
             for trace in traces
         ]
         if any(arrivals):
-            rows.append([Styled(text, "dim") for text in ("   total", *(f"{n:,}" for n in totals))])
-    screen.table(rows, right=range(1, len(traces) + 1), shorten=0)
+            rows.append(dimmed("   total", *(f"{n:,}" for n in totals)))
+    if any(trace.loads for trace in traces):
+        screen.table(rows, right=range(1, len(traces) + 1), shorten=0)
+    else:
+        screen.paragraph(f"Nothing of yours reaches {series(labels, 'or', most=20)} in this run.")
     screen.gap()
     for trace in traces:
         counts = [(len(trace.hooks), "hook"), (len(_problems(trace, False)), "problem")]

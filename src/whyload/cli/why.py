@@ -1,11 +1,13 @@
 """whyload why"""
 
+import shlex
 from typing import TYPE_CHECKING
 
 import click
 from msgspec import to_builtins
 
-from whyload.cli.labels import DOCUMENTED_NOTE, harness_label, place, status_label
+from whyload.cli.grouping import complete_path
+from whyload.cli.labels import draw_documented_note, harness_label, place, status_label
 from whyload.cli.options import (
     Common,
     Story,
@@ -16,11 +18,12 @@ from whyload.cli.options import (
     warn_of_other_versions,
 )
 from whyload.cli.screen import Screen, Styled, Text, print_json
+from whyload.errors import WhyloadError
 from whyload.load.classify import name_in
 from whyload.load.workspace import Workspace
-from whyload.model import Basis, Cause, Environment, Scenario, Status, Tier
+from whyload.model import Cause, Code, Environment, Kind, Scenario, Status, Tier
 from whyload.reports import documents
-from whyload.reports.targets import Target, TargetKind
+from whyload.reports.targets import Target, TargetKind, candidate_for
 from whyload.reports.why import Explanation, Verdict, why
 from whyload.wording import clip, plural, series
 
@@ -29,12 +32,13 @@ if TYPE_CHECKING:
 
 
 @click.command("why")
-@click.argument("target")
+@click.argument("words", nargs=-1, required=True, metavar="TARGET", shell_complete=complete_path)
 @click.option(
     "--file",
     "files",
     multiple=True,
     metavar="FILE",
+    shell_complete=complete_path,
     help="The agent reads and then edits this file. Repeatable.",
 )
 @click.option("--task", metavar="TEXT", help="For a skill: estimate whether this task brings it.")
@@ -42,7 +46,7 @@ if TYPE_CHECKING:
 @common_options()
 @story_options()
 def command(
-    target: str,
+    words: tuple[str, ...],
     files: tuple[str, ...],
     task: str | None,
     evidence: bool,
@@ -51,9 +55,13 @@ def command(
 ) -> None:
     """Say whether TARGET reaches each agent's model, and if not, why.
 
-    TARGET is a path, the name of a skill, agent or command, or a sentence quoted from any context
-    file.
+    TARGET is a path, the name of a skill, agent, command or rule, or a sentence quoted from any
+    context file.
     """
+    target, *more = words
+    if more:
+        hint = f"put a sentence in quotes: whyload why {shlex.quote(' '.join(words))}"
+        raise WhyloadError(f"why takes one target, and got {len(words)}", hint)
     workspace = common.open(hook_time_limit=story.hook_time_limit)
     scenario = story.scenario(files, common.model)
     warn_of_missing_files(workspace, scenario)
@@ -66,6 +74,7 @@ def command(
         return
     with Screen() as screen:
         _draw(screen, workspace.env, explanation, evidence)
+        _draw_footer(screen, explanation.verdicts, scenario)
         if activation:
             _draw_activation(screen, activation)
 
@@ -75,10 +84,12 @@ def _estimate(
 ) -> "Activation":
     from whyload.runtime.estimate import Estimator
 
+    path = explanation.target.places[0].path
+    if candidate_for(workspace, path).kind in (Kind.INSTRUCTION, Kind.RULE):
+        message = f"--task is for a skill, and {workspace.env.display(path)} is not one"
+        raise WhyloadError(message, "to try it on a file that the agent works on, use --file")
     touched = tuple(dict.fromkeys(step.target for step in scenario.steps if step.touches_file))
-    return Estimator(workspace).activation(
-        name_in(explanation.target.places[0].path), task, touched
-    )
+    return Estimator(workspace).activation(name_in(path), task, touched)
 
 
 def _draw_activation(screen: Screen, found: "Activation") -> None:
@@ -108,9 +119,14 @@ def _draw(screen: Screen, env: Environment, explanation: Explanation, evidence: 
         rows += [[label, status_label(verdict.status), first], *(["", "", line] for line in more)]
     screen.table(rows)
     _draw_crowding(screen, env, verdicts)
-    if any(verdict.basis is not Basis.OBSERVED for verdict in verdicts):
+
+
+def _draw_footer(screen: Screen, verdicts: tuple[Verdict, ...], scenario: Scenario) -> None:
+    is_waiting = any(v.status is Status.SILENT and v.code is Code.WAITING for v in verdicts)
+    if is_waiting and not any(step.touches_file for step in scenario.steps):
         screen.gap()
-        screen.paragraph(Styled(DOCUMENTED_NOTE, "dim"))
+        screen.paragraph("This run touches no file. To try one, add --file FILE.")
+    draw_documented_note(screen, (verdict.basis for verdict in verdicts))
 
 
 def _title(env: Environment, target: Target) -> str:
