@@ -216,6 +216,13 @@ def test_rules_past_the_caps_of_a_shared_file_still_arrive_once_and_in_scope(she
         assert text.count("SCOPED-") == (count if harness == "codex" else 0)
 
 
+def test_a_rule_that_can_only_arrive_cut_is_installed_and_named(shelf):
+    root = local(shelf, rule("py", f'---\napplyTo: "**/*.py"\n---\n{"word " * 30_000}'))
+    ((harness, message),) = losses(cli_json(root, "install"))
+    assert (harness, "cuts it" in message) == ("claude", True)
+    assert (root / ".claude/rules/py.md").exists()
+
+
 def test_an_empty_lock_is_not_taken_for_a_newer_one(shelf):
     assert "is empty" in failure(shelf.project(files={"whyload.lock": ""}), status=2)
 

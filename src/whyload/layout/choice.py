@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -12,9 +13,16 @@ from whyload.model import Basis
 from whyload.session import Harness
 from whyload.session.forms import Form, Primitive
 
-# The penalties for a missing copy, each extra one, and the wrong tier. What a harness is only
-# documented to do never outweighs a second copy in one that we have observed.
-_PENALTIES = {True: (10_000, 500, 60), False: (450, 100, 60)}
+
+class _Penalties(NamedTuple):
+    missing: int
+    only_cut: int
+    extra_copy: int
+    wrong_tier: int
+
+
+# What a harness is only documented to do never outweighs a second copy in an observed one.
+_OBSERVED, _DOCUMENTED = _Penalties(10_000, 8_000, 500, 60), _Penalties(450, 400, 100, 60)
 _DISPLACES, _LOSS = 10**6, 4
 _NONE = Outcome(0, False, False)
 
@@ -29,6 +37,7 @@ class Delivery(Struct, frozen=True):
     is_as_meant: bool
     losses: tuple[str, ...]
     has_form: bool = True  # False where the harness has no such thing at all
+    is_whole: bool = True
 
 
 class Placement(Struct, frozen=True):
@@ -83,10 +92,11 @@ class Layout:
                 losses += form.losses if target in readers else ()
             has_form = bool(outcome.copies or self.forms(target, primitive))
             deliveries[target] = Delivery(
-                outcome.copies and outcome.copies + outcome.cut_copies,
+                outcome.copies,
                 outcome.is_as_meant,
                 tuple(dict.fromkeys(losses)),
                 has_form,
+                outcome.is_whole,
             )
         return Placement(primitive, forms, deliveries)
 
@@ -111,7 +121,7 @@ class _Search:
         self._outcomes: dict[tuple[str, _Subset], Outcome] = {}
         self._usable = [n for n in range(len(self._forms)) if self._is_harmless(n)]
         self._alone = {
-            target.id: {n: o for n in self._usable if (o := self._outcome(target, (n,))).is_read}
+            target.id: {n: o for n in self._usable if (o := self._outcome(target, (n,))).copies}
             for target in layout.targets
         }
 
@@ -167,11 +177,13 @@ class _Search:
 
 
 def _penalty(target: Harness, outcome: Outcome) -> int:
-    missing, extra, wrong_tier = _PENALTIES[target.basis is Basis.OBSERVED]
+    penalties = _OBSERVED if target.basis is Basis.OBSERVED else _DOCUMENTED
     if outcome.displaces:
         return _DISPLACES
     if not outcome.copies:
-        return missing
-    return (outcome.copies + outcome.cut_copies - 1) * extra + (
-        0 if outcome.is_as_meant else wrong_tier
+        return penalties.missing
+    return (
+        (outcome.copies - 1) * penalties.extra_copy
+        + (0 if outcome.is_whole else penalties.only_cut)
+        + (0 if outcome.is_as_meant else penalties.wrong_tier)
     )

@@ -17,7 +17,7 @@ from whyload.tree import OverlayTree
 
 MARK = "whyload-trial"
 _START, _END = f"{MARK}?", f"{MARK}!"  # around the text, to tell a whole copy from a cut one
-_SMALL = 4000  # characters that no harness's cap on one file bears on
+_SMALL = 16_000  # bytes; no harness cuts a rule's own file this short
 _TEXT = frozenset({Kind.INSTRUCTION, Kind.RULE})
 _CALLABLE = frozenset({Kind.SKILL, Kind.PROMPT})
 _SETTINGS = frozenset({Kind.HOOK, Kind.MCP, Kind.SETTINGS})
@@ -27,11 +27,7 @@ class Outcome(Struct, frozen=True):
     copies: int
     is_as_meant: bool  # in its tier, and offered to the model only if meant to be
     displaces: bool  # something that loaded before no longer does
-    cut_copies: int = 0  # which have only their start
-
-    @property
-    def is_read(self) -> bool:
-        return bool(self.copies or self.cut_copies)
+    is_whole: bool = True  # at least one copy is not cut
 
 
 def stand_in(primitive: Primitive) -> Primitive:
@@ -106,7 +102,7 @@ class Trial:
             loads = [x for x in trace.loads if x.part is Part.TEXT and _START in x.text]
             is_timely = all(bool(load.step) == bool(primitive.globs) for load in loads)
             started, ended = (sum(x.text.count(mark) for x in loads) for mark in (_START, _END))
-            return Outcome(ended, is_timely, False, started - ended)
+            return Outcome(started, is_timely, False, is_whole=ended > 0)
         if primitive.kind is Kind.HOOK:
             return Outcome(sum(MARK in hook.command for hook in trace.hooks), True, False)
         taken = [d for d in trace.decisions if d.tier and not d.via and MARK in (d.name or d.path)]

@@ -127,6 +127,8 @@ def _of_binding(
         yield f"{paths.name(cut.path)}: {cut.reason}"
     elif later := _later_cut(trace, decisions):
         yield later
+    elif not delivery.is_whole:
+        yield "it is too long for this harness, which cuts it; split it"
     elif decisions and not any((decision.if_launched or decision).tier for decision in decisions):
         yield max(decisions, key=progress).reason
 
