@@ -1,6 +1,8 @@
 """A cache never changes an answer."""
 
+import json
 import os
+import sqlite3
 import subprocess
 import sys
 import time
@@ -10,6 +12,7 @@ import pytest
 from helpers import cli_json, example_files, git, repository, skill, write
 
 from whyload import Link
+from whyload.tree.watched import WatchedTree
 
 COMMANDS = [("check", "--notes"), ("show",)]
 
@@ -36,6 +39,27 @@ def test_a_second_check_does_no_work_and_says_the_same(shop):
         assert cli_json(shop, "check") == first
 
 
+def replace_file(path, data):
+    """As editors and git save."""
+    path.with_name("draft").write_bytes(data)
+    path.with_name("draft").replace(path)
+
+
+def test_saving_a_source_file_keeps_the_result(shop):
+    source = shop / "apps/web/src/Cart.tsx"
+    replace_file(source, b"one")  # some file systems list a replaced file last
+    time.sleep(0.03)
+    first = cli_json(shop, "check")
+    replace_file(source, b"two")
+    with mock.patch("whyload.cli.check.check", side_effect=AssertionError):
+        assert cli_json(shop, "check") == first
+
+
+def file_becomes_folder(root):
+    (root / "apps/web/src/Cart.tsx").unlink()
+    write(root, {"apps/web/src/Cart.tsx/.claude/skills/flat.md": skill("flat")})
+
+
 def same_size_and_time(root):
     path = root / ".claude/skills/release/SKILL.md"
     before = path.stat()
@@ -45,6 +69,9 @@ def same_size_and_time(root):
 
 CHANGES = [
     same_size_and_time,
+    file_becomes_folder,
+    lambda root: replace_file(root / "CLAUDE.md", b"Be brief.\n"),
+    lambda root: (root / "apps/web/src/Cart.tsx").rename(root / "apps/web/src/Cart.vue"),
     lambda root: write(root, {"apps/web/src/.claude/skills/flat.md": skill("flat")}),
     lambda root: (root / "apps/web/src/Cart.tsx").unlink(),
     lambda root: write(root, {"GEMINI.md": Link("AGENTS.md")}),
@@ -58,6 +85,39 @@ def test_every_kind_of_change_is_noticed(shop, change):
     change(shop)
     assert answers(shop) == uncached(shop)
     assert answers(shop)[0] != before[0]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda root: write(root, {"old.md": "Changed.\n"}),
+        lambda root: write(root, {"new.md": ""}),
+        lambda root: (root / "old.md").unlink(),
+    ],
+)
+def test_an_answer_is_not_kept_if_a_file_changed_while_it_was_worked_out(tmp_path, change):
+    write(tmp_path, {"old.md": "Text.\n"})
+    time.sleep(0.03)
+    tree = WatchedTree()
+    tree.text(f"{tmp_path.as_posix()}/old.md")
+    tree.text(f"{tmp_path.as_posix()}/new.md")
+    change(tmp_path)
+    assert tree.watched() is None
+
+
+def test_a_read_only_cache_is_used_only_while_it_is_right(shop):
+    before = answers(shop)
+    same_size_and_time(shop)
+    time.sleep(0.03)
+    expected = uncached(shop)
+    # Permissions do not bind root, so the writes are refused here.
+    connect = sqlite3.connect
+    with (
+        mock.patch("whyload.snapshot.os.replace", side_effect=PermissionError),
+        mock.patch("sqlite3.connect", lambda file, **_: connect(f"file:{file}?mode=ro", uri=True)),
+    ):
+        assert before != answers(shop) == answers(shop) == expected
+    assert len(list((shop.parent / "cache").glob("check-*/*"))) == 1  # no draft is left
 
 
 def test_what_git_tracks_is_watched_too(shop):
@@ -85,7 +145,10 @@ def test_a_damaged_cache_is_passed_by(shop, damage):
 
 
 def test_processes_can_share_an_empty_cache(shop):
-    command = [sys.executable, "-m", "whyload", "check", "--json", "--preset=strict", "-C", shop]
+    write(shop, {"whyload.toml": '[[budget]]\nof = "always"\ntokens = 10\n'})  # fills both caches
+    time.sleep(0.03)
+    command = [sys.executable, "-m", "whyload", "check", "--json", "-C", shop]
     started = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
     outputs = {process.communicate()[0] for process in started}
     assert outputs == {subprocess.run(command, capture_output=True).stdout}
+    assert json.loads(outputs.pop()) == uncached(shop)[0]

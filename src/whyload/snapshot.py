@@ -67,4 +67,7 @@ def save(file: str, key: object, value: Any) -> None:
             stream.write(zlib.crc32(data).to_bytes(4) + data)
         os.replace(draft, file)
     except OSError:
-        return
+        from contextlib import suppress  # only here, as the hook cannot spare the time
+
+        with suppress(OSError):
+            os.remove(draft)

@@ -1,24 +1,26 @@
 """What the rules read: each harness's traces, from here and from the other launch folders."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.formats.outline import body_of
 from whyload.guard.findings import Fault, Rule, Severity
+from whyload.guard.statements import statements_in
 from whyload.load.file_index import FileIndex
 from whyload.load.personal import personal_candidates
 from whyload.load.survey import project_files
+from whyload.load.tracing import as_trace
 from whyload.load.workspace import Workspace
-from whyload.model import Basis, Cause, Decision, Kind, Problem, Scenario, Trace
-from whyload.reports.sentences import normalize
-from whyload.session import Candidate, Harness
-from whyload.tree import READ_LIMIT, Tree
+from whyload.model import Basis, Cause, Code, Decision, Kind, Problem, Scenario, Trace
+from whyload.session import Candidate, Harness, Run
+from whyload.tree import Tree
 
 TEXT_KINDS = (Kind.INSTRUCTION, Kind.RULE)
+_NEARLY_ALL = 0.9  # of a file's statements
 
 
 class Audit:
@@ -32,6 +34,7 @@ class Audit:
         self.scenario = Scenario(model=model)
         self.candidates = {candidate.path: candidate for candidate in workspace.survey.candidates}
         self.show = self.env.display
+        self._launches: dict[tuple[str, str], Trace] = {}  # by harness and folder
 
     def over(self, tree: Tree) -> "Audit":
         """The same audit of another tree: a revision, or a plan's overlay."""
@@ -43,7 +46,11 @@ class Audit:
         candidates = list(self.candidates.values())
         return [
             self.workspace.trace(
-                harness, self.scenario, [*candidates, *self.personal[name].values()], counted=False
+                harness,
+                self.scenario,
+                [*candidates, *self.personal[name].values()],
+                counted=False,
+                on_launch=partial(self._keep_launch, harness),
             )
             for name, harness in self.harnesses.items()
         ]
@@ -59,20 +66,31 @@ class Audit:
     @cached_property
     def other_launches(self) -> list[Trace]:
         """From each folder that has context of its own. An editor has no launch folder."""
+        return [
+            self._launch(self.harnesses[trace.harness], folder)
+            for trace in self.traces
+            if trace.basis is Basis.OBSERVED
+            for folder in sorted(self._kinds_by_folder)
+        ]
+
+    @cached_property
+    def _kinds_by_folder(self) -> dict[str, set[Kind]]:
         kinds: defaultdict[str, set[Kind]] = defaultdict(lambda: {Kind.INSTRUCTION})
         for candidate in self.own_candidates():
             if candidate.owner and candidate.owner != self.env.cwd:
                 kinds[candidate.owner].add(candidate.kind)
-        return [
-            _slim(
-                self.workspace.trace(
-                    harness, self.scenario, cwd=folder, kinds=wanted, counted=False
-                )
-            )
-            for harness in self.harnesses.values()
-            if harness.basis is Basis.OBSERVED
-            for folder, wanted in sorted(kinds.items())
-        ]
+        return dict(kinds)
+
+    def _keep_launch(self, harness: Harness, run: Run) -> None:
+        """Tracing tries many of the launches that `other_launches` would repeat."""
+        if harness.basis is Basis.OBSERVED and run.kinds == self._kinds_by_folder.get(run.env.cwd):
+            self._launches[harness.id, run.env.cwd] = _slim(as_trace(harness, run))
+
+    def _launch(self, harness: Harness, folder: str) -> Trace:
+        kinds = self._kinds_by_folder[folder]
+        return self._launches.get((harness.id, folder)) or _slim(
+            self.workspace.trace(harness, self.scenario, cwd=folder, kinds=kinds, counted=False)
+        )
 
     @cached_property
     def files(self) -> FileIndex:
@@ -109,6 +127,16 @@ class Audit:
                     found[self.real(decision.path)].setdefault(trace.harness, decision)
         return dict(found)
 
+    @cached_property
+    def looked_at(self) -> set[str]:
+        """The real paths of the files that some harness comes across, whatever it makes of them."""
+        return {
+            self.real(decision.path)
+            for trace in self.traces
+            for decision in trace.decisions
+            if decision.code not in (Code.NOT_READ, Code.LINK_ONLY)
+        }
+
     def readers(self, path: str) -> dict[str, Decision]:
         """The harnesses that some run can bring this file to, under any of its paths."""
         return self._reachable.get(self.real(path), {})
@@ -123,37 +151,30 @@ class Audit:
         return self.tree.resolve(path) or path
 
     def text(self, path: str) -> str:
-        known: dict[str, str] = self.tree.remember("texts", dict)  # shared with the sessions
-        if path not in known and (text := self.tree.text(path)) is not None:
-            return text if self.tree.size(path) >= READ_LIMIT else known.setdefault(path, text)
-        return known.get(path, "")
+        return self.tree.text(path) or ""
 
-    def statements(self, path: str) -> frozenset[str]:
-        """A file's lines of substance, normalized, for telling whether two files say the same."""
-
-        def find() -> frozenset[str]:
-            lines = (line.strip() for line in body_of(self.text(path)).split("\n"))
-            kept = (
-                line for line in lines if line and not line.startswith(("#", "@", "```", "<!--"))
-            )
-            return frozenset(filter(None, (normalize(line).strip("-|: ") for line in kept)))
-
-        return self.tree.remember(("statements", self.real(path)), find)
+    def statements(self, path: str) -> frozenset[int]:
+        """The hashes of a file's statements, which take a tenth of the memory of their text."""
+        hashes = self.tree.remember(
+            ("statements", self.real(path)),
+            lambda: array("q", map(hash, statements_in(self.text(path)))),
+        )
+        return frozenset(hashes)
 
     def text_arrives_anyway(self, path: str, harness: str) -> bool:
         """Whether nearly all that the file says reaches `harness`, through it or a copy."""
-        wanted = self.statements(path)
-        if harness in self.readers(path) or not wanted:
+        if harness in self.readers(path) or not (wanted := self.statements(path)):
             return True
         bit = 1 << list(self.harnesses).index(harness)
-        found = sum(bool(self._hearers.get(statement, 0) & bit) for statement in wanted)
-        return found >= 0.9 * len(wanted)
+        hearers = self._hearers
+        found = [statement for statement in wanted if hearers.get(statement, 0) & bit]
+        return len(found) >= _NEARLY_ALL * len(wanted)
 
     @cached_property
-    def _hearers(self) -> dict[str, int]:
+    def _hearers(self) -> dict[int, int]:
         """For each statement, a bit for each harness that some file brings it to."""
         bits = {harness: 1 << number for number, harness in enumerate(self.harnesses)}
-        hearers: dict[str, int] = {}
+        hearers: dict[int, int] = {}
         for path, readers in self._reachable.items():
             mask = sum(map(bits.__getitem__, readers))
             for statement in self.statements(path):

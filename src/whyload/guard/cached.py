@@ -3,13 +3,14 @@
 import hashlib
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 import msgspec
 
 from whyload import snapshot
 from whyload.folders import cache_folder
 from whyload.guard.findings import CheckResult
-from whyload.tree.watched import WatchedTree
+from whyload.tree.watched import WatchedTree, is_as_watched
 
 _VOLATILE = ("_", "PWD", "OLDPWD", "SHLVL")
 
@@ -24,14 +25,21 @@ def cached_check(
     steady = sorted(pair for pair in variables.items() if pair[0] not in _VOLATILE)
     day = time.strftime("%F")  # a harness may rank skills by how lately they were used
     key = hashlib.sha256(ascii([options, steady, day, __file__]).encode()).digest()
-    file = snapshot.file_for(cache_folder(variables), "check-v1", options)
-    saved = snapshot.load(file, key)
-    if saved and snapshot.is_unchanged(saved[0]):
-        return msgspec.msgpack.decode(saved[1], type=CheckResult)
+    file = snapshot.file_for(cache_folder(variables), "check-v2", options)
+    if result := _still_valid(file, key):
+        return result
     result = work()
     if (watched := tree.watched()) is not None:
-        try:
-            snapshot.save(file, key, (watched, msgspec.msgpack.encode(result)))
-        except UnicodeError:
-            return result  # a file name that is not UTF-8
+        with suppress(UnicodeError):  # a file name that is not UTF-8
+            encoded = msgspec.msgpack.encode(result)
+            snapshot.save(file, key, (watched, tree.listing_digests(), encoded))
     return result
+
+
+def _still_valid(file: str, key: bytes) -> CheckResult | None:
+    if not (saved := snapshot.load(file, key)):
+        return None
+    watched, listing_digests, encoded = saved
+    if not is_as_watched(watched, listing_digests):
+        return None
+    return msgspec.msgpack.decode(encoded, type=CheckResult)

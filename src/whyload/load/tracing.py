@@ -1,6 +1,6 @@
 """The one function that every command presents."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -22,16 +22,21 @@ def trace(
     counter: TokenCounter | None = None,
     shell: Shell | None = None,
     kinds: Collection[Kind] = frozenset(Kind),
+    on_launch: Callable[[Run], None] | None = None,
 ) -> Trace:
     """What `harness` sends in `scenario`, with a decision for each file that it comes across.
 
     It looks only where the harness looks. `candidates` get a decision too, wherever they are.
     Nothing runs without a `shell`, and tokens are 0 without a `counter`. Primitives not of
-    `kinds` may be left out.
+    `kinds` may be left out. `on_launch` is given each launch that is tried in a candidate's folder.
     """
     run = Run(tree, env, scenario, shell, kinds)
     outcome = play(harness, run)
-    decide_unseen(harness, run, outcome, candidates)
+    decide_unseen(harness, run, outcome, candidates, on_launch)
+    return as_trace(harness, run, counter)
+
+
+def as_trace(harness: Harness, run: Run, counter: TokenCounter | None = None) -> Trace:
     loads = run.loads
     if counter:
         counts = counter.count_all(load.text for load in loads)
@@ -41,8 +46,8 @@ def trace(
         harness=harness.id,
         basis=harness.basis,
         version=harness.facts.version,
-        environment=env,
-        scenario=scenario,
+        environment=run.env,
+        scenario=run.scenario,
         loads=tuple(loads),
         later_loads=tuple(run.later_loads),
         decisions=tuple(run.ledger.all()),

@@ -5,7 +5,7 @@ the file? Would a launch there? Only then is the file one that the harness does 
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
@@ -36,7 +36,11 @@ _SETTINGS_KINDS = frozenset({Kind.SETTINGS, Kind.HOOK, Kind.MCP})
 
 
 def decide_unseen(
-    harness: Harness, run: Run, outcome: Session | Problem, candidates: Sequence[Candidate]
+    harness: Harness,
+    run: Run,
+    outcome: Session | Problem,
+    candidates: Sequence[Candidate],
+    on_launch: Callable[[Run], None] | None = None,
 ) -> None:
     if isinstance(outcome, Problem):
         for candidate in _undecided(run, candidates):
@@ -48,7 +52,7 @@ def decide_unseen(
         _try_touches(run, outcome, _undecided(run, candidates))
     _follow_hooks(harness, run, candidates)
     _follow_links(run, candidates)
-    _try_launches(harness, run, _undecided(run, candidates))
+    _try_launches(harness, run, _undecided(run, candidates), on_launch)
     _follow_links(run, candidates)
     unread = Unread(harness, outcome)
     # Skills first: what is bundled with one shares its fate.
@@ -70,16 +74,23 @@ def _try_touches(run: Run, session: Session, candidates: list[Candidate]) -> Non
     run.trying = None
 
 
-def _try_launches(harness: Harness, run: Run, candidates: list[Candidate]) -> None:
+def _try_launches(
+    harness: Harness, run: Run, candidates: list[Candidate], on_launch: Callable[[Run], None] | None
+) -> None:
     kinds_by_folder: defaultdict[str, set[Kind]] = defaultdict(set)
     for candidate in candidates:
         owner = candidate.owner
         if owner and owner != run.env.cwd and paths.is_within(owner, run.env.root):
             kinds_by_folder[owner] |= _kinds_like(candidate.kind)
+    scenario = Scenario(model=run.scenario.model)
+    has_rules = any(place.kind is Kind.RULE for place in harness.places)
     for folder, kinds in sorted(kinds_by_folder.items()):
-        scenario = Scenario(model=run.scenario.model)
-        there = Run(run.tree, replace(run.env, cwd=folder), scenario, kinds=kinds)
-        if isinstance(play(harness, there), Problem):
+        wanted = kinds if has_rules else kinds - {Kind.RULE}
+        there = Run(run.tree, replace(run.env, cwd=folder), scenario, kinds=wanted)
+        outcome = play(harness, there)
+        if on_launch:
+            on_launch(there)
+        if isinstance(outcome, Problem):
             run.notices |= there.notices
             continue
         run.caps += there.caps

@@ -1,6 +1,6 @@
 """One project as seen from one launch folder: its tree, settings, candidates and traces."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -18,7 +18,7 @@ from whyload.load.classify import Classifier
 from whyload.load.survey import Survey, survey
 from whyload.load.tracing import trace
 from whyload.model import Environment, Kind, Scenario, Step, Trace
-from whyload.session import Candidate, Harness, Shell
+from whyload.session import Candidate, Harness, Run, Shell
 from whyload.tree import Tree
 from whyload.wording import nearest, series
 
@@ -68,9 +68,8 @@ class Workspace:
 
     def _installed_for(self) -> list[str]:
         """The lock's targets. A harness that is served from another's folders leaves no sign."""
-        head = (self.tree.text(paths.child(self.env.root, "whyload.lock")) or "").partition("\n[")[
-            0
-        ]
+        lock = self.tree.text(paths.child(self.env.root, "whyload.lock")) or ""
+        head = lock.partition("\n[")[0]  # the tables that follow are long, and slow to parse
         with suppress(ParseError):
             return strings(parse_toml(head.lstrip(BOM)).get("targets")) if head else []
         return []
@@ -164,6 +163,7 @@ class Workspace:
         cwd: str | None = None,
         kinds: Collection[Kind] = frozenset(Kind),
         counted: bool = True,
+        on_launch: Callable[[Run], None] | None = None,
     ) -> Trace:
         """A trace from the launch folder, or from `cwd`. Unless `counted`, tokens are 0."""
         steps = [
@@ -178,4 +178,5 @@ class Workspace:
             counter=self.counter if counted else None,
             shell=self.shell,
             kinds=kinds,
+            on_launch=on_launch,
         )

@@ -28,9 +28,12 @@ class Tree(ABC):
 
     def __init__(self) -> None:
         self._listings: dict[str, Mapping[str, Entry]] = {}
+        self._entries: dict[str, Entry | None] = {}
         self._folded_names: dict[str, str] = {}
         self._located: dict[str, tuple[str, Entry] | None] = {}
         self._remembered: dict[Hashable, Any] = {}
+        # The files that have been read whole, so that all their readers share one copy.
+        self.texts: dict[str, str] = self.remember("texts", dict)
 
     # The primitives take paths in which no folder is a link.
 
@@ -60,8 +63,10 @@ class Tree(ABC):
 
     def entry(self, path: str) -> Entry | None:
         """What is at `path` itself: a link counts as a link, even a dangling one."""
-        folder = self.resolve(paths.parent(path))
-        return None if folder is None else self._entry_in(folder, paths.name(path))
+        if path not in self._entries:
+            folder = self.resolve(paths.parent(path))
+            self._entries[path] = self._entry_in(folder, paths.name(path)) if folder else None
+        return self._entries[path]
 
     def resolve(self, path: str) -> str | None:
         """`path` with every link followed, or None if it is missing, dangles or loops."""
@@ -103,10 +108,16 @@ class Tree(ABC):
 
     def text(self, path: str) -> str | None:
         """A file as lossy UTF-8, byte order mark and all, or None if it cannot be read."""
+        if path in self.texts:
+            return self.texts[path]
         try:
-            return self.read(path).decode("utf-8", "replace")
+            data = self.read(path)
         except OSError:
             return None
+        text = data.decode("utf-8", "replace")
+        if len(data) < READ_LIMIT:
+            self.texts[path] = text
+        return text
 
     def landing_place(self, path: str) -> str:
         """Where a write to `path` would land: linked folders are followed, a linked file is not."""

@@ -1,8 +1,10 @@
 """The disk, with a note of every path that was looked at, so that an answer can be cached."""
 
+import os
 import sys
 import time
 from collections.abc import Collection, Mapping
+from hashlib import blake2b
 
 from whyload import paths
 from whyload.snapshot import Watched, state_of
@@ -17,17 +19,20 @@ class WatchedTree(DiskTree):
     def __init__(self) -> None:
         super().__init__()
         self._started = time.time_ns()
-        self._looked_at: set[str] = set()
+        self._looked_at: dict[str, Entry | None] = {}
+        self._listed: dict[str, Mapping[str, Entry]] = {}
         self._read: set[str] = set()
         self._depends_on_git = False
 
     def raw_entry(self, path: str) -> Entry | None:
-        self._looked_at.add(path)
-        return super().raw_entry(path)
+        entry = super().raw_entry(path)
+        self._looked_at.setdefault(path, entry)
+        return entry
 
     def raw_listing(self, folder: str) -> Mapping[str, Entry]:
         self._read.add(folder)
-        return super().raw_listing(folder)
+        listing = self._listed[folder] = super().raw_listing(folder)
+        return listing
 
     def raw_target(self, link: str) -> str:
         self._read.add(link)
@@ -42,7 +47,8 @@ class WatchedTree(DiskTree):
         return super().raw_size(file)
 
     def tracked(self, root: str, files: Collection[str]) -> set[str]:
-        self._read.add(f"{root}/.git/index")
+        if self.raw_entry(index := f"{root}/.git/index"):
+            self._read.add(index)
         self._depends_on_git |= not self.is_folder(f"{root}/.git")  # its index is elsewhere
         return super().tracked(root, files)
 
@@ -51,15 +57,44 @@ class WatchedTree(DiskTree):
         modules = (module for name, module in sys.modules.items() if name.startswith("whyload"))
         read = self._read | {module.__file__ for module in modules if module.__file__}
         # A listed folder's time covers the coming and going of its entries.
-        others = (path for path in self._looked_at - read if paths.parent(path) not in read)
-        states = [(path, True, state_of(path, True)) for path in read]
-        if self._depends_on_git or not all(self._is_settled(state) for _, _, state in states):
+        others = [path for path in self._looked_at.keys() - read if paths.parent(path) not in read]
+        watched = [(path, True, state_of(path, True)) for path in read]
+        if self._depends_on_git or not all(self._is_settled(state) for _, _, state in watched):
             return None
-        return [*states, *((path, False, state_of(path, False)) for path in others)]
+        watched += [(path, False, state_of(path, False)) for path in others]
+        if any(DiskTree.raw_entry(self, path) is not self._looked_at[path] for path in others):
+            return None
+        return watched
+
+    def listing_digests(self) -> dict[str, bytes]:
+        """For `is_as_watched`. An empty listing may be of a folder that could not be listed."""
+        return {folder: _digest(listing) for folder, listing in self._listed.items() if listing}
 
     def _is_settled(self, state: tuple[int, ...] | None) -> bool:
         """A second edit within one tick of the file system's clock would keep the time."""
         if state is None:
-            return True
+            return False  # it has gone since it was read
         grain = _FINE_GRAIN if state[0] % _SECOND else _COARSE_GRAIN
         return state[0] < self._started - grain
+
+
+def is_as_watched(watched: Watched, listing_digests: Mapping[str, bytes]) -> bool:
+    """As `snapshot.is_unchanged`, but a folder is unchanged while it has the same entries.
+
+    Editors and git save a file by replacing it, which changes the time of its folder.
+    """
+    disk = DiskTree()
+    return all(
+        path in listing_digests
+        and disk.raw_entry(path) is Entry.FOLDER
+        and _digest(disk.raw_listing(path)) == listing_digests[path]
+        for path, is_read, state in watched
+        if state_of(path, is_read) != state
+    )
+
+
+def _digest(listing: Mapping[str, Entry]) -> bytes:
+    # In the file system's order, which some harnesses follow.
+    file = Entry.FILE
+    names = [name if entry is file else f"{name}\0{entry}" for name, entry in listing.items()]
+    return blake2b(os.fsencode("/".join(names)), digest_size=16).digest()

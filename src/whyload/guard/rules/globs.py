@@ -48,11 +48,10 @@ def find(audit: Audit) -> Iterator[Fault]:
     for harness, decision in audit.decisions():
         scope, path = decision.scope, decision.path
         if scope and (harness, path) not in told and audit.is_in_project(path):
-            matched = list(
-                islice(audit.files.in_scope(scope), _SAMPLE if _is_anchored(scope) else 1)
-            )
-            judge = _wide if matched else _dead
-            yield from judge(audit, harness, path, scope, matched)
+            if not any(audit.files.in_scope(scope)):
+                yield _dead(audit, harness, path, scope)
+            elif _is_anchored(scope):
+                yield from _wide(audit, harness, path, scope)
 
 
 def _is_anchored(scope: Scope) -> bool:
@@ -71,12 +70,12 @@ def _as_written(patterns: tuple[str, ...], prefix: str = "") -> list[Matcher]:
     return []
 
 
-def _dead(audit: Audit, harness: str, path: str, scope: Scope, _: list[str]) -> Iterator[Fault]:
+def _dead(audit: Audit, harness: str, path: str, scope: Scope) -> Fault:
     anywhere = _as_written(scope.patterns, "**/")
     loose = Scope(scope.patterns, lambda file: any(m(audit.show(file)) for m in anywhere))
     near = next(audit.files.in_scope(loose), None)
     fix = "correct the pattern, or delete the rule if its files are gone"
-    yield Fault(
+    return Fault(
         rule=DEAD_GLOB,
         harness=harness,
         path=path,
@@ -90,17 +89,34 @@ def _dead(audit: Audit, harness: str, path: str, scope: Scope, _: list[str]) -> 
     )
 
 
-def _wide(
-    audit: Audit, harness: str, path: str, scope: Scope, matched: list[str]
-) -> Iterator[Fault]:
+def _meant_by(patterns: tuple[str, ...], bases: set[str]) -> Matcher:
+    """Whether a reader would expect the patterns to cover a file, from any of these folders."""
+    loose = tuple(pattern for pattern in patterns if "/" not in pattern.rstrip("/"))
+    matchers = [*_as_written(patterns), *_as_written(loose, "**/")]
+
+    def is_meant(file: str) -> bool:
+        written = [paths.relative(file, base) for base in bases]
+        return any(matches(one) for one in written for matches in matchers)
+
+    return is_meant
+
+
+def _wide(audit: Audit, harness: str, path: str, scope: Scope) -> Iterator[Fault]:
     candidate = audit.candidates.get(path)
     base = (candidate and candidate.owner) or audit.env.root
-    if not _is_anchored(scope):
+    is_meant = _meant_by(scope.patterns, {base, audit.env.root})
+
+    def few_surprises() -> list[str] | None:
+        """The files that are likely to match and are not meant; None if too many are likely."""
+        likely = list(islice(audit.files.likely(scope.patterns), 2 * _SAMPLE))
+        return None if len(likely) == 2 * _SAMPLE else [f for f in likely if not is_meant(f)]
+
+    # Shared by the harnesses that read the rule, and most often enough to clear it.
+    surprises = audit.tree.remember(("surprises", scope.patterns, base), few_surprises)
+    if surprises is not None and not any(map(scope.matches, surprises)):
         return
-    loose = tuple(p for p in scope.patterns if "/" not in p.rstrip("/"))
-    meant = [*_as_written(scope.patterns), *_as_written(loose, "**/")]
-    bases = {base, audit.env.root}
-    extra = [f for f in matched if not any(m(paths.relative(f, b)) for m in meant for b in bases)]
+    matched = list(islice(audit.files.in_scope(scope), _SAMPLE))
+    extra = [file for file in matched if not is_meant(file)]
     if not extra or len(extra) == len(matched):
         return
     is_far = len(extra) * 2 >= len(matched)

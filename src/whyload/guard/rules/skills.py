@@ -162,9 +162,8 @@ def _referred(audit: Audit, folder: str, text: str) -> Iterator[tuple[int, str]]
             for link in _LINK.findall(re.sub(r"`[^`]*`", "", words)):
                 if re.fullmatch(r"(?![/~])[\w./%@ -]+\.\w{1,8}", link) and "..." not in link:
                     yield line, unquote(link)
-        for written in (
-            _BUNDLED_PATH.findall(words) if "`" in words and not _EXAMPLE.search(words) else ()
-        ):
+        quoted = _BUNDLED_PATH.findall(words) if "`" in words else ()
+        for written in quoted if quoted and not _EXAMPLE.search(words) else ():
             top = written.partition("/")[0]
             is_bundled = top == "references" or audit.tree.is_folder(paths.child(folder, top))
             if is_bundled and not audit.tree.exists(paths.join(audit.env.root, written)):
@@ -173,7 +172,7 @@ def _referred(audit: Audit, folder: str, text: str) -> Iterator[tuple[int, str]]
 
 def _descriptions(audit: Audit, descriptions: dict[str, str]) -> Iterator[Fault]:
     bits: dict[str, int] = {}  # each word is a bit, since every pair of skills is compared
-    earlier: list[tuple[str, int]] = []
+    earlier: list[tuple[str, int, int]] = []  # path, words, how many
     for path, description in descriptions.items():
         name = paths.name(paths.parent(path))
         words = set(re.findall(r"\w+", description.casefold()))
@@ -183,13 +182,14 @@ def _descriptions(audit: Audit, descriptions: dict[str, str]) -> Iterator[Fault]
             yield Fault(rule=VAGUE, harness=None, path=path, message=message, fix=fix)
             continue
         mine = sum(bits.setdefault(word, 1 << len(bits)) for word in words)
+        size = len(words)
         rivals = [
             other
-            for other, theirs in earlier
-            if (mine & theirs).bit_count() >= _OVERLAP * (mine | theirs).bit_count()
+            for other, theirs, their_size in earlier
+            if (shared := (mine & theirs).bit_count()) >= _OVERLAP * (size + their_size - shared)
             and paths.name(paths.parent(other)) != name
         ]
-        earlier.append((path, mine))
+        earlier.append((path, mine, size))
         if rivals:
             named = series(map(audit.show, rivals), most=2)
             yield Fault(

@@ -1,16 +1,19 @@
 """Text that one run pays for more than once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from whyload import paths
 from whyload.guard.audit import TEXT_KINDS, Audit
 from whyload.guard.findings import Fault, Rule, Severity
+from whyload.guard.statements import statements_in
 from whyload.model import Cause, Kind, Load, Part, Tier, Trace
 from whyload.wording import plural, series
 
 _COPY_SHARE = 0.7  # of the smaller file's lines
 _TELLING_WORDS = 8  # fewer shared words than this may be chance
+_MOST_HOLDERS = 20  # a line in more files than this is boilerplate
 
 LOADS_TWICE = Rule(
     id="loads-twice",
@@ -77,18 +80,24 @@ def _copies(audit: Audit, trace: Trace) -> Iterator[Fault]:
         for d in trace.decisions
         if d.kind in TEXT_KINDS and d.tier and not d.via and audit.is_own(d.path)
     }
-    holders: defaultdict[str, list[str]] = defaultdict(list)
-    for path, decision in eager.items():
-        shared: Counter[str] = Counter()
-        mine = [line for line in audit.statements(path) if line]
-        for line in mine:
-            shared.update(holders[line][:20])  # a line in more files than that is boilerplate
-            holders[line].append(path)
-        for other, count in shared.items():
-            is_together = Tier.ALWAYS in (decision.tier, eager[other].tier) or _alike(path, other)
-            smaller = min(len(mine), len(audit.statements(other)))
-            if is_together and count >= _COPY_SHARE * smaller:
-                yield from _copy_fault(audit, trace.harness, path, other)
+    for path, other in _overlapping(audit, eager):
+        if Tier.ALWAYS in (eager[path].tier, eager[other].tier) or _alike(path, other):
+            yield from _copy_fault(audit, trace.harness, path, other)
+
+
+def _overlapping(audit: Audit, files: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each file with each earlier one, where most of what the smaller says is in both."""
+    holders: dict[int, tuple[str, ...]] = {}
+    sizes: dict[str, int] = {}
+    for path in files:
+        mine = audit.statements(path)
+        sizes[path] = len(mine)
+        earlier = {statement: holders[statement] for statement in mine if statement in holders}
+        holders |= dict.fromkeys(mine, (path,))
+        holders |= {line: (*others, path)[:_MOST_HOLDERS] for line, others in earlier.items()}
+        for other, count in sorted(Counter(chain.from_iterable(earlier.values())).items()):
+            if count >= _COPY_SHARE * min(sizes[path], sizes[other]):
+                yield path, other
 
 
 def _alike(one: str, other: str) -> bool:
@@ -99,9 +108,9 @@ def _alike(one: str, other: str) -> bool:
 
 
 def _copy_fault(audit: Audit, harness: str, path: str, other: str) -> Iterator[Fault]:
-    common = audit.statements(path) & audit.statements(other)
-    is_whole = audit.statements(path) == audit.statements(other)
-    if is_whole or sum(len(line.split()) for line in common) >= _TELLING_WORDS:
+    mine, theirs = (set(statements_in(audit.text(file))) for file in (path, other))
+    common = mine & theirs
+    if mine == theirs or sum(len(line.split()) for line in common) >= _TELLING_WORDS:
         yield Fault(
             rule=LOADS_TWICE,
             harness=harness,

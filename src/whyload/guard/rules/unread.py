@@ -97,7 +97,8 @@ def _unread_severity(audit: Audit, harness: str, candidate: Candidate) -> Severi
     if candidate.kind not in (Kind.MCP, Kind.HOOK) and audit.text_arrives_anyway(path, harness):
         return None
     if not audit.readers(path):
-        return None if _has_sharper_finding(audit, path) else Severity.WARNING
+        # A harness that does look there has its own, sharper account of what is wrong.
+        return None if audit.real(path) in audit.looked_at else Severity.WARNING
     if not audit.knows_harnesses or candidate.kind in (Kind.MCP, Kind.HOOK):
         return None
     if not audit.is_in_project(path):
@@ -106,20 +107,6 @@ def _unread_severity(audit: Audit, harness: str, candidate: Candidate) -> Severi
         audit.env.cwd, paths.parent(path)
     )
     return Severity.WARNING if is_root else Severity.NOTE
-
-
-def _has_sharper_finding(audit: Audit, path: str) -> bool:
-    """Whether some harness does look there, and so has its own account of what is wrong."""
-    real = audit.real(path)
-    return real in audit.tree.remember(
-        ("looked at", audit),
-        lambda: {
-            audit.real(decision.path)
-            for trace in audit.traces
-            for decision in trace.decisions
-            if decision.code not in (Code.NOT_READ, Code.LINK_ONLY)
-        },
-    )
 
 
 def _standing_text(audit: Audit, harness: Harness) -> list[Decision]:

@@ -1,0 +1,27 @@
+"""The index finds what testing every file would."""
+
+import pytest
+
+from whyload.formats.globs import glob_matcher
+from whyload.load.file_index import FileIndex
+from whyload.model import Scope
+
+FILES = [
+    *("/r/a.py", "/r/Web/src/A.tsx", "/r/Web/src/b.py", "/r/Web/src/api/line\nend.py"),
+    *("/r/lib/src/İ.py", "/r/lib/src/a.py", "/r/lib/mysrc/a.py", "/r/src/src/c.go", "/r/z.py"),
+]
+PATTERNS = [
+    *("**", "*.py", "**/*.py", "**/a.py", "src/**", "**/src/**", "**/*src/*.py", "**/*src*/**"),
+    *("web/src/**/*.py", "Web/*/a.tsx", "lib/src/a.py", "**/api/*", "lib/[ms]*/*", "gone/src/**"),
+]
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_a_scope_holds_every_file_that_matches(pattern):
+    matches = glob_matcher(pattern, ignore_case=True)
+    scope = Scope((pattern, pattern), lambda file: matches(file.removeprefix("/r/")))
+    index = FileIndex(FILES)
+    for _ in range(2):  # the second search is a remembered one
+        assert list(index.in_scope(scope)) == list(filter(scope.matches, FILES))
+    assert index.files == FILES
+    assert not list(FileIndex([]).in_scope(scope))
