@@ -42,10 +42,14 @@ def output_of(arguments: list[str]) -> str:
     variables = {"HOME": "/home", "WHYLOAD_SYSTEM_ROOT": "/system", "COLUMNS": "96"}
     with (
         mock.patch("whyload.load.opening.DiskTree", return_value=tree),
+        mock.patch("whyload.cli.check.WatchedTree", return_value=tree),
+        mock.patch("whyload.cli.check.cached_check", lambda *given: given[-1]()),
         mock.patch("whyload.load.opening.cache_folder", return_value=None),
         mock.patch.dict("os.environ", variables, clear=True),
     ):
         result = CliRunner().invoke(whyload, [*arguments, "-C", "/shop"], catch_exceptions=False)
+    if result.exit_code > 1:
+        raise RuntimeError(f"`whyload {shlex.join(arguments)}` failed: {result.output}")
     return result.output
 
 

@@ -223,6 +223,21 @@ def test_a_rule_that_can_only_arrive_cut_is_installed_and_named(shelf):
     assert (root / ".claude/rules/py.md").exists()
 
 
+def test_an_install_says_where_it_wrote(shelf):
+    root = local(shelf, {"skills/a/SKILL.md": skill("a"), "skills/a/more/x.md": ""})
+    assert "Changed 3 files: .claude/skills/ and whyload.lock." in install(root).stdout
+
+
+def test_a_mistyped_path_in_a_repository_gets_a_guess(shelf):
+    shelf.publish("kit", {"skills/review/SKILL.md": skill("review")})
+    assert "did you mean review?" in failure(shelf.project("acme/kit/skills/reveiw"), status=2)
+
+
+def test_an_import_that_finds_nothing_says_whose_files_there_are(shelf):
+    root = shelf.project(files={"GEMINI.md": "Text.\n"})
+    assert "signs of gemini" in install(root, "claude", command="import").stdout
+
+
 def test_an_empty_lock_is_not_taken_for_a_newer_one(shelf):
     assert "is empty" in failure(shelf.project(files={"whyload.lock": ""}), status=2)
 

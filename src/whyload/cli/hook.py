@@ -3,11 +3,22 @@
 import click
 
 from whyload import __version__
+from whyload.cli.options import complete_harness
+from whyload.harnesses import all_built_in
 from whyload.runtime.hook import run
+from whyload.wording import series
+
+_WITH_HOOKS = series((harness.id for harness in all_built_in() if harness.prompt_hook), "or")
 
 
 @click.command("hook")
-@click.option("--harness", required=True, metavar="ID", help="claude, codex, copilot or gemini.")
+@click.option(
+    "--harness",
+    required=True,
+    metavar="ID",
+    shell_complete=complete_harness,
+    help=f"{_WITH_HOOKS}.",
+)
 @click.option("-C", "folder", metavar="DIR", help="The launch folder.  [default: the event's]")
 def command(harness: str, folder: str | None) -> None:
     """Read a harness's prompt event on stdin, and answer with the skill that the prompt needs.

@@ -6,6 +6,7 @@ from whyload.changes import apply
 from whyload.changes.plan import BACKUP_FOLDER
 from whyload.cli.grouping import folder_option, json_option
 from whyload.cli.installing import Where
+from whyload.cli.options import complete_harness
 from whyload.cli.screen import Screen, Styled, Text, print_json
 from whyload.errors import WhyloadError
 from whyload.install.importing import Import
@@ -14,8 +15,15 @@ from whyload.wording import plural, series
 
 
 @click.command("import")
-@click.argument("source", required=False, metavar="[HARNESS]")
-@click.option("--harness", "--from", "named", metavar="ID", help="The same as HARNESS.")
+@click.argument("source", required=False, metavar="[HARNESS]", shell_complete=complete_harness)
+@click.option(
+    "--harness",
+    "--from",
+    "named",
+    metavar="ID",
+    shell_complete=complete_harness,
+    help="The same as HARNESS.",
+)
 @folder_option("Work in this folder's project.")
 @click.option("--dry-run", is_flag=True, help="List the sources, and write nothing.")
 @json_option
@@ -35,6 +43,11 @@ def command(
         apply(done.plan)
     if as_json:
         print_json(document(applied=not dry_run, imported=done.imported, skipped=done.skipped))
+        return
+    if not done.imported and not done.skipped:
+        others = (h.id for h in place.launch.in_use() if h.id != harnesses[0].id)
+        signs = f" There are signs of {names}." if (names := series(others)) else ""
+        click.echo(f"Found nothing of this project's own that {harnesses[0].id} loads.{signs}")
         return
     rows: list[list[Text]] = [
         [name, f"-> {new}" if new else "only imports others"] for name, new in done.imported.items()

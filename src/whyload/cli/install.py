@@ -2,11 +2,12 @@
 
 import click
 
+from whyload.cli.grouping import complete_path
 from whyload.cli.installing import How, Where, how_options, run, where_options
 
 
 @click.command("install")
-@click.argument("packages", nargs=-1, metavar="[PKG]...")
+@click.argument("packages", nargs=-1, metavar="[PKG]...", shell_complete=complete_path)
 @click.option("--frozen", is_flag=True, help="Fail if the lock is missing or would change.")
 @click.option("--dev", is_flag=True, help="Add PKG to devDependencies.")
 @click.option(

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from whyload.changes.plan import BACKUP_FOLDER
 from whyload.cli.changes import draw_changes, draw_shortfalls, draw_totals
 from whyload.cli.screen import Screen, Styled, Text
 from whyload.install.planner import Install
@@ -36,7 +37,7 @@ def draw(install: Install, summary: Summary, dry_run: bool) -> None:
     with Screen() as screen:
         rows = [row for row in summary.packages if dry_run or row.newest or _has_changed(row)]
         screen.table([_package(row) for row in rows])
-        _draw_left_out(screen, [row for row in rows if row.left_out])
+        _draw_left_out(screen, [row for row in rows if row.left_out and plan])
         if dry_run and plan:
             screen.heading("Files")
             actions = [(plan.action(path), env.display(path)) for path in sorted(plan.after)]
@@ -49,11 +50,27 @@ def draw(install: Install, summary: Summary, dry_run: bool) -> None:
         if _shows_losses(install, dry_run):
             draw_shortfalls(screen, summary.shortfalls)
         screen.gap()
-        done = f"{'Would change' if dry_run else 'Changed'} {plural(len(plan.after), 'file')}."
-        screen.paragraph(done if plan else up_to_date(install))
+        screen.paragraph(_conclusion(install, env, dry_run) if plan else up_to_date(install))
     with Screen(err=True) as screen:
         for warning in summary.warnings:
             screen.paragraph(Styled(f"warning: {warning}", "yellow"), hanging=2)
+
+
+def _conclusion(install: Install, env: Environment, dry_run: bool) -> str:
+    count = plural(len(install.plan.after), "file")
+    if dry_run:
+        return f"Would change {count}."
+    names = (env.display(path) for path in sorted(install.plan.after))
+    places = dict.fromkeys(_place_of(name) for name in names if BACKUP_FOLDER not in name)
+    reminder = "" if install.place.personal else " Commit them."
+    return f"Changed {count}: {series(places, most=8)}.{reminder}"
+
+
+def _place_of(name: str) -> str:
+    """A file near the top, or else the folder such as .claude/skills/ that holds it."""
+    parts = name.split("/")
+    depth = 3 if parts[0] == "~" else 2
+    return name if len(parts) <= depth else "/".join(parts[:depth]) + "/"
 
 
 def _shows_losses(install: Install, dry_run: bool) -> bool:

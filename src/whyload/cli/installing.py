@@ -10,7 +10,7 @@ import click
 
 from whyload import __version__, paths
 from whyload.cli.grouping import Callback, folder_option, grouped, json_option
-from whyload.cli.screen import print_json, printable
+from whyload.cli.screen import print_json, printable, warn
 from whyload.errors import Refusal
 from whyload.folders import cache_folder
 from whyload.install.stamp import Stamp
@@ -65,6 +65,12 @@ def where_options() -> Callable[[Callback], Callback]:
     )
 
 
+def _complete_target(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from whyload.cli.options import complete_harness  # too slow for a run with nothing to do
+
+    return complete_harness(context, parameter, typed)
+
+
 def how_options() -> Callable[[Callback], Callback]:
     return grouped(
         "how",
@@ -76,6 +82,7 @@ def how_options() -> Callable[[Callback], Callback]:
             "targets",
             multiple=True,
             metavar="ID",
+            shell_complete=_complete_target,
             help="The harnesses to write for, or all. Repeatable, or with commas.",
         ),
         click.option("--dry-run", is_flag=True, help="Show the whole plan, and write nothing."),
@@ -130,7 +137,7 @@ def _run_in_full(where: Where, how: How, asked: dict[str, Any], stamp: Stamp) ->
     )
     with nullcontext(False) if how.dry_run else exclusive(base) as was_undone:
         if was_undone:
-            click.echo("warning: an earlier run did not finish, and has been undone", err=True)
+            warn("an earlier run did not finish, and has been undone")
         may_ask = sys.stdin.isatty() and not (how.dry_run or request.frozen or where.as_json)
         install = _planned(where.place(how.allow_insecure), request, may_ask)
         summary = summarize(install)

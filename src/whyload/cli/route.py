@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from whyload import router
 from whyload.cli.options import Common, common_options
-from whyload.cli.screen import Screen, Styled, Text, print_json
+from whyload.cli.screen import Screen, Styled, Text, dimmed, print_json
 from whyload.errors import WhyloadError
 from whyload.load.workspace import Workspace
 from whyload.model import Environment
@@ -88,9 +88,7 @@ def _match(match: router.Match) -> dict[str, Any]:
 
 
 def _draw(env: Environment, catalog: Catalog, forced: list[str], routing: router.Routing) -> None:
-    rows: list[list[Text]] = [
-        [Styled(name, "dim") for name in ("skill", "confidence", "matched words")]
-    ]
+    rows = [dimmed("skill", "confidence", "matched words")]
     rows += [[m.name, f"{m.confidence:.2f}", ", ".join(m.words[:6])] for m in routing.ranking[:5]]
     chosen = [("load", name) for name in forced or filter(None, [routing.inline])]
     chosen += [("maybe", name) for name in routing.hints]
@@ -129,7 +127,8 @@ def _print_catalog(env: Environment, catalog: Catalog, as_json: bool) -> None:
         )
         return
     with Screen() as screen:
-        screen.table([[skill.name, skill.origin, _about(env, skill)] for skill in skills])
+        rows: list[list[Text]] = [[s.name, s.origin, _about(env, s)] for s in skills]
+        screen.table([dimmed("skill", "origin", "file"), *rows])
         for one in unknown:
             screen.paragraph(
                 Styled(

@@ -4,6 +4,7 @@ import click
 from msgspec.structs import asdict
 
 from whyload import paths
+from whyload.cli.grouping import complete_path
 from whyload.cli.installing import Where, where_options
 from whyload.cli.screen import Screen, Styled, Text, print_json
 from whyload.errors import WhyloadError
@@ -18,7 +19,7 @@ from whyload.wording import plural
 
 
 @click.command("tree")
-@click.argument("subject", required=False, metavar="[PKG|PATH]")
+@click.argument("subject", required=False, metavar="[PKG|PATH]", shell_complete=complete_path)
 @where_options()
 def command(subject: str | None, where: Where) -> None:
     """Show the installed packages; or every parent of PKG; or the package that owns PATH."""

@@ -13,6 +13,7 @@ from whyload.packages.manifest import Entry, Manifest, blaming, decoded, parse_m
 from whyload.packages.sources import Source, git_source, is_local, local_source
 from whyload.packages.store import ROOT
 from whyload.tree import READ_LIMIT, GitTree, Tree
+from whyload.wording import nearest, series
 
 PROJECT = "."  # the id of the project itself
 
@@ -55,8 +56,8 @@ class Package:
         located = paths.join(ROOT, source.path) if source.url else source.path
         resolved = tree.resolve(located)
         if resolved is None:
-            hint = "check the path and the ref" if source.url else "check the path"
-            raise WhyloadError(f"{pin} has no such file or folder: {source.path}", hint)
+            message = f"{pin} has no such file or folder: {source.path}"
+            raise WhyloadError(message, _hint_for_missing(tree, located, source))
         self.file = resolved if tree.is_file(resolved) else None  # a package of one file
         self.folder = paths.parent(resolved) if self.file else resolved
         self.bound = ROOT if source.url else self.folder  # no link may lead further out
@@ -142,3 +143,9 @@ class Package:
             name = paths.relative(path, self.folder).encode(errors="surrogateescape")
             total.update(name + b"\0" + hashlib.sha256(content).digest())
         return f"sha256:{total.hexdigest()}"
+
+
+def _hint_for_missing(tree: Tree, path: str, source: Source) -> str:
+    if near := nearest(paths.name(path), tree.listing(paths.parent(path)), most=3):
+        return f"did you mean {series(near, 'or')}?"
+    return "check the path and the ref" if source.url else "check the path"

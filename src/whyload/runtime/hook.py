@@ -25,8 +25,14 @@ def run(harness: str, folder: str | None, version: str) -> None:
         event = json.loads(sys.stdin.buffer.read(_LONGEST_EVENT))
         sys.stdout.buffer.write(_answer(harness, folder or event.get("cwd") or ".", event, version))
         sys.stdout.flush()
+    except json.JSONDecodeError:
+        _complain("it expects the harness's event on stdin, as JSON")
     except Exception as error:
-        print(f"whyload hook: nothing added: {error!r}", file=sys.stderr)
+        _complain("; ".join(filter(None, [str(error) or repr(error), getattr(error, "hint", "")])))
+
+
+def _complain(reason: str) -> None:
+    print(f"whyload hook: nothing added: {reason}", file=sys.stderr)
 
 
 def _answer(harness: str, cwd: str, event: dict[str, Any], version: str) -> bytes:

@@ -23,7 +23,7 @@ HARNESS = Harness(
         Place(Kind.MCP, ".vscode/mcp.json"),
         Place(Kind.SETTINGS, ".vscode/settings.json"),
     ),
-    signs=(".github/prompts", ".vscode/mcp.json"),
+    signs=(".github/prompts", ".github/chatmodes", ".vscode/mcp.json"),
     scope_key="applyTo",
     home_folder=".vscode",
     home_variables=("XDG_CONFIG_HOME", "APPDATA"),
