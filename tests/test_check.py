@@ -6,6 +6,7 @@ import jsonschema
 import pytest
 from helpers import cli, cli_json, example_files, git, project, repository, skill, write
 
+from whyload import Link
 from whyload.guard.rules import RULES
 
 SHADOWING = {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Be brief.\n"}
@@ -44,6 +45,54 @@ def test_errors_fail_and_warnings_only_under_strict(tmp_path):
     assert (
         cli(repository(tmp_path / "b", {".claude/skills/a.md": skill("a")}), "check").exit_code == 1
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("<!--\r\nUse tabs.\r\n-->\r\n", 1),
+        ("\ufeff<!-- Use tabs. -->\n", 0),  # after a byte order mark, the comment is sent
+        ("---\nnote: Use tabs.\n---\n", 1),
+        ("\ufeff \r\n", 0),
+        ("<!-- tool:start -->\n<!-- tool:end -->\n", 0),
+        ("<!-- Ours. -->\n@AGENTS.md\n", 0),
+    ],
+)
+@pytest.mark.parametrize("path", ["CLAUDE.md", "a/CLAUDE.md", ".claude/rules/a.md"])
+def test_a_file_that_is_stripped_whole_is_reported_and_shadows_nothing(path, text, count):
+    files = {path: text, "AGENTS.md": "Be brief.\n"}
+    assert len(findings(files, "sends-nothing", harnesses=["claude"])) == count
+    assert not count or not findings(files, "shadowed", harnesses=["claude"])
+
+
+def test_each_part_inside_a_manifest_folder_is_one_finding():
+    parts = ["agents/a.md", "commands/c.md", "hooks/hooks.json", "skills/a/SKILL.md"]
+    others = ["plugin.json", "hooks/run.sh", "skills/a/notes.md", "skills/b/SKILL.md"]
+    found = findings({f"p/.claude-plugin/{name}": "{}" for name in parts + others}, "plugin-layout")
+    assert [f.path for f in found] == [f"/repo/p/.claude-plugin/{name}" for name in parts]
+    assert (len(found[-1].paths), found[-1].fix) == (
+        2,
+        "move p/.claude-plugin/skills/ to p/skills/",
+    )
+
+
+@pytest.mark.parametrize(
+    ("plugin", "others"),
+    [
+        ("p", {"p/.claude-plugin/plugin.json": '{"skills": "./.claude-plugin/skills"}'}),
+        (
+            "p",
+            {".claude-plugin/marketplace.json": '{"plugins": [{"source": "./p/.claude-plugin"}]}'},
+        ),
+        ("p", {"p/skills": Link(".claude-plugin/skills")}),
+        ("p", {".claude/skills": Link("../p/.claude-plugin/skills")}),
+        ("tests/fixtures/p", {}),
+        ("node_modules/p", {}),
+    ],
+)
+def test_a_skill_in_a_manifest_folder_may_be_reached_or_not_ours(plugin, others):
+    files = {f"{plugin}/.claude-plugin/skills/a/SKILL.md": skill("a"), **others}
+    assert not findings(files, "plugin-layout")
 
 
 def test_one_cause_gives_one_finding():

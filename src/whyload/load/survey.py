@@ -96,11 +96,12 @@ def _in_context(tree: Tree, env: Environment, candidate: Candidate) -> Candidate
         # With no SKILL.md above it, it is a skill under the wrong name, or a note beside skills.
         is_skill = (tree.text(candidate.path) or "").lstrip("\ufeff").startswith("---")
         candidate = replace(candidate, kind=Kind.SKILL, aside=None if is_skill else Aside.LOOKALIKE)
-    aside = _aside_of(tree, env, candidate.owner or paths.parent(candidate.path))
+    aside = aside_of(tree, env, candidate.owner or paths.parent(candidate.path))
     return replace(candidate, aside=aside) if aside else candidate
 
 
-def _aside_of(tree: Tree, env: Environment, owner: str) -> Aside | None:
+def aside_of(tree: Tree, env: Environment, owner: str) -> Aside | None:
+    """Why the files that belong to the folder `owner` are probably not the project's own."""
     # The launch folder and those above it are the user's own, whatever they are called.
     between = [f for f in paths.upward(owner, env.root) if not paths.is_within(env.cwd, f)]
     names = {paths.name(folder).lower() for folder in between}
