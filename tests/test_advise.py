@@ -4,8 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whyload import Link
-from whyload.advice.advise import Home, describe, is_prohibition, slug
+from whyload.advice.homes import Home
+from whyload.advice.prose import is_prohibition, slug
 from whyload.advice.sections import lines_of, sections
+from whyload.advice.tasks import describe
 
 CODE = {
     **{f"src/core/part{n}.py": "" for n in range(12)},

@@ -124,6 +124,17 @@ def test_ctrl_c_is_no_finding(shop):
     assert (process.returncode, message.strip()) == (130, b"interrupted")
 
 
+@posix_only
+def test_ctrl_c_ends_the_server_while_its_input_is_open(shop):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([*PROGRAM, "serve"], **pipes) as process:
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        process.stdin.flush()
+        assert process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) == -signal.SIGINT
+
+
 @pytest.mark.parametrize("columns", [40, 60, 80, 120])
 @pytest.mark.parametrize(
     "line",

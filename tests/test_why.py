@@ -99,6 +99,24 @@ def test_a_file_in_another_format_is_not_to_be_linked():
     assert verdict(files, ".vscode/mcp.json", "claude").fix.startswith("rewrite it")
 
 
+@pytest.mark.parametrize(
+    ("path", "harness", "fix"),
+    [
+        (".cursor/rules/a.mdc", "claude", ".claude/rules/a.md, with its scope under `paths`"),
+        (".cursor/rules/a.md", "claude", ".claude/rules/a.md, with its scope under `paths`"),
+        (".claude/rules/a.md", "cursor", ".cursor/rules/a.mdc, with its scope under `globs`"),
+        (".github/agents/a.agent.md", "claude", ".claude/agents/a.md"),
+    ],
+)
+def test_another_vendors_rule_or_agent_is_to_be_rewritten(path, harness, fix):
+    assert verdict({path: "Text.\n"}, path, harness).fix == f"rewrite it in the format of {fix}"
+
+
+def test_a_rule_in_the_right_form_is_only_to_be_moved():
+    fix = verdict({"kit/a.mdc": "Text.\n"}, "kit/a.mdc", "cursor").fix
+    assert fix == "move or link it to .cursor/rules/a.mdc"
+
+
 def test_a_skill_is_to_be_linked_by_its_folder():
     files = {".claude/skills/tidy/SKILL.md": skill("tidy")}
     assert verdict(files, "tidy", "codex").fix == "move or link its folder to .agents/skills/tidy"

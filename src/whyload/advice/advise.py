@@ -13,7 +13,7 @@ from whyload import paths
 from whyload.advice.caveats import caveat, left_behind, unhelped
 from whyload.advice.homes import Fit, Home, Proposal, stay
 from whyload.advice.layout import Layout
-from whyload.advice.prose import Prose, is_named_step, is_prohibition, is_step, read, slug
+from whyload.advice.prose import Prose, is_named_step, is_step, read, slug
 from whyload.advice.repeats import Repeat, by_precedence, find_repeats, repeat_fit
 from whyload.advice.scopes import scope_fit
 from whyload.advice.sections import Section, sections
@@ -25,7 +25,7 @@ from whyload.model import Kind, Scenario, Trace
 from whyload.session import Harness
 from whyload.wording import plural
 
-__all__ = ["Advice", "Home", "Proposal", "Repeat", "advise", "describe", "is_prohibition", "slug"]
+__all__ = ["Advice", "Home", "advise"]
 
 # Tokens on each request below which a new file, or the risk of a miss, is not worth it.
 LEAST_SAVING = {Home.DELETE: 10, Home.RULE: 50, Home.SKILL: 80, Home.PROMPT: 50, Home.AGENT: 50}

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from whyload import paths
-from whyload.advice.advise import Home, is_prohibition
+from whyload.advice.homes import Home
+from whyload.advice.prose import is_prohibition
 from whyload.advice.sections import Section, lines_of, sections
 from whyload.changes import Plan
 from whyload.errors import Refusal, WhyloadError

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from whyload import paths
-from whyload.advice.advise import Home, Proposal, advise, describe, slug
+from whyload.advice.advise import advise
+from whyload.advice.homes import Home, Proposal
 from whyload.advice.move import Move
+from whyload.advice.prose import slug
 from whyload.advice.sections import Section, sections
+from whyload.advice.tasks import describe
 from whyload.errors import WhyloadError
 from whyload.formats.globs import from_root
 from whyload.load.workspace import Workspace

@@ -5,10 +5,9 @@ import unicodedata
 
 from msgspec import Struct
 
-from whyload.advice.sections import blocks_of
+from whyload.advice.sections import COMMENT, blocks_of
 
 _LONGEST_SLUG = 40
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _LINK = re.compile(r"\[([^\[\]\n]*)\]\([^()\n]*\)")
 _SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?=[A-Z`])")
 _STEP_TITLE = re.compile(r"(?:step|phase|stage) \d+", re.IGNORECASE)
@@ -79,7 +78,7 @@ def read(text: str) -> Prose:
 
 def plain(markdown: str) -> str:
     """On one line, without comments, link targets and bold."""
-    text = _LINK.sub(r"\1", _COMMENT.sub("", markdown)).replace("\u2019", "'")
+    text = _LINK.sub(r"\1", COMMENT.sub("", markdown)).replace("\u2019", "'")
     parts = text.split("`")
     parts[::2] = [re.sub(r"(?<!/)\*\*(?!/)", "", part) for part in parts[::2]]
     return " ".join("`".join(parts).split())

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
 class Section(Struct, frozen=True):
@@ -83,4 +83,4 @@ def _headings(text: str) -> list[tuple[int, int, str]]:
 
 
 def _title(written: str) -> str:
-    return " ".join(_COMMENT.sub("", written).split())
+    return " ".join(COMMENT.sub("", written).split())

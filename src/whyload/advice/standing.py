@@ -1,6 +1,5 @@
 """The project's own files whose text is in every request."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -8,14 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.advice.sections import Section, lines_of
+from whyload.advice.sections import COMMENT, Section, lines_of
 from whyload.formats.blocks import ANY_BLOCK
 from whyload.load.survey import VENDORED_FOLDERS
 from whyload.load.workspace import Workspace
 from whyload.model import Kind, Part, Tier, Trace
 from whyload.reports.sentences import normalize
-
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
 
 class StandingFile(Struct, frozen=True, kw_only=True):
@@ -27,7 +24,7 @@ class StandingFile(Struct, frozen=True, kw_only=True):
 
     def readers(self, section: Section) -> tuple[str, ...]:
         """The harnesses that get some of the section, which a cap may have cut off."""
-        lines = list(filter(None, map(normalize, _COMMENT.sub("", section.text).split("\n"))))
+        lines = list(filter(None, map(normalize, COMMENT.sub("", section.text).split("\n"))))
         marks = lines[:1] if section.title else lines
         return tuple(h for h, text in self.arrived.items() if any(line in text for line in marks))
 

@@ -5,10 +5,13 @@ from collections import defaultdict
 import click
 from msgspec.structs import asdict
 
-from whyload.advice.advise import Advice, Home, Proposal, Repeat, advise
+from whyload.advice.advise import Advice, advise
+from whyload.advice.homes import Home, Proposal
+from whyload.advice.repeats import Repeat
+from whyload.cli.grouping import complete_path
 from whyload.cli.labels import TOKEN_NOTE
 from whyload.cli.options import Common, common_options, native
-from whyload.cli.screen import Screen, Styled, Text, print_json
+from whyload.cli.screen import Screen, Styled, Text, dimmed, print_json
 from whyload.errors import WhyloadError
 from whyload.load.workspace import Workspace
 from whyload.model import Environment
@@ -19,9 +22,9 @@ _MOST_REPEATS = 10
 
 
 @click.command("advise")
-@click.argument("file", required=False)
+@click.argument("file", required=False, shell_complete=complete_path)
 @click.option("--all", "show_all", is_flag=True, help="Show the sections that stay too.")
-@common_options()
+@common_options(personal=False)
 def command(file: str | None, show_all: bool, common: Common) -> None:
     """Propose a cheaper home for always-on text that only some tasks need.
 
@@ -113,7 +116,7 @@ def _draw_stays(screen: Screen, env: Environment, stays: list[Proposal]) -> None
             for stay in stays
             if stay.section.path == path
         ]
-        header = [Styled(name, "dim") for name in ("id", "lines", "tokens", "why")]
+        header = dimmed("id", "lines", "tokens", "why")
         screen.table([header, *rows], right={2}, indent=2)
 
 

@@ -2,11 +2,12 @@
 
 import click
 
-from whyload.advice.advise import Home
+from whyload.advice.homes import Home
 from whyload.advice.move import Move, PlannedMove, plan_move
 from whyload.advice.move_request import Request, move_for
 from whyload.changes import apply
 from whyload.cli.changes import draw_changes, draw_shortfalls
+from whyload.cli.grouping import complete_path
 from whyload.cli.options import Common, common_options, native
 from whyload.cli.screen import Screen, print_json
 from whyload.model import Environment
@@ -16,7 +17,7 @@ from whyload.wording import series
 
 
 @click.command("move")
-@click.argument("what")
+@click.argument("what", shell_complete=complete_path)
 @click.option(
     "--to",
     "home",

@@ -1,5 +1,6 @@
 """whyload serve"""
 
+import signal
 from importlib.util import find_spec
 
 import click
@@ -24,4 +25,6 @@ def command(folder: str, personal: bool) -> None:
         raise WhyloadError("the server needs the MCP SDK", "pip install 'whyload[mcp]'")
     from whyload.runtime.server import serve
 
+    # The SDK reads stdin in a thread that it cannot cancel, and so would sit out a Ctrl-C.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     serve(Common(folder, (), False, personal, None).open, __version__)

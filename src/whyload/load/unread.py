@@ -83,7 +83,7 @@ class Unread:
             fix = f"move it to {self.run.show(target)}"
             return Problem(Code.MISPLACED, slip[0], fix, (Cause(candidate.path),))
         where = series(dict.fromkeys(map(_where, places)), most=5)
-        fix = _relocation(candidate, places[0])
+        fix = _relocation(candidate, places[0], self.harness.scope_key)
         if kind is Kind.INSTRUCTION:
             verb = "import it from" if self.harness.expands_imports else "put its text in"
             fix = f"{verb} {places[0].pattern}"
@@ -117,15 +117,24 @@ class Unread:
         return Problem(Code.LINK_ONLY, f"{reason}; the model may open it, or not", fix, causes)
 
 
-def _relocation(candidate: Candidate, place: Place) -> str:
+def _relocation(candidate: Candidate, place: Place, scope_key: str | None) -> str:
     target = place.path_for(name_in(candidate.path))
-    changes_format = candidate.path.endswith(".toml") != target.endswith(".toml")
-    if changes_format or candidate.kind in (Kind.MCP, Kind.HOOK, Kind.SETTINGS):
-        return f"rewrite it in the format of {target}"
     if paths.name(candidate.path) == paths.name(target) == SKILL_FILE:
         # Bundled files go with it, and not every harness follows a link to the file alone.
         return f"move or link its folder to {paths.parent(target)}"
-    return f"move or link it to {target}"
+    if _is_in_form_for(candidate, target):
+        return f"move or link it to {target}"
+    scope = f", with its scope under `{scope_key}`" if candidate.kind is Kind.RULE else ""
+    return f"rewrite it in the format of {target}{scope if scope_key else ''}"
+
+
+def _is_in_form_for(candidate: Candidate, target: str) -> bool:
+    """Vendors' keys differ, so a file that is merely moved may be rejected or lose its scope."""
+    if paths.suffix(candidate.path) != paths.suffix(target):
+        return False
+    if candidate.kind in (Kind.RULE, Kind.AGENT):
+        return paths.name(candidate.path) == paths.name(target) and not candidate.owner
+    return candidate.kind not in (Kind.MCP, Kind.HOOK, Kind.SETTINGS)
 
 
 def _where(place: Place) -> str:
