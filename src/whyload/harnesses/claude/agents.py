@@ -15,6 +15,7 @@ from whyload.harnesses.claude.header import Page, check_keys, read_page
 from whyload.harnesses.claude.plugins import Plugin
 from whyload.model import Cause, Code, Fact, Item, Kind, Problem, Status, Tier
 from whyload.session import Run
+from whyload.wording import series
 
 DISCOVERY = FACTS.observed(
     "agents",
@@ -31,14 +32,19 @@ CHILD = FACTS.observed(
     "agent-built-in",
     "agent-frontmatter",
     "agent-options",
+    "agent-loose-name",
+    "agent-model-variable",
 )
 MAIN = FACTS.observed(
     "agents",
     "The `agent` setting makes an agent's body the main system prompt. Its `initialPrompt` and "
-    "memory are sent, but not its `skills`, and its `tools` decide which listings are.",
+    "memory are sent, but not its `skills`. Its `tools` decide which listings are, and its "
+    "`model` beats the settings.",
     "agent-as-main",
     "agent-as-main-tools",
     "agent-as-main-memory-tools",
+    "agent-as-main-delegates",
+    "agent-as-main-disallowed",
 )
 
 _KEYS = ("name", "description", "tools", "disallowedTools", "skills", "omitClaudeMd", "memory")
@@ -51,14 +57,21 @@ class Agent(Struct, frozen=True):
     item: Item | None = None  # None for a built-in one
 
     def has_tool(self, tool: str) -> bool:
-        allowed = self.page.names("tools") if "tools" in self.page.fields else ["*"]
-        is_allowed = any(name.partition("(")[0] in (tool, "*") for name in allowed)
-        is_allowed |= tool in _MEMORY_TOOLS and bool(self.page.text("memory"))
-        return is_allowed and tool not in self.page.names("disallowedTools")
+        allowed = self._tools("tools") if "tools" in self.page.fields else {"*"}
+        if self.page.text("memory"):
+            allowed.update(_MEMORY_TOOLS)
+        return not allowed.isdisjoint((tool, "*")) and tool not in self._tools("disallowedTools")
 
     @property
-    def can_delegate(self) -> bool:
-        return self.has_tool("Agent") or self.has_tool("Task")
+    def delegates(self) -> list[str]:
+        """The names in `tools: Agent(a, b)`. They are the only ones that a main agent may call."""
+        rules = (re.fullmatch(r"(?:Agent|Task)\((.*)\)", rule) for rule in self.page.names("tools"))
+        return [name.strip() for rule in rules if rule for name in rule[1].split(",")]
+
+    def _tools(self, key: str) -> set[str]:
+        """A rule such as Skill(x) stands for its whole tool, and Task is Agent's old name."""
+        names = (rule.partition("(")[0] for rule in self.page.names(key))
+        return {"Agent" if name == "Task" else name for name in names}
 
 
 _SCOUT = Page("", fields={"omitClaudeMd": True, "disallowedTools": "Agent, Task, Edit, Write"})
@@ -87,6 +100,24 @@ def find_agents(config: Config, plugins: list[Plugin]) -> dict[str, Agent]:
     return {name: agent for name, agent in found.items() if not _is_denied(config, agent)}
 
 
+def agent_called(agents: dict[str, Agent], name: str) -> Agent | None:
+    """Failing an exact name, letter case and separators do not count if one agent is left."""
+    alike = [agent for agent in agents.values() if _folded(agent.name) == _folded(name)]
+    return agents.get(name) or (alike[0] if len(alike) == 1 else None)
+
+
+def callable_by(config: Config, agents: dict[str, Agent], main: Agent) -> dict[str, Agent]:
+    """The agents that the main agent's `tools` leave it. The others get their decision."""
+    if not main.item or not (names := main.delegates):
+        return agents
+    causes = (Cause(main.item.path, main.page.lines.get("tools")), *config.cause("agent"))
+    for agent in agents.values():
+        if agent.item and agent is not main and agent.name not in names:
+            how = f"the main agent {main.name} may call only {series(names)}"
+            config.run.hold(agent.item, agent.page.body, how, MAIN, causes)
+    return {name: agent for name, agent in agents.items() if name in names}
+
+
 def offer_agents(run: Run, agents: dict[str, Agent]) -> None:
     for name in sorted(agents, key=javascript.locale_key):
         if item := agents[name].item:
@@ -113,6 +144,10 @@ def hold_agents(config: Config, agents: dict[str, Agent], main: Agent) -> None:
         if agent.item and agent is not main:
             how = f"the main agent {main.name} has no Agent tool to call it with"
             config.run.hold(agent.item, agent.page.body, how, MAIN, causes)
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower())
 
 
 def _agents_in(run: Run, place: str, plugin: Plugin | None) -> Iterator[Agent]:

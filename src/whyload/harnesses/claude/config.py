@@ -111,10 +111,16 @@ class Config:
         """The strings of a list setting, which all files add to."""
         return [(text, layer) for layer in self.layers for text in strings(dig(layer.table, *keys))]
 
+    @cached_property
+    def deny_rules(self) -> list[tuple[str, Layer]]:
+        """The rules of permissions.deny, with `Tool(*)` as the bare tool that it stands for."""
+        written = self.entries("permissions", "deny")
+        return [(rule.removesuffix("(*)"), layer) for rule, layer in written]
+
     def denial(self, *rules: str) -> tuple[Cause, ...]:
         """The permission rules among `rules` that deny something."""
-        found = [(text, at) for text, at in self.entries("permissions", "deny") if text in rules]
-        return tuple(self.run.place(layer.path, "deny", text) for text, layer in found)
+        found = ((rule, layer) for rule, layer in self.deny_rules if rule in rules)
+        return tuple(self.run.place(layer.path, "deny", rule) for rule, layer in found)
 
     def variable(self, name: str) -> str:
         value = self.get("env", name)

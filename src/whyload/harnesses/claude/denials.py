@@ -15,18 +15,25 @@ from whyload.model import Code, Item, Kind, Problem
 DENIED = FACTS.observed(
     "settings",
     "A Read(...) rule in permissions.deny also keeps a matching instruction file, rule, import or "
-    "@ mention from loading. Skills are not affected.",
+    "@ mention from loading, and a bare Read keeps them all. Skills are not affected, and nor are "
+    "personal files and what they import.",
     "deny-read",
     "deny-read-patterns",
+    "deny-read-tool",
+    "deny-read-personal",
+    "deny-edit-tool",
 )
 
 _FILE_RULE = re.compile(r"(Read|Edit)\((.+)\)")
+_SKILL_RULE = re.compile(r"Skill\(/?(?P<name>.+?)(?P<is_prefix>[ :]\*)?\)")
+# The tools that a rule with a path stops. A bare Edit or Write stops only itself.
+_COVERS = {"Read": ("Read", "Edit", "Write"), "Edit": ("Edit", "Write")}
 
 
 class _Rule(Struct, frozen=True):
     written: str
     layer: Layer
-    tool: str
+    tools: tuple[str, ...]
     base: str
     matches: Matcher
 
@@ -34,35 +41,50 @@ class _Rule(Struct, frozen=True):
 class Denials:
     def __init__(self, config: Config) -> None:
         self.config = config
+        self._top = paths.upward(config.run.env.cwd)[-1]
         self._rules = list(self._parse())
 
-    def why_denied(self, path: str, *, to_change: bool = False) -> Problem | None:
+    def why_denied(self, path: str, tool: str = "Read") -> Problem | None:
+        """Why the Read, Edit or Write tool may not have this file."""
         for rule in self._rules:
-            applies = (to_change or rule.tool == "Read") and paths.is_within(path, rule.base)
+            applies = tool in rule.tools and paths.is_within(path, rule.base)
             if applies and rule.matches(paths.relative(path, rule.base)):
                 at = self.config.run.place(rule.layer.path, "deny", rule.written)
                 reason = f"permissions.deny in {self.config.run.show(at.path)} has {rule.written}"
                 return Problem(Code.DISABLED, reason, "narrow that rule", (at,), DENIED)
         return None
 
+    def denies_skill(self, *names: str) -> bool:
+        """Whether a rule stops the model from calling a skill that goes by these names."""
+        return any(_stops_skill(rule, name) for rule, _ in self.config.deny_rules for name in names)
+
     def _parse(self) -> Iterator[_Rule]:
-        for written, layer in self.config.entries("permissions", "deny"):
-            if found := _FILE_RULE.fullmatch(written):
+        for written, layer in self.config.deny_rules:
+            if written in _COVERS["Read"]:
+                tools = _COVERS["Read"] if written == "Read" else (written,)
+                yield _Rule(written, layer, tools, self._top, lambda path: True)
+            elif found := _FILE_RULE.fullmatch(written):
                 base, pattern = self._anchor(found[2], layer)
                 try:
                     matches = gitignore_matcher([pattern.removesuffix("/**") or "**"])
                 except LimitError as error:
                     self.config.run.give_up(Item(layer.path, Kind.SETTINGS), error)
                 else:
-                    yield _Rule(written, layer, found[1], base, matches)
+                    yield _Rule(written, layer, _COVERS[found[1]], base, matches)
 
     def _anchor(self, pattern: str, layer: Layer) -> tuple[str, str]:
         """The folder that a pattern starts at, and the pattern as a gitignore line there."""
         env = self.config.run.env
         if pattern.startswith("//"):
-            return paths.upward(env.cwd)[-1], pattern[1:]
+            return self._top, pattern[1:]
         if pattern.startswith("~/"):
             return env.home, pattern[1:]
         if pattern.startswith("/") and not layer.in_project:
             return paths.parent(layer.path), pattern
         return env.cwd, pattern.removeprefix("./")
+
+
+def _stops_skill(rule: str, name: str) -> bool:
+    if not (found := _SKILL_RULE.fullmatch(rule)):
+        return rule == "Skill"
+    return name.startswith(found["name"]) if found["is_prefix"] else name == found["name"]

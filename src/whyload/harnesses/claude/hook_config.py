@@ -34,6 +34,8 @@ REACH = FACTS.observed(
     "hook-plain-stdout",
     "hook-additional-context",
     "hook-wrong-json",
+    "hook-tool-batch",
+    "hook-tool-batch-older-model",
 )
 
 _QUIET_EVENTS = """

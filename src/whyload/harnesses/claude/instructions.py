@@ -71,11 +71,12 @@ class Instructions:
     def find(self) -> None:
         config, cwd, visit = self.config, self.run.env.cwd, self._visit
         for folder, rules in ((config.managed, ".claude/rules"), (config.personal, "rules")):
-            visit.outside = True
+            visit.outside = visit.is_personal = True
             self._at_launch += self._files(folder, _SHARED[:1], visit)
             before = set(visit.seen)
             self._at_launch += self._rules(f"{folder}/{rules}", cwd, visit, self._personal_rules)
             self._personal_files |= {real: visit.seen[real] for real in visit.seen.keys() - before}
+        visit.is_personal = False
         visit.outside = config.project_state.get("hasClaudeMdExternalIncludesApproved") is True
         found = {folder: self._launch_folder(folder) for folder in paths.downward(None, cwd)}
         project = [entry for entries in found.values() for entry in entries]

@@ -15,6 +15,7 @@ PLUGINS = FACTS.observed(
     "An enabled plugin adds skills, commands and agents as plugin:name, and hooks, but no "
     "instruction files or rules.",
     "plugin-components",
+    "plugin-skill-alias",
 )
 
 

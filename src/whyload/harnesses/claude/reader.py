@@ -40,8 +40,9 @@ RULES = FACTS.observed(
 SIZES = FACTS.observed(
     "size limits",
     "A file over 4 MiB is skipped. Files that load at launch are never cut; one that loads later "
-    "is cut at 5% of the model's window, which is 150,000 characters by default.",
+    "is cut at 5% of the model's window: 150,000 characters by default, and at least 40,000.",
     "large-file",
+    "large-scoped-rule",
 )
 
 _MAX_BYTES = 4 * 1024 * 1024
@@ -61,6 +62,7 @@ class Visit(Struct):
     """One pass over some files, in which each is read once."""
 
     outside: bool = False  # whether imports and links may leave the launch folder
+    is_personal: bool = False  # if so, no permission rule applies
     seen: dict[str, str] = {}  # real path -> the path under which it was read
     twins: list[tuple[Item, str]] = []
 
@@ -81,7 +83,8 @@ class Reader:
             if visit.seen[real] != item.path:
                 visit.twins.append((item, visit.seen[real]))
             return []
-        if problem := self._why_excluded(item, real) or self._denials.why_denied(item.path):
+        denied = None if visit.is_personal else self._denials.why_denied(item.path)
+        if problem := self._why_excluded(item, real) or denied:
             self._reject_with_imports(item, real, problem)
             return []
         if not (entry := self._entry(item, real, importer)):

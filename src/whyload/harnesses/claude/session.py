@@ -25,7 +25,7 @@ from whyload.harnesses.claude.plugins import enabled_plugins
 from whyload.harnesses.claude.prompt import FORKED, Prompt, omitted_instructions, read_prompt
 from whyload.harnesses.claude.skill_files import Skill
 from whyload.harnesses.claude.skills import Skills
-from whyload.model import Basis, Cause, Fact, Kind, Problem, Step, StepKind, Tier
+from whyload.model import Basis, Cause, Fact, Kind, Problem, Step, Tier
 from whyload.session import Candidate, Run, Session
 
 
@@ -41,6 +41,7 @@ class ClaudeSession(Session):
         self._main = agents.GENERAL  # the agent that takes the scenario's steps
         self._prompt = Prompt("")
         self._put_off: list[Callable[[], None]] = []  # what waits for the second request
+        self._has_batch_fired = False  # in this step
         self._invoked: set[tuple[str, str]] = set()  # each body is sent once
 
     def launch(self) -> None:
@@ -49,9 +50,10 @@ class ClaudeSession(Session):
         self._prompt = prompt = read_prompt(config, self._skills, self._main)
         if prompt.forks:
             self._main = self._agent_for(prompt.skill)
-            config.model = self._model_for(prompt.skill, self._main)
+            config.model = self._subagent_model(prompt.skill, self._main)
         else:
-            config.model = self._model_for(prompt.skill)
+            self._agents = agents.callable_by(config, self._agents, self._main)
+            config.model = self._model_for(prompt.skill, self._main)
         is_measured = config.model.name == DEFAULT and not prompt.forks
         basis = Basis.OBSERVED if is_measured else Basis.ESTIMATED
         self.run.own_cost(config.model.own_tokens, config.model.name, basis)
@@ -66,7 +68,7 @@ class ClaudeSession(Session):
 
     def touch(self, step: Step) -> None:
         tool = step.kind.capitalize()
-        denied = self._denials.why_denied(step.target, to_change=step.kind is not StepKind.READ)
+        denied = self._denials.why_denied(step.target, tool)
         if denied and self.run.trying is None:
             self.run.refuse_step(denied.reason)
         elif not self._main.has_tool(tool) and self.run.trying is None:
@@ -78,16 +80,17 @@ class ClaudeSession(Session):
                     later = self._instructions.touch(step)
                     self._skills.touch(step.target)
             self._instructions.send_agents_files(later)
-        self._announce()
+        self._end_step()
 
     def use_skill(self, name: str) -> None:
         name = name.removeprefix("/")
         skill = self._skills.for_model(name)
         called = skill.name if skill else self._skills.built_in_called(name)
         is_offered = skill or called in bundled.offered(self._config)
+        names = (skill.name, skill.alias) if skill else (called or name,)
         if not self._main.has_tool("Skill"):
             self._refuse_tool("Skill")
-        elif not is_offered or self._config.denial("Skill", f"Skill({name})"):
+        elif not is_offered or self._denials.denies_skill(name, *names):
             self.run.refuse_step(f"the model cannot call a skill named {name}")
         elif self._prompt.forks and called == self._prompt.command:
             self.run.refuse_step(f"this is the subagent that runs {called}, and cannot call it")
@@ -97,20 +100,20 @@ class ClaudeSession(Session):
                     self._start_child(self._agent_for(skill), skill)
                 elif allowed and skill:
                     self._invoke(skill)
-        self._announce()
+        self._end_step()
 
     def delegate(self, name: str) -> None:
-        if not self._main.can_delegate:
+        if not self._main.has_tool("Agent"):
             self._refuse_tool("Agent")
-        elif name not in self._agents:
+        elif not (agent := agents.agent_called(self._agents, name)):
             super().delegate(name)
             for event in ("PreToolUse", "PostToolUseFailure"):
                 self._hooks.deliver(event, "Agent", tool_name="Agent")
         else:
             with self._tool_call("Agent", subagent_type=name) as allowed:
                 if allowed:
-                    self._start_child(self._agents[name])
-        self._announce()
+                    self._start_child(agent)
+        self._end_step()
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         return advice.why_unread(self.run, candidate)
@@ -145,6 +148,13 @@ class ClaudeSession(Session):
         written = (one.page.text("model") for one in choosers if one)
         named = next((name for name in written if name not in ("", "inherit")), None)
         return self._config.model_named(named) if named else self._config.model
+
+    def _subagent_model(self, task: Skill | None, agent: Agent) -> Model:
+        default = self._config.variable("CLAUDE_CODE_SUBAGENT_MODEL")
+        is_chosen = any(one and one.page.text("model") for one in (task, agent))
+        if is_chosen or default in ("", "inherit"):
+            return self._model_for(task, agent)
+        return self._config.model_named(default)
 
     def _become_main_agent(self) -> None:
         agent, config = self._main, self._config
@@ -208,7 +218,7 @@ class ClaudeSession(Session):
         self._hooks.deliver("SubagentStart", self._main.name, agent_type=self._main.name)
         self._send_style()
         self._offer_skills()
-        if self._main.can_delegate:
+        if self._main.has_tool("Agent"):
             agents.promise_agents(self.run, self._agents, FORKED)
             self._put_off = [self._offer_agents]
         else:
@@ -243,7 +253,7 @@ class ClaudeSession(Session):
             notes.send_output_style(self._config)
 
     def _offer_agents(self) -> None:
-        if self._main.can_delegate:
+        if self._main.has_tool("Agent"):
             agents.offer_agents(self.run, self._agents)
         else:
             agents.hold_agents(self._config, self._agents, self._main)
@@ -252,8 +262,11 @@ class ClaudeSession(Session):
         if self.run.wants(Kind.SKILL, Kind.PROMPT):
             self._skills.announce(first=True)
 
-    def _announce(self) -> None:
+    def _end_step(self) -> None:
         """What follows any tool call, even a refused one."""
+        if not self._has_batch_fired:
+            self._hooks.deliver("PostToolBatch", None)
+        self._has_batch_fired = False
         while self._put_off and self.run.trying is None:
             self._put_off.pop(0)()
         self._skills.announce()
@@ -283,10 +296,12 @@ class ClaudeSession(Session):
         if not before.blocked:
             self._hooks.deliver("PostToolUse", tool, **details, tool_response={})
         if self._config.model.is_older:
+            self._hooks.deliver("PostToolBatch", None)
+            self._has_batch_fired = True
             yield not before.blocked
 
     def _start_child(self, agent: Agent, task: Skill | None = None) -> None:
-        model = self._model_for(task, agent)
+        model = self._subagent_model(task, agent)
         with self.run.child():
             self._send_agent(agent, Tier.INVOKED, agents.CHILD)
             if model.is_older:

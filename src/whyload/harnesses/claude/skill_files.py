@@ -112,7 +112,8 @@ def _read(run: Run, item: Item, name: str, plugin: Plugin | None) -> Iterator[Sk
         _check_header(run, item.path, page)
         if item.kind is Kind.SKILL:
             false_imports.check_skill(run, item.path, page, DISCOVERY)
-        alias = page.text("name") if item.kind is Kind.SKILL and not plugin else ""
+        alias = page.text("name") if item.kind is Kind.SKILL else ""
+        alias = f"{plugin.name}:{alias}" if plugin and alias else alias
         yield Skill(item, name, page, "" if alias == name else alias, plugin)
 
 

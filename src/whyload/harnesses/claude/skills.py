@@ -1,6 +1,7 @@
 """The skills and commands of one session: which wins a name, and when each is listed."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -43,6 +44,8 @@ HIDING = FACTS.observed(
     "`disable-model-invocation` or the skillOverrides setting unlists a skill, and /name still "
     "works unless it is off. A deny rule does not, unless it denies the whole Skill tool.",
     "deny-skill-tool",
+    "deny-skill-forms",
+    "deny-tool-star",
     "skill-invocation-flags",
     "skill-as-slash-command",
     "skill-overrides",
@@ -276,7 +279,10 @@ def is_hidden(config: Config, skill: Skill) -> bool:
 
 def _called(name: str, skills: list[Skill]) -> Skill | None:
     by_name = (skill for skill in skills if skill.name == name)
-    return next(by_name, None) or next((skill for skill in skills if skill.alias == name), None)
+    by_alias = (skill for skill in skills if skill.alias == name)
+    # A plugin's skill also answers to its `name` without the plugin's.
+    unprefixed = (skill for skill in skills if skill.plugin and skill.page.text("name") == name)
+    return next(chain(by_name, by_alias, unprefixed), None)
 
 
 def _why_reserved(config: Config, skill: Skill) -> Problem | None:
