@@ -149,6 +149,82 @@ def test_an_expectation_can_forbid():
     assert (finding.harnesses, finding.line) == (("codex",), 1)
 
 
+def expecting(files, *lines):
+    return findings(files | {"whyload.toml": "\n".join(["[[expect]]", *lines])}, "expectation")
+
+
+@pytest.mark.parametrize("subject", ['text = "Tag the release"', 'file = "{}"'])
+@pytest.mark.parametrize(
+    ("harness", "path"),
+    [("vscode", ".github/prompts/ship.prompt.md"), ("claude", ".claude/commands/ship.md")],
+)
+def test_a_command_on_offer_reaches_by_text_as_by_file(harness, path, subject):
+    files = {path: "---\ndescription: Ships\n---\nTag the release.\n"}
+    assert not expecting(files, subject.format(path), f'reaches = ["{harness}"]')
+    assert expecting(files, subject.format(path), 'reaches = ["codex"]')
+
+
+def test_a_copy_in_a_command_does_not_hide_that_instructions_are_lost():
+    files = SHADOWING | {".claude/commands/style.md": "Style.\n\nUse tabs.\n"}
+    assert expecting(files, 'text = "Use tabs"', 'reaches = ["claude"]')
+
+
+def test_text_in_a_skill_has_not_arrived_and_the_fix_says_what_to_expect():
+    files = {".claude/skills/a/SKILL.md": skill("a", body="Use tabs.\n")}
+    (finding,) = expecting(files, 'text = "Use tabs"', 'reaches = ["claude"]')
+    assert finding.fix.endswith('expect file = ".claude/skills/a/SKILL.md"')
+
+
+def test_a_rule_that_waits_for_a_mention_has_not_arrived():
+    files = {".cursor/rules/a.mdc": "Use tabs.\n"}
+    assert expecting(files, 'file = ".cursor/rules/a.mdc"', 'reaches = ["cursor"]')
+
+
+@pytest.mark.parametrize(
+    ("lines", "severities"),
+    [
+        (['text = "Use tabs"'], []),
+        (['text = "The launch date"'], []),
+        (['file = "docs/plan.md"', 'touching = "docs/plan.md"'], []),
+        (['text = "Use tbas"'], ["warning"]),
+        (['file = "AGENT.md"'], ["warning"]),
+        (['text = "Use tabs"', 'touching = "dcos/plan.md"'], ["warning"]),
+        (['text = "Use tabs"', 'launch = "dcos"'], ["error"]),
+    ],
+)
+def test_a_typo_does_not_pass_for_something_that_never_arrives(lines, severities):
+    files = {"AGENTS.md": "Use tabs.\n", "docs/plan.md": "The launch date is secret.\n"}
+    found = expecting(files, *lines, 'never-reaches = ["gemini"]')
+    assert [finding.severity for finding in found] == severities
+
+
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [
+        ("Use tabs.\n", ["manual-rule"]),
+        ("\n", []),
+        ("\ufeff---\nalwaysApply: false\n---\nUse tabs.\n", []),
+        ("\n---\nalwaysApply: true\n---\nUse tabs.\n", ["frontmatter"]),
+    ],
+)
+def test_a_rule_without_frontmatter_is_one_finding(text, rules):
+    assert [finding.rule for finding in findings({".cursor/rules/a.mdc": text})] == rules
+
+
+def test_an_empty_folder_is_not_called_faultless(tmp_path):
+    result = cli(tmp_path, "check")
+    assert (result.exit_code, result.stdout[:22]) == (0, "Found no context files")
+
+
+@pytest.mark.parametrize("command", [["diff"], ["diff", "a...b"], ["check", "--base=main"]])
+def test_a_comparison_says_what_git_lacks(tmp_path, command):
+    outside = cli(tmp_path, *command)
+    unborn = cli(repository(tmp_path, {}), *command)
+    assert (outside.exit_code, unborn.exit_code) == (2, 2)
+    assert "is not in a git repository" in " ".join(outside.stderr.split())
+    assert "has no commit" in " ".join(unborn.stderr.split())
+
+
 def test_base_reports_new_faults_only(tmp_path):
     root = repository(tmp_path, {".claude/skills/old.md": skill("old")}, commit=True)
     assert cli(root, "check", "--base=HEAD").exit_code == 0

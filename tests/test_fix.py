@@ -92,6 +92,43 @@ def test_an_unsafe_repair_is_not_made(tmp_path, files):
     assert snapshot(root) == as_bytes(files)
 
 
+@pytest.mark.parametrize("verb", ["reaches", "never-reaches"])
+def test_a_move_waits_until_an_expectation_names_the_new_path(tmp_path, verb):
+    old, new = ".claude/skills/a.md", ".claude/skills/a/SKILL.md"
+    harness = "claude" if verb == "reaches" else "codex"
+    config = f'[[expect]]\nfile = "{old}"\n{verb} = ["{harness}"]\n'
+    root = repository(tmp_path, {old: skill("a"), "whyload.toml": config})
+    said = cli(root, "check", "--fix", columns=300).stdout
+    assert f"did not move {old} to {new}: the expectation at whyload.toml:1 names" in said
+    (root / "whyload.toml").write_text(config.replace(old, new))
+    assert cli(root, "check", "--fix", "--strict").exit_code == 0
+    assert new in snapshot(root)
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ({".gitignore": ".claude/\n", ".claude/skills/a.md": skill("a")}, "personal or ignored"),
+        (
+            {".claude/skills/a.md": skill("a", body="See [b](../b.txt).\n"), ".claude/b.txt": "b"},
+            "it would cause [skill-reference] in .claude/skills/a/SKILL.md",
+        ),
+    ],
+)
+def test_a_refused_repair_is_told_with_its_reason(tmp_path, files, reason):
+    (skipped,) = cli_json(repository(tmp_path, files), "check", "--fix")["skipped"]
+    assert skipped["repair"] == "move .claude/skills/a.md to .claude/skills/a/SKILL.md"
+    assert reason in skipped["reason"]
+
+
+def test_a_dry_run_tells_of_each_move_once(tmp_path):
+    root = repository(tmp_path, REPAIRS["deep skill"][0] | REPAIRS["punctuation"][0])
+    said = cli(root, "check", "--fix", "--dry-run", columns=300).stdout
+    assert "to .claude/skills/deep/SKILL.md, with 1 bundled file\n" in said
+    assert "=>" not in said
+    assert "+See @flow.md .\n" in said
+
+
 def words(root):
     texts = (
         data.decode("utf-16" if data[:2] == b"\xff\xfe" else "utf-8")

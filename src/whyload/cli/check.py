@@ -1,6 +1,7 @@
 """whyload check"""
 
 import os
+import re
 from collections import Counter
 from typing import Literal
 
@@ -121,12 +122,16 @@ def _fix(audit: Audit, dry_run: bool, to_stderr: bool) -> tuple[Audit, dict[str,
     with Screen(err=to_stderr) as screen:
         for summary in fixes.summaries:
             screen.paragraph(f"{'would' if dry_run else 'fixed:'} {summary}", hanging=2)
-        if not fixes.summaries:
+        for summary, reason in fixes.skipped.items():
+            screen.paragraph(f"{'would' if dry_run else 'did'} not {summary}: {reason}", hanging=2)
+        if not fixes.summaries and not fixes.skipped:
             screen.paragraph("Nothing can be repaired safely.")
-        elif dry_run:
+        # The summaries have told of the moves.
+        if dry_run and (edits := re.sub(r"(?m)^rename .*\n", "", diff)):
             screen.gap()
-            screen.verbatim(diff)
-    keys: dict[str, object] = {"repairs": fixes.summaries, "diff": diff, "applied": not dry_run}
+            screen.verbatim(edits)
+    skipped = [{"repair": summary, "reason": reason} for summary, reason in fixes.skipped.items()]
+    keys = {"repairs": fixes.summaries, "skipped": skipped, "diff": diff, "applied": not dry_run}
     return audit if dry_run else fixes.after, keys
 
 
@@ -144,6 +149,8 @@ def _draw(env: Environment, findings: list[Finding], summary: str) -> None:
 
 
 def _summary(result: CheckResult, with_notes: bool) -> str:
+    if not (result.files or result.findings or result.excepted or result.old):
+        return "Found no context files, such as AGENTS.md, rules or skills, so nothing was checked."
     counts = Counter(finding.severity for finding in result.findings)
     faults = [plural(counts[s], s) for s in (Severity.ERROR, Severity.WARNING) if counts[s]]
     scope = f"{plural(result.files, 'file')} for {series(result.harnesses, most=8)}"

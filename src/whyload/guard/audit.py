@@ -15,7 +15,7 @@ from whyload.load.personal import personal_candidates
 from whyload.load.survey import project_files
 from whyload.load.tracing import as_trace
 from whyload.load.workspace import Workspace
-from whyload.model import Basis, Cause, Code, Decision, Kind, Problem, Scenario, Trace
+from whyload.model import Basis, Cause, Code, Decision, Kind, Notice, Problem, Scenario, Trace
 from whyload.session import Candidate, Harness, Run
 from whyload.tree import Tree
 
@@ -108,6 +108,9 @@ class Audit:
     def own_candidates(self) -> Iterator[Candidate]:
         return (candidate for candidate in self.candidates.values() if not candidate.aside)
 
+    def kind_of(self, path: str) -> Kind | None:
+        return self.candidates[path].kind if path in self.candidates else None
+
     def is_own(self, path: str) -> bool:
         return path not in self.candidates or not self.candidates[path].aside
 
@@ -117,6 +120,13 @@ class Audit:
             for decision in trace.decisions:
                 if not decision.via and self.is_own(decision.path):
                     yield trace.harness, decision.if_launched or decision
+
+    def notices(self, *codes: Code) -> Iterator[tuple[str, Notice]]:
+        """Each harness's notices of these kinds, on the project's own files."""
+        for trace in self.traces:
+            for notice in trace.notices:
+                if notice.problem.code in codes and self.is_own(notice.path):
+                    yield trace.harness, notice
 
     @cached_property
     def _reachable(self) -> dict[str, dict[str, Decision]]:

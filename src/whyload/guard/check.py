@@ -24,9 +24,9 @@ def audit_of(workspace: Workspace, named: Sequence[str] = (), model: str | None 
 
 
 def check(audit: Audit, base: str | None = None) -> CheckResult:
+    before = None if base is None else base_of(audit, base)
     faults, old = faults_of(audit), []
-    if base is not None:
-        before = base_of(audit, base)
+    if before:
         known = {
             (replace(fault, path=path).identity, level)
             for fault in faults_of(before)

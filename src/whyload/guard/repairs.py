@@ -21,6 +21,7 @@ from whyload.guard.rules import rejected, unread
 from whyload.load.classify import SKILL_FILE, name_in
 from whyload.model import Kind
 from whyload.tree import READ_LIMIT, Entry
+from whyload.wording import plural
 
 _SCOPE_KEYS = ("paths", "applyTo", "globs")
 _GLUED_IMPORT = re.compile(r"(?<!\S)(@\S*?\w)([.,;:!?)\]}]+)(?!\S)")
@@ -206,7 +207,10 @@ def _moves(audit: Audit, fault: Fault) -> Iterator[Repair]:
         if place.kind is candidate.kind and (is_near or is_alike):
             target = paths.child(candidate.owner, place.path_for(name_in(fault.path)))
             if changes := _renamed(audit, fault.path, target):
-                yield Repair(f"move {audit.show(fault.path)} to {audit.show(target)}", changes)
+                bundled = len(changes) // 2 - 1
+                along = f", with {plural(bundled, 'bundled file')}" if bundled else ""
+                summary = f"move {audit.show(fault.path)} to {audit.show(target)}{along}"
+                yield Repair(summary, changes)
 
 
 def _renamed(audit: Audit, source: str, target: str) -> dict[str, Content]:

@@ -11,6 +11,8 @@ from whyload.tree.base import READ_LIMIT, Entry, Tree
 from whyload.tree.git import git
 from whyload.tree.memory import IndexedTree, MemoryTree
 
+_Git = Callable[..., bytes]
+
 _SUBMODULE, _EXECUTABLE = b"160000", b"100755"
 _ENTRY_OF_MODE = {b"120000": Entry.LINK, _SUBMODULE: Entry.FOLDER}
 
@@ -34,7 +36,7 @@ class GitTree(IndexedTree):
         self._contents: dict[bytes, bytes] = {}
         self._borrowed: set[str] = set()
         entries = [(paths.child(root, ".git"), Entry.FOLDER)]
-        for record in _list_revision(self._git, root, revision):
+        for record in _list_revision(self._git, root, revision, is_bare=bool(bare)):
             details, _, name = record.partition(b"\t")
             mode, _, blob, size = details.split()
             path = paths.child(root, os.fsdecode(name))
@@ -115,13 +117,34 @@ class GitTree(IndexedTree):
             position = start + int(size) + 1
 
 
-def _list_revision(run: Callable[..., bytes], root: str, revision: str) -> list[bytes]:
+def _list_revision(run: _Git, root: str, revision: str, *, is_bare: bool) -> list[bytes]:
     try:
         listed = run("ls-tree", "-r", "-z", "--long", "--full-tree", "--end-of-options", revision)
     except WhyloadError as error:
-        hint = error.hint or "name a commit, branch or tag; a shallow clone may have to fetch it"
-        raise WhyloadError(f"cannot read revision {revision!r} in {root}: {error}", hint) from error
+        plain = None if is_bare or error.hint else _why_unreadable(run, root, revision)
+        message = f"cannot read revision {revision!r} in {root}: {error}"
+        raise plain or WhyloadError(message, error.hint) from error
     return listed.split(b"\0")[:-1]
+
+
+def _why_unreadable(run: _Git, root: str, revision: str) -> WhyloadError | None:
+    """Found by asking git again, as its messages vary by language. None if git's own is best."""
+    if not os.path.lexists(paths.child(root, ".git")):
+        return WhyloadError(
+            f"{root} is not in a git repository, so there is no revision to compare with",
+            "run this in a clone, or name one with -C",
+        )
+    try:
+        has_commits = run("rev-list", "--all", "--max-count=1")
+    except WhyloadError:
+        return None
+    if not has_commits:
+        message = f"the repository at {root} has no commit to compare with"
+        return WhyloadError(message, "commit the files first")
+    return WhyloadError(
+        f"cannot read revision {revision!r} in {root}",
+        "name a commit, branch or tag; a shallow clone may have to fetch it",
+    )
 
 
 def _ignored_paths(root: str) -> list[str]:

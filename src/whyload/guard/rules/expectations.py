@@ -10,17 +10,21 @@ from whyload.errors import WhyloadError
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault, Rule, Severity
 from whyload.load.workspace import Workspace
-from whyload.model import Cause, Scenario, Status, Step, StepKind
+from whyload.model import Cause, Kind, Scenario, Status, Step, StepKind
+from whyload.reports.sentences import holds, normalize
 from whyload.reports.targets import TargetKind
-from whyload.reports.why import Verdict, why
+from whyload.reports.why import Explanation, Verdict, why
 from whyload.wording import clip
+
+_DOCUMENTS = (".md", ".mdc", ".mdx", ".txt", ".rst")
 
 EXPECTATION = Rule(
     id="expectation",
     severity=Severity.ERROR,
     summary=f"An expectation in {FILE_NAME} does not hold.",
     details="To reach a harness, text must be in the request whole. A skill, agent or command "
-    "named by `file` need only be on offer.",
+    "named by `file` need only be on offer, and so need `text` that only commands hold. A warning "
+    "where `never-reaches` holds only because its file or text is not in the project.",
     failing={
         FILE_NAME: '[[expect]]\ntext = "Run go vet"\nreaches = ["codex"]\ntouching = "go/a.go"\n',
         "go/AGENTS.md": "Run go vet.\n",
@@ -29,14 +33,10 @@ EXPECTATION = Rule(
     passing={"go/AGENTS.md": None, "AGENTS.md": "Run go vet after a change to go/.\n"},
 )
 RULES = (EXPECTATION,)
-_REWORD = "reword the skill's description, or change the expectation"
 
 
 def find(audit: Audit) -> Iterator[Fault]:
-    config_path = paths.child(audit.env.root, FILE_NAME)
-    for index, test in enumerate(audit.workspace.config.expect):
-        place = Cause(config_path, line_of_entry(audit.text(config_path), "expect", index))
-        subject = test.file or f'"{clip(test.text or "", 60)}"'
+    for test, place in expectations_of(audit):
         blank = Fault(
             rule=EXPECTATION,
             harness=None,
@@ -46,28 +46,24 @@ def find(audit: Audit) -> Iterator[Fault]:
             fix="correct the expectation, or restore what it names",
             detail=repr(test),
         )
-        if test.task:
-            yield from (replace(blank, message=m, fix=_REWORD) for m in _wrong_picks(audit, test))
-            continue
-        try:
-            verdicts = _verdicts(audit, test)
-        except WhyloadError as error:
-            if test.reaches:
-                yield replace(blank, message=f"{error}; {error.hint}" if error.hint else str(error))
-            continue
-        for verdict in verdicts:
-            if message := _breach(test, verdict):
-                when = f" on work on {test.touching}" if test.touching else ""
-                yield replace(
-                    blank,
-                    harness=verdict.harness,
-                    message=f"{subject} {message}{when}: {verdict.reason}",
-                    fix=verdict.fix or "scope or move the text, or change the expectation",
-                    causes=(place, Cause(verdict.path), *verdict.causes),
-                )
+        yield from (_wrong_picks if test.task else _wrong_arrivals)(audit, test, blank)
 
 
-def _wrong_picks(audit: Audit, test: Expectation) -> Iterator[str]:
+def expectations_of(audit: Audit) -> Iterator[tuple[Expectation, Cause]]:
+    """Each with the place where it is written."""
+    file = paths.child(audit.env.root, FILE_NAME)
+    for index, test in enumerate(audit.workspace.config.expect):
+        yield test, Cause(file, line_of_entry(audit.text(file), "expect", index))
+
+
+def _told(error: WhyloadError) -> str:
+    return f"{error}; {error.hint}" if error.hint else str(error)
+
+
+# Trigger tests
+
+
+def _wrong_picks(audit: Audit, test: Expectation, blank: Fault) -> Iterator[Fault]:
     """A skill counts as picked if the router would load it or hint at it."""
     from whyload.runtime.estimate import Estimator
     from whyload.runtime.session import Outcome
@@ -79,39 +75,105 @@ def _wrong_picks(audit: Audit, test: Expectation) -> Iterator[str]:
             try:
                 found = estimator.activation(name, test.task or "")
             except WhyloadError as error:
-                yield f"{error}; {error.hint}"
+                yield replace(blank, message=_told(error))
                 continue
             if (found.outcome is not Outcome.NO_MATCH) != is_wanted:
                 should = "should" if is_wanted else "should not"
-                yield f"{task} {should} pick {name}; by our estimate, {found.reason}"
+                yield replace(
+                    blank,
+                    message=f"{task} {should} pick {name}; by our estimate, {found.reason}",
+                    fix="reword the skill's description, or change the expectation",
+                )
 
 
-def _verdicts(audit: Audit, test: Expectation) -> tuple[Verdict, ...]:
+# Tests of what arrives
+
+
+def _wrong_arrivals(audit: Audit, test: Expectation, blank: Fault) -> Iterator[Fault]:
+    root = audit.env.root
+    if test.launch is not None and not audit.tree.is_folder(paths.join(root, test.launch)):
+        yield replace(blank, message=f"the launch folder {test.launch} does not exist")
+        return
+    try:
+        explanation = _explain(audit, test)
+    except WhyloadError as error:
+        if test.reaches:
+            yield replace(blank, message=_told(error))
+        elif not (test.text and _is_in_a_document(audit, test.text)):
+            yield _idle(blank, _told(error))
+        return
+    breaches = list(_breaches(audit, test, explanation, blank))
+    yield from breaches
+    is_imagined = test.touching and not audit.tree.is_file(paths.join(root, test.touching))
+    if is_imagined and not test.reaches and not breaches:
+        yield _idle(blank, f"{test.touching} is not a file")
+
+
+def _idle(blank: Fault, reason: str) -> Fault:
+    """Only a warning, since a team may mean to keep out something that is not there yet."""
+    return replace(blank, message=f"it may test nothing: {reason}", severity=Severity.WARNING)
+
+
+def _is_in_a_document(audit: Audit, text: str) -> bool:
+    sentence = normalize(text)
+    documents = (file for file in audit.files.files if file.endswith(_DOCUMENTS))
+    return any(holds(audit.text(file), sentence) for file in documents)
+
+
+def _explain(audit: Audit, test: Expectation) -> Explanation:
     workspace, root = audit.workspace, audit.env.root
+    if test.file and not audit.tree.entry(paths.join(root, test.file)):
+        raise WhyloadError(f"{test.file} does not exist")
     if test.launch is not None:
-        cwd = paths.join(root, test.launch)
-        if not audit.tree.is_folder(cwd):
-            raise WhyloadError(f"the launch folder {test.launch} does not exist")
-        env = replace(audit.env, cwd=cwd)
+        env = replace(audit.env, cwd=paths.join(root, test.launch))
         workspace = Workspace(audit.tree, env, workspace.counter, settings=workspace.config)
     kinds = (StepKind.READ, StepKind.EDIT) if test.touching else ()
     steps = tuple(Step(kind, paths.join(root, test.touching or "")) for kind in kinds)
     harnesses = workspace.in_use([*test.reaches, *test.never_reaches])
-    if test.file and not audit.tree.entry(paths.join(root, test.file)):
-        raise WhyloadError(f"{test.file} does not exist")
     target = paths.join(root, test.file) if test.file else test.text or ""
     scenario = Scenario(steps=steps, model=audit.scenario.model)
     kind = TargetKind.PATH if test.file else TargetKind.SENTENCE
-    return why(workspace, target, harnesses, scenario, kind).verdicts
+    return why(workspace, target, harnesses, scenario, kind)
 
 
-def _breach(test: Expectation, verdict: Verdict) -> str | None:
-    enough = (Status.LOADED, Status.ELIGIBLE, Status.MANUAL) if test.file else (Status.LOADED,)
-    if verdict.harness in test.reaches and verdict.status not in enough:
-        return f"should arrive, and is {verdict.status}"
-    if verdict.harness in test.never_reaches and verdict.status not in (
-        Status.SILENT,
-        Status.MANUAL,
-    ):
-        return f"should not arrive, and is {verdict.status}"
-    return None
+def _breaches(
+    audit: Audit, test: Expectation, explanation: Explanation, blank: Fault
+) -> Iterator[Fault]:
+    subject = test.file or f'"{clip(test.text or "", 60)}"'
+    when = f" during work on {test.touching}" if test.touching else ""
+    enough = _enough(test, {audit.kind_of(place.path) for place in explanation.target.places})
+    for verdict in explanation.verdicts:
+        is_kept_out = verdict.status in (Status.SILENT, Status.MANUAL)
+        if verdict.harness in test.reaches and verdict.status not in enough:
+            should, fix = "should", _way_in(audit, test, verdict)
+        elif verdict.harness in test.never_reaches and not is_kept_out:
+            should, fix = "should not", "scope or move the text, or change the expectation"
+        else:
+            continue
+        yield replace(
+            blank,
+            harness=verdict.harness,
+            message=f"{subject} {should} arrive{when}, and is {verdict.status}: {verdict.reason}",
+            fix=fix,
+            causes=(Cause(blank.path, blank.line), Cause(verdict.path), *verdict.causes),
+        )
+
+
+def _enough(test: Expectation, holders: set[Kind | None]) -> tuple[Status, ...]:
+    """The statuses that count as reaching a harness, given the kinds of file that hold the target.
+
+    Text that has moved into a skill must fail its test, as the model may never ask for it.
+    """
+    if test.text and holders != {Kind.PROMPT}:
+        return (Status.LOADED,)
+    if holders == {Kind.RULE}:
+        return Status.LOADED, Status.ELIGIBLE
+    return Status.LOADED, Status.ELIGIBLE, Status.MANUAL
+
+
+def _way_in(audit: Audit, test: Expectation, verdict: Verdict) -> str:
+    is_on_offer = verdict.status in (Status.ELIGIBLE, Status.MANUAL)
+    if test.text and is_on_offer and audit.kind_of(verdict.path) is not Kind.RULE:
+        by_file = f'file = "{audit.show(verdict.path)}"'
+        return f"put the text in a file that loads; if being on offer is enough, expect {by_file}"
+    return verdict.fix or "scope or move the text, or change the expectation"

@@ -38,13 +38,9 @@ RULES = (DEAD_GLOB, WIDE_GLOB)
 
 def find(audit: Audit) -> Iterator[Fault]:
     told = set()
-    for trace in audit.traces:
-        for notice in trace.notices:
-            if notice.problem.code is Code.BAD_GLOB and audit.is_own(notice.path):
-                told.add((trace.harness, notice.path))
-                yield fault_of(
-                    DEAD_GLOB, trace.harness, Cause(notice.path, notice.line), notice.problem
-                )
+    for harness, notice in audit.notices(Code.BAD_GLOB):
+        told.add((harness, notice.path))
+        yield fault_of(DEAD_GLOB, harness, Cause(notice.path, notice.line), notice.problem)
     for harness, decision in audit.decisions():
         scope, path = decision.scope, decision.path
         if scope and (harness, path) not in told and audit.is_in_project(path):

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from whyload import paths
 from whyload.formats.blocks import ANY_BLOCK
-from whyload.formats.frontmatter import BOM
+from whyload.formats.frontmatter import BOM, split
 from whyload.guard.audit import TEXT_KINDS, Audit
 from whyload.guard.findings import Fault, Rule, Severity
 from whyload.load.survey import aside_of
-from whyload.model import Cause, Code
+from whyload.model import Cause, Code, Kind, Status
 
 # The plugin format that several harnesses share.
 _MANIFEST_FOLDER = ".claude-plugin"
@@ -32,6 +32,14 @@ SENDS_NOTHING = Rule(
     failing={"CLAUDE.md": "<!-- Use tabs. -->\n"},
     passing={"CLAUDE.md": "Use tabs.\n"},
 )
+MANUAL_RULE = Rule(
+    id="manual-rule",
+    severity=Severity.WARNING,
+    summary="A rule has no frontmatter, so it loads only when the user mentions it.",
+    details="A rule whose frontmatter leaves it manual is taken to be meant so.",
+    failing={".cursor/rules/style.mdc": "Use tabs.\n"},
+    passing={".cursor/rules/style.mdc": "---\nalwaysApply: true\n---\nUse tabs.\n"},
+)
 PLUGIN_LAYOUT = Rule(
     id="plugin-layout",
     severity=Severity.ERROR,
@@ -44,11 +52,12 @@ PLUGIN_LAYOUT = Rule(
     },
     passing={f"{_MANIFEST_FOLDER}/skills/tidy/SKILL.md": None, "skills/tidy/SKILL.md": _SKILL},
 )
-RULES = (SENDS_NOTHING, PLUGIN_LAYOUT)
+RULES = (SENDS_NOTHING, MANUAL_RULE, PLUGIN_LAYOUT)
 
 
 def find(audit: Audit) -> Iterator[Fault]:
     yield from _stripped_files(audit)
+    yield from _manual_rules(audit)
     for folder in audit.workspace.survey.folders:
         is_plugin = paths.name(folder) == _MANIFEST_FOLDER
         if is_plugin and not aside_of(audit.tree, audit.env, paths.parent(folder)):
@@ -73,6 +82,28 @@ def _stripped_files(audit: Audit) -> Iterator[Fault]:
 def _has_own_text(text: str) -> bool:
     """The markers of a tool's block are nobody's message to the model."""
     return bool(ANY_BLOCK.sub(r"\2", text).removeprefix(BOM).strip())
+
+
+def _manual_rules(audit: Audit) -> Iterator[Fault]:
+    told = {(harness, notice.path) for harness, notice in audit.notices(Code.FRONTMATTER)}
+    for harness, decision in audit.decisions():
+        path = decision.path
+        is_manual = decision.kind is Kind.RULE and decision.status is Status.MANUAL
+        if is_manual and (harness, path) not in told and _is_bare(audit, path):
+            yield Fault(
+                rule=MANUAL_RULE,
+                harness=harness,
+                path=path,
+                message=f"it has no frontmatter, and {decision.reason}",
+                fix="start it with a --- block that says when it applies",
+                group=paths.parent(path),
+            )
+
+
+def _is_bare(audit: Audit, path: str) -> bool:
+    """Whether the file has something to say, and no frontmatter."""
+    has_header = split(audit.text(path).removeprefix(BOM)).header is not None
+    return not has_header and bool(audit.statements(path))
 
 
 def _hidden_part(audit: Audit, folder: str, part: str) -> Iterator[Fault]:

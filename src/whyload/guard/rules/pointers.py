@@ -47,10 +47,8 @@ def find(audit: Audit) -> Iterator[Fault]:
             causes=(Cause(path), Cause(target)),
         )
     told = {
-        (trace.harness, audit.real(notice.path), notice.line)
-        for trace in audit.traces
-        for notice in trace.notices
-        if notice.problem.code is Code.BROKEN_IMPORT
+        (harness, audit.real(notice.path), notice.line)
+        for harness, notice in audit.notices(Code.BROKEN_IMPORT)
     }
     for path, readers in audit.reachable(*TEXT_KINDS):
         pointers = [] if path in flattened else pointed_at(audit.tree, path, audit.env.root)
