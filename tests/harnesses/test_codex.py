@@ -3,7 +3,7 @@ import os
 
 import pytest
 from helpers import skill
-from recorded import environment, trace_case, write_out
+from recorded import environment, in_memory, trace_case, write_out
 
 from whyload import load, paths
 from whyload.harnesses import built_in
@@ -161,6 +161,21 @@ def test_the_policy_file_is_blamed_for_an_unlisted_skill():
     result = trace({SKILL: skill("s"), policy: "policy:\n  allow_implicit_invocation: false\n"})
     assert decision(result, SKILL).status is Status.MANUAL
     assert blamed(result, SKILL) == [(policy, 2)]
+
+
+@pytest.mark.parametrize(
+    ("policy", "is_hidden"),
+    [
+        ("{products: [chatgpt], allow_implicit_invocation: false}", True),
+        ('\n  products: [chatgpt]\n  allow_implicit_invocation: "false"', True),
+        ("{products: [chatgpt]}", False),
+    ],
+)
+def test_a_skill_for_other_products_can_be_hidden_too(policy, is_hidden):
+    files = {SKILL: skill("s"), ".agents/skills/s/agents/openai.yaml": f"policy: {policy}\n"}
+    hides_skill = built_in("codex").hides_skill
+    assert hides_skill(in_memory(case(files)), "/box/repo/.agents/skills/s") is is_hidden
+    assert decision(trace(files), SKILL).code is Code.DISABLED
 
 
 def test_the_search_for_skills_ends_at_its_folder_limit():

@@ -28,6 +28,14 @@ def head(text: str, units: int) -> str:
     return text.encode("utf-16-le", "surrogatepass")[: 2 * units].decode("utf-16-le", "ignore")
 
 
+def head_lines(text: str, units: int) -> str:
+    """The whole lines that fit in `units`, or as much of the first as does."""
+    if length(text) <= units:
+        return text
+    kept = head(text, units)
+    return kept.rpartition("\n")[0] or kept
+
+
 def locale_key(text: str) -> tuple[str, str, str]:
     """A sort key that agrees with `localeCompare` on Latin text: letters, accents, then case."""
     accented = letters = text.lower()

@@ -206,12 +206,25 @@ class Run:
 
     # What does not
 
-    def wait(self, item: Item, text: str, scope: Scope, fact: Fact | None) -> None:
-        """A scoped primitive is accepted, and arrives once a file in `scope` is touched."""
+    def wait(
+        self, item: Item, text: str, scope: Scope, fact: Fact | None, *, cut: Problem | None = None
+    ) -> None:
+        """A scoped primitive is accepted, and arrives once a file in `scope` is touched.
+
+        `text` is what will arrive, and `cut` says why that will not be all.
+        """
         problem = problems.waits_for_match(self.env, self.scenario, item, scope, fact)
         self.ledger.record(
             replace(silenced(item, problem), tier=Tier.SCOPED, text=text, scope=scope)
         )
+        self.foresee_cut(item, cut)
+
+    def foresee_cut(self, item: Item, cut: Problem | None) -> None:
+        """The primitive has not arrived, and will be cut when it does."""
+        if cut:
+            blamed = blaming(item, cut)
+            line = next((cause.line for cause in blamed.causes if cause.path == item.path), None)
+            self.notice(item.path, line, blamed)
 
     def hold(
         self, item: Item, body: str, how: str, fact: Fact | None, causes: tuple[Cause, ...] = ()
@@ -350,8 +363,7 @@ class Run:
             problem = problems.waits_below(self.env, self.scenario, item, self.trying, fact)
             waiting = replace(silenced(item, problem), folder=self.trying)
             self.ledger.record(replace(waiting, tier=tier, text=text, scope=scope))
-            if cut:
-                self.notice(item.path, None, blaming(item, cut))
+            self.foresee_cut(item, cut)
         elif cut:
             decision = silenced(item, blaming(item, cut))
             self.ledger.record(

@@ -95,11 +95,9 @@ class ApxSession(Session):
             super().delegate(name)
             return
         item, page = self._agents[name]
-        reason = f"its body is cut at {_LONGEST_AGENT:,} characters"
-        cut = Problem(Code.CUT, reason, "move detail to a skill", fact=AGENTS)
+        body, cut = _agent_body(page)
         with self.run.child():
-            body = page.body[:_LONGEST_AGENT]
-            self.run.send(item, body, Tier.INVOKED, AGENTS, cut=cut if body != page.body else None)
+            self.run.send(item, body, Tier.INVOKED, AGENTS, cut=cut)
             for skill, its in (self._skills[s] for s in page.names("skills") if s in self._skills):
                 if len(its.body) <= _LONGEST_EAGER_SKILL:
                     self.run.send(skill, its.body, Tier.INVOKED, AGENTS)
@@ -140,7 +138,9 @@ class ApxSession(Session):
         page = page_of(text)
         self._agents[item.name or ""] = item, page
         reason = "the model or the user can call it"
-        run.accept(item, reason, AGENTS, status=Status.ELIGIBLE, tier=Tier.INVOKED, text=page.body)
+        body, cut = _agent_body(page)
+        run.accept(item, reason, AGENTS, status=Status.ELIGIBLE, tier=Tier.INVOKED, text=body)
+        run.foresee_cut(item, cut)
         # Its built-in skills are not on this disk to be found.
         missing = [
             n
@@ -151,3 +151,13 @@ class ApxSession(Session):
             reason = f"it names the skill {name}, which does not exist and is skipped"
             place = Cause(item.path, line_of(text, name))
             run.broken_import(place, None, reason, "correct the name, or add the skill", AGENTS)
+
+
+def _agent_body(page: Page) -> tuple[str, Problem | None]:
+    """As much of the body as is sent, and why that is not all."""
+    if len(page.body) <= _LONGEST_AGENT:
+        return page.body, None
+    reason = f"its body is cut at {_LONGEST_AGENT:,} characters"
+    return page.body[:_LONGEST_AGENT], Problem(
+        Code.CUT, reason, "move detail to a skill", fact=AGENTS
+    )

@@ -251,7 +251,8 @@ class Instructions:
                 if problem := scopes.check_patterns(self.run, entry.item.path, scope):
                     self.run.reject(entry.item, problem)
                 else:
-                    self.run.wait(entry.item, entry.text, scope, scopes.GLOBS)
+                    kept, cut = within_limit(self.config, entry.text)
+                    self.run.wait(entry.item, kept, scope, scopes.GLOBS, cut=cut)
         return unscoped
 
     def _with_scopes(self, entries: list[Entry], base: str) -> Iterator[tuple[Entry, Scope | None]]:

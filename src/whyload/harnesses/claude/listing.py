@@ -24,6 +24,7 @@ ENTRY_CAP = FACTS.observed(
     "skill listing",
     "An entry is the description and `when_to_use`, cut at 1,536 characters.",
     "skill-description-cap",
+    "skill-paths-description-cap",
 )
 
 _CUTTABLE = ("init", "security-review")
@@ -36,7 +37,7 @@ _WIDE = re.compile(
 
 def send_listing(config: Config, skills: list[Skill], model: Model, *, with_bundled: bool) -> None:
     run = config.run
-    limit = int(config.number("skillListingMaxDescChars", 1536))
+    limit = _entry_limit(config)
     texts = {
         skill.name: _capped(skill.description, limit)
         for skill in skills
@@ -52,8 +53,7 @@ def send_listing(config: Config, skills: list[Skill], model: Model, *, with_bund
     for skill in skills:
         entry, cut = f"- {_label(skill)}", None
         if skill.name in kept:
-            entry, cut = f"{entry}: {texts[skill.name]}", _too_long(skill, limit)
-            cut = cut or lost_description(skill.item.path, skill.page)
+            entry, cut = f"{entry}: {texts[skill.name]}", why_entry_cut(config, skill)
         elif skill.name in texts:
             cut = _crowded_out(config, skill, asked, budget)
         else:
@@ -63,6 +63,15 @@ def send_listing(config: Config, skills: list[Skill], model: Model, *, with_bund
         is_skill = skill.item.kind is Kind.SKILL
         tier, fact = (Tier.ON_DEMAND, DISCOVERY) if is_skill else (Tier.INVOKED, COMMANDS)
         run.offer(skill.item, entry, skill.page.body, fact, tier=tier, wrapper=1, cut=cut)
+
+
+def why_entry_cut(config: Config, skill: Skill) -> Problem | None:
+    """Why a skill's entry lacks some of its description, however much room the listing has."""
+    return _too_long(skill, _entry_limit(config)) or lost_description(skill.item.path, skill.page)
+
+
+def _entry_limit(config: Config) -> int:
+    return int(config.number("skillListingMaxDescChars", 1536))
 
 
 def _bundled(config: Config, skills: list[Skill]) -> tuple[int, int]:

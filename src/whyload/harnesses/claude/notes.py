@@ -3,6 +3,7 @@
 from whyload import paths
 from whyload.formats import javascript
 from whyload.harnesses.claude import imports, markdown
+from whyload.harnesses.claude.agents import Agent
 from whyload.harnesses.claude.config import Config, slug
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.header import read_page
@@ -12,8 +13,10 @@ from whyload.session import Run
 MEMORY = FACTS.observed(
     "size limits",
     "Auto-memory, the MEMORY.md that the harness keeps for a git root, follows the instruction "
-    "files. It is cut at 200 lines or 25,000 characters, and imports nothing.",
+    "files. Like an agent's memory, it is cut at 200 lines or 25,000 characters and imports "
+    "nothing.",
     "auto-memory-line-limit",
+    "agent-memory-limit",
 )
 STYLE = FACTS.observed(
     "settings", "The chosen output style's body is sent, to the main thread only.", "output-style"
@@ -22,6 +25,8 @@ STYLE = FACTS.observed(
 _MAX_LINES, _MAX_CHARACTERS, _QUOTED = 200, 25_000, 80
 _MEMORY_WRAPPER = 210
 _SWITCH = "CLAUDE_CODE_DISABLE_AUTO_MEMORY"
+_LIMITS = f"{_MAX_LINES} lines or {_MAX_CHARACTERS:,} characters"
+_SHORTEN = "move details to topic files beside it"
 
 
 def _memory_is_on(config: Config) -> bool:
@@ -41,33 +46,49 @@ def send_auto_memory(config: Config) -> None:
         run.reject(item, Problem(Code.DISABLED, "auto-memory is off", "turn it on", causes, MEMORY))
 
 
-def send_agent_memory(config: Config, name: str, scope: str, tier: Tier) -> None:
-    """`scope` is the agent's `memory` key."""
+def send_agent_memory(config: Config, agent: Agent, tier: Tier) -> None:
+    if memory := _memory_of(config, agent):
+        _send_memory(config.run, memory, tier)
+
+
+def check_agent_memory(config: Config, agent: Agent) -> None:
+    """Give notice of a cut that a call of the agent would bring."""
+    run, memory = config.run, _memory_of(config, agent)
+    if agent.item and memory and (text := _memory_text(run, memory)) != _head(text):
+        reason = f"its memory, {run.show(memory.path)}, is cut at {_LIMITS}"
+        causes = (Cause(memory.path), Cause(agent.item.path, agent.page.lines.get("memory")))
+        run.foresee_cut(agent.item, Problem(Code.CUT, reason, _SHORTEN, causes, MEMORY))
+
+
+def _memory_of(config: Config, agent: Agent) -> Item | None:
     cwd = config.run.env.cwd
     folder = {
         "user": f"{config.personal}/agent-memory",
         "project": f"{cwd}/.claude/agent-memory",
         "local": f"{cwd}/.claude/agent-memory-local",
-    }.get(scope)
-    if folder and _memory_is_on(config):
-        path = f"{folder}/{name.replace(':', '-')}/MEMORY.md"
-        _send_memory(config.run, Item(path, Kind.INSTRUCTION), tier)
+    }.get(agent.page.text("memory"))
+    if not folder or not _memory_is_on(config):
+        return None
+    return Item(f"{folder}/{agent.name.replace(':', '-')}/MEMORY.md", Kind.INSTRUCTION)
+
+
+def _memory_text(run: Run, item: Item) -> str:
+    page = read_page(run, item)
+    return javascript.trim(markdown.digest(page.body)[0]) if page else ""
+
+
+def _head(memory: str) -> str:
+    """As much of a memory as is sent."""
+    return javascript.head_lines("\n".join(memory.split("\n")[:_MAX_LINES]), _MAX_CHARACTERS)
 
 
 def _send_memory(run: Run, item: Item, tier: Tier) -> None:
-    page = read_page(run, item)
-    if not page or not (text := javascript.trim(markdown.digest(page.body)[0])):
+    if not (text := _memory_text(run, item)):
         return
-    lines = text.split("\n")
-    kept = "\n".join(lines[:_MAX_LINES])
-    if javascript.length(kept) > _MAX_CHARACTERS:
-        kept = javascript.head(kept, _MAX_CHARACTERS)
-        kept = kept.rpartition("\n")[0] or kept
-    run.cap("auto-memory", len(lines), _MAX_LINES, "lines", MEMORY)
-    cut = None
+    run.cap("auto-memory", text.count("\n") + 1, _MAX_LINES, "lines", MEMORY)
+    kept, cut = _head(text), None
     if kept != text:
-        reason = f"it is cut at {_MAX_LINES} lines or {_MAX_CHARACTERS:,} characters"
-        cut = Problem(Code.CUT, reason, "move details to topic files beside it", fact=MEMORY)
+        cut = Problem(Code.CUT, f"it is cut at {_LIMITS}", _SHORTEN, fact=MEMORY)
         # The harness's warning quotes the start of what it dropped.
         kept += "\n" + text[len(kept) :].lstrip().partition("\n")[0][:_QUOTED]
     run.send(item, kept, tier, MEMORY, wrapper=_MEMORY_WRAPPER + len(item.path), cut=cut)

@@ -205,10 +205,9 @@ def within_limit(config: Config, text: str) -> tuple[str, Problem | None]:
     limit, size = max(40_000, config.model.window // 20), javascript.length(text)
     if size <= limit:
         return text, None
-    kept = javascript.head(text, limit)
     reason = f"it has {size:,} characters, and a file that loads late is cut at {limit:,}"
     problem = Problem(Code.CUT, reason, "shorten or split it", fact=SIZES)
-    return kept.rpartition("\n")[0] or kept, problem
+    return javascript.head_lines(text, limit), problem
 
 
 def _kind_of(path: str) -> Kind:

@@ -46,17 +46,12 @@ class ClaudeSession(Session):
 
     def launch(self) -> None:
         config = self._config
-        self._find()
+        self._find_callables_and_hooks()
         self._prompt = prompt = read_prompt(config, self._skills, self._main)
-        if prompt.forks:
-            self._main = self._agent_for(prompt.skill)
-            config.model = self._subagent_model(prompt.skill, self._main)
-        else:
-            self._agents = agents.callable_by(config, self._agents, self._main)
-            config.model = self._model_for(prompt.skill, self._main)
-        is_measured = config.model.name == DEFAULT and not prompt.forks
-        basis = Basis.OBSERVED if is_measured else Basis.ESTIMATED
-        self.run.own_cost(config.model.own_tokens, config.model.name, basis)
+        self._choose_agent_and_model()
+        if self.run.wants(Kind.INSTRUCTION, Kind.RULE):
+            self._instructions.find()  # only now, since the model sets their size limit
+        strays.reject_strays(config)
         self._become_main_agent()
         files = [] if prompt.starts_with_path else self._mentioned(prompt.text)
         for path in files:
@@ -118,11 +113,9 @@ class ClaudeSession(Session):
     def why_unread(self, candidate: Candidate) -> Problem | None:
         return advice.why_unread(self.run, candidate)
 
-    def _find(self) -> None:
+    def _find_callables_and_hooks(self) -> None:
         run, config = self.run, self._config
         plugins = list(enabled_plugins(config))
-        if run.wants(Kind.INSTRUCTION, Kind.RULE):
-            self._instructions.find()
         if run.wants(Kind.SKILL, Kind.PROMPT):
             self._skills.find(plugins)
         if run.wants(Kind.AGENT):
@@ -136,9 +129,21 @@ class ClaudeSession(Session):
             if agent.item and agent is not self._main:
                 self._skills.check_preloads(agent.item, agent.page)
                 frontmatter_hooks.check_subagent_hooks(config, agent.item.path, agent.page)
+                notes.check_agent_memory(config, agent)
         if causes := config.denial("Skill"):
             self._skills.withhold_all("a permission rule denies the Skill tool", causes)
-        strays.reject_strays(config)
+
+    def _choose_agent_and_model(self) -> None:
+        config, prompt = self._config, self._prompt
+        if prompt.forks:
+            self._main = self._agent_for(prompt.skill)
+            config.model = self._subagent_model(prompt.skill, self._main)
+        else:
+            self._agents = agents.callable_by(config, self._agents, self._main)
+            config.model = self._model_for(prompt.skill, self._main)
+        is_measured = config.model.name == DEFAULT and not prompt.forks
+        basis = Basis.OBSERVED if is_measured else Basis.ESTIMATED
+        self.run.own_cost(config.model.own_tokens, config.model.name, basis)
 
     def _agent_for(self, forking: Skill | None) -> Agent:
         return self._agents.get(forking.page.text("agent") if forking else "", agents.GENERAL)
@@ -320,7 +325,7 @@ class ClaudeSession(Session):
     def _send_agent(self, agent: Agent, tier: Tier, fact: Fact, trigger: str | None = None) -> None:
         if agent.item:
             self.run.send(agent.item, javascript.trim(agent.page.body), tier, fact, trigger=trigger)
-            notes.send_agent_memory(self._config, agent.name, agent.page.text("memory"), tier)
+            notes.send_agent_memory(self._config, agent, tier)
 
     def _send_bodies(self, skills: Iterable[Skill | None]) -> None:
         for skill in skills:

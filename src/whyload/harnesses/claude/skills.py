@@ -14,7 +14,7 @@ from whyload.harnesses.claude.bundled import BUILT_IN, TAKEN_NAMES
 from whyload.harnesses.claude.config import Config
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.header import Page
-from whyload.harnesses.claude.listing import send_listing
+from whyload.harnesses.claude.listing import send_listing, why_entry_cut
 from whyload.harnesses.claude.models import Model
 from whyload.harnesses.claude.plugins import Plugin
 from whyload.harnesses.claude.skill_files import DISCOVERY, USER_ONLY, Skill, commands_in, skills_in
@@ -251,7 +251,8 @@ class Skills:
         elif problem := scopes.check_patterns(self.run, skill.item.path, scope):
             self.run.reject(skill.item, problem)
         elif not is_hidden(self.config, skill):
-            self.run.wait(skill.item, skill.page.body, scope, LATER)
+            cut = why_entry_cut(self.config, skill)
+            self.run.wait(skill.item, skill.page.body, scope, LATER, cut=cut)
 
     def _shadow(self, loser: Skill, winner: Skill) -> None:
         reason = f"{self.run.show(winner.item.path)} has the same name, and wins"

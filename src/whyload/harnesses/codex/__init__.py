@@ -5,13 +5,6 @@ from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.session import CodexSession
 from whyload.model import Basis, Kind
 from whyload.session import Harness, Place, PromptHook
-from whyload.tree import Tree
-
-
-def _hides_skill(tree: Tree, folder: str) -> bool:
-    policy = skill_policy.read(tree, folder)
-    return bool(policy.unlists or policy.is_ignored)
-
 
 HARNESS = Harness(
     id="codex",
@@ -33,7 +26,7 @@ HARNESS = Harness(
     home_variables=("CODEX_HOME",),
     loads_on_touch=False,
     prompt_hook=PromptHook(event="UserPromptSubmit", cap=10_000),
-    hides_skill=_hides_skill,
+    hides_skill=skill_policy.hides_skill,
     compaction=FACTS.observed(
         "compaction",
         "Launch files and listings return, and the start hook runs again. Skill bodies are lost.",

@@ -112,7 +112,7 @@ class Listing:
 
     def _add_caveats(self, skill: Skill) -> None:
         if budget.size(skill.text) > MAX_OUTPUT:
-            self.run.notice(skill.item.path, None, _MIDDLE_LOST)
+            self.run.foresee_cut(skill.item, _MIDDLE_LOST)
         if idle := self._finder.idle_switch(skill):
             self._qualify(skill, idle)
         if (first := self._listed[skill.name]) is not skill:

@@ -33,15 +33,21 @@ def read(tree: Tree, folder: str) -> Policy:
         value = yaml12.parse(text).value
     except ParseError:
         value = None
-    switch = Cause(path, line_of(text, IMPLICIT))
     policy = table_at(value, "policy") if _is_well_formed(value) else {}
     products = [product.lower() for product in policy.get("products") or []]
-    if products and "codex" not in products:
-        return Policy(excludes=Cause(path, line_of(text, "products")))
+    is_excluded = products and "codex" not in products
+    excludes = Cause(path, line_of(text, "products")) if is_excluded else None
+    switch = Cause(path, line_of(text, IMPLICIT))
     if policy.get(IMPLICIT) is False:
-        return Policy(unlists=switch)
+        return Policy(unlists=switch, excludes=excludes)
     is_meant = re.search(rf"^\s*{IMPLICIT}:\W*(false|no)", text, re.MULTILINE)
-    return Policy(is_ignored=switch if is_meant else None)
+    return Policy(excludes=excludes, is_ignored=switch if is_meant else None)
+
+
+def hides_skill(tree: Tree, folder: str) -> bool:
+    """Whether the author meant to keep the skill from any model, whatever Codex makes of that."""
+    policy = read(tree, folder)
+    return bool(policy.unlists or policy.is_ignored)
 
 
 def _is_well_formed(value: Any) -> bool:

@@ -71,7 +71,7 @@ class Skills:
             if len(skill.body) > LIMIT // 4 and byte_size(skill.body) > LIMIT:
                 reason = f"its body is cut at {LIMIT:,} bytes when the skill is activated"
                 fix = "move detail into files beside it"
-                self.run.notice(skill.path, None, Problem(Code.CUT, reason, fix, (), RESULT_CAP))
+                self.run.foresee_cut(skill.item, Problem(Code.CUT, reason, fix, (), RESULT_CAP))
             if skill.is_meant_for_user:
                 reason = "`disable-model-invocation` has no effect, so the model may still use it"
                 fix = "make it a command in .gemini/commands, or list it in `skills.disabled`"

@@ -97,8 +97,7 @@ class Skills:
                 entry = f"{name} {page.fields['description']}"
                 body, cut = self._returned(name)
                 run.offer(item, entry, body, LISTING, wrapper=_ENTRY + len(item.path))
-                if cut:
-                    run.notice(item.path, cut.causes[0].line, cut)
+                run.foresee_cut(item, cut)
                 self._notice_foreign_switch(self.named[name])
         while self._rivals:
             self._settle(self._rivals.pop())
