@@ -9,8 +9,6 @@ import pytest
 from helpers import snapshot, write
 from replay.runs import NAMES, Run
 
-from whyload.load.opening import open_workspace
-from whyload.replay import Source, series_of
 from whyload.seen import seen_version
 
 HARNESSES = ["claude", "codex", "copilot", "gemini", "opencode"]
@@ -50,9 +48,6 @@ def test_sources_steps_and_subagents(harness, tmp_path):
     last = document["turns"][-1]["sources"]
     empty = {"codex": {"scoped"}, "opencode": {"hooks"}}.get(harness, set())
     assert {source for source, tokens in last.items() if not tokens} == empty
-    workspace = open_workspace(run.root.as_posix(), variables={**os.environ, **run.env})
-    series = series_of(workspace, str(run.file))
-    assert (series[-1], list(series[0])) == (last, list(Source))
 
 
 @each_run

@@ -8,6 +8,7 @@ from whyload.cli.options import Common, common_options
 from whyload.cli.screen import print_json, printable
 from whyload.page.data import page_data
 from whyload.page.render import MARK, render
+from whyload.page.run import run_data
 from whyload.reports.documents import document
 
 
@@ -23,19 +24,15 @@ from whyload.reports.documents import document
 )
 @click.option(
     "--transcript",
-    type=click.Path(exists=True),
-    metavar="FILE",
-    help="Also chart this run's sources over its turns.",
+    metavar="RUN",
+    help="Also chart this run's sources over its turns: a file, or an id from `replay --list`.",
 )
 @common_options(personal=False)
 def command(output: str, transcript: str | None, common: Common) -> None:
     """Write one HTML page, which works offline: costs, a map, findings and advice."""
     workspace = common.open()
-    data = page_data(workspace, common.harnesses, common.model)
-    if transcript:
-        from whyload.replay import series_of
-
-        data["run"] = series_of(workspace, paths.from_native(transcript))
+    run = run_data(workspace, transcript) if transcript else {}  # first, as it may be refused
+    data = page_data(workspace, common.harnesses, common.model) | run
     if common.as_json:
         print_json(document(**data))
     elif output == "-":

@@ -1,124 +1,121 @@
-"""Everything that the page shows, as JSON."""
+"""Everything that the page shows of a project, as JSON."""
 
-from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
+
+from msgspec.structs import replace
 
 from whyload import paths
-from whyload.advice.advise import Home, advise
+from whyload.advice.advise import advise
+from whyload.advice.homes import Proposal
 from whyload.guard import exports
 from whyload.guard.check import audit_of, check
 from whyload.load.workspace import Workspace
-from whyload.model import Kind, Load, Part, Scenario, Trace
-from whyload.page.touches import groups_of
+from whyload.model import Environment, Kind, Load, Part, Trace
+from whyload.page.arrivals import counted, rows_of
+from whyload.page.scoped_files import ScopedFiles
+from whyload.page.touches import Touches, touches_of
 from whyload.reports import documents
 from whyload.reports.documents import Json
-from whyload.reports.overview import FileRow, overview_of
-from whyload.wording import plural
+from whyload.reports.overview import Cell, FileRow, overview_of
+
+# In the order of a run's sources, so that the two charts share their colours.
+_SOURCES = ("The harness's own", "Personal files", "Instruction files", "Rules", "Listings")
+_OWN, _PERSONAL, _INSTRUCTIONS, _RULES, _LISTINGS = _SOURCES
 
 
 def page_data(workspace: Workspace, named: Sequence[str], model: str | None) -> Json:
-    audit = audit_of(workspace, named, model)
-    harnesses, env = list(audit.harnesses.values()), workspace.env
-    traces = [
-        workspace.trace(h, Scenario(model=model), workspace.survey.candidates) for h in harnesses
-    ]
+    audit, env = audit_of(workspace, named, model), workspace.env
+    traces = [replace(t, loads=counted(t.loads, workspace.counter)) for t in audit.traces]
     overview = overview_of(workspace, traces, audit.harnesses)
     personal = {name for row in overview.files if row.personal for name in (row.path, *row.links)}
-    touches = [groups_of(workspace, trace, audit.files) for trace in traces]
-    costs = documents.of_overview(env, overview, None, 1)["harnesses"]
-    texts: dict[str, int] = {}  # reasons and fixes repeat, so each is stored once
+    scoped = ScopedFiles(audit.files)
+    touches = [touches_of(workspace, trace, scoped) for trace in traces]
+    costs = documents.of_overview(env, replace(overview, files=()), None, 1)["harnesses"]
+    matrix = _Matrix(env, list(audit.harnesses))
+    advice = advise(workspace, list(audit.harnesses.values()), model)
     return {
         "project": paths.name(env.root),
+        "launched_in": env.display(env.cwd),
         "complete": overview.is_complete,
         "harnesses": [
-            cost
-            | {"sources": _sources(trace, personal), "launch": _launch(trace), "groups": groups}
-            for cost, trace, (_, groups) in zip(costs, traces, touches, strict=True)
+            {
+                **cost,
+                "sources": _sources(trace, personal),
+                "launch": rows_of(env, trace.first_request),
+                "groups": touched.groups,
+            }
+            for cost, trace, touched in zip(costs, traces, touches, strict=True)
         ],
-        **_tree(workspace, audit.files.files, [group_of for group_of, _ in touches]),
-        "files": [_row(workspace, row, list(audit.harnesses), texts) for row in overview.files],
-        "texts": list(texts),
+        **_tree(env, scoped.files, touches),
+        "files": list(map(matrix.row, overview.files)),
+        "texts": list(matrix.texts),
         "findings": exports.as_json(env, check(audit))["findings"],
-        "advice": _advice(workspace, audit.harnesses, model),
+        "advice": [_move(env, proposal) for proposal in advice.moves],
     }
 
 
 def _sources(trace: Trace, personal: set[str]) -> dict[str, int]:
     """What every request pays, under the same names in the same order for each harness."""
-    names = ("The harness's own", "Personal files", "Instruction files", "Rules", "Listings")
-    totals = Counter(dict.fromkeys(names, 0))
-    totals[names[0]] = trace.fixed_cost.tokens if trace.fixed_cost else 0
+
+    def source(load: Load) -> str:
+        if load.path in personal:
+            return _PERSONAL
+        if load.part is Part.LISTING:
+            return _LISTINGS
+        return _RULES if load.kind is Kind.RULE else _INSTRUCTIONS
+
+    totals = dict.fromkeys(_SOURCES, 0)
+    totals[_OWN] = trace.fixed_cost.tokens if trace.fixed_cost else 0
     for load in trace.first_request:
-        kind = 4 if load.part is Part.LISTING else 3 if load.kind is Kind.RULE else 2
-        totals[names[1 if load.path in personal else kind]] += load.tokens
-    return dict(totals)
+        totals[source(load)] += load.tokens
+    return totals
 
 
-def _launch(trace: Trace) -> list[list[object]]:
-    def label(load: Load) -> str:
-        return (
-            f"\0{load.kind}" if load.part is Part.LISTING else trace.environment.display(load.path)
-        )
-
-    rows: list[list[object]] = []
-    for name, run in groupby(trace.first_request, label):
-        loads = list(run)
-        shown = f"listing of {plural(len(loads), name[1:])}" if name[0] == "\0" else name
-        rows.append([0, shown, sum(load.tokens for load in loads)])
-    return rows
-
-
-def _tree(workspace: Workspace, files: list[str], groups: list[dict[str, int]]) -> Json:
+def _tree(env: Environment, files: list[str], touches: list[Touches]) -> Json:
     """Each folder's file names with their kinds. A kind is a file's group under each harness."""
     kinds: dict[tuple[int, ...], int] = {}
     folders: dict[str, list[tuple[str, int]]] = {}
     for file in sorted(files):
-        kind = kinds.setdefault(tuple(group_of[file] for group_of in groups), len(kinds))
-        folder, _, name = paths.relative(file, workspace.env.root).rpartition("/")
+        kind = kinds.setdefault(tuple([touched.group_of[file] for touched in touches]), len(kinds))
+        folder, _, name = paths.relative(file, env.root).rpartition("/")
         folders.setdefault(folder, []).append((name, kind))
     return {"folders": list(folders.items()), "kinds": list(kinds)}
 
 
-def _row(workspace: Workspace, row: FileRow, harnesses: list[str], texts: dict[str, int]) -> Json:
-    show = workspace.env.display
+class _Matrix:
+    """Reasons and fixes repeat, so a cell holds only their places in `texts`."""
 
-    def stored(text: str | None) -> int:
-        return texts.setdefault(text or "", len(texts))
+    def __init__(self, env: Environment, harnesses: list[str]) -> None:
+        self._show, self._harnesses = env.display, harnesses
+        self.texts: dict[str, int] = {}
 
-    def cell(harness: str) -> list[object] | None:
-        if (found := row.cells.get(harness)) is None:
-            return None
-        causes = ", ".join(show(c.path) + (f":{c.line}" if c.line else "") for c in found.causes)
-        phase = found.code and found.code.phase
-        return [
-            found.status,
-            found.tier,
-            phase,
-            stored(found.reason),
-            stored(found.fix),
-            stored(causes),
-        ]
-
-    note = row.aside or ("personal" if row.personal else None)
-    return {
-        "path": show(row.path),
-        "tokens": row.tokens,
-        "note": note,
-        "cells": [*map(cell, harnesses)],
-    }
-
-
-def _advice(workspace: Workspace, harnesses: Json, model: str | None) -> list[Json]:
-    return [
-        {
-            "id": proposal.id,
-            "place": f"{workspace.env.display(proposal.section.path)}:{proposal.section.start}",
-            "home": " ".join([proposal.home, *proposal.globs]),
-            "saved": proposal.saved,
-            "evidence": "; ".join(proposal.evidence),
-            "caveat": proposal.caveat,
+    def row(self, row: FileRow) -> Json:
+        cells = map(row.cells.get, self._harnesses)
+        return {
+            "path": self._show(row.path),
+            "links": list(map(self._show, row.links)),
+            "kind": row.kind,
+            "tokens": row.tokens,
+            "note": row.aside or ("personal" if row.personal else None),
+            "cells": [cell and self._cell(cell) for cell in cells],
         }
-        for proposal in advise(workspace, list(harnesses.values()), model).proposals
-        if proposal.home is not Home.STAY
-    ]
+
+    def _cell(self, cell: Cell) -> list[object]:
+        causes = (self._show(c.path) + (f":{c.line}" if c.line else "") for c in cell.causes)
+        texts = (cell.reason, cell.fix or "", ", ".join(causes))
+        places = [self.texts.setdefault(text, len(self.texts)) for text in texts]
+        phase = cell.code and cell.code.phase
+        return [cell.status, cell.tier, phase, *places, cell.code, cell.always]
+
+
+def _move(env: Environment, proposal: Proposal) -> Json:
+    section = proposal.section
+    return {
+        "id": proposal.id,
+        "title": section.title,
+        "place": f"{env.display(section.path)}:{section.start}",
+        "home": " ".join([proposal.home, *proposal.globs]),
+        "saved": proposal.saved,
+        "evidence": "; ".join(proposal.evidence),
+        "caveat": proposal.caveat,
+    }

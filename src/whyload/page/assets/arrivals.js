@@ -1,31 +1,71 @@
+// The choice of a harness and a file, and what then arrives, in order.
+
 const STEPS = ["launch", "read", "edit"];
 const MOST_SUGGESTIONS = 30;
 
-function showArrivals(file = "") {
-  byId("file").value = file;
-  const group = kindOfFile.has(file) ? groupOf(kindOfFile.get(file)) : { traced: true, loads: [] };
+const groupOf = (kind) => data.harnesses[view.harness].groups[data.kinds[kind][view.harness]];
+const tokensIn = (rows) => sum(rows.map(([, , tokens]) => tokens));
+
+function remarkOn(group, file) {
+  if (!group.traced) return "An estimate, in no order: the project is too large to trace every file. `whyload trace` is exact.";
+  return group.loads.length > 0 && group.sample !== file && `Traced on ${group.sample}, which the same rules cover.`;
+}
+
+function arrivalsOf(file) {
+  const group = file ? groupOf(kindOfFile.get(file)) : { traced: true, loads: [] };
+  const { launch } = data.harnesses[view.harness];
+  const rows = [...launch, ...group.loads];
+  const largest = Math.max(...rows.map(([, , tokens]) => tokens));
   let total = 0;
-  const row = (when) => ([step, name, tokens]) => element("tr", {},
-    element("td", { className: "quiet" }, when ?? STEPS[step]),
-    element("td", { className: "path" }, name),
-    element("td", { className: "number" }, number(tokens)),
-    element("td", { className: "number quiet" }, number((total += tokens))));
-  const rows = [...data.harnesses[view.harness].launch.map(row()), ...group.loads.map(row(group.traced ? undefined : "later"))];
-  const remark = !group.traced ? "These cover the file. In a project this large, `whyload trace` gives their order."
-    : group.loads.length ? "" : "Work on this file adds nothing.";
-  byId("arrivals").replaceChildren(
-    table([["at"], ["what"], ["tokens", "number"], ["total", "number"]], rows),
-    element("p", { className: "quiet" }, remark));
+  const drawn = rows.map(([step, name, tokens], index) => {
+    const isLater = index >= launch.length;
+    return element("tr", { className: isLater ? "later" : "" },
+      quiet("td", isLater && !group.traced ? "later" : STEPS[step]),
+      element("td", { className: "path", style: `--share: ${percent(tokens, largest)}` }, name),
+      element("td", { className: "number" }, number(tokens)),
+      element("td", { className: "number quiet" }, number((total += tokens))));
+  });
+  const added = group.loads.length ? `${number(tokensIn(group.loads))} for this file` : "nothing for this file";
+  return [
+    element("p", { ariaLive: "polite" }, element("strong", {}, plural(total, "token")), quiet("span", `: ${number(tokensIn(launch))} at launch, ${added}`)),
+    element("div", { className: "rows", tabIndex: 0, role: "group", label: "Arrivals" },
+      drawn.length > 0 && table([["at"], ["what"], ["tokens", "number"], ["total", "number"]], drawn)),
+    quiet("p", remarkOn(group, file)),
+  ];
+}
+
+function showArrivals(file) {
+  byId("file").value = file;
+  byId("arrivals").replaceChildren(...arrivalsOf(file));
+}
+
+function chooseHarness(index) {
+  view.harness = index;
+  const { always, groups } = data.harnesses[index];
+  const costOfGroup = groups.map((group) => always + tokensIn(group.loads));
+  weigh(root, data.kinds.map((groupsOfKind) => costOfGroup[groupsOfKind[index]]));
+  Object.assign(view, { low: always, high: Math.max(always, root.most) });
+  drawTreemap();
+  drawScale();
+  [...byId("harnesses").children].forEach((each, at) => each.setAttribute("aria-pressed", at === index));
+  showArrivals(kindOfFile.has(byId("file").value) ? byId("file").value : view.folder.costliest);
+}
+
+function suggestionsFor(typed) {
+  const [wanted, found] = [typed.toLowerCase(), []];
+  for (const file of kindOfFile.keys()) {
+    if (file.toLowerCase().includes(wanted)) found.push(file);
+    if (found.length === MOST_SUGGESTIONS) break;
+  }
+  return found;
 }
 
 byId("file").oninput = ({ target: { value } }) => {
-  const options = [];
-  for (const file of kindOfFile.keys()) {
-    if (file.includes(value) && options.push(element("option", { value: file })) === MOST_SUGGESTIONS) break;
-  }
-  byId("suggestions").replaceChildren(...options);
+  const found = suggestionsFor(value);
+  byId("suggestions").replaceChildren(...found.map((file) => element("option", { value: file })));
   if (kindOfFile.has(value)) showArrivals(value);
-  else byId("arrivals").replaceChildren(element("p", { className: "quiet" }, "Pick one of the project's files."));
+  else byId("arrivals").replaceChildren(quiet("p", found.length ? "Pick one of the project's files." : "No file's path holds that."));
 };
 
+byId("harnesses").append(...data.harnesses.map((harness, index) => button(labelOf(harness), () => chooseHarness(index))));
 chooseHarness(0);

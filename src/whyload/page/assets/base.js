@@ -1,31 +1,55 @@
-"use strict";
+// The page's data, and the helpers that every part draws with.
+
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
 const number = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 }).format;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const percent = (part, whole) => `${((100 * part) / (whole || 1)).toFixed(2)}%`;
 const labelOf = (harness) => harness.harness + (harness.basis === "observed" ? "" : "*");
-const seriesColour = (index) => `var(--series-${index % 9})`;
+const seriesColour = (index) => `var(--series-${index})`;
 
-// The only way in which content enters the page. A string child becomes text, never markup.
+function unpacked(base64) {
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length);
+  for (let at = 0; at < binary.length; at++) bytes[at] = binary.charCodeAt(at);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+const embedded = byId("data");
+const data = embedded.type === "application/gzip" ? await unpacked(embedded.text) : JSON.parse(embedded.text);
+
+// Content enters the page only as the children of these two. A string becomes text, never markup.
 function element(tag, properties = {}, ...children) {
   const { style, label, ...rest } = properties;
   const node = Object.assign(document.createElement(tag), rest);
-  Object.assign(node.style, style);
+  if (style) node.style.cssText = style;
   if (label) node.setAttribute("aria-label", label);
-  node.append(...children.filter((child) => child || child === 0));
+  node.append(...children.filter(Boolean));
   return node;
 }
 
-function table(heads, rows) {
-  const head = element("tr", {}, ...heads.map(([text, className = ""]) => element("th", { className }, text)));
-  return element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows));
+function shape(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
 }
 
-function legend(names, isUsed = () => true) {
-  const entries = names.map((name, index) => isUsed(name) &&
-    element("span", {}, element("span", { className: "swatch", style: { background: seriesColour(index) } }), name));
-  return element("div", { className: "legend quiet" }, ...entries);
+const quiet = (tag, ...children) => element(tag, { className: "quiet" }, ...children);
+const button = (text, onclick) => element("button", { type: "button", onclick }, text);
+const swatch = (index) => element("span", { className: "swatch", style: `background: ${seriesColour(index)}` });
+
+// Each head is its text and its class.
+function table(heads, rows) {
+  const cells = heads.map(([text, className = ""]) => element("th", { className, scope: "col" }, text));
+  return element("table", {}, element("thead", {}, element("tr", {}, ...cells)), element("tbody", {}, ...rows));
+}
+
+// A group of buttons is one stop for the Tab key, and the arrows move that stop.
+function moveFocus(from, to) {
+  if (!to) return;
+  [from.tabIndex, to.tabIndex] = [-1, 0];
+  to.focus();
 }
 
 byId("title").textContent = document.title = `Agent context in ${data.project}`;

@@ -1,64 +1,54 @@
-const OPEN_FINDINGS = 20;
+// Findings and advice, and their counts under the title.
+
+const OPEN_ARTICLES = 10;
+const SEVERITY_CLASSES = { error: "bad", warning: "doubt", note: "lazy" };
 
 function findingOf(finding) {
   return element("article", {},
-    element("strong", { className: finding.severity }, `${finding.severity} `),
+    element("strong", { className: SEVERITY_CLASSES[finding.severity] }, `${finding.severity} `),
     element("code", {}, finding.path + (finding.line ? `:${finding.line}` : "")),
-    element("span", { className: "quiet" }, ` ${finding.rule}`),
+    quiet("span", ` ${finding.rule}`),
     element("p", {}, finding.message),
-    finding.fix && element("p", { className: "quiet" }, `Fix: ${finding.fix}`));
+    finding.fix && quiet("p", `Fix: ${finding.fix}`));
 }
 
 function proposalOf(proposal) {
+  const [home, ...globs] = proposal.home.split(" ");
+  const action = home === "delete" ? "delete it" : `make it ${home === "agent" ? "an" : "a"} ${home}`;
   return element("article", {},
-    element("strong", {}, `Save ${number(proposal.saved)} tokens a request: `),
-    element("code", {}, proposal.place), ` to a ${proposal.home}`,
-    element("p", {}, proposal.evidence),
-    element("p", { className: "quiet" }, `${proposal.caveat ?? ""} `, element("code", {}, `whyload move ${proposal.id}`)));
+    element("strong", { className: "good" }, `saves ${plural(proposal.saved, "token")} a request `),
+    element("code", {}, proposal.place),
+    quiet("span", ` ${proposal.title}`),
+    element("p", {}, action, globs.length > 0 && " for ", element("code", {}, globs.join(" ")), `: ${proposal.evidence}`),
+    proposal.caveat && quiet("p", proposal.caveat),
+    quiet("p", element("code", {}, `whyload move ${proposal.id}`)));
 }
 
-function shape(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
+function folded(summary, items, articleOf) {
+  return items.length > 0 && element("details", {}, element("summary", {}, summary), ...items.map(articleOf));
 }
 
-function stackedArea(turns) {
-  const [width, height, left, bottom] = [1000, 260, 60, 22];
-  const names = Object.keys(turns[0]);
-  const points = turns.length > 1 ? turns : [turns[0], turns[0]];
-  const most = points.reduce((high, turn) => Math.max(high, sum(Object.values(turn))), 1);
-  const at = (tokens, index) => `${left + ((width - left) * index) / (points.length - 1)},${(height - bottom) * (1 - tokens / most)}`;
-  let floor = points.map(() => 0);
-  const areas = names.map((name, index) => {
-    const top = floor.map((below, turn) => below + points[turn][name]);
-    const outline = [...top.map(at), ...floor.map(at).reverse()].join(" ");
-    floor = top;
-    return shape("polygon", { points: outline, fill: seriesColour(index) }, shape("title", {}, name));
-  });
-  const text = (x, y, anchor, words) => shape("text", { x, y, "text-anchor": anchor }, words);
-  const about = `Tokens by source over ${plural(turns.length, "turn")}, ${number(most)} at most`;
-  return [
-    legend(names, (name) => turns.some((turn) => turn[name])),
-    shape("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": about }, ...areas,
-      text(left - 8, 12, "end", number(most)), text(left - 8, height - bottom, "end", "0"),
-      text(left, height - 4, "start", "turn 1"), text(width, height - 4, "end", `turn ${turns.length}`)),
-  ];
+function listOf(items, articleOf, ifNone) {
+  const rest = items.slice(OPEN_ARTICLES);
+  return items.length ? [...items.slice(0, OPEN_ARTICLES).map(articleOf), folded(`${number(rest.length)} more`, rest, articleOf)] : [ifNone];
 }
 
 {
-  const grave = data.findings.filter((finding) => finding.severity !== "note").slice(0, OPEN_FINDINGS);
-  const rest = data.findings.slice(grave.length);
-  byId("findings").append(
-    ...(grave.length ? grave.map(findingOf) : ["No faults."]),
-    rest.length ? element("details", {}, element("summary", {}, `${number(rest.length)} more`), ...rest.map(findingOf)) : "");
-  byId("advice").append(...(data.advice.length ? data.advice.map(proposalOf) : ["No always-on section has a clearly cheaper home."]));
-  const count = (severity) => plural(data.findings.filter((finding) => finding.severity === severity).length, severity);
-  byId("summary").textContent = `${plural(data.files.length, "context file")}, ${count("error")}, ${count("warning")}.` +
-    (data.complete ? "" : " The project is larger than whyload's limit, so not all of it was searched.");
-  if (data.run?.length) {
-    byId("run").hidden = false;
-    byId("run").append(...stackedArea(data.run));
-  }
+  const [errors, warnings, notes] = Object.keys(SEVERITY_CLASSES).map((severity) => data.findings.filter((finding) => finding.severity === severity));
+  const moves = data.advice.toSorted((a, b) => b.saved - a.saved);
+  const findings = [...listOf([...errors, ...warnings], findingOf, "No faults."), folded(plural(notes.length, "note"), notes, findingOf)];
+  byId("findings").append(...findings.filter(Boolean));
+  byId("advice").append(...listOf(moves, proposalOf, "No always-on section has a clearly cheaper home.").filter(Boolean));
+
+  const link = (part, className, text) => element("a", { href: `#${part}-title`, className: `mark ${className}` }, text);
+  byId("summary").append(...[
+    errors.length > 0 && link("findings", "bad", plural(errors.length, "error")),
+    warnings.length > 0 && link("findings", "doubt", plural(warnings.length, "warning")),
+    errors.length + warnings.length === 0 && link("findings", "good", "no faults"),
+    moves.length > 0 && link("advice", "good", `${plural(moves.length, "section")} could move`),
+    link("matrix", "lazy", plural(data.files.length, "context file")),
+    data.launched_in !== "." && quiet("span", `Launched in ${data.launched_in}/.`),
+    !data.complete && quiet("span", "The project is larger than whyload's limit, so not all of it was searched."),
+  ].filter(Boolean));
+  byId("documented").hidden = data.harnesses.every((harness) => harness.basis === "observed");
 }

@@ -1,132 +1,92 @@
-const SMALLEST_TILE = 36; // square pixels
+// The treemap: area is the number of files, and colour the cost of working on the average one.
+
 const TITLE_HEIGHT = 19;
-const kindOfFile = new Map();
-const root = { name: data.project, path: "", folders: new Map(), files: [], parent: null };
+const DEEPEST = 2;
+const SHADES = 20;
+// In square pixels. A smaller tile is only painted: thousands of buttons would be slow to draw.
+const SMALLEST_OUTER = 250;
+const SMALLEST_INNER = 700;
+const TILE_KEYS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 const view = { harness: 0, folder: root, low: 0, high: 0 };
 
-for (const [path, files] of data.folders) {
-  let node = root;
-  for (const name of path ? path.split("/") : []) {
-    if (!node.folders.has(name)) {
-      node.folders.set(name, { name, path: `${node.path}${name}/`, folders: new Map(), files: [], parent: node });
-    }
-    node = node.folders.get(name);
-  }
-  node.files = files;
-  for (const [name, kind] of files) kindOfFile.set(node.path + name, kind);
-}
+const meanOf = (part) => part.total / part.count;
+const shadeOf = (part) => Math.ceil((SHADES * (meanOf(part) - view.low)) / (view.high - view.low || 1));
+const colourOf = (shade) => `color-mix(in oklab, var(--hot) ${percent(shade, SHADES)}, var(--cool))`;
+const describe = (part) => `${part.path || "the root"}: ${plural(part.count, "file")}, ${number(meanOf(part))} tokens on average, ${number(part.most)} at most`;
 
-function groupOf(kind) {
-  return data.harnesses[view.harness].groups[data.kinds[kind][view.harness]];
-}
-
-// Gives each folder its number of files, their total cost, and the file that costs most.
-function weigh(node, costs) {
-  const own = { name: "its files", path: node.path, count: node.files.length, total: 0, most: -1 };
-  for (const [name, kind] of node.files) {
-    own.total += costs[kind];
-    if (costs[kind] > own.most) Object.assign(own, { most: costs[kind], worst: node.path + name });
-  }
-  const inner = [...node.folders.values()].map((folder) => weigh(folder, costs));
-  node.parts = [...inner, own].filter((part) => part.count).sort((a, b) => b.count - a.count);
-  const heaviest = node.parts.reduce((a, b) => (b.most > a.most ? b : a), own);
-  return Object.assign(node, {
-    count: sum(node.parts.map((part) => part.count)),
-    total: sum(node.parts.map((part) => part.total)),
-    most: heaviest.most,
-    worst: heaviest.worst,
-  });
-}
-
-// A squarified layout: each row grows for as long as that makes its tiles more nearly square.
-function* tiles(parts, { x, y, width, height }) {
-  const scale = (width * height) / sum(parts.map((part) => part.count));
-  for (let start = 0, end = 0; start < parts.length; start = end) {
-    const side = Math.min(width, height);
-    let area = 0;
-    for (let best = Infinity; end < parts.length; end++) {
-      const grown = area + parts[end].count * scale;
-      const ratio = Math.max((side ** 2 * parts[start].count * scale) / grown ** 2, grown ** 2 / (side ** 2 * parts[end].count * scale));
-      if (ratio > best) break;
-      [best, area] = [ratio, grown];
+function* placed(folder, box, depth) {
+  for (const [part, place] of tiles(folder.parts, box)) {
+    const isOpen = depth < DEEPEST && part.parts && place.width > 70 && place.height > 56;
+    yield { part, ...place, isOpen, isOuter: depth === 0 };
+    if (isOpen) {
+      const inside = { x: place.x + 3, y: place.y + TITLE_HEIGHT, width: place.width - 6, height: place.height - TITLE_HEIGHT - 3 };
+      yield* placed(part, inside, depth + 1);
     }
-    const depth = area / side;
-    let along = 0;
-    for (const part of parts.slice(start, end)) {
-      const length = (part.count * scale) / depth;
-      yield [part, width >= height ? { x, y: y + along, width: depth, height: length } : { x: x + along, y, width: length, height: depth }];
-      along += length;
-    }
-    if (width >= height) [x, width] = [x + depth, width - depth];
-    else [y, height] = [y + depth, height - depth];
   }
 }
 
-function tile(part, box, isParent, isOuter) {
-  const mean = part.total / part.count;
-  const heat = view.high > view.low ? (mean - view.low) / (view.high - view.low) : 0;
-  const about = `${part.path || "the root"}: ${plural(part.count, "file")}, ${number(mean)} tokens on average, ${number(part.most)} at most`;
-  const hasRoom = box.width > 38 && box.height > 17;
+function tileOf({ part, x, y, width, height, isOpen, isOuter }) {
+  const [cost, about] = [number(meanOf(part)), describe(part)];
+  const tell = () => (byId("tile").textContent = about);
+  const hasName = width > 42 && height > 20;
+  const hasCost = hasName && !isOpen && height > 36 && width > 12 + 8 * cost.length;
   return element("button", {
     type: "button",
-    className: isParent ? "parent" : "",
-    title: about,
+    className: `${isOpen ? "open" : ""} ${isOuter ? "outer" : ""}`,
     label: about,
-    tabIndex: isOuter ? 0 : -1, // an inner tile is reached through its parent
-    style: {
-      left: `${box.x}px`, top: `${box.y}px`, width: `${box.width}px`, height: `${box.height}px`,
-      padding: hasRoom ? "" : "0",
-      background: `color-mix(in oklab, var(--hot) ${Math.round(100 * heat)}%, var(--cool))`,
-    },
+    tabIndex: -1,
+    style: `left: ${x}px; top: ${y}px; width: ${width}px; height: ${height}px; background: ${colourOf(shadeOf(part))}`,
+    onfocus: tell,
+    onpointerenter: tell,
     onclick: () => {
-      showArrivals(part.worst);
-      if (part.folders?.size) enter(part);
+      showArrivals(part.costliest);
+      if (part.parts) enter(part);
     },
-  }, hasRoom && element("span", {}, part.name), hasRoom && !isParent && box.height > 34 && element("span", {}, number(mean)));
+  }, hasName && element("span", {}, part.name), hasCost && element("span", {}, cost));
 }
 
-function* drawn(node, box, depth) {
-  for (const [part, place] of tiles(node.parts, box)) {
-    if (place.width * place.height < SMALLEST_TILE) continue;
-    const isParent = depth < 2 && part.folders?.size > 0 && place.width > 70 && place.height > 56;
-    yield tile(part, place, isParent, depth === 0);
-    if (isParent) {
-      const inside = { x: place.x + 3, y: place.y + TITLE_HEIGHT, width: place.width - 6, height: place.height - TITLE_HEIGHT - 3 };
-      yield* drawn(part, inside, depth + 1);
-    }
+// One path for each shade.
+function paintingOf(specks) {
+  const outlines = new Map();
+  for (const { part, x, y, width, height } of specks) {
+    const shade = shadeOf(part);
+    const gap = Math.min(1, width / 4, height / 4);
+    outlines.set(shade, `${outlines.get(shade) ?? ""}M${x + gap / 2} ${y + gap / 2}h${width - gap}v${height - gap}h${gap - width}z`);
   }
+  return shape("svg", { "aria-hidden": true }, ...[...outlines].map(([shade, d]) => shape("path", { d, fill: colourOf(shade) })));
 }
 
 function drawTreemap() {
   const map = byId("treemap");
+  const box = { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight };
+  const all = box.width ? [...placed(view.folder, box, 0)] : []; // a hidden frame has no width
+  const isButton = (tile) => tile.width * tile.height >= (tile.isOuter ? SMALLEST_OUTER : SMALLEST_INNER);
+  map.replaceChildren(...all.filter(isButton).map(tileOf), paintingOf(all.filter((tile) => !isButton(tile))));
+  map.querySelector(".outer")?.setAttribute("tabindex", 0);
   const crumbs = [];
-  for (let node = view.folder; node; node = node.parent) {
-    const folder = node;
-    crumbs.unshift(element("button", { type: "button", onclick: () => enter(folder) }, folder.name), "/");
-  }
+  for (let folder = view.folder; folder; folder = folder.parent) crumbs.unshift(button(folder.name, () => enter(folder)), "/");
   byId("crumbs").replaceChildren(...crumbs);
-  map.replaceChildren(...drawn(view.folder, { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight }, 0));
-  byId("scale").replaceChildren(number(view.low), element("span", { className: "ramp" }),
-    `${number(view.high)} of your tokens, for the average file. Area shows files.`);
+  byId("tile").textContent = root.count ? describe(view.folder) : "The project has no files.";
+}
+
+function drawScale() {
+  const name = data.harnesses[view.harness].harness;
+  byId("scale").replaceChildren(...(view.high > view.low
+    ? [number(view.low), element("span", { className: "ramp" }), `${number(view.high)} of your tokens. Area is the number of files.`]
+    : [`From this launch folder, no read or edit makes ${name} add anything.`]));
 }
 
 function enter(folder) {
   view.folder = folder;
   drawTreemap();
-  byId("treemap").querySelector("button")?.focus({ preventScroll: true });
+  (byId("treemap").querySelector(".outer") ?? byId("crumbs").lastElementChild).focus({ preventScroll: true });
 }
 
-function chooseHarness(index) {
-  view.harness = index;
-  const always = data.harnesses[index].always;
-  const costs = data.kinds.map((_, kind) => always + sum(groupOf(kind).loads.map((load) => load[2])));
-  weigh(root, costs);
-  Object.assign(view, { low: always, high: Math.max(always, root.most) });
-  [...byId("harnesses").children].forEach((button, at) => button.setAttribute("aria-pressed", at === index));
-  drawTreemap();
-  showArrivals(kindOfFile.has(byId("file").value) ? byId("file").value : root.worst);
-}
-
-byId("harnesses").append(...data.harnesses.map((harness, index) =>
-  element("button", { type: "button", onclick: () => chooseHarness(index) }, labelOf(harness))));
+byId("treemap").onkeydown = (event) => {
+  const outer = [...byId("treemap").querySelectorAll(".outer")];
+  if (event.key in TILE_KEYS) moveFocus(event.target, outer[outer.indexOf(event.target) + TILE_KEYS[event.key]]);
+  else if (event.key === "Backspace") enter(view.folder.parent ?? root);
+  else return;
+  event.preventDefault();
+};
 addEventListener("resize", drawTreemap);

@@ -1,0 +1,30 @@
+"""Rows of step, label and tokens: the form in which the page lists what arrives."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from msgspec.structs import replace
+
+from whyload.formats.tokens import TokenCounter
+from whyload.model import Environment, Load, Part
+from whyload.wording import plural
+
+Row = tuple[int, str, int]
+
+
+def counted(loads: Sequence[Load], counter: TokenCounter) -> tuple[Load, ...]:
+    sizes = counter.count_all(load.text for load in loads)
+    return tuple(replace(load, tokens=size) for load, size in zip(loads, sizes, strict=True))
+
+
+def rows_of(env: Environment, loads: Iterable[Load]) -> list[Row]:
+    """Entries that follow one another in a listing share a row."""
+    rows = []
+    for (step, part, kind), run in groupby(loads, lambda load: (load.step, load.part, load.kind)):
+        if part is Part.LISTING:
+            entries = list(run)
+            label = f"listing of {plural(len(entries), kind)}"
+            rows.append((step, label, sum(entry.tokens for entry in entries)))
+        else:
+            rows += [(step, env.display(load.path), load.tokens) for load in run]
+    return rows

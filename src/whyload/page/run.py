@@ -1,0 +1,23 @@
+"""What the page shows of a real run: sums, and none of its text or paths."""
+
+from whyload.load.workspace import Workspace
+from whyload.replay.finding import chosen
+from whyload.replay.reading import read
+from whyload.reports.documents import Json
+
+
+def run_data(workspace: Workspace, written: str) -> Json:
+    """`run` has the tokens of each turn of the main thread by source, in stacking order."""
+    history = read(workspace, chosen(workspace, written))
+    turns = history.main.turns
+    return {
+        "run": [turn.by_source for turn in turns],
+        "about_run": {
+            "harness": history.transcript.harness,
+            "version": history.transcript.version,
+            "compactions": [turn.number for turn in turns if turn.follows_compaction],
+            "usage": [turn.usage for turn in turns],
+            "not_recorded": history.unrecorded or None,
+            "passed_over": dict(history.passed_over),
+        },
+    }
