@@ -5,8 +5,9 @@ import shutil
 import pytest
 from helpers import cli, cli_json, example_files, repository, write
 from playwright.sync_api import sync_playwright
+from replay.runs import NAMES, Run
 
-from whyload.page.render import render
+from whyload.page import render
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = "</script><img src=x onerror=alert(1)>"
@@ -67,6 +68,7 @@ def test_the_arrivals_are_those_of_trace(page, shop):
 
 def test_a_cell_opens_its_why_by_keyboard(page):
     page.fill("#search", "release skill")
+    page.locator("#marks button").last.focus()
     for key in ("Tab", "ArrowRight", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     assert "invalid YAML" in page.inner_text("#why")
@@ -75,9 +77,23 @@ def test_a_cell_opens_its_why_by_keyboard(page):
 
 
 def test_a_folder_of_the_treemap_opens_and_shows_its_heaviest_file(page):
-    page.locator('#treemap [aria-label^="services/:"]').press("Enter")
+    page.locator('#treemap [aria-label^="services/billing/:"]').first.press("Enter")
     assert "services" in page.inner_text("#crumbs")
     assert page.input_value("#file").endswith(".py")
+    page.keyboard.press("Backspace")
+    assert "services" not in page.inner_text("#crumbs")
+
+
+def test_a_mark_keeps_only_the_files_that_have_it(page):
+    page.locator("#marks [value=shadowed]").click()
+    assert page.locator("#matrix tbody th").all_inner_texts() == [
+        "vendor/leftpay/AGENTS.md (vendored)"
+    ]
+
+
+def test_a_narrow_window_needs_no_sideways_scrolling(page):
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
 def test_the_repositorys_text_stays_text(page):
@@ -96,9 +112,42 @@ def test_light_and_dark(page):
     assert background() == light
 
 
-def test_a_run_is_charted_and_an_empty_project_draws(page, tmp_path):
-    data = cli_json(repository(tmp_path / "empty", {}), "report")
-    data["run"] = [{"harness": 10, "read": 0}, {"harness": 10, "read": 30}]
-    page.goto((write(tmp_path, {"report.html": render(data)}) / "report.html").as_uri())
-    assert page.locator("#run polygon").count() == 2
+def show(page, folder, html):
+    page.goto((write(folder, {"report.html": html}) / "report.html").as_uri())
+    page.wait_for_selector("#summary a")
+
+
+def test_an_empty_project_draws(page, tmp_path):
+    show(page, tmp_path, cli(repository(tmp_path / "empty", {}), "report", "-o", "-").stdout)
     assert page.inner_text("#findings") == "No faults."
+    assert page.locator("#run").is_hidden()
+
+
+def test_long_data_is_compressed_and_draws_the_same(page, shop, tmp_path, monkeypatch):
+    plain = page.inner_text("main")
+    (shop / "report.html").unlink()
+    monkeypatch.setattr(render, "LONGEST_PLAIN", 0)
+    html = cli(shop, "report", "-o", "-").stdout
+    show(page, tmp_path, html)
+    assert "invoices.py" not in html and page.inner_text("main") == plain
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name.endswith("compact")])
+def test_a_recorded_run_is_charted_as_replay_counts_it(page, tmp_path, name):
+    run = Run(name, tmp_path / "box")
+    html = cli(run.root, "report", "-o", "-", "--transcript", run.file, env=run.env).stdout
+    turns = [turn["sources"] for turn in run.json(run.file)["turns"]]
+    show(page, tmp_path, html)
+    assert page.locator("#run polygon").count() == len(turns[0])
+    assert page.locator("#run line").count() == 1
+    page.locator("#turn").press("Home")
+    for number, sources in enumerate(turns, 1):
+        assert page.inner_text("#turn-sources strong") == (
+            f"Turn {number}: {sum(sources.values()):,} tokens"
+        )
+        page.keyboard.press("ArrowRight")
+
+
+def test_a_transcript_that_is_none_is_refused_and_writes_nothing(shop):
+    result = cli(shop, "report", "-o", shop / "r.html", "--transcript", shop / "AGENTS.md")
+    assert (result.exit_code, (shop / "r.html").exists()) == (2, False)

@@ -7,7 +7,8 @@ const groupOf = (kind) => data.harnesses[view.harness].groups[data.kinds[kind][v
 const tokensIn = (rows) => sum(rows.map(([, , tokens]) => tokens));
 
 function remarkOn(group, file) {
-  if (!group.traced) return "An estimate, in no order: the project is too large to trace every file. `whyload trace` is exact.";
+  if (!group.traced) return "Not traced: this is the sum of what covers the file, in no order. `whyload trace` is exact.";
+  if (group.refusal) return `The agent cannot work on it: ${group.refusal}.`;
   return group.loads.length > 0 && group.sample !== file && `Traced on ${group.sample}, which the same rules cover.`;
 }
 

@@ -70,9 +70,10 @@ function drawTreemap() {
 }
 
 function drawScale() {
-  const name = data.harnesses[view.harness].harness;
+  const { harness: name, groups } = data.harnesses[view.harness];
+  const caveat = groups.every((group) => group.traced) ? "" : " Rarer files are summed, not traced.";
   byId("scale").replaceChildren(...(view.high > view.low
-    ? [number(view.low), element("span", { className: "ramp" }), `${number(view.high)} of your tokens. Area is the number of files.`]
+    ? [number(view.low), element("span", { className: "ramp" }), `${number(view.high)} of your tokens. Area is the number of files.${caveat}`]
     : [`From this launch folder, no read or edit makes ${name} add anything.`]));
 }
 

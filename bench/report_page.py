@@ -1,0 +1,67 @@
+"""Print the tables of docs/report.md: python bench/report_page.py. Needs Chromium on PATH."""
+
+import shutil
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from measure import Lab, print_table
+from playwright.sync_api import Page, sync_playwright
+
+SCALES = (1, 10)
+REPEATS = 12
+# Each is JavaScript that acts once. `n` counts the repeats, so that every one changes the page.
+ACTIONS = {
+    "choose a harness": "all('#harnesses button').at(n % all('#harnesses button').length).click()",
+    "open or leave a folder": "all(n % 2 ? '#crumbs button' : '#treemap .outer')[0].click()",
+    "type a file's path": "type('#file', n % 2 ? 'services/u' : 'no such file')",
+    "search the matrix": "type('#search', n % 2 ? 'skill' : '')",
+    "open or close a cell": "all(n % 2 ? '#why button' : '#matrix button')[0].click()",
+}
+# A timer that is set inside a frame's callback fires once that frame is painted.
+TIMER = """async (n) => {
+  const all = (selector) => [...document.querySelectorAll(selector)];
+  const type = (selector, value) =>
+    Object.assign(all(selector)[0], { value }).dispatchEvent(new Event("input"));
+  const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  await painted();
+  const start = performance.now();
+  ACTION;
+  await painted();
+  return performance.now() - start;
+}"""
+
+
+def written(lab: Lab, scale: int) -> list[str]:
+    page = lab.folder / f"{scale}.html"
+    command = [sys.executable, "-m", "whyload", "report", "-o", str(page)]
+    cost = lab.warm(command, lab.monorepo(scale))
+    return [f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB", f"{page.stat().st_size / 1e6:.1f} MB"]
+
+
+def used(page: Page, file: Path) -> list[str]:
+    page.goto(file.as_uri())
+    page.wait_for_selector("#summary a")
+    figures = [f"{page.evaluate('performance.now()'):.0f} ms"]
+    for action in ACTIONS.values():
+        times = [page.evaluate(TIMER.replace("ACTION", action), n) for n in range(REPEATS)]
+        figures.append(f"{statistics.median(times):.0f} ms ({max(times):.0f})")
+    return figures
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        lab = Lab(Path(scratch), runs=3)
+        columns = [written(lab, scale) for scale in SCALES]
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        for scale, column in zip(SCALES, columns, strict=True):
+            column += used(browser.new_page(offline=True), lab.folder / f"{scale}.html")
+    names = ["write it", "its size", "open it", *ACTIONS]
+    print_table(["", *(f"scale {scale}" for scale in SCALES)], *zip(names, *columns, strict=True))
+
+
+if __name__ == "__main__":
+    main()
