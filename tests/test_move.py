@@ -168,3 +168,36 @@ def test_a_refusal_names_its_real_cause(tmp_path):
     assert "no file matches" in cli(root, "move", "End", "--glob=../x/**").stderr
     assert "take the import out" in cli(root, "move", "Types", "--glob=*.py").stderr
     assert "did you mean ?" not in cli(root, "move", "", "--to=skill").stderr
+
+
+RELEASING = "## Releasing\n" + "".join(
+    f"{n}. Carry out this long and careful stage of the release, then wait for it.\n"
+    for n in range(1, 14)
+)
+
+
+@pytest.mark.parametrize(
+    ("files", "hint"),
+    [
+        ({"apm.yml": "name: shop\n"}, "its source in .apm/"),
+        ({"apm.yml": "name: shop\ndependencies:\n  apm: [./kit]\n"}, "[[override]]"),
+    ],
+)
+def test_an_installed_file_is_neither_advised_on_nor_moved(tmp_path, files, hint):
+    folder = "kit/" if "kit" in files["apm.yml"] else ""
+    source = {f"{folder}.apm/instructions/ship.instructions.md": f"Be brief.\n\n{RELEASING}"}
+    root = repository(tmp_path, files | source)
+    assert cli(root, "install", "--target=claude").exit_code == 0
+    assert not cli_json(root, "advise")["proposals"]
+    result = cli(root, "move", ".claude/rules/ship.md#Releasing", "--to=skill")
+    assert (result.exit_code, hint in result.stderr) == (1, True)
+    (root / "whyload.lock").unlink()
+    assert "skill" in {proposal["home"] for proposal in cli_json(root, "advise")["proposals"]}
+
+
+def test_a_managed_block_stays_where_it_is(tmp_path):
+    block = "<!-- tool:begin -->\n## Theirs\nUse tabs.\n<!-- tool:end -->\n"
+    root = shop(tmp_path, ["claude"], f"{TEXT}\n{block}")
+    assert "managed block" in cli(root, "move", "AGENTS.md#Theirs", "--to=skill").stderr
+    assert cli(root, "move", "AGENTS.md#End", "--to=skill").exit_code == 0
+    assert (root / "AGENTS.md").read_text().endswith(block)

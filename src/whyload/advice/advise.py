@@ -83,7 +83,7 @@ class _Adviser:
         self._harnesses = {harness.id: harness for harness in harnesses}
         self.files = by_precedence(standing_files(workspace, traces))
         self._sections = {
-            file.path: [file.before_managed(s) for s in sections(file.path, file.text)]
+            file.path: [file.managed.trim(s) for s in sections(file.path, file.text)]
             for file in self.files
         }
         every = [section for found in self._sections.values() for section in found]
@@ -106,7 +106,7 @@ class _Adviser:
             [s for s in self._sections[file.path] if s is not section and section.holds(s)]
         )
         parts = [proposal for part in inner for proposal in self._choose(file, part)]
-        if file.touches_managed(section.start, section.end) or not file.readers(section):
+        if file.managed.touches(section.start, section.end) or not file.readers(section):
             return parts
         whole = self._propose(file, section)
         moving = [part for part in parts if part.home is not Home.STAY]

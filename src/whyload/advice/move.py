@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.advice.homes import Home
+from whyload.advice.managed import Managed
 from whyload.advice.prose import is_prohibition
 from whyload.advice.sections import Section, lines_of, sections
 from whyload.changes import Plan
@@ -21,6 +22,7 @@ from whyload.load.pointers import Style, pointers
 from whyload.load.reach import Sureness
 from whyload.load.workspace import Workspace
 from whyload.model import Kind, Scenario, Tier, Trace
+from whyload.packages.status import owners, where_to_change
 from whyload.session import Harness
 from whyload.session.forms import Primitive
 from whyload.wording import clip, series
@@ -64,6 +66,7 @@ def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) ->
     if move.home in (Home.SKILL, Home.PROMPT, Home.AGENT) and is_prohibition(move.section.text):
         reason = f"the section forbids something, and a {move.home} may never be loaded"
         raise Refusal(reason, "split the prohibition off under a heading of its own first")
+    _check_is_ours(workspace, move.section)
     _check_stays_text(move)
     if move.globs and not Verifier(workspace, workspace.env.root).meant_files(_primitive(move)):
         raise Refusal(f"no file matches {series(move.globs, 'or')}", "correct the pattern")
@@ -84,6 +87,21 @@ def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) ->
     verifier = Verifier(workspace, plan.root)
     shortfalls = list(verifier.shortfalls(placement, traces)) if placement else []
     return PlannedMove(plan, after, shortfalls, _stranded_links(workspace, move))
+
+
+def _check_is_ours(workspace: Workspace, section: Section) -> None:
+    """What a tool wrote would come back, or stop the tool, at its next run."""
+    shown = workspace.env.display(section.path)
+    if owner := owners(workspace).get(section.path):
+        raise Refusal(f"{shown} is an installed file", where_to_change(owner))
+    if _overlaps_block(workspace, section):
+        hint = "change the source that the block is written from"
+        raise Refusal(f"that part of {shown} holds text of a managed block", hint)
+
+
+def _overlaps_block(workspace: Workspace, section: Section) -> bool:
+    blocks = Managed.blocks_in(workspace.tree.text(section.path) or "")
+    return blocks.touches(section.start, section.end)
 
 
 def _check_stays_text(move: Move) -> None:
@@ -138,9 +156,11 @@ def _with_copies(workspace: Workspace, move: Move, traces: list[Trace]) -> list[
         if decision.tier is Tier.ALWAYS and decision.kind in (Kind.INSTRUCTION, Kind.RULE)
     }
     others = standing - workspace.personal(standing) - {tree.resolve(section.path)}
+    others -= owners(workspace).keys()
     words = reach.lines_of(section.text)
     twins = (s for path in sorted(others) for s in sections(path, tree.text(path) or ""))
-    return [section, *{s.path: s for s in twins if reach.lines_of(s.text) == words}.values()]
+    alike = (s for s in twins if reach.lines_of(s.text) == words)
+    return [section, *{s.path: s for s in alike if not _overlaps_block(workspace, s)}.values()]
 
 
 def _cut_out(plan: Plan, section: Section, pointer: str) -> None:

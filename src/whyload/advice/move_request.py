@@ -8,6 +8,7 @@ from msgspec import Struct
 from whyload import paths
 from whyload.advice.advise import advise
 from whyload.advice.homes import Home, Proposal
+from whyload.advice.managed import Managed
 from whyload.advice.move import Move
 from whyload.advice.prose import slug
 from whyload.advice.sections import Section, sections
@@ -61,7 +62,7 @@ def _section(workspace: Workspace, what: str, proposals: list[Proposal]) -> Sect
         files, heading = [workspace.tree.resolve(path) or path], named[2]
         if not paths.is_within(files[0], workspace.env.root):
             raise WhyloadError(f"{named[1]} is outside the project", "move it by hand")
-    every = [s for file in files for s in sections(file, workspace.tree.text(file) or "")]
+    every = [s for file in files for s in _sections_of(file, workspace.tree.text(file) or "")]
     if heading is None and named:
         found = [s for s in every if s.start <= int(named[3]) <= s.end][-1:]
     else:
@@ -76,3 +77,7 @@ def _section(workspace: Workspace, what: str, proposals: list[Proposal]) -> Sect
         hint = f"did you mean {series(guesses, 'or')}?" if guesses else "see `whyload advise --all`"
         raise WhyloadError(f"no proposal or section is called {what!r}", hint)
     return found[0]
+
+
+def _sections_of(path: str, text: str) -> list[Section]:
+    return list(map(Managed.blocks_in(text).trim, sections(path, text)))

@@ -73,7 +73,7 @@ def find_repeats(workspace: Workspace, files: Sequence[StandingFile]) -> list[Re
         lines, taken = lines_of(file.text), set[int]()
         for other, both in others.items():
             for start, end, other_line in words[file.path].shared_with(words[other]):
-                if taken.issuperset(range(start, end + 1)) or file.touches_managed(start, start):
+                if taken.issuperset(range(start, end + 1)) or file.managed.touches(start, start):
                     continue
                 taken.update(range(start, end + 1))
                 found.append(

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from whyload import paths
-from whyload.advice.sections import COMMENT, Section, lines_of
-from whyload.formats.blocks import ANY_BLOCK
+from whyload.advice.managed import Managed
+from whyload.advice.sections import COMMENT, Section
 from whyload.load.survey import VENDORED_FOLDERS
 from whyload.load.workspace import Workspace
 from whyload.model import Kind, Part, Tier, Trace
+from whyload.packages.status import owners
 from whyload.reports.sentences import normalize
 
 
@@ -20,25 +20,13 @@ class StandingFile(Struct, frozen=True, kw_only=True):
     text: str
     arrived: dict[str, str]  # by harness: what it gets of the file, normalized
     is_entry: bool  # an instruction file that a harness looks for, not a rule or an import
-    managed: tuple[tuple[int, int], ...]  # the first and last line of each block that a tool owns
+    managed: Managed
 
     def readers(self, section: Section) -> tuple[str, ...]:
         """The harnesses that get some of the section, which a cap may have cut off."""
         lines = list(filter(None, map(normalize, COMMENT.sub("", section.text).split("\n"))))
         marks = lines[:1] if section.title else lines
         return tuple(h for h, text in self.arrived.items() if any(line in text for line in marks))
-
-    def before_managed(self, section: Section) -> Section:
-        """`section` without the managed block, or the start of one, that it ends in."""
-        lines = lines_of(section.text)
-        for first, last in self.managed:
-            kept, after = lines[: first - section.start], lines[last - section.start + 1 :]
-            if section.start < first <= section.end and not "".join(after).strip():
-                return replace(section, end=first - 1, text="".join(kept))
-        return section
-
-    def touches_managed(self, start: int, end: int) -> bool:
-        return any(first <= end and start <= last for first, last in self.managed)
 
 
 def standing_files(workspace: Workspace, traces: Sequence[Trace]) -> list[StandingFile]:
@@ -54,14 +42,14 @@ def standing_files(workspace: Workspace, traces: Sequence[Trace]) -> list[Standi
                 arrived[tree.resolve(piece.path) or piece.path][trace.harness] += piece.text
             if load.kind is Kind.INSTRUCTION:
                 entries.add(tree.resolve(load.path))
-    foreign = workspace.personal(arrived.keys())
+    foreign, installed = workspace.personal(arrived.keys()), owners(workspace)
     return [
         StandingFile(
             path=path,
             text=text,
             arrived={harness: normalize(got) for harness, got in by_harness.items()},
             is_entry=path in entries,
-            managed=_managed_lines(text),
+            managed=Managed.all_of(text) if path in installed else Managed.blocks_in(text),
         )
         for path, by_harness in arrived.items()
         if path not in foreign and _is_own_prose(workspace, path) and (text := tree.text(path))
@@ -73,10 +61,3 @@ def _is_own_prose(workspace: Workspace, path: str) -> bool:
     folders = paths.relative(paths.parent(path), workspace.env.root).split("/")
     is_prose = paths.suffix(path).lower() in ("", ".md", ".mdc", ".mdx", ".markdown", ".txt")
     return is_prose and VENDORED_FOLDERS.isdisjoint(folders)
-
-
-def _managed_lines(text: str) -> tuple[tuple[int, int], ...]:
-    return tuple(
-        (text.count("\n", 0, block.start()) + 1, text.count("\n", 0, block.end()) + 1)
-        for block in ANY_BLOCK.finditer(text)
-    )

@@ -1,6 +1,7 @@
 """Changes to context, drawn for a terminal or a pull request. `diff` and dry runs share this."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
@@ -50,7 +51,8 @@ def draw_shortfalls(screen: Screen, shortfalls: Sequence["Shortfall"]) -> None:
         alike.setdefault((shortfall.harness, shortfall.message), []).append(shortfall)
     hit: dict[str, list[str]] = {}
     for (harness, message), group in alike.items():
-        kinds = series(dict.fromkeys(one.kind for one in group))
+        counts = Counter(one.kind for one in group)
+        kinds = series(kind + "s" * (count > 1) for kind, count in counts.items())
         names = series((one.name for one in group), most=3)
         tokens = sum(one.tokens for one in group)
         line = f"{kinds} {names}: {message}" + (f" ({tokens:,} tokens)" if tokens else "")

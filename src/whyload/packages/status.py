@@ -132,12 +132,24 @@ def _phantoms(workspace: Workspace, record: Record, lock: Lock) -> Iterator[Unre
             yield Unresolved(Trouble.PHANTOM, Cause(record.lock_path), name, reason, fix)
 
 
-def installed_files(workspace: Workspace) -> set[str]:
+def owners(workspace: Workspace) -> dict[str, str]:
+    """The package that each installed file came from. That of `.apm/` is PROJECT."""
     record = record_of(workspace)
     with suppress(WhyloadError):
         owned = (record.lock or EMPTY).owned_files()
-        return {paths.join(record.site.project, n) for owner, n, _ in owned if owner != PROJECT}
-    return set()
+        return {paths.join(record.site.project, name): owner for owner, name, _ in owned}
+    return {}
+
+
+def installed_files(workspace: Workspace) -> set[str]:
+    return {path for path, owner in owners(workspace).items() if owner != PROJECT}
+
+
+def where_to_change(owner: str) -> str:
+    """Advice for someone who is about to edit an installed file."""
+    if owner == PROJECT:
+        return "change its source in .apm/, and run `whyload install`"
+    return f"change it in {owner}, or with an [[override]] in whyload.toml"
 
 
 def copies_of(workspace: Workspace, source: str) -> list[str]:

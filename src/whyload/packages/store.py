@@ -213,7 +213,7 @@ def _parsed(listing: str) -> Refs:
 
 
 def _gist(error: Exception) -> str:
-    return str(error).partition("\n")[0].rpartition("fatal: ")[2]
+    return str(error).partition("\n")[0].rpartition("fatal: ")[2].strip()
 
 
 def not_cached(what: str) -> WhyloadError:
