@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from whyload.errors import ParseError
 from whyload.formats import yaml12
+from whyload.formats.hidden_causes import FENCE, LONE_CR, NO_BREAK_SPACE
 
 BOM = "\ufeff"
 # Harnesses disagree on the fences. One that differs from this passes its own pattern to `split`.
@@ -77,6 +78,9 @@ def why_missing(text: str) -> tuple[str, str]:
         return "a byte order mark hides its frontmatter", "save it as UTF-8 without a BOM"
     if "\0" in text[:8]:
         return "it is UTF-16 or binary, so its frontmatter is not found", "save it as UTF-8"
+    for suspect in () if FENCED.match(text.lstrip()) else (LONE_CR, FENCE, NO_BREAK_SPACE):
+        if FENCED.match(suspect.removed_from(text).lstrip()):
+            return f"its frontmatter is not found because of {suspect.name}", suspect.fix
     if text.startswith("---"):
         return "its frontmatter is never closed", "end the frontmatter with a line of just ---"
     if re.search(r"^\s*---\s*\n\s*[\w-]+:", text[:2000], re.MULTILINE):

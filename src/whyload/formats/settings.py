@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from whyload.errors import LimitError, ParseError
+from whyload.formats.hidden_causes import parse_explaining
 
 Table = dict[str, Any]
 Parser = Callable[[str], Table]
@@ -14,6 +15,10 @@ MAX_DEPTH = 64
 
 
 def parse_json(text: str) -> Table:
+    return parse_explaining(_parse_json, text)
+
+
+def _parse_json(text: str) -> Table:
     try:
         return _table(json.loads(text))
     except json.JSONDecodeError as error:
@@ -53,6 +58,10 @@ def parse_or_empty(text: str | None, parse: Parser = parse_json) -> Table:
 
 
 def parse_toml(text: str) -> Table:
+    return parse_explaining(_parse_toml, text)
+
+
+def _parse_toml(text: str) -> Table:
     import tomllib
 
     try:

@@ -7,11 +7,13 @@ PyYAML, whose import and events would be the largest cost of a trace.
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
 
 from whyload.errors import LimitError, ParseError
+from whyload.formats.hidden_causes import parse_explaining
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 64
@@ -44,7 +46,9 @@ def parse(text: str, first_line: int = 1) -> Document:
     """One YAML document. Keys are always strings. Raises ParseError."""
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"YAML over whyload's limit of {MAX_CHARACTERS:,} characters", first_line)
-    return _parse_flat(text, first_line) or _parse_fully(text, first_line)
+    if flat := _parse_flat(text, first_line):
+        return flat
+    return parse_explaining(partial(_parse_fully, first_line=first_line), text, first_line)
 
 
 def _parse_flat(text: str, first_line: int) -> Document | None:

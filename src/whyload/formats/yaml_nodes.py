@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import yaml
@@ -10,6 +11,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 from whyload.errors import LimitError, ParseError
 from whyload.formats import yaml12
 from whyload.formats.frontmatter import BOM
+from whyload.formats.hidden_causes import parse_explaining
 from whyload.formats.lines import line_end
 
 _LARGE = 2_000_000  # values, in a file that a program wrote
@@ -17,10 +19,14 @@ _LARGE = 2_000_000  # values, in a file that a program wrote
 
 def compose(text: str, *, large: bool = False) -> Node | None:
     """Raises ParseError. Positions count from after a byte order mark."""
-    plain = text.removeprefix(BOM)
+    most = _LARGE if large else yaml12.MAX_NODES
+    return parse_explaining(partial(_compose, most=most), text.removeprefix(BOM))
+
+
+def _compose(text: str, most: int) -> Node | None:
     try:
-        _check_limits(plain, _LARGE * large or yaml12.MAX_NODES)
-        node: Node | None = yaml.compose(plain, Loader=yaml.CBaseLoader)
+        _check_limits(text, most)
+        node: Node | None = yaml.compose(text, Loader=yaml.CBaseLoader)
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
         raise ParseError(f"invalid YAML: {problem or error}", mark and mark.line + 1) from error
