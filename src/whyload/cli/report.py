@@ -4,6 +4,7 @@ import click
 
 from whyload import paths
 from whyload.changes.files import put_generated
+from whyload.cli.grouping import complete_path
 from whyload.cli.options import Common, common_options
 from whyload.cli.screen import print_json, printable
 from whyload.page.data import page_data
@@ -25,14 +26,15 @@ from whyload.reports.documents import document
 @click.option(
     "--transcript",
     metavar="RUN",
+    shell_complete=complete_path,
     help="Also chart this run's sources over its turns: a file, or an id from `replay --list`.",
 )
 @common_options(personal=False)
 def command(output: str, transcript: str | None, common: Common) -> None:
     """Write one HTML page, which works offline: costs, a map, findings and advice."""
-    workspace = common.open()
-    run = run_data(workspace, transcript) if transcript else {}  # first, as it may be refused
-    data = page_data(workspace, common.harnesses, common.model) | run
+    # The run goes first, as it may be refused. It paid for personal files, whatever the rest shows.
+    run = run_data(common._replace(personal=True).open(), transcript) if transcript else {}
+    data = page_data(common.open(), common.harnesses, common.model) | run
     if common.as_json:
         print_json(document(**data))
     elif output == "-":
