@@ -1,3 +1,4 @@
+import gzip
 import json
 import tomllib
 
@@ -7,10 +8,13 @@ from helpers import cli, cli_json, example_files, project, repository, skill, sn
 from hypothesis import given
 from hypothesis import strategies as st
 
-from whyload import Link, canary
+from whyload import Link
+from whyload.canary import planting
+from whyload.canary.tokens import TOKEN
 from whyload.cli.group import whyload
 from whyload.formats import blocks
 from whyload.load.opening import open_workspace
+from whyload.tree import READ_LIMIT
 
 AWKWARD = {
     "AGENTS.md": blocks.with_block("", "whyload", "Managed.\n"),
@@ -46,7 +50,7 @@ def test_tokens_arrive_change_nothing_else_and_come_out(files, tmp_path):
     for (harness, old), (same, new) in zip(loads_before, loads(root), strict=True):
         assert (harness, old["path"], old["imports"]) == (same, new["path"], new["imports"])
         if new["part"] == "listing":
-            assert old["text"] == canary.TOKEN.sub("", new["text"]).removesuffix(" ") or old == new
+            assert old["text"] == TOKEN.sub("", new["text"]).removesuffix(" ") or old == new
         elif not new["path"].endswith(".json"):
             real = (root / new["path"]).resolve().relative_to(root.resolve()).as_posix()
             assert tokens[real] in new["text"]
@@ -85,9 +89,8 @@ PIECES = [b"\xef\xbb\xbf", b"---", b"\n", b"\r\n", b"\r", b"a: b", b" ", b"\xff"
 def test_any_bytes_are_restored(data):
     tree = project({"AGENTS.md": data, ".claude/commands/a.md": data})._workspace.tree
     workspace = open_workspace("/repo", variables={"HOME": "/home"}, tree=tree)
-    planting = canary.plant(workspace, [workspace.harness("claude")])
-    removal = canary.remove(workspace.over(planting.plan.overlay()))
-    assert removal.after == planting.plan.before
+    plan = planting.plant(workspace, [workspace.harness("claude")]).plan
+    assert planting.remove(workspace.over(plan.overlay())).after == plan.before
 
 
 def test_later_edits_are_kept(tmp_path):
@@ -125,3 +128,43 @@ def test_a_dry_run_writes_nothing(tmp_path):
     root = repository(tmp_path, {"AGENTS.md": "A.\n"})
     assert "+WHYLOAD-" in cli(root, "canary", "plant", "--dry-run").output
     assert snapshot(root) == {"AGENTS.md": b"A.\n"}
+
+
+@pytest.mark.parametrize("log", ["", "WHYLOAD-00000000-0000T"])
+def test_scan_with_nothing_planted_says_what_to_do(tmp_path, log):
+    root = repository(tmp_path, {"AGENTS.md": "A.\n", "log": log})
+    result = cli(root, "canary", "scan", root / "log")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "no canary is planted" in result.stderr and "canary plant" in result.stderr
+
+
+def test_a_scan_after_removal_gives_the_same_answer(tmp_path):
+    files = {"AGENTS.md": "Same.\n", "CLAUDE.md": "Same.\n", "GEMINI.md": ""}
+    root = repository(tmp_path / "repo", files)
+    log = write(tmp_path, {"log": plant(root)["CLAUDE.md"]}) / "log"
+    while_planted = cli_json(root, "canary", "scan", log)
+    cli(root, "canary", "remove")
+    assert cli_json(root, "canary", "scan", log) == while_planted
+    assert [one["count"] for one in while_planted["canaries"]] == [1, 1]
+
+
+def test_a_compressed_log_is_refused(tmp_path):
+    root = repository(tmp_path / "repo", {"AGENTS.md": "A.\n"})
+    write(tmp_path, {"log": gzip.compress(plant(root)["AGENTS.md"].encode() * 9)})
+    result = cli(root, "canary", "scan", tmp_path / "log")
+    assert result.exit_code == 2 and "gzip" in result.stderr
+
+
+def test_files_that_hooks_print_get_a_token_each(tmp_path):
+    hooks = [{"type": "command", "command": f"cat {name}/AGENTS.md"} for name in "ab"]
+    settings = json.dumps({"hooks": {"SessionStart": [{"hooks": hooks}]}})
+    files = {"a/AGENTS.md": "A.\n", "b/AGENTS.md": "B.\n", "CLAUDE.md": "C.\n"}
+    tokens = plant(repository(tmp_path, files | {".claude/settings.json": settings}))
+    assert len(set(tokens.values())) == 3
+
+
+@pytest.mark.parametrize("size", [READ_LIMIT - 5, READ_LIMIT + 5])
+def test_a_file_too_large_to_restore_is_left(tmp_path, size):
+    root = repository(tmp_path, {".claude/commands/a.md": (data := b"word\n".ljust(size))})
+    assert plant(root) == {}
+    assert snapshot(root) == {".claude/commands/a.md": data}

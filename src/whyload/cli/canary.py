@@ -5,8 +5,10 @@ from collections import Counter
 
 import click
 
-from whyload import canary
+from whyload.canary.planting import plant, remove
+from whyload.canary.scanning import sightings_of, tokens_in
 from whyload.changes import Plan, apply
+from whyload.cli.grouping import complete_path
 from whyload.cli.options import Common, common_options
 from whyload.cli.screen import Screen, Styled, Text, print_json
 from whyload.errors import WhyloadError
@@ -17,7 +19,7 @@ from whyload.wording import plural
 
 @click.command("canary")
 @click.argument("action", type=click.Choice(["plant", "scan", "remove"]), metavar="ACTION")
-@click.argument("logs", nargs=-1, metavar="[LOG]...")
+@click.argument("logs", nargs=-1, metavar="[LOG]...", shell_complete=complete_path)
 @click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
 @common_options(personal=False)
 def command(action: str, logs: tuple[str, ...], dry_run: bool, common: Common) -> None:
@@ -38,7 +40,7 @@ def command(action: str, logs: tuple[str, ...], dry_run: bool, common: Common) -
 
 def _plant(dry_run: bool, common: Common) -> None:
     workspace = common.open()
-    planting = canary.plant(workspace, workspace.named_or_all(common.harnesses))
+    planting = plant(workspace, workspace.named_or_all(common.harnesses))
     show = workspace.env.display
     if not dry_run:
         apply(planting.plan)
@@ -62,7 +64,7 @@ def _plant(dry_run: bool, common: Common) -> None:
 
 def _remove(dry_run: bool, common: Common) -> None:
     workspace = common.open()
-    plan = canary.remove(workspace)
+    plan = remove(workspace)
     if not dry_run:
         apply(plan)
     if common.as_json:
@@ -72,7 +74,8 @@ def _remove(dry_run: bool, common: Common) -> None:
     with Screen() as screen:
         _draw_diff(screen, workspace.env, plan, dry_run)
         verb = "Would take" if dry_run else "Took"
-        screen.paragraph(f"{verb} the token out of {plural(len(plan.after), 'file')}.")
+        done = f"{verb} the token out of {plural(len(plan.after), 'file')}."
+        screen.paragraph(done if plan else "No canary is planted in this project.")
 
 
 def _draw_diff(screen: Screen, env: Environment, plan: Plan, dry_run: bool) -> None:
@@ -84,26 +87,22 @@ def _draw_diff(screen: Screen, env: Environment, plan: Plan, dry_run: bool) -> N
 def _scan(logs: tuple[str, ...], common: Common) -> None:
     workspace = common.open()
     if not logs and sys.stdin.isatty():
-        raise click.UsageError("name a log, or pipe one in")
+        raise click.UsageError("name the log of a run made after `canary plant`, or pipe one in")
     counts = sum(map(_tokens_in, logs or ("-",)), Counter[str]())
-    expected = canary.expected(workspace, workspace.named_or_all(common.harnesses))
-    found = {
-        workspace.env.display(file): sum(n for token, n in counts.items() if token.startswith(mark))
-        for file, mark in expected.items()
-    }
-    others = sorted(token for token in counts if not token.startswith(tuple(expected.values())))
+    sightings = sightings_of(workspace, workspace.named_or_all(common.harnesses), counts)
+    found = {workspace.env.display(file): count for file, count in sightings.counts.items()}
     if common.as_json:
         rows = [{"path": path, "found": bool(n), "count": n} for path, n in found.items()]
-        print_json(document(canaries=rows, other_tokens=others))
+        print_json(document(canaries=rows, other_tokens=sightings.others))
         return
     with Screen() as screen:
-        _draw_scan(screen, found, others)
+        _draw_scan(screen, found, sightings.others)
 
 
 def _tokens_in(log: str) -> Counter[str]:
     try:
         with click.open_file(log, "rb") as stream:
-            return canary.scan(stream)
+            return tokens_in(stream, "standard input" if log == "-" else log)
     except OSError as error:
         raise WhyloadError(f"cannot read {log}: {error.strerror}") from error
 

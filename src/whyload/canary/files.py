@@ -1,0 +1,60 @@
+"""The files that should get a token, and those that have one."""
+
+from collections.abc import Iterable
+
+from whyload import paths
+from whyload.canary.tokens import TOKEN, path_mark
+from whyload.load.survey import project_files
+from whyload.load.workspace import Workspace
+from whyload.model import Kind
+from whyload.session import Harness
+
+_MARKED = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL, Kind.AGENT, Kind.PROMPT, Kind.RESOURCE)
+_PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt")
+
+
+def context_files(workspace: Workspace, harnesses: list[Harness]) -> list[str]:
+    """The project's own, with what they import. Code and data that a skill bundles are left out."""
+    found = [
+        c.path
+        for c in workspace.survey.candidates
+        if c.kind in _MARKED and not c.aside and (c.kind is not Kind.RESOURCE or _is_prose(c.path))
+    ]
+    for trace in map(workspace.surveyed, harnesses):
+        loads = [load for load in (*trace.loads, *trace.later_loads) if load.kind in _MARKED]
+        found += [piece.path for load in loads for piece in load.pieces if _is_prose(piece.path)]
+    aside = {c.path for c in workspace.survey.candidates if c.aside}
+    at_launch = {load.path for h in harnesses for load in workspace.surveyed(h).loads}
+    return _own(workspace, [f for f in found if f not in aside or f in at_launch])
+
+
+def planted(workspace: Workspace) -> dict[str, str]:
+    """Each marked file's token. An import may have been taken out since, so all prose is read."""
+    others = (f for f in project_files(workspace.tree, workspace.survey) if _is_prose(f))
+    context = set(_own(workspace, (c.path for c in workspace.survey.candidates)))
+    files = sorted(context.union(_own(workspace, others)))
+    found = {file: TOKEN.search(workspace.tree.text(file) or "") for file in files}
+    return {
+        file: token[0]
+        for file, token in found.items()
+        # A log or a note that quotes a token was not planted in.
+        if token and (file in context or path_mark(workspace.env.root, file) in token[0])
+    }
+
+
+def twins_among(workspace: Workspace, harnesses: list[Harness], files: list[str]) -> dict[str, str]:
+    """Each file that a harness leaves out for being like another of `files`, and that other."""
+    real, known = workspace.tree.resolve, set(files)
+    decisions = (d for harness in harnesses for d in workspace.surveyed(harness).decisions)
+    pairs = ((real(d.path) or d.path, real(d.via) or d.via) for d in decisions if d.via)
+    return {file: twin for file, twin in pairs if twin in known and twin != file}
+
+
+def _own(workspace: Workspace, files: Iterable[str]) -> list[str]:
+    tree, root = workspace.tree, workspace.env.root
+    real = {tree.resolve(file) or file for file in files}
+    return sorted(file for file in real if paths.is_within(file, root) and tree.is_file(file))
+
+
+def _is_prose(file: str) -> bool:
+    return paths.suffix(file).lower() in _PROSE

@@ -1,0 +1,69 @@
+"""A token, and how it goes into a file's bytes and comes out again.
+
+A token is WHYLOAD-, a hash of the file's path, a number for this planting, and a letter that says
+which line ends came with it. So the files themselves are the only record that is needed.
+"""
+
+import hashlib
+import re
+
+from whyload import paths
+from whyload.formats.frontmatter import FENCED
+
+_STEM = r"WHYLOAD-[0-9A-F]{8}-[0-9A-F]{4}"
+TOKEN = re.compile(rf"{_STEM}[TENS]")
+TOKEN_LENGTH = 22
+_PLANTED = re.compile(
+    rf"(?:\A|(?<=\n)|(?<=\A\xef\xbb\xbf)){_STEM}T(?:\r?\n){{0,2}}"  # at the top
+    rf"|(?<=\n)(?:\r?\n)?{_STEM}E(?:\r?\n|\Z)"  # at the end
+    rf"|(?:\r?\n){{1,2}}{_STEM}N(?=\r?\n|\Z)"  # at an end that had no line end
+    rf"|{_STEM}S ?"  # in a TOML string
+    rf"|{TOKEN.pattern}"  # moved since
+)
+_BOM = "\xef\xbb\xbf"  # files are read as Latin-1, so that any bytes survive
+_TOML_TEXT = re.compile(
+    r"(?m)^[ \t]*(?:prompt|developer_instructions)[ \t]*=[ \t]*"
+    r"""(?:(?:\"{3}|'{3})(?:\r?\n)?|["'])"""
+)
+
+
+def path_mark(root: str, file: str) -> str:
+    """The start of a token, which is the same at every planting."""
+    name = paths.relative(file, root).encode(errors="replace")
+    return f"WHYLOAD-{hashlib.sha256(name).hexdigest()[:8].upper()}"
+
+
+def mark_in(token: str) -> str:
+    return token.rpartition("-")[0]
+
+
+def obstacle(file: str, data: bytes) -> str | None:
+    """Why these bytes have no place for a token."""
+    text = data.decode("latin-1")
+    if "\0" in text:
+        return "it is UTF-16 or binary"
+    if not text.removeprefix(_BOM).strip():
+        return "it is empty"
+    if file.endswith(".toml"):
+        return None if _TOML_TEXT.search(text) else "it holds no prompt"
+    return "it is not prose" if file.endswith((".json", ".jsonc", ".yaml", ".yml")) else None
+
+
+def with_token(file: str, data: bytes, stem: str, *, is_top: bool) -> bytes:
+    text = data.decode("latin-1")
+    end = "\r\n" if "\r\n" in text or text.endswith("\r") else "\n"
+    start = len(_BOM) if text.startswith(_BOM) else 0
+    header = FENCED.match(text, start)
+    has_room = header[0].endswith("\n") if header else not text.startswith("---", start)
+    if file.endswith(".toml") and (opening := _TOML_TEXT.search(text)):
+        at, addition = opening.end(), f"{stem}S "
+    elif is_top and has_room:
+        at, addition = header.end() if header else start, f"{stem}T{end}{end}"
+    else:
+        at = len(text)
+        addition = f"{end}{stem}E{end}" if text.endswith("\n") else f"{end}{end}{stem}N"
+    return (text[:at] + addition + text[at:]).encode("latin-1")
+
+
+def without_token(data: bytes) -> bytes:
+    return _PLANTED.sub("", data.decode("latin-1")).encode("latin-1")
