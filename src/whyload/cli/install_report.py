@@ -18,7 +18,9 @@ _COLOURS = {"create": "green", "edit": "yellow", "delete": "red"}
 
 def up_to_date(install: Install) -> str:
     served = series((target.id for target in install.targets), most=9)
-    return f"Up to date: {plural(len(install.closure) - 1, 'package')} for {served}."
+    count = len(install.closure) - 1
+    what = f": {plural(count, 'package')}" if count else ""
+    return f"Up to date{what} for {served}."
 
 
 def _environment(install: Install) -> Environment:

@@ -129,6 +129,8 @@ def _phantoms(workspace: Workspace, record: Record, lock: Lock) -> Iterator[Unre
         for need in package.needs:
             reason = f"{_named(name)} {phantoms.explanation(need, workspace, lock)}"
             fix = "declare the package that provides it in that package's apm.yml, or ship it there"
+            if package.url:
+                fix = "ask its publisher to declare it; until then, install it and add an exception"
             yield Unresolved(Trouble.PHANTOM, Cause(record.lock_path), name, reason, fix)
 
 
