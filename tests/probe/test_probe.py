@@ -232,3 +232,17 @@ def test_an_interrupt_stops_every_process(fake, repo, name):
         False,
     )
     assert_all_stopped(fake)
+
+
+def test_all_harnesses_means_those_that_are_installed(fake, repo):
+    document = cli_json(repo, "probe", "--harness", "all")
+    assert ([one["harness"] for one in document["probes"]], document["errors"]) == (["claude"], {})
+
+
+def test_a_case_that_cannot_be_saved_is_refused_before_any_run(fake, repo):
+    result = cli(repo, "probe", "--harness", "claude", "--save", repo / "none" / "case.json")
+    assert (result.exit_code, result.stdout) == (2, "")
+
+
+def test_a_step_through_a_file_is_blamed(fake, repo):
+    assert "leads through a file" in cli(repo, "probe", "a.py/b").stderr

@@ -214,3 +214,18 @@ def test_memory_does_not_grow_with_the_text(tmp_path):
 )
 def test_bad_usage(arguments, tmp_path):
     assert Run("claude-work", tmp_path).cli(*arguments).exit_code == 2
+
+
+@pytest.mark.parametrize("written", ["", "#", "gone.db#", "gone.db#4"])
+def test_a_run_that_is_not_there_is_not_taken_for_the_latest(written, tmp_path):
+    assert Run("claude-work", tmp_path).cli(written).exit_code == 2
+
+
+@each_harness
+def test_personal_files_that_are_left_out_are_no_difference(harness, tmp_path):
+    assert differences(Run(f"{harness}-work", tmp_path).json("--no-personal")) == set()
+
+
+def test_all_harnesses_means_those_that_have_a_reader(tmp_path):
+    run = Run("codex-work", tmp_path)
+    assert run.json("--list", "--harness", "all") == run.json("--list")

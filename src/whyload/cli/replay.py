@@ -6,28 +6,37 @@ from collections.abc import Iterator
 import click
 
 from whyload.cli import replay_rule, replay_timeline, replay_totals
+from whyload.cli.grouping import complete_path
 from whyload.cli.options import Common, common_options, native
 from whyload.cli.screen import Screen, print_json
 from whyload.folders import cache_folder
 from whyload.load.workspace import Workspace
 from whyload.replay import documents, finding
 from whyload.replay.comparison import compare
+from whyload.replay.pairing import differences
 from whyload.replay.question import Question
 from whyload.replay.reading import read
 from whyload.replay.rule import edits_of, homes_of
-from whyload.replay.totals import add_up, differences
+from whyload.replay.totals import add_up
 from whyload.reports.documents import Json, document
 from whyload.seen import note_version
 from whyload.session.transcripts import Transcript
 
 
 @click.command("replay")
-@click.argument("runs", nargs=-1, metavar="[RUN [RUN]]")
+@click.argument("runs", nargs=-1, metavar="[RUN [RUN]]", shell_complete=complete_path)
 @click.option("--list", "lists", is_flag=True, help="List the project's runs, latest first.")
 @click.option("--all", "adds_up", is_flag=True, help="Add up all its runs, or those named.")
 @click.option("--rule", metavar="SENTENCE", help="Was this in the request at each edit?")
 @click.option("--against", metavar="REGEX", help="With --rule: count its matches in the code read.")
-@click.option("--file", "files", multiple=True, metavar="FILE", help="With --rule: only its edits.")
+@click.option(
+    "--file",
+    "files",
+    multiple=True,
+    metavar="FILE",
+    shell_complete=complete_path,
+    help="With --rule: only its edits.",
+)
 @click.option("--text", is_flag=True, help="Print the text of the guidance that arrived.")
 @common_options()
 def command(
@@ -49,7 +58,8 @@ def command(
     question = None if rule is None else Question(rule, against)
     workspace = common.open()
     if lists:
-        return _list(workspace, common)
+        _list(workspace, common)
+        return
     named = [finding.chosen(workspace, run, common.harnesses) for run in runs]
     transcripts = named or finding.required(workspace, common.harnesses)
     _note_versions(workspace, transcripts if adds_up or named else transcripts[:1])
@@ -61,7 +71,6 @@ def command(
         _set_side_by_side(workspace, named, common)
     else:
         _timeline(workspace, transcripts[0], text, common)
-    return None
 
 
 def _check_usage(runs: int, lists: bool, adds_up: bool, asks: bool, refines: bool) -> None:
@@ -69,8 +78,12 @@ def _check_usage(runs: int, lists: bool, adds_up: bool, asks: bool, refines: boo
         raise click.UsageError("--against and --file go with --rule")
     if lists + adds_up + asks > 1:
         raise click.UsageError("give only one of --list, --all and --rule")
-    if not adds_up and runs > (most := 0 if lists else 1 if asks else 2):
-        raise click.UsageError(f"this takes {('no run', 'one run', 'at most two runs')[most]}")
+    if lists and runs:
+        raise click.UsageError("--list takes no run")
+    if asks and runs > 1:
+        raise click.UsageError("--rule takes one run")
+    if runs > 2 and not adds_up:
+        raise click.UsageError("two runs can be compared; --all adds up more")
 
 
 def _note_versions(workspace: Workspace, transcripts: list[Transcript]) -> None:
@@ -92,7 +105,7 @@ def _list(workspace: Workspace, common: Common) -> None:
 
 def _timeline(workspace: Workspace, transcript: Transcript, text: bool, common: Common) -> None:
     history = read(workspace, transcript, keeps_text=text)
-    comparison = compare(workspace, history)
+    comparison = compare(workspace, history, personal=common.personal, model=common.model)
     if common.as_json:
         sections = documents.of_timeline(history, comparison)
         _print_lazily(document(run=documents.of_run(history), **sections))

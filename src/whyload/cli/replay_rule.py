@@ -1,7 +1,7 @@
 """The answer to `replay --rule`, drawn for a terminal."""
 
-from whyload.cli.replay_timeline import draw_notes, heads, title
-from whyload.cli.screen import Screen, Styled, Text
+from whyload.cli.replay_wording import doubt_mark, draw_notes, title
+from whyload.cli.screen import Screen, Styled, Text, dimmed
 from whyload.replay.history import Arrival, Evidence, History, Source, Standing
 from whyload.replay.question import Question
 from whyload.replay.rule import Answer, Edit
@@ -23,7 +23,7 @@ def draw(
     screen.gap()
     screen.paragraph(f'"{clip(question.sentence, 70)}" {_sightings(history, homes)}')
     screen.gap()
-    rows = [heads("turn", "in request", "edit")]
+    rows = [dimmed("turn", "in request", "edit")]
     for edit in edits[:_MOST_EDITS]:
         by = f", by the subagent {edit.subagent}" if edit.subagent else ""
         rows.append([str(edit.turn), Styled(edit.answer, _COLOURS[edit.answer]), edit.path + by])
@@ -54,7 +54,7 @@ def _sightings(history: History, homes: list[str]) -> str:
 def _place(arrival: Arrival) -> str:
     if not arrival.path and arrival.source in _UNNAMED:
         return _UNNAMED[arrival.source]
-    return arrival.label + ("" if arrival.evidence is Evidence.RECORDED else "~")
+    return arrival.label + doubt_mark(arrival)
 
 
 def _reason(edit: Edit) -> str:

@@ -1,35 +1,16 @@
 """One run, turn by turn, drawn for a terminal."""
 
 from collections import defaultdict
-from datetime import datetime
 
-from whyload.cli.screen import Screen, Styled, Text
+from whyload.cli.replay_wording import doubt_mark, draw_notes, title
+from whyload.cli.screen import Screen, Styled, Text, dimmed
 from whyload.replay.comparison import MOST_STEPS, Comparison, Outcome, Row
-from whyload.replay.history import Arrival, Evidence, History, Source, Thread, Turn
-from whyload.session.transcripts import Form, Tally, Transcript
+from whyload.replay.history import Arrival, History, Source, Thread, Turn
+from whyload.session.transcripts import Form
 from whyload.wording import plural, series
 
-ESTIMATE_NOTE = (
-    "Guidance is counted in o200k tokens. The harness's prompt, tool output and conversation are "
-    "estimated at four characters a token."
-)
 _MOST_QUIET_ROWS = 20
 _MOST_ROWS = 120
-_LIVE = "live database"
-
-
-def when(transcript: Transcript) -> str:
-    return f"{datetime.fromtimestamp(transcript.modified).astimezone():%Y-%m-%d %H:%M}"
-
-
-def title(history: History) -> str:
-    run = history.transcript
-    name = " ".join(filter(None, (run.harness, run.version)))
-    return f"{name}, {when(run)}, {plural(len(history.main.turns), 'turn')}, run {run.id[:13]}"
-
-
-def heads(*names: str) -> list[Text]:
-    return [Styled(name, "dim") for name in names]
 
 
 def draw(screen: Screen, history: History, comparison: Comparison, modelled: str | None) -> None:
@@ -42,25 +23,9 @@ def draw(screen: Screen, history: History, comparison: Comparison, modelled: str
         _draw_comparison(screen, comparison, history.transcript.version, modelled)
     for arrival in history.main.arrivals:
         if arrival.text is not None:
-            screen.heading(f"turn {arrival.turn}: {arrival.label}{_mark(arrival)}")
+            screen.heading(f"turn {arrival.turn}: {arrival.label}{doubt_mark(arrival)}")
             screen.verbatim(arrival.text, "| ")
     draw_notes(screen, history)
-
-
-def draw_notes(screen: Screen, history: History) -> None:
-    screen.gap()
-    if history.unrecorded:
-        note = f"Not recorded: {history.unrecorded}. ~ marks what is taken from today's files."
-        screen.paragraph(Styled(note, "dim"))
-    screen.paragraph(Styled(ESTIMATE_NOTE, "dim"))
-    draw_passed_over(screen, history.passed_over)
-
-
-def draw_passed_over(screen: Screen, tally: Tally) -> None:
-    if counts := [plural(count, what) for what, count in tally.items() if what != _LIVE]:
-        screen.paragraph(Styled(f"Passed over: {series(counts)}.", "yellow"))
-    if tally[_LIVE]:
-        screen.paragraph(Styled("The database is in use, so a run may be unfinished.", "yellow"))
 
 
 def _draw_turns(screen: Screen, thread: Thread) -> None:
@@ -71,7 +36,7 @@ def _draw_turns(screen: Screen, thread: Thread) -> None:
         if arrival.last_turn is not None:
             dropped[arrival.last_turn + 1].append(arrival)
     shown = _worth_showing(thread.turns, arrivals)
-    rows = [heads("turn", "tokens", "provider", "guidance", "what arrived")]
+    rows = [dimmed("turn", "tokens", "provider", "guidance", "what arrived")]
     for turn in shown:
         before = thread.turns[turn.number - 2] if turn.number > 1 else None
         news = _news(turn, before, arrivals[turn.number], dropped[turn.number])
@@ -110,21 +75,13 @@ def _news(turn: Turn, before: Turn | None, new: list[Arrival], gone: list[Arriva
 
 
 def _labels(arrivals: list[Arrival]) -> str:
-    def short(arrival: Arrival) -> str:
-        is_named = arrival.form in (Form.LISTING, Form.SKILL)
-        return ((is_named and arrival.name) or arrival.label) + _mark(arrival)
-
-    return series(dict.fromkeys(map(short, arrivals)), most=4)
-
-
-def _mark(arrival: Arrival) -> str:
-    return "" if arrival.evidence is Evidence.RECORDED else "~"
+    return series(dict.fromkeys(a.short_label + doubt_mark(a) for a in arrivals), most=4)
 
 
 def _draw_sources(screen: Screen, turns: list[Turn]) -> None:
     largest = max(turns, key=lambda turn: turn.tokens)
     ends = list({turn.number: turn for turn in (turns[0], largest, turns[-1])}.values())
-    rows = [heads("source", *(f"turn {turn.number}" for turn in ends))]
+    rows = [dimmed("source", *(f"turn {turn.number}" for turn in ends))]
     for source in Source:
         if any(sizes := [turn.by_source[source] for turn in ends]):
             rows.append([source, *(f"{size:,}" for size in sizes)])

@@ -1,11 +1,12 @@
 """Several runs, drawn for a terminal: listed, added up or compared."""
 
 from whyload.cli.labels import TOKEN_NOTE
-from whyload.cli.replay_timeline import draw_passed_over, heads, title, when
-from whyload.cli.screen import Screen, Styled, Text
+from whyload.cli.replay_wording import draw_passed_over, title, when
+from whyload.cli.screen import Screen, Styled, Text, dimmed
 from whyload.model import Environment
 from whyload.replay.history import History
-from whyload.replay.totals import Cost, Difference, Side, Totals
+from whyload.replay.pairing import Difference, Side
+from whyload.replay.totals import Cost, Totals
 from whyload.session.transcripts import Form, Transcript
 from whyload.wording import plural, series
 
@@ -24,7 +25,7 @@ def draw_list(screen: Screen, env: Environment, runs: list[Transcript]) -> None:
         [run.id[:length], when(run), run.harness, run.version or "-", env.display(run.cwd)]
         for run in runs
     ]
-    screen.table([heads("run", "last written", "harness", "version", "launched in"), *rows])
+    screen.table([dimmed("run", "last written", "harness", "version", "launched in"), *rows])
 
 
 def draw_totals(screen: Screen, totals: Totals) -> None:
@@ -53,7 +54,7 @@ def _draw_costs(screen: Screen, costs: list[Cost]) -> None:
         [f"{c.tokens:,}", f"{c.runs:,}", c.path + ("~" if c.predicted_tokens else "")]
         for c in costs[:_MOST_FILES]
     ]
-    screen.table([heads("tokens", "runs", "file"), *rows], right={0, 1}, shorten=2)
+    screen.table([dimmed("tokens", "runs", "file"), *rows], right={0, 1}, shorten=2)
     if (more := len(costs) - _MOST_FILES) > 0:
         screen.paragraph(Styled(f"And {more:,} more; --json has all.", "dim"))
 
@@ -66,7 +67,7 @@ def draw_differences(
         screen.heading(heading)
         rows = [_row(pair, one) for one in found if one.is_personal is is_personal]
         if rows:
-            screen.table([heads("tokens", "A", "B", ""), *rows], right={1, 2}, shorten=0)
+            screen.table([dimmed("tokens", "A", "B", ""), *rows], right={1, 2}, shorten=0)
         else:
             screen.paragraph("No difference is recorded.")
     screen.gap()

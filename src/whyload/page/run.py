@@ -2,6 +2,7 @@
 
 from whyload.load.workspace import Workspace
 from whyload.replay.finding import chosen
+from whyload.replay.history import skipped_in
 from whyload.replay.reading import read
 from whyload.reports.documents import Json
 
@@ -18,6 +19,6 @@ def run_data(workspace: Workspace, written: str) -> Json:
             "compactions": [turn.number for turn in turns if turn.follows_compaction],
             "usage": [turn.usage for turn in turns],
             "not_recorded": history.unrecorded or None,
-            "passed_over": dict(history.passed_over),
+            "passed_over": skipped_in(history.passed_over),
         },
     }

@@ -17,6 +17,7 @@ from whyload.errors import WhyloadError
 from whyload.model import Environment, Scenario, Step, StepKind, Trace
 from whyload.probe.box import Files, base_variables, lay_out, matching
 from whyload.probe.installed import Installed, Recording
+from whyload.probe.mirror import relocated
 from whyload.tree import READ_LIMIT, DiskTree, Entry, Link, MemoryTree
 
 FORMAT = 1
@@ -158,8 +159,8 @@ def set_up(case: Case, box: str, installed: Installed) -> tuple[Environment, Sce
         | matching(own, installed.passed_variables),
         now=time.time(),
     )
-    steps = [Step(s.kind, paths.join(box, s.target)) if s.touches_file else s for s in _steps(case)]
-    return env, Scenario(prompt=case.prompt.replace(BOX, box), steps=tuple(steps))
+    scenario = Scenario(prompt=case.prompt.replace(BOX, box), steps=tuple(_steps(case)))
+    return env, relocated(scenario, lambda target: paths.join(box, target))
 
 
 def observed_in(case: Case, recording: Recording, version: str) -> Observed:

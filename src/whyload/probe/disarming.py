@@ -13,7 +13,7 @@ import yaml
 from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.formats.settings import Table
-from whyload.model import Kind, Trace
+from whyload.model import Decision, Kind, Trace
 from whyload.probe.box import matching
 from whyload.probe.settings_files import rewritten
 from whyload.session import Command, Output, Shell
@@ -25,7 +25,8 @@ _SECRET_NAME = re.compile(rf"{_SECRET}$", re.IGNORECASE)
 _INLINE_SECRET = re.compile(
     rf"({_SECRET}=|Bearer |://[^\s:/@]+:(?=[^\s/@]+@))[\w.~+/%=-]+", re.IGNORECASE
 )
-_HEADER = re.compile(r"\A\ufeff?\s*---.*?\n---", re.DOTALL)
+# Wider than any harness's frontmatter, so that none is missed.
+HEADER = re.compile(r"\A\ufeff?\s*---.*?\n---", re.DOTALL)
 
 
 def disarm(
@@ -105,7 +106,7 @@ def _without_code(path: str, text: str, hazards: Hazards) -> str:
     if _ends_as(path, hazards.templates):
         text = re.sub(hazards.shell_mark, " ", text)
     if hazards.header_keys and path.lower().endswith(".md"):
-        text = _HEADER.sub(lambda header: _without_keys(header[0], hazards.header_keys), text)
+        text = HEADER.sub(lambda header: _without_keys(header[0], hazards.header_keys), text)
     return text
 
 
@@ -118,6 +119,11 @@ def _without_keys(header: str, keys: Sequence[str]) -> str:
             kept = {key: value for key, value in fields.items() if key not in keys}
             return f"---\n{yaml.safe_dump(kept, sort_keys=False)}---"
     return header
+
+
+def servers_in(trace: Trace) -> list[Decision]:
+    """The MCP servers that the harness would start."""
+    return [d for d in trace.decisions if d.kind is Kind.MCP and d.tier]
 
 
 class Tripwire(Shell):
@@ -134,10 +140,9 @@ class Tripwire(Shell):
     def check(self, prediction: Trace) -> None:
         """Refuse to go on if the prediction still has the harness run something."""
         show = prediction.environment.display
-        servers = [d for d in prediction.decisions if d.kind is Kind.MCP and d.tier]
         live = [
             *(f"{show(hook.path)}: {hook.command}" for hook in prediction.hooks),
-            *(f"{show(server.path)}: the server {server.name}" for server in servers),
+            *(f"{show(one.path)}: the server {one.name}" for one in servers_in(prediction)),
             *self._asked,
         ]
         if live:

@@ -6,6 +6,7 @@ from typing import Any
 
 from whyload.formats.settings import Table
 from whyload.probe.cases import BOX
+from whyload.probe.disarming import HEADER
 from whyload.probe.settings_files import rewritten
 
 _FILLER = {1: "x", 2: "é", 3: "文", 4: "\U00020000"}  # by length in UTF-8, as caps count bytes
@@ -13,7 +14,6 @@ _ACTIVE = re.compile(
     r"((?<![\w.])@[^\s`]+|\$ARGUMENTS|\$\d\b|\$\{\w+\}|\{\{args\}\}|\{file:[^{}]+\}"
     rf"|{re.escape(BOX)})"
 )
-_HEADER = re.compile(r"\A\ufeff?\s*---.*?\n---", re.DOTALL)
 _FIELD = re.compile(r"([\"']?([\w-]+)[\"']?[ \t]*:)(.*)", re.DOTALL)
 # Frontmatter whose values decide what loads. Any other value may be prose.
 _DECIDING_FIELDS = {
@@ -38,7 +38,7 @@ class Masker:
         self._numbers = count(1)
 
     def page(self, text: str) -> str:
-        header = found[0] if (found := _HEADER.match(text)) else ""
+        header = found[0] if (found := HEADER.match(text)) else ""
         return self._header(header) + self.prose(text[len(header) :])
 
     def prose(self, text: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
@@ -73,8 +73,12 @@ class Mirror:
         return replace(real, root=root, cwd=cwd, home=home, variables=variables)
 
     def scenario(self, real: Scenario) -> Scenario:
-        steps = [Step(s.kind, self.inside(s.target)) if s.touches_file else s for s in real.steps]
-        return replace(real, steps=tuple(steps), prompt=self.repointed("prompt", real.prompt))
+        return replace(relocated(real, self.inside), prompt=self.repointed("prompt", real.prompt))
+
+
+def relocated(scenario: Scenario, move: Callable[[str], str]) -> Scenario:
+    steps = [Step(s.kind, move(s.target)) if s.touches_file else s for s in scenario.steps]
+    return replace(scenario, steps=tuple(steps))
 
 
 def _pattern_for(roots: set[str], copied: Collection[str]) -> re.Pattern[str]:

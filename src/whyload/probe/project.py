@@ -2,23 +2,21 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from whyload import load, paths
-from whyload.errors import WhyloadError
+from whyload import paths
 from whyload.formats.tokens import TokenCounter
 from whyload.load.workspace import Workspace
-from whyload.model import Code, Environment, FixedCost, Kind, Scenario, Step, Trace
+from whyload.model import Code, FixedCost, Scenario, Trace
 from whyload.probe.box import lay_out, matching, scratch_folder
 from whyload.probe.comparison import Arrival, Comparer, Passage
 from whyload.probe.copying import Copier, fill_in_missing_files
-from whyload.probe.disarming import Tripwire, disarm
+from whyload.probe.disarming import servers_in
 from whyload.probe.installed import Installed
-from whyload.probe.mirror import Mirror
-from whyload.session import Shell
+from whyload.probe.mirror import Mirror, relocated
+from whyload.probe.preparing import copying_errors, disarm_for, predict
 from whyload.session.driving import Request
 from whyload.tree import DiskTree
 from whyload.wording import plural, series
@@ -53,50 +51,12 @@ class Probe(Struct, frozen=True, kw_only=True):
         return [arrival for arrival in self.arrivals if arrival.verdict.is_mismatch]
 
 
-def located(workspace: Workspace, scenario: Scenario) -> Scenario:
-    steps = [
-        Step(s.kind, workspace.locate(s.target)) if s.touches_file else s for s in scenario.steps
-    ]
-    return replace(scenario, steps=tuple(steps))
-
-
-@contextmanager
-def copying_errors() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        hint = "check the room in the temporary folder; on Windows, links need Developer Mode"
-        raise WhyloadError(f"the scratch copy cannot be made: {error}", hint) from error
-
-
-def disarm_for(installed: Installed, box: str, env: Environment, *, run_hooks: bool) -> None:
-    values = (env.variables.get(name) for name in installed.harness.home_variables)
-    named = [paths.join(env.cwd, value) for value in values if value]
-    driver = installed.driver
-    disarm(box, driver.hazards, run_hooks=run_hooks, variables=driver.variables, named=named)
-
-
-def predict(
-    installed: Installed,
-    env: Environment,
-    scenario: Scenario,
-    hook_time_limit: float | None,
-    counter: TokenCounter | None = None,
-) -> Trace:
-    """The trace of a scratch copy, which must be disarmed unless hooks have a time limit."""
-    shell = Tripwire() if hook_time_limit is None else Shell(env.variables, hook_time_limit)
-    trace = load.trace(DiskTree(), installed.harness, scenario, env, counter=counter, shell=shell)
-    if isinstance(shell, Tripwire):
-        shell.check(trace)
-    return trace
-
-
 def probe(
     workspace: Workspace, installed: Installed, scenario: Scenario, hook_time_limit: float | None
 ) -> Probe:
     """Hooks, plugins and servers run only if `hook_time_limit` is given."""
     run_hooks, counter = hook_time_limit is not None, workspace.counter
-    scenario = located(workspace, scenario)
+    scenario = relocated(scenario, workspace.locate)
     copier = Copier(workspace, installed, scenario)
     with scratch_folder() as box:
         mirror = copier.mirror(box)
@@ -104,10 +64,10 @@ def probe(
             env = mirror.environment()
             copier.copy(mirror, run_hooks=run_hooks)
             disarm_for(installed, box, env, run_hooks=run_hooks)
-            fill_in_missing_files(mirror.scenario(scenario))
+            fill_in_missing_files(inside := mirror.scenario(scenario))
         context = {mirror.inside(path) for path in copier.essential}
         sources = _sources(box, context)
-        prediction = predict(installed, env, mirror.scenario(scenario), hook_time_limit, counter)
+        prediction = predict(installed, env, inside, hook_time_limit, counter)
         recording = installed.record(box, prediction, run_hooks=run_hooks)
     empty = _empty_request(installed, mirror, prediction, recording.model)
     # An added tool is accounted for by its name, and is no unattributed text.
@@ -175,8 +135,7 @@ def _own_cost(empty: Request, first: Request, prediction: Trace, counter: TokenC
 def _notes(copier: Copier, mirror: Mirror, prediction: Trace, run_hooks: bool) -> Iterator[str]:
     """How the copy differs from the project, and what the prediction itself doubts."""
     original, show = copier.original, mirror.real.display
-    servers = [d for d in original.decisions if d.kind is Kind.MCP and d.tier]
-    counts = [(len(original.hooks), "hook"), (len(servers), "MCP server")]
+    counts = [(len(original.hooks), "hook"), (len(servers_in(original)), "MCP server")]
     if not run_hooks and (idle := [plural(count, noun) for count, noun in counts if count]):
         yield f"{series(idle)} did not run: see --run-hooks"
     copied = {x.path for x in prediction.loads}

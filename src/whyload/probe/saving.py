@@ -3,6 +3,7 @@
 import base64
 import codecs
 import json
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -20,17 +21,25 @@ from whyload.probe.copying import Copier, fill_in_missing_files
 from whyload.probe.disarming import is_env_file
 from whyload.probe.installed import Installed
 from whyload.probe.masking import Masker, filler
-from whyload.probe.mirror import GIT_POINTERS, Mirror
-from whyload.probe.project import copying_errors, disarm_for, located
+from whyload.probe.mirror import GIT_POINTERS, Mirror, relocated
+from whyload.probe.preparing import copying_errors, disarm_for
 from whyload.probe.suite import run_case
 from whyload.tree import DiskTree, Entry
 
 _SETTINGS_SUFFIXES = (".json", ".jsonc", ".toml")
 
 
+def check_is_free(file: Path) -> None:
+    """For before the runs, which take a while."""
+    if os.path.lexists(file):
+        raise WhyloadError(f"{file} exists", "remove it, or choose another name")
+    if not file.parent.is_dir():
+        raise WhyloadError(f"{file.parent} is not a folder", "make it, or choose another name")
+
+
 def save(workspace: Workspace, installed: Installed, scenario: Scenario, file: Path) -> None:
     """The harness runs once more, on the masked files, and the case records that run."""
-    case = _masked_case(workspace, installed, located(workspace, scenario))
+    case = _masked_case(workspace, installed, relocated(scenario, workspace.locate))
     observed, _ = run_case(installed, case)
     document = msgspec.to_builtins(replace(case, observed=observed), str_keys=True)
     try:

@@ -13,14 +13,14 @@ from whyload.probe import cases
 from whyload.probe.box import scratch_folder
 from whyload.probe.cases import Arrivals, Case, Observed
 from whyload.probe.installed import Installed
-from whyload.probe.project import copying_errors, disarm_for, predict
+from whyload.probe.preparing import copying_errors, disarm_for, predict
 from whyload.session.shell import DEFAULT_TIME_LIMIT
 from whyload.wording import series
 
 _PACKAGE = Path(__file__).parents[1]
 
 
-class Entry(Struct, frozen=True):
+class NamedCase(Struct, frozen=True):
     name: str
     case: Case
     is_bundled: bool  # and so its hooks are whyload's own
@@ -53,10 +53,10 @@ def bundled_folder() -> Path:
     raise WhyloadError("this installation has no recorded cases", "reinstall whyload")
 
 
-def bundled(harness_id: str, patterns: Sequence[str] = ()) -> list[Entry]:
+def bundled(harness_id: str, patterns: Sequence[str] = ()) -> list[NamedCase]:
     files = sorted((bundled_folder() / harness_id).glob("*.json"))
     chosen = (f for f in files if any(fnmatchcase(f.stem, p) for p in patterns or ["*"]))
-    return [Entry(file.stem, cases.read_case(file), is_bundled=True) for file in chosen]
+    return [NamedCase(file.stem, cases.read_case(file), is_bundled=True) for file in chosen]
 
 
 def run_case(
@@ -74,20 +74,20 @@ def run_case(
     return cases.observed_in(case, recording, installed.version()), cases.predicted_in(prediction)
 
 
-def outcome_of(installed: Installed, entry: Entry, hook_time_limit: float | None) -> Outcome:
-    case = entry.case
+def outcome_of(installed: Installed, named: NamedCase, hook_time_limit: float | None) -> Outcome:
+    case = named.case
     try:
-        observed, predicted = run_case(installed, case, hook_time_limit, as_is=entry.is_bundled)
+        observed, predicted = run_case(installed, case, hook_time_limit, as_is=named.is_bundled)
     except WhyloadError as error:
-        return Outcome(entry.name, case.about, [], ": ".join([str(error), *error.details[-1:]]))
+        return Outcome(named.name, case.about, [], ": ".join([str(error), *error.details[-1:]]))
     now, expected = (cases.comparable(case, a) for a in (observed.by_request(), predicted))
-    if entry.is_bundled and case.observed and now != expected:
+    if named.is_bundled and case.observed and now != expected:
         # The recording is the reference. The prediction only excuses what a longer path changes.
         expected = cases.comparable(case, case.observed.by_request())
-    return Outcome(entry.name, case.about, list(differences(expected, now)))
+    return Outcome(named.name, case.about, list(differences(expected, now)))
 
 
-def summed_up(installed: Installed, outcomes: list[Outcome]) -> SuiteResult:
+def result_of(installed: Installed, outcomes: list[Outcome]) -> SuiteResult:
     facts = installed.harness.facts
     drifted = {outcome.name for outcome in outcomes if outcome.differences}
     return SuiteResult(

@@ -43,21 +43,33 @@ class Comparison(Struct, frozen=True):
         return self.of(Outcome.MISSING) + self.of(Outcome.UNEXPECTED)
 
 
-def compare(workspace: Workspace, history: History) -> Comparison:
-    """Of the main thread. Hooks are left out, as predicting them means running them."""
+def compare(
+    workspace: Workspace, history: History, *, personal: bool = True, model: str | None = None
+) -> Comparison:
+    """Of the main thread. Hooks are left out, as predicting them means running them.
+
+    Without `personal`, the workspace hides the home folder, so what came from there is no surprise.
+    """
     first_turns = _first_turns(workspace, history)
     steps = tuple(first_turns)[:MOST_STEPS]
     harness = workspace.harness(history.transcript.harness)
-    scenario = Scenario(steps=steps, model=history.model)
+    scenario = Scenario(steps=steps, model=model or history.model)
     trace = workspace.trace(harness, scenario, cwd=history.cwd, counted=False)
     seen = [a for a in history.main.arrivals if a.evidence is not Evidence.PREDICTED]
     turns = [1, *(first_turns[step] + 1 for step in steps)]
     rows = _predicted(workspace, history, trace, turns, seen) if history.main.turns else []
     if is_complete := len(steps) == len(first_turns):
-        rows += _unexpected(workspace, history, trace, seen)
-    return Comparison(
-        list({(row.path, row.form): row for row in rows[::-1]}.values())[::-1], is_complete
-    )
+        # Text with no path may be from the home folder too.
+        judged = [a for a in seen if personal or (a.path and not a.is_personal)]
+        rows += _unexpected(workspace, history, trace, judged)
+    return Comparison(_first_of_each(rows), is_complete)
+
+
+def _first_of_each(rows: list[Row]) -> list[Row]:
+    first: dict[tuple[str, Form], Row] = {}
+    for row in rows:
+        first.setdefault((row.path, row.form), row)
+    return list(first.values())
 
 
 def _first_turns(workspace: Workspace, history: History) -> dict[Step, int]:

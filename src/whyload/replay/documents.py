@@ -7,9 +7,10 @@ from msgspec.structs import asdict
 
 from whyload.replay.comparison import Comparison
 from whyload.replay.history import Arrival, History, Thread, Turn
+from whyload.replay.pairing import Difference, Side
 from whyload.replay.question import Question
 from whyload.replay.rule import Edit
-from whyload.replay.totals import Difference, Side, Totals
+from whyload.replay.totals import Totals
 from whyload.reports.documents import Json
 from whyload.session.transcripts import Transcript
 

@@ -12,6 +12,7 @@ from whyload.load.workspace import Workspace
 from whyload.session.transcripts import Reader, Transcript
 from whyload.wording import series
 
+_CANARY_HINT = "`whyload canary` works with any log"
 _LIST_HINT = "`whyload replay --list` shows this project's runs"
 
 
@@ -28,9 +29,11 @@ def readable(workspace: Workspace, named: Iterable[str] = ()) -> list[str]:
     """The harnesses named, or else all those whose transcripts whyload reads."""
     known = [harness_id for harness_id in built_in_ids() if find_spec(_module(harness_id))]
     wanted = [workspace.harness(harness_id).id for harness_id in dict.fromkeys(named)]
+    if set(wanted) >= set(built_in_ids()):  # --harness all
+        return known
     if unread := [harness_id for harness_id in wanted if harness_id not in known]:
         message = f"whyload cannot read the transcripts of {series(unread)}"
-        raise WhyloadError(message, "`whyload canary` works with any log")
+        raise WhyloadError(message, _CANARY_HINT)
     return wanted or known
 
 
@@ -56,17 +59,17 @@ def required(workspace: Workspace, named: Iterable[str] = ()) -> list[Transcript
 
 def chosen(workspace: Workspace, written: str, named: Iterable[str] = ()) -> Transcript:
     """A file, FILE#ID for one run in a database, or the start of an id."""
-    file, run_id = written, ""
-    if not os.path.exists(file):
-        file, _, run_id = written.rpartition("#")
-    if os.path.exists(file):
-        found = _in_file(workspace, paths.from_native(file), named)
-    else:
-        found = transcripts(workspace, named)
-    if not run_id and file:
-        return found[0]
-    matching = [run for run in found if run.id.startswith(run_id)]
-    if len(matching) > 1 and matching[0].id != run_id:
+    if os.path.exists(written):
+        return _in_file(workspace, paths.from_native(written), named)[0]
+    file, mark, run_id = written.rpartition("#")
+    runs = _in_file(workspace, paths.from_native(file), named) if mark else None
+    return _with_id(runs or transcripts(workspace, named), run_id, written)
+
+
+def _with_id(runs: list[Transcript], start: str, written: str) -> Transcript:
+    exact = [run for run in runs if run.id == start]
+    matching = exact[:1] or [run for run in runs if start and run.id.startswith(start)]
+    if len(matching) > 1:
         raise WhyloadError(f"{written!r} fits {len(matching)} runs", "give more of the id")
     if not matching:
         raise WhyloadError(f"{written!r} is neither a file nor the id of a run", _LIST_HINT)
@@ -83,7 +86,7 @@ def _in_file(workspace: Workspace, path: str, named: Iterable[str]) -> list[Tran
                 key=lambda run: (bool(run.parent), not is_local(workspace, run)),
             )
     message = f"{path} is not a transcript of {series(ids, 'or')}"
-    raise WhyloadError(message, "`whyload canary` works with any log")
+    raise WhyloadError(message, _CANARY_HINT)
 
 
 def _latest_first(runs: Iterable[Transcript]) -> list[Transcript]:

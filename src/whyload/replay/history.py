@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from whyload.model import Kind, Step
 from whyload.session.transcripts import Form, Tally, Transcript
+from whyload.wording import plural
+
+LIVE_DATABASE = "live database"  # in a tally; nothing was passed over, but more may come
 
 
 class Source(StrEnum):
@@ -56,6 +59,11 @@ class Arrival(Struct, kw_only=True, gc=False):
         unknown = "unnamed personal text" if self.is_personal else "text that matches no file here"
         unnamed = unknown if self.form is Form.FILE else self.source
         return self.path or self.name or str(unnamed)
+
+    @property
+    def short_label(self) -> str:
+        """A skill or an agent goes by its name, which is the same wherever its file is."""
+        return (self.form in (Form.LISTING, Form.SKILL) and self.name) or self.label
 
 
 class Turn(Struct, gc=False):
@@ -124,6 +132,11 @@ class History(Struct, kw_only=True):
     @property
     def threads(self) -> list[Thread]:
         return [self.main, *self.subagents]
+
+
+def skipped_in(tally: Tally) -> list[str]:
+    """What a reading passed over, in words."""
+    return [plural(count, what) for what, count in tally.items() if what != LIVE_DATABASE]
 
 
 def digest_of(text: str) -> str:

@@ -42,9 +42,7 @@ def _answer(history: History, thread: Thread, standing: Standing) -> Answer:
 
 def homes_of(workspace: Workspace, sentence: str) -> list[str]:
     """The project's context files that hold the sentence now."""
-    wanted, files = (
-        normalize(sentence),
-        (c.path for c in workspace.survey.candidates if not c.aside),
-    )
+    wanted = normalize(sentence)
+    files = (candidate.path for candidate in workspace.survey.candidates if not candidate.aside)
     found = (path for path in files if holds(workspace.tree.text(path) or "", wanted))
     return list(map(workspace.env.display, found))

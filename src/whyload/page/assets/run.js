@@ -26,7 +26,7 @@ function areasOf(turns, most) {
 }
 
 function notesOn({ compactions, not_recorded: unrecorded, passed_over: passedOver }) {
-  const skipped = Object.entries(passedOver).map(([what, count]) => plural(count, what)).join(", ");
+  const skipped = passedOver.join(", ");
   return [
     compactions.length > 0 && "A dashed line is a compaction.",
     "The harness's prompt, tool output and conversation are estimated at four characters a token.",
