@@ -1,7 +1,10 @@
 """Print the tables of docs/report.md: python bench/report_page.py. Needs Chromium on PATH."""
 
+import json
+import random
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -9,8 +12,11 @@ from pathlib import Path
 from measure import Lab, print_table
 from playwright.sync_api import Page, sync_playwright
 
+from whyload import Project, Scenario, Step, StepKind
+
 SCALES = (1, 10)
-REPEATS = 12
+REPEATS, SAMPLES = 12, 200
+LOADING_ON_TOUCH = ("claude", "copilot", "gemini", "opencode", "cursor", "vscode")
 # Each is JavaScript that acts once. `n` counts the repeats, so that every one changes the page.
 ACTIONS = {
     "choose a harness": "all('#harnesses button').at(n % all('#harnesses button').length).click()",
@@ -41,13 +47,30 @@ def written(lab: Lab, scale: int) -> list[str]:
 
 
 def used(page: Page, file: Path) -> list[str]:
-    page.goto(file.as_uri())
-    page.wait_for_selector("#summary a")
+    for _ in ("while the browser starts", "measured"):
+        page.goto(file.as_uri())
+        page.wait_for_selector("#summary a")
     figures = [f"{page.evaluate('performance.now()'):.0f} ms"]
     for action in ACTIONS.values():
         times = [page.evaluate(TIMER.replace("ACTION", action), n) for n in range(REPEATS)]
         figures.append(f"{statistics.median(times):.0f} ms ({max(times):.0f})")
     return figures
+
+
+def agreement(lab: Lab, harness: str) -> list[str]:
+    """Of the files that got a sum and no trace, how many a trace gives the same figure."""
+    root = str(lab.monorepo(SCALES[-1]))
+    command = [sys.executable, "-m", "whyload", "report", "--json", "--harness", harness]
+    data = json.loads(subprocess.check_output(command, cwd=root, env=lab.variables))
+    groups = [data["harnesses"][0]["groups"][group] for (group,) in data["kinds"]]
+    files = [(f"./{at}/{name}", groups[kind]) for at, own in data["folders"] for name, kind in own]
+    summed = [(file, group["loads"]) for file, group in files if not group["traced"]]
+    project, agreed = Project(root, variables=lab.variables), 0
+    for file, rows in random.Random(0).sample(summed, SAMPLES):
+        scenario = Scenario(steps=(Step(StepKind.READ, file), Step(StepKind.EDIT, file)))
+        loads = project.trace(harness, scenario).loads
+        agreed += sum(load.tokens for load in loads if load.step) == sum(row[2] for row in rows)
+    return [harness, f"{len(summed) / len(files):.0%}", f"{agreed} of {SAMPLES}"]
 
 
 def main() -> None:
@@ -59,8 +82,10 @@ def main() -> None:
         )
         for scale, column in zip(SCALES, columns, strict=True):
             column += used(browser.new_page(offline=True), lab.folder / f"{scale}.html")
+        rows = [agreement(lab, harness) for harness in LOADING_ON_TOUCH]
     names = ["write it", "its size", "open it", *ACTIONS]
     print_table(["", *(f"scale {scale}" for scale in SCALES)], *zip(names, *columns, strict=True))
+    print_table(["harness", "files summed", "sums that equal a trace"], *rows)
 
 
 if __name__ == "__main__":

@@ -46,10 +46,10 @@ def groups_by_file(workspace, harness):
     }
 
 
-def shown_and_traced(workspace, harness, only=lambda _file: True):
+def shown_and_traced(workspace, harness, imported=()):
     shown, traced = {}, {}
     for file, group in groups_by_file(workspace, harness).items():
-        if only(file):
+        if file not in imported:
             scenario = steps(f"read:{file}", f"edit:{file}")
             loads = workspace.trace(workspace.harness(harness), scenario).loads
             traced[file] = sum(load.tokens for load in loads if load.step)
@@ -74,7 +74,7 @@ def test_a_small_project_is_exact_for_every_file(harness, seed):
 @pytest.mark.parametrize("harness", ["claude", "copilot", "gemini", "opencode", "cursor"])
 def test_a_file_with_no_trace_of_its_own_gets_the_same_figure(harness, most, monkeypatch):
     monkeypatch.setattr(touches, "most_traces", lambda _workspace: most)
-    shown, traced = shown_and_traced(in_repo(LAYERED), harness, lambda f: not f.endswith(".md"))
+    shown, traced = shown_and_traced(in_repo(LAYERED), harness, {"docs/style.md", "api/notes.md"})
     assert any(traced.values()) and shown == traced
 
 

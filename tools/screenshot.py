@@ -16,6 +16,8 @@ with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
     browser = playwright.chromium.launch(
         executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
     )
-    page = browser.new_page(viewport={"width": 1100, "height": 1130}, offline=True)
+    page = browser.new_page(viewport={"width": 1100, "height": 900}, offline=True)
     page.goto(report.as_uri())
-    page.screenshot(path=ROOT / "docs" / "report.png")
+    matrix = page.wait_for_selector("section:has(#matrix tr)").bounding_box()
+    to_the_matrix = {"x": 0, "y": 0, "width": 1100, "height": matrix["y"] + matrix["height"] + 12}
+    page.screenshot(path=ROOT / "docs" / "report.png", full_page=True, clip=to_the_matrix)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from whyload.load.workspace import Workspace
-from whyload.model import Decision, Load, Part, Scenario, Step, StepKind, Trace
-from whyload.page.arrivals import Row, counted
+from whyload.model import Decision, Load, Part, Step, StepKind, Trace
+from whyload.page.arrivals import Row, counted, traced_with
 from whyload.page.situations import Situation
 
 
@@ -29,9 +29,7 @@ def _swept(
         if not unmatched.isdisjoint(situation.covers):
             unmatched.difference_update(situation.covers)
             steps.append(Step(StepKind.READ, samples[situation]))
-    scenario = Scenario(steps=tuple(steps), model=launch.scenario.model)
-    trace = workspace.trace(workspace.harness(launch.harness), scenario, counted=False)
-    return [load for load in trace.loads if load.step]
+    return [load for load in traced_with(workspace, launch, steps).loads if load.step]
 
 
 def _row(workspace: Workspace, load: Load) -> Row:

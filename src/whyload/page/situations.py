@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from whyload import paths
 from whyload.load.workspace import Workspace
-from whyload.model import Decision, Environment, Kind, Tier, Trace
+from whyload.model import Decision, Environment, Kind, Step, StepKind, Tier, Trace
+from whyload.page.arrivals import traced_with
 from whyload.page.scoped_files import ScopedFiles
 
 
@@ -22,7 +23,7 @@ def waiting_in(launch: Trace) -> list[Decision]:
 
 
 def situations_of(
-    workspace: Workspace, waiting: list[Decision], scoped: ScopedFiles
+    workspace: Workspace, launch: Trace, waiting: list[Decision], scoped: ScopedFiles
 ) -> dict[str, Situation]:
     instructions = [c.path for c in workspace.survey.candidates if c.kind is Kind.INSTRUCTION]
     by_folder = _of_folders(workspace, waiting, instructions)
@@ -30,10 +31,23 @@ def situations_of(
     for file, numbers in _in_scopes(workspace, waiting, scoped).items():
         covers, place = situations[file]
         situations[file] = Situation((*covers, *numbers), place)
-    # A harness may hold back a file that the model has just read.
-    for file in filter(situations.__contains__, instructions):
-        situations[file] = Situation(situations[file].covers, file)
+    own = [file for file in instructions if file in situations]
+    holds_back = _holds_back(workspace, launch, waiting, set(own))
+    for file in own:
+        kept = (n for n in situations[file].covers if not (holds_back and waiting[n].path == file))
+        situations[file] = Situation(tuple(kept), file)
     return situations
+
+
+def _holds_back(
+    workspace: Workspace, launch: Trace, waiting: list[Decision], instructions: set[str]
+) -> bool:
+    """Whether a folder's instruction file stays away when it is the very file that is read."""
+    nested = (d.path for d in waiting if d.folder == paths.parent(d.path))
+    if not (file := next(filter(instructions.__contains__, nested), None)):
+        return False
+    loads = traced_with(workspace, launch, [Step(StepKind.READ, file)]).loads
+    return all(load.path != file for load in loads)
 
 
 def refined(situations: dict[str, Situation], most: int) -> dict[str, Situation]:
