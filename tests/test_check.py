@@ -225,6 +225,50 @@ def test_a_comparison_says_what_git_lacks(tmp_path, command):
     assert "has no commit" in " ".join(unborn.stderr.split())
 
 
+@pytest.mark.parametrize(("count", "rest"), [(2, "line 6"), (9, "8 more in this file")])
+def test_a_finding_tells_of_the_other_places_in_its_file(count, rest):
+    body = "".join(f"See [it](gone{number}.md).\n" for number in range(count))
+    (finding,) = findings({".claude/skills/a/SKILL.md": skill("a", body=body)}, "skill-reference")
+    assert finding.message.endswith(f"Likewise {rest}")
+
+
+@pytest.mark.parametrize(("owner", "severity"), [("driver", "note"), ("this skill", "warning")])
+def test_a_quoted_path_may_belong_to_a_skill_that_the_text_names(owner, severity):
+    files = {
+        ".claude/skills/a/SKILL.md": skill("a", body=f"Read `references/x.md` of {owner}.\n"),
+        ".claude/skills/driver/SKILL.md": skill("driver"),
+        ".claude/skills/driver/references/x.md": "",
+    }
+    assert [finding.severity for finding in findings(files, "skill-reference")] == [severity]
+
+
+def test_the_harness_that_a_file_was_meant_for_explains_why_none_reads_it():
+    harnesses = ["claude", "codex", "copilot"]
+    (finding,) = findings({".codex/AGENTS.md": "Use tabs.\n"}, harnesses=harnesses)
+    assert finding.harnesses == tuple(harnesses)
+    assert finding.message.startswith("codex: ")
+    assert finding.message.endswith("claude and copilot: it does not read that path either")
+    assert "CLAUDE.md" not in finding.fix
+
+
+def test_one_vendors_nested_file_is_not_missed_by_another():
+    assert not findings({"web/CLAUDE.md": "Use tabs.\n"}, harnesses=["claude", "cursor"])
+
+
+def test_one_foreign_key_in_many_skills_is_one_finding():
+    hidden = "disable-model-invocation: true\n"
+    files = {f".agents/skills/{name}/SKILL.md": skill(name, extra=hidden) for name in "abc"}
+    (finding,) = findings(files, "unscoped", harnesses=["codex"])
+    assert len(finding.paths) == 3
+
+
+def test_the_shadowed_entries_of_one_file_are_one_finding():
+    files = {f".opencode/commands/{name}.md": f"Do {name} well.\n" for name in "abc"}
+    commands = {name: {"template": f"Do {name}."} for name in "abc"}
+    (finding,) = findings(files | {"opencode.json": json.dumps({"command": commands})}, "shadowed")
+    assert finding.message.endswith("Likewise 2 more in this file")
+
+
 def test_base_reports_new_faults_only(tmp_path):
     root = repository(tmp_path, {".claude/skills/old.md": skill("old")}, commit=True)
     assert cli(root, "check", "--base=HEAD").exit_code == 0

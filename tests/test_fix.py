@@ -1,17 +1,25 @@
+import os
 import re
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from helpers import cli, cli_json, repository, skill, snapshot
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from whyload.guard.rules import faults_of
+
 COLON = "---\r\nname: a\r\ndescription: Tidy: tables \r\n# kept\r\n---\r\nCafé.\r\n"
 REPAIRS = {
     "colon": (
         {".github/skills/a/SKILL.md": COLON},
         {".github/skills/a/SKILL.md": COLON.replace("Tidy: tables", '"Tidy: tables"')},
+    ),
+    "hash": (
+        {".claude/skills/h/SKILL.md": skill("h", 'Use to "review issue #N" well.', "Hash.\n")},
+        {".claude/skills/h/SKILL.md": skill("h", r'"Use to \"review issue #N\" well."', "Hash.\n")},
     ),
     "bom": (
         {".codex/skills/a/SKILL.md": "\ufeff" + skill("a")},
@@ -127,6 +135,36 @@ def test_a_dry_run_tells_of_each_move_once(tmp_path):
     assert "to .claude/skills/deep/SKILL.md, with 1 bundled file\n" in said
     assert "=>" not in said
     assert "+See @flow.md .\n" in said
+
+
+@pytest.mark.skipif(os.name != "posix", reason="only there do files have the permission")
+def test_a_moved_script_can_still_run(tmp_path):
+    root = repository(tmp_path, REPAIRS["deep skill"][0])
+    (root / ".claude/skills/db/deep/x.txt").chmod(0o755)
+    cli(root, "check", "--fix")
+    assert (root / ".claude/skills/deep/x.txt").stat().st_mode & 0o100
+    assert not (root / ".claude/skills/deep/SKILL.md").stat().st_mode & 0o100
+
+
+def test_unsafe_repairs_do_not_cost_a_proof_each(tmp_path):
+    files = {".claude/b.txt": "b"}
+    for n in range(20):
+        files[f".claude/skills/safe{n}.md"] = skill(f"safe{n}", body=f"Step {n}.\n")
+        files[f".claude/skills/bad{n}.md"] = skill(f"bad{n}", body=f"See [b{n}](../b.txt).\n")
+    with mock.patch("whyload.guard.fix.faults_of", wraps=faults_of) as proofs:
+        said = cli_json(repository(tmp_path, files), "check", "--fix")
+    assert (len(said["repairs"]), len(said["skipped"])) == (20, 20)
+    assert all("safe" in repair for repair in said["repairs"])
+    assert proofs.call_count <= 4
+
+
+def test_a_repair_that_harms_another_file_is_singled_out(tmp_path):
+    pointing = skill("user", body="See [it](../pointed.md).\n")
+    files = {f".claude/skills/{n}.md": skill(n, body=f"Do {n}.\n") for n in ("a", "pointed", "z")}
+    root = repository(tmp_path, files | {".claude/skills/user/SKILL.md": pointing})
+    said = cli_json(root, "check", "--fix")
+    assert len(said["repairs"]) == 2
+    assert ["pointed.md" in one["repair"] for one in said["skipped"]] == [True]
 
 
 def words(root):

@@ -8,6 +8,7 @@ from whyload.tree import (
     READ_LIMIT,
     DiskTree,
     Entry,
+    Executable,
     GitTree,
     Link,
     MaskedTree,
@@ -113,3 +114,10 @@ def test_paths_stop_at_any_platforms_top_folder(top):
     assert paths.relative(f"{top}a/b", top) == "a/b"
     assert paths.relative(f"{top}a/b", f"{top}c") == "../a/b"
     assert not paths.is_within(f"{top}ab", f"{top}a")
+
+
+def test_the_permission_to_run_survives_an_overlay():
+    base = MemoryTree({"/r/old.sh": Executable(b"1"), "/r/gone.sh": Executable(b"2")})
+    changes = {"/r/old.sh": b"3", "/r/new.sh": Executable(b"4"), "/r/gone.sh": None, "/r/a": b""}
+    overlay = OverlayTree(base, changes)
+    assert [path for path in changes if overlay.is_executable(path)] == ["/r/old.sh", "/r/new.sh"]

@@ -14,8 +14,9 @@ from whyload.cli.options import Common, common_options, warn_of_other_versions
 from whyload.cli.screen import Screen, Styled, print_json, printable
 from whyload.guard import exports
 from whyload.guard.audit import Audit
+from whyload.guard.baseline import base_of
 from whyload.guard.cached import cached_check
-from whyload.guard.check import audit_of, base_of, check
+from whyload.guard.check import audit_of, check
 from whyload.guard.findings import CheckResult, Finding, Severity
 from whyload.load.workspace import Workspace
 from whyload.model import Cause, Environment

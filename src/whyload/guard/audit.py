@@ -5,18 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
-from msgspec.structs import replace
-
 from whyload import paths
-from whyload.guard.findings import Fault, Rule, Severity
+from whyload.guard.launches import Launches
 from whyload.guard.statements import statements_in
 from whyload.load.file_index import FileIndex
 from whyload.load.personal import personal_candidates
 from whyload.load.survey import project_files
-from whyload.load.tracing import as_trace
 from whyload.load.workspace import Workspace
-from whyload.model import Basis, Cause, Code, Decision, Kind, Notice, Problem, Scenario, Trace
-from whyload.session import Candidate, Harness, Run
+from whyload.model import Code, Decision, Kind, Notice, Scenario, Trace
+from whyload.session import Candidate, Harness
 from whyload.tree import Tree
 
 TEXT_KINDS = (Kind.INSTRUCTION, Kind.RULE)
@@ -34,7 +31,7 @@ class Audit:
         self.scenario = Scenario(model=model)
         self.candidates = {candidate.path: candidate for candidate in workspace.survey.candidates}
         self.show = self.env.display
-        self._launches: dict[tuple[str, str], Trace] = {}  # by harness and folder
+        self._launches = Launches(workspace, self.scenario, self.own_candidates())
 
     def over(self, tree: Tree) -> "Audit":
         """The same audit of another tree: a revision, or a plan's overlay."""
@@ -50,7 +47,7 @@ class Audit:
                 self.scenario,
                 [*candidates, *self.personal[name].values()],
                 counted=False,
-                on_launch=partial(self._keep_launch, harness),
+                on_launch=partial(self._launches.keep, harness),
             )
             for name, harness in self.harnesses.items()
         ]
@@ -65,32 +62,9 @@ class Audit:
 
     @cached_property
     def other_launches(self) -> list[Trace]:
-        """From each folder that has context of its own. An editor has no launch folder."""
-        return [
-            self._launch(self.harnesses[trace.harness], folder)
-            for trace in self.traces
-            if trace.basis is Basis.OBSERVED
-            for folder in sorted(self._kinds_by_folder)
-        ]
-
-    @cached_property
-    def _kinds_by_folder(self) -> dict[str, set[Kind]]:
-        kinds: defaultdict[str, set[Kind]] = defaultdict(lambda: {Kind.INSTRUCTION})
-        for candidate in self.own_candidates():
-            if candidate.owner and candidate.owner != self.env.cwd:
-                kinds[candidate.owner].add(candidate.kind)
-        return dict(kinds)
-
-    def _keep_launch(self, harness: Harness, run: Run) -> None:
-        """Tracing tries many of the launches that `other_launches` would repeat."""
-        if harness.basis is Basis.OBSERVED and run.kinds == self._kinds_by_folder.get(run.env.cwd):
-            self._launches[harness.id, run.env.cwd] = _slim(as_trace(harness, run))
-
-    def _launch(self, harness: Harness, folder: str) -> Trace:
-        kinds = self._kinds_by_folder[folder]
-        return self._launches.get((harness.id, folder)) or _slim(
-            self.workspace.trace(harness, self.scenario, cwd=folder, kinds=kinds, counted=False)
-        )
+        """From each folder that has context of its own."""
+        traced = (self.harnesses[trace.harness] for trace in self.traces)
+        return [launch for harness in traced for launch in self._launches.of(harness)]
 
     @cached_property
     def files(self) -> FileIndex:
@@ -191,39 +165,16 @@ class Audit:
                 hearers[statement] = hearers.get(statement, 0) | mask
         return hearers
 
-    def is_meant_for_another(self, path: str, harness: str) -> bool:
-        """Whether the file is in another vendor's own place, and that vendor gets it."""
+    def is_meant_for(self, path: str, harness: str) -> bool:
+        """Whether the file is in one of this vendor's own places, and not a shared one."""
         candidate = self.candidates.get(path)
         written = paths.relative(path, candidate.owner) if candidate and candidate.owner else ""
-        is_claimed = any(self.harnesses[reader].claims(written) for reader in self.readers(path))
-        return is_claimed and not self.harnesses[harness].claims(written)
+        return self.harnesses[harness].claims(written)
+
+    def is_meant_for_another(self, path: str, harness: str) -> bool:
+        """Whether the file is in another vendor's own place, and that vendor gets it."""
+        is_claimed = any(self.is_meant_for(path, reader) for reader in self.readers(path))
+        return is_claimed and not self.is_meant_for(path, harness)
 
     def is_in_project(self, path: str) -> bool:
         return paths.is_within(path, self.env.root)
-
-
-def _slim(trace: Trace) -> Trace:
-    """Without the texts that arrive whole: thousands of launches may repeat them."""
-    noticed = {notice.path for notice in trace.notices}
-    kept = (d if d.code or d.path in noticed else replace(d, text="") for d in trace.decisions)
-    return replace(trace, loads=(), decisions=tuple(kept))
-
-
-def fault_of(
-    rule: Rule,
-    harness: str,
-    place: Cause,
-    problem: Problem,
-    severity: Severity | None = None,
-) -> Fault:
-    line = place.line or next((c.line for c in problem.causes if c.path == place.path), None)
-    return Fault(
-        rule=rule,
-        harness=harness,
-        path=place.path,
-        line=line,
-        message=problem.reason,
-        fix=problem.fix,
-        causes=problem.causes,
-        severity=severity,
-    )

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from whyload.model import Cause, Environment
+from whyload.model import Cause, Environment, Problem
 from whyload.tree import Link
 from whyload.wording import series
 
@@ -59,6 +59,23 @@ class Fault(Struct, frozen=True, kw_only=True):
     @property
     def level(self) -> Severity:
         return self.severity or self.rule.severity
+
+
+def fault_of(
+    rule: Rule, harness: str, place: Cause, problem: Problem, severity: Severity | None = None
+) -> Fault:
+    """A harness's own account of a problem, as a fault."""
+    line = place.line or next((c.line for c in problem.causes if c.path == place.path), None)
+    return Fault(
+        rule=rule,
+        harness=harness,
+        path=place.path,
+        line=line,
+        message=problem.reason,
+        fix=problem.fix,
+        causes=problem.causes,
+        severity=severity,
+    )
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -122,6 +139,17 @@ def _message(group: list[Fault], other_files: list[str]) -> str:
     parts = [
         f"{series(who)}: {what}" if who else what for what, who in harnesses_by_message.items()
     ]
-    if other_files:
-        parts.append(f"Likewise {series(other_files, most=3)}")
+    if others := [*_more_in_first_file(group), *other_files]:
+        parts.append(f"Likewise {series(others, most=3)}")
     return ". ".join(parts)
+
+
+def _more_in_first_file(group: list[Fault]) -> list[str]:
+    """The places that the message leaves out, as it tells of one fault for each harness."""
+    first = group[0]
+    alike = [f for f in group if (f.path, f.harness) == (first.path, first.harness)]
+    lines = {fault.line for fault in alike if fault.line} - {first.line}
+    if 0 < len(lines) <= 3:
+        return [f"line {line}" for line in sorted(lines)]
+    more = len(lines) or len({fault.message for fault in alike}) - 1
+    return [f"{more:,} more in this file"] if more else []

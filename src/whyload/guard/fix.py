@@ -1,6 +1,7 @@
 """Plan the safe repairs: those that, laid over the tree, cure a fault and cost nothing."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -9,10 +10,10 @@ from whyload import paths
 from whyload.changes import Plan
 from whyload.errors import WhyloadError
 from whyload.guard.audit import Audit
-from whyload.guard.check import faults_of, is_excused
+from whyload.guard.exemptions import is_excused
 from whyload.guard.findings import Fault, Severity, grouped
 from whyload.guard.repairs import Repair, repairs_for
-from whyload.guard.rules import budgets, globs, inert, rejected, skills
+from whyload.guard.rules import budgets, faults_of, globs, inert, rejected, skills
 from whyload.guard.rules.expectations import expectations_of
 from whyload.load.reach import Sureness, losses
 
@@ -34,12 +35,17 @@ class _Cure(NamedTuple):
     repair: Repair
 
 
+class _Harm(NamedTuple):
+    path: str
+    reason: str
+
+
 def plan_fixes(audit: Audit) -> Fixes:
     search = _Search(audit)
     # One cure can uncover the next fault, as when a moved skill turns out to have a bad header.
-    while any(map(search.adopt, search.attempts())):
+    while search.sweep():
         pass
-    return Fixes(search.plan, list(dict.fromkeys(search.summaries)), search.skipped(), search.audit)
+    return Fixes(search.plan, search.summaries, search.skipped(), search.audit)
 
 
 class _Search:
@@ -48,42 +54,53 @@ class _Search:
     def __init__(self, audit: Audit) -> None:
         self.audit, self._faults = audit, faults_of(audit)
         self.plan, self.summaries = Plan(audit.tree, audit.env.root), list[str]()
-        self._tried: set[tuple[str, ...]] = set()
         self._objections: dict[str, str] = {}  # by summary
 
-    def attempts(self) -> Iterator[list[_Cure]]:
-        """Every file's first choice at once, as each proof is a whole audit; then one by one."""
-        choices = self._choices()
-        together: list[_Cure] = []
-        touched: set[str] = set()
-        for first, *_ in choices:
-            if touched.isdisjoint(first.repair.changes):
-                together.append(first)
-                touched.update(first.repair.changes)
-        if together:
-            yield together
-        yield from ([cure] for cures in choices for cure in cures)
+    def sweep(self) -> bool:
+        """Try repairs, the least change first, until some are adopted. False if none can be."""
+        self._objections.clear()
+        waiting = [cure for rank in zip_longest(*self._choices()) for cure in rank if cure]
+        while waiting := [cure for cure in waiting if cure.repair.summary not in self._objections]:
+            batch, waiting = _next_batch(waiting)
+            if self._settle(batch):
+                return True
+        return False
 
-    def adopt(self, cures: list[_Cure]) -> bool:
-        """Take the repairs into the plan, if they are proven to cure and to do no harm."""
-        summaries = tuple(cure.repair.summary for cure in cures)
-        if summaries in self._tried:
+    def _settle(self, cures: list[_Cure]) -> bool:
+        """Adopt those that cure and do no harm. They go together, as a proof is a whole audit."""
+        present = _graver_than_notes(self._faults)
+        cures = [cure for cure in cures if cure.fault.identity in present]
+        if not cures:
             return False
-        self._tried.add(summaries)  # proven or not, so that the search ends
-        if not (change := _plan_of(self.audit, cures)):
-            return False
+        change = _plan_of(self.audit, [cure.repair for cure in cures])
         after = self.audit.over(change.overlay())
         left = faults_of(after)
-        if not _graver_than_notes(left).isdisjoint(cure.fault.identity for cure in cures):
-            return False
-        if harm := _new_fault(after, cures, self._faults, left) or _loss(self.audit, after, cures):
-            if len(cures) == 1:
-                self._objections[summaries[0]] = harm
-            return False
+        uncured = _graver_than_notes(left)
+        working = [cure for cure in cures if cure.fault.identity not in uncured]
+        if len(working) < len(cures):
+            return self._settle(working)
+        harms = [*_new_faults(after, cures, self._faults, left), *_losses(self.audit, after, cures)]
+        if harms:
+            return self._settle_harmless(cures, harms)
         self.plan.extend(change)
-        self.summaries += summaries
+        self.summaries += [cure.repair.summary for cure in cures]
         self.audit, self._faults = after, left
         return True
+
+    def _settle_harmless(self, cures: list[_Cure], harms: list[_Harm]) -> bool:
+        """A harm is put down to the repair of its file. Where there is none, halving finds it."""
+        cleared = []
+        for cure in cures:
+            its_files = {cure.fault.path, *cure.repair.changes}
+            if own := [harm for harm in harms if harm.path in its_files or len(cures) == 1]:
+                self._objections[cure.repair.summary] = own[0].reason
+            else:
+                cleared.append(cure)
+        if len(cleared) < len(cures):
+            return self._settle(cleared)
+        middle = len(cures) // 2
+        first, second = self._settle(cures[:middle]), self._settle(cures[middle:])
+        return first or second
 
     def skipped(self) -> dict[str, str]:
         """For each fault that is left, the first repair that was refused for what it would do."""
@@ -111,7 +128,19 @@ class _Search:
     def _may_try(self, repair: Repair) -> bool:
         if objection := _off_limits(self.audit, repair):
             self._objections[repair.summary] = objection
-        return bool(repair.changes) and not objection
+        # None is made twice, so that the search ends.
+        return bool(repair.changes) and not objection and repair.summary not in self.summaries
+
+
+def _next_batch(cures: list[_Cure]) -> tuple[list[_Cure], list[_Cure]]:
+    """Cures of different faults in different files, and the rest."""
+    batch, rest = list[_Cure](), list[_Cure]()
+    taken: set[object] = set()
+    for cure in cures:
+        needs = {cure.fault.identity, *cure.repair.changes}
+        (batch if taken.isdisjoint(needs) else rest).append(cure)
+        taken |= needs
+    return batch, rest
 
 
 def _off_limits(audit: Audit, repair: Repair) -> str | None:
@@ -122,17 +151,18 @@ def _off_limits(audit: Audit, repair: Repair) -> str | None:
         if test.file and paths.join(audit.env.root, test.file) in gone:
             where = ":".join(map(str, filter(None, (audit.show(place.path), place.line))))
             return f"the expectation at {where} names the old path; give it the new one first"
+    try:
+        _plan_of(audit, [repair])
+    except WhyloadError as error:
+        return str(error)
     return None
 
 
-def _plan_of(audit: Audit, cures: list[_Cure]) -> Plan | None:
+def _plan_of(audit: Audit, repairs: list[Repair]) -> Plan:
     plan = Plan(audit.tree, audit.env.root)
-    try:
-        for cure in cures:
-            for path, content in cure.repair.changes.items():
-                plan.set(path, content)
-    except WhyloadError:
-        return None
+    for repair in repairs:
+        for path, content in repair.changes.items():
+            plan.set(path, content)
     return plan
 
 
@@ -140,9 +170,9 @@ def _graver_than_notes(faults: list[Fault]) -> set[tuple[str | None, ...]]:
     return {fault.identity for fault in faults if fault.level is not Severity.NOTE}
 
 
-def _new_fault(
+def _new_faults(
     after: Audit, cures: list[_Cure], before: list[Fault], left: list[Fault]
-) -> str | None:
+) -> Iterator[_Harm]:
     known = _graver_than_notes(before)
     moves = (cure.repair.changes for cure in cures if None in cure.repair.changes.values())
     moved = {path for changes in moves for path in changes}
@@ -151,15 +181,14 @@ def _new_fault(
         is_uncovered = fault.path in moved and fault.rule in _OF_CONTENT
         if is_new and not is_uncovered and fault.rule not in _OF_SIZE:
             who = f" for {fault.harness}" if fault.harness else ""
-            where = after.show(fault.path)
-            return f"it would cause [{fault.rule.id}] in {where}{who} ({fault.message})"
-    return None
+            what = f"[{fault.rule.id}] in {after.show(fault.path)}{who} ({fault.message})"
+            yield _Harm(fault.path, f"it would cause {what}")
 
 
-def _loss(before: Audit, after: Audit, cures: list[_Cure]) -> str | None:
+def _losses(before: Audit, after: Audit, cures: list[_Cure]) -> Iterator[_Harm]:
     rescoped = {before.real(cure.fault.path) for cure in cures if cure.repair.rescopes}
     for old, new in zip(before.traces, after.traces, strict=True):
         for loss in losses(before.tree, old, new):
             if before.real(loss.path) not in rescoped or loss.after is not Sureness.SCOPED:
-                return f"{loss.harness} would get text of {before.show(loss.path)} less surely"
-    return None
+                shown = before.show(loss.path)
+                yield _Harm(loss.path, f"{loss.harness} would get text of {shown} less surely")

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.changes import Content
-from whyload.errors import ParseError
+from whyload.changes.plan import content_at
+from whyload.errors import ParseError, WhyloadError
 from whyload.formats import frontmatter, yaml12
 from whyload.formats.globs import split_commas
 from whyload.formats.lines import line_end
@@ -20,10 +21,16 @@ from whyload.guard.findings import Fault
 from whyload.guard.rules import rejected, unread
 from whyload.load.classify import SKILL_FILE, name_in
 from whyload.model import Kind
-from whyload.tree import READ_LIMIT, Entry
+from whyload.session.harness import SHARED_FILE
+from whyload.tree import Entry
 from whyload.wording import plural
 
-_SCOPE_KEYS = ("paths", "applyTo", "globs")
+_CURABLE_BY_SAVING = (
+    *(rejected.FRONTMATTER, rejected.UNREADABLE, rejected.UNSCOPED),
+    *(rejected.BAD_SETTINGS, rejected.CANNOT_START),
+)
+# A plain value that YAML ends early, at something like `issue #12`.
+_CUT_BY_HASH = re.compile(r"(?m)^(description:[ \t]+)(\w[^#\n]* #\S.*?)(?=[ \t]*\r?$)")
 _GLUED_IMPORT = re.compile(r"(?<!\S)(@\S*?\w)([.,;:!?)\]}]+)(?!\S)")
 
 
@@ -41,15 +48,16 @@ def repairs_for(audit: Audit, fault: Fault) -> Iterator[Repair]:
         yield from _imports(audit, fault)
     elif fault.rule is rejected.BROKEN_IMPORT:
         yield from _spaced_import(audit, fault)
-    elif fault.rule in rejected.RULES:
+    elif fault.rule in _CURABLE_BY_SAVING:
         yield from _resaved(audit, fault)
         yield from _scope_keys(audit, fault)
 
 
 def _bytes(audit: Audit, path: str) -> bytes | None:
-    tree = audit.tree
-    with suppress(OSError):
-        return tree.read(path) if tree.size(path) < READ_LIMIT else None
+    """The whole file, with its permission to run, which a move must keep."""
+    with suppress(WhyloadError):
+        content = content_at(audit.tree, audit.real(path))
+        return content if isinstance(content, bytes) else None
     return None
 
 
@@ -79,16 +87,22 @@ def _resaved(audit: Audit, fault: Fault) -> Iterator[Repair]:
         "quote the values that are not valid YAML in": lambda text: _with_header(
             text, frontmatter.requoted
         ),
-        "add the missing name to": lambda text: _with_name(text, path),
+        "quote the description, which # cuts short, in": lambda text: _with_header(
+            text, _with_whole_description
+        ),
     }
+    if audit.kind_of(path) in (Kind.SKILL, Kind.AGENT):
+        edits["add the missing name to"] = lambda text: _with_name(text, path)
 
     def all_edits(text: str) -> str:
         for edit in edits.values():
             text = edit(text)
         return text
 
+    offered: list[dict[str, Content]] = []
     for action, edit in (*edits.items(), ("repair the frontmatter of", all_edits)):
-        if changes := _edited(audit, path, edit):
+        if (changes := _edited(audit, path, edit)) and changes not in offered:
+            offered.append(changes)
             yield Repair(f"{action} {shown}", changes, rescopes=fault.rule is rejected.UNSCOPED)
 
 
@@ -97,6 +111,10 @@ def _with_header(text: str, edit: Callable[[str], str]) -> str:
     if not found:
         return text
     return text[: found.start("header")] + edit(found["header"]) + text[found.end("header") :]
+
+
+def _with_whole_description(header: str) -> str:
+    return _CUT_BY_HASH.sub(lambda line: line[1] + json.dumps(line[2], ensure_ascii=False), header)
 
 
 def _fields(header: str) -> dict[str, object] | None:
@@ -123,11 +141,14 @@ def _scope_keys(audit: Audit, fault: Fault) -> Iterator[Repair]:
     key = audit.harnesses[fault.harness].scope_key if fault.harness else None
     if fault.rule is not rejected.UNSCOPED or key is None:
         return
+    known_keys = [harness.scope_key for harness in audit.workspace.harnesses if harness.scope_key]
 
     def with_key(header: str, keep_old: bool) -> str:
         fields = _fields(header) or {}
-        old = next((name for name in _SCOPE_KEYS if fields.get(name)), None)
-        if old is None or key in fields or fields.get("alwaysApply") is True:
+        old = next((name for name in known_keys if fields.get(name)), None)
+        # A header that also says to apply the rule always does not mean its patterns as a limit.
+        says_always = any("always" in str(name) and on is True for name, on in fields.items())
+        if old is None or key in fields or says_always:
             return header
         if not keep_old:
             return re.sub(rf"(?m)^{old}(?=[ \t]*:)", key, header)
@@ -152,8 +173,7 @@ def _imports(audit: Audit, fault: Fault) -> Iterator[Repair]:
     harness, candidate = audit.harnesses.get(fault.harness or ""), audit.candidates.get(fault.path)
     if not (harness and harness.expands_imports and candidate and audit.readers(fault.path)):
         return
-    name = paths.name(fault.path)
-    if candidate.kind is not Kind.INSTRUCTION or harness.claims(name) or name != "AGENTS.md":
+    if candidate.kind is not Kind.INSTRUCTION or paths.name(fault.path) != SHARED_FILE:
         return
     place = next(place for place in harness.places if place.kind is Kind.INSTRUCTION)
     host = paths.join(paths.parent(fault.path), place.pattern)
@@ -161,9 +181,8 @@ def _imports(audit: Audit, fault: Fault) -> Iterator[Repair]:
 
     def with_import(text: str) -> str:
         end = line_end(text)
-        return (
-            f"{text}{'' if text.endswith(end) or not text else end}{end if text else ''}{line}{end}"
-        )
+        ended = text if text.endswith(end) else text + end
+        return f"{ended}{end}{line}{end}" if text else line + end
 
     if not audit.tree.entry(host):
         yield Repair(f"create {audit.show(host)} with {line}", {host: f"{line}\n".encode()})

@@ -65,3 +65,6 @@ class MemoryTree(IndexedTree):
 
     def raw_size(self, file: str) -> int:
         return len(self._contents[file])
+
+    def is_executable(self, path: str) -> bool:
+        return isinstance(self._contents.get(self.resolve(path) or path), Executable)

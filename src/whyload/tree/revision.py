@@ -89,7 +89,10 @@ class GitTree(IndexedTree):
         return {file for file in files if file in self._blobs}
 
     def is_executable(self, path: str) -> bool:
-        return self.resolve(path) in self._executable
+        real = self.resolve(path)
+        if real is None or self._holds(real):
+            return real in self._executable
+        return self._outside.is_executable(real)
 
     def prefetch(self, files: Iterable[str]) -> None:
         """Read many files with one start of git."""

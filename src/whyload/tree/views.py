@@ -38,7 +38,7 @@ class MaskedTree(Tree):
         return self._base.raw_size(file)
 
     def is_executable(self, path: str) -> bool:
-        return self._base.is_executable(path)
+        return self.is_file(path) and self._base.is_executable(path)
 
     def tracked(self, root: str, files: Collection[str]) -> set[str]:
         return self._base.tracked(root, files)
@@ -79,7 +79,9 @@ class OverlayTree(Tree):
         return self._holder(file).raw_size(file)
 
     def is_executable(self, path: str) -> bool:
-        return self._base.is_executable(path)
+        """A write can give the permission, and never takes it away."""
+        real = self.resolve(path)
+        return real is not None and any(t.is_executable(real) for t in (self._written, self._base))
 
     def tracked(self, root: str, files: Collection[str]) -> set[str]:
         return self._base.tracked(root, files)

@@ -1,9 +1,9 @@
 """Every rule. A module offers `RULES`, and `find`, which yields their faults from an audit."""
 
-from collections.abc import Iterator
+from msgspec.structs import replace
 
 from whyload.guard.audit import Audit
-from whyload.guard.findings import Fault
+from whyload.guard.findings import Fault, Severity
 from whyload.guard.rules import (
     accidents,
     budgets,
@@ -19,6 +19,7 @@ from whyload.guard.rules import (
     twice,
     unread,
 )
+from whyload.model import Basis
 
 _MODULES = (
     packages,
@@ -38,6 +39,15 @@ _MODULES = (
 RULES = {rule.id: rule for module in (*_MODULES, growth) for rule in module.RULES}
 
 
-def find_faults(audit: Audit) -> Iterator[Fault]:
-    for module in _MODULES:
-        yield from module.find(audit)
+def faults_of(audit: Audit) -> list[Fault]:
+    return [_tempered(audit, fault) for module in _MODULES for fault in module.find(audit)]
+
+
+def _tempered(audit: Audit, fault: Fault) -> Fault:
+    """What only a harness's docs say is not sure enough to fail a build, unless the team asks."""
+    harness = audit.harnesses.get(fault.harness or "")
+    is_unsure = harness is not None and harness.basis is not Basis.OBSERVED
+    is_asked_for = fault.rule in (budgets.BUDGET, expectations.EXPECTATION)
+    if is_unsure and fault.level is Severity.ERROR and not is_asked_for:
+        return replace(fault, severity=Severity.WARNING)
+    return fault

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from whyload.formats.outline import headings
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault, Rule, Severity
+from whyload.guard.rules.examples import skill
 from whyload.model import Cause, Code, Decision, Kind, Problem, Trace
 from whyload.wording import series
-
-_SKILL = "---\nname: tidy\ndescription: {}\n---\nSort them.\n"
 
 CUT = Rule(
     id="cut",
@@ -29,7 +28,7 @@ LISTING_CUT = Rule(
     details="The model picks skills by description, so one without is seldom picked. The finding "
     "names every skill that loses some or all of its description.",
     failing={
-        ".claude/skills/tidy/SKILL.md": _SKILL.format("Use when tidying database tables."),
+        ".claude/skills/tidy/SKILL.md": skill(),
         ".claude/settings.json": '{"skillListingBudgetFraction": 0.001}\n',
     },
     passing={".claude/settings.json": None},
@@ -73,13 +72,14 @@ def _fault(audit: Audit, trace: Trace, path: str, problem: Problem, kept: str) -
     is_listing = problem.code is Code.LISTING_CUT
     lost = [] if is_listing else _lost_headings(audit.text(path), kept)
     if lost:
-        message += f". Lost: the heading {series((title for _, title in lost), most=5)}"
+        noun = "headings" if len(lost) > 1 else "heading"
+        message += f". Lost: the {noun} {series((title for _, title in lost), most=5)}"
     return Fault(
         rule=LISTING_CUT if is_listing else CUT,
         harness=trace.harness,
         path=path,
         line=lost[0][0] if lost else None,
-        message=message.replace("the heading ", "the headings ") if len(lost) > 1 else message,
+        message=message,
         fix=problem.fix,
         causes=problem.causes or (Cause(path),),
         severity=None if is_here else Severity.WARNING,

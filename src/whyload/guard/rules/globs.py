@@ -7,8 +7,8 @@ from itertools import islice
 from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats.globs import Matcher, expand_braces, glob_matcher
-from whyload.guard.audit import Audit, fault_of
-from whyload.guard.findings import Fault, Rule, Severity
+from whyload.guard.audit import Audit
+from whyload.guard.findings import Fault, Rule, Severity, fault_of
 from whyload.model import Cause, Code, Scope
 from whyload.wording import plural, series
 

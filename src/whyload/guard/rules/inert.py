@@ -8,6 +8,7 @@ from whyload.formats.blocks import ANY_BLOCK
 from whyload.formats.frontmatter import BOM, split
 from whyload.guard.audit import TEXT_KINDS, Audit
 from whyload.guard.findings import Fault, Rule, Severity
+from whyload.guard.rules.examples import skill
 from whyload.load.survey import aside_of
 from whyload.model import Cause, Code, Kind, Status
 
@@ -20,8 +21,6 @@ _ENDING_OF_PART = {
     "agents": ".md",
     "hooks": "/hooks.json",
 }
-
-_SKILL = "---\nname: tidy\ndescription: Use when tidying database tables.\n---\nSort them.\n"
 
 SENDS_NOTHING = Rule(
     id="sends-nothing",
@@ -48,9 +47,9 @@ PLUGIN_LAYOUT = Rule(
     "manifest gives their path, so the plugin installs without them.",
     failing={
         f"{_MANIFEST_FOLDER}/plugin.json": '{"name": "tables"}\n',
-        f"{_MANIFEST_FOLDER}/skills/tidy/SKILL.md": _SKILL,
+        f"{_MANIFEST_FOLDER}/skills/tidy/SKILL.md": skill(),
     },
-    passing={f"{_MANIFEST_FOLDER}/skills/tidy/SKILL.md": None, "skills/tidy/SKILL.md": _SKILL},
+    passing={f"{_MANIFEST_FOLDER}/skills/tidy/SKILL.md": None, "skills/tidy/SKILL.md": skill()},
 )
 RULES = (SENDS_NOTHING, MANUAL_RULE, PLUGIN_LAYOUT)
 

@@ -1,14 +1,16 @@
 """Files and settings that a harness finds, and then refuses or misreads."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from msgspec.structs import replace
 
+from whyload import paths
 from whyload.formats.frontmatter import BOM, split
-from whyload.guard.audit import Audit, fault_of
-from whyload.guard.findings import Fault, Rule, Severity
+from whyload.guard.audit import Audit
+from whyload.guard.findings import Fault, Rule, Severity, fault_of
 from whyload.model import Cause, Code, Decision, Kind, Problem
+from whyload.session.harness import is_private_name
 from whyload.tree import Link
 
 _HOOK = '{{"hooks": {{"{}": [{{"hooks": [{{"type": "command", "command": "echo Test it"}}]}}]}}}}'
@@ -87,7 +89,8 @@ UNSCOPED = Rule(
     severity=Severity.WARNING,
     summary="A rule that was meant to be scoped is not.",
     details="It uses another vendor's key, or frontmatter that the harness cannot parse, so it "
-    "loads in every session or in none.",
+    "loads in every session or in none. The same goes for a skill that another vendor's key was "
+    "meant to hide.",
     failing={".claude/rules/ui.md": '---\nglobs: "**/*.tsx"\n---\nUse hooks.\n', "a.tsx": ""},
     passing={".claude/rules/ui.md": '---\npaths: "**/*.tsx"\n---\nUse hooks.\n'},
 )
@@ -134,6 +137,7 @@ _RULE_OF_CODE = {
 RULES = tuple(dict.fromkeys(_RULE_OF_CODE.values()))
 # The decision for these only echoes a notice, which has the place to look.
 _TOLD_BY_NOTICE = (Code.FATAL_CONFIG, Code.HOOK_UNHEARD)
+_OF_MANY_ENTRIES = (".json", ".jsonc", ".toml")
 _DESCRIPTION = re.compile(r"^description:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
 
@@ -162,20 +166,31 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
     fault = fault_of(rule, harness, place, problem, severity)
     if rule is SHADOWED:
         if severity := _shadow_severity(audit, harness, place.path, problem):
-            contenders = frozenset([place.path, *(cause.path for cause in problem.causes)])
-            group = contenders if problem.code is Code.RACE else None
-            yield replace(fault, severity=severity, group=group)
+            yield replace(fault, severity=severity, group=_contest(place.path, problem))
     elif rule is SWITCHED_OFF:
-        blamed = {cause.path for cause in problem.causes}
-        is_personal = audit.workspace.personal(blamed) or any(".local." in p for p in blamed)
-        is_surprise = audit.is_in_project(place.path) and is_personal
+        is_surprise = audit.is_in_project(place.path) and _is_one_persons_doing(audit, problem)
         yield fault if is_surprise else replace(fault, severity=Severity.NOTE)
     elif rule in (BROKEN_IMPORT, UNKNOWN_SETTING, HOOK_UNHEARD, BAD_SETTINGS) and fault.line:
         # One file can hold many of these. The line's text outlasts its number.
         lines = audit.text(place.path).split("\n")[fault.line - 1 : fault.line]
-        yield replace(fault, detail=re.sub(r"\s+", " ", "".join(lines)).strip())
+        yield replace(fault, detail=" ".join("".join(lines).split()))
+    elif problem.code is Code.FOREIGN_KEY and audit.kind_of(place.path) is Kind.SKILL:
+        yield replace(fault, group=problem.reason)  # one habit, however many skills have it
     else:
         yield fault
+
+
+def _is_one_persons_doing(audit: Audit, problem: Problem) -> bool:
+    blamed = {cause.path for cause in problem.causes}
+    is_private = any(is_private_name(paths.name(path)) for path in blamed)
+    return is_private or bool(audit.workspace.personal(blamed))
+
+
+def _contest(path: str, problem: Problem) -> Hashable:
+    """What the faults of one finding share, where that is not the file that wins."""
+    if problem.code is Code.RACE:
+        return frozenset([path, *(cause.path for cause in problem.causes)])
+    return path if path.endswith(_OF_MANY_ENTRIES) else None
 
 
 def _shadow_severity(audit: Audit, harness: str, path: str, problem: Problem) -> Severity | None:
@@ -184,7 +199,7 @@ def _shadow_severity(audit: Audit, harness: str, path: str, problem: Problem) ->
     if problem.code is Code.RACE:
         differs = any(audit.statements(rival) != audit.statements(path) for rival in rivals)
         return Severity.WARNING if differs or is_redescribed else None
-    if path.endswith((".json", ".jsonc", ".toml")) and harness in audit.readers(path):
+    if path.endswith(_OF_MANY_ENTRIES) and harness in audit.readers(path):
         return Severity.WARNING  # one entry of a file whose others do arrive
     is_copy = audit.text_arrives_anyway(path, harness)
     if is_copy and (harness in audit.readers(path) or not is_redescribed):

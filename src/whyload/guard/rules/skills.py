@@ -6,12 +6,16 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
+from msgspec.structs import replace
+
 from whyload import paths
 from whyload.errors import ParseError
 from whyload.formats import frontmatter, yaml12
 from whyload.formats.outline import prose_lines
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault, Rule, Severity
+from whyload.guard.rules.examples import skill
+from whyload.load.classify import SKILL_FILE
 from whyload.model import Cause, Kind, Tier
 from whyload.wording import series
 
@@ -23,13 +27,12 @@ _BUNDLE_FOLDERS = ("references", "scripts", "assets")
 _FEWEST_WORDS = 4
 _OVERLAP = 0.75
 _LINK = re.compile(r"\]\(<?([^)\s#>?]{1,400})")
+_RELATIVE_FILE = re.compile(r"(?![/~])[\w./%@ -]+\.\w{1,8}")
 # A path in such a line is an illustration, or belongs to some other skill.
 _EXAMPLE = re.compile(r"(?i)example|e\.g\.|such as|\bwould\b|\b(its|their|each|every)\b|'s `")
 _BUNDLED_PATH = re.compile(rf"`(?:\./)?((?:{'|'.join(_BUNDLE_FOLDERS)})/[\w./-]+\.\w+)`(?!\])")
 
 _TIDY = ".claude/skills/tidy/SKILL.md"
-_SKILL = "---\nname: {}\ndescription: {}\n---\n{}\n"
-_GOOD = "Use when tidying database tables."
 
 SKILL_SPEC = Rule(
     id="skill-spec",
@@ -39,15 +42,16 @@ SKILL_SPEC = Rule(
     "description 1,024, compatibility 500), since some harnesses drop such a skill. A note for a "
     "name that is missing, oddly formed or unlike its folder's.",
     failing={_TIDY: "Sort the tables.\n"},
-    passing={_TIDY: _SKILL.format("tidy", _GOOD, "Sort the tables.")},
+    passing={_TIDY: skill(body="Sort the tables.")},
 )
 SKILL_REFERENCE = Rule(
     id="skill-reference",
     severity=Severity.WARNING,
     summary="A skill refers to a file that is not there.",
     details="The model is told to resolve a skill's paths from the SKILL.md's own folder. A link "
-    "that works only from the project root is a note.",
-    failing={_TIDY: _SKILL.format("tidy", _GOOD, "Follow [the steps](references/steps.md).")},
+    "that works only from the project root is a note, as is a quoted path that a neighbouring "
+    "skill bundles.",
+    failing={_TIDY: skill(body="Follow [the steps](references/steps.md).")},
     passing={".claude/skills/tidy/references/steps.md": "Sort them.\n"},
 )
 VAGUE = Rule(
@@ -56,8 +60,8 @@ VAGUE = Rule(
     summary="A description is too short to pick the skill by.",
     details=f"It has fewer than {_FEWEST_WORDS} words besides the skill's name. This is our "
     "estimate: the model decides.",
-    failing={_TIDY: _SKILL.format("tidy", "Tidy helper.", "")},
-    passing={_TIDY: _SKILL.format("tidy", _GOOD, "")},
+    failing={_TIDY: skill(description="Tidy helper.")},
+    passing={_TIDY: skill()},
 )
 OVERLAPPING = Rule(
     id="overlapping-descriptions",
@@ -65,12 +69,10 @@ OVERLAPPING = Rule(
     summary="Two skills describe themselves in nearly the same words.",
     details="The model may pick either. This is our estimate.",
     failing={
-        _TIDY: _SKILL.format("tidy", _GOOD, ""),
-        ".claude/skills/sort/SKILL.md": _SKILL.format("sort", _GOOD, ""),
+        _TIDY: skill(),
+        ".claude/skills/sort/SKILL.md": skill("sort"),
     },
-    passing={
-        ".claude/skills/sort/SKILL.md": _SKILL.format("sort", "Orders imports in a Go file.", "")
-    },
+    passing={".claude/skills/sort/SKILL.md": skill("sort", "Orders imports in a Go file.")},
 )
 RULES = (SKILL_SPEC, SKILL_REFERENCE, VAGUE, OVERLAPPING)
 
@@ -78,7 +80,7 @@ RULES = (SKILL_SPEC, SKILL_REFERENCE, VAGUE, OVERLAPPING)
 def find(audit: Audit) -> Iterator[Fault]:
     descriptions: dict[str, str] = {}
     for path, readers in audit.reachable(Kind.SKILL):
-        if not audit.is_in_project(path) or paths.name(path).upper() != "SKILL.MD":
+        if not audit.is_in_project(path) or paths.name(path).upper() != SKILL_FILE.upper():
             continue
         yield from _references(audit, path)
         header = _header(audit.text(path))
@@ -132,42 +134,62 @@ def _specification(path: str, header: yaml12.Document) -> Iterator[Fault]:
 
 def _references(audit: Audit, path: str) -> Iterator[Fault]:
     folder = paths.parent(path)
-    for line, written in _referred(audit, folder, audit.text(path)):
-        if audit.tree.exists(paths.join(folder, written)):
-            continue
-        from_root = audit.tree.exists(paths.join(audit.env.root, written))
-        where = "only from the project root" if from_root else "to nothing"
-        # A skill copied to another depth keeps links that climb the wrong number of folders.
-        target = paths.join(audit.env.root, re.sub(r"^(\.\./)+", "", written))
-        is_found = audit.tree.exists(target)
-        meant = paths.relative(target, folder)
-        is_copied = is_found and not from_root
-        yield Fault(
-            rule=SKILL_REFERENCE,
-            harness=None,
-            path=path,
-            line=line,
-            message=f"{written} resolves {where}, and the model looks from the skill's folder",
-            fix=f"write it as {meant}" if is_found else "correct the path, or add the file",
-            severity=Severity.NOTE if from_root else None,
-            group=paths.parent(folder) if is_copied else (paths.name(folder), from_root),
-            detail=written,
-        )
+    for line, words in prose_lines(audit.text(path)):
+        for written in _links(words):
+            if not audit.tree.exists(paths.join(folder, written)):
+                yield _broken_reference(audit, Cause(path, line), written)
+        for written in _quoted_paths(audit, folder, words):
+            if not audit.tree.exists(paths.join(folder, written)):
+                yield _missing_bundle(audit, Cause(path, line), written)
 
 
-def _referred(audit: Audit, folder: str, text: str) -> Iterator[tuple[int, str]]:
-    """Relative links, and quoted paths into a bundle folder that this skill alone can mean."""
-    for line, words in prose_lines(text):
-        if "](" in words:
-            for link in _LINK.findall(re.sub(r"`[^`]*`", "", words)):
-                if re.fullmatch(r"(?![/~])[\w./%@ -]+\.\w{1,8}", link) and "..." not in link:
-                    yield line, unquote(link)
-        quoted = _BUNDLED_PATH.findall(words) if "`" in words else ()
-        for written in quoted if quoted and not _EXAMPLE.search(words) else ():
-            top = written.partition("/")[0]
-            is_bundled = top == "references" or audit.tree.is_folder(paths.child(folder, top))
-            if is_bundled and not audit.tree.exists(paths.join(audit.env.root, written)):
-                yield line, written
+def _links(words: str) -> list[str]:
+    """The relative links to files in a line."""
+    found = _LINK.findall(re.sub(r"`[^`]*`", "", words)) if "](" in words else []
+    return [unquote(link) for link in found if _RELATIVE_FILE.fullmatch(link) and "..." not in link]
+
+
+def _quoted_paths(audit: Audit, folder: str, words: str) -> Iterator[str]:
+    """The paths in a line that lead into a bundle folder, and that the project does not have."""
+    quoted = _BUNDLED_PATH.findall(words) if "`" in words else ()
+    for written in quoted if quoted and not _EXAMPLE.search(words) else ():
+        top = written.partition("/")[0]
+        is_bundled = top == "references" or audit.tree.is_folder(paths.child(folder, top))
+        if is_bundled and not audit.tree.exists(paths.join(audit.env.root, written)):
+            yield written
+
+
+def _broken_reference(audit: Audit, place: Cause, written: str) -> Fault:
+    folder = paths.parent(place.path)
+    from_root = audit.tree.exists(paths.join(audit.env.root, written))
+    where = "only from the project root" if from_root else "to nothing"
+    # A skill copied to another depth keeps links that climb the wrong number of folders.
+    target = paths.join(audit.env.root, re.sub(r"^(\.\./)+", "", written))
+    is_found = audit.tree.exists(target)
+    meant = paths.relative(target, folder)
+    is_copied = is_found and not from_root
+    return Fault(
+        rule=SKILL_REFERENCE,
+        harness=None,
+        path=place.path,
+        line=place.line,
+        message=f"{written} resolves {where}, and the model looks from the skill's folder",
+        fix=f"write it as {meant}" if is_found else "correct the path, or add the file",
+        severity=Severity.NOTE if from_root else None,
+        group=paths.parent(folder) if is_copied else (paths.name(folder), from_root),
+        detail=written,
+    )
+
+
+def _missing_bundle(audit: Audit, place: Cause, written: str) -> Fault:
+    """A quoted path is not broken if the text means the file of another skill that it names."""
+    fault = _broken_reference(audit, place, written)
+    skills, text = paths.parent(paths.parent(place.path)), audit.text(place.path)
+    for name in sorted(audit.tree.listing(skills)):
+        if name in text and audit.tree.exists(paths.join(skills, f"{name}/{written}")):
+            fix = f"write it as ../{name}/{written}"
+            return replace(fault, severity=Severity.NOTE, fix=fix, group=place.path)
+    return fault
 
 
 def _descriptions(audit: Audit, descriptions: dict[str, str]) -> Iterator[Fault]:

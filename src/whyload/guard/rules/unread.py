@@ -1,17 +1,16 @@
 """Files that are not where a harness in use looks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.guard.audit import Audit, fault_of
-from whyload.guard.findings import Fault, Rule, Severity
+from whyload.guard.audit import Audit
+from whyload.guard.findings import Fault, Rule, Severity, fault_of
+from whyload.guard.rules.examples import skill
 from whyload.guard.rules.rejected import SHADOWED
 from whyload.model import Cause, Code, Decision, Kind, Problem, Tier, Trace
 from whyload.session import Candidate, Harness
-
-_SKILL = "---\nname: tidy\ndescription: Use when tidying database tables.\n---\nSort them.\n"
 
 MISPLACED = Rule(
     id="misplaced",
@@ -19,8 +18,8 @@ MISPLACED = Rule(
     summary="The file is nearly in the right place.",
     details="It has the wrong depth, suffix, letter case or folder name, so the harness that it "
     "was written for never finds it.",
-    failing={".claude/skills/tidy.md": _SKILL},
-    passing={".claude/skills/tidy.md": None, ".claude/skills/tidy/SKILL.md": _SKILL},
+    failing={".claude/skills/tidy.md": skill()},
+    passing={".claude/skills/tidy.md": None, ".claude/skills/tidy/SKILL.md": skill()},
 )
 NEVER_READ = Rule(
     id="never-read",
@@ -45,40 +44,77 @@ RULES = (MISPLACED, NEVER_READ, LAUNCH_FOLDER)
 
 
 def find(audit: Audit) -> Iterator[Fault]:
-    for trace in audit.traces:
-        for decision in trace.decisions:
-            problem = decision.problem
-            is_echo = decision.via or decision.kind is Kind.RESOURCE
-            if problem and not is_echo and audit.is_own(decision.path):
-                yield from _judge(audit, trace.harness, decision, problem)
+    faults = [
+        fault
+        for trace in audit.traces
+        for decision in trace.decisions
+        if (fault := _judge(audit, trace.harness, decision))
+    ]
+    yield from (fault for fault in faults if fault.rule is not NEVER_READ)
+    yield from _told_once(audit, [fault for fault in faults if fault.rule is NEVER_READ])
     here = {name: _standing_text(audit, harness) for name, harness in audit.harnesses.items()}
     for launch in audit.other_launches:
         yield from _lost_elsewhere(audit, launch, here[launch.harness])
 
 
-def _judge(audit: Audit, harness: str, decision: Decision, problem: Problem) -> Iterator[Fault]:
+def _judge(audit: Audit, harness: str, decision: Decision) -> Fault | None:
+    judge = _JUDGES.get(decision.code)
+    is_echo = decision.via or decision.kind is Kind.RESOURCE
+    if judge and not is_echo and audit.is_own(decision.path) and (problem := decision.problem):
+        return judge(audit, harness, decision, problem)
+    return None
+
+
+def _misplaced(audit: Audit, harness: str, decision: Decision, problem: Problem) -> Fault | None:
     path = decision.path
-    candidate = audit.candidates.get(path) or audit.personal[harness].get(path)
-    if problem.code is Code.MISPLACED:
-        if not _is_spare(audit, harness, decision):
-            severity = Severity.WARNING if audit.readers(path) else None
-            fault = fault_of(MISPLACED, harness, Cause(path), problem, severity)
-            yield replace(fault, group=(paths.parent(path), paths.suffix(path)))
-    elif problem.code is Code.NOT_READ and candidate:
-        if severity := _unread_severity(audit, harness, candidate):
-            fault = fault_of(NEVER_READ, harness, Cause(path), problem, severity)
-            yield replace(fault, group=(_home_of(candidate), severity))
-    elif problem.code is Code.LAUNCH_FOLDER and decision.kind is not Kind.SETTINGS:
-        is_above = paths.is_within(audit.env.cwd, decision.folder or path)
-        if is_above or candidate:
-            severity = Severity.WARNING if is_above else Severity.NOTE
-            fault = fault_of(LAUNCH_FOLDER, harness, Cause(path), problem, severity)
-            yield replace(fault, group=(harness, severity))
+    if _is_spare(audit, harness, path):
+        return None
+    severity = Severity.WARNING if audit.readers(path) else None
+    fault = fault_of(MISPLACED, harness, Cause(path), problem, severity)
+    return replace(fault, group=(paths.parent(path), paths.suffix(path)))
 
 
-def _is_spare(audit: Audit, harness: str, decision: Decision) -> bool:
+def _not_read(audit: Audit, harness: str, decision: Decision, problem: Problem) -> Fault | None:
+    candidate = _candidate(audit, harness, decision.path)
+    if not candidate or not (severity := _unread_severity(audit, harness, candidate)):
+        return None
+    fault = fault_of(NEVER_READ, harness, Cause(decision.path), problem, severity)
+    return replace(fault, group=(_home_of(candidate), severity))
+
+
+def _out_of_reach(audit: Audit, harness: str, decision: Decision, problem: Problem) -> Fault | None:
+    path = decision.path
+    is_above = paths.is_within(audit.env.cwd, decision.folder or path)
+    is_missed = _candidate(audit, harness, path) and not audit.is_meant_for_another(path, harness)
+    if decision.kind is Kind.SETTINGS or not (is_above or is_missed):
+        return None
+    severity = Severity.WARNING if is_above else Severity.NOTE
+    fault = fault_of(LAUNCH_FOLDER, harness, Cause(path), problem, severity)
+    return replace(fault, group=(harness, severity))
+
+
+_JUDGES: dict[Code | None, Callable[[Audit, str, Decision, Problem], Fault | None]] = {
+    Code.MISPLACED: _misplaced,
+    Code.NOT_READ: _not_read,
+    Code.LAUNCH_FOLDER: _out_of_reach,
+}
+
+
+def _candidate(audit: Audit, harness: str, path: str) -> Candidate | None:
+    return audit.candidates.get(path) or audit.personal[harness].get(path)
+
+
+def _told_once(audit: Audit, faults: list[Fault]) -> Iterator[Fault]:
+    """Of a file that no harness reads, one account is enough: that of the one it was meant for."""
+    told: set[str] = set()
+    for fault in sorted(faults, key=lambda f: not audit.is_meant_for(f.path, f.harness or "")):
+        is_told = fault.path in told and not audit.readers(fault.path)
+        yield replace(fault, message="it does not read that path either") if is_told else fault
+        told.add(fault.path)
+
+
+def _is_spare(audit: Audit, harness: str, path: str) -> bool:
     """Whether nothing is lost, or the file is in the right place for another vendor."""
-    path = decision.path
     is_copy = bool(audit.statements(path)) and audit.text_arrives_anyway(path, harness)
     return is_copy or audit.is_meant_for_another(path, harness)
 
