@@ -102,6 +102,20 @@ def test_what_silences_agents_md(files, code, cause):
         "[[skills.config]]\nname = 'a'",
         "[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ncommand = 'x'",
         "profile = 'p'",
+        "approval_policy = 'untrusted'",
+        "approval_policy = 'auto'",
+        "approval_policy = {reject = {}}",
+        "model_verbosity = 'huge'",
+        "personality = 'terse'",
+        "[features]\nmulti_agent = 'true'",
+        "[agents]\nmax_threads = '6'",
+        "[sandbox_workspace_write]\nnetwork_access = 'yes'",
+        "[mcp_servers.a]\ncommand = ['a']",
+        "[mcp_servers.a]\ncommand = 'a'\nargs = 'b'",
+        "[mcp_servers.a]\ncommand = 'a'\nenv = {PORT = 1}",
+        "[mcp_servers.a]\ncommand = 'a'\nurl = 'b'",
+        "[mcp_servers.a]\nurl = 'a'\nenv = {A = 'b'}",
+        "[mcp_servers.a]\nurl = 'a'\nbearer_token = 'b'",
     ],
 )
 def test_a_config_that_stops_the_start(text):
@@ -176,6 +190,20 @@ def test_a_skill_for_other_products_can_be_hidden_too(policy, is_hidden):
     hides_skill = built_in("codex").hides_skill
     assert hides_skill(in_memory(case(files)), "/box/repo/.agents/skills/s") is is_hidden
     assert decision(trace(files), SKILL).code is Code.DISABLED
+
+
+def test_two_layers_that_give_a_server_two_transports_stop_the_start():
+    user, own = "[mcp_servers.a]\nurl = 'a'", "[mcp_servers.a]\ncommand = 'a'"
+    (notice,) = trace({USER_CONFIG: user, CONFIG: own}).notices
+    assert (notice.problem.code, notice.line) == (Code.FATAL_CONFIG, 2)
+    assert "~/.codex/config.toml" in notice.problem.reason
+
+
+def test_a_low_output_limit_is_blamed_for_a_cut_skill():
+    files = {CONFIG: "tool_output_token_limit = 2000", SKILL: skill("s", body="x" * 10_000)}
+    result = trace(files, steps=["skill:s"])
+    assert "9,600 bytes" in decision(result, SKILL).reason
+    assert blamed(result, SKILL) == [(SKILL, None), (CONFIG, 1)]
 
 
 def test_the_search_for_skills_ends_at_its_folder_limit():

@@ -250,8 +250,8 @@ def test_the_projects_server_replaces_the_users():
 
 @pytest.mark.parametrize("value", [None, 1, "", "\0", [], [None, ""], {"a": []}, [{"hooks": [{}]}]])
 def test_values_of_the_wrong_type_do_no_harm(value):
-    keys = ["fileName", "includeDirectories", "memoryBoundaryMarkers", "importFormat", "disabled"]
-    section = dict.fromkeys([*keys, "name", "version", "core", "overrides", "AfterTool"], value)
+    keys = ["includeDirectories", "memoryBoundaryMarkers", "importFormat", "disabled"]
+    section = dict.fromkeys([*keys, "name", "version", "exclude", "overrides", "AfterTool"], value)
     names = ["context", "skills", "agents", "hooks", "hooksConfig", "mcpServers", "tools", "model"]
     for inner in (value, section):
         files = {
@@ -317,3 +317,34 @@ def test_personal_files_in_their_places_are_no_strays():
         "~/.gemini/skills/s/examples/SKILL.md": skill("t"),
     }
     assert Code.MISPLACED not in [found.code for found in trace(files).decisions]
+
+
+@pytest.mark.parametrize("tools", [{"core": ["read_file"]}, {"exclude": ["ActivateSkillTool"]}])
+def test_without_its_tool_a_skill_is_listed_in_vain(tools):
+    result = trace({SETTINGS: {"tools": tools}, SKILL: skill("s")}, "skill:s")
+    assert [load.step for load in result.loads] == [0]
+    assert verdict(result, SKILL) == (Code.DISABLED, [SETTINGS])
+    assert codes(result) == [Code.REFUSED_STEP]
+
+
+@pytest.mark.parametrize(
+    ("tools", "step"),
+    [({"core": ["ReadFileTool"]}, "read:p/x"), ({"exclude": ["EditTool"]}, "edit:p/x")],
+)
+def test_without_its_tool_a_step_brings_nothing(tools, step):
+    result = trace({SETTINGS: {"tools": tools}, "p/GEMINI.md": "p", "p/x": "x"}, step)
+    assert not result.loads
+    assert codes(result) == [Code.REFUSED_STEP]
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        (naming("AGENTS.md", 3), [Code.FATAL_CONFIG]),
+        ({"tools": {"core": "read_file"}}, [Code.FATAL_CONFIG]),
+        ({"context": {"includeDirectories": ["gone"]}}, [Code.BAD_CONFIG]),
+        ({"context": {"includeDirectories": ["../beside"]}}, []),
+    ],
+)
+def test_settings_that_crash_it(settings, expected):
+    assert codes(trace({SETTINGS: settings})) == expected

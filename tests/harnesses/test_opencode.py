@@ -102,6 +102,13 @@ def test_notices_on_config(table, expected):
         (CONFIG, config(default_agent="explore"), 2),
         (CONFIG, config(permissions={}), 2),
         (CONFIG, config(mcp={"m": {"command": "x"}}), 3),
+        (CONFIG, config(mcp={"m": {"environment": {"A": 1}, "type": "local", "command": []}}), 5),
+        (CONFIG, config(permission={"webfetch": {"*": "allow"}}), 3),
+        (CONFIG, config(lsp={"typescript": {"enabled": True}}), 3),
+        (CONFIG, config(formatter={"f": {"command": "x"}}), 4),
+        (CONFIG, config(logLevel="debug"), 2),
+        (CONFIG, config(compaction=True), 2),
+        (CONFIG, config(plugin=[1]), 2),
         (CONFIG, config(username="{file:gone.txt}"), 2),
     ],
 )
@@ -268,3 +275,10 @@ def test_skills_that_arrive_through_a_link_are_not_missed_by_skills_paths():
 def test_a_command_that_names_no_agent_is_noticed():
     assert codes(trace({".opencode/commands/c.md": page("agent: nobody")})) == [Code.BAD_CONFIG]
     assert not codes(trace({".opencode/commands/c.md": page("agent: plan")}))
+
+
+def test_an_agent_whose_model_has_no_provider_cannot_be_called():
+    files = {AGENT: page("description: d\nmode: subagent\nmodel: inherit")}
+    result = trace(files, "agent:a")
+    assert Code.REFUSED_STEP in codes(result)
+    assert not [load for load in result.loads if load.thread == "child"]

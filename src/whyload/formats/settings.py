@@ -87,6 +87,15 @@ def table_at(table: Any, *keys: str) -> Table:
     return value if isinstance(value, dict) else {}
 
 
+def merged(base: Table, over: Table) -> Table:
+    """Objects merge at every depth, and any other value replaces the earlier one."""
+    result = dict(base)
+    for key, value in over.items():
+        both = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = merged(result[key], value) if both else value
+    return result
+
+
 def strings(value: Any) -> list[str]:
     """A string, or the strings in a list, as a list."""
     items = value if isinstance(value, list) else [value]

@@ -45,6 +45,10 @@ class StartFailure(Exception):
         super().__init__(problem.reason)
         self.problem = problem
 
+    @classmethod
+    def because(cls, why: str, fix: str, cause: Cause, fact: Fact | None) -> "StartFailure":
+        return cls(Problem(Code.FATAL_CONFIG, f"it does not start: {why}", fix, (cause,), fact))
+
 
 class Run:
     def __init__(
@@ -118,12 +122,12 @@ class Run:
         except LimitError as error:
             self.give_up(item, error)
         except ParseError as error:
-            causes, fix = (Cause(path, error.line),), f"repair {self.show(path)}"
+            cause, fix = Cause(path, error.line), error.hint or f"repair {self.show(path)}"
             if fatal:
-                reason = f"it does not start: {self.show(path)} is {error}"
-                raise StartFailure(Problem(Code.FATAL_CONFIG, reason, fix, causes, fact)) from error
+                why = f"{self.show(path)} is {error}"
+                raise StartFailure.because(why, fix, cause, fact) from error
             reason = f"the whole file is ignored: {error}"
-            self.reject(item, Problem(Code.BAD_CONFIG, reason, fix, causes, fact))
+            self.reject(item, Problem(Code.BAD_CONFIG, reason, fix, (cause,), fact))
         else:
             self.accept(item, "read as settings", fact)
             return table

@@ -205,7 +205,7 @@ def within_limit(config: Config, text: str) -> tuple[str, Problem | None]:
     limit, size = max(40_000, config.model.window // 20), javascript.length(text)
     if size <= limit:
         return text, None
-    reason = f"it has {size:,} characters, and a file that loads late is cut at {limit:,}"
+    reason = f"it has {size:,} characters and loads after the launch, which cuts it at {limit:,}"
     problem = Problem(Code.CUT, reason, "shorten or split it", fact=SIZES)
     return javascript.head_lines(text, limit), problem
 

@@ -1,13 +1,15 @@
 """The project root, trust, and the layers of `config.toml`."""
 
+from functools import reduce
 from typing import Any
 
 from msgspec import Struct
 
 from whyload import paths
-from whyload.formats.settings import Table, dig, strings, table_at
+from whyload.formats.settings import Table, dig, merged, strings, table_at
 from whyload.harnesses.codex import schema
 from whyload.harnesses.codex.facts import FACTS
+from whyload.harnesses.codex.idle_keys import notice_idle_keys
 from whyload.harnesses.codex.toml import parse_config
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
@@ -71,7 +73,7 @@ class Config:
         self.distrusted: dict[str, Problem] = {}
         for folder in self.chain:
             self._add_project_layer(folder)
-        self._require_transports()
+        self._vet_whole()
 
     def get(self, *keys: str) -> Any:
         layer = self.source(*keys)
@@ -133,13 +135,10 @@ class Config:
         else:
             self.layers.append(self._read(dot_folder, in_project=True))
 
-    def _require_transports(self) -> None:
-        """Layers merge key by key, so a server's table is complete only once all are read."""
-        for layer in self.layers:
-            for name in table_at(layer.table, "mcp_servers"):
-                if not any(self.get("mcp_servers", name, key) for key in schema.TRANSPORTS):
-                    what, keys = f"the server {name} has no command or url", ["mcp_servers", name]
-                    raise schema.fatal(self.run, layer.path, keys, what, "give it one")
+    def _vet_whole(self) -> None:
+        whole = reduce(merged, (layer.table for layer in self.layers))
+        if (flaw := schema.flaw_of_whole(whole)) and (layer := self.source(*flaw.keys)):
+            raise schema.fatal(self.run, layer.path, flaw)
 
     def _reject_folder(self, folder: str, problem: Problem) -> None:
         for name, kind in (("config.toml", Kind.SETTINGS), ("hooks.json", Kind.HOOK)):
@@ -151,6 +150,7 @@ class Config:
         table = self.run.read_settings(path, parse_config, LAYERS, fatal=True) or {}
         if table:
             schema.vet(self.run, path, table, in_project=in_project)
+            notice_idle_keys(self.run, path, table, in_project=in_project)
         return Layer(folder, table, in_project)
 
 

@@ -77,7 +77,7 @@ class Instructions:
         if not (text := (self.run.read(item) or "").strip()):
             what = f"`{key}` names {self.run.show(item.path)}, which is missing or empty"
             fix = f"give a path from {self.run.show(layer.folder)}/ to a file that has text"
-            raise schema.fatal(self.run, layer.path, [key], what, fix)
+            raise schema.fatal(self.run, layer.path, schema.Flaw((key,), what, fix))
         self.run.send(item, text, Tier.ALWAYS, FROM_SETTINGS)
         self._reject_overruled("instructions", self.config.place(layer, key))
         return True

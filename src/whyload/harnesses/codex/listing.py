@@ -26,6 +26,12 @@ BODY = FACTS.observed(
     "adds the whole file, even an unlisted one, unless two skills have that name.",
     *("skill-name-only", "skill-mention", "skill-mention-forms", "skill-duplicates"),
 )
+OUTPUT = FACTS.observed(
+    "size limits",
+    "A SKILL.md that the model prints loses its middle past 40,000 bytes. "
+    "`tool_output_token_limit` can lower that, at 4.8 bytes a token, and cannot raise it.",
+    *("skill-output-limit", "skill-output-limit-lowered"),
+)
 
 MAX_DESCRIPTION = 1024
 MAX_BUDGET = 10_000
@@ -37,12 +43,7 @@ _MENTION = re.compile(r"\$([\w:-]+)", re.ASCII)
 _LINKED_MENTION = re.compile(r"\[\$[\w:-]+\]\(([^)]+)\)", re.ASCII)
 _VARIABLES = {"PATH", "HOME", "USER", "SHELL", "PWD", "TMPDIR", "TEMP", "TMP", "LANG", "TERM"}
 _MENTION_FRAME = 45
-_MIDDLE_LOST = Problem(
-    Code.CUT,
-    f"the shell's output is limited to {MAX_OUTPUT:,} bytes, so its middle is lost",
-    "move detail to files beside it",
-    fact=BODY,
-)
+_OUTPUT_KEY = "tool_output_token_limit"
 _BY_NAME = "listed at launch by name, without its description; the model decides whether to use it"
 
 
@@ -54,6 +55,7 @@ class Listing:
         self._listed: dict[str, Skill] = {}
         self._described = config.get("features", "omit_skill_descriptions") is False
         self._bundled = {} if config.get("skills", "bundled", "enabled") is False else _BUNDLED
+        self._output_limit = _output_limit(config)
 
     def send(self, role: Layer | None = None) -> None:
         """`role` holds a child's own settings, which can withhold skills and never add any."""
@@ -111,8 +113,7 @@ class Listing:
         self._qualify(skill, problem)
 
     def _add_caveats(self, skill: Skill) -> None:
-        if budget.size(skill.text) > MAX_OUTPUT:
-            self.run.foresee_cut(skill.item, _MIDDLE_LOST)
+        self.run.foresee_cut(skill.item, self._as_printed(skill)[1])
         if idle := self._finder.idle_switch(skill):
             self._qualify(skill, idle)
         if (first := self._listed[skill.name]) is not skill:
@@ -135,10 +136,20 @@ class Listing:
         return None if name in self._bundled else self._listed.get(name)
 
     def print_file(self, skill: Skill) -> None:
-        text = budget.without_middle(skill.text, MAX_OUTPUT)
-        cut = None if text == skill.text else _MIDDLE_LOST
+        text, cut = self._as_printed(skill)
         self.run.send(skill.item, text, Tier.ON_DEMAND, BODY, cut=cut)
         self.merge_twins()
+
+    def _as_printed(self, skill: Skill) -> tuple[str, Problem | None]:
+        """What the shell shows of a skill's file, and why that is not all."""
+        limit, fix = self._output_limit, "move detail to files beside it"
+        if budget.size(skill.text) <= limit:
+            return skill.text, None
+        setting = self.config.blame(_OUTPUT_KEY) if limit < MAX_OUTPUT else ()
+        fix += f", or raise {_OUTPUT_KEY}" if setting else ""
+        reason = f"the shell's output is limited to {limit:,} bytes, so its middle is lost"
+        cut = Problem(Code.CUT, reason, fix, (Cause(skill.item.path), *setting), OUTPUT)
+        return budget.without_middle(skill.text, limit), cut
 
     def _is_for_listing(self, skill: Skill) -> bool:
         if skill.policy.unlists:
@@ -216,3 +227,8 @@ class Listing:
         setting = self.config.blame("skills", "max_context_tokens")
         causes = (Cause(skill.item.path), *(setting or self.config.blame("model_context_window")))
         return Problem(Code.LISTING_CUT, reason, fix, causes, BUDGET)
+
+
+def _output_limit(config: Config) -> int:
+    tokens: int | None = config.get(_OUTPUT_KEY)
+    return MAX_OUTPUT if tokens is None else min(MAX_OUTPUT, tokens * 24 // 5)  # 4.8 bytes each

@@ -6,12 +6,13 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.errors import ParseError
-from whyload.formats.settings import Table, dig, strings, table_at
+from whyload.formats.settings import Table, strings, table_at
 from whyload.harnesses.codex import models, schema
 from whyload.harnesses.codex.config import Config, Layer
 from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.keys import CONFIG_KEYS
 from whyload.harnesses.codex.models import Model, Spawning
+from whyload.harnesses.codex.schema import Flaw
 from whyload.harnesses.codex.toml import parse_config
 from whyload.model import Cause, Code, Item, Kind, Problem, Status, Tier
 from whyload.session.reading import read_parsed
@@ -22,7 +23,7 @@ DISCOVERY = FACTS.observed(
     "Roles are TOML files at any depth in .codex/agents, or [agents.NAME] tables, and the project "
     "beats the home folder. A file needs name, description and developer_instructions. One unknown "
     "key or invalid setting drops it.",
-    *("agent-folders", "agent-required-keys", "agent-overlays"),
+    *("agent-folders", "agent-required-keys", "agent-overlays", "agent-wrong-values"),
 )
 BY_MODEL = FACTS.observed(
     "agents",
@@ -166,8 +167,7 @@ class Roles:
             self.run.reject(item, Problem(Code.BAD_CONFIG, f"it is {error}", "repair it", causes))
             return None
         if table is not None and (flaw := _flaw(table)):
-            key, reason, fix = flaw
-            self._drop(item, reason, fix, *key.split("."))
+            self._drop(item, flaw.reason, flaw.fix, *flaw.keys)
             return None
         return table
 
@@ -190,23 +190,20 @@ def not_toml(path: str, code: Code) -> Problem:
     return Problem(code, "its roles are TOML files in .codex/agents", fix, (), DISCOVERY)
 
 
-def _flaw(table: Table) -> tuple[str, str, str] | None:
-    """The key that makes Codex skip a role's file, the reason and the fix."""
+def _flaw(table: Table) -> Flaw | None:
+    """What makes Codex skip a role's file."""
     for key in table:
         if key not in _KEYS:
             fix = next((f"rename it to `{m}`" for m in nearest(key, _KEYS)), "remove it")
-            return key, f"`{key}` is no setting, and one unknown key drops the role", fix
-    if mistake := schema.wrong_type(table):
-        return mistake[0], f"`{mistake[0]}` is not {mistake[1]}", f"make it {mistake[1]}"
+            return Flaw((key,), f"`{key}` is no setting, and one unknown key drops the role", fix)
+    if flaw := schema.wrong_type(table) or schema.flaw_of_servers(table):
+        return flaw
     for key in ("description", BODY):
         if key in table and not _text(table, key):
-            return key, f"its `{key}` has no text", "fill it in"
-    for name in table_at(table, "mcp_servers"):
-        if not any(dig(table, "mcp_servers", name, key) for key in schema.TRANSPORTS):
-            return f"mcp_servers.{name}", f"the server {name} has no command or url", "give it one"
+            return Flaw((key,), f"its `{key}` has no text", "fill it in")
     if _NICKNAMES in table and not _are_nicknames(table[_NICKNAMES]):
         fix = "list distinct names of ASCII letters, digits, spaces, hyphens and underscores"
-        return _NICKNAMES, f"its `{_NICKNAMES}` are not valid", fix
+        return Flaw((_NICKNAMES,), f"its `{_NICKNAMES}` are not valid", fix)
     return None
 
 

@@ -1,142 +1,151 @@
-"""The settings that bear on loading: their types, their old names, and where they count."""
+"""The value types that Codex insists on. One wrong value stops the start, or drops a role."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from whyload.formats.settings import Table, dig, line_of
+from whyload.formats import shapes
+from whyload.formats.settings import Table
+from whyload.formats.shapes import (
+    BOOLEAN,
+    LIST,
+    NUMBER,
+    STRING,
+    STRINGS,
+    Shape,
+    one_of,
+    shape,
+    table_or,
+)
 from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.hook_shape import malformed
-from whyload.harnesses.codex.keys import CONFIG_KEYS
-from whyload.model import Code, Problem
 from whyload.session import Run, StartFailure
-from whyload.wording import nearest, series
 
 STRICT = FACTS.observed(
     "settings",
-    "A config.toml that does not parse, or that gives a setting the wrong type, stops the start. "
-    "An unknown key is passed over.",
-    "idle-settings",
+    "A config.toml that does not parse, or that gives a setting the wrong type, stops the start, "
+    'and so does `approval_policy = "untrusted"`. An unknown key is passed over.',
+    *("idle-settings", "retired-approval-policy"),
 )
 
-TRANSPORTS = ("command", "url")
 
-Shape = tuple[str, Callable[[Any], bool]]
-
-
-def _list_of(kind: type) -> Callable[[Any], bool]:
-    return lambda value: isinstance(value, list) and all(isinstance(v, kind) for v in value)
+class Flaw(NamedTuple):
+    keys: tuple[str, ...]  # the way down to the setting
+    reason: str
+    fix: str
 
 
-def _one_of(*words: str) -> Shape:
-    return series(words, "or"), lambda value: value in words
+def _table(known: Mapping[str, Shape] | None = None, others: Shape | None = None) -> Shape:
+    return shapes.table(known or {}, others, "a table")
 
 
 def _are_switches(value: Any) -> bool:
-    return _list_of(dict)(value) and all(isinstance(v.get("enabled"), bool) for v in value)
+    is_list = isinstance(value, list)
+    return is_list and all(isinstance(v, dict) and type(v.get("enabled")) is bool for v in value)
 
 
-TEXT: Shape = "a string", lambda value: isinstance(value, str)
-COUNT: Shape = "a whole number", lambda value: type(value) is int and value >= 0
-SWITCH: Shape = "true or false", lambda value: isinstance(value, bool)
-TABLE: Shape = "a table", lambda value: isinstance(value, dict)
-TEXTS: Shape = "a list of strings", _list_of(str)
+def _is_approval_policy(value: Any) -> bool:
+    if isinstance(value, dict):
+        return list(value) == ["granular"]
+    return value in ("on-request", "never", "on-failure", "untrusted")
 
-_SHAPES = {
-    "project_doc_max_bytes": COUNT,
-    "project_doc_fallback_filenames": TEXTS,
-    "project_root_markers": TEXTS,
-    "developer_instructions": TEXT,
-    "instructions": TEXT,
-    "model_instructions_file": TEXT,
-    "model": TEXT,
-    "model_context_window": COUNT,
-    "model_reasoning_effort": TEXT,
-    "sandbox_mode": _one_of("read-only", "workspace-write", "danger-full-access"),
-    "web_search": _one_of("disabled", "cached", "indexed", "live"),
-    "tools": TABLE,
-    "permissions": TABLE,
-    "plugins": TABLE,
-    "agents.enabled": SWITCH,
-    "mcp_servers": TABLE,
-    "agents": TABLE,
-    "hooks": TABLE,
-    "projects": TABLE,
-    "features": TABLE,
-    "features.omit_skill_descriptions": SWITCH,
-    "features.hooks": SWITCH,
-    "skills": TABLE,
-    "skills.config": ("a list of tables that each set `enabled`", _are_switches),
-    "skills.max_context_tokens": COUNT,
-    "skills.include_instructions": SWITCH,
-    "skills.bundled": TABLE,
-    "skills.bundled.enabled": SWITCH,
-}
-_TOP_LEVEL = [key for key in _SHAPES if "." not in key]
-_RENAMED = {
-    "experimental_instructions_file": "model_instructions_file",
-    "mcpServers": "mcp_servers",
-}
-# Written below a [table] header, these belong to that table and do nothing.
-_EASILY_NESTED = (
-    "project_doc_max_bytes",
-    "project_doc_fallback_filenames",
-    "project_root_markers",
-    "developer_instructions",
-    "model_instructions_file",
+
+_COUNT = shape("a whole number", lambda value: type(value) is int and value >= 0)
+_SERVER = _table(
+    {
+        **dict.fromkeys(("command", "url"), STRING),
+        **dict.fromkeys(("args", "enabled_tools"), STRINGS),
+        **dict.fromkeys(("env", "http_headers"), _table(others=STRING)),
+        "env_vars": LIST,
+        "enabled": BOOLEAN,
+        "startup_timeout_sec": NUMBER,
+    }
 )
+_SKILLS = _table(
+    {
+        "config": shape("a list of tables that each set `enabled`", _are_switches),
+        "max_context_tokens": _COUNT,
+        "include_instructions": BOOLEAN,
+        "bundled": _table({"enabled": BOOLEAN}),
+    }
+)
+# The settings that bear on loading.
+CONTEXT_SETTINGS = {
+    **dict.fromkeys(
+        ("project_doc_max_bytes", "model_context_window", "tool_output_token_limit"), _COUNT
+    ),
+    **dict.fromkeys(("project_doc_fallback_filenames", "project_root_markers"), STRINGS),
+    **dict.fromkeys(("developer_instructions", "instructions", "model_instructions_file"), STRING),
+    **dict.fromkeys(("model", "model_reasoning_effort"), STRING),
+    **dict.fromkeys(("tools", "permissions", "plugins", "hooks", "projects"), _table()),
+    "sandbox_mode": one_of("read-only", "workspace-write", "danger-full-access"),
+    "web_search": one_of("disabled", "cached", "indexed", "live"),
+    "mcp_servers": _table(others=_SERVER),
+    "agents": _table({"enabled": BOOLEAN, "max_threads": _COUNT, "max_depth": NUMBER}),
+    "features": _table(
+        {"omit_skill_descriptions": BOOLEAN, "hooks": BOOLEAN}, table_or(_table(), BOOLEAN)
+    ),
+    "skills": _SKILLS,
+}
+_OTHER_SETTINGS = {
+    "approval_policy": shape("on-request, never or a `granular` table", _is_approval_policy),
+    "approvals_reviewer": one_of("user", "auto_review", "guardian_subagent"),
+    "cli_auth_credentials_store": one_of("file", "keyring", "auto", "ephemeral"),
+    "file_opener": one_of("vscode", "vscode-insiders", "windsurf", "cursor", "none"),
+    "forced_login_method": one_of("chatgpt", "api"),
+    "hide_agent_reasoning": BOOLEAN,
+    "history": _table({"persistence": one_of("save-all", "none")}),
+    "model_auto_compact_token_limit": NUMBER,
+    "model_reasoning_summary": one_of("auto", "concise", "detailed", "none"),
+    "model_verbosity": one_of("low", "medium", "high"),
+    "personality": one_of("none", "friendly", "pragmatic"),
+    "sandbox_workspace_write": _table({"network_access": BOOLEAN, "writable_roots": STRINGS}),
+    "shell_environment_policy": _table({"inherit": one_of("core", "all", "none")}),
+    "windows": _table({"sandbox": one_of("elevated", "unelevated", "mxc")}),
+}
+_CONFIG = _table(CONTEXT_SETTINGS | _OTHER_SETTINGS)
+# Each way to reach an MCP server, with the keys that it refuses.
+_TRANSPORTS = {
+    "command": ("url", "bearer_token", "bearer_token_env_var", "http_headers"),
+    "url": ("bearer_token", "args", "env", "env_vars", "cwd"),
+}
 
 
 def vet(run: Run, path: str, table: Table, *, in_project: bool) -> None:
-    """Report the settings that do nothing. Raises StartFailure."""
-    if mistake := wrong_type(table):
-        key, expected = mistake
-        raise fatal(run, path, key.split("."), f"`{key}` is not {expected}", f"make it {expected}")
-    if flaw := malformed(table.get("hooks", {})):
-        raise fatal(run, path, ["hooks", flaw.event], flaw.reason, flaw.fix)
+    """Check one config.toml by itself. Raises StartFailure."""
+    if flaw := wrong_type(table):
+        raise fatal(run, path, flaw)
+    if hooks := malformed(table.get("hooks", {})):
+        raise fatal(run, path, Flaw(("hooks", hooks.event), hooks.reason, hooks.fix))
     if "profile" in table and not in_project:
         fix = "move the profile's settings to NAME.config.toml, and pass --profile NAME"
-        raise fatal(run, path, ["profile"], "`profile` is no longer supported", fix)
-    text = run.tree.text(path) or ""
-    for keys, problem in run.tree.remember((vet, path), lambda: _idle_keys(table)):
-        run.notice(path, line_of(text, *keys), problem)
-    for keys in (("project_root_markers",), ("projects",), ("skills", "config")):
-        if in_project and dig(table, *keys):
-            reason = f"`{'.'.join(keys)}` has no effect in a project's config"
-            problem = Problem(Code.BAD_CONFIG, reason, "move it to ~/.codex/config.toml")
-            run.notice(path, line_of(text, *keys), problem)
+        raise fatal(run, path, Flaw(("profile",), "`profile` is no longer supported", fix))
 
 
-def wrong_type(table: Table) -> tuple[str, str] | None:
-    """The first setting of the wrong type, and what it should be."""
-    for key, (expected, fits) in _SHAPES.items():
-        if (value := dig(table, *key.split("."))) is not None and not fits(value):
-            return key, expected
+def wrong_type(table: Table) -> Flaw | None:
+    if not (found := _CONFIG(table)):
+        return None
+    return Flaw(found.keys, f"`{found.key}` is not {found.expected}", f"make it {found.expected}")
+
+
+def flaw_of_whole(settings: Table) -> Flaw | None:
+    """What counts only once the layers have merged, since a later one can put it right."""
+    if settings.get("approval_policy") == "untrusted":
+        reason = '`approval_policy = "untrusted"` is no longer supported'
+        return Flaw(("approval_policy",), reason, "remove that line")
+    return flaw_of_servers(settings)
+
+
+def flaw_of_servers(settings: Table) -> Flaw | None:
+    for name, server in settings.get("mcp_servers", {}).items():
+        keys = ("mcp_servers", name)
+        if not (transport := next(filter(server.get, _TRANSPORTS), None)):
+            return Flaw(keys, f"the server {name} has no command or url", "give it one")
+        if refused := next((key for key in _TRANSPORTS[transport] if key in server), None):
+            reason = f"the server {name} has a `{transport}`, and so cannot have `{refused}`"
+            return Flaw((*keys, refused), reason, f"remove `{refused}`")
     return None
 
 
-def fatal(run: Run, path: str, keys: list[str], what: str, fix: str) -> StartFailure:
-    causes = (run.place(path, *keys),)
-    reason = f"it does not start: in {run.show(path)}, {what}"
-    return StartFailure(Problem(Code.FATAL_CONFIG, reason, fix, causes, STRICT))
-
-
-def _idle_keys(table: Table) -> list[tuple[tuple[str, ...], Problem]]:
-    found: list[tuple[tuple[str, ...], Problem]] = []
-    for key, value in table.items():
-        if key not in CONFIG_KEYS:
-            near = [_RENAMED[key]] if key in _RENAMED else nearest(key, _TOP_LEVEL, cutoff=0.88)
-            for meant in near:
-                reason, fix = f"`{key}` is no setting, and has no effect", f"rename it to `{meant}`"
-                found.append(((key,), Problem(Code.UNKNOWN_KEY, reason, fix, (), STRICT)))
-        for nested in _EASILY_NESTED:
-            if key != "profiles" and _holds(value, nested):
-                reason = f"`{nested}` stands under [{key}], where it has no effect"
-                fix = "move it above the file's first [table] header"
-                found.append(((nested,), Problem(Code.UNKNOWN_KEY, reason, fix, (), STRICT)))
-    return found
-
-
-def _holds(value: Any, key: str) -> bool:
-    if isinstance(value, dict):
-        return key in value or _holds(list(value.values()), key)
-    return isinstance(value, list) and any(_holds(item, key) for item in value)
+def fatal(run: Run, path: str, flaw: Flaw) -> StartFailure:
+    why = f"in {run.show(path)}, {flaw.reason}"
+    return StartFailure.because(why, flaw.fix, run.place(path, *flaw.keys), STRICT)

@@ -5,7 +5,8 @@ import re
 
 from whyload import paths
 from whyload.errors import LimitError
-from whyload.formats.settings import dig, parse_or_empty, strings
+from whyload.formats.settings import dig, parse_or_empty
+from whyload.harnesses.gemini import tools
 from whyload.harnesses.gemini.agent_file import Agent, parse_agent
 from whyload.harnesses.gemini.extensions import Extension
 from whyload.harnesses.gemini.facts import FACTS, SOURCE
@@ -37,12 +38,6 @@ TEMPLATE = FACTS.documented(
     "harness does not define.",
     SOURCE,
 )
-NEEDS_TOOL = FACTS.observed(
-    "agents",
-    "No agent is listed if `tools.core` or `tools.exclude` takes the invoke_agent tool away.",
-    "tools-core",
-    "tools-exclude",
-)
 CHILD = FACTS.observed(
     "agents",
     "A subagent gets its body, the skill listing if it may activate skills, and the context files "
@@ -50,7 +45,6 @@ CHILD = FACTS.observed(
     "agent-child-context",
 )
 
-TOOL = "invoke_agent"
 GENERALIST = "generalist"
 BUILT_IN = ("codebase_investigator", "cli_help", GENERALIST)
 _PLACEHOLDER = re.compile(r"\$\{(?!(?:query|cliVersion|activeModel|today)\})\w+\}", re.ASCII)
@@ -136,21 +130,7 @@ class Agents:
             if settings.is_off(*keys):
                 reason, fix = f"`{'.'.join(keys)}` is false", "remove that setting"
                 return Problem(Code.DISABLED, reason, fix, settings.causes(*keys))
-        if layer := settings.union("tools", "exclude").get(TOOL):
-            reason, fix = (
-                f"`tools.exclude` lists {TOOL}, which calls agents",
-                "take it off that list",
-            )
-            return Problem(Code.DISABLED, reason, fix, (layer.cause("tools", TOOL),), NEEDS_TOOL)
-        core = settings.value("tools", "core")
-        allowed = {entry.partition("(")[0] for entry in strings(core)}
-        if core is not None and not allowed & {TOOL, "AgentTool"}:
-            reason, fix = (
-                f"`tools.core` leaves out {TOOL}, which calls agents",
-                "add it to that list",
-            )
-            return Problem(Code.DISABLED, reason, fix, settings.causes("tools", "core"), NEEDS_TOOL)
-        return None
+        return tools.why_missing(settings, tools.AGENT)
 
     def _register(self, agent: Agent) -> None:
         run, rename = self.run, "give it another `name`"

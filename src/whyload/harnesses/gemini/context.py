@@ -15,7 +15,7 @@ from whyload.harnesses.gemini.imports import Expansion
 from whyload.harnesses.gemini.results import Result
 from whyload.harnesses.gemini.settings import Settings
 from whyload.harnesses.gemini.workspace import Workspace
-from whyload.model import Cause, Code, Fact, Item, Kind, Piece, Problem, Tier
+from whyload.model import Cause, Fact, Item, Kind, Piece, Problem, Tier
 from whyload.session import Run, StartFailure
 from whyload.session.reading import blank, link_end
 
@@ -132,9 +132,8 @@ class Context:
     def _stop_at_loop(self, path: str) -> None:
         if link_end(self.run.tree, path):
             return
-        reason = f"it does not start: {self.run.show(path)} is a symlink that loops"
-        fix = "point the link at a real file"
-        raise StartFailure(Problem(Code.FATAL_CONFIG, reason, fix, (Cause(path),), LOOP))
+        why = f"{self.run.show(path)} is a symlink that loops"
+        raise StartFailure.because(why, "point the link at a real file", Cause(path), LOOP)
 
     def _above(self, path: str) -> list[str]:
         real = self.workspace.real(path)

@@ -1,8 +1,10 @@
 """One run of Gemini CLI, in the order of its request."""
 
+from msgspec.structs import replace
+
 from whyload import paths
 from whyload.formats.settings import Table
-from whyload.harnesses.gemini import advice, agents, prompts
+from whyload.harnesses.gemini import advice, agents, prompts, tools
 from whyload.harnesses.gemini.commands import Commands
 from whyload.harnesses.gemini.context import NESTED, Context
 from whyload.harnesses.gemini.extensions import Extension, active_extensions
@@ -14,10 +16,9 @@ from whyload.harnesses.gemini.skills import Skills
 from whyload.harnesses.gemini.strays import reject_strays
 from whyload.harnesses.gemini.system_prompt import SystemPrompt
 from whyload.harnesses.gemini.workspace import Workspace
-from whyload.model import Item, Kind, Problem, Step, StepKind, Tier
+from whyload.model import Code, Item, Kind, Problem, Step, StepKind, Tier
 from whyload.session import Candidate, Run, Session
 
-_TOOLS = {StepKind.READ: "read_file", StepKind.EDIT: "replace", StepKind.WRITE: "write_file"}
 _CHANGE_REPORT = 120  # about what an edit or a write says for itself, in bytes
 
 
@@ -53,26 +54,31 @@ class GeminiSession(Session):
 
     def touch(self, step: Step) -> None:
         run, is_read = self.run, step.kind is StepKind.READ
-        # A folder that is only being tried can still be written to, whatever ignores it.
-        refusal = self._workspace.refusal(step.target, is_read=is_read and run.trying is None)
-        if refusal:
-            if run.trying is None:
-                run.refuse_step(refusal.reason)
-                self._context.withhold_for(step.target, refusal)
+        tool = tools.FOR_STEP[step.kind]
+        if run.trying is not None:
+            # Some tool can still reach a folder that is only being tried, whatever ignores it.
+            if self._workspace.refusal(step.target, is_read=False):
+                return
+        elif refusal := self._why_refused(tool, step.target, is_read=is_read):
+            run.refuse_step(refusal.reason)
+            self._context.withhold_for(step.target, refusal)
             return
         shown = prompts.as_read(run.tree.text(step.target) or "") if is_read else None
         result = Result(run, _CHANGE_REPORT if shown is None else byte_size(shown))
         self._context.load_for(step.target, result)
-        self._after_tool(_TOOLS[step.kind], {"file_path": step.target}, result)
+        self._after_tool(tool, {"file_path": step.target}, result)
 
     def use_skill(self, name: str) -> None:
-        result = Result(self.run, 0)
+        if missing := tools.why_missing(self._settings, tools.SKILL):
+            self.run.refuse_step(missing.reason)
+            return
         if not self._skills.knows(name):
             super().use_skill(name)
             return
+        result = Result(self.run, 0)
         if path := self._skills.activate(name, result):
             self._workspace.add(paths.parent(path))
-        self._after_tool("activate_skill", {"name": name}, result)
+        self._after_tool(tools.SKILL, {"name": name}, result)
 
     def delegate(self, name: str) -> None:
         if not self._agents.can_run(name):
@@ -86,10 +92,15 @@ class GeminiSession(Session):
             if agent.has_skills if agent else name == agents.GENERALIST:
                 self._skills.offer()
             self._context.send_start_files()
-        self._after_tool(agents.TOOL, {"agent_name": name}, Result(self.run, 0))
+        self._after_tool(tools.AGENT, {"agent_name": name}, Result(self.run, 0))
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         return advice.why_unread(self.run, self._settings, self._context, candidate)
+
+    def _why_refused(self, tool: str, path: str, *, is_read: bool) -> Problem | None:
+        if missing := tools.why_missing(self._settings, tool):
+            return replace(missing, code=Code.REFUSED_STEP)
+        return self._workspace.refusal(path, is_read=is_read)
 
     def _declare_configuration(self, extensions: list[Extension]) -> None:
         run, settings = self.run, self._settings

@@ -6,10 +6,11 @@ from typing import Any
 
 from whyload import paths
 from whyload.formats.settings import dig, parse_jsonc, strings
+from whyload.formats.shapes import LIST, STRINGS, Shape
 from whyload.harnesses.gemini.facts import FACTS, SOURCE
 from whyload.harnesses.gemini.trust import distrust
 from whyload.model import Cause, Item, Kind
-from whyload.session import Run
+from whyload.session import Run, StartFailure
 from whyload.session.layers import Layer, deciding
 
 LAYERS = FACTS.observed(
@@ -25,9 +26,20 @@ MACHINE = FACTS.documented(
     "if root owns the folder. Any settings file that is not valid JSON stops the start.",
     SOURCE,
 )
+TYPES = FACTS.observed(
+    "settings",
+    "A value of the wrong type draws only a warning, but one in `context.fileName` or `tools.core` "
+    "stops the start. An included directory that does not exist stops a headless run.",
+    "settings-wrong-types",
+)
 
 PROJECT_FILE = ".gemini/settings.json"
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{([^}]+?)(?::-([^}]*))?\})")
+
+_CRASH_UNLESS: dict[tuple[str, ...], Shape] = {
+    ("context", "fileName"): lambda value: None if isinstance(value, str) else STRINGS(value),
+    ("tools", "core"): LIST,
+}
 
 
 class Settings:
@@ -58,6 +70,7 @@ class Settings:
         if self.distrust and len(own) < len(self.layers):
             self.layers = own
             run.overrule(Item(project_file, Kind.SETTINGS), self.distrust)
+        self._check_types()
 
     def withholds(self, item: Item) -> bool:
         """Reject a file of the project's if the folder is untrusted, and say whether it was."""
@@ -90,6 +103,13 @@ class Settings:
         if written == "~" or written.startswith("~/"):
             return paths.join(self.home, "." + written[1:])
         return paths.join(self.run.env.cwd, written)
+
+    def _check_types(self) -> None:
+        for keys, shape in _CRASH_UNLESS.items():
+            if (value := self.value(*keys)) and (wrong := shape(value)):
+                (cause,) = self.causes(*keys)
+                why = f"in {self.run.show(cause.path)}, `{'.'.join(keys)}` is not {wrong.expected}"
+                raise StartFailure.because(why, f"make it {wrong.expected}", cause, TYPES)
 
     def _moved(self, variable: str, default: str) -> str:
         return paths.join(self.run.env.cwd, self.run.env.variables.get(variable) or default)

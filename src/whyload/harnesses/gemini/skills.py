@@ -1,7 +1,10 @@
 """Skills: where they are found, which of a name wins, and what the model sees of them."""
 
+from msgspec.structs import replace
+
 from whyload import paths
 from whyload.errors import LimitError
+from whyload.harnesses.gemini import tools
 from whyload.harnesses.gemini.extensions import Extension
 from whyload.harnesses.gemini.facts import FACTS
 from whyload.harnesses.gemini.results import LIMIT, RESULT_CAP, Result, byte_size
@@ -64,19 +67,17 @@ class Skills:
                 self._displace(skill, winner)
 
     def offer(self) -> None:
+        missing = tools.why_missing(self.settings, tools.SKILL)
         for skill in self._enabled.values():
             entry = f"{skill.name}: {skill.description}"
             wrapper = 95 + len(skill.path) + 2 * len(skill.name)
-            self.run.offer(skill.item, entry, skill.body, LISTING, wrapper=wrapper)
-            if len(skill.body) > LIMIT // 4 and byte_size(skill.body) > LIMIT:
-                reason = f"its body is cut at {LIMIT:,} bytes when the skill is activated"
-                fix = "move detail into files beside it"
-                self.run.foresee_cut(skill.item, Problem(Code.CUT, reason, fix, (), RESULT_CAP))
-            if skill.is_meant_for_user:
-                reason = "`disable-model-invocation` has no effect, so the model may still use it"
-                fix = "make it a command in .gemini/commands, or list it in `skills.disabled`"
-                problem = Problem(Code.UNKNOWN_KEY, reason, fix, (), SWITCHES)
-                self.run.notice(skill.path, None, problem)
+            if missing:
+                self.run.mention(skill.item, entry, Tier.ON_DEMAND, wrapper=wrapper)
+                reason = f"it is listed, but cannot be activated: {missing.reason}"
+                self.run.reject(skill.item, replace(missing, reason=reason))
+            else:
+                self.run.offer(skill.item, entry, skill.body, LISTING, wrapper=wrapper)
+                self._add_caveats(skill)
         for skill, winner in self._twins:
             self.run.merge(skill.item, winner.path, FOLDERS)
 
@@ -94,6 +95,16 @@ class Skills:
         pieces = [Piece(skill.path, skill.body)]
         result.add(skill.item, pieces, Tier.ON_DEMAND, LISTING, wrapper=139 + len(name))
         return skill.path
+
+    def _add_caveats(self, skill: Skill) -> None:
+        if len(skill.body) > LIMIT // 4 and byte_size(skill.body) > LIMIT:
+            reason = f"its body is cut at {LIMIT:,} bytes when the skill is activated"
+            fix = "move detail into files beside it"
+            self.run.foresee_cut(skill.item, Problem(Code.CUT, reason, fix, (), RESULT_CAP))
+        if skill.is_meant_for_user:
+            reason = "`disable-model-invocation` has no effect, so the model may still use it"
+            fix = "make it a command in .gemini/commands, or list it in `skills.disabled`"
+            self.run.notice(skill.path, None, Problem(Code.UNKNOWN_KEY, reason, fix, (), SWITCHES))
 
     def _files(self, root: str) -> list[str]:
         tree = self.run.tree

@@ -58,9 +58,9 @@ class SystemPrompt:
     def _send_replacement(self, path: str) -> None:
         run, item = self.run, Item(path, Kind.INSTRUCTION)
         if (text := run.read(item)) is None:
-            reason = f"it does not start: {VARIABLE} asks for {run.show(path)}, which is missing"
+            why = f"{VARIABLE} asks for {run.show(path)}, which is missing"
             fix = f"create that file, or unset {VARIABLE}"
-            raise StartFailure(Problem(Code.FATAL_CONFIG, reason, fix, (Cause(path),), OVERRIDE))
+            raise StartFailure.because(why, fix, Cause(path), OVERRIDE)
         for placeholder, listing in self._listings.items():
             if placeholder not in text:
                 reason = f"{run.show(path)} replaces the system prompt, and leaves out the listing"

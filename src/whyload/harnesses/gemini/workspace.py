@@ -7,7 +7,7 @@ from whyload.errors import LimitError
 from whyload.formats.gitignore import is_ignored
 from whyload.formats.globs import gitignore_matcher
 from whyload.harnesses.gemini.facts import FACTS, SOURCE
-from whyload.harnesses.gemini.settings import Settings
+from whyload.harnesses.gemini.settings import TYPES, Settings
 from whyload.model import Cause, Code, Problem
 from whyload.session import Run
 
@@ -34,8 +34,11 @@ class Workspace:
     def __init__(self, run: Run, settings: Settings) -> None:
         self.run, self.settings = run, settings
         self.folders = [run.env.cwd]
-        for written in settings.union("context", "includeDirectories"):
-            self.add(settings.locate(written))
+        for written, layer in settings.union("context", "includeDirectories").items():
+            self.add(folder := settings.locate(written))
+            # One outside the project may exist, and yet be no part of the tree that is traced.
+            if paths.is_within(folder, run.env.root) and not run.tree.exists(folder):
+                self._notice_missing(written, layer.cause("includeDirectories", written))
 
     def add(self, folder: str) -> None:
         if self.run.tree.is_folder(folder) and (real := self.real(folder)) not in self.folders:
@@ -81,6 +84,11 @@ class Workspace:
             covering = (file for file in files if self._covers(file, path))
             return next(covering, paths.child(cwd, ".git/info/exclude"))
         return None
+
+    def _notice_missing(self, written: str, at: Cause) -> None:
+        reason = f"the included directory {written} does not exist, which stops a headless run"
+        fix = "create it, or take it off `context.includeDirectories`"
+        self.run.notice(at.path, at.line, Problem(Code.BAD_CONFIG, reason, fix, (at,), TYPES))
 
     def _respects(self, key: str) -> bool:
         return not self.settings.is_off("context", "fileFiltering", key)

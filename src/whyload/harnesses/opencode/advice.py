@@ -101,11 +101,16 @@ def agent_fields(run: Run, agent: Definition) -> None:
         reason = "an agent has no `instructions`: it is passed to the provider as an option"
         problem = Problem(Code.UNKNOWN_KEY, reason, "use `prompt`, or the top-level `instructions`")
         run.notice(cause.path, cause.line, problem)
-    if (model := agent.fields.get("model")) and "/" not in model:
+    if fault := why_calls_fail(agent):
         cause = agent.cause("model")
-        reason = f"the model {model} names no provider, so a call to this agent fails"
-        problem = Problem(Code.BAD_CONFIG, reason, "write PROVIDER/MODEL, or remove `model`")
-        run.notice(cause.path, cause.line, problem)
+        run.notice(cause.path, cause.line, fault)
+
+
+def why_calls_fail(agent: Definition) -> Problem | None:
+    if not (model := agent.fields.get("model")) or "/" in model:
+        return None
+    reason = f"the model {model} names no provider, so a call to this agent fails"
+    return Problem(Code.BAD_CONFIG, reason, "write PROVIDER/MODEL, or remove `model`")
 
 
 def remote(run: Run, layer: Layer, url: str) -> None:

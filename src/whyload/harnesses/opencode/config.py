@@ -10,11 +10,12 @@ from whyload.errors import LimitError, ParseError
 from whyload.formats import javascript
 from whyload.formats.frontmatter import BOM
 from whyload.formats.settings import Table, dig, parse_jsonc, strings
+from whyload.formats.shapes import Mismatch
 from whyload.harnesses.opencode import schema
 from whyload.harnesses.opencode.facts import FACTS, SOURCE
 from whyload.harnesses.opencode.layout import Layout
 from whyload.harnesses.opencode.upgrade import in_current_form
-from whyload.model import Cause, Code, Item, Kind, Problem
+from whyload.model import Cause, Item, Kind
 from whyload.session import Run, StartFailure
 from whyload.session.layers import Layer, deciding
 from whyload.tree import READ_LIMIT
@@ -102,7 +103,9 @@ class Config:
             run.give_up(Item(path, Kind.SETTINGS), error)
             return None
         except ParseError as error:
-            raise stop(run, Cause(path, error.line), f"is {error}", "repair it") from error
+            raise stop(
+                run, Cause(path, error.line), f"is {error}", error.hint or "repair it"
+            ) from error
         layer = Layer(path, table, text)
         if mismatch := schema.CONFIG(table):
             raise wrong_type(run, layer.cause(*mismatch.keys), mismatch)
@@ -132,17 +135,16 @@ class Config:
 
 
 def stop(run: Run, cause: Cause, fault: str, fix: str, kind: Kind = Kind.SETTINGS) -> StartFailure:
-    reason = f"it does not start: {run.show(cause.path)} {fault}"
-    problem = Problem(Code.FATAL_CONFIG, reason, fix, (cause,), STRICT)
+    failure = StartFailure.because(f"{run.show(cause.path)} {fault}", fix, cause, STRICT)
     if not run.ledger.at(cause.path):
-        run.reject(Item(cause.path, kind), problem)
-    return StartFailure(problem)
+        run.reject(Item(cause.path, kind), failure.problem)
+    return failure
 
 
 def wrong_type(
-    run: Run, cause: Cause, mismatch: schema.Mismatch, kind: Kind = Kind.SETTINGS
+    run: Run, cause: Cause, mismatch: Mismatch, kind: Kind = Kind.SETTINGS
 ) -> StartFailure:
-    return stop(run, cause, f"has an invalid `{mismatch.key}`", mismatch.fix, kind)
+    return stop(run, cause, f"has an invalid `{mismatch.key}`", schema.fix_of(mismatch), kind)
 
 
 def _parse(text: str) -> Table:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.errors import ParseError
 from whyload.formats import javascript
-from whyload.formats.settings import Table, table_at
+from whyload.formats.settings import Table, merged, table_at
+from whyload.formats.shapes import Shape
 from whyload.harnesses.opencode import schema
 from whyload.harnesses.opencode.config import Config, wrong_type
 from whyload.harnesses.opencode.facts import FACTS
@@ -34,7 +35,7 @@ class Form(Struct, frozen=True):
     noun: str  # the config key, and the folder's name
     kind: Kind
     body_key: str
-    check: schema.Check
+    check: Shape
 
 
 AGENT = Form("agent", Kind.AGENT, "prompt", schema.AGENT)
@@ -55,7 +56,7 @@ class Definition:
         self.parts = parts
         self.fields: Table = {}
         for part in parts:
-            self.fields = schema.merged(self.fields, part.fields)
+            self.fields = merged(self.fields, part.fields)
         self.body: str = self.fields.get(form.body_key, "")
         self.item = self.part_with(form.body_key).item
 
@@ -127,7 +128,7 @@ class Reader:
             if form is not MODE:
                 raise wrong_type(run, cause, mismatch, item.kind)
             reason = f"it is skipped for its invalid `{mismatch.key}`"
-            run.reject(item, Problem(Code.FRONTMATTER, reason, mismatch.fix, (cause,)))
+            run.reject(item, Problem(Code.FRONTMATTER, reason, schema.fix_of(mismatch), (cause,)))
             return None
         name = str(fields.get("name", item.name))
         return _part(Item(item.path, item.kind, name), form, fields, dict(page.lines))

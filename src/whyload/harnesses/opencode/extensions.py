@@ -3,11 +3,10 @@
 import re
 
 from whyload import paths
-from whyload.formats.settings import Table, table_at
+from whyload.formats.settings import Table, merged, table_at
 from whyload.harnesses.opencode.config import Config
 from whyload.harnesses.opencode.facts import FACTS, SOURCE
 from whyload.harnesses.opencode.layout import Layout
-from whyload.harnesses.opencode.schema import merged
 from whyload.model import Code, Hook, Item, Kind, Problem, Reach, Status, Tier
 from whyload.session import Run
 

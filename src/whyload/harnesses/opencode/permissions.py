@@ -7,10 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from whyload.formats.settings import Table, parse_or_empty, table_at
+from whyload.formats.settings import Table, merged, parse_or_empty, table_at
 from whyload.harnesses.opencode.config import Config
 from whyload.harnesses.opencode.definitions import Definition
-from whyload.harnesses.opencode.schema import merged
 from whyload.model import Cause
 from whyload.session import Run
 

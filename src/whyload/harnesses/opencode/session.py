@@ -70,6 +70,8 @@ class OpenCodeSession(Session):
             super().delegate(name)
         elif rule := removal(rules, "task") or denial(rules, "task", name):
             self.run.refuse_step(str(rule))
+        elif fault := agent.definition and advice.why_calls_fail(agent.definition):
+            self.run.refuse_step(fault.reason)
         else:
             with self.run.child():
                 self._open(agent, agents.child_rules(agent), Tier.INVOKED)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from whyload.formats.settings import Table, strings, table_at
+from whyload.formats.shapes import Shape
 from whyload.harnesses.opencode import schema
 from whyload.harnesses.opencode.facts import FACTS
 
@@ -33,7 +34,7 @@ def in_current_form(table: Table) -> Table:
     return result
 
 
-def _add(table: Table, key: str, entries: Table, check: schema.Check) -> None:
+def _add(table: Table, key: str, entries: Table, check: Shape) -> None:
     if entries and isinstance(current := table.get(key, {}), dict):
         table[key] = {name: e for name, e in entries.items() if not check(e)} | current
 
