@@ -255,10 +255,26 @@ def test_one_vendors_nested_file_is_not_missed_by_another():
     assert not findings({"web/CLAUDE.md": "Use tabs.\n"}, harnesses=["claude", "cursor"])
 
 
-def test_one_foreign_key_in_many_skills_is_one_finding():
+def test_a_nested_import_is_not_held_against_a_harness_that_never_gets_its_file():
+    files = {"web/CLAUDE.md": "@AGENTS.md\n", "web/AGENTS.md": "Use tabs.\n"}
+    assert not findings(files, "link-not-import", harnesses=["claude", "vscode"])
+    files = {"CLAUDE.md": "@style.md\n", "style.md": "Use tabs.\n"}
+    assert findings(files, "link-not-import", harnesses=["claude", "vscode"])
+
+
+def test_root_instructions_that_are_a_link_are_missed_all_the_same():
+    files = {"AGENTS.md": Link(".agents/AGENTS.md"), ".agents/AGENTS.md": "Use tabs.\n"}
+    found = findings(files, "never-read", harnesses=["codex", "gemini"])
+    assert [(f.path, f.harnesses) for f in found if f.severity == "warning"] == [
+        ("/repo/AGENTS.md", ("gemini",))
+    ]
+
+
+@pytest.mark.parametrize("harness", ["codex", "gemini", "opencode"])
+def test_one_foreign_key_in_many_skills_is_one_finding(harness):
     hidden = "disable-model-invocation: true\n"
     files = {f".agents/skills/{name}/SKILL.md": skill(name, extra=hidden) for name in "abc"}
-    (finding,) = findings(files, "unscoped", harnesses=["codex"])
+    (finding,) = [f for f in findings(files, harnesses=[harness]) if f.severity == "warning"]
     assert len(finding.paths) == 3
 
 

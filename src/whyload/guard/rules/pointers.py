@@ -1,7 +1,7 @@
 """Text that points to a file where it was meant to bring it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from whyload import paths
 from whyload.guard.audit import TEXT_KINDS, Audit
@@ -37,7 +37,7 @@ RULES = (LINK_NOT_IMPORT, LINK_AS_TEXT)
 
 def find(audit: Audit) -> Iterator[Fault]:
     flattened = {path: target for path in _possible_links(audit) if (target := _named(audit, path))}
-    for path, target in flattened.items():
+    for path, target in sorted(flattened.items()):
         yield Fault(
             rule=LINK_AS_TEXT,
             harness=None,
@@ -46,17 +46,34 @@ def find(audit: Audit) -> Iterator[Fault]:
             fix="set git's core.symlinks to true and check it out again, or use an import",
             causes=(Cause(path), Cause(target)),
         )
+    yield from _idle_pointers(audit, flattened)
+
+
+def _idle_pointers(audit: Audit, flattened: Container[str]) -> Iterator[Fault]:
     told = {
         (harness, audit.real(notice.path), notice.line)
         for harness, notice in audit.notices(Code.BROKEN_IMPORT)
     }
+    bystanders = _bystanders(audit)
     for path, readers in audit.reachable(*TEXT_KINDS):
         pointers = [] if path in flattened else pointed_at(audit.tree, path, audit.env.root)
+        audience = [harness for harness in readers if (harness, path) not in bystanders]
         for target, pointer in pointers:
             if severity := _severity(audit, pointer, target):
-                untold = (h for h in readers if (h, path, pointer.line) not in told)
+                untold = (h for h in audience if (h, path, pointer.line) not in told)
                 missing = (h for h in untold if not audit.text_arrives_anyway(target, h))
                 yield from (_fault(audit, h, pointer, target, severity) for h in missing)
+
+
+def _bystanders(audit: Audit) -> set[tuple[str, str]]:
+    """Each harness and file where it is another vendor's, and only another launch brings it."""
+    return {
+        (trace.harness, decision.path)
+        for trace in audit.traces
+        for decision in trace.decisions
+        if decision.if_launched and decision.kind in TEXT_KINDS
+        if audit.is_meant_for_another(decision.path, trace.harness)
+    }
 
 
 def _possible_links(audit: Audit) -> set[str]:

@@ -170,14 +170,20 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
     elif rule is SWITCHED_OFF:
         is_surprise = audit.is_in_project(place.path) and _is_one_persons_doing(audit, problem)
         yield fault if is_surprise else replace(fault, severity=Severity.NOTE)
-    elif rule in (BROKEN_IMPORT, UNKNOWN_SETTING, HOOK_UNHEARD, BAD_SETTINGS) and fault.line:
-        # One file can hold many of these. The line's text outlasts its number.
-        lines = audit.text(place.path).split("\n")[fault.line - 1 : fault.line]
-        yield replace(fault, detail=" ".join("".join(lines).split()))
-    elif problem.code is Code.FOREIGN_KEY and audit.kind_of(place.path) is Kind.SKILL:
-        yield replace(fault, group=problem.reason)  # one habit, however many skills have it
     else:
-        yield fault
+        is_about_key = problem.code in (Code.FOREIGN_KEY, Code.UNKNOWN_KEY)
+        # One habit is one cause, however many skills have it.
+        is_habit = is_about_key and audit.kind_of(place.path) is Kind.SKILL
+        group = (harness, problem.reason) if is_habit else None
+        yield replace(fault, detail=_telling_line(audit, fault), group=group)
+
+
+def _telling_line(audit: Audit, fault: Fault) -> str:
+    """For the faults of which one file can hold many. A line's text outlasts its number."""
+    if fault.rule not in (BROKEN_IMPORT, UNKNOWN_SETTING, HOOK_UNHEARD, BAD_SETTINGS):
+        return ""
+    lines = audit.text(fault.path).split("\n")[fault.line - 1 : fault.line] if fault.line else []
+    return " ".join("".join(lines).split())
 
 
 def _is_one_persons_doing(audit: Audit, problem: Problem) -> bool:

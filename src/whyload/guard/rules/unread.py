@@ -127,8 +127,8 @@ def _home_of(candidate: Candidate) -> str:
 
 def _unread_severity(audit: Audit, harness: str, candidate: Candidate) -> Severity | None:
     path = candidate.path
-    is_alias = audit.real(path) != path and audit.real(path) in audit.candidates
-    if is_alias or candidate.kind is Kind.SETTINGS or audit.is_meant_for_another(path, harness):
+    is_spare = _is_alias(audit, candidate) or audit.is_meant_for_another(path, harness)
+    if is_spare or candidate.kind is Kind.SETTINGS:
         return None
     if candidate.kind not in (Kind.MCP, Kind.HOOK) and audit.text_arrives_anyway(path, harness):
         return None
@@ -139,10 +139,19 @@ def _unread_severity(audit: Audit, harness: str, candidate: Candidate) -> Severi
         return None
     if not audit.is_in_project(path):
         return Severity.NOTE
-    is_root = candidate.kind is Kind.INSTRUCTION and paths.is_within(
-        audit.env.cwd, paths.parent(path)
-    )
-    return Severity.WARNING if is_root else Severity.NOTE
+    return Severity.WARNING if _is_root_instruction(audit, candidate) else Severity.NOTE
+
+
+def _is_root_instruction(audit: Audit, candidate: Candidate) -> bool:
+    is_above = paths.is_within(audit.env.cwd, paths.parent(candidate.path))
+    return candidate.kind is Kind.INSTRUCTION and is_above
+
+
+def _is_alias(audit: Audit, candidate: Candidate) -> bool:
+    """Whether it is a link to a candidate that is judged as gravely under its own path."""
+    target = audit.candidates.get(audit.real(candidate.path), candidate)
+    is_graver = _is_root_instruction(audit, candidate) and not _is_root_instruction(audit, target)
+    return target.path != candidate.path and not is_graver
 
 
 def _standing_text(audit: Audit, harness: Harness) -> list[Decision]:
