@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from whyload.errors import ParseError
 from whyload.formats.lines import line_end
-from whyload.formats.settings import parse_jsonc
+from whyload.formats.settings import parse_lenient_json
 
 _BLANK = re.compile(r"(?:[\s\ufeff]+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _ATOM = re.compile(r'"(?:[^"\\]|\\.)*+"|[^\s,:\]}/]+')
@@ -28,8 +28,7 @@ class _Member(NamedTuple):
 
 def load(text: str) -> dict[str, Any]:
     """Raises ParseError. A blank file is an empty table."""
-    plain = text.removeprefix("\ufeff")
-    return parse_jsonc(plain, trailing_commas=True) if plain.strip() else {}
+    return parse_lenient_json(text)
 
 
 def put(text: str, keys: Sequence[str], value: Any) -> str:

@@ -41,6 +41,12 @@ class Document(Struct, frozen=True):
     def fields(self) -> dict[str, Any]:
         return self.value if isinstance(self.value, dict) else {}
 
+    def refusing_repeats(self) -> "Document":
+        """For a parser to which a repeated key is an error. Raises ParseError."""
+        for key, line in self.repeated:
+            raise ParseError(f"the key `{key}` is given twice", line)
+        return self
+
 
 def parse(text: str, first_line: int = 1) -> Document:
     """One YAML document. Keys are always strings. Raises ParseError."""

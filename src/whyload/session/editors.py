@@ -44,6 +44,29 @@ class Waiting(Generic[Page]):
                 yield item, page, scope
 
 
+class Names:
+    """The first file to claim a name keeps it."""
+
+    def __init__(self, run: Run, fact: Fact) -> None:
+        self._run, self._fact = run, fact
+        self._owners: dict[str | None, Item] = {}
+
+    def claim(self, item: Item) -> bool:
+        """A later file is merged if it is a copy of the first, and else rejected."""
+        run, first = self._run, self._owners.setdefault(item.name, item)
+        if first is item:
+            return True
+        if run.tree.text(first.path) == run.tree.text(item.path):
+            run.merge(item, first.path, self._fact)
+        else:
+            reason, fix = (
+                f"{run.show(first.path)} has the same name, and wins",
+                "rename one of them",
+            )
+            run.reject(item, Problem(Code.SHADOWED, reason, fix, (Cause(first.path),), self._fact))
+        return False
+
+
 class Subagents:
     """The agents on offer. All that is documented of a child's first request is its body."""
 

@@ -1,13 +1,31 @@
 """What hooks have in common, whichever harness runs them."""
 
 import re
-from collections.abc import Set
+from collections.abc import Sequence, Set
 
 from msgspec.structs import replace
 
 from whyload.formats.settings import Table
-from whyload.model import Hook, Kind, Problem
+from whyload.model import Code, Fact, Hook, Kind, Problem
 from whyload.session.run import Run
+
+_PRINTS_PROSE = re.compile(r"""(?:echo|printf)\s[^{<>|;&$`]*|cat\s[^<>|;&]+\.(?:md|txt)["']?""")
+
+
+def prints_prose(command: str) -> bool:
+    """Whether a command only prints plain text, which must be meant for the model."""
+    return bool(_PRINTS_PROSE.fullmatch(command.strip()))
+
+
+def unknown_event(
+    event: str, meant: Sequence[str], fact: Fact | None, otherwise: str = ""
+) -> Problem:
+    """`meant` are the events that it may stand for, and `otherwise` is the fix if there is none."""
+    reason, fix = (
+        f"{event} is no event, so its hooks never run",
+        f"write {meant[0]}" if meant else otherwise,
+    )
+    return Problem(Code.UNKNOWN_KEY, reason, fix, fact=fact)
 
 
 def matcher_pattern(matcher: str) -> re.Pattern[str] | None:

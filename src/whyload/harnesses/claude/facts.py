@@ -4,5 +4,4 @@ from whyload.session import Facts
 
 FACTS = Facts("2.1.358")
 
-MEMORY_PAGE = "code.claude.com/docs/en/memory"
 SETTINGS_PAGE = "code.claude.com/docs/en/settings"

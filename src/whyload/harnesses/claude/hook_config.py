@@ -16,7 +16,7 @@ from whyload.harnesses.claude.config import Config, parse_settings
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.plugins import Plugin
 from whyload.model import Cause, Code, Hook, Item, Kind, Problem, Reach
-from whyload.session.hooks import matcher_pattern
+from whyload.session.hooks import matcher_pattern, unknown_event
 from whyload.wording import nearest
 
 SOURCES = FACTS.observed(
@@ -123,12 +123,11 @@ def _tables(config: Config, plugins: list[Plugin]) -> Iterator[tuple[str, Any, P
 def hook_of(config: Config, path: str, handler: Handler) -> Hook | None:
     event, kind = handler.event, str(handler.fields.get("type"))
     command = handler.fields.get("tool" if kind == "mcp_tool" else _PAYLOADS.get(kind, ""))
-    code = Code.BAD_CONFIG
     if event not in _EVENTS:
-        meant = nearest(event, _EVENTS, cutoff=0.6)
-        code, reason = Code.UNKNOWN_KEY, f"{event} is no event, so its hooks never run"
-        fix = f"write {meant[0]}" if meant else "use an event such as SessionStart"
-    elif not handler.grouped:
+        meant, otherwise = nearest(event, _EVENTS, cutoff=0.6), "use an event such as SessionStart"
+        _refuse(config, path, event, unknown_event(event, meant, SOURCES, otherwise))
+        return None
+    if not handler.grouped:
         reason = f"a hook directly under {event} never runs"
         fix = 'wrap it in a group: {"hooks": [...]}'
     elif not isinstance(command, str):
@@ -143,7 +142,7 @@ def hook_of(config: Config, path: str, handler: Handler) -> Hook | None:
             matcher=handler.matcher,
             line=handler.line(config.run.tree.text(path) or "", command),
         )
-    _refuse(config, path, event, Problem(code, reason, fix, fact=SOURCES))
+    _refuse(config, path, event, Problem(Code.BAD_CONFIG, reason, fix, fact=SOURCES))
     return None
 
 

@@ -5,14 +5,15 @@ from contextlib import contextmanager
 
 from whyload.formats import javascript
 from whyload.harnesses.claude import (
-    advice,
     agents,
     bodies,
     bundled,
     frontmatter_hooks,
+    idle_settings,
     mcp,
     notes,
     strays,
+    unread,
 )
 from whyload.harnesses.claude.agents import Agent
 from whyload.harnesses.claude.config import Config
@@ -111,7 +112,7 @@ class ClaudeSession(Session):
         self._end_step()
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
-        return advice.why_unread(self.run, candidate)
+        return unread.why_unread(self.run, candidate)
 
     def _find_callables_and_hooks(self) -> None:
         run, config = self.run, self._config
@@ -121,7 +122,7 @@ class ClaudeSession(Session):
         if run.wants(Kind.AGENT):
             self._agents = agents.find_agents(config, plugins)
         if run.wants(Kind.SETTINGS, Kind.HOOK, Kind.MCP):
-            advice.check_settings(config)
+            idle_settings.check_settings(config)
             self._hooks.add(declare_hooks(config, plugins))
             mcp.declare_servers(config, plugins)
         self._main = self._agents.get(config.get("agent"), agents.GENERAL)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.harnesses.claude import advice, hook_config, mcp, skill_files
+from whyload.harnesses.claude import hook_config, mcp, skill_files, unread
 from whyload.harnesses.claude.config import SETTINGS, Config
 from whyload.harnesses.claude.instructions import LAUNCH
 from whyload.model import Cause, Code, Item, Kind, Problem
@@ -29,7 +29,7 @@ def reject_strays(config: Config) -> None:
         _personal_files(config)
         if run.wants(Kind.SKILL):
             for path in _misplaced_skills(run, f"{config.personal}/skills"):
-                if problem := advice.why_no_skill(run, path):
+                if problem := unread.why_no_skill(run, path):
                     run.reject(Item(path, Kind.SKILL), problem)
     if run.wants(Kind.SKILL) and config.git_root and not config.main_checkout:
         _skills_above(run, config.git_root)

@@ -10,7 +10,7 @@ from whyload.harnesses.codex.budget import without_middle
 from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.hook_literal import foresee, lost_file, printed_file
 from whyload.harnesses.codex.hook_shape import EVENTS
-from whyload.harnesses.codex.hooks import REACH, Registered, doubt, json_fix, silence
+from whyload.harnesses.codex.hooks import REACH, Registered, json_fix, silence, why_futile
 from whyload.model import Cause, Code, Hook, Problem, Reach, Status, Tier
 from whyload.session import Command, Run
 from whyload.session.ledger import silenced
@@ -51,7 +51,7 @@ class HookRunner:
         """Without running them, report the hooks whose fixed output is dropped or cut."""
         run = self.run
         for entry in self.hooks:
-            if (hook := entry.hook).reach is Reach.NONE or doubt(hook):
+            if (hook := entry.hook).reach is Reach.NONE or why_futile(hook):
                 continue
             if lost := lost_file(run.tree, hook.command, run.env.cwd, run.env.root):
                 why = f"it runs in the launch folder, which has no {lost}"

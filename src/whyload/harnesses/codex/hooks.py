@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.formats.hook_tables import Handler, handlers
@@ -16,7 +17,7 @@ from whyload.harnesses.codex.hook_shape import EVENTS, Flaw, malformed
 from whyload.harnesses.codex.toml import parse_config
 from whyload.model import Cause, Code, Hook, Item, Kind, Problem, Reach
 from whyload.session import Run
-from whyload.session.hooks import matcher_pattern, silence_hook
+from whyload.session.hooks import matcher_pattern, prints_prose, silence_hook, unknown_event
 from whyload.wording import nearest
 
 SOURCES = FACTS.observed(
@@ -45,7 +46,6 @@ MATCHERS = FACTS.observed(
     "hook-matchers",
 )
 
-_PRINTS_PROSE = re.compile(r"(echo|printf) [^{}<>|;&$`]+|cat [^<>|;&]+\.(md|txt)\W?")
 _OTHER_VENDORS_TOOLS = {"Read", "Grep", "Glob", "MultiEdit", "Task"}
 _WITHOUT_MATCHER = ("UserPromptSubmit", "Stop")
 _NAMES = re.compile(r"[\w|]+", re.ASCII)
@@ -87,7 +87,7 @@ def register(config: Config) -> list[Registered]:
     for entry in live:
         run.hook(entry.hook, REACH)
     for entry in found:
-        if problem := entry.flaw or doubt(entry.hook):
+        if problem := entry.flaw or why_futile(entry.hook):
             silence(run, entry.hook, problem)
     return live
 
@@ -157,14 +157,14 @@ def _in_file(run: Run, path: str, events: Table, variables: dict[str, str]) -> l
         )
         flaw = _flaw(handler, command)
         if flaw or handler.fields["type"] == "command":
-            problem = Problem(*flaw, (Cause(path, hook.line),), STRICT) if flaw else None
+            problem = flaw and replace(flaw, causes=(Cause(path, hook.line),))
             found.append(Registered(hook, handler.fields, variables, problem))
     return found
 
 
-def doubt(hook: Hook) -> Problem | None:
+def why_futile(hook: Hook) -> Problem | None:
     """Why a hook cannot add context, where that is plain without running it."""
-    if hook.reach is Reach.NONE and _PRINTS_PROSE.fullmatch(hook.command):
+    if hook.reach is Reach.NONE and prints_prose(hook.command):
         reason = f"it prints text on {hook.event}, whose output does not reach the model"
         fix = "to add context, print it on SessionStart or UserPromptSubmit"
         return Problem(Code.HOOK_UNHEARD, reason, fix, (Cause(hook.path, hook.line),), REACH)
@@ -173,7 +173,7 @@ def doubt(hook: Hook) -> Problem | None:
     if hook.matcher and set(hook.matcher.split("|")) <= _OTHER_VENDORS_TOOLS:
         reason = f"the matcher {hook.matcher} names no Codex tool, so the hook never runs"
         fix, fact = "match Bash for reads and searches, or Edit|Write for changes", MATCHERS
-    elif _PRINTS_PROSE.fullmatch(hook.command):
+    elif prints_prose(hook.command):
         reason = f"it prints plain text, which does not reach the model on {hook.event}"
         fix, fact = json_fix(hook.event), REACH
     else:
@@ -181,20 +181,24 @@ def doubt(hook: Hook) -> Problem | None:
     return Problem(Code.HOOK_UNHEARD, reason, fix, (Cause(hook.path, hook.line),), fact)
 
 
-def _flaw(handler: Handler, command: str) -> tuple[Code, str, str] | None:
+def _flaw(handler: Handler, command: str) -> Problem | None:
+    """Why a handler is skipped."""
+
+    def skipped(reason: str, fix: str) -> Problem:
+        return Problem(Code.BAD_CONFIG, reason, fix, fact=STRICT)
+
     event = handler.event
     if event not in EVENTS:
-        fix = next((f"write {meant}" for meant in nearest(event, EVENTS)), "use one of its events")
-        return Code.UNKNOWN_KEY, f"{event} is no Codex event, so its hooks never run", fix
+        return unknown_event(event, nearest(event, EVENTS), STRICT, "use one of its events")
     if not handler.grouped:
         reason = f"a handler stands directly under {event}, so it never runs"
-        return Code.BAD_CONFIG, reason, 'wrap it as {"hooks": [HANDLER]}'
+        return skipped(reason, 'wrap it as {"hooks": [HANDLER]}')
     kind = handler.fields.get("type")
     if kind != "mcp_tool" and not (kind == "command" and command.strip()):
         reason = f"a hook on {event} is not a command, so it is skipped"
-        return Code.BAD_CONFIG, reason, 'give it type "command" and a command'
+        return skipped(reason, 'give it type "command" and a command')
     matcher = None if event in _WITHOUT_MATCHER else handler.matcher
     if matcher and matcher != "*" and not matcher_pattern(matcher):
         reason = f"the matcher {matcher} is no regular expression, so it is skipped"
-        return Code.BAD_CONFIG, reason, "repair the matcher"
+        return skipped(reason, "repair the matcher")
     return None

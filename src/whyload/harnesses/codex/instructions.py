@@ -1,12 +1,12 @@
-"""The AGENTS.md chain with its cap, and the instructions that settings give."""
+"""The AGENTS.md chain with its cap."""
 
 from itertools import accumulate
 
 from whyload import paths
 from whyload.formats.settings import strings
-from whyload.harnesses.codex import intent, schema
 from whyload.harnesses.codex.config import ROOT, Config
 from whyload.harnesses.codex.facts import FACTS
+from whyload.harnesses.codex.idle_settings import written_in_vain
 from whyload.model import Cause, Code, Fact, Item, Kind, Problem, Tier
 from whyload.session import Candidate
 from whyload.session.reading import blank, link_end
@@ -47,12 +47,6 @@ ALL_OR_NOTHING = FACTS.observed(
     "passed over.",
     *("looping-link", "symlinks"),
 )
-FROM_SETTINGS = FACTS.observed(
-    "settings",
-    "`developer_instructions` adds text. `model_instructions_file`, or else `instructions`, "
-    "replaces the built-in prompt.",
-    *("model-instructions-file", "project-config-layers"),
-)
 
 NAMES = ("AGENTS.override.md", "AGENTS.md")
 CAP_KEY, FALLBACK_KEY = "project_doc_max_bytes", "project_doc_fallback_filenames"
@@ -67,28 +61,6 @@ class Instructions:
         self._fallbacks = self._fallback_names()
         limit = config.get(CAP_KEY)
         self._limit: int = DEFAULT_CAP if limit is None else limit
-
-    def send_base_prompt(self) -> bool:
-        """Whether the settings replace the built-in prompt. Raises StartFailure."""
-        key = "model_instructions_file"
-        if not (layer := self.config.source(key)):
-            return self.send_setting("instructions")
-        item = Item(self.config.path_in(layer, layer.table[key]), Kind.INSTRUCTION)
-        if not (text := (self.run.read(item) or "").strip()):
-            what = f"`{key}` names {self.run.show(item.path)}, which is missing or empty"
-            fix = f"give a path from {self.run.show(layer.folder)}/ to a file that has text"
-            raise schema.fatal(self.run, layer.path, schema.Flaw((key,), what, fix))
-        self.run.send(item, text, Tier.ALWAYS, FROM_SETTINGS)
-        self._reject_overruled("instructions", self.config.place(layer, key))
-        return True
-
-    def send_setting(self, key: str) -> bool:
-        if not (layer := self.config.source(key)):
-            return False
-        if text := layer.table[key]:
-            self.run.send(Item(layer.path, Kind.INSTRUCTION, key), text, Tier.ALWAYS, FROM_SETTINGS)
-        self._reject_overruled(key, self.config.place(layer, key))
-        return True
 
     def send_files(self) -> None:
         before = len(self.run.loads)
@@ -131,14 +103,6 @@ class Instructions:
             if self.run.tree.is_file(path := paths.join(self.config.root, name)):
                 self.run.reject(Item(path, Kind.INSTRUCTION), problem)
         return names
-
-    def _reject_overruled(self, key: str, winner: Cause) -> None:
-        for layer in self.config.layers:
-            if layer.table.get(key):
-                reason = f"a setting in {self.run.show(winner.path)} replaces its `{key}`"
-                fix = "keep all the text in the setting that wins"
-                problem = Problem(Code.SHADOWED, reason, fix, (winner,), FROM_SETTINGS)
-                self.run.reject(Item(layer.path, Kind.INSTRUCTION, key), problem)
 
     def _send_user_file(self) -> None:
         winner = None
@@ -204,7 +168,7 @@ class Instructions:
             self.run.send(item, text, Tier.ALWAYS, CHAIN, cut=cut)
 
     def _cut(self, item: Item, data: bytes, room: int, earlier: dict[str, int]) -> Problem:
-        setting, idle = self.config.blame(CAP_KEY), intent.idle_settings(self.config, CAP_KEY)
+        setting, idle = self.config.blame(CAP_KEY), written_in_vain(self.config, CAP_KEY)
         if not self._limit:
             reason = f"{CAP_KEY} = 0 switches the project's instruction files off"
             return Problem(Code.DISABLED, reason, "remove that setting", setting, CAP)

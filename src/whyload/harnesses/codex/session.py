@@ -2,12 +2,13 @@
 
 from whyload import paths
 from whyload.formats.settings import Table
-from whyload.harnesses.codex import hooks, intent, mcp, models, roles, skills, strays
+from whyload.harnesses.codex import hooks, idle_settings, mcp, models, roles, skills, strays
 from whyload.harnesses.codex.config import Config
 from whyload.harnesses.codex.facts import FACTS
 from whyload.harnesses.codex.hook_runner import HookRunner
 from whyload.harnesses.codex.instructions import CHAIN, Instructions
 from whyload.harnesses.codex.listing import Listing
+from whyload.harnesses.codex.prompt_settings import send_base_prompt, send_setting
 from whyload.model import Code, Kind, Problem, Step, StepKind, Tier
 from whyload.session import Candidate, Run, Session
 
@@ -48,7 +49,7 @@ class CodexSession(Session):
         self._hooks.credit_printed_files()
         if self._listing:
             self._listing.send_mentioned(run.scenario.prompt)
-        intent.silence_idle_layers(self._config)
+        idle_settings.silence_idle_layers(self._config)
 
     def touch(self, step: Step) -> None:
         if step.kind is StepKind.READ:
@@ -83,7 +84,7 @@ class CodexSession(Session):
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         kind, path = candidate.kind, candidate.path
-        if in_vain := intent.named_in_vain(self._config, path):
+        if in_vain := idle_settings.named_in_vain(self._config, path):
             return in_vain
         if kind is Kind.INSTRUCTION:
             return self._instructions.why_unread(candidate)
@@ -107,21 +108,21 @@ class CodexSession(Session):
 
     def _open_thread(self, role: roles.Role | None) -> None:
         """What opens the first request of the main thread and of a child alike."""
-        run, instructions = self.run, self._instructions
+        run = self.run
         if self._roles:
             own_model = role.table.get("model") if role else None
             self._roles.offer(models.named(own_model) if own_model else models.chosen(self._config))
         wants_text = run.wants(Kind.INSTRUCTION, Kind.SETTINGS)
-        is_replaced = wants_text and instructions.send_base_prompt()
+        is_replaced = wants_text and send_base_prompt(self._config)
         models.report_own_cost(self._config, with_prompt=not is_replaced)
         if role and roles.BODY in role.table:
             run.send(role.item, role.table[roles.BODY], Tier.INVOKED, roles.CHILD)
         elif wants_text:
-            instructions.send_setting(roles.BODY)
+            send_setting(self._config, roles.BODY)
         if self._listing:
             self._listing.send(role.layer if role else None)
         if run.wants(Kind.INSTRUCTION):
-            instructions.send_files()
+            self._instructions.send_files()
 
     def _fire_around(self, tool: tuple[str, ...], arguments: Table, succeeds: bool = True) -> None:
         details = {"tool_name": tool[0], "tool_input": arguments}

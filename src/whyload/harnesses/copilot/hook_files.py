@@ -1,6 +1,5 @@
 """Where hooks are declared, and under which events."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -15,7 +14,7 @@ from whyload.harnesses.copilot.layout import Layout
 from whyload.harnesses.copilot.settings import CLAUDE_FILES, Settings
 from whyload.model import Cause, Code, Hook, Item, Kind, Problem, Reach
 from whyload.session import Run
-from whyload.session.hooks import settle_hook_file
+from whyload.session.hooks import prints_prose, settle_hook_file, unknown_event
 from whyload.wording import nearest
 
 SOURCES = FACTS.observed(
@@ -41,9 +40,6 @@ OUTPUT = FACTS.observed(
     "hooks-plain-output",
     "hooks-claude-format",
 )
-
-# A command that does nothing but print, so that its output can only be meant for the model.
-_PRINTS_PROSE = re.compile(r"""(?:cat\s+\S+\.(?:md|txt)"?|echo\s[^{|>;&$`]*)\s*""")
 
 
 class Registered(Struct, frozen=True):
@@ -110,9 +106,7 @@ def _parse(run: Run, path: str, handler: Handler) -> Registered | None:
     if not (event := EVENTS.get(handler.event)):
         if "/.claude/" not in path:  # Claude has events of its own
             meant = nearest(handler.event, EVENTS, cutoff=0.6)
-            reason = f"{handler.event} is no event, so its hooks never run"
-            fix = f"write {meant[0]}" if meant else "remove it"
-            problem = Problem(Code.UNKNOWN_KEY, reason, fix, fact=SOURCES)
+            problem = unknown_event(handler.event, meant, SOURCES, "remove it")
             run.notice(path, line := line_of(text, handler.event), problem)
             dead = replace(problem, causes=(Cause(path, line),))
             run.reject(Item(path, Kind.HOOK, handler.event), dead)
@@ -133,7 +127,7 @@ def _parse(run: Run, path: str, handler: Handler) -> Registered | None:
 def _check_output(run: Run, registered: Registered) -> None:
     """Report what a command's own text shows, without running it."""
     hook = registered.hook
-    if registered.event in (START, PROMPT) and _PRINTS_PROSE.fullmatch(hook.command):
+    if registered.event in (START, PROMPT) and prints_prose(hook.command):
         notice_unheard(run, hook, "it prints plain text, which is dropped")
     elif registered.event in (START, PROMPT) and "hookSpecificOutput" in hook.command:
         notice_unheard(run, hook, f"hookSpecificOutput is dropped on {hook.event}")

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats.settings import strings
-from whyload.harnesses.copilot import scopes
+from whyload.harnesses.copilot import scope_faults, scopes
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.harnesses.copilot.imports import unexpanded
 from whyload.harnesses.copilot.instructions import NESTED, Reminders, stays_inside
@@ -141,8 +141,8 @@ class Rules:
             for _, problem in unexpanded(run, path, page.text, self.layout.root):
                 run.notice(path, problem.causes[0].line, problem)
         if scope is None:
-            scopes.check_unscoped(run, item, page)
-        elif hopeless := scopes.check_patterns(run, item, scope, self.layout.root):
+            scope_faults.check_unscoped(run, item, page)
+        elif hopeless := scope_faults.check_patterns(run, item, scope, self.layout.root):
             run.reject(item, replace(hopeless, causes=(Cause(path, scope.line),)))
         else:
             run.wait(item, page.text, scope, INDEX)

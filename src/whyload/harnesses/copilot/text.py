@@ -96,9 +96,8 @@ def _parse(text: str | None) -> Page | None:
         return Page(text, header, text, error=error)
     try:
         # Without the last line break, which a closing block scalar would keep.
-        document = frontmatter.parse_header(split.header.removesuffix("\n").removesuffix("\r"))
-        for key, line in document.repeated:
-            raise ParseError(f"`{key}` is given twice", line)
+        header = split.header.removesuffix("\n").removesuffix("\r")
+        document = frontmatter.parse_header(header).refusing_repeats()
     except ParseError as error:
         return Page(text, split.header, split.body, error=error)
     return Page(text, split.header, split.body, document.fields, document.lines)

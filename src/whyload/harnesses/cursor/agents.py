@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from whyload import paths
 from whyload.harnesses.cursor.facts import FACTS, SKILLS_PAGE
 from whyload.harnesses.cursor.header import read_page
-from whyload.model import Cause, Code, Item, Kind, Problem
+from whyload.model import Item, Kind
 from whyload.session import Run
-from whyload.session.editors import Subagents
+from whyload.session.editors import Names, Subagents
 
 AGENTS = FACTS.documented(
     "agents",
@@ -26,21 +26,14 @@ ROOTS = (".cursor/agents", ".claude/agents", ".codex/agents")
 
 
 def offer_agents(run: Run, subagents: Subagents) -> None:
-    named: dict[str, Item] = {}
+    names = Names(run, AGENTS)
     for path in _markdown_in(run, ROOTS):
         if not (page := read_page(run, Item(path, Kind.AGENT))):
             continue
         name = page.text("name") or paths.stem(path)
         item = Item(path, Kind.AGENT, name)
-        first = named.setdefault(name, item)
-        if first is item:
+        if names.claim(item):
             subagents.offer(item, f"{name}: {page.text('description')}", page.body)
-        elif run.tree.text(first.path) == run.tree.text(path):
-            run.merge(item, first.path, AGENTS)
-        else:
-            reason = f"{run.show(first.path)} has the same name, and wins"
-            causes = (Cause(first.path),)
-            run.reject(item, Problem(Code.SHADOWED, reason, "rename one of them", causes, AGENTS))
 
 
 def hold_commands(run: Run) -> None:

@@ -6,6 +6,7 @@ from whyload.formats.settings import line_of, parse_lenient_json
 from whyload.harnesses.cursor.facts import FACTS
 from whyload.model import Code, Hook, Problem, Reach
 from whyload.session import Run, editors
+from whyload.session.hooks import unknown_event
 from whyload.wording import nearest
 
 HOOKS = FACTS.documented(
@@ -41,10 +42,7 @@ def declare_hooks(run: Run, folder: str) -> None:
     for handler in handlers(table.get("hooks")):
         event, command = handler.event, handler.fields.get("command", handler.fields.get("prompt"))
         if event not in _EVENTS and (meant := nearest(event, _EVENTS, cutoff=0.94)):
-            reason, fix = f"{event} is no event, so its hooks never run", f"write {meant[0]}"
-            run.notice(
-                path, line_of(text, event), Problem(Code.UNKNOWN_KEY, reason, fix, (), HOOKS)
-            )
+            run.notice(path, line_of(text, event), unknown_event(event, meant, HOOKS))
         elif not isinstance(command, str):
             reason, fix = f"a hook on {event} has no command", "give it a `command` string"
             run.notice(path, line_of(text, event), Problem(Code.BAD_CONFIG, reason, fix, (), HOOKS))

@@ -15,9 +15,7 @@ def split(text: str) -> frontmatter.Split:
 
 def parse(header: str) -> yaml12.Document:
     """Strict YAML, in which a repeated key is an error. Raises ParseError."""
-    document = frontmatter.parse_header(header)
-    for key, line in document.repeated:
-        raise ParseError(f"the key `{key}` is given twice", line)
+    document = frontmatter.parse_header(header).refusing_repeats()
     if tag := _CUSTOM_TAG.search(header):
         line = header.count("\n", 0, tag.start()) + 2
         raise ParseError("a value that starts with ! reads as an unknown tag", line)

@@ -16,7 +16,13 @@ from whyload.harnesses.gemini.results import Result
 from whyload.harnesses.gemini.settings import Settings, expand
 from whyload.model import Cause, Code, Hook, Item, Kind, Piece, Problem, Reach, Tier
 from whyload.session import Command, Output, Run
-from whyload.session.hooks import matcher_pattern, settle_hook_file, silence_hook
+from whyload.session.hooks import (
+    matcher_pattern,
+    prints_prose,
+    settle_hook_file,
+    silence_hook,
+    unknown_event,
+)
 from whyload.session.layers import Layer
 from whyload.wording import nearest, series
 
@@ -48,7 +54,6 @@ _CLAUDE_EVENTS = {
     "PreCompact": "PreCompress",
 }
 _CLAUDE_TOOLS = re.compile(r"(?:(?:Bash|Read|Edit|MultiEdit|Write|Grep|Glob)\|?)+")
-_PRINTS_PROSE = re.compile(r"cat +[^|;&<>]+\.(?:md|txt)[\"']?|echo\s[^{|>;&$`]*")
 _WRAPPER = 29
 
 
@@ -126,7 +131,7 @@ class Hooks:
         self.run.hook(hook, EVENTS)
         if problem := _unmatchable(hook):
             self.run.notice(hook.path, hook.line, problem)
-        if hook.event in _PROMPT_EVENTS and _PRINTS_PROSE.fullmatch(command.strip()):
+        if hook.event in _PROMPT_EVENTS and prints_prose(command):
             self._report_unheard(hook)
 
     def _switched_off_by(self, name: str) -> tuple[Cause, ...]:
@@ -157,9 +162,8 @@ class Hooks:
 def _fault(handler: Handler) -> Problem | None:
     event, fields = handler.event, handler.fields
     if event not in _EVENTS:
-        meant = _CLAUDE_EVENTS.get(event) or next(iter(nearest(event, _EVENTS)), None)
-        fix = f"write {meant}" if meant else "remove it, or use an event such as BeforeAgent"
-        return Problem(Code.UNKNOWN_KEY, f"{event} is no event, so its hooks never run", fix)
+        meant = [_CLAUDE_EVENTS[event]] if event in _CLAUDE_EVENTS else nearest(event, _EVENTS)
+        return unknown_event(event, meant, None, "remove it, or use an event such as BeforeAgent")
     if not handler.grouped:
         reason = f"a hook that stands directly under {event} is ignored"
         return Problem(Code.BAD_CONFIG, reason, 'wrap it in {"hooks": [ … ]}')

@@ -1,16 +1,14 @@
 """The `@path` imports of context files."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import partial
-
-from msgspec import Struct
 
 from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats import javascript
 from whyload.harnesses.gemini.facts import FACTS
+from whyload.harnesses.gemini.mentions import Mention, mentions_in, quoted_lines
 from whyload.harnesses.gemini.slips import find_slip
 from whyload.model import Cause, Code, Item, Kind, Piece, Problem
 from whyload.session import Run
@@ -48,21 +46,7 @@ MAX_DEPTH = 5
 MAX_IMPORTS = 20_000
 MAX_CHARACTERS = 16_000_000
 
-_MENTION = re.compile(r"@([^ \t\r\n]+)")
-_BACKTICKS = re.compile(r"`+")
 _DOCUMENT = re.compile(r"\.(md|mdc|mdx|markdown|txt)$", re.IGNORECASE)
-
-
-class Mention(Struct, frozen=True):
-    """An `@word` outside backticks, which may or may not have the form of an import."""
-
-    start: int
-    end: int
-    line: int
-    written: str
-    is_import: bool
-    after_stray_backtick: bool
-    rest_of_line: str  # its start, at least
 
 
 class Expansion:
@@ -130,7 +114,7 @@ class Expansion:
             self.pieces.append(Piece(path, text))
 
     def _imports_in(self, path: str, text: str) -> Iterator[Mention]:
-        for mention in self.run.tree.remember((_mentions, path), lambda: _mentions(text)):
+        for mention in self.run.tree.remember((mentions_in, path), lambda: mentions_in(text)):
             self._imports += 1
             if self._imports > MAX_IMPORTS:
                 raise LimitError(f"it expands past whyload's limit of {MAX_IMPORTS:,} imports")
@@ -227,58 +211,12 @@ def quoted_import(run: Run, target: str) -> Problem | None:
     loads = [*run.loads, *run.later_loads]
     sources = (p.path for load in loads if load.kind is Kind.INSTRUCTION for p in load.pieces)
     for path in dict.fromkeys(sources):
-        if line := run.tree.remember((_quoted, path), partial(_quoted, run, path)).get(target):
+        if line := run.tree.remember((quoted_lines, path), partial(quoted_lines, run, path)).get(
+            target
+        ):
             reason = f"its import at {run.show(path)}:{line} lies between backticks, so it is text"
             fix = (
                 "take the import out of the code span or fence, or close a stray backtick above it"
             )
             return Problem(Code.BROKEN_IMPORT, reason, fix, (Cause(path, line),), SYNTAX)
     return None
-
-
-def _quoted(run: Run, path: str) -> dict[str, int]:
-    """The line of each path that `path` mentions inside code."""
-    text = run.tree.text(path) or ""
-    edges, lines, line, position = _code_edges(text), {}, 1, 0
-    for match in re.finditer(r"(?<!\w)@([^\s`]+)", text):
-        line, position = line + text.count("\n", position, match.start()), match.start()
-        if bisect_right(edges, position) % 2:
-            lines[paths.join(paths.parent(path), match[1])] = line
-    return lines
-
-
-def _mentions(text: str) -> list[Mention]:
-    if "@" not in text:
-        return []
-    edges, found, line, position = _code_edges(text), [], 1, 0
-    for match in _MENTION.finditer(text):
-        start, written = match.start(), match[1]
-        before = text[start - 1] if start else " "
-        edge = bisect_right(edges, start)
-        in_code = edge % 2 == 1
-        if before.isalnum() or (in_code and not _is_stray(text, edges[edge - 1], start)):
-            continue
-        line, position = line + text.count("\n", position, start), start
-        is_import = before in " \t\r\n" and bool(re.match(r"[A-Za-z./]", written))
-        end = match.end()
-        rest = text[end : end + 200].partition("\n")[0]
-        found.append(Mention(start, end, line, written, is_import and not in_code, in_code, rest))
-    return found
-
-
-def _is_stray(text: str, backtick: int, mention: int) -> bool:
-    """A single backtick that is still open on a later line was hardly meant to start code."""
-    return text[backtick + 1] != "`" and text.find("\n", backtick, mention) >= 0
-
-
-def _code_edges(text: str) -> list[int]:
-    """Where code starts and ends, alternately: between equal runs of backticks, at any distance."""
-    edges, position = [], 0
-    while opening := _BACKTICKS.search(text, position):
-        start, position = opening.span()
-        for length in range(min(position - start, 64), 0, -1):
-            if (closing := text.find("`" * length, start + length)) >= 0:
-                position = closing + length
-                edges += [start, position]
-                break
-    return edges

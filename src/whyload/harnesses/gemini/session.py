@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.formats.settings import Table
-from whyload.harnesses.gemini import advice, agents, prompts, tools
+from whyload.harnesses.gemini import agents, idle_settings, prompts, tools, unread
 from whyload.harnesses.gemini.commands import Commands
 from whyload.harnesses.gemini.context import NESTED, Context
 from whyload.harnesses.gemini.extensions import Extension, active_extensions
@@ -43,7 +43,7 @@ class GeminiSession(Session):
         self._system_prompt.send()
         if run.wants(Kind.INSTRUCTION):
             self._context.load_at_start(extensions)
-            advice.reject_named_above(run, self._settings, self._context)
+            idle_settings.reject_named_above(run, self._settings, self._context)
         if run.wants(Kind.PROMPT):
             self._commands.discover(extensions)
         if run.wants(Kind.SETTINGS, Kind.HOOK, Kind.MCP):
@@ -95,7 +95,7 @@ class GeminiSession(Session):
         self._after_tool(tools.AGENT, {"agent_name": name}, Result(self.run, 0))
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
-        return advice.why_unread(self.run, self._settings, self._context, candidate)
+        return unread.why_unread(self.run, self._settings, self._context, candidate)
 
     def _why_refused(self, tool: str, path: str, *, is_read: bool) -> Problem | None:
         if missing := tools.why_missing(self._settings, tool):
@@ -105,7 +105,7 @@ class GeminiSession(Session):
     def _declare_configuration(self, extensions: list[Extension]) -> None:
         run, settings = self.run, self._settings
         for layer in settings.layers:
-            advice.check_keys(run, layer)
+            idle_settings.check_keys(run, layer)
         self._hooks.declare(extensions)
         declare_servers(run, settings, [*(e.manifest for e in extensions), *settings.layers])
 

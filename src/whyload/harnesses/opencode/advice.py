@@ -8,12 +8,12 @@ from whyload import paths
 from whyload.formats import frontmatter
 from whyload.formats.outline import prose_lines
 from whyload.formats.settings import table_at
-from whyload.harnesses.opencode import entries, schema
+from whyload.harnesses.opencode import schema
 from whyload.harnesses.opencode.definitions import Definition
-from whyload.harnesses.opencode.facts import FACTS, SOURCE
+from whyload.harnesses.opencode.facts import FACTS
 from whyload.harnesses.opencode.layout import Layout
 from whyload.harnesses.opencode.upgrade import NEWER_KEYS
-from whyload.model import Cause, Code, Fact, Item, Kind, Problem
+from whyload.model import Cause, Code, Fact, Problem
 from whyload.session import Run
 from whyload.session.layers import Layer
 from whyload.wording import nearest
@@ -23,21 +23,9 @@ VERBATIM = FACTS.observed(
     "There are none: @paths, links and {file:} stay as text, as do comments and frontmatter.",
     "text-verbatim",
 )
-REMOTE = FACTS.documented(
-    "instruction files",
-    "A URL under `instructions` is fetched at each request, within 5 seconds, and comes last.",
-    SOURCE,
-)
 
 _SCOPE_KEY = re.compile(r"^(globs|paths|applyTo):[ \t]*(\S.*|\r?\n\s*- .*)", re.MULTILINE)
 _FILE_REFERENCE = re.compile(r"(?:prompt: *)?[\s\"'*-]*+\{file:([^{}]++)\}[\s\"']*+")
-_HOME_VARIABLE = re.compile(r"(\$HOME|\$\{HOME\}|%USERPROFILE%)/")
-_MISWRITTEN = (
-    (r"^/+", "", "a leading / means the top of the file system"),
-    (r"^@", "", "the @ is taken as part of the name"),
-    (r"\\", "/", "a backslash is an escape, and separates no folders"),
-    (r"\*\.md$", "*.mdc", "the files there end in .mdc"),
-)
 _CONTEXT_SETTINGS = (
     "instructions",
     "skills",
@@ -113,38 +101,6 @@ def why_calls_fail(agent: Definition) -> Problem | None:
     return Problem(Code.BAD_CONFIG, reason, "write PROVIDER/MODEL, or remove `model`")
 
 
-def remote(run: Run, layer: Layer, url: str) -> None:
-    reason = f"it fetches {url}, which whyload does not, so that text is not counted"
-    problem = Problem(Code.UNPREDICTABLE, reason, "keep a copy in the project", fact=REMOTE)
-    run.notice(layer.path, layer.cause(url).line, problem)
-
-
-def empty_entry(run: Run, layout: Layout, layer: Layer, entry: str) -> None:
-    """Say why an entry brings nothing, and blame it for the files that it aimed at."""
-    cause = layer.cause("instructions", entry)
-    if entry.startswith("!"):
-        _negation(run, layout, cause, entry)
-        return
-    if slip := _slip(run, layout, layer, entry):
-        why, fix, meant = slip
-    elif entries.has_wildcards(entry) or not paths.is_within(layer.path, run.env.root):
-        return  # a pattern or a personal entry may be waiting for files to come
-    else:
-        why, fix, meant = "there is no such file", "correct the path, or remove the entry", []
-    reason = f"the `instructions` entry {entry} brings nothing: {why}"
-    fact = entries.ABSOLUTE if entries.is_rooted(entry) else entries.RELATIVE
-    problem = Problem(Code.BROKEN_IMPORT, reason, fix, (cause,), fact)
-    run.notice(cause.path, cause.line, problem)
-    for path in meant:
-        run.reject(Item(path, Kind.INSTRUCTION), problem)
-
-
-def inlined_entry(run: Run, layer: Layer, file: str) -> None:
-    reason = "{file:} under `instructions` turns the file's text into a path, which names nothing"
-    fix = "list the path itself, without {file:}"
-    run.broken_import(layer.cause("instructions", "{file:"), file, reason, fix, entries.RELATIVE)
-
-
 def scope_keys(run: Run, path: str, text: str, fact: Fact) -> None:
     header = frontmatter.split(text).header or ""
     found = _SCOPE_KEY.search(header)
@@ -157,47 +113,9 @@ def scope_keys(run: Run, path: str, text: str, fact: Fact) -> None:
         run.notice(path, line, Problem(Code.UNSCOPED, reason, fix, fact=fact))
 
 
-def _negation(run: Run, layout: Layout, cause: Cause, entry: str) -> None:
-    reason = f"the `instructions` entry {entry} leaves nothing out: entries only add files"
-    problem = Problem(
-        Code.BAD_GLOB, reason, "narrow the other patterns", (cause,), entries.RELATIVE
-    )
-    for path in entries.files_named(run, layout, entry[1:]):
-        run.notice(path, None, problem)
-
-
 def _misspelt(key: str, known: Collection[str]) -> str | None:
     return (
         None
         if key in known or key == "name"
         else next(iter(nearest(key, known, cutoff=0.85)), None)
     )
-
-
-def _slip(run: Run, layout: Layout, layer: Layer, entry: str) -> tuple[str, str, list[str]] | None:
-    """A likely misunderstanding behind an entry, its fix, and the files that were meant."""
-    tree, beside = run.tree, paths.parent(layer.path)
-    if variable := _HOME_VARIABLE.match(entry):
-        right = f"~/{entry[variable.end() :]}"
-        return (
-            "variables are not expanded",
-            f"write {right}",
-            entries.files_named(run, layout, right),
-        )
-    for pattern, replacement, why in _MISWRITTEN:
-        right = re.sub(pattern, replacement, entry)
-        if right not in ("", entry) and (meant := entries.files_named(run, layout, right)):
-            return why, f"write {right}", meant
-    if tree.is_folder(folder := layout.expand(entry, layout.chain[-1])):
-        meant = entries.matches(tree, folder, "*.md")
-        return "it names a folder", f"write {entry.rstrip('/')}/*.md", meant
-    if entries.is_rooted(entry):
-        if not entries.has_wildcards(entry.rpartition("/")[0]):
-            return None
-        top = paths.upward(path := layout.expand(entry, beside))[-1]
-        why = "an absolute or ~/ entry takes wildcards in its last segment only"
-        return why, "give each folder its own entry", entries.matches(tree, top, path[len(top) :])
-    if beside not in layout.chain and (meant := entries.matches(tree, beside, entry)):
-        why = "it is matched from the project's folders, not from the config file's"
-        return why, f"write {run.show(paths.join(beside, entry))}", meant
-    return None

@@ -3,7 +3,7 @@
 from whyload import paths
 from whyload.errors import LimitError
 from whyload.formats.frontmatter import BOM
-from whyload.harnesses.opencode import advice, entries
+from whyload.harnesses.opencode import advice, entries, entry_faults
 from whyload.harnesses.opencode.config import Config
 from whyload.harnesses.opencode.facts import FACTS
 from whyload.harnesses.opencode.layout import CLAUDE_SWITCH, NO_CLAUDE, Layout
@@ -141,16 +141,16 @@ class Instructions:
         run, found = self._run, []
         for entry, layer in self._config.instructions().items():
             if entry.startswith(("http://", "https://")):
-                advice.remote(run, layer, entry)
+                entry_faults.remote(run, layer, entry)
                 continue
             inlined = self._config.inlined.get(layer.path, {})
             source = next((file for file, text in inlined.items() if text == entry), None)
             try:
                 files = entries.files_named(run, self._layout, entry)
                 if not files and source:
-                    advice.inlined_entry(run, layer, source)
+                    entry_faults.inlined_entry(run, layer, source)
                 elif not files:
-                    advice.empty_entry(run, self._layout, layer, entry)
+                    entry_faults.empty_entry(run, self._layout, layer, entry)
             except LimitError as error:
                 run.give_up(Item(layer.path, Kind.SETTINGS), error)
             else:

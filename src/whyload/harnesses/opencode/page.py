@@ -72,12 +72,10 @@ def _document(header: str) -> yaml12.Document | ParseError:
     header = re.sub("[\x85\u2028\u2029]", " ", header)  # no line breaks to js-yaml
     header = re.sub(r"(?m)^( *)\t[\t ]*", r"\1", header)  # a tab is skipped, and indents nothing
     try:
-        document = yaml12.parse(_DATE_OR_NUMBER.sub(r"\1: 0", header))
+        document = yaml12.parse(_DATE_OR_NUMBER.sub(r"\1: 0", header)).refusing_repeats()
     except LimitError:
         raise
     except ParseError as error:
         return error
-    for key, line in document.repeated:
-        return ParseError(f"the key {key} is given twice", line)
     fields = table_at(document.value, "<<") | document.fields
     return yaml12.Document(fields, document.lines, ())

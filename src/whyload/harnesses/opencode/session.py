@@ -8,8 +8,8 @@ from whyload.harnesses.opencode import advice, agents, commands, cost, extension
 from whyload.harnesses.opencode.agents import Agent, Agents
 from whyload.harnesses.opencode.config import Config
 from whyload.harnesses.opencode.definitions import Reader
+from whyload.harnesses.opencode.idle_settings import IdleSettings
 from whyload.harnesses.opencode.instructions import Instructions
-from whyload.harnesses.opencode.intent import Intent
 from whyload.harnesses.opencode.layout import Layout
 from whyload.harnesses.opencode.permissions import Rule, denial, removal
 from whyload.harnesses.opencode.skills import Skills
@@ -28,7 +28,7 @@ class OpenCodeSession(Session):
         self._agents = Agents(run, config, reader.agents())
         self._instructions = Instructions(run, layout, config)
         self._skills = Skills(run, layout, config)
-        self._intent = Intent(run, layout, config)
+        self._idle = IdleSettings(run, layout, config)
         self._lead = self._agents.default()
 
     def launch(self) -> None:
@@ -79,17 +79,17 @@ class OpenCodeSession(Session):
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         is_text = candidate.kind in (Kind.INSTRUCTION, Kind.RULE)
-        near = self._intent.near_entry(candidate.path) if is_text else None
-        return near or unread.explain(self.run, self._layout, candidate)
+        near = self._idle.near_entry(candidate.path) if is_text else None
+        return near or unread.why_unread(self.run, self._layout, candidate)
 
     def _reject_near_misses(self) -> None:
         run = self.run
         if run.wants(Kind.INSTRUCTION, Kind.RULE):
-            self._intent.reject_instructions()
+            self._idle.reject_instructions()
         if run.wants(Kind.SKILL):
-            self._intent.reject_skills()
+            self._idle.reject_skills()
         if run.wants(Kind.AGENT):
-            self._intent.reject_prompt_files()
+            self._idle.reject_prompt_files()
         for agent in self._agents.named.values() if run.wants(Kind.AGENT) else ():
             if agent.definition and (path := agent.definition.item.path).endswith(".md"):
                 advice.file_references(run, self._layout, path, run.tree.text(path) or "")

@@ -9,7 +9,7 @@ from whyload.model import Code, Fact, Kind, Problem
 from whyload.session import Candidate, Run
 
 
-def explain(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
+def why_unread(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
     if switch := _switch_against(layout, candidate):
         return Problem(Code.DISABLED, f"{switch} is set", "unset it", fact=CLAUDE_SWITCH)
     if re.search(r"opencode/plugins?/.+\.[cm]?[jt]s$", candidate.path):

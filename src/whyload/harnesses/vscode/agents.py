@@ -7,10 +7,10 @@ from whyload.harnesses.vscode import config
 from whyload.harnesses.vscode.facts import COLLECTOR, FACTS, docs
 from whyload.harnesses.vscode.header import read_page
 from whyload.harnesses.vscode.settings import Settings
-from whyload.harnesses.vscode.skills import USER_ONLY, Named, is_first
+from whyload.harnesses.vscode.skills import USER_ONLY
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
-from whyload.session.editors import Subagents
+from whyload.session.editors import Names, Subagents
 
 AGENTS = FACTS.documented(
     "agents",
@@ -29,14 +29,14 @@ ROOTS = (".github/agents", ".claude/agents")
 
 
 def offer_agents(run: Run, settings: Settings, subagents: Subagents) -> None:
-    named: Named = {}
+    names = Names(run, AGENTS)
     roots = (*ROOTS, "~/.copilot/agents", "~/.claude/agents")
     for path in _markdown_in(settings, roots, ".agent.md"):
         if paths.name(path) == "README.md" or not (page := read_page(run, Item(path, Kind.AGENT))):
             continue
         name = page.text("name") or paths.stem(path).removesuffix(".agent")
         item = Item(path, Kind.AGENT, name)
-        if not is_first(run, named, item, page):
+        if not names.claim(item):
             continue
         config.declare_agent_hooks(run, settings, path, page.fields.get("hooks"))
         if page.fields.get(USER_ONLY) is True:

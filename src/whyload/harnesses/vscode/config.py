@@ -10,6 +10,7 @@ from whyload.harnesses.vscode.facts import FACTS, docs
 from whyload.harnesses.vscode.settings import Settings
 from whyload.model import Code, Hook, Item, Kind, Problem, Reach
 from whyload.session import Run, editors
+from whyload.session.hooks import unknown_event
 from whyload.wording import nearest
 
 HOOKS = FACTS.documented(
@@ -71,9 +72,8 @@ def _declare(run: Run, path: str, handler: Handler) -> None:
     commands = [c for c in map(handler.fields.get, _COMMAND_KEYS) if isinstance(c, str)]
     if not (event := _SPELLINGS.get(written)):
         # The file may be shared with a harness that has more events, so only a near miss counts.
-        for meant in nearest(written, _EVENTS, cutoff=0.9):
-            reason, fix = f"{written} is no event, so its hooks never run", f"write {meant}"
-            run.notice(path, line_of(text, written), Problem(Code.UNKNOWN_KEY, reason, fix))
+        if meant := nearest(written, _EVENTS, cutoff=0.9):
+            run.notice(path, line_of(text, written), unknown_event(written, meant, None))
     elif commands:
         reach = Reach.JSON if event in _HEARD else Reach.NONE
         line = handler.line(text, commands[0])

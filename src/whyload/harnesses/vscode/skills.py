@@ -7,6 +7,7 @@ from whyload.harnesses.vscode.header import Page, read_page
 from whyload.harnesses.vscode.settings import SKILL_LOCATIONS, Settings
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
+from whyload.session.editors import Names
 
 DISCOVERY = FACTS.documented(
     "skills",
@@ -39,27 +40,14 @@ _FULL_ENTRIES = 15_000
 Named = dict[str, tuple[Item, Page]]
 
 
-def is_first(run: Run, named: Named, item: Item, page: Page) -> bool:
-    """Claim the item's name. A loser is merged if it is a copy of the winner, else rejected."""
-    first, kept = named.setdefault(item.name or "", (item, page))
-    if first is item:
-        return True
-    if kept == page:
-        run.merge(item, first.path, None)
-    else:
-        reason = f"{run.show(first.path)} has the same name, and comes first"
-        run.reject(item, Problem(Code.SHADOWED, reason, "rename one of them", (Cause(first.path),)))
-    return False
-
-
 def offer_skills(run: Run, settings: Settings) -> Named:
     """List the skills, and return those that the model may use."""
-    named: Named = {}
+    names = Names(run, DISCOVERY)
     listed: Named = {}
     used = 0
     for item in _discover(run, settings):
         page = read_page(run, item)
-        if not page or not is_first(run, named, item, page) or not _is_listed(run, item, page):
+        if not page or not names.claim(item) or not _is_listed(run, item, page):
             continue
         listed[item.name or ""] = item, page
         description = page.text("description")

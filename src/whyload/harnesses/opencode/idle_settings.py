@@ -26,7 +26,7 @@ _MISNAMED = (".opencode.json", ".opencode.jsonc", ".opencode/config.json", "open
 _MEANT_AS_INSTRUCTIONS = ("instruction", "Instructions", "rules", "contextPaths")
 
 
-class Intent:
+class IdleSettings:
     def __init__(self, run: Run, layout: Layout, config: Config) -> None:
         self._run, self._layout, self._config = run, layout, config
 

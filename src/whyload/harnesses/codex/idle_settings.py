@@ -15,7 +15,7 @@ _CONTEXT_KEYS = {"hooks", "instructions", "developer_instructions"}
 _NAMES_FILES = ("instruction", "project_doc", "skills", "config_file")
 
 
-def idle_settings(config: Config, key: str) -> tuple[Cause, ...]:
+def written_in_vain(config: Config, key: str) -> tuple[Cause, ...]:
     """Where `key` is written to no effect: under a table, overruled, or in an untrusted folder."""
     winner, causes = config.source(key), []
     for layer, distrust in _layers(config):

@@ -1,0 +1,72 @@
+"""Finding the `@word` mentions of a text, and which of them lie in code."""
+
+import re
+from bisect import bisect_right
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.session import Run
+
+_MENTION = re.compile(r"@([^ \t\r\n]+)")
+_BACKTICKS = re.compile(r"`+")
+
+
+class Mention(Struct, frozen=True):
+    """An `@word` outside backticks, which may or may not have the form of an import."""
+
+    start: int
+    end: int
+    line: int
+    written: str
+    is_import: bool
+    after_stray_backtick: bool
+    rest_of_line: str  # its start, at least
+
+
+def quoted_lines(run: Run, path: str) -> dict[str, int]:
+    """The line of each path that `path` mentions inside code."""
+    text = run.tree.text(path) or ""
+    edges, lines, line, position = _code_edges(text), {}, 1, 0
+    for match in re.finditer(r"(?<!\w)@([^\s`]+)", text):
+        line, position = line + text.count("\n", position, match.start()), match.start()
+        if bisect_right(edges, position) % 2:
+            lines[paths.join(paths.parent(path), match[1])] = line
+    return lines
+
+
+def mentions_in(text: str) -> list[Mention]:
+    if "@" not in text:
+        return []
+    edges, found, line, position = _code_edges(text), [], 1, 0
+    for match in _MENTION.finditer(text):
+        start, written = match.start(), match[1]
+        before = text[start - 1] if start else " "
+        edge = bisect_right(edges, start)
+        in_code = edge % 2 == 1
+        if before.isalnum() or (in_code and not _is_stray(text, edges[edge - 1], start)):
+            continue
+        line, position = line + text.count("\n", position, start), start
+        is_import = before in " \t\r\n" and bool(re.match(r"[A-Za-z./]", written))
+        end = match.end()
+        rest = text[end : end + 200].partition("\n")[0]
+        found.append(Mention(start, end, line, written, is_import and not in_code, in_code, rest))
+    return found
+
+
+def _is_stray(text: str, backtick: int, mention: int) -> bool:
+    """A single backtick that is still open on a later line was hardly meant to start code."""
+    return text[backtick + 1] != "`" and text.find("\n", backtick, mention) >= 0
+
+
+def _code_edges(text: str) -> list[int]:
+    """Where code starts and ends, alternately: between equal runs of backticks, at any distance."""
+    edges, position = [], 0
+    while opening := _BACKTICKS.search(text, position):
+        start, position = opening.span()
+        for length in range(min(position - start, 64), 0, -1):
+            if (closing := text.find("`" * length, start + length)) >= 0:
+                position = closing + length
+                edges += [start, position]
+                break
+    return edges
