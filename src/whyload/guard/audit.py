@@ -31,6 +31,7 @@ class Audit:
         self.scenario = Scenario(model=model)
         self.candidates = {candidate.path: candidate for candidate in workspace.survey.candidates}
         self.show = self.env.display
+        self._claimants: dict[str, tuple[str, ...]] = {}
         self._launches = Launches(workspace, self.scenario, self.own_candidates())
 
     def over(self, tree: Tree) -> "Audit":
@@ -165,16 +166,19 @@ class Audit:
                 hearers[statement] = hearers.get(statement, 0) | mask
         return hearers
 
-    def is_meant_for(self, path: str, harness: str) -> bool:
-        """Whether the file is in one of this vendor's own places, and not a shared one."""
-        candidate = self.candidates.get(path)
-        written = paths.relative(path, candidate.owner) if candidate and candidate.owner else ""
-        return self.harnesses[harness].claims(written)
+    def meant_for(self, path: str) -> tuple[str, ...]:
+        """The harnesses in whose own places the file is. None claims a shared place."""
+        if path not in self._claimants:
+            owner = self.candidates[path].owner if path in self.candidates else None
+            written = paths.relative(path, owner) if owner else ""
+            claiming = (name for name, one in self.harnesses.items() if one.claims(written))
+            self._claimants[path] = tuple(claiming)
+        return self._claimants[path]
 
     def is_meant_for_another(self, path: str, harness: str) -> bool:
         """Whether the file is in another vendor's own place, and that vendor gets it."""
-        is_claimed = any(self.is_meant_for(path, reader) for reader in self.readers(path))
-        return is_claimed and not self.is_meant_for(path, harness)
+        claimants = self.meant_for(path)
+        return harness not in claimants and not self.readers(path).keys().isdisjoint(claimants)
 
     def is_in_project(self, path: str) -> bool:
         return paths.is_within(path, self.env.root)

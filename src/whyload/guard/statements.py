@@ -6,11 +6,13 @@ from whyload.formats.outline import body_of
 from whyload.reports.sentences import normalize
 
 _WITHOUT_SUBSTANCE = ("#", "@", "```", "<!--")
+_MARK = "\x01"
 
 
 def statements_in(text: str) -> Iterator[str]:
     """The lines of substance, normalized."""
-    for line in map(str.strip, body_of(text).split("\n")):
-        is_prose = line and not line.startswith(_WITHOUT_SUBSTANCE)
-        if is_prose and (statement := normalize(line).strip("-|: ")):
-            yield statement
+    lines = map(str.strip, body_of(text).split("\n"))
+    prose = [line for line in lines if line and not line.startswith(_WITHOUT_SUBSTANCE)]
+    # All at once, which is much quicker. The mark outlasts the line ends, which become spaces.
+    normalized = normalize(f"{_MARK}\n".join(prose)).split(_MARK)
+    return filter(None, [line.strip("-|: ") for line in normalized])

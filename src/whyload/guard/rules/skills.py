@@ -133,8 +133,11 @@ def _specification(path: str, header: yaml12.Document) -> Iterator[Fault]:
 
 
 def _references(audit: Audit, path: str) -> Iterator[Fault]:
-    folder = paths.parent(path)
-    for line, words in prose_lines(audit.text(path)):
+    folder, text = paths.parent(path), audit.text(path)
+    may_refer = "](" in text or _BUNDLED_PATH.search(text)
+    for line, words in prose_lines(text) if may_refer else ():
+        if "](" not in words and "`" not in words:
+            continue
         for written in _links(words):
             if not audit.tree.exists(paths.join(folder, written)):
                 yield _broken_reference(audit, Cause(path, line), written)
@@ -145,13 +148,13 @@ def _references(audit: Audit, path: str) -> Iterator[Fault]:
 
 def _links(words: str) -> list[str]:
     """The relative links to files in a line."""
-    found = _LINK.findall(re.sub(r"`[^`]*`", "", words)) if "](" in words else []
+    found = _LINK.findall(re.sub(r"`[^`]*`", "", words))
     return [unquote(link) for link in found if _RELATIVE_FILE.fullmatch(link) and "..." not in link]
 
 
 def _quoted_paths(audit: Audit, folder: str, words: str) -> Iterator[str]:
     """The paths in a line that lead into a bundle folder, and that the project does not have."""
-    quoted = _BUNDLED_PATH.findall(words) if "`" in words else ()
+    quoted = _BUNDLED_PATH.findall(words)
     for written in quoted if quoted and not _EXAMPLE.search(words) else ():
         top = written.partition("/")[0]
         is_bundled = top == "references" or audit.tree.is_folder(paths.child(folder, top))

@@ -107,7 +107,7 @@ def _candidate(audit: Audit, harness: str, path: str) -> Candidate | None:
 def _told_once(audit: Audit, faults: list[Fault]) -> Iterator[Fault]:
     """Of a file that no harness reads, one account is enough: that of the one it was meant for."""
     told: set[str] = set()
-    for fault in sorted(faults, key=lambda f: not audit.is_meant_for(f.path, f.harness or "")):
+    for fault in sorted(faults, key=lambda f: f.harness not in audit.meant_for(f.path)):
         is_told = fault.path in told and not audit.readers(fault.path)
         yield replace(fault, message="it does not read that path either") if is_told else fault
         told.add(fault.path)
