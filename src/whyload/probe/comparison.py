@@ -130,13 +130,14 @@ class Comparer:
 
     def _claim_scenario(self, haystack: Haystack, step: int) -> None:
         """The user's message and what the agent read are neither context nor a mystery."""
-        scenario = self._prediction.scenario
         if step == 0:
-            haystack.claim_whole(words_of(scenario.prompt or DEFAULT_PROMPT))
-        elif (taken := scenario.steps[step - 1]).touches_file:
-            haystack.claim_parts(
-                words_of(self._without_own_lines(self._sources.get(taken.target, "")))
-            )
+            haystack.claim_whole(words_of(self._prediction.scenario.prompt or DEFAULT_PROMPT))
+        elif touched := self._touched(step):
+            haystack.claim_parts(words_of(self._without_own_lines(self._sources.get(touched, ""))))
+
+    def _touched(self, step: int) -> str | None:
+        taken = self._prediction.scenario.steps[step - 1] if step else None
+        return taken.target if taken and taken.touches_file else None
 
     def _unexpected(self, haystack: Haystack, step: int, thread: str) -> Iterator[Arrival]:
         for path, lines in self._telling_lines.items():
@@ -146,7 +147,8 @@ class Comparer:
                 for places in haystack.claim_each(words, times, as_line=not is_telling(words))
             ]
             # Any document may quote a line that the harness puts around other files.
-            if not claims or (path not in self._context and 2 * len(claims) <= lines.total()):
+            is_meant = path in self._context and path != self._touched(step)
+            if not claims or (not is_meant and 2 * len(claims) <= lines.total()):
                 haystack.release(place for _, places in claims for place in places)
                 continue
             text = "\n".join([text for text, _ in claims])
@@ -165,6 +167,7 @@ class Comparer:
         """Each file's lines that could be told from chance, the context files first."""
         # Names come in folder listings and tool schemas, whether or not their files do.
         names = {words_of(name) for name in re.split(r"[/\n]", "\n".join(self._sources))}
+        names |= {words_of(decision.name or "") for decision in self._prediction.decisions}
         found = {}
         for path in sorted(self._sources, key=lambda path: (path not in self._context, path)):
             lines = (x for x in self._sources[path].split("\n") if not _NAME.match(x))

@@ -35,6 +35,12 @@ class Expected:
         if haystack.claim_whole(tuple(word for line in self._whole for word in line)):
             self.came, self.lost = self.lost, []
 
+    def claim_listing(self, haystack: Haystack) -> None:
+        """Listings name and resemble each other, so one that came whole is claimed early."""
+        words = words_of("\n".join(self.lost))
+        if self.load.part is Part.LISTING and is_telling(words) and haystack.claim_dressed(words):
+            self.came, self.lost = self.lost, []
+
     def claim_lines(self, haystack: Haystack, *, as_line: bool, least_words: int) -> None:
         found: Counter[Words] = Counter()
         for words, times in Counter(map(words_of, self.lost)).items():
@@ -87,6 +93,7 @@ def claim_all(haystack: Haystack, expected: Sequence[Expected]) -> None:
     ordered = sorted(expected, key=lambda one: -len(one.load.text))
     for one in ordered:
         one.claim_whole(haystack)
+        one.claim_listing(haystack)
     for one in ordered:
         one.claim_lines(haystack, as_line=True, least_words=1)
         one.drop_paraphrase()

@@ -74,6 +74,15 @@ class Haystack:
                     break
         return claimed
 
+    def claim_dressed(self, needle: Words) -> bool:
+        """Claim a short `needle` where all of it stands in order, with only markup in between."""
+        chain = self._best_chain(needle) if needle else []
+        if not chain or len(chain) < len(needle):
+            return False
+        for place in chain:
+            self._taken[place] = 1
+        return True
+
     def claim_parts(self, needle: Words) -> dict[int, int]:
         """The places of as many of `needle`'s words as came, markup and cuts allowed for."""
         found: dict[int, int] = {}
@@ -119,13 +128,16 @@ class Haystack:
             return near
         if near is not None and len(self._chain(opening, 0, near)) == len(opening):
             return near
-        free = (place for place in self._places.get(ahead[0], ()) if not self._taken[place])
-        chains = (self._chain(ahead, 0, start) for start in islice(free, _MOST_TRIED))
-        best = max(chains, key=_merit, default=[])
+        best = self._best_chain(ahead)
         if len(best) >= len(opening):
             return best[0]
         hopeless.add(opening)
         return near
+
+    def _best_chain(self, needle: Words) -> list[int]:
+        free = (place for place in self._places.get(needle[0], ()) if not self._taken[place])
+        chains = (self._chain(needle, 0, start) for start in islice(free, _MOST_TRIED))
+        return max(chains, key=_merit, default=[])
 
     def _chain(self, needle: Words, index: int, start: int) -> list[int]:
         chain = [start]
