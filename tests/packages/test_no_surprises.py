@@ -8,7 +8,7 @@ import pytest
 from helpers import cli_json, repository, skill, snapshot, write
 from shelf import failure, install, manifest, rule, standing_text
 
-from whyload import Link
+from whyload import Link, Project
 
 
 def hooks(command, **more):
@@ -260,6 +260,64 @@ def test_import_keeps_a_copy_and_what_links_and_imports_meant(shelf):
     source = (root / ".apm/instructions/api.instructions.md").read_text()
     assert source.endswith("See [x](api/x.md) and api/y.md, @someone.\n")
     assert text.encode() in snapshot(root / ".whyload/backup").values()
+
+
+def test_import_takes_every_vendors_copy_along(shelf):
+    files = {f"{top}/skills/s/SKILL.md": skill("s") for top in (".claude", ".github", ".agents")}
+    files |= dict.fromkeys(["CLAUDE.md", "AGENTS.md", "GEMINI.md"], "Use tabs everywhere.\n")
+    root = repository(shelf.folder / "project", files)
+    imported = cli_json(root, "import", "copilot")["imported"]
+    assert imported.keys() == files.keys()
+    assert len(set(imported.values())) == 2
+    install(root, "--target=claude,codex,copilot,gemini")
+    for harness in ("claude", "codex", "copilot", "gemini"):
+        assert standing_text(root, harness).count("Use tabs everywhere") == 1
+        assert [load.name for load in Project(root).trace(harness).loads].count("s") == 1
+
+
+def test_import_names_a_namesake_that_differs_and_a_forced_install_settles(shelf):
+    ours, theirs = ".claude/skills/s/SKILL.md", ".opencode/skill/s/SKILL.md"
+    root = repository(shelf.folder / "project", {ours: skill("s"), theirs: skill("s", body="No.")})
+    assert "differs from" in cli_json(root, "import", "claude")["skipped"][theirs]
+    assert theirs in failure(root, "--target=claude")
+    install(root, "--target=claude", "--force")
+    assert "Up to date" in install(root, "--frozen").stdout
+    assert (root / theirs).exists()
+
+
+def test_import_leaves_a_file_that_only_a_lenient_harness_can_read(shelf):
+    path = ".claude/skills/s/SKILL.md"
+    files = {path: skill("s", extra='metadata:\n  v: "1". More.\n'), "CLAUDE.md": "Be brief.\n"}
+    root = repository(shelf.folder / "project", files)
+    assert "line 5" in cli_json(root, "import", "claude")["skipped"][path]
+    install(root, "--target=claude")
+    assert (root / path).read_text() == files[path]
+
+
+def test_an_imported_skill_keeps_its_links_to_files_that_stay(shelf):
+    body = "See [a](../../policy.md), [b](../t/SKILL.md) and [c](../../../README.md).\n"
+    files = {f".claude/skills/{name}/SKILL.md": skill(name, body=body) for name in "st"}
+    root = repository(shelf.folder / "project", files | {".claude/policy.md": "", "README.md": ""})
+    install(root, "claude", command="import")
+    install(root, "--target=codex")
+    moved = body.replace("../../policy", "../../../.claude/policy")
+    assert (root / ".agents/skills/s/SKILL.md").read_text().endswith(moved)
+
+
+def test_a_hint_in_brackets_is_written_as_text(shelf):
+    hint = "argument-hint: [file, line]\n"
+    files = {".apm/prompts/p.prompt.md": f"---\n{hint}---\nGo.\n"}
+    root = local(shelf, files | {".apm/skills/s/SKILL.md": skill("s", extra=hint)})
+    install(root, "--target=claude,copilot")
+    assert not [f for f in cli_json(root, "check")["findings"] if f["rule"] == "frontmatter"]
+    assert '"[file, line]"' in (root / ".claude/commands/p.md").read_text()
+
+
+def test_a_word_that_a_harness_takes_for_an_import_is_named(shelf):
+    root = local(shelf, {".apm/instructions/a.instructions.md": "Ask @review first.\n"})
+    (loss,) = losses(cli_json(root, "install", "--target=claude,gemini"))
+    assert loss[0] == "gemini"
+    assert "@review is taken for an import" in loss[1]
 
 
 def test_an_imported_codex_agent_stays_read_only(shelf):

@@ -84,7 +84,7 @@ def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) ->
     after = workspace.over(plan.overlay())
     traces = _traces(after, harnesses)
     _check_nothing_lost(workspace, move, before, traces)
-    verifier = Verifier(workspace, plan.root)
+    verifier = Verifier(after, plan.root)
     shortfalls = list(verifier.shortfalls(placement, traces)) if placement else []
     return PlannedMove(plan, after, shortfalls, _stranded_links(workspace, move))
 

@@ -4,36 +4,24 @@ The originals stay for now. The lock records them as whyload's, so the next inst
 with the layout that serves every target.
 """
 
-import json
-import re
 from collections.abc import Iterator
-from urllib.parse import quote, unquote
 
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.errors import Refusal, WhyloadError
-from whyload.formats import frontmatter
-from whyload.formats.globs import from_root
+from whyload.errors import WhyloadError
 from whyload.formats.outline import body_of
-from whyload.formats.settings import parse_toml
-from whyload.harnesses import page_of_toml
 from whyload.install.manifest_edit import ensure_manifest
 from whyload.install.place import Place
 from whyload.install.reconcile import hash_of_content
+from whyload.install.translating import Translator
 from whyload.load.classify import SKILL_FILE, name_in
-from whyload.model import Decision, Kind, Tier
+from whyload.model import Decision, Kind
 from whyload.packages import leaks
 from whyload.packages import lock as locks
 from whyload.packages.manifest import decoded
 from whyload.packages.package import PROJECT
-from whyload.packages.pages import parted, portable_name, with_links
-from whyload.session import Harness
-
-_TEXT = (Kind.INSTRUCTION, Kind.RULE)
-_IMPORT_LINE = re.compile(r"(?m)^@(\S+)[ \t]*(?:\n|\Z)")
-_IMPORT = re.compile(r"(?<!\S)@(\S*\w)")
-_Files = dict[str, bytes]
+from whyload.session import Candidate, Harness
 
 
 class Import:
@@ -41,13 +29,16 @@ class Import:
         self._place, self._tree, self.plan = place, place.disk, place.new_plan()
         self._harness, self._workspace = harness, place.workspace(place.disk)
         self._lock = place.record().lock or locks.EMPTY
+        self._owned = {name for _, name, _ in self._lock.owned_files()}
         self._candidates = {
             candidate.path: candidate for candidate in self._workspace.survey.candidates
         }
         self._decisions = [d.if_launched or d for d in self._workspace.surveyed(harness).decisions]
+        self._translator = Translator(self.plan, place.base, harness, self._decisions)
         earlier = self._tree.walk(paths.join(place.base, ".apm/instructions"))
         self._earlier_bodies = {body_of(self._tree.text(path) or "") for path in earlier}
         self._taken: dict[str, str] = {}
+        self._rivals: dict[str, str] = {}  # other vendors' namesakes, at which an install stops
         self.imported: dict[str, str] = {}  # each original, and its source
         self.skipped: dict[str, str] = {}  # each original, and why
         for decision in self._own_decisions():
@@ -55,6 +46,7 @@ class Import:
                 self._import(decision)
             except (WhyloadError, OSError) as error:
                 self.skipped[self._name(decision.path)] = str(error)
+        self.skipped |= {n: why for n, why in self._rivals.items() if n not in self.imported}
         if self.imported:
             self._record()
 
@@ -62,7 +54,6 @@ class Import:
         return paths.relative(path, self._place.base)
 
     def _own_decisions(self) -> Iterator[Decision]:
-        owned = {name for _, name, _ in self._lock.owned_files()}
         arriving = [
             d for d in self._decisions if d.tier and d.kind not in (Kind.RESOURCE, Kind.SETTINGS)
         ]
@@ -72,8 +63,9 @@ class Import:
             real = self._tree.resolve(decision.path) or decision.path
             candidate = self._candidates.get(decision.path)
             is_aside = candidate and candidate.aside
-            is_foreign = is_aside or decision.path in personal or self._name(real) in owned
-            if not is_foreign and real not in seen:
+            is_foreign = is_aside or decision.path in personal or self._name(real) in self._owned
+            is_copy = self._name(decision.path) in self.imported
+            if not is_foreign and not is_copy and real not in seen:
                 seen.add(real)
                 yield decision
 
@@ -88,21 +80,56 @@ class Import:
             return
         if f"{locks.BLOCK_NAME}:begin" in text or f"{locks.BLOCK_NAME}-init:begin" in text:
             raise WhyloadError("it holds a managed block")
-        originals = [path]
-        if paths.name(path).upper() == SKILL_FILE.upper():
-            originals = self._skill_files(paths.parent(path))
-            source = self._free(".apm/skills/{}", name_in(path)) + "/"
-            inner = {paths.relative(file, paths.parent(path)): file for file in originals}
-            files = {source + name: self._bytes(file) for name, file in inner.items()}
+        originals = self._files_of(path)
+        if _is_skill(path):
+            bundle = {name: self._bytes(file) for name, file in originals.items()}
+            source, files = self._translator.skill(path, bundle)
         else:
-            translate = self._instruction if decision.kind in _TEXT else self._callable
-            files = translate(decision, text)
+            files = self._translator.page(decision, self._candidates.get(path), text)
             source = next(iter(files), "")
         for name, data in files.items():
             self.plan.set(paths.join(self._place.base, name), data)
         self.imported[self._name(path)] = source
         if path in self._candidates:  # and not a document that it merely imports
-            self._take(originals)
+            self._take(list(originals.values()))
+            self._take_copies(self._candidates[path], source)
+
+    def _files_of(self, path: str) -> dict[str, str]:
+        """A primitive's files: a skill's by their names in its folder, any other's one by none."""
+        if not _is_skill(path):
+            return {"": path}
+        folder = paths.parent(path)
+        return {paths.relative(file, folder): file for file in self._skill_files(folder)}
+
+    def _take_copies(self, original: Candidate, source: str) -> None:
+        """Teams keep a copy for each vendor. Left in place, it would arrive beside ours."""
+        for other in self._namesakes(original):
+            name = self._name(other.path)
+            if self._content_of(other.path) == self._content_of(original.path):
+                self._take(list(self._files_of(other.path).values()))
+                self.imported[name] = source
+            elif other.kind in (Kind.SKILL, Kind.AGENT):
+                self._rivals[name] = (
+                    f"it differs from {self._name(original.path)}; merge it into {source} and "
+                    "delete it, or rename it"
+                )
+
+    def _namesakes(self, original: Candidate) -> list[Candidate]:
+        real, name = self._tree.resolve(original.path), name_in(original.path)
+        found = [
+            other
+            for other in self._candidates.values()
+            if (other.kind, other.owner) == (original.kind, original.owner) and not other.aside
+            if other.kind is Kind.INSTRUCTION or name_in(other.path) == name
+            if self._tree.resolve(other.path) not in (real, None)
+            if self._name(other.path) not in {*self._owned, *self.imported}
+        ]
+        personal = self._workspace.personal({other.path for other in found})
+        return [other for other in found if other.path not in personal]
+
+    def _content_of(self, path: str) -> dict[str, str | None]:
+        files = self._files_of(path).items()
+        return {name: hash_of_content(self._bytes(file)) for name, file in files}
 
     def _skill_files(self, folder: str) -> list[str]:
         """What must not be committed stays where it is, and the user's."""
@@ -121,55 +148,6 @@ class Import:
         if not isinstance(content, bytes):
             raise WhyloadError(f"{self._name(path)} cannot be read")
         return content
-
-    def _free(self, pattern: str, name: str) -> str:
-        for suffix in ("", *(f"-{number}" for number in range(2, 100))):
-            free = pattern.format(portable_name(name) + suffix)
-            path = paths.join(self._place.base, free)
-            if not self._tree.entry(path) and not any(
-                paths.is_within(p, path) for p in self.plan.after
-            ):
-                return free
-        raise Refusal(f"no free name is left for {name}")
-
-    def _instruction(self, decision: Decision, text: str) -> _Files:
-        fields = parted(text)[0] if text.startswith("---") else {}
-        body = self._standalone(decision.path, body_of(text))
-        if not body.strip():
-            return {}
-        candidate = self._candidates.get(decision.path)
-        owner = self._name((candidate and candidate.owner) or decision.folder or self._place.base)
-        header = {"description": fields.get("description"), "applyTo": _apply_to(decision, owner)}
-        is_named_by_folder = candidate and decision.kind is not Kind.RULE
-        name = (owner or "project") if is_named_by_folder else name_in(decision.path)
-        source = self._free(".apm/instructions/{}.instructions.md", name)
-        return {source: frontmatter.join(header, body).encode()}
-
-    def _standalone(self, path: str, body: str) -> str:
-        """Text that can move: what it imports becomes a source too, and links start at the root."""
-
-        def beside(written: str) -> str:
-            return paths.join(paths.parent(path), written)
-
-        def unimported(found: re.Match[str]) -> str:
-            if not any(d.path == beside(found[1]) and d.tier for d in self._decisions):
-                return found[0]
-            is_whole_line = found.re is _IMPORT_LINE
-            return "" if is_whole_line else self._name(beside(found[1]))
-
-        def from_the_root(link: str) -> str:
-            target = beside(unquote(link))
-            return quote(self._name(target)) if self._tree.exists(target) else link
-
-        return with_links(
-            _IMPORT.sub(unimported, _IMPORT_LINE.sub(unimported, body)), from_the_root
-        )
-
-    def _callable(self, decision: Decision, text: str) -> _Files:
-        is_agent = decision.kind is Kind.AGENT
-        pattern = ".apm/agents/{}.agent.md" if is_agent else ".apm/prompts/{}.prompt.md"
-        page = _from_toml(self._harness, text) if decision.path.endswith(".toml") else text
-        return {self._free(pattern, decision.name or name_in(decision.path)): page.encode()}
 
     def _take(self, originals: list[str]) -> None:
         """The files themselves, and the links to them, which would otherwise dangle."""
@@ -191,16 +169,5 @@ class Import:
         self.plan.set(self._place.record().lock_path, locks.render(lock).encode())
 
 
-def _apply_to(decision: Decision, owner: str) -> str:
-    """`owner` is the folder that the patterns start from."""
-    patterns = decision.scope.patterns if decision.scope else ()
-    is_negated = any(pattern.startswith("!") for pattern in patterns)
-    if is_negated or decision.tier not in (Tier.ALWAYS, Tier.SCOPED):
-        raise WhyloadError("no applyTo can say when it loads")
-    return ",".join(f"{owner}/{glob}".lstrip("/") for glob in from_root(patterns) or ["**"])
-
-
-def _from_toml(harness: Harness, text: str) -> str:
-    """Keys without a counterpart stay, so that install names their loss."""
-    table = json.loads(json.dumps(parse_toml(text), default=str))  # TOML's dates become text
-    return frontmatter.join(*page_of_toml(harness.id, table))
+def _is_skill(path: str) -> bool:
+    return paths.name(path).upper() == SKILL_FILE.upper()

@@ -149,7 +149,7 @@ class Install:
         wanted = Wanted(self.place.disk, self.place.base)
         wanted.add_all(self.selection.chosen, self.placements)
         if not self.request.force:
-            review.check_names(self._bare, self.selection.chosen, wanted)
+            review.check_names(self._bare, self.selection.chosen, wanted, self.old)
         verdicts = Verdicts(self.plan, force=self.request.force)
         if self._migration:
             self._migration.prepare(self.plan, verdicts)

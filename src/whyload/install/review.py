@@ -17,8 +17,12 @@ from whyload.wording import series
 _LESSENED = (Code.CUT, Code.LISTING_CUT, Code.SHADOWED)
 
 
-def check_names(bare: Workspace, chosen: Sequence[Chosen], wanted: Wanted) -> None:
-    """The user's own skill or agent, in another vendor's folder, would contend with ours."""
+def check_names(bare: Workspace, chosen: Sequence[Chosen], wanted: Wanted, old: Lock) -> None:
+    """The user's own skill or agent, in another vendor's folder, would contend with ours.
+
+    A clash with what is installed already is old, or was forced, and is left to `check`.
+    """
+    installed = {name_in(name) for _, name, _ in old.owned_files()} if old.inputs else set()
     root = bare.env.root
     own: dict[tuple[Kind, str], str] = {}
     for found in bare.survey.candidates:
@@ -28,7 +32,8 @@ def check_names(bare: Workspace, chosen: Sequence[Chosen], wanted: Wanted) -> No
             own[found.kind, name_in(found.path).casefold()] = paths.relative(found.path, root)
     for one in chosen:
         primitive = one.shipped.primitive
-        if rival := own.get((primitive.kind, primitive.name.casefold())):
+        rival = own.get((primitive.kind, primitive.name.casefold()))
+        if rival and primitive.name not in installed:
             raise collision(one, f"your own {rival}")
 
 

@@ -60,9 +60,10 @@ class Verifier:
                 *self._of_delivery(primitive, delivery),
                 *((message, 0) for message in self._of_scope(primitive, decisions)),
                 *((message, 0) for message in _of_binding(primitive, delivery, decisions, trace)),
+                *((message, 0) for message in self._of_imports(primitive, written, trace)),
                 *((loss, 0) for loss in delivery.losses),
             ]
-            for message, tokens in found:
+            for message, tokens in dict.fromkeys(found):
                 yield Shortfall(trace.harness, primitive.kind, primitive.name, message, tokens)
 
     def _decisions(self, trace: Trace) -> dict[str, list[Decision]]:
@@ -97,6 +98,15 @@ class Verifier:
         if key not in self._judged:
             self._judged[key] = list(self._mismatches(primitive, scoped.scope))
         return self._judged[key]
+
+    def _of_imports(self, primitive: Primitive, written: set[str], trace: Trace) -> Iterator[str]:
+        """A harness may take a word such as @team for an import, and garble it."""
+        for notice in trace.notices if "@" in primitive.body else ():
+            fact = notice.problem.fact
+            if fact and fact.topic == "imports" and notice.path in written and notice.line:
+                lines = (self._workspace.tree.text(notice.path) or "").split("\n")
+                if lines[notice.line - 1].strip() in primitive.body:
+                    yield notice.problem.reason
 
     def _mismatches(self, primitive: Primitive, scope: Scope) -> Iterator[str]:
         show = self._workspace.env.display

@@ -16,7 +16,7 @@ from whyload.tree import Entry, Tree
 MAX_ENTRIES = 500_000
 MAX_DEPTH = 64
 
-_SKIPPED = {".git", ".hg", ".svn", "__pycache__"}
+_SKIPPED = {".git", ".hg", ".svn", "__pycache__", ".whyload"}
 VENDORED_FOLDERS = {
     *("node_modules", "bower_components", "apm_modules", "site-packages", ".venv", "venv"),
     *("vendor", "vendored", "third_party", "third-party", "thirdparty"),

@@ -52,6 +52,8 @@ def read_page(kind: Kind, name: str, text: str, *, is_command: bool = False) -> 
     fields = {key: value for key, value in header.items() if value is not None and key != "name"}
     description = " ".join(str(fields.pop("description", "")).split())
     is_hidden = str(fields.pop("disable-model-invocation", "")).lower() in ("true", "yes")
+    if isinstance(hint := fields.get("argument-hint"), list):  # `[file]` was meant as text
+        fields["argument-hint"] = f"[{', '.join(map(str, hint))}]"
     extra: dict[str, Any] = {}
     if kind is Kind.RULE:
         extra["globs"] = _globs(fields.pop("applyTo", None) or fields.pop("paths", None))
@@ -99,7 +101,8 @@ def is_pristine(skill: Primitive, text: str) -> bool:
     is_described = (
         isinstance(description, str) and 0 < len(description.strip()) <= LONGEST_DESCRIPTION
     )
-    return is_strict and is_described and fields.get("name") == skill.name
+    is_typed = not isinstance(fields.get("argument-hint"), list)
+    return is_strict and is_described and is_typed and fields.get("name") == skill.name
 
 
 def _globs(value: object) -> tuple[str, ...]:

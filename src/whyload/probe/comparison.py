@@ -164,12 +164,15 @@ class Comparer:
 
     @cached_property
     def _telling_lines(self) -> dict[str, Counter[tuple[str, Words]]]:
-        """Each file's lines that could be told from chance, the context files first."""
+        """Each file's lines that could be told from chance, the likeliest files first."""
         # Names come in folder listings and tool schemas, whether or not their files do.
         names = {words_of(name) for name in re.split(r"[/\n]", "\n".join(self._sources))}
         names |= {words_of(decision.name or "") for decision in self._prediction.decisions}
         found = {}
-        for path in sorted(self._sources, key=lambda path: (path not in self._context, path)):
+        ranks = {
+            path: (path not in self._racing, path not in self._context) for path in self._sources
+        }
+        for path in sorted(self._sources, key=lambda path: (ranks[path], path)):
             lines = (x for x in self._sources[path].split("\n") if not _NAME.match(x))
             texts = (_KEY.sub("", line, count=1) for line in lines)
             pairs = ((t, words_of(t)) for t in texts if not _ONLY_A_PATH.fullmatch(t[:300]))

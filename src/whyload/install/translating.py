@@ -1,0 +1,136 @@
+"""Write one harness's file as an .apm/ source that means the same from its new place."""
+
+import json
+import re
+from collections.abc import Sequence
+from urllib.parse import quote, unquote
+
+from whyload import paths
+from whyload.changes import Plan
+from whyload.errors import ParseError, Refusal, WhyloadError
+from whyload.formats import frontmatter
+from whyload.formats.globs import from_root
+from whyload.formats.outline import body_of
+from whyload.formats.settings import parse_toml
+from whyload.harnesses import page_of_toml
+from whyload.load.classify import name_in
+from whyload.model import Decision, Kind, Tier
+from whyload.packages.pages import parted, portable_name, with_links
+from whyload.session import Candidate, Harness
+
+_IMPORT_LINE = re.compile(r"(?m)^@(\S+)[ \t]*(?:\n|\Z)")
+_IMPORT = re.compile(r"(?<!\S)@(\S*\w)")
+_Files = dict[str, bytes]
+
+
+class Translator:
+    """It gives each source a name that is free in `plan`. `decisions` are the harness's own."""
+
+    def __init__(
+        self, plan: Plan, base: str, harness: Harness, decisions: Sequence[Decision]
+    ) -> None:
+        self._plan, self._tree, self._base = plan, plan.tree, base
+        self._harness, self._decisions = harness, decisions
+
+    def page(self, decision: Decision, candidate: Candidate | None, text: str) -> _Files:
+        """One file, or none for an instruction that only imports others."""
+        if decision.kind in (Kind.INSTRUCTION, Kind.RULE):
+            return self._instruction(decision, candidate, text)
+        return self._callable(decision, text)
+
+    def skill(self, path: str, bundle: _Files) -> tuple[str, _Files]:
+        """The source's folder and its files, from those of the skill by their names in its own."""
+        source = self._free(".apm/skills/{}", name_in(path)) + "/"
+        text = bundle[paths.name(path)].decode("utf-8", "surrogateescape")
+        _check_header(text)
+        page = self._relinked(text, path, source).encode("utf-8", "surrogateescape")
+        files = bundle | {paths.name(path): page}
+        return source, {source + name: data for name, data in files.items()}
+
+    def _name(self, path: str) -> str:
+        return paths.relative(path, self._base)
+
+    def _relinked(self, text: str, path: str, source: str) -> str:
+        """A SKILL.md as it is, but for links to what does not move along with the skills."""
+        folder, home = paths.parent(path), paths.join(self._base, source)
+
+        def from_home(link: str) -> str:
+            target = paths.join(folder, unquote(link))
+            moves = paths.is_within(target, paths.parent(folder))
+            if moves or not self._tree.exists(target) or target == paths.join(home, unquote(link)):
+                return link
+            return quote(paths.relative(target, home))
+
+        return with_links(text, from_home)
+
+    def _free(self, pattern: str, name: str) -> str:
+        for suffix in ("", *(f"-{number}" for number in range(2, 100))):
+            free = pattern.format(portable_name(name) + suffix)
+            path = paths.join(self._base, free)
+            if not self._tree.entry(path) and not any(
+                paths.is_within(p, path) for p in self._plan.after
+            ):
+                return free
+        raise Refusal(f"no free name is left for {name}")
+
+    def _instruction(self, decision: Decision, candidate: Candidate | None, text: str) -> _Files:
+        fields = parted(text)[0] if text.startswith("---") else {}
+        body = self._standalone(decision.path, body_of(text))
+        if not body.strip():
+            return {}
+        owner = self._name((candidate and candidate.owner) or decision.folder or self._base)
+        header = {"description": fields.get("description"), "applyTo": _apply_to(decision, owner)}
+        is_named_by_folder = candidate and decision.kind is not Kind.RULE
+        name = (owner or "project") if is_named_by_folder else name_in(decision.path)
+        source = self._free(".apm/instructions/{}.instructions.md", name)
+        return {source: frontmatter.join(header, body).encode()}
+
+    def _standalone(self, path: str, body: str) -> str:
+        """Text that can move: what it imports becomes a source too, and links start at the root."""
+
+        def beside(written: str) -> str:
+            return paths.join(paths.parent(path), written)
+
+        def unimported(found: re.Match[str]) -> str:
+            if not any(d.path == beside(found[1]) and d.tier for d in self._decisions):
+                return found[0]
+            is_whole_line = found.re is _IMPORT_LINE
+            return "" if is_whole_line else self._name(beside(found[1]))
+
+        def from_the_root(link: str) -> str:
+            target = beside(unquote(link))
+            return quote(self._name(target)) if self._tree.exists(target) else link
+
+        return with_links(
+            _IMPORT.sub(unimported, _IMPORT_LINE.sub(unimported, body)), from_the_root
+        )
+
+    def _callable(self, decision: Decision, text: str) -> _Files:
+        is_agent = decision.kind is Kind.AGENT
+        pattern = ".apm/agents/{}.agent.md" if is_agent else ".apm/prompts/{}.prompt.md"
+        page = _from_toml(self._harness, text) if decision.path.endswith(".toml") else text
+        _check_header(page)
+        return {self._free(pattern, decision.name or name_in(decision.path)): page.encode()}
+
+
+def _check_header(text: str) -> None:
+    """A lenient harness may load what no install could translate."""
+    try:
+        parted(text)
+    except ParseError as error:
+        raise WhyloadError(f"repair its frontmatter first (line {error.line}: {error})") from error
+
+
+def _apply_to(decision: Decision, owner: str) -> str:
+    """`owner` is the folder that the patterns start from."""
+    patterns = decision.scope.patterns if decision.scope else ()
+    is_negated = any(pattern.startswith("!") for pattern in patterns)
+    if is_negated or decision.tier not in (Tier.ALWAYS, Tier.SCOPED):
+        raise WhyloadError("no applyTo can say when it loads")
+    return ",".join(f"{owner}/{glob}".lstrip("/") for glob in from_root(patterns) or ["**"])
+
+
+def _from_toml(harness: Harness, text: str) -> str:
+    """Keys without a counterpart stay, so that install names their loss."""
+    table = json.loads(json.dumps(parse_toml(text), default=str))  # TOML's dates become text
+    return frontmatter.join(*page_of_toml(harness.id, table))
