@@ -234,3 +234,24 @@ def test_a_call_that_an_initial_prompt_spoils_is_reported():
     result = trace({AGENT: agent, SKILL: skill("s"), SETTINGS: '{"agent": "a"}'}, prompt="/s")
     assert codes(result) == [Code.REFUSED_STEP]
     assert verdict(result, SKILL)[0] is Status.ELIGIBLE
+
+
+@pytest.mark.parametrize(
+    ("setting", "key"),
+    [
+        ({"permissions": {"defaultMode": "ask"}}, "permissions.defaultMode"),
+        ({"permissions": {"deny": "Bash"}}, "permissions.deny"),
+        ({"statusLine": {"command": "true"}}, "statusLine.type"),
+        ({"attribution": {"commit": False}}, "attribution.commit"),
+        ({"cleanupPeriodDays": 0}, "cleanupPeriodDays"),
+        ({"enabledPlugins": {"a@b": "yes"}}, "enabledPlugins.a@b"),
+        ({"skillOverrides": {"a": False}}, "skillOverrides.a"),
+        ({"skillListingBudgetFraction": 2}, "skillListingBudgetFraction"),
+    ],
+)
+def test_one_wrong_value_is_named_and_costs_the_hooks_beside_it(setting, key):
+    settings = json.loads(hooks("SessionStart", "./hook")) | setting
+    result = trace({SETTINGS: json.dumps(settings)})
+    assert not result.hooks
+    assert verdict(result, SETTINGS) == (Status.SILENT, Code.BAD_CONFIG, [SETTINGS])
+    assert any(f"`{key}` must be" in decision.reason for decision in result.decisions)

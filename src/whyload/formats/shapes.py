@@ -1,6 +1,6 @@
-"""Checks of a setting's type, for the harnesses that one wrong value keeps from starting."""
+"""Checks of a setting's type, for the harnesses in which one wrong value spoils a whole file."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -35,14 +35,19 @@ def list_of(kind: type | tuple[type, ...], expected: str) -> Shape:
 
 
 def table(
-    known: Mapping[str, Shape], others: Shape | None = None, expected: str = "an object"
+    known: Mapping[str, Shape],
+    others: Shape | None = None,
+    expected: str = "an object",
+    *,
+    required: Iterable[str] = (),
 ) -> Shape:
-    """No key is required. Those that are not `known` take the shape `others`, or else any."""
+    """Keys that are not `known` take the shape `others`, or else any."""
+    unset = dict.fromkeys(required)
 
     def check(value: Any) -> Mismatch | None:
         if not isinstance(value, dict):
             return Mismatch((), expected)
-        for key, inner in value.items():
+        for key, inner in (unset | value).items():
             if (inner_shape := known.get(key, others)) and (found := inner_shape(inner)):
                 return Mismatch((key, *found.keys), found.expected)
         return None
@@ -57,5 +62,6 @@ def table_or(as_table: Shape, otherwise: Shape) -> Shape:
 STRING = shape("a string", lambda value: isinstance(value, str))
 BOOLEAN = shape("true or false", lambda value: isinstance(value, bool))
 NUMBER = shape("a number", lambda value: type(value) in (int, float))
+POSITIVE_COUNT = shape("a whole number above 0", lambda value: type(value) is int and value > 0)
 LIST = shape("a list", lambda value: isinstance(value, list))
 STRINGS = list_of(str, "a list of strings")

@@ -20,6 +20,7 @@ from whyload.formats.settings import (
 )
 from whyload.harnesses.claude import models, worktrees
 from whyload.harnesses.claude.facts import FACTS, SETTINGS_PAGE
+from whyload.harnesses.claude.schema import SETTINGS_FILE
 from whyload.model import Cause
 from whyload.session import Run
 from whyload.session.layers import deciding
@@ -28,8 +29,11 @@ SETTINGS = FACTS.observed(
     "settings",
     "Settings come from ~/.claude/settings.json, the launch folder's .claude/settings.json and the "
     "git root's .claude/settings.local.json. CLAUDE_CONFIG_DIR moves all personal files. A "
-    "value of the wrong type voids its whole file.",
+    "value of the wrong type, or an unknown choice such as a `defaultMode`, "
+    "voids its whole file.",
     "settings-invalid",
+    "settings-invalid-values",
+    "settings-tolerated-values",
     "hook-wrong-shapes",
     "hook-sources",
     "hook-subfolder-launch",
@@ -46,18 +50,6 @@ _MANAGED_FOLDERS = (
     "Library/Application Support/ClaudeCode",
     "Program Files/ClaudeCode",
 )
-
-
-_TYPES = {
-    key: (expected, words)
-    for expected, words, keys in (
-        (list, "a list", "claudeMdExcludes disabledMcpjsonServers enabledMcpjsonServers"),
-        (str, "a string", "agent model outputStyle"),
-        (dict, "an object", "env hooks permissions enabledPlugins skillOverrides"),
-        (bool, "true or false", "autoMemoryEnabled disableAllHooks includeCoAuthoredBy"),
-    )
-    for key in keys.split()
-}
 
 
 class Layer(Struct, frozen=True):
@@ -174,9 +166,9 @@ def parse_settings(text: str) -> Table:
 
 def _parse_checked(text: str) -> Table:
     table = parse_settings(text)
-    for key, (expected, words) in _TYPES.items():
-        if key in table and not isinstance(table[key], expected):
-            raise ParseError(f"`{key}` must be {words}", line_of(text, key))
+    if wrong := SETTINGS_FILE(table):
+        reason, fix = f"`{wrong.key}` must be {wrong.expected}", "correct or remove that setting"
+        raise ParseError(reason, line_of(text, *wrong.keys), fix)
     return table
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from whyload.formats.shapes import (
     BOOLEAN,
     NUMBER,
+    POSITIVE_COUNT,
     STRING,
     STRINGS,
     Mismatch,
@@ -37,7 +38,7 @@ def _server(value: Any) -> Mismatch | None:
 
 def _language_server(value: Any) -> Mismatch | None:
     is_off = isinstance(value, dict) and value.get("disabled") is True
-    return None if is_off else _RUNS_COMMAND(_requiring("command", value))
+    return None if is_off else _LANGUAGE_SERVER(value)
 
 
 def _agent_entry(value: Any) -> Mismatch | None:
@@ -46,16 +47,7 @@ def _agent_entry(value: Any) -> Mismatch | None:
     return AGENT(value)
 
 
-def _command(value: Any) -> Mismatch | None:
-    return _COMMAND_FIELDS(_requiring("template", value))
-
-
-def _requiring(key: str, value: Any) -> Any:
-    return {key: None, **value} if isinstance(value, dict) else value
-
-
 _SINGULAR = "singular, `permission`"
-_COUNT = shape("a whole number above 0", lambda value: type(value) is int and value > 0)
 _THEME_COLORS = ("primary", "secondary", "accent", "success", "warning", "error", "info")
 _COLOR = shape(
     f'a quoted "#RRGGBB", or {series(_THEME_COLORS, "or", most=8)}',
@@ -68,18 +60,19 @@ _PERMISSION = table_or(
 )
 _TOOLS = table({}, BOOLEAN, "a map of tool names to true or false")
 _LOCAL_SERVER = table({"environment": table({}, STRING)})
-_RUNS_COMMAND = table({"command": STRINGS})
-_COMMAND_FIELDS = table(
+_LANGUAGE_SERVER = table({"command": STRINGS}, required=["command"])
+COMMAND = table(
     {
         **dict.fromkeys(("template", "description", "agent", "model", "variant"), STRING),
         "subtask": BOOLEAN,
-    }
+    },
+    required=["template"],
 )
 AGENT_KEYS: dict[str, Shape] = {
     **dict.fromkeys(("model", "variant", "prompt", "description"), STRING),
     **dict.fromkeys(("temperature", "top_p"), NUMBER),
     **dict.fromkeys(("disable", "hidden"), BOOLEAN),
-    **dict.fromkeys(("steps", "maxSteps"), _COUNT),
+    **dict.fromkeys(("steps", "maxSteps"), POSITIVE_COUNT),
     "mode": one_of("subagent", "primary", "all"),
     "tools": _TOOLS,
     "options": table({}),
@@ -87,7 +80,6 @@ AGENT_KEYS: dict[str, Shape] = {
     "permission": _PERMISSION,
 }
 AGENT = table(AGENT_KEYS)
-COMMAND: Shape = _command
 SERVER: Shape = _server
 CONFIG = table(
     {
@@ -107,8 +99,8 @@ CONFIG = table(
         "provider": table({}, table({})),
         "permission": _PERMISSION,
         "tools": _TOOLS,
-        "tool_output": table({"max_lines": _COUNT, "max_bytes": _COUNT}),
-        "formatter": table_or(table({}, _RUNS_COMMAND), BOOLEAN),
+        "tool_output": table({"max_lines": POSITIVE_COUNT, "max_bytes": POSITIVE_COUNT}),
+        "formatter": table_or(table({}, table({"command": STRINGS})), BOOLEAN),
         "lsp": table_or(table({}, _language_server), BOOLEAN),
         "compaction": table({"auto": BOOLEAN}),
         "watcher": table({"ignore": STRINGS}),
