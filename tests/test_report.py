@@ -123,6 +123,11 @@ def test_an_empty_project_draws(page, tmp_path):
     assert page.locator("#run").is_hidden()
 
 
+def test_the_map_opens_on_a_harness_for_which_folders_differ(page, shop, tmp_path):
+    show(page, tmp_path, cli(shop, "report", "-o", "-", "--harness", "codex,claude").stdout)
+    assert page.inner_text("#harnesses [aria-pressed=true]") == "claude"
+
+
 def test_long_data_is_compressed_and_draws_the_same(page, shop, tmp_path, monkeypatch):
     plain = page.inner_text("main")
     (shop / "report.html").unlink()

@@ -69,4 +69,5 @@ byId("file").oninput = ({ target: { value } }) => {
 };
 
 byId("harnesses").append(...data.harnesses.map((harness, index) => button(labelOf(harness), () => chooseHarness(index))));
-chooseHarness(0);
+// The map opens on a harness for which folders differ, if there is one.
+chooseHarness(Math.max(0, data.harnesses.findIndex(({ groups }) => groups.some((group) => group.loads.length))));
