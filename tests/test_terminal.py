@@ -11,8 +11,9 @@ from click.shell_completion import ShellComplete
 from click.testing import CliRunner
 from helpers import cli, cli_json, example_files, repository
 
+from whyload.cli.commands import COMMANDS
 from whyload.cli.fitting import shortened, width_of, wrapped
-from whyload.cli.group import COMMANDS, whyload
+from whyload.cli.group import whyload
 from whyload.harnesses import built_in_ids
 
 PROGRAM = [sys.executable, "-m", "whyload"]

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import sys
 from itertools import pairwise
 
@@ -16,12 +17,30 @@ def main() -> None:
     try:
         if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
             _hook(sys.argv[2:])
+        elif sys.argv[1:] in (["--version"], ["--help"], ["-h"]):
+            _about(sys.argv[1])
         else:
             _command()
     except KeyboardInterrupt:  # before click is there to catch it
         sys.exit(INTERRUPTED)
     finally:
         gc.freeze()  # spares a last collection of all that is about to go anyway
+
+
+def _about(option: str) -> None:
+    """Without click, whose import would be most of the time."""
+    from whyload.cli.commands import VERSION, overview
+
+    try:
+        print(VERSION if option == "--version" else overview(), flush=True)
+    except BrokenPipeError:
+        sys.exit(abandon_stdout())
+
+
+def abandon_stdout() -> int:
+    """The status for a closed pipe. Python flushes stdout as it exits, which would fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return PIPE_CLOSED
 
 
 def _command() -> None:

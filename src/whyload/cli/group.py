@@ -1,15 +1,14 @@
 """The `whyload` command itself: dispatch, help, and how errors end a run."""
 
 import os
-import sys
 from importlib import import_module
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from whyload import __version__
-from whyload.cli import INTERRUPTED, PIPE_CLOSED
+from whyload.cli import INTERRUPTED, abandon_stdout
+from whyload.cli.commands import ALIASES, COMMANDS, DEFAULT_COMMAND, HELP_OPTIONS, VERSION, overview
 from whyload.cli.screen import printable
 from whyload.errors import Refusal, WhyloadError
 from whyload.wording import nearest
@@ -17,33 +16,7 @@ from whyload.wording import nearest
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-DEFAULT_COMMAND = "show"
-# The summaries stand here so that --help imports no command.
-COMMANDS = {
-    "show": "What each agent loads here, and at what cost (the default).",
-    "trace": "What arrives, in order, step by step.",
-    "why": "Why a file, skill or sentence does or does not arrive.",
-    "report": "All of that as one HTML page.",
-    "check": "Find context that never loads, loads twice or is cut.",
-    "diff": "What a change does to each agent's context.",
-    "advise": "Propose a cheaper home for always-on text.",
-    "move": "Carry a proposal out, for every agent in use.",
-    "install": "Install context packages, so that each rule arrives once.",
-    "remove": "Remove a package and its files.",
-    "update": "Move packages to newer versions.",
-    "tree": "The installed packages, who needs one, or who owns a file.",
-    "import": "Turn one agent's files into .apm/ sources for all.",
-    "pack": "Check a package for leaks and cost, and archive it.",
-    "route": "Which skill a task calls for.",
-    "hook": "Add that skill to a prompt, as a harness's hook.",
-    "serve": "Serve skills over MCP.",
-    "init": "Tell agents how to pick skills, and wire the hook or server in.",
-    "probe": "Run the real agent against a scripted model, and compare.",
-    "replay": "What arrived in a real session, from its transcript.",
-    "canary": "Mark context files, and find the marks in any log.",
-}
-ALIASES = {"uninstall": "remove", "compile": "install"}  # APM's names
-_OWN_OPTIONS = ("-h", "--help", "--version")
+_OWN_OPTIONS = (*HELP_OPTIONS, "--version")
 _OPTIONS_WITH_A_NAME = ("-C", "--harness", "--model")  # their value may be spelt as a command is
 
 
@@ -58,9 +31,8 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"whyload.cli.{cmd_name}").command
         return command
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+    def get_help(self, ctx: click.Context) -> str:
+        return overview()
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         arranged = _command_first(args)
@@ -96,9 +68,7 @@ class _Commands(click.Group):
             click.echo("\ninterrupted", err=True)
             ctx.exit(INTERRUPTED)
         except BrokenPipeError:
-            # Python flushes stdout as it exits, which would fail again.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(PIPE_CLOSED)
+            ctx.exit(abandon_stdout())
 
 
 def _command_first(args: list[str]) -> list[str]:
@@ -143,7 +113,7 @@ def _print_error(error: WhyloadError) -> None:
     click.echo("\n".join(map(printable, lines)), err=True)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, message="whyload %(version)s")
+@click.group(cls=_Commands, context_settings={"help_option_names": HELP_OPTIONS})
+@click.version_option(VERSION, message="%(version)s")
 def whyload() -> None:
-    """See what your coding agents load, when, at what cost, and why not."""
+    """`overview` is its help."""

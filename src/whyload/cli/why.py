@@ -19,12 +19,12 @@ from whyload.cli.options import (
 )
 from whyload.cli.screen import Screen, Styled, Text, print_json
 from whyload.errors import WhyloadError
-from whyload.load.classify import name_in
 from whyload.load.workspace import Workspace
 from whyload.model import Cause, Code, Environment, Kind, Scenario, Status, Tier
 from whyload.reports import documents
 from whyload.reports.targets import Target, TargetKind, candidate_for
 from whyload.reports.why import Explanation, Verdict, why
+from whyload.session.naming import name_in
 from whyload.wording import clip, plural, series
 
 if TYPE_CHECKING:
