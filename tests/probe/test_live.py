@@ -78,6 +78,13 @@ def test_the_example_loads_as_predicted(harness_id, shop, home):
     assert (snapshot(shop), snapshot(home)) == (before, {})
 
 
+@pytest.mark.parametrize("model", ["gpt-5.4", "gpt-5.5"])
+def test_older_codex_models_delegate_too(model, shop):
+    role = 'name = "r"\ndescription = "Reviews it"\ndeveloper_instructions = "Look closely."\n'
+    write(shop, {".codex/agents/r.toml": role})
+    assert wrong(probed(shop, "codex", f"--model={model}", "--step=agent:r")) == []
+
+
 def test_a_wrong_prediction_is_caught(shop, monkeypatch):
     """Codex, with the model of a harness that reads CLAUDE.md and its imports."""
     mistaken = replace(built_in("codex"), start=built_in("copilot").start)

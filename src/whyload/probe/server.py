@@ -21,6 +21,7 @@ class Script:
 
     def __init__(self, driver: Driver, steps: Sequence[Step]) -> None:
         self._driver, self._steps = driver, steps
+        self._under_way = 0  # the number of the step that was last asked for
         self._changed = threading.Condition()
         self.main: list[Request] = []
         self.children: dict[int, Request] = {}  # each subagent's first request, by step
@@ -38,7 +39,7 @@ class Script:
     def _note(self, post: Post, request: Request) -> Move | None:
         taken = len(self.main)
         if request.thread is Thread.CHILD:
-            self.children.setdefault(request.step or taken, request)
+            self.children.setdefault(request.step or self._under_way, request)
             self._changed.notify_all()
         if request.thread is not Thread.MAIN or self.finished.is_set():
             return None
@@ -49,7 +50,7 @@ class Script:
         if taken == len(self._steps):
             self.finished.set()
             return None
-        step = self._steps[taken]
+        step, self._under_way = self._steps[taken], taken + 1
         return Move(taken + 1, step, _passage(step.target) if step.kind is StepKind.EDIT else "")
 
 

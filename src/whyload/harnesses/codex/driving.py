@@ -30,7 +30,6 @@ from whyload.session.driving import (
     Thread,
 )
 
-_MAIN = "/root"
 _SAID_BY_THE_MODEL = ("function_call", "custom_tool_call", "reasoning")
 _LAST_ITEM = {
     "type": "message",
@@ -96,10 +95,10 @@ class CodexDriver(Driver):
                     *_tools(item),
                     *driving.blocks_of(item.get("content", item.get("output"))),
                 ]
-        name = json.loads(post.headers.get("x-codex-turn-metadata", "{}")).get("agent_name", _MAIN)
-        if name == _MAIN:
+        if "x-openai-subagent" not in post.headers:
             return Request(Thread.MAIN, tuple(blocks))
-        step = re.fullmatch(rf"{_MAIN}/step(\d+)", name)
+        name = json.loads(post.headers.get("x-codex-turn-metadata", "{}")).get("agent_name", "")
+        step = re.fullmatch(r"/root/step(\d+)", name)
         return Request(Thread.CHILD, tuple(blocks), int(step[1]) if step else None)
 
     def reply(self, post: Post, request: Request, move: Move | None) -> Reply:
@@ -114,7 +113,7 @@ class CodexDriver(Driver):
 
     def awaits_child(self, post: Post, step: int) -> bool:
         results = [i.get("output") for i in post.body["input"] if i.get("call_id") == f"step{step}"]
-        return driving.text_of(results).startswith('{"task_name"')
+        return driving.text_of(results).startswith(('{"task_name"', '{"agent_id"'))
 
 
 def _home(env: Environment) -> str:
@@ -139,9 +138,7 @@ def _tools(holder: Table, prefix: str = "") -> Iterator[Block]:
 def _tool_call(request: Request, move: Move) -> Table:
     kind, target = move.step.kind, move.step.target
     if kind is StepKind.AGENT:
-        task = {"task_name": move.id, "fork_turns": "none", "message": driving.SUBTASK}
-        call = _function("spawn_agent", task | {"agent_type": target})
-        return call | {"namespace": "collaboration"}
+        return _spawn(request, move)
     has_code_mode = "exec" in request.tools
     if kind in (StepKind.EDIT, StepKind.WRITE):
         patch = move.patch(is_new=kind is StepKind.WRITE)
@@ -152,6 +149,15 @@ def _tool_call(request: Request, move: Move) -> Table:
     if has_code_mode:
         return _custom("exec", f"text((await tools.exec_command({json.dumps(command)})).output);")
     return _function("exec_command", command)
+
+
+def _spawn(request: Request, move: Move) -> Table:
+    """Older models have an earlier form of the tool, which works even before a search lists it."""
+    task = {"message": driving.SUBTASK, "agent_type": move.step.target}
+    if "collaboration.spawn_agent" not in request.tools:
+        return _function("spawn_agent", task) | {"namespace": "multi_agent_v1"}
+    task |= {"task_name": move.id, "fork_turns": "none"}
+    return _function("spawn_agent", task) | {"namespace": "collaboration"}
 
 
 def _function(name: str, arguments: Table) -> Table:
