@@ -153,3 +153,41 @@ def test_a_loaded_rule_does_not_hide_a_silent_skill_of_its_name():
 def test_one_harness_needs_no_list():
     (only,) = project({"AGENTS.md": "Use tabs.\n"}).why("AGENTS.md", harnesses="codex").verdicts
     assert only.harness == "codex"
+
+
+@pytest.mark.parametrize(
+    ("harness", "source", "target", "advice"),
+    [
+        ("claude", "CLAUDE.md", "style.md", "add the line @style.md"),
+        ("claude", "CLAUDE.md", "style.mdx", "move its text into CLAUDE.md"),
+        ("copilot", "AGENTS.md", "style.md", "add the line @style.md"),
+        ("copilot", "GEMINI.md", "style.md", "move its text into GEMINI.md"),
+        ("copilot", ".claude/rules/a.md", "style.md", "move its text into .claude/rules/a.md"),
+    ],
+)
+def test_an_import_is_advised_only_where_it_would_work(harness, source, target, advice):
+    files = {source: f"Follow [the guide](/{target}).\n", target: "Use tabs.\n"}
+    assert advice in verdict(files, target, harness).fix
+
+
+@pytest.mark.parametrize(
+    ("harness", "path", "advice"),
+    [
+        ("codex", ".github/prompts/ship.prompt.md", ".agents/skills/ship/SKILL.md"),
+        ("codex", ".github/agents/critic.agent.md", ".codex/agents/critic.toml"),
+        ("opencode", ".github/prompts/ship.prompt.md", "link it to .opencode/commands/ship.md"),
+        ("opencode", ".gemini/commands/ship.toml", "rewrite it as .opencode/commands/ship.md"),
+        ("vscode", ".github/skills/team/tidy/SKILL.md", "skills/tidy/SKILL.md"),
+        ("cursor", ".cursor/skills/tidy.md", ".cursor/skills/tidy/SKILL.md"),
+    ],
+)
+def test_a_fix_names_the_path_to_use(harness, path, advice):
+    assert advice in verdict({path: skill("tidy")}, path, harness).fix
+
+
+def test_a_description_that_a_comment_ends_is_named_wherever_yaml_is_parsed():
+    files = {".agents/skills/a/SKILL.md": skill("a", "Use for issue #12 and all others")}
+    assert "takes #12 for a comment" in verdict(files, "issue #12 and all", "gemini").reason
+    result = project(files).check(harnesses=["copilot", "gemini", "opencode", "cursor"])
+    (finding,) = [finding for finding in result.findings if finding.rule == "frontmatter"]
+    assert (finding.harnesses, finding.line) == (("copilot", "gemini", "opencode"), 3)

@@ -255,3 +255,17 @@ def test_one_wrong_value_is_named_and_costs_the_hooks_beside_it(setting, key):
     assert not result.hooks
     assert verdict(result, SETTINGS) == (Status.SILENT, Code.BAD_CONFIG, [SETTINGS])
     assert any(f"`{key}` must be" in decision.reason for decision in result.decisions)
+
+
+@pytest.mark.parametrize(
+    ("keys", "listed"),
+    [
+        ("disallowedTools: Write, Edit", "All tools except Write, Edit"),
+        ("tools: Read\ndisallowedTools: Read", "None"),
+        ("tools: []", "All tools"),
+        ("tools: Grep\nmemory: project\ndisallowedTools: Edit", "Grep, Write, Read"),
+    ],
+)
+def test_an_agent_is_listed_with_the_tools_that_it_is_left(keys, listed):
+    (load,) = trace({".claude/agents/a.md": page(f"name: a\ndescription: d\n{keys}")}).loads
+    assert load.text == f"- a: d (Tools: {listed})"

@@ -350,3 +350,18 @@ def test_all_targets_together_leave_claude_code_its_scopes(shelf):
     root = local(shelf, rule("py", '---\napplyTo: "**/*.py"\n---\nScoped.'))
     install(root, "--target=all")
     assert "Scoped." not in standing_text(root)
+
+
+def test_findings_and_fixes_leave_installed_files_to_their_package(shelf):
+    dead = '---\napplyTo: "**/*.{}"\n---\nUse it.'
+    files = rule("a", dead.format("php")) | rule("b", dead.format("rb") + " Well.")
+    shelf.publish("kit", files | rule("c", "See @../../s.txt, always.") | {"apm.yml": manifest()})
+    root = shelf.project("acme/kit", files={"s.txt": "Use tabs.\n"})
+    install(root)
+    (idle,) = [f for f in cli_json(root, "check")["findings"] if f["rule"] == "dead-glob"]
+    assert len(idle["paths"]) == 2
+    assert "as it is installed, change it in acme/kit" in idle["fix"]
+    before = snapshot(root)
+    skipped = cli_json(root, "check", "--fix")["skipped"]
+    assert ".claude/rules/c.md is installed" in json.dumps(skipped)
+    assert snapshot(root) == before

@@ -25,8 +25,6 @@ from whyload.model import Kind, Scenario, Trace
 from whyload.session import Harness
 from whyload.wording import plural
 
-__all__ = ["Advice", "Home", "advise"]
-
 # Tokens on each request below which a new file, or the risk of a miss, is not worth it.
 LEAST_SAVING = {Home.DELETE: 10, Home.RULE: 50, Home.SKILL: 80, Home.PROMPT: 50, Home.AGENT: 50}
 

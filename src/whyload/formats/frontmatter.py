@@ -17,6 +17,7 @@ FENCED = re.compile(r"---[ \t]*\r?\n(?P<header>(?:[^\n]*\n)*?)---[ \t]*(?:\r?\n|
 _PLAIN_VALUE = re.compile(
     r"(?m)^([\w-]+:[ \t]+|[ \t]*- +)([^\s\"'|>#&](?:[^\r\n]*\S)?)([ \t]*\r?)$"
 )
+_COMMENTED = re.compile(r"(?m)^description: +([^\s\"'|>][^\n]*?) +(#[^\s#][^\r\n]*)")
 _KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 
 
@@ -27,6 +28,23 @@ class Split(Struct, frozen=True):
     def parse(self) -> yaml12.Document:
         """The header as YAML, with the file's line numbers. Raises ParseError."""
         return parse_header(self.header or "")
+
+
+class CommentCut(Struct, frozen=True):
+    """A description that YAML ends early, as in `description: Use for issue #12 and the like`."""
+
+    kept: str
+    lost: str
+    fix: str = "put the description in quotes"
+
+    @property
+    def reason(self) -> str:
+        return f"YAML takes {self.lost.split()[0]} for a comment, so its description ends there"
+
+
+def comment_cut(header: str | None) -> CommentCut | None:
+    found = _COMMENTED.search(header or "")
+    return CommentCut(found[1], found[2].strip()) if found else None
 
 
 def split(text: str, fences: re.Pattern[str] = FENCED) -> Split:

@@ -72,13 +72,29 @@ class Audit:
         return FileIndex(project_files(self.tree, self.workspace.survey))
 
     @cached_property
-    def installed(self) -> set[str]:
-        """The files that dependencies brought."""
+    def owners(self) -> dict[str, str]:
+        """For each installed file, the package that it came from."""
         if not self.workspace.has_packages:
-            return set()
-        from whyload.packages.status import installed_files
+            return {}
+        from whyload.packages.status import owners
 
-        return installed_files(self.workspace)
+        return owners(self.workspace)
+
+    def where_to_change(self, path: str) -> str | None:
+        """For an installed file, which is not to be edited where it stands."""
+        if not (owner := self.owners.get(self.real(path))):
+            return None
+        from whyload.packages.status import where_to_change
+
+        return where_to_change(owner)
+
+    def publisher_of(self, path: str) -> str | None:
+        """The dependency that brought the file, if one did."""
+        if not (owner := self.owners.get(path)):
+            return None
+        from whyload.packages.package import PROJECT
+
+        return None if owner == PROJECT else owner
 
     def own_candidates(self) -> Iterator[Candidate]:
         return (candidate for candidate in self.candidates.values() if not candidate.aside)

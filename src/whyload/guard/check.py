@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from whyload.guard.audit import Audit
 from whyload.guard.baseline import base_of, new_and_old
 from whyload.guard.exemptions import is_excused, validate_exemptions
 from whyload.guard.findings import CheckResult, Fault, Severity, grouped, merge
-from whyload.guard.rules import faults_of
+from whyload.guard.rules import faults_of, packages
 from whyload.guard.rules.growth import find_growth
 from whyload.load.workspace import Workspace
 
@@ -27,7 +29,7 @@ def check(audit: Audit, base: str | None = None) -> CheckResult:
 
 def _result(audit: Audit, faults: list[Fault], old: list[Fault]) -> CheckResult:
     excused = [fault for fault in faults if is_excused(audit, fault)]
-    kept = [fault for fault in faults if not is_excused(audit, fault)]
+    kept = [_redirected(audit, fault) for fault in faults if not is_excused(audit, fault)]
     # An expectation may name a harness that is not in use.
     harnesses = dict.fromkeys([*audit.harnesses, *(f.harness for f in kept if f.harness)])
     return CheckResult(
@@ -37,3 +39,11 @@ def _result(audit: Audit, faults: list[Fault], old: list[Fault]) -> CheckResult:
         excepted=len(grouped(excused)),
         old=len(grouped(fault for fault in old if fault.level is not Severity.NOTE)),
     )
+
+
+def _redirected(audit: Audit, fault: Fault) -> Fault:
+    """An edit to an installed file would block the next update, so the fix says where to go."""
+    where = audit.where_to_change(fault.path)
+    if not where or fault.rule in packages.RULES:
+        return fault
+    return replace(fault, fix=f"{fault.fix}; as it is installed, {where}")

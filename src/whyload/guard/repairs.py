@@ -19,9 +19,9 @@ from whyload.formats.settings import strings
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault
 from whyload.guard.rules import rejected, unread
-from whyload.load.classify import SKILL_FILE, name_in
 from whyload.model import Kind
 from whyload.session.harness import SHARED_FILE
+from whyload.session.naming import SKILL_FILE, name_in
 from whyload.tree import Entry
 from whyload.wording import plural
 

@@ -15,13 +15,13 @@ from whyload.install.manifest_edit import ensure_manifest
 from whyload.install.place import Place
 from whyload.install.reconcile import hash_of_content
 from whyload.install.translating import Translator
-from whyload.load.classify import SKILL_FILE, name_in
 from whyload.model import Decision, Kind
 from whyload.packages import leaks
 from whyload.packages import lock as locks
 from whyload.packages.manifest import decoded
 from whyload.packages.package import PROJECT
 from whyload.session import Candidate, Harness
+from whyload.session.naming import SKILL_FILE, name_in
 
 
 class Import:

@@ -7,11 +7,11 @@ from whyload.install.selection import Chosen, collision
 from whyload.install.wanted import Wanted
 from whyload.layout.choice import Placement
 from whyload.layout.verify import Shortfall, Verifier
-from whyload.load.classify import name_in
 from whyload.load.workspace import Workspace
 from whyload.model import Code, Kind, Status, Trace
 from whyload.packages.lock import Lock
 from whyload.session import Harness
+from whyload.session.naming import name_in
 from whyload.wording import series
 
 _LESSENED = (Code.CUT, Code.LISTING_CUT, Code.SHADOWED)

@@ -10,7 +10,6 @@ from whyload.config import Override
 from whyload.errors import Refusal, WhyloadError
 from whyload.formats.globs import from_root
 from whyload.install import targets
-from whyload.load.classify import SKILL_FILE
 from whyload.model import Kind
 from whyload.packages.contents import Contents, Shipped
 from whyload.packages.layouts import LAYOUTS_HINT
@@ -19,6 +18,7 @@ from whyload.packages.manifest import Entry
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import portable_name
 from whyload.session.forms import Primitive
+from whyload.session.naming import SKILL_FILE
 from whyload.wording import nearest, series
 
 # Takes a package, the code that it would run in words, and that code's hash.

@@ -13,10 +13,10 @@ from whyload.formats.globs import from_root
 from whyload.formats.outline import body_of
 from whyload.formats.settings import parse_toml
 from whyload.harnesses import page_of_toml
-from whyload.load.classify import name_in
 from whyload.model import Decision, Kind, Tier
 from whyload.packages.pages import parted, portable_name, with_links
 from whyload.session import Candidate, Harness
+from whyload.session.naming import name_in
 
 _IMPORT_LINE = re.compile(r"(?m)^@(\S+)[ \t]*(?:\n|\Z)")
 _IMPORT = re.compile(r"(?<!\S)@(\S*\w)")

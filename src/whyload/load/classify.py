@@ -1,11 +1,11 @@
 """Tell from a path alone whether a file looks like agent context, and of which kind."""
 
-import re
 from collections.abc import Iterable
 
 from whyload import paths
 from whyload.model import Aside, Kind
 from whyload.session import Candidate, Harness
+from whyload.session.naming import SKILL_FILE
 
 # What a folder inside a harness's dot folder holds, singular. Near misses are candidates too.
 _KIND_OF_FOLDER = {
@@ -35,8 +35,6 @@ _SUFFIXES = {
     Kind.PROMPT: (*_PROSE, ".toml"),
     Kind.HOOK: (".json",),
 }
-SKILL_FILE = "SKILL.md"
-_VENDOR_SUFFIX = re.compile(r"(\.(instructions?|agent|prompt|chatmode))?\.\w+$", re.IGNORECASE)
 
 
 class Classifier:
@@ -99,13 +97,6 @@ class Classifier:
             return Candidate(path, Kind.INSTRUCTION, folder, None if is_meant else Aside.LOOKALIKE)
         kind = Kind.SKILL if lowered == SKILL_FILE.lower() else _kind_by_ending(lowered)
         return Candidate(path, kind, None, Aside.CATALOGUE) if kind else None
-
-
-def name_in(path: str) -> str:
-    """The name that a primitive's path gives it: a skill's folder, or else the bare file name."""
-    if paths.name(path).upper() == SKILL_FILE.upper():
-        return paths.name(paths.parent(path))
-    return _VENDOR_SUFFIX.sub("", paths.name(path))
 
 
 def _kind_by_ending(name: str) -> Kind | None:

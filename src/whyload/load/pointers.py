@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.formats.outline import prose_lines
+from whyload.session import Harness
 from whyload.tree import Tree
 
 
@@ -67,6 +68,13 @@ def pointed_at(tree: Tree, source: str, root: str) -> list[tuple[str, Pointer]]:
         return [(target, p) for p in found if (target := target_of(tree, p, root))]
 
     return tree.remember(("pointed at", source, root), find)
+
+
+def how_to_load(harness: Harness, pointer: Pointer, target: str) -> str | None:
+    """The import that would do what the pointer does not, where the harness has one."""
+    if pointer.style is Style.AT or not harness.can_import(pointer.source, target):
+        return None
+    return f"import it: add the line @{paths.relative(target, paths.parent(pointer.source))}"
 
 
 def is_mandatory(pointer: Pointer) -> bool:

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.formats.gitignore import is_ignored
-from whyload.load.classify import SKILL_FILE, Classifier
+from whyload.load.classify import Classifier
 from whyload.model import Aside, Environment, Kind
 from whyload.session import Candidate
+from whyload.session.naming import SKILL_FILE
 from whyload.tree import Entry, Tree
 
 MAX_ENTRIES = 500_000

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.formats.globs import glob_matcher
-from whyload.load.classify import SKILL_FILE, name_in
-from whyload.load.pointers import Pointer, Style, pointed_at
+from whyload.load.pointers import Pointer, how_to_load, pointed_at
 from whyload.load.survey import skill_holding
 from whyload.model import Cause, Code, Decision, Kind, Problem, Status, StepKind, Tier
 from whyload.session import Candidate, Harness, Place, Session
 from whyload.session.ledger import blaming, silenced
+from whyload.session.naming import SKILL_FILE, name_in
 from whyload.wording import nearest, series
 
 _PLURALS = {
@@ -85,8 +85,9 @@ class Unread:
         where = series(dict.fromkeys(map(_where, places)), most=5)
         fix = _relocation(candidate, places[0], self.harness.scope_key)
         if kind is Kind.INSTRUCTION:
-            verb = "import it from" if self.harness.expands_imports else "put its text in"
-            fix = f"{verb} {places[0].pattern}"
+            host = places[0].pattern
+            can_import = self.harness.can_import(host, candidate.path)
+            fix = f"import it from {host}" if can_import else f"put its text in {host}"
         if candidate.owner and any(glob_matcher(place.pattern)(written) for place in places):
             reason = "neither a launch in its folder nor work on files there brings it"
             return Problem(Code.NOT_READ, reason, f"{fix} at the project root")
@@ -110,10 +111,8 @@ class Unread:
             reason = f"{problem.reason}, and {source}:{pointer.line} merely points to it"
             return replace(problem, reason=reason, causes=causes)
         reason = f"{source}:{pointer.line} has {pointer.style.value} for it, which loads nothing"
-        fix = f"if it must always apply, move its text into {source}"
-        if self.harness.expands_imports and pointer.style is not Style.AT:
-            written = paths.relative(candidate.path, paths.parent(pointer.source))
-            fix = f"if it must always apply, import it: add the line @{written}"
+        how = how_to_load(self.harness, pointer, candidate.path) or f"move its text into {source}"
+        fix = f"if it must always apply, {how}"
         return Problem(Code.LINK_ONLY, f"{reason}; the model may open it, or not", fix, causes)
 
 

@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.formats.settings import parse_jsonc
-from whyload.load.classify import SKILL_FILE, name_in
 from whyload.model import Kind
 from whyload.packages import code, leaks
 from whyload.packages.layouts import Definition, Finder
@@ -21,6 +20,7 @@ from whyload.packages.package import Package
 from whyload.packages.pages import is_pristine, parted, portable_name, read_page, with_links
 from whyload.packages.shipping import Gate
 from whyload.session.forms import Primitive
+from whyload.session.naming import SKILL_FILE, name_in
 
 _KIND_FOLDERS = ("instructions", "skills", "prompts", "commands", "agents", "chatmodes", "hooks")
 

@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.formats.settings import Table, parse_json, strings, table_at
-from whyload.load.classify import SKILL_FILE
 from whyload.model import Kind
 from whyload.packages.manifest import blaming, decoded
 from whyload.packages.package import PROJECT, Package
+from whyload.session.naming import SKILL_FILE
 
 LAYOUTS_HINT = "a package has .apm/, a SKILL.md, skills/ or a plugin.json"
 PLUGIN_MANIFESTS = (

@@ -4,8 +4,8 @@ import re
 from functools import cache
 
 from whyload.harnesses import all_built_in
-from whyload.load.classify import SKILL_FILE
 from whyload.model import Kind
+from whyload.session.naming import SKILL_FILE
 
 _SECRET = re.compile(
     r"\.env(?!.*\.(example|sample|template|dist)$)([._-].*)?|.*\.env|\.envrc|\.netrc|\.npmrc|\.pypirc"

@@ -143,10 +143,6 @@ def owners(workspace: Workspace) -> dict[str, str]:
     return {}
 
 
-def installed_files(workspace: Workspace) -> set[str]:
-    return {path for path, owner in owners(workspace).items() if owner != PROJECT}
-
-
 def where_to_change(owner: str) -> str:
     """Advice for someone who is about to edit an installed file."""
     if owner == PROJECT:

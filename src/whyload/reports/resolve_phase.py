@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.errors import WhyloadError
-from whyload.load.classify import name_in
 from whyload.load.workspace import Workspace
 from whyload.model import Cause, Code, Phase, Status
 from whyload.packages.package import PROJECT
@@ -14,6 +13,7 @@ from whyload.packages.status import Trouble, Unresolved, record_of, unresolved
 from whyload.reports.targets import Target, TargetKind, bare_name, is_package_source
 from whyload.reports.why import Explanation, Verdict
 from whyload.session import Harness
+from whyload.session.naming import name_in
 
 
 def of_absent(

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.errors import WhyloadError
-from whyload.load.classify import SKILL_FILE, name_in
 from whyload.load.pointers import pointed_at
 from whyload.load.survey import project_files, skill_holding
 from whyload.load.workspace import Workspace
 from whyload.model import Cause, Kind, Trace
 from whyload.reports.sentences import line_holding, normalize
 from whyload.session import Candidate
+from whyload.session.naming import SKILL_FILE, name_in
 from whyload.wording import clip, nearest, series
 
 _NAMED_KINDS = (Kind.SKILL, Kind.AGENT, Kind.PROMPT, Kind.MCP)

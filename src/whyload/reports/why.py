@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.errors import WhyloadError
+from whyload.formats import frontmatter
 from whyload.load.pointers import Style, pointers
 from whyload.load.workspace import Workspace
 from whyload.model import (
@@ -207,7 +208,10 @@ def _left_out(decision: Decision, place: Cause, text: str, sentence: str) -> Dec
         return replace(silent, reason=f"the sentence lies past a cut: {decision.reason}")
     if in_header and decision.status is Status.MANUAL:
         return replace(silent, reason=f"its description is not listed: {decision.reason}")
-    if in_header:
+    cut = frontmatter.comment_cut(frontmatter.split(text.removeprefix(frontmatter.BOM)).header)
+    if in_header and cut and sentences.holds(f"{cut.kept} {cut.lost}", sentence):
+        reason, fix = cut.reason, cut.fix
+    elif in_header:
         reason, fix = "it is in frontmatter that is not sent", "move it below the frontmatter"
     elif sentences.in_comment(text, sentence):
         reason, fix = "it is in an HTML comment, which is stripped", "take it out of the comment"

@@ -15,11 +15,11 @@ from whyload.formats import frontmatter
 from whyload.formats.outline import body_of, prose_lines
 from whyload.formats.settings import strings
 from whyload.harnesses import forms_of
-from whyload.load.classify import SKILL_FILE, name_in
 from whyload.load.workspace import Workspace
 from whyload.model import Kind
 from whyload.session import Harness
 from whyload.session.forms import Primitive
+from whyload.session.naming import SKILL_FILE, name_in
 from whyload.tree import READ_LIMIT, DiskTree, Tree
 from whyload.wording import clip, nearest, series
 

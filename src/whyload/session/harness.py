@@ -123,7 +123,8 @@ class Harness(Struct, frozen=True, kw_only=True):
     home_folder: str | None = None  # from the home folder: the sign that a user has it
     # Variables that move its personal files, and so are left out along with the home folder.
     home_variables: tuple[str, ...] = ()
-    expands_imports: bool = False
+    # Where it has imports: whether an `@path` in the first file can bring the second.
+    imports: Callable[[str, str], bool] | None = None
     scope_key: str | None = None  # the frontmatter key that limits a rule to some files
     # Whether touching a file can load anything. If not, the model does not try every folder.
     loads_on_touch: bool = True
@@ -135,6 +136,13 @@ class Harness(Struct, frozen=True, kw_only=True):
     leads_catalog: bool = False  # in the runtime, its skills and agents shadow their namesakes
     # Whether a file in a skill's folder, beside its frontmatter, hides the skill from the model.
     hides_skill: Callable[[Tree, str], bool] | None = None
+
+    @property
+    def expands_imports(self) -> bool:
+        return self.imports is not None
+
+    def can_import(self, host: str, target: str) -> bool:
+        return self.imports is not None and self.imports(host, target)
 
     def claims(self, written: str) -> bool:
         """Whether a path, from the folder that it belongs to, is this vendor's and not shared."""

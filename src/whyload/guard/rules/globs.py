@@ -71,6 +71,7 @@ def _dead(audit: Audit, harness: str, path: str, scope: Scope) -> Fault:
     loose = Scope(scope.patterns, lambda file: any(m(audit.show(file)) for m in anywhere))
     near = next(audit.files.in_scope(loose), None)
     fix = "correct the pattern, or delete the rule if its files are gone"
+    publisher = audit.publisher_of(path)
     return Fault(
         rule=DEAD_GLOB,
         harness=harness,
@@ -80,8 +81,8 @@ def _dead(audit: Audit, harness: str, path: str, scope: Scope) -> Fault:
         fix=f"correct the pattern: it may mean files like {audit.show(near)}" if near else fix,
         causes=(Cause(path, scope.line),),
         # A package's rules are written for many projects, and an idle one costs this one nothing.
-        severity=Severity.NOTE if path in audit.installed else None,
-        group=audit.real(path),
+        severity=Severity.NOTE if publisher else None,
+        group=publisher or audit.real(path),
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from whyload import paths
 from whyload.guard.audit import TEXT_KINDS, Audit
 from whyload.guard.findings import Fault, Rule, Severity
-from whyload.load.pointers import Pointer, Style, is_mandatory, pointed_at
+from whyload.load.pointers import Pointer, Style, how_to_load, is_mandatory, pointed_at
 from whyload.model import Cause, Code, Kind
 from whyload.tree import Entry, Link
 
@@ -111,10 +111,8 @@ def _severity(audit: Audit, pointer: Pointer, target: str) -> Severity | None:
 
 def _fault(audit: Audit, harness: str, pointer: Pointer, target: str, severity: Severity) -> Fault:
     shown = audit.show(target)
-    fix = f"if it must always apply, move the text of {shown} into this file"
-    if audit.harnesses[harness].expands_imports and pointer.style is not Style.AT:
-        written = paths.relative(target, paths.parent(pointer.source))
-        fix = f"if it must always apply, import it: add the line @{written}"
+    how = how_to_load(audit.harnesses[harness], pointer, target)
+    fix = f"if it must always apply, {how or f'move the text of {shown} into this file'}"
     return Fault(
         rule=LINK_NOT_IMPORT,
         harness=harness,

@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Hashable, Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.formats.frontmatter import BOM, split
+from whyload.formats.frontmatter import BOM, comment_cut, key_line, split
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault, Rule, Severity, fault_of
-from whyload.model import Cause, Code, Decision, Kind, Problem
+from whyload.model import Cause, Code, Decision, Kind, Part, Problem, Trace
 from whyload.session.harness import is_private_name
 from whyload.tree import Link
 
@@ -153,6 +154,24 @@ def find(audit: Audit) -> Iterator[Fault]:
         for decision in (d.if_launched or d for d in trace.decisions):
             if _counts(audit, decision) and decision.reason not in noticed and decision.problem:
                 yield from _judge(audit, trace.harness, Cause(decision.path), decision.problem)
+        yield from _cut_descriptions(audit, trace)
+
+
+def _cut_descriptions(audit: Audit, trace: Trace) -> Iterator[Fault]:
+    """The listing entries that a YAML comment ends early. Not every harness parses YAML."""
+    for load in trace.loads:
+        if load.part is not Part.LISTING or not audit.is_own(load.path):
+            continue
+        header = audit.tree.remember(("header", load.path), partial(_header, audit, load.path))
+        cut = comment_cut(header)
+        if cut and cut.kept in load.text and cut.lost not in load.text:
+            place = Cause(load.path, key_line(header, "description"))
+            problem = Problem(Code.FRONTMATTER, cut.reason, cut.fix, (place,))
+            yield from _judge(audit, trace.harness, place, problem)
+
+
+def _header(audit: Audit, path: str) -> str:
+    return split(audit.text(path).removeprefix(BOM)).header or ""
 
 
 def _counts(audit: Audit, decision: Decision) -> bool:
@@ -227,5 +246,5 @@ def _loses_description(audit: Audit, path: str, rivals: list[str]) -> bool:
 
 def _description(audit: Audit, path: str) -> list[str]:
     """Its words, so that quoting and folding make no difference."""
-    found = _DESCRIPTION.search(split(audit.text(path).removeprefix(BOM)).header or "")
+    found = _DESCRIPTION.search(_header(audit, path))
     return re.findall(r"\w+", found[1]) if found else []

@@ -15,8 +15,8 @@ from whyload.formats.outline import prose_lines
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault, Rule, Severity
 from whyload.guard.rules.examples import skill
-from whyload.load.classify import SKILL_FILE
 from whyload.model import Cause, Kind, Tier
+from whyload.session.naming import SKILL_FILE
 from whyload.wording import series
 
 # agentskills.io/specification

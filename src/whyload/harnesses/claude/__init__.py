@@ -1,6 +1,7 @@
 """Claude Code, as observed."""
 
 from whyload.harnesses.claude.facts import FACTS
+from whyload.harnesses.claude.imports import is_text
 from whyload.harnesses.claude.session import ClaudeSession
 from whyload.model import Basis, Kind
 from whyload.session import Harness, Place, PromptHook
@@ -30,7 +31,7 @@ HARNESS = Harness(
     signs=("CLAUDE.md", "CLAUDE.local.md", ".claude"),
     home_folder=".claude",
     home_variables=("CLAUDE_CONFIG_DIR",),
-    expands_imports=True,
+    imports=lambda host, target: is_text(target),
     scope_key="paths",
     prompt_hook=PromptHook(
         event="UserPromptSubmit",

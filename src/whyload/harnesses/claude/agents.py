@@ -22,6 +22,7 @@ DISCOVERY = FACTS.observed(
     "Subagents are .md files at any depth in .claude/agents, up to the git root, and need `name` "
     "and `description`. The project beats the home folder. Descriptions are listed uncut.",
     "agent-discovery",
+    "agent-listed-tools",
     "skill-ancestors",
 )
 CHILD = FACTS.observed(
@@ -48,7 +49,7 @@ MAIN = FACTS.observed(
 )
 
 _KEYS = ("name", "description", "tools", "disallowedTools", "skills", "omitClaudeMd", "memory")
-_MEMORY_TOOLS = ("Read", "Edit", "Write")  # `memory` adds these to `tools`
+_MEMORY_TOOLS = ("Write", "Edit", "Read")  # `memory` adds these to `tools`
 
 
 class Agent(Struct, frozen=True):
@@ -61,6 +62,16 @@ class Agent(Struct, frozen=True):
         if self.page.text("memory"):
             allowed.update(_MEMORY_TOOLS)
         return not allowed.isdisjoint((tool, "*")) and tool not in self._tools("disallowedTools")
+
+    @property
+    def listed_tools(self) -> str:
+        """As the parent is told of them. Names count as written here, Task and Agent too."""
+        allowed, denied = self.page.names("tools"), self.page.names("disallowedTools")
+        if allowed in ([], ["*"]):
+            return f"All tools except {', '.join(denied)}" if denied else "All tools"
+        if self.page.text("memory"):
+            allowed += [tool for tool in _MEMORY_TOOLS if tool not in allowed]
+        return ", ".join(tool for tool in allowed if tool not in denied) or "None"
 
     @property
     def delegates(self) -> list[str]:
@@ -122,9 +133,8 @@ def offer_agents(run: Run, agents: dict[str, Agent]) -> None:
     for name in sorted(agents, key=javascript.locale_key):
         if item := agents[name].item:
             page = agents[name].page
-            tools = ", ".join(page.names("tools")) or "All tools"
             description = page.text("description").replace("\\n", "\n")
-            entry = f"- {name}: {description} (Tools: {tools})"
+            entry = f"- {name}: {description} (Tools: {agents[name].listed_tools})"
             run.offer(item, entry, page.body, DISCOVERY, tier=Tier.INVOKED, wrapper=1)
 
 

@@ -22,7 +22,10 @@ BUDGET = FACTS.observed(
 )
 ENTRY_CAP = FACTS.observed(
     "skill listing",
-    "An entry is the description and `when_to_use`, cut at 1,536 characters.",
+    "An entry is the description and `when_to_use`, with angle brackets escaped, cut at 1,536 "
+    "characters.",
+    "skill-description-brackets",
+    "skill-budget-brackets",
     "skill-description-cap",
     "skill-paths-description-cap",
 )

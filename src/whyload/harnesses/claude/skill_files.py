@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.formats import javascript
-from whyload.formats.frontmatter import why_missing
+from whyload.formats.frontmatter import comment_cut, why_missing
 from whyload.harnesses.claude import false_imports
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.header import REPAIR, Page, check_keys, read_page
@@ -42,7 +42,6 @@ _KEYS = ("description", "when_to_use", USER_ONLY, "user-invocable", "paths")
 _MAX_BYTES = 1_000_000
 _STAND_IN_LENGTH = 100
 _PLACE_NOTE, _RIVAL_NOTE = 63, 99  # characters, besides the folder and the name
-_COMMENTED = re.compile(r"^description: +[^\s\"'|>][^\n]*? (#[^\s#][^\r\n]*)", re.MULTILINE)
 
 
 class Skill(Struct, frozen=True):
@@ -67,7 +66,8 @@ class Skill(Struct, frozen=True):
     def description(self) -> str:
         text = self.page.text("description") or _first_line(self.page.body)
         when = self.page.text("when_to_use")
-        return text + self._place_note + (f" - {when}" if when else "")
+        text += self._place_note + (f" - {when}" if when else "")
+        return text.replace("<", "&lt;").replace(">", "&gt;")
 
     @property
     def _place_note(self) -> str:
@@ -126,11 +126,10 @@ def _check_header(run: Run, path: str, page: Page) -> None:
 def lost_description(path: str, page: Page) -> Problem | None:
     """Why a description that the author wrote is not the one that the model sees."""
     line: int | None = 1
-    comment = page.fields and _COMMENTED.search(page.header or "")
-    if comment and comment[1].strip() not in page.text("description"):
-        reason = f"YAML takes {comment[1].split()[0]} for a comment, so its description ends there"
+    cut = comment_cut(page.header)
+    if cut and page.fields and cut.lost not in page.text("description"):
         causes = (Cause(path, page.lines.get("description")),)
-        return Problem(Code.FRONTMATTER, reason, "put the description in quotes", causes, REPAIR)
+        return Problem(Code.FRONTMATTER, cut.reason, cut.fix, causes, REPAIR)
     if page.error:
         reason, line = f"its frontmatter is invalid YAML ({page.error})", page.error.line
         fix = "repair the YAML: quote the description, and keep it on one line"

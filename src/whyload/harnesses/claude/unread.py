@@ -5,6 +5,7 @@ from whyload.harnesses.claude import agents, hook_config, mcp, skill_files
 from whyload.harnesses.claude.instructions import LAUNCH
 from whyload.model import Cause, Code, Kind, Problem
 from whyload.session import Candidate, Run
+from whyload.session.naming import skill_home
 
 
 def why_unread(run: Run, candidate: Candidate) -> Problem | None:
@@ -35,8 +36,8 @@ def why_no_skill(run: Run, path: str) -> Problem | None:
         return Problem(Code.MISPLACED, reason, fix, own, skill_files.DISCOVERY)
     if below and "/" not in below:
         reason = "a skill must be a folder that holds a SKILL.md"
-        fix = f"move it to .claude/skills/{'NAME' if below == 'SKILL.md' else paths.stem(path)}"
-        return Problem(Code.MISPLACED, reason, f"{fix}/SKILL.md", own, skill_files.DISCOVERY)
+        fix = f"move it to .claude/skills/{skill_home(path)}"
+        return Problem(Code.MISPLACED, reason, fix, own, skill_files.DISCOVERY)
     if below and paths.name(path) != "SKILL.md":
         reason = "the file's name must be exactly SKILL.md"
         return Problem(Code.MISPLACED, reason, "rename it", own, skill_files.DISCOVERY)

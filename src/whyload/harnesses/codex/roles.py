@@ -15,6 +15,7 @@ from whyload.harnesses.codex.models import Model, Spawning
 from whyload.harnesses.codex.schema import Flaw
 from whyload.harnesses.codex.toml import parse_config
 from whyload.model import Cause, Code, Item, Kind, Problem, Status, Tier
+from whyload.session.naming import name_in
 from whyload.session.reading import read_parsed
 from whyload.wording import nearest
 
@@ -184,7 +185,7 @@ class Roles:
 
 def not_toml(path: str, code: Code) -> Problem:
     fix = (
-        f"rewrite it as .codex/agents/{paths.stem(path)}.toml, with name, description "
+        f"rewrite it as .codex/agents/{name_in(path)}.toml, with name, description "
         "and developer_instructions"
     )
     return Problem(code, "its roles are TOML files in .codex/agents", fix, (), DISCOVERY)

@@ -1,6 +1,5 @@
 """One run of `codex exec`. All that it loads from files is settled at launch."""
 
-from whyload import paths
 from whyload.formats.settings import Table
 from whyload.harnesses.codex import hooks, idle_settings, mcp, models, roles, skills, strays
 from whyload.harnesses.codex.config import Config
@@ -11,6 +10,7 @@ from whyload.harnesses.codex.listing import Listing
 from whyload.harnesses.codex.prompt_settings import send_base_prompt, send_setting
 from whyload.model import Code, Kind, Problem, Step, StepKind, Tier
 from whyload.session import Candidate, Run, Session
+from whyload.session.naming import name_in
 
 COMMANDS = FACTS.observed(
     "commands",
@@ -96,7 +96,7 @@ class CodexSession(Session):
             reason = "it has no rule files: instructions come from AGENTS.md alone"
             return Problem(Code.NOT_READ, reason, "put its text in AGENTS.md", (), CHAIN)
         if kind is Kind.PROMPT:
-            fix = f"make it a skill: .agents/skills/{paths.stem(path)}/SKILL.md"
+            fix = f"make it a skill: .agents/skills/{name_in(path)}/SKILL.md"
             return Problem(Code.NOT_READ, "it reads no prompt or command files", fix, (), COMMANDS)
         if kind is Kind.AGENT and not path.endswith(".toml"):
             return roles.not_toml(path, Code.NOT_READ)

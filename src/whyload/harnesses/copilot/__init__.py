@@ -2,6 +2,7 @@
 
 from whyload.harnesses.copilot import agents, instructions, skill_files
 from whyload.harnesses.copilot.facts import FACTS
+from whyload.harnesses.copilot.imports import expands_in
 from whyload.harnesses.copilot.session import CopilotSession
 from whyload.model import Basis, Kind
 from whyload.session import Harness, Place, PromptHook
@@ -31,7 +32,7 @@ HARNESS = Harness(
     ),
     home_folder=".copilot",
     home_variables=("COPILOT_HOME", "COPILOT_CUSTOM_INSTRUCTIONS_DIRS", "COPILOT_SKILLS_DIRS"),
-    expands_imports=True,
+    imports=lambda host, target: expands_in(host),
     scope_key="applyTo",
     prompt_hook=PromptHook(event="userPromptSubmitted", cap=100_000, is_nested=False),
     compaction=FACTS.observed(

@@ -51,6 +51,12 @@ _LOAD_BY_THEMSELVES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
 _GLUED = re.compile(r"([\w./-]+\.md)[^\w./-]")
 
 
+def expands_in(path: str) -> bool:
+    name = paths.name(path).lower()
+    is_rule = name.endswith(".instructions.md") or "/.claude/rules/" in path
+    return name != "gemini.md" and not is_rule
+
+
 def mentions(text: str) -> Iterator[tuple[str, int, int]]:
     """Each @path outside code: the path as written, where it ends, and its line."""
     if "@" not in text:

@@ -9,6 +9,7 @@ from whyload.harnesses.cursor.header import Page, read_page
 from whyload.model import Cause, Code, Item, Kind, Problem, Tier
 from whyload.session import Run
 from whyload.session.editors import Waiting
+from whyload.session.naming import skill_home
 
 DISCOVERY = FACTS.documented(
     "skills",
@@ -50,7 +51,7 @@ class Skills:
                     self._take(item, folder if nested else self.run.env.cwd)
                 elif _is_near_miss(path, root):
                     reason = "a skill has to be a folder that holds a file named SKILL.md"
-                    fix = f"move it to {name}/NAME/SKILL.md"
+                    fix = f"move it to {name}/{skill_home(path)}"
                     problem = Problem(Code.MISPLACED, reason, fix, fact=DISCOVERY)
                     self.run.reject(Item(path, Kind.SKILL), problem)
 

@@ -25,7 +25,7 @@ HARNESS = Harness(
     signs=(DEFAULT_NAME, PROJECT_FILE, ".gemini/skills", ".gemini/agents", ".gemini/commands"),
     home_folder=".gemini",
     home_variables=("GEMINI_CLI_HOME",),
-    expands_imports=True,
+    imports=lambda host, target: True,
     prompt_hook=PromptHook(event="BeforeAgent", cap=100_000),
     compaction=FACTS.observed(
         "compaction",

@@ -104,7 +104,7 @@ class Skills:
         if skill.is_meant_for_user:
             reason = "`disable-model-invocation` has no effect, so the model may still use it"
             fix = "make it a command in .gemini/commands, or list it in `skills.disabled`"
-            self.run.notice(skill.path, None, Problem(Code.UNKNOWN_KEY, reason, fix, (), SWITCHES))
+            self.run.notice(skill.path, None, Problem(Code.FOREIGN_KEY, reason, fix, (), SWITCHES))
 
     def _files(self, root: str) -> list[str]:
         tree = self.run.tree

@@ -7,6 +7,7 @@ from whyload.harnesses.opencode import agents, commands, extensions, instruction
 from whyload.harnesses.opencode.layout import CHAIN, CLAUDE_SWITCH, NO_CLAUDE, NO_PROJECT, Layout
 from whyload.model import Code, Fact, Kind, Problem
 from whyload.session import Candidate, Run
+from whyload.session.naming import name_in
 
 
 def why_unread(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
@@ -20,7 +21,11 @@ def why_unread(run: Run, layout: Layout, candidate: Candidate) -> Problem | None
         return _skill(run, candidate)
     if candidate.kind in (Kind.INSTRUCTION, Kind.RULE):
         return _text(run, layout, candidate)
-    if "/.opencode/" not in candidate.path and candidate.kind in _OTHER_VENDORS:
+    if "/.opencode/" in candidate.path:
+        return None
+    if candidate.kind is Kind.PROMPT:
+        return _command(candidate.path)
+    if candidate.kind in _OTHER_VENDORS:
         reason, fix, fact = _OTHER_VENDORS[candidate.kind]
         return Problem(Code.NOT_READ, reason, fix, fact=fact)
     return None
@@ -31,11 +36,6 @@ _OTHER_VENDORS: dict[Kind, tuple[str, str, Fact]] = {
         "it reads agents from .opencode/agents/ and opencode.json only",
         "copy it to .opencode/agents/, less any `tools` list or `color` name: they stop the start",
         agents.DISCOVERY,
-    ),
-    Kind.PROMPT: (
-        "it reads commands from .opencode/commands/ and opencode.json only",
-        "copy or link it to .opencode/commands/NAME.md",
-        commands.COMMANDS,
     ),
     Kind.HOOK: (
         "it runs no shell hooks",
@@ -58,6 +58,13 @@ def _switch_against(layout: Layout, candidate: Candidate) -> str | None:
         return layout.switch(skills.NO_EXTERNAL)
     names = (*instructions.NAMES, "opencode.json", "opencode.jsonc")
     return layout.switch(NO_PROJECT) if "/.opencode/" in path or paths.name(path) in names else None
+
+
+def _command(path: str) -> Problem:
+    reason = "it reads commands from .opencode/commands/ and opencode.json only"
+    how = "copy or link it to" if path.endswith(".md") else "rewrite it as"
+    fix = f"{how} .opencode/commands/{name_in(path)}.md"
+    return Problem(Code.NOT_READ, reason, fix, fact=commands.COMMANDS)
 
 
 def _skill(run: Run, candidate: Candidate) -> Problem | None:

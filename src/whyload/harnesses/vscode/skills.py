@@ -8,6 +8,7 @@ from whyload.harnesses.vscode.settings import SKILL_LOCATIONS, Settings
 from whyload.model import Cause, Code, Item, Kind, Problem
 from whyload.session import Run
 from whyload.session.editors import Names
+from whyload.session.naming import skill_home
 
 DISCOVERY = FACTS.documented(
     "skills",
@@ -79,9 +80,9 @@ def _reject_near_misses(run: Run, path: str) -> None:
     if path.endswith(".md") and paths.name(path).lower() != "readme.md":
         near.append(path)
     reason = "a skill has to be a SKILL.md exactly one folder below the skills folder"
-    problem = Problem(Code.MISPLACED, reason, "move it to skills/NAME/SKILL.md", fact=DISCOVERY)
     for miss in near:
-        run.reject(Item(miss, Kind.SKILL), problem)
+        fix = f"move it to skills/{skill_home(miss)}"
+        run.reject(Item(miss, Kind.SKILL), Problem(Code.MISPLACED, reason, fix, fact=DISCOVERY))
 
 
 def _is_listed(run: Run, item: Item, page: Page) -> bool:
