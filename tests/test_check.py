@@ -433,3 +433,9 @@ def test_copies_that_race_must_agree_in_description():
         ".claude/skills/tidy/SKILL.md": text.format("dropping"),
     }
     assert findings(files, "shadowed", harnesses=["opencode"])
+
+
+def test_a_plugins_own_servers_need_no_launch_in_its_folder():
+    files = {"CLAUDE.md": "Be brief.\n", "p/.mcp.json": '{"mcpServers": {"a": {"command": "a"}}}'}
+    assert findings(files, "launch-folder")
+    assert not findings(files | {"p/.claude-plugin/plugin.json": '{"name": "p"}'}, "launch-folder")

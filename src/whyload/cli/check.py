@@ -154,10 +154,11 @@ def _summary(result: CheckResult, with_notes: bool) -> str:
         return "Found no context files, such as AGENTS.md, rules or skills, so nothing was checked."
     counts = Counter(finding.severity for finding in result.findings)
     faults = [plural(counts[s], s) for s in (Severity.ERROR, Severity.WARNING) if counts[s]]
-    scope = f"{plural(result.files, 'file')} for {series(result.harnesses, most=8)}"
+    own = f"in {plural(result.files, 'file')} " if result.files else ""  # all may be vendored
+    scope = f"{own}for {series(result.harnesses, most=8)}"
     asides = []
     if counts[Severity.NOTE]:
         asides.append(plural(counts[Severity.NOTE], "note") + ("" if with_notes else " (--notes)"))
     asides += [f"{result.excepted} excepted"] if result.excepted else []
     asides += [f"{result.old} in the base too"] if result.old else []
-    return "; ".join([f"{series(faults) or 'No faults'} in {scope}", *asides]) + "."
+    return "; ".join([f"{series(faults) or 'No faults'} {scope}", *asides]) + "."

@@ -64,6 +64,11 @@ def find(audit: Audit) -> Iterator[Fault]:
                 yield from _hidden_part(audit, folder, part)
 
 
+def is_plugin_part(audit: Audit, path: str) -> bool:
+    """Whether it lies at a plugin's root, and so arrives where the plugin is installed."""
+    return audit.tree.is_folder(paths.child(paths.parent(path), _MANIFEST_FOLDER))
+
+
 def _stripped_files(audit: Audit) -> Iterator[Fault]:
     for harness, decision in audit.decisions():
         is_empty = decision.code is Code.EMPTY and decision.kind in TEXT_KINDS

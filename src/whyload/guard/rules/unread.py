@@ -8,6 +8,7 @@ from whyload import paths
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault, Rule, Severity, fault_of
 from whyload.guard.rules.examples import skill
+from whyload.guard.rules.inert import is_plugin_part
 from whyload.guard.rules.rejected import SHADOWED
 from whyload.model import Cause, Code, Decision, Kind, Problem, Tier, Trace
 from whyload.session import Candidate, Harness
@@ -87,6 +88,8 @@ def _out_of_reach(audit: Audit, harness: str, decision: Decision, problem: Probl
     is_above = paths.is_within(audit.env.cwd, decision.folder or path)
     is_missed = _candidate(audit, harness, path) and not audit.is_meant_for_another(path, harness)
     if decision.kind is Kind.SETTINGS or not (is_above or is_missed):
+        return None
+    if decision.kind is Kind.MCP and is_plugin_part(audit, path):
         return None
     severity = Severity.WARNING if is_above else Severity.NOTE
     fault = fault_of(LAUNCH_FOLDER, harness, Cause(path), problem, severity)
