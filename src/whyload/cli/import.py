@@ -42,7 +42,8 @@ def command(
     if not dry_run:
         apply(done.plan)
     if as_json:
-        print_json(document(applied=not dry_run, imported=done.imported, skipped=done.skipped))
+        results = {"imported": done.imported, "skipped": done.skipped, "renamed": done.renamed}
+        print_json(document(applied=not dry_run, **results))
         return
     if not done.imported and not done.skipped:
         others = (h.id for h in place.launch.in_use() if h.id != harnesses[0].id)
@@ -56,6 +57,8 @@ def command(
     with Screen() as screen:
         screen.table(rows)
         screen.gap()
+        for old, new in done.renamed.items():
+            screen.paragraph(Styled(f"{old} will be called {new}.", "yellow"))
         count = f"{'Would import' if dry_run else 'Imported'} {plural(len(done.imported), 'file')}."
         after = (
             " Next, `whyload install --target …` replaces the originals for every target; "

@@ -91,12 +91,14 @@ def _mark(row: PackageRow) -> Styled:
 
 
 def _has_changed(row: PackageRow) -> bool:
-    return row.before != row.after or bool(row.growth)
+    return (row.before, row.commit_before) != (row.after, row.commit) or bool(row.growth)
 
 
 def _package(row: PackageRow) -> list[Text]:
     version = " -> ".join(dict.fromkeys(filter(None, [row.before, row.after])))
     notes = [f"{row.growth:+,} tokens always on"] if row.growth else []
+    if row.before == row.after and row.commit and row.commit_before not in (None, row.commit):
+        notes.insert(0, f"the tag moved from {row.commit_before:.7} to {row.commit:.7}")
     notes += [f"{row.newest} is out, but not asked for"] if row.newest else []
     return [_mark(row), row.id, version, "; ".join(notes)]
 

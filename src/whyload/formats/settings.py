@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from whyload.errors import LimitError, ParseError
@@ -100,6 +100,15 @@ def strings(value: Any) -> list[str]:
     """A string, or the strings in a list, as a list."""
     items = value if isinstance(value, list) else [value]
     return [item for item in items if isinstance(item, str)]
+
+
+def with_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """`value` with each string in it changed, at any depth. Keys stay."""
+    if isinstance(value, Mapping):
+        return {key: with_strings(inner, change) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [with_strings(inner, change) for inner in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def line_of(text: str, *words: str) -> int | None:

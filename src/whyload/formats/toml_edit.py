@@ -6,6 +6,7 @@ from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import AoT, InlineTable, Table
 
 from whyload.errors import ParseError
 from whyload.formats.frontmatter import BOM
@@ -56,12 +57,17 @@ def _edited(text: str, keys: Sequence[str], edit: Callable[[Any], object]) -> st
         document = table
         for depth, key in enumerate(keys[:-1], 1):
             if key not in table:
-                is_inline = isinstance(table, tomlkit.items.InlineTable)
+                is_inline = isinstance(table, InlineTable)
                 table[key] = tomlkit.inline_table() if is_inline else tomlkit.table(True)
             table = table[key]
             if not isinstance(table, MutableMapping):
                 raise ParseError(f"{'.'.join(keys[:depth])} is not a table")
+        # tomlkit puts a blank line between a new key and the next table, which outlasts the key.
+        tables = [item for _, item in document.body if isinstance(item, Table | AoT)]
+        indents = [item.trivia.indent for item in tables]
         edit(table)
+        for item, indent in zip(tables, indents, strict=True):
+            item.trivia.indent = indent
     except (TOMLKitError, ValueError, AttributeError) as error:
         raise ParseError(f"cannot change {'.'.join(keys)}: {error}") from error
     edited: str = document.as_string()

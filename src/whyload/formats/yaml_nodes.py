@@ -124,15 +124,44 @@ def remove(text: str, keys: Sequence[str], index: int) -> str:
     return _checked(bom + body[:start] + body[stop:], keys)
 
 
-def replace(text: str, keys: Sequence[str], index: int, item: str) -> str | None:
-    """Put `item` in the place of another, beside its comment. None if that spans lines."""
+def replace(text: str, keys: Sequence[str], index: int, item: str) -> str:
+    """Put `item` in the place of another, beside its comment."""
     bom, body = _parted(text)
+    return _checked(bom + _with_value(body, _item_at(body, keys, index), item), keys)
+
+
+def has_keys(text: str, keys: Sequence[str], index: int) -> bool:
+    return isinstance(_item_at(_parted(text)[1], keys, index), MappingNode)
+
+
+def put(text: str, keys: Sequence[str], index: int, key: str, value: str) -> str:
+    """Set one key of an item that has keys. `value` is one line of YAML."""
+    bom, body = _parted(text)
+    item = _item_at(body, keys, index)
+    if (old := under(item, key)) is not None:
+        return _checked(bom + _with_value(body, old, value), keys)
+    if item.flow_style:  # type: ignore[attr-defined]
+        position, new = item.value[-1][1].end_mark.index, f", {key}: {value}"
+    else:
+        position, end = _end_of_line(body, _last_position(item)), line_end(body)
+        lead = "" if body[position - 1] == "\n" else end
+        new = f"{lead}{' ' * item.start_mark.column}{key}: {value}{end}"
+    return _checked(bom + body[:position] + new + body[position:], keys)
+
+
+def _item_at(body: str, keys: Sequence[str], index: int) -> Node:
     node = under(compose(body), *keys)
     assert isinstance(node, SequenceNode)
-    start, stop = node.value[index].start_mark.index, _last_position(node.value[index]) + 1
-    if "\n" in body[start:stop]:
-        return None
-    return _checked(bom + body[:start] + item + body[stop:], keys)
+    item: Node = node.value[index]
+    return item
+
+
+def _with_value(body: str, node: Node, value: str) -> str:
+    start, stop = node.start_mark.index, _last_position(node) + 1
+    if isinstance(node, SequenceNode) and not node.flow_style:  # it starts on a line of its own
+        start = body.rfind(":", 0, start) + 1
+    gap = " " if body[start - 1] == ":" else ""
+    return body[:start] + gap + value + body[stop:]
 
 
 def _parted(text: str) -> tuple[str, str]:

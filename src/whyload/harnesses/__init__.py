@@ -28,7 +28,16 @@ def forms_of(harness_id: str, primitive: "Primitive", *, personal: bool = False)
     """The ways in which a harness could take a primitive. One that the user described has none."""
     if harness_id not in built_in_ids():
         return []
-    return list(_writing(harness_id).forms(primitive, personal))
+    from msgspec.structs import replace
+
+    from whyload.model import Kind
+    from whyload.session.forms import unfilled
+
+    writing = _writing(harness_id)
+    is_prompt = primitive.kind is Kind.PROMPT
+    lost = unfilled(primitive, getattr(writing, "FILLS_IN", ())) if is_prompt else ()
+    forms = writing.forms(primitive, personal)
+    return [replace(form, losses=(*form.losses, *lost)) for form in forms]
 
 
 def page_of_toml(harness_id: str, table: dict[str, Any]) -> tuple[dict[str, Any], str]:

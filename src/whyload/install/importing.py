@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.errors import WhyloadError
+from whyload.errors import Refusal, WhyloadError
 from whyload.formats.outline import body_of
 from whyload.install.manifest_edit import ensure_manifest
 from whyload.install.place import Place
@@ -28,7 +28,7 @@ class Import:
     def __init__(self, place: Place, harness: Harness) -> None:
         self._place, self._tree, self.plan = place, place.disk, place.new_plan()
         self._harness, self._workspace = harness, place.workspace(place.disk)
-        self._lock = place.record().lock or locks.EMPTY
+        self._lock = _lock_of(place)
         self._owned = {name for _, name, _ in self._lock.owned_files()}
         self._candidates = {
             candidate.path: candidate for candidate in self._workspace.survey.candidates
@@ -40,7 +40,8 @@ class Import:
         self._taken: dict[str, str] = {}
         self._rivals: dict[str, str] = {}  # other vendors' namesakes, at which an install stops
         self.imported: dict[str, str] = {}  # each original, and its source
-        self.skipped: dict[str, str] = {}  # each original, and why
+        self.skipped = self._edited_originals()  # each original, and why
+        self.renamed: dict[str, str] = {}  # commands and agents that will be called otherwise
         for decision in self._own_decisions():
             try:
                 self._import(decision)
@@ -75,6 +76,7 @@ class Import:
         is_settings = path.endswith((".json", ".jsonc", *settings))
         if is_settings or decision.kind in (Kind.HOOK, Kind.MCP):
             raise WhyloadError("hooks, servers and settings stay where they are")
+        self._check_movable(decision)
         text = decoded(self._tree.read(path), "it").replace("\r\n", "\n")
         if path not in self._candidates and text in self._earlier_bodies:
             return
@@ -90,9 +92,28 @@ class Import:
         for name, data in files.items():
             self.plan.set(paths.join(self._place.base, name), data)
         self.imported[self._name(path)] = source
+        is_called = decision.kind in (Kind.PROMPT, Kind.AGENT)
+        if is_called and decision.name and decision.name != name_in(source):
+            self.renamed[decision.name] = name_in(source)
         if path in self._candidates:  # and not a document that it merely imports
             self._take(list(originals.values()))
             self._take_copies(self._candidates[path], source)
+
+    def _check_movable(self, decision: Decision) -> None:
+        candidate = self._candidates.get(decision.path)
+        owner = (candidate and candidate.owner) or self._place.base
+        if decision.kind not in (Kind.INSTRUCTION, Kind.RULE) and owner != self._place.base:
+            raise WhyloadError(f"it is for {self._name(owner)}/ alone, and a source is for all")
+
+    def _edited_originals(self) -> dict[str, str]:
+        """Those that changed between an import and its install, which then stops at them."""
+        pending = self._lock.files.get(PROJECT, {}) if self._lock.inputs is None else {}
+        now = {name: self.plan.current(paths.join(self._place.base, name)) for name in pending}
+        edited = (
+            n for n, content in now.items() if hash_of_content(content) not in (None, pending[n])
+        )
+        advice = "make the same edit in .apm/, then run `whyload install --force`"
+        return dict.fromkeys(edited, f"it was edited after its import; {advice}")
 
     def _files_of(self, path: str) -> dict[str, str]:
         """A primitive's files: a skill's by their names in its folder, any other's one by none."""
@@ -167,6 +188,14 @@ class Import:
         files = {**self._lock.files, PROJECT: {**self._lock.files.get(PROJECT, {}), **self._taken}}
         lock = replace(self._lock, files=files, inputs=None)
         self.plan.set(self._place.record().lock_path, locks.render(lock).encode())
+
+
+def _lock_of(place: Place) -> locks.Lock:
+    record = place.record()
+    if record.lock is None and record.apm_lock_path:
+        message = "APM's files are still here, and would be taken for your own"
+        raise Refusal(message, "run `whyload install` first, which takes over from APM")
+    return record.lock or locks.EMPTY
 
 
 def _is_skill(path: str) -> bool:

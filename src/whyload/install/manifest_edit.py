@@ -39,8 +39,14 @@ def add(place: Place, plan: Plan, written: str, *, dev: bool, skills: Sequence[s
     name = record.project.dependency(entry).source.id
     if old := next((d.entry for d in record.project.dependencies if d.source.id == name), None):
         merged = tuple(dict.fromkeys([*(old.skills or ()), *skills])) if skills != ("*",) else ()
+        # The short form names no protocol, so it takes none away.
+        is_other_url = ":" in (entry.git or "") and entry.path == old.path
         entry = replace(
-            old, ref=entry.ref or old.ref, skills=merged or None, is_dev=dev or old.is_dev
+            old,
+            git=entry.git if is_other_url else old.git,
+            ref=entry.ref or old.ref,
+            skills=merged or None,
+            is_dev=dev or old.is_dev,
         )
         if entry == old:
             return
@@ -49,11 +55,23 @@ def add(place: Place, plan: Plan, written: str, *, dev: bool, skills: Sequence[s
 
 
 def _with_entry(text: str, entry: Entry, old: Entry | None) -> str:
-    is_in_place = old and old.is_dev == entry.is_dev
-    if is_in_place and (new := yaml_nodes.replace(text, _keys(entry), entry.index, _spelt(entry))):
-        return new
+    if old and old.is_dev == entry.is_dev:
+        return _changed_in_place(text, entry, old)
     rest = yaml_nodes.remove(text, _keys(old), old.index) if old else text
     return yaml_nodes.append(rest, _keys(entry), _spelt(entry))
+
+
+def _changed_in_place(text: str, entry: Entry, old: Entry) -> str:
+    place = _keys(entry), entry.index
+    if not yaml_nodes.has_keys(text, *place):
+        return yaml_nodes.replace(text, *place, _spelt(entry))
+    changed = [key for key in ("git", "ref", "skills") if getattr(entry, key) != getattr(old, key)]
+    if "git" in changed and entry.ref:  # which may have stood after a # in the old address
+        changed.append("ref")
+    for key in changed:
+        value = getattr(entry, key) or ["*"]
+        text = yaml_nodes.put(text, *place, key, yaml_nodes.one_line(value))
+    return text
 
 
 def remove(place: Place, plan: Plan, written: str) -> None:

@@ -39,7 +39,7 @@ class Place:
             self.folder = self.base = project_folder(
                 self.disk, env.cwd, env.cwd if own_folder else env.root
             )
-        self.site = Site(self.folder, env.home, allow_insecure)
+        self.site = Site(self.folder, env.home, allow_insecure, personal)
         self.config = config.read_config(self.disk, self.folder) if personal else self.launch.config
 
     def new_plan(self) -> Plan:

@@ -13,13 +13,14 @@ from whyload.install import locking, manifest_edit, review, targets
 from whyload.install.migration import Migration
 from whyload.install.place import Place
 from whyload.install.reconcile import reconcile
-from whyload.install.selection import Selection
+from whyload.install.selection import Selection, reachable
 from whyload.install.verdicts import Verdicts
 from whyload.install.wanted import Wanted, lay_out
 from whyload.load.workspace import Workspace
 from whyload.model import Kind
 from whyload.packages import lock as locks
 from whyload.packages.lock import Lock, Spot
+from whyload.packages.package import PROJECT
 from whyload.packages.remote import Held, Progress, Remote
 from whyload.packages.solver import solve
 from whyload.packages.store import Store
@@ -94,6 +95,11 @@ class Install:
 
     def _old_lock(self) -> Lock:
         old = self.record.lock or (self._migration.as_lock() if self._migration else locks.EMPTY)
+        if old.inputs is None and not self.place.disk.exists(
+            paths.child(self.place.folder, ".apm")
+        ):
+            # An import that was called off: the originals are the user's again.
+            old = replace(old, files={o: files for o, files in old.files.items() if o != PROJECT})
         # A block vouches for itself, so one that the lock has lost is still ours.
         names = set() if self.place.personal else _usual_hosts()
         marked = [Spot(file=name) for name in names if self._has_block(name)]
@@ -150,7 +156,7 @@ class Install:
         wanted.add_all(self.selection.chosen, self.placements)
         if not self.request.force:
             review.check_names(self._bare, self.selection.chosen, wanted, self.old)
-        verdicts = Verdicts(self.plan, force=self.request.force)
+        verdicts = Verdicts(self.plan, force=self.request.force, newcomers=self._newcomers())
         if self._migration:
             self._migration.prepare(self.plan, verdicts)
             self.notes.append(
@@ -171,6 +177,14 @@ class Install:
                 self.selection, self.placements, self.old, self.store, self._bare.counter
             ),
         )
+
+    def _newcomers(self) -> set[str]:
+        if not self.request.add:
+            return set()
+        before = self.place.record().manifest.entries
+        declared = [self.record.project.dependency(entry).source.id for entry in before]
+        known = reachable(self.closure, [name for name in declared if name in self.closure])
+        return self.closure.keys() - {PROJECT, *known}
 
     def _write_lock(self) -> None:
         text, old = locks.render(self.lock), self.record.text(self.record.lock_path)

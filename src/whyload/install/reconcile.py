@@ -11,6 +11,7 @@ from whyload.install.verdicts import Verdicts
 from whyload.install.wanted import Wanted
 from whyload.layout.placing import editing_host
 from whyload.packages.lock import BLOCK_NAME, Lock, Spot, hash_of
+from whyload.packages.package import PROJECT
 from whyload.tree import Executable, Link
 
 
@@ -52,7 +53,7 @@ def _files(plan: Plan, old: Lock, wanted: Wanted, verdicts: Verdicts) -> dict[st
     new = {name: hash_of(data) for name, (_, data) in sorted(wanted.files.items())}
     on_disk = {name: hash_of_content(plan.current(paths.join(plan.root, name))) for name in new}
     differing = {name for name in new if on_disk[name] != new[name]}
-    verdicts.adopted = _found_installed(old, wanted, differing)
+    verdicts.adopted = _found_installed(old, wanted, differing) - verdicts.newcomers
     owned: dict[str, dict[str, str]] = {}
     for name in new:
         owner, data = wanted.files[name]
@@ -82,7 +83,8 @@ def _found_installed(old: Lock, wanted: Wanted, differing: set[str]) -> set[str]
     owners = {owner for owner, _ in wanted.files.values()}
     if old.blocks and not old.packages:  # a block with no lock speaks for those with no files
         owners |= {owner for owner, _ in wanted.settings.values()}
-    return owners - {wanted.files[name][0] for name in differing} - old.files.keys()
+    recorded = {*old.files, *(old.packages.keys() - {PROJECT})}
+    return owners - {wanted.files[name][0] for name in differing} - recorded
 
 
 def _block(plan: Plan, spot: Spot, texts: list[str] | None, old: Lock, verdicts: Verdicts) -> None:

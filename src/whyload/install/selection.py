@@ -1,5 +1,6 @@
 """Which of the closure's primitives are installed, and under which names."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
@@ -9,16 +10,16 @@ from whyload.config import FILE_NAME as CONFIG_NAME
 from whyload.config import Override
 from whyload.errors import Refusal, WhyloadError
 from whyload.formats.globs import from_root
-from whyload.install import targets
+from whyload.install import consent, siblings, targets
 from whyload.model import Kind
-from whyload.packages.contents import Contents, Shipped
+from whyload.packages.contents import Contents
 from whyload.packages.layouts import LAYOUTS_HINT
-from whyload.packages.lock import hash_of, hash_of_value
+from whyload.packages.lock import hash_of_value
 from whyload.packages.manifest import Entry
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import portable_name
+from whyload.packages.support import Shipped
 from whyload.session.forms import Primitive
-from whyload.session.naming import SKILL_FILE
 from whyload.wording import nearest, series
 
 # Takes a package, the code that it would run in words, and that code's hash.
@@ -33,9 +34,9 @@ class Chosen(Struct, frozen=True):
 
 class Selection:
     def __init__(
-        self, closure: dict[str, Package], overrides: Sequence[Override], consent: Consent
+        self, closure: dict[str, Package], overrides: Sequence[Override], agrees: Consent
     ) -> None:
-        self._closure, self._overrides, self._consent = closure, overrides, consent
+        self._closure, self._overrides, self._agrees = closure, overrides, agrees
         self._used: set[Override] = set()
         self._entries: dict[str, list[Entry]] = {name: [] for name in closure}
         for package in closure.values():
@@ -59,18 +60,19 @@ class Selection:
     def _of_package(self, name: str) -> list[Chosen]:
         skills, served = self._wanted_skills(name), self._targets(name)
 
-        def kept(primitive: Primitive) -> Primitive | None:
+        def kept(primitive: Primitive, origin: str = "") -> Primitive | None:
             is_unasked = skills is not None and primitive.name not in skills
             if primitive.kind is Kind.SKILL and is_unasked:
                 return None
-            return self._overridden(name, primitive)
+            return self._overridden(name, primitive, origin)
 
         self._check_sound(name, kept)
         shipped = [
             replace(one, primitive=primitive)
             for one in self.contents[name].shipped
-            if (primitive := kept(one.primitive))
+            if (primitive := kept(one.primitive, one.origin))
         ]
+        shipped = siblings.relinked(shipped, self.contents[name].shipped)
         return [Chosen(name, one, served) for one in self._consented(name, shipped)]
 
     def _check_sound(self, name: str, kept: Callable[[Primitive], Primitive | None]) -> None:
@@ -109,11 +111,12 @@ class Selection:
             )
         return wanted
 
-    def _overridden(self, owner: str, primitive: Primitive) -> Primitive | None:
+    def _overridden(self, owner: str, primitive: Primitive, origin: str) -> Primitive | None:
         kind, name = _family(primitive), primitive.name
         for override in self._overrides:
             is_owner = _folded(override.package) == _folded(owner)
-            if not is_owner or override.name != name or override.kind not in (None, kind.value):
+            is_named = override.name in (name, origin) and override.kind in (None, kind.value)
+            if not (is_owner and is_named):
                 continue
             self._used.add(override)
             if override.exclude:
@@ -125,13 +128,11 @@ class Selection:
         return primitive
 
     def _consented(self, name: str, shipped: list[Shipped]) -> list[Shipped]:
-        code = [one for one in shipped if _code_in(one.primitive)]
-        if not code or name == PROJECT:
+        words = list(filter(None, (consent.code_in(one.primitive) for one in shipped)))
+        if not words or name == PROJECT:
             return shipped
-        words = [_code_in(one.primitive) for one in code]
-        scripts = {path: hash_of(data) for one in code for path, data in one.support.items()}
-        digest = hash_of_value([[dict(one.primitive.fields) for one in code], scripts])
-        if self._consent(name, words, digest):
+        digest = consent.digest_of(shipped)
+        if self._agrees(name, words, digest):
             self.allowed[name] = digest
             return shipped
         self.withheld.append(name)
@@ -139,7 +140,7 @@ class Selection:
             f"{name} would run code, which is left out until you agree with `whyload install "
             f"--allow {name}`: {series(words, most=3)}"
         )
-        return [disarmed for one in shipped if (disarmed := _disarmed(one))]
+        return [disarmed for one in shipped if (disarmed := consent.disarmed(one))]
 
     def _without_clashes(self, chosen: list[Chosen]) -> list[Chosen]:
         primitives = (one.shipped.primitive for one in chosen)
@@ -150,7 +151,7 @@ class Selection:
             first = first_of.setdefault(_identity(primitive), one)
             if primitive.kind is not Kind.HOOK and first.shipped.primitive != primitive:
                 renamed, rival = (first, one) if one.owner == PROJECT else (one, first)
-                raise collision(renamed, _origin(rival))
+                raise collision(renamed, _origin(rival), by_path=one.owner == first.owner)
         return list(first_of.values())
 
     def _beside_skills(self, one: Chosen, skills: set[str]) -> Chosen:
@@ -192,14 +193,16 @@ def reachable(closure: dict[str, Package], names: Sequence[str]) -> Iterator[str
         queue += new
 
 
-def collision(one: Chosen, rival: str) -> Refusal:
+def collision(one: Chosen, rival: str, *, by_path: bool = False) -> Refusal:
+    """Within one package, only its path tells a primitive from its namesake."""
     primitive = one.shipped.primitive
     kind = _family(primitive)
     prefix = portable_name(one.owner.rpartition("/")[2]) if one.owner != PROJECT else "our"
+    name = one.shipped.origin if by_path else primitive.name
     lines = [
         "[[override]]",
         f'package = "{one.owner}"',
-        f'name = "{primitive.name}"',
+        f"name = {json.dumps(name, ensure_ascii=False)}",
         f'kind = "{kind}"',
     ]
     return Refusal(
@@ -214,32 +217,4 @@ def _origin(one: Chosen) -> str:
 
 
 def _renamed(primitive: Primitive, name: str) -> Primitive:
-    return primitive if name == primitive.name else _with_new_header(replace(primitive, name=name))
-
-
-def _with_new_header(primitive: Primitive) -> Primitive:
-    return replace(
-        primitive, files={n: data for n, data in primitive.files.items() if n != SKILL_FILE}
-    )
-
-
-def _code_in(primitive: Primitive) -> str:
-    fields = primitive.fields
-    if primitive.kind is Kind.HOOK:
-        return f"on {fields['event']}, {fields['command']}"
-    if primitive.kind is Kind.MCP:
-        start = fields.get("url") or " ".join([fields["command"], *fields["args"]])
-        return f"the MCP server {primitive.name}, {start}"
-    if primitive.kind is Kind.SKILL and "hooks" in fields:
-        return f"the hooks of the skill {primitive.name}"
-    return ""
-
-
-def _disarmed(one: Shipped) -> Shipped | None:
-    primitive = one.primitive
-    if not _code_in(primitive):
-        return one
-    if primitive.kind is not Kind.SKILL:
-        return None
-    fields = {key: value for key, value in primitive.fields.items() if key != "hooks"}
-    return replace(one, primitive=_with_new_header(replace(primitive, fields=fields)))
+    return primitive if name == primitive.name else primitive.rewritten(name=name)

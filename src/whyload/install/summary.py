@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from whyload.errors import WhyloadError
-from whyload.install import review
+from whyload.install import review, targets
 from whyload.install.planner import Install
 from whyload.layout.verify import Shortfall
 from whyload.packages import phantoms, versions
@@ -21,6 +21,7 @@ class PackageRow(Struct, frozen=True, kw_only=True):
     before: str | None  # its version; None where it is not installed
     after: str | None
     commit: str | None
+    commit_before: str | None
     newest: str | None  # under `update`, a later release than the ranges allow
     always_tokens: int
     growth: int
@@ -66,6 +67,7 @@ def _row(install: Install, name: str) -> PackageRow:
         before=version_of(old),
         after=version_of(new),
         commit=new.commit if new else None,
+        commit_before=old.commit if old else None,
         newest=_newest(install, name) if new and install.request.update is not None else None,
         always_tokens=tokens[1],
         growth=tokens[1] - tokens[0],
@@ -89,6 +91,9 @@ def _of_targets(install: Install) -> Iterator[str]:
     served = [target.id for target in install.targets]
     if dropped := [name for name in install.old.targets if name not in served]:
         yield f"the targets no longer include {series(dropped)}, so what was installed there goes"
+    declared = targets.expanded(install.record.manifest.targets)
+    if declared and declared != served:
+        yield f"apm.yml names {series(declared)}, so an install without --target changes this"
     narrowed = {one.owner: one.targets for one in install.selection.chosen}
     for owner, names in narrowed.items():
         if names is not None and not set(names) & set(served):
@@ -96,6 +101,8 @@ def _of_targets(install: Install) -> Iterator[str]:
 
 
 def _of_packages(install: Install) -> Iterator[str]:
+    if install.request.remove and not (install.record.lock or install.record.apm_lock_path):
+        yield "there was no lock to say which files were installed, so any that were are left"
     for name, commit in sorted(install.remote.moved.items()):
         if name in install.lock.packages and (tag := install.lock.packages[name].tag):
             yield (
@@ -110,4 +117,5 @@ def _of_packages(install: Install) -> Iterator[str]:
             for need in install.lock.packages[name].needs
         )
         if name == PROJECT and (left := install.selection.contents[name].left_out):
-            yield f"left out of .apm/: {series(f'{file} ({why})' for file, why in left.items())}"
+            listed = series(f"{file} ({why})" for file, why in left.items())
+            yield f"kept as a source, and not installed: {listed}"

@@ -13,8 +13,8 @@ from whyload.formats.globs import from_root
 from whyload.formats.outline import body_of
 from whyload.formats.settings import parse_toml
 from whyload.harnesses import page_of_toml
-from whyload.model import Decision, Kind, Tier
-from whyload.packages.pages import parted, portable_name, with_links
+from whyload.model import Decision, Kind, Status, Tier
+from whyload.packages.pages import USER_ONLY, parted, portable_name, with_links
 from whyload.session import Candidate, Harness
 from whyload.session.naming import name_in
 
@@ -110,6 +110,9 @@ class Translator:
         pattern = ".apm/agents/{}.agent.md" if is_agent else ".apm/prompts/{}.prompt.md"
         page = _from_toml(self._harness, text) if decision.path.endswith(".toml") else text
         _check_header(page)
+        if not is_agent and decision.status is Status.ELIGIBLE:  # a package's prompt is the user's
+            fields, body, _ = parted(page)
+            page = frontmatter.join({**fields, USER_ONLY: False}, body)
         return {self._free(pattern, decision.name or name_in(decision.path)): page.encode()}
 
 
@@ -127,7 +130,9 @@ def _apply_to(decision: Decision, owner: str) -> str:
     is_negated = any(pattern.startswith("!") for pattern in patterns)
     if is_negated or decision.tier not in (Tier.ALWAYS, Tier.SCOPED):
         raise WhyloadError("no applyTo can say when it loads")
-    return ",".join(f"{owner}/{glob}".lstrip("/") for glob in from_root(patterns) or ["**"])
+    # Dialects share no way to escape, so a folder such as app/[id] is matched by wildcards.
+    folder = re.sub(r"[][{},*\\!#]|^\s", "?", owner)
+    return ",".join(f"{folder}/{glob}".lstrip("/") for glob in from_root(patterns) or ["**"])
 
 
 def _from_toml(harness: Harness, text: str) -> str:

@@ -1,6 +1,6 @@
 """What to do where the project holds bytes that whyload did not write."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from whyload.changes import Plan
 from whyload.changes.plan import BACKUP_FOLDER, content_at
@@ -9,8 +9,9 @@ from whyload.wording import plural, series
 
 
 class Verdicts:
-    def __init__(self, plan: Plan, *, force: bool) -> None:
-        self._plan, self._force = plan, force
+    def __init__(self, plan: Plan, *, force: bool, newcomers: Set[str] = frozenset()) -> None:
+        """`newcomers` are the packages that this run adds, so no file here can be theirs."""
+        self._plan, self._force, self.newcomers = plan, force, newcomers
         self.conflicts: list[str] = []
         self.edits: list[str] = []  # hand edits that stay, since nothing new is to go there
         self.replaced: list[str] = []

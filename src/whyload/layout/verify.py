@@ -57,7 +57,7 @@ class Verifier:
                 d for path in sorted(written) for d in self._decisions(trace).get(path, ())
             ]
             found = [
-                *self._of_delivery(primitive, delivery),
+                *self._of_delivery(primitive, delivery, trace),
                 *((message, 0) for message in self._of_scope(primitive, decisions)),
                 *((message, 0) for message in _of_binding(primitive, delivery, decisions, trace)),
                 *((message, 0) for message in self._of_imports(primitive, written, trace)),
@@ -73,9 +73,18 @@ class Verifier:
                 by_path.setdefault(decision.path, []).append(decision)
         return self._by_path[trace.harness]
 
-    def _of_delivery(self, primitive: Primitive, delivery: Delivery) -> Iterator[tuple[str, int]]:
+    def _of_delivery(
+        self, primitive: Primitive, delivery: Delivery, trace: Trace
+    ) -> Iterator[tuple[str, int]]:
+        fatal = next((n for n in trace.notices if n.problem.code is Code.FATAL_CONFIG), None)
         if not delivery.has_form:
             yield "left out, since it has nothing of the kind", 0
+        elif not delivery.copies and fatal:
+            file = self._workspace.env.display(fatal.path)
+            yield (
+                f"left out, since it cannot start until {file} is repaired; see `whyload check`",
+                0,
+            )
         elif not delivery.copies:
             yield (
                 "left out, since each way to write it would not load, or double or hide another",

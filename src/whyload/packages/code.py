@@ -8,18 +8,19 @@ from whyload.errors import WhyloadError
 from whyload.formats.hook_tables import handlers
 from whyload.formats.settings import Table, strings, table_at
 from whyload.model import Kind
+from whyload.packages import plugin_root
 from whyload.session.forms import PROJECT_ROOT, Primitive
 from whyload.wording import series
 
 # Takes a path in the package, and gives its path in the project once installed, if it is a file.
 Locate = Callable[[str], str | None]
 
-_PLUGIN_ROOT = re.compile(r"\$\{?(?:CLAUDE_|CURSOR_)?PLUGIN_ROOT\b\}?")
 _RELATIVE_WORD = re.compile(
     r"""(?<![^\s"'=])(["']?)((?:\.\.?/)?[\w.-]+(?:/[\w.-]+)*)\1(?![^\s;&|)])"""
 )
 # A bare name such as package.json is the project's, even if the package has one too.
-_SCRIPT = re.compile(r".*/.*|.*\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|ps1)")
+_SCRIPT_FILE = re.compile(r".*\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|ps1)")
+_SCRIPT = re.compile(rf".*/.*|{_SCRIPT_FILE.pattern}")
 _EVENTS = {
     "UserPromptSubmitted": "UserPromptSubmit",
     "BeforeSubmitPrompt": "UserPromptSubmit",
@@ -33,8 +34,9 @@ _UNCARRIED = {
 }
 
 
-def uses_plugin_root(table: Any) -> bool:
-    return bool(_PLUGIN_ROOT.search(str(table)))
+def is_script(word: str) -> bool:
+    """Whether a word plainly names a program's file, and not an address or a package."""
+    return word.startswith(("./", "../")) and _SCRIPT_FILE.fullmatch(word) is not None
 
 
 def read_hooks(table: Table, name: str, root: str, locate: Locate) -> Iterator[Primitive | str]:
@@ -71,21 +73,27 @@ def _rooted(command: str, root: str, locate: Locate) -> str:
         return f'"{PROJECT_ROOT}/{path}"' if path else word[0]
 
     command = re.sub(r"\$\{?CLAUDE_PROJECT_DIR\b\}?", PROJECT_ROOT, command)
-    if not uses_plugin_root(command):
+    if not plugin_root.is_used(command):
         return _RELATIVE_WORD.sub(located, command)
     folder = f"{PROJECT_ROOT}/{root}".rstrip("/")
-    return f'export CLAUDE_PLUGIN_ROOT="{folder}"; {_PLUGIN_ROOT.sub(folder, command)}'
+    return f'export CLAUDE_PLUGIN_ROOT="{folder}"; {plugin_root.filled_for_shell(command, folder)}'
 
 
-def read_servers(table: Table, root: str) -> Iterator[Primitive]:
+def read_servers(table: Table, root: str, locate: Locate) -> Iterator[Primitive]:
     for name, fields in (table_at(table, "mcpServers") or table).items():
         if isinstance(fields, dict):
-            yield read_server({**fields, "name": name}, root)
+            yield read_server({**fields, "name": name}, root, locate)
 
 
-def read_server(entry: Mapping[str, Any], root: str) -> Primitive:
+def read_server(entry: Mapping[str, Any], root: str, locate: Locate) -> Primitive:
+    """`root` and what `locate` gives are paths as the server's process would find them."""
+
     def text(value: object) -> str:
-        return _PLUGIN_ROOT.sub(f"./{root}".rstrip("/"), "" if value is None else str(value))
+        return plugin_root.filled("" if value is None else str(value), root)
+
+    def word(value: object) -> str:
+        is_file = isinstance(value, str) and _SCRIPT_FILE.fullmatch(value)
+        return (is_file and not plugin_root.is_used(value) and locate(str(value))) or text(value)
 
     name = entry.get("name")
     if not isinstance(name, str) or not (entry.get("command") or entry.get("url")):
@@ -94,7 +102,7 @@ def read_server(entry: Mapping[str, Any], root: str) -> Primitive:
     if entry.get("command"):
         written = entry.get("args")
         arguments = written if isinstance(written, list) else strings(written)
-        fields = {"command": text(entry["command"]), "args": [*map(text, arguments)]}
+        fields = {"command": word(entry["command"]), "args": [*map(word, arguments)]}
     else:
         transport = str(entry.get("transport") or entry.get("type") or "http")
         fields = {"transport": _TRANSPORTS.get(transport, transport), "url": text(entry["url"])}

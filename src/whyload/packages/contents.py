@@ -5,30 +5,24 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, unquote
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload import paths
 from whyload.errors import WhyloadError
-from whyload.formats.settings import parse_jsonc
+from whyload.formats.settings import parse_jsonc, with_strings
 from whyload.model import Kind
-from whyload.packages import code, leaks
+from whyload.packages import code, leaks, plugin_root
 from whyload.packages.layouts import Definition, Finder
 from whyload.packages.lock import hash_of, hash_of_value
-from whyload.packages.manifest import blaming, decoded
+from whyload.packages.manifest import FILE_NAME, blaming, decoded
 from whyload.packages.package import Package
 from whyload.packages.pages import is_pristine, parted, portable_name, read_page, with_links
 from whyload.packages.shipping import Gate
+from whyload.packages.support import Needs, Shipped
 from whyload.session.forms import Primitive
 from whyload.session.naming import SKILL_FILE, name_in
 
 _KIND_FOLDERS = ("instructions", "skills", "prompts", "commands", "agents", "chatmodes", "hooks")
-
-
-class Shipped(Struct, frozen=True):
-    primitive: Primitive
-    origin: str  # its file, from the package's folder
-    support: dict[str, bytes] = {}  # files that it leans on, by their path in the project
 
 
 class Contents:
@@ -89,15 +83,27 @@ class Contents:
     def _page(self, definition: Definition, text: str) -> Shipped:
         path, kind = definition.path, definition.kind
         page = read_page(kind, self._name(definition, text), text, is_command=definition.is_command)
-        support: dict[str, bytes] = {}
-        body = with_links(page.body, lambda link: self._relinked(link, definition, support))
+        needs = Needs(self._gate, path)
+        body = with_links(page.body, lambda link: self._relinked(link, definition, needs.support))
+        moved = self._with_plugin_root(replace(page, body=body), needs)
         files = {}
         if kind is Kind.SKILL:
             files = self._gate.folder(paths.parent(path), text)
             original = files.pop(paths.name(path))
-            if body == page.body and is_pristine(page, original.decode()):
+            if moved == page and is_pristine(page, original.decode()):
                 files[SKILL_FILE] = original
-        return Shipped(replace(page, body=body, files=files), self._gate.inner(path), support)
+        return needs.shipped(replace(moved, files=files))
+
+    def _with_plugin_root(self, page: Primitive, needs: Needs) -> Primitive:
+        """A page that names nothing real below the root only talks about plugins, and stays."""
+        texts = [page.body, dict(page.fields)]
+        named = (paths.join(self.package.folder, name) for name in plugin_root.named_paths(texts))
+        if not any(map(self.package.tree.exists, named)):
+            return page
+        needs.take_plugin_files(texts)
+        root = self._gate.reference(self._gate.root)
+        body, fields = with_strings(texts, lambda text: plugin_root.filled(text, root))
+        return replace(page, body=body, fields=fields)
 
     def _relinked(self, link: str, definition: Definition, support: dict[str, bytes]) -> str:
         """A link to another file of the package, led to its installed copy."""
@@ -109,7 +115,7 @@ class Contents:
         if not installed:
             return link
         # Every skills folder lies two below the root. Other text is read from the root.
-        return ("../../../" if is_skill else "") + quote(installed)
+        return quote(f"../../../{installed}" if is_skill else self._gate.reference(installed))
 
     def _moves_with_skill(self, target: str, folder: str) -> bool:
         """Whether `target` is in the skill's folder or a sibling's: they stay side by side."""
@@ -120,36 +126,32 @@ class Contents:
 
     def _code(self, definition: Definition, text: str) -> Iterator[Shipped]:
         table = definition.table or parse_jsonc(text, trailing_commas=True)
-        origin, root = self._gate.inner(definition.path), self._gate.root
-        support = self._plugin_files(table)
+        needs = Needs(self._gate, definition.path)
+        needs.take_plugin_files(table)
         if definition.kind is Kind.MCP:
-            yield from (Shipped(one, origin, support) for one in code.read_servers(table, root))
+            yield from map(needs.shipped, code.read_servers(table, *self._for_servers(needs)))
             return
-
-        def locate(word: str) -> str | None:
-            return self._script(word, definition, support)
-
-        for hook in code.read_hooks(table, self._name(definition, text), root, locate):
+        name = self._name(definition, text)
+        for hook in code.read_hooks(table, name, self._gate.root, needs.script):
             if isinstance(hook, str):
-                self.left_out[origin] = hook
+                self.left_out[self._gate.inner(definition.path)] = hook
             else:
-                yield Shipped(hook, origin, support)
+                yield needs.shipped(hook)
 
     def _server(self, entry: Mapping[str, Any]) -> Shipped:
-        server = code.read_server(entry, self._gate.root)
-        return Shipped(server, "apm.yml", self._plugin_files(entry))
+        needs = Needs(self._gate, paths.child(self.package.folder, FILE_NAME))
+        needs.take_plugin_files(entry)
+        return needs.shipped(code.read_server(entry, *self._for_servers(needs)))
 
-    def _plugin_files(self, table: object) -> dict[str, bytes]:
-        """Code that names the package's root may reach any file below it."""
-        support: dict[str, bytes] = {}
-        if code.uses_plugin_root(table):
-            self._gate.lean_on_folder(self.package.folder, support)
-        return support
+    def _for_servers(self, needs: Needs) -> tuple[str, code.Locate]:
+        """The package's root and its scripts, as paths that a server's command line can hold."""
 
-    def _script(self, word: str, hooks: Definition, support: dict[str, bytes]) -> str | None:
-        for base in (paths.parent(hooks.path), self.package.folder):
-            script = paths.join(base, word)
-            if installed := self._gate.lean_on(script, support):
-                self._gate.lean_on_folder(paths.parent(script), support)  # it may call neighbours
-                return installed
-        return None
+        def runnable(installed: str) -> str:
+            path = self._gate.reference(installed)
+            return path if path == "." or paths.is_absolute(path) else f"./{path}"
+
+        def locate(word: str) -> str | None:
+            installed = None if self._gate.in_place else needs.script(word)
+            return installed and runnable(installed)
+
+        return runnable(self._gate.root), locate

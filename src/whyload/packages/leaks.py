@@ -9,7 +9,8 @@ from whyload.session.naming import SKILL_FILE
 
 _SECRET = re.compile(
     r"\.env(?!.*\.(example|sample|template|dist)$)([._-].*)?|.*\.env|\.envrc|\.netrc|\.npmrc|\.pypirc"
-    r"|id_(rsa|ed25519|ecdsa)|.*\.(pem|p12|pfx)"
+    r"|\.git-credentials|\.pgpass|\.htpasswd|\.dev\.vars"
+    r"|id_(rsa|dsa|ed25519|ecdsa)(_sk)?|.*\.(pem|key|ppk|p12|pfx|jks|keystore)"
 )
 _SCRATCH = re.compile(
     r"\.?scratch([-_]?(pad|notes|\d+))?(\.\w+)?|.*\.(scratch|local|draft)\.\w+|.*\.(bak|orig|swp|tmp|log)|.*~"

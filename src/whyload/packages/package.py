@@ -47,6 +47,7 @@ class Site(Struct, frozen=True):
     project: str
     home: str
     allow_insecure: bool = False
+    personal: bool = False  # files go to the home folder, and are used from any project
 
 
 class Package:

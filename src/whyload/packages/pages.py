@@ -16,6 +16,7 @@ from whyload.wording import clip, nearest
 
 LONGEST_DESCRIPTION = 1024  # agentskills.io/specification
 LINK = re.compile(r"(?<=\]\()(?![/~#]|\w+:)([^)\s#<>]{1,400})")  # a relative one's path
+USER_ONLY = "disable-model-invocation"
 _SCOPE_KEYS = ("applyTo", "paths", "globs", "fileMatchPattern")
 
 # The names that package authors use, which are Claude Code's and Copilot's.
@@ -51,7 +52,8 @@ def read_page(kind: Kind, name: str, text: str, *, is_command: bool = False) -> 
     header, body, _ = parted(text)
     fields = {key: value for key, value in header.items() if value is not None and key != "name"}
     description = " ".join(str(fields.pop("description", "")).split())
-    is_hidden = str(fields.pop("disable-model-invocation", "")).lower() in ("true", "yes")
+    hiding = str(fields.pop(USER_ONLY, "")).lower()
+    is_hidden = hiding in ("true", "yes")
     if isinstance(hint := fields.get("argument-hint"), list):  # `[file]` was meant as text
         fields["argument-hint"] = f"[{', '.join(map(str, hint))}]"
     extra: dict[str, Any] = {}
@@ -62,10 +64,10 @@ def read_page(kind: Kind, name: str, text: str, *, is_command: bool = False) -> 
     else:
         description = description or _first_line(body) or name
     if kind is Kind.AGENT:
-        extra["abilities"], extra["other_tools"] = _abilities(fields.pop("tools", None))
+        extra["tools"] = _tools(fields.pop("tools", None))
     elif kind is Kind.PROMPT:
         fields.pop("input", None)  # the body's ${input:…} marks say the same
-        extra["is_manual"] = is_hidden or not is_command
+        extra["is_manual"] = is_hidden or not (is_command or hiding == "false")
     elif kind is Kind.SKILL:
         extra["is_manual"] = is_hidden
         description = _fitted(description, fields)
@@ -125,13 +127,11 @@ def _lost_scopes(fields: dict[str, Any]) -> tuple[str, ...]:
     )
 
 
-def _abilities(value: object) -> tuple[frozenset[Ability] | None, tuple[str, ...]]:
+def _tools(value: object) -> dict[str, frozenset[Ability]] | None:
     names = [name.strip() for text in strings(value) for name in split_commas(text, "()")]
     if not isinstance(value, str | list) or "*" in names:
-        return None, ()
-    known = {name: _abilities_of(name) for name in names if name}
-    others = tuple(name for name, abilities in known.items() if not abilities)
-    return frozenset().union(*known.values()), others
+        return None
+    return {name: _abilities_of(name) for name in names if name}
 
 
 def _abilities_of(tool: str) -> frozenset[Ability]:

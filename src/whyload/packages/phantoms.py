@@ -1,7 +1,7 @@
 """Phantom dependencies: files and skills that a package needs and does not declare."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from urllib.parse import unquote
 
 from whyload import paths
@@ -9,10 +9,11 @@ from whyload.formats.outline import prose_lines
 from whyload.formats.settings import strings
 from whyload.load.workspace import Workspace
 from whyload.model import Kind
-from whyload.packages.contents import Contents, Shipped
+from whyload.packages.contents import Contents
 from whyload.packages.lock import Lock
 from whyload.packages.pages import LINK
 from whyload.packages.shipping import SUPPORT_FOLDER
+from whyload.packages.support import Shipped
 
 SKILL = "skill:"  # in front of a need that is a skill's name
 
@@ -30,19 +31,26 @@ _PLACEHOLDER = re.compile(r"(my|your|some|other|example|new)-|.*-name$")
 
 
 def needs_of(
-    contents: Contents, shipped: Iterable[Shipped], reachable: Collection[str]
+    contents: Contents, shipped: Sequence[Shipped], reachable: Collection[str]
 ) -> set[str]:
     """`reachable` are the skills of the package, and those behind its declared edges."""
+    skills = {
+        one.primitive.name: one.primitive for one in shipped if one.primitive.kind is Kind.SKILL
+    }
 
     def is_met(need: str) -> bool:
-        name = need.removeprefix(SKILL)
-        return need.startswith(SKILL) and bool(name in reachable or _PLACEHOLDER.match(name))
+        if need.startswith(SKILL):
+            name = need.removeprefix(SKILL)
+            return name in reachable or name in skills or bool(_PLACEHOLDER.match(name))
+        sibling, _, file = need.removeprefix("../").partition("/")  # which may have been renamed
+        return need.startswith("../") and sibling in skills and file in skills[sibling].files
 
     return {need for one in shipped for need in _needs(contents, one) if not is_met(need)}
 
 
 def _needs(contents: Contents, shipped: Shipped) -> Iterator[str]:
     primitive = shipped.primitive
+    yield from shipped.missing
     for name in ",".join(strings(primitive.fields.get("skills"))).split(","):
         if name.strip():
             yield SKILL + name.strip().rpartition(":")[2]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.formats.gitignore import is_ignored
-from whyload.formats.globs import glob_matcher
+from whyload.formats.globs import glob_matcher, levels
 from whyload.packages import leaks
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import portable_name
@@ -34,15 +34,22 @@ class Gate:
         """Where the project has a file that primitives lean on."""
         return f"{self.root}/{self.inner(path)}".strip("/")
 
+    def reference(self, installed: str) -> str:
+        """An installed path, as it is found from the folder in which an agent works."""
+        site = self.package.site
+        return paths.join(site.home, installed) if site.personal else installed or "."
+
     def admits(self, path: str, leak: str | None = None) -> bool:
         """`leak` is what the file's name says against it. A refusal is noted in `left_out`."""
         why = self._objection(path, leak)
-        if why and why != leaks.CLUTTER:
+        if why and why != leaks.CLUTTER and self.inner(path) not in self.sources:
             self.left_out[self.inner(path)] = why
         return not why
 
     def _objection(self, path: str, leak: str | None) -> str | None:
         package, inner = self.package, self.inner(path)
+        if self._is_submodule(path):
+            return leak or "submodules, which are not fetched"
         if not package.holds(path) or not leaks.is_portable(inner):
             return leak or "links or names that lead outside it"
         if leaks.is_secret(paths.name(package.tree.resolve(path) or path)):
@@ -54,6 +61,11 @@ class Gate:
         if not package.pin.commit and is_ignored(package.tree, package.folder, path):
             return "ignored by git"
         return None
+
+    def _is_submodule(self, path: str) -> bool:
+        """A commit holds no other folder that is empty."""
+        tree = self.package.tree
+        return bool(self.package.pin.commit) and tree.is_folder(path) and not tree.listing(path)
 
     def _is_included(self, inner: str) -> bool:
         includes = self.package.manifest.includes
@@ -83,7 +95,7 @@ class Gate:
         """Files, and the folders that cannot be entered, so that they are named as left out."""
         for name in sorted(self.package.tree.listing(folder)):
             path = paths.child(folder, name)
-            if not (depth and self._can_enter(path)):
+            if not (depth and self._can_enter(path)) or self._is_submodule(path):
                 yield path
             elif not leaks.is_clutter(name):
                 yield from self._walk(path, depth - 1)
@@ -120,7 +132,10 @@ def _is_meant(name: str, leak: str, skill_text: str | None) -> bool:
     is_skill_file = leak == leaks.CONTEXT and paths.name(name).lower() == "skill.md"
     if is_skill_file and (skill_text is None or "/" not in name):
         return True
-    return bool(re.search(rf"(?<![\w/.-])(\./)?{re.escape(name)}(?![\w/])", skill_text or ""))
+    # Among a skill's templates, a CLAUDE.md is one more template.
+    folders = [f"{folder}/" for folder, _ in levels(name)[:-1]] if leak == leaks.CONTEXT else []
+    mentions = (rf"(?<![\w/.-])(\./)?{re.escape(path)}(?![\w/])" for path in (name, *folders))
+    return any(re.search(mention, skill_text or "") for mention in mentions)
 
 
 def _covers(pattern: str, inner: str) -> bool:

@@ -3,23 +3,29 @@
 A harness's `writing` module offers `forms(primitive, personal)`. It need not know who else reads
 its folders, or whether a form will work in this project: the layout traces them to find out.
 One that keeps commands or agents in TOML also offers `page_of_toml(table)`, the way back.
+`FILLS_IN` lists the marks in a command's body that it knows, of SHELL_LINE and NUMBERED.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from enum import StrEnum
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload.formats import frontmatter
+from whyload.formats.settings import with_strings
 from whyload.model import Kind
-from whyload.wording import series
+from whyload.session.naming import SKILL_FILE
+from whyload.wording import clip, series
 
 # Of two layouts that deliver alike, the one whose forms intrude less wins.
 OWN_FILE, SHARED_FILE, WORKAROUND = 2, 3, 8
 VARIABLE = re.compile(r"\$\{(?:env:|input:)?([A-Za-z_][\w.-]*)(:-[^}]*)?\}")  # name, default
 PROJECT_ROOT = "${PROJECT_ROOT}"  # in a hook's command
+SHELL_LINE = re.compile(r"(?<!\S)!`([^`\n]+)`")  # in a prompt, it stands for the command's output
+NUMBERED = re.compile(r"(?<![\\\w])\$(?:ARGUMENTS\[\d+\]|\d(?![\w]|[.,]\d))")  # one argument
 _INPUT = re.compile(r"\$\{input:([\w-]+)(?::[^}]*)?\}")
 
 
@@ -48,11 +54,19 @@ class Primitive(Struct, frozen=True, kw_only=True):
     description: str = ""
     globs: tuple[str, ...] = ()  # from the project root, each with a slash, none with braces
     is_manual: bool = False  # only the user may call it
-    abilities: frozenset[Ability] | None = None  # None for all
-    other_tools: tuple[str, ...] = ()  # those that stand for no ability, as written
+    tools: Mapping[str, frozenset[Ability]] | None = None  # by their written names; None for all
     fields: Mapping[str, Any] = {}
     files: Mapping[str, bytes] = {}  # a skill's folder; its SKILL.md is made if not among them
     losses: tuple[str, ...] = ()  # what its source says and no harness is given
+
+    @property
+    def abilities(self) -> frozenset[Ability] | None:
+        return None if self.tools is None else frozenset().union(*self.tools.values())
+
+    @property
+    def other_tools(self) -> list[str]:
+        """Those that stand for no ability."""
+        return [name for name, abilities in (self.tools or {}).items() if not abilities]
 
     @property
     def folder(self) -> str | None:
@@ -76,6 +90,11 @@ class Primitive(Struct, frozen=True, kw_only=True):
             named = _INPUT.sub(r"<\1>", self.body).rstrip()
             return f"{named}\n\nThe values of {series(self.inputs, most=99)}: {arguments}\n"
         return _INPUT.sub(lambda _: arguments, self.body).replace("$ARGUMENTS", arguments)
+
+    def rewritten(self, **changes: Any) -> "Primitive":
+        """With changes that its SKILL.md must show, so that the author's own cannot be copied."""
+        files = {name: data for name, data in self.files.items() if name != SKILL_FILE}
+        return replace(self, files=files, **changes)
 
     def kept(self, *keys: str) -> dict[str, Any]:
         return {key: self.fields[key] for key in keys if key in self.fields}
@@ -134,7 +153,7 @@ def skill_folder(root: str, skill: Primitive, extra: Mapping[str, bytes] | None 
     header = {"name": skill.name, "description": skill.description or skill.name}
     flags = {"disable-model-invocation": skill.is_manual or None}
     rest = skill.fields if skill.kind is Kind.SKILL else {}
-    made = {"SKILL.md": frontmatter.join({**header, **flags, **rest}, skill.body).encode()}
+    made = {SKILL_FILE: frontmatter.join({**header, **flags, **rest}, skill.body).encode()}
     files = {**made, **(extra or {}), **skill.files}
     return Form(files={f"{root}/{skill.name}/{name}": data for name, data in files.items()})
 
@@ -149,12 +168,20 @@ def dropped(primitive: Primitive, *kept: str) -> list[str]:
 
 
 def tool_names(
-    agent: Primitive, names: Mapping[Ability, Iterable[str]], others: Iterable[str] = ()
+    agent: Primitive, names: Mapping[Ability, Iterable[str]], own: Collection[str] = ()
 ) -> list[str] | None:
-    if agent.abilities is None:
+    """The tools in `own` are the harness's already. Translated, they could allow more."""
+    if agent.tools is None:
         return None
-    allowed = (ability for ability in Ability if ability in agent.abilities)
-    return [*dict.fromkeys(name for ability in allowed for name in names.get(ability, ())), *others]
+    asked = {ability for tool, some in agent.tools.items() if tool not in own for ability in some}
+    translated = (name for one in Ability if one in asked for name in names.get(one, ()))
+    return list(dict.fromkeys([*translated, *(tool for tool in agent.tools if tool in own)]))
+
+
+def unfilled(prompt: Primitive, filled: Collection[re.Pattern[str]]) -> tuple[str, ...]:
+    """The losses of a harness that fills in only some of a command's marks."""
+    found = (mark.search(prompt.body) for mark in (SHELL_LINE, NUMBERED) if mark not in filled)
+    return tuple(f"{clip(one[0], 40)} is not filled in as in Claude Code" for one in found if one)
 
 
 def hook_group(hook: Primitive, root: str, matcher: str | None, **more: Any) -> dict[str, Any]:
@@ -179,11 +206,7 @@ def with_references(value: Any, spelling: str) -> Any:
         default = (found[2] or "") if spelling == "${%s}" else ""
         return spelling % (re.sub(r"\W", "_", found[1]) + default)
 
-    if isinstance(value, Mapping):
-        return {key: with_references(inner, spelling) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [with_references(inner, spelling) for inner in value]
-    return VARIABLE.sub(respelt, value) if isinstance(value, str) else value
+    return with_strings(value, lambda text: VARIABLE.sub(respelt, text))
 
 
 def lost_defaults(server: Primitive) -> list[str]:

@@ -1,6 +1,7 @@
 """How Claude Code wants each primitive written."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from whyload.model import Kind
 from whyload.session import forms as write
@@ -15,7 +16,12 @@ _TOOLS = {
     Ability.DELEGATE: ["Agent"],
 }
 _MODELS = ("inherit", "haiku", "sonnet", "opus")
-_AGENT_KEYS = ("color", "disallowedTools", "maxTurns", "memory", "skills")
+_OWN_TOOLS = {*chain(*_TOOLS.values()), "Task", "MultiEdit", "NotebookEdit", "NotebookRead", "LS"}
+_AGENT_KEYS = (
+    *("color", "disallowedTools", "maxTurns", "memory", "skills", "permissionMode", "hooks"),
+    *("mcpServers", "effort", "background", "isolation", "initialPrompt", "omitClaudeMd"),
+)
+FILLS_IN = (write.SHELL_LINE, write.NUMBERED)
 
 
 def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
@@ -54,7 +60,7 @@ def _model(primitive: Primitive) -> dict[str, str]:
 
 def _agent(agent: Primitive) -> Form:
     own = [tool for tool in agent.other_tools if tool[0].isupper() or tool.startswith("mcp__")]
-    tools = write.tool_names(agent, _TOOLS, own)
+    tools = write.tool_names(agent, _TOOLS, {*own, *_OWN_TOOLS})
     kept = _model(agent) | agent.kept(*_AGENT_KEYS)
     header = {"name": agent.name, "description": agent.description, "tools": tools, **kept}
     return write.page(

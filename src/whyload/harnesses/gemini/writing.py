@@ -9,6 +9,7 @@ from whyload.model import Kind
 from whyload.session import forms as write
 from whyload.session.forms import Ability, Block, Form, Primitive, Setting
 
+FILLS_IN = (write.SHELL_LINE,)
 _SETTINGS = ".gemini/settings.json"
 # A context file under a name that no other harness reads, in any folder.
 _PRIVATE_NAME = ".gemini/context.md"
@@ -52,7 +53,8 @@ def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
         path = f".gemini/agents/{name}.md"
         yield write.page(path, header, primitive.body, *write.dropped(primitive))
     elif kind is Kind.PROMPT:
-        command = {"description": primitive.description, "prompt": primitive.body_with("{{args}}")}
+        prompt = write.SHELL_LINE.sub(r"!{\1}", primitive.body_with("{{args}}"))
+        command = {"description": primitive.description, "prompt": prompt}
         files = {f".gemini/commands/{name}.toml": toml_edit.dump(command).encode()}
         yield Form(files=files, losses=tuple(write.dropped(primitive, "argument-hint")))
     elif kind is Kind.HOOK and primitive.fields["event"] in _EVENTS:
@@ -66,7 +68,9 @@ def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
 
 def page_of_toml(command: dict[str, Any]) -> tuple[dict[str, Any], str]:
     header = dict(command)
-    return header, str(header.pop("prompt", "")).replace("{{args}}", "$ARGUMENTS")
+    body = str(header.pop("prompt", "")).replace("{{args}}", "$ARGUMENTS")
+    body = re.sub(r"(?<!\S)!\{((?:[^{}`\n]|\{[^{}`\n]*\})+)\}", r"!`\1`", body)
+    return header, re.sub(r"(?<!\S)@\{([^{}\s]+)\}", r"@\1", body)
 
 
 def _context(primitive: Primitive, personal: bool) -> Iterator[Form]:

@@ -1,0 +1,31 @@
+"""`${CLAUDE_PLUGIN_ROOT}`, which only a harness's own plugin loader fills in."""
+
+import re
+from typing import Any
+
+_VARIABLE = re.compile(r"\$\{?(?:CLAUDE_|CURSOR_)?PLUGIN_ROOT\b\}?")
+_PATH_BELOW = re.compile(rf"""{_VARIABLE.pattern}\\?["']?/([\w.@+/-]*[\w@+-])""")
+_QUOTED_OR_VARIABLE = re.compile(rf"""\\.|"(?:\\.|[^"\\])*"|'[^']*'|{_VARIABLE.pattern}""")
+
+
+def is_used(value: Any) -> bool:
+    return bool(_VARIABLE.search(str(value)))
+
+
+def named_paths(value: Any) -> list[str]:
+    """What is named below the root, in a text or anywhere in a table."""
+    return list(dict.fromkeys(_PATH_BELOW.findall(str(value))))
+
+
+def filled(text: str, folder: str) -> str:
+    return _VARIABLE.sub(lambda _: folder, text)
+
+
+def filled_for_shell(command: str, folder: str) -> str:
+    """`folder` holds a variable, so it must stand in double quotes: its value may have spaces."""
+
+    def quoted(found: re.Match[str]) -> str:
+        spelling = {'"': folder, "'": f"'\"{folder}\"'"}.get(found[0][0], f'"{folder}"')
+        return filled(found[0], spelling)
+
+    return _QUOTED_OR_VARIABLE.sub(quoted, command)

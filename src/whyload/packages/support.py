@@ -1,0 +1,53 @@
+"""A primitive with the package's files that it runs or links to."""
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.packages import code, plugin_root
+from whyload.packages.shipping import Gate
+from whyload.session.forms import Primitive
+
+
+class Shipped(Struct, frozen=True):
+    primitive: Primitive
+    origin: str  # its file, from the package's folder
+    support: dict[str, bytes] = {}  # files that it leans on, by their path in the project
+    missing: tuple[str, ...] = ()  # scripts that it runs, and the package does not ship
+
+
+class Needs:
+    """What one definition leans on, gathered while it is read."""
+
+    def __init__(self, gate: Gate, path: str) -> None:
+        self._gate, self._package, self._path = gate, gate.package, path
+        self.support: dict[str, bytes] = {}
+        self._missing: list[str] = []
+
+    def shipped(self, primitive: Primitive) -> Shipped:
+        text = f"{dict(primitive.fields)} {primitive.body}"  # one file may define several
+        missing = tuple(name for name in self._missing if name in text)
+        return Shipped(primitive, self._gate.inner(self._path), self.support, missing)
+
+    def take_plugin_files(self, table: object) -> None:
+        """What names the package's root may reach any file below it."""
+        if not plugin_root.is_used(table):
+            return
+        self._gate.lean_on_folder(self._package.folder, self.support)
+        for name in plugin_root.named_paths(table):  # even those in a dot folder
+            path = paths.join(self._package.folder, name)
+            if not self._take_script(path) and code.is_script(f"./{name}"):
+                self._missing.append(name)
+
+    def script(self, word: str) -> str | None:
+        """Its path in the project, if the package has it."""
+        for base in (paths.parent(self._path), self._package.folder):
+            if installed := self._take_script(paths.join(base, word)):
+                return installed
+        if code.is_script(word):
+            self._missing.append(word.removeprefix("./"))
+        return None
+
+    def _take_script(self, path: str) -> str | None:
+        if installed := self._gate.lean_on(path, self.support):
+            self._gate.lean_on_folder(paths.parent(path), self.support)  # it may call neighbours
+        return installed
