@@ -134,6 +134,7 @@ def test_what_git_tracks_is_watched_too(shop):
     [
         lambda data: data[: len(data) // 2],
         lambda data: data.replace(b"\x01", b"\x02"),
+        lambda data: data.replace(b"WITHOUT ROWID", b"WITHOUT RO\xffID"),
         lambda _: b"",
     ],
 )

@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 from helpers import cli, cli_json, example_files, git, project, repository, skill, write
 
-from whyload import Link
+from whyload import Link, WhyloadError
 from whyload.guard.rules import RULES
 
 SHADOWING = {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Be brief.\n"}
@@ -439,3 +439,48 @@ def test_a_plugins_own_servers_need_no_launch_in_its_folder():
     files = {"CLAUDE.md": "Be brief.\n", "p/.mcp.json": '{"mcpServers": {"a": {"command": "a"}}}'}
     assert findings(files, "launch-folder")
     assert not findings(files | {"p/.claude-plugin/plugin.json": '{"name": "p"}'}, "launch-folder")
+
+
+def test_a_scope_may_name_a_vendor_folder(tmp_path):
+    rule = {".claude/rules/v.md": '---\npaths: "src/vendor/**"\n---\nOne, two, three.\n'}
+    assert not findings(rule, "dead-glob")  # an install may bring it
+    budget = {"whyload.toml": '[[budget]]\nof = "worst-file"\ntokens = 1\n'}
+    files = rule | budget | {"src/vendor/models.py": ""}
+    assert "src/vendor/models.py" in findings(files, "budget")[0].message
+    assert ["src/vendor", [["models.py", 1]]] in cli_json(repository(tmp_path, files), "report")[
+        "folders"
+    ]
+    assert not findings(files | {".gitignore": "vendor/\n"}, "budget")
+
+
+def test_a_budget_holds_for_a_harness_that_left_no_sign():
+    budget = '[[budget]]\nof = "always"\ntokens = 1\nharnesses = ["opencode"]\n'
+    (finding,) = findings({"CLAUDE.md": "Use tabs always.\n", "whyload.toml": budget}, "budget")
+    assert finding.harnesses == ("opencode",)
+
+
+@pytest.mark.parametrize(
+    "path", ["./.claude/rules/a.md", ".claude/rules", ".claude/", ".claude\\\\rules"]
+)
+def test_an_exception_takes_a_path_as_people_write_it(path):
+    exception = f'[[exception]]\nrule = "dead-glob"\npath = "{path}"\nreason = "Soon."\n'
+    files = {".claude/rules/a.md": '---\npaths: "*.go"\n---\nVet.\n', "whyload.toml": exception}
+    assert project(files).check().excepted == 1
+
+
+def test_a_configuration_in_other_letter_case_is_not_passed_over():
+    with pytest.raises(WhyloadError, match="letter case"):
+        findings({"AGENTS.md": "Hi.\n", "Whyload.toml": ""})
+
+
+def test_latin_1_is_named_with_its_line():
+    (finding,) = findings(
+        {"AGENTS.md": "Bien.\nToujours écrire.\n".encode("latin-1")}, "unreadable"
+    )
+    assert (finding.severity, finding.line, finding.fix) == ("warning", 2, "save it as UTF-8")
+
+
+def test_a_cut_is_placed_where_it_falls():
+    files = {"AGENTS.md": "# A\nline two\nline three\nfour\n# B\n"}
+    (finding,) = findings(files | {".codex/config.toml": "project_doc_max_bytes = 18\n"}, "cut")
+    assert finding.line == 3

@@ -84,3 +84,12 @@ def test_the_star_of_a_documented_harness_is_explained(tmp_path, form):
     for harness, is_explained in (("cursor", True), ("codex", False)):
         output = cli(root, "diff", f"--format={form}", f"--harness={harness}").stdout
         assert ("from its documentation" in output) is is_explained
+
+
+@pytest.mark.parametrize("is_converted", [True, False])
+def test_a_revision_has_the_line_ends_of_its_checkout(tmp_path, is_converted):
+    """With CRLF, and only then, the file passes Codex's cap."""
+    attributes = {".gitattributes": "*.md text eol=crlf\n"} if is_converted else {}
+    root = repository(tmp_path, {"AGENTS.md": "- a rule.\n" * 3200} | attributes, commit=True)
+    write(root, {"AGENTS.md": "- a rule.\r\n" * 3200})
+    assert cli(root, "check", "--base=HEAD", "--harness=codex").exit_code == int(not is_converted)

@@ -5,7 +5,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from helpers import cli, cli_json, repository, skill, snapshot
+from helpers import cli, cli_json, git, repository, skill, snapshot
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -190,3 +190,13 @@ def test_fix_loses_no_text_and_a_second_run_changes_nothing(names, signs):
         assert before <= words(root)
         assert cli_json(root, "check", "--fix")["repairs"] == []
         assert snapshot(root) == fixed
+
+
+def test_a_file_that_only_the_users_git_ignores_is_left_alone(tmp_path):
+    files = {"CLAUDE.md": "Hi.\n", ".claude/rules/mine.md": '---\nglobs: "*.md"\n---\nMine.\n'}
+    root = repository(tmp_path / "project", files)
+    (tmp_path / "ignores").write_text("mine.md\n")
+    git(root, "config", "core.excludesFile", str(tmp_path / "ignores"))
+    before = snapshot(root)
+    assert "personal or ignored" in str(cli_json(root, "check", "--fix")["skipped"])
+    assert snapshot(root) == before

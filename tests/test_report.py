@@ -76,6 +76,17 @@ def test_a_cell_opens_its_why_by_keyboard(page):
     assert page.locator("#why").is_hidden()
 
 
+def test_a_cell_has_the_notes_of_why(page):
+    page.locator('#matrix [aria-label^="AGENTS.md in copilot"]').click()
+    assert "it is sent 2 times" in page.inner_text("#why")
+
+
+def test_the_map_keeps_the_focus_through_a_resize(page):
+    page.locator("#treemap .outer").first.focus()
+    page.evaluate("dispatchEvent(new Event('resize'))")
+    assert page.locator("#treemap :focus").count() == 1
+
+
 def test_a_folder_of_the_treemap_opens_and_shows_its_heaviest_file(page):
     page.locator('#treemap [aria-label^="services/billing/:"]').first.press("Enter")
     assert "services" in page.inner_text("#crumbs")

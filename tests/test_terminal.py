@@ -45,6 +45,8 @@ def typed(line):
         ("why", "missing argument 'TARGET'", "`whyload why [OPTIONS] TARGET`"),
         ("why use tabs", "why takes one target", "whyload why 'use tabs'"),
         ("why AGENTS.md --task x", "--task is for a skill", "--file"),
+        ("report -o new/", "needs a file's name", "`whyload report [OPTIONS]`"),
+        ("report --json -o a.json", "takes no --output", "`whyload report [OPTIONS]`"),
         ("--harness claude,codx", "unknown harness 'codx'", "did you mean codex?"),
     ],
 )
@@ -92,6 +94,9 @@ def test_the_help_names_every_harness():
         ("why AG", ["<file>"]),
         ("why AGENTS.md --file se", ["<file>"]),
         ("trace se", ["<file>"]),
+        ("trace --step r", ["read:"]),
+        ("diff HE", ["HEAD"]),
+        ("--vers", ["--version"]),
     ],
 )
 def test_the_shell_completes(line, expected):
@@ -178,3 +183,18 @@ def test_wide_characters_wrap_by_their_columns():
 )
 def test_a_shortened_cell_keeps_its_indent_and_its_short_words(text, expected):
     assert shortened(text, 24) == expected
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("{} check --format sarif >/dev/full", "No space left"),
+        ("mkdir gone; cd gone; rmdir ../gone; {}", "the current folder no longer exists"),
+    ],
+)
+def test_a_fault_of_the_system_is_no_finding(shop, script, message):
+    script = script.format(f"{sys.executable} -c 'from whyload.cli import main; main()'")
+    done = subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=False)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 2)
+    assert message in done.stderr

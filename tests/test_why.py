@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from helpers import example_files, project, skill, steps
 
@@ -191,3 +193,14 @@ def test_a_description_that_a_comment_ends_is_named_wherever_yaml_is_parsed():
     result = project(files).check(harnesses=["copilot", "gemini", "opencode", "cursor"])
     (finding,) = [finding for finding in result.findings if finding.rule == "frontmatter"]
     assert (finding.harnesses, finding.line) == (("copilot", "gemini", "opencode"), 3)
+
+
+def test_a_sentence_in_utf_16_is_found_and_its_encoding_blamed():
+    found = verdict({"AGENTS.md": "Use tabs always.\n".encode("utf-16")}, "Use tabs", "codex")
+    assert (found.status, found.fix) == ("silent", "save it as UTF-8")
+
+
+def test_a_verdict_on_one_entry_of_a_settings_file_names_the_entry():
+    settings = '{"mcp": {"x": {"type": "local", "command": ["x"], "enabled": false}}}'
+    found = verdict({"opencode.json": settings}, Path("opencode.json"), "opencode")
+    assert "entry for the mcp x; the file's other settings apply" in found.notes[0]

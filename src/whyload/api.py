@@ -69,14 +69,21 @@ class Project:
         return workspace.trace(workspace.harness(harness), scenario or Scenario(), candidates)
 
     def why(
-        self, target: str, scenario: Scenario | None = None, *, harnesses: Iterable[str] = ()
+        self,
+        target: str | os.PathLike[str],
+        scenario: Scenario | None = None,
+        *,
+        harnesses: Iterable[str] = (),
     ) -> "Explanation":
         """Whether a path, a skill or agent name, or a quoted sentence reaches each harness."""
         from whyload.reports.why import why
 
         workspace = self._workspace
         return why(
-            workspace, target, workspace.named_or_all(_ids(harnesses)), scenario or Scenario()
+            workspace,
+            os.fspath(target),
+            workspace.named_or_all(_ids(harnesses)),
+            scenario or Scenario(),
         )
 
     def show(self, *, harnesses: Iterable[str] = (), model: str | None = None) -> "Overview":

@@ -170,6 +170,8 @@ class Config(Section, frozen=True, kw_only=True):
 def read_config(tree: Tree, root: str) -> Config:
     path = paths.child(root, FILE_NAME)
     if not tree.entry(path):
+        for name in (name for name in tree.listing(root) if name.lower() == FILE_NAME):
+            raise WhyloadError(f"{name} is not read, as letter case counts", f"name it {FILE_NAME}")
         return Config()
     try:
         return parse_config(tree.read(path).decode("utf-8-sig"))

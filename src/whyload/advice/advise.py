@@ -19,7 +19,7 @@ from whyload.advice.scopes import scope_fit
 from whyload.advice.sections import Section, sections
 from whyload.advice.standing import StandingFile, standing_files
 from whyload.advice.tasks import describe, task_fit
-from whyload.load.survey import project_files
+from whyload.load.survey import files_in
 from whyload.load.workspace import Workspace
 from whyload.model import Kind, Scenario, Trace
 from whyload.session import Harness
@@ -188,7 +188,7 @@ class _Adviser:
     @cached_property
     def _layout(self) -> Layout:
         workspace = self._workspace
-        files = project_files(workspace.tree, workspace.survey)
+        files = files_in(workspace.tree, workspace.survey.folders)
         return Layout(paths.relative(file, workspace.env.root) for file in files)
 
 

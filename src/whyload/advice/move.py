@@ -155,7 +155,7 @@ def _with_copies(workspace: Workspace, move: Move, traces: list[Trace]) -> list[
         for decision in trace.decisions
         if decision.tier is Tier.ALWAYS and decision.kind in (Kind.INSTRUCTION, Kind.RULE)
     }
-    others = standing - workspace.personal(standing) - {tree.resolve(section.path)}
+    others = standing - workspace.unshared(standing) - {tree.resolve(section.path)}
     others -= owners(workspace).keys()
     words = reach.lines_of(section.text)
     twins = (s for path in sorted(others) for s in sections(path, tree.text(path) or ""))
@@ -182,7 +182,7 @@ def _check_room(workspace: Workspace, placement: Placement) -> None:
         if workspace.tree.entry(paths.join(root, name)):
             raise Refusal(f"{name} exists already", "choose another name with --name")
     written = [paths.join(root, name) for form in placement.forms for name in form.paths]
-    if ignored := workspace.personal(written):
+    if ignored := workspace.unshared(written):
         message = (
             f"git ignores {series(map(show, sorted(ignored)))}: colleagues would lose the text"
         )

@@ -42,7 +42,7 @@ def standing_files(workspace: Workspace, traces: Sequence[Trace]) -> list[Standi
                 arrived[tree.resolve(piece.path) or piece.path][trace.harness] += piece.text
             if load.kind is Kind.INSTRUCTION:
                 entries.add(tree.resolve(load.path))
-    foreign, installed = workspace.personal(arrived.keys()), owners(workspace)
+    foreign, installed = workspace.unshared(arrived.keys()), owners(workspace)
     return [
         StandingFile(
             path=path,

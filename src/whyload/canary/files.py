@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from whyload import paths
 from whyload.canary.tokens import TOKEN, path_mark
-from whyload.load.survey import project_files
+from whyload.load.survey import files_in
 from whyload.load.workspace import Workspace
 from whyload.model import Kind
 from whyload.session import Harness
@@ -30,7 +30,7 @@ def context_files(workspace: Workspace, harnesses: list[Harness]) -> list[str]:
 
 def planted(workspace: Workspace) -> dict[str, str]:
     """Each marked file's token. An import may have been taken out since, so all prose is read."""
-    others = (f for f in project_files(workspace.tree, workspace.survey) if _is_prose(f))
+    others = (f for f in files_in(workspace.tree, workspace.survey.folders) if _is_prose(f))
     context = set(_own(workspace, (c.path for c in workspace.survey.candidates)))
     files = sorted(context.union(_own(workspace, others)))
     found = {file: TOKEN.search(workspace.tree.text(file) or "") for file in files}

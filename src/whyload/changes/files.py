@@ -10,16 +10,16 @@ from whyload.changes.plan import Content
 from whyload.errors import Refusal, WhyloadError
 from whyload.tree import Executable, Link
 
-DRAFT = ".whyload-draft"  # one name is enough, since one process writes at a time
+DRAFT = ".whyload-draft"  # one name is enough, since a plan is applied under a lock
 
 
-def put(path: str, content: Content, *, private: bool = False) -> None:
+def put(path: str, content: Content, *, private: bool = False, draft_name: str = DRAFT) -> None:
     if content is None:
         with suppress(FileNotFoundError, NotADirectoryError):
             os.remove(path)
         return
     os.makedirs(paths.parent(path), exist_ok=True)
-    draft = paths.child(paths.parent(path), DRAFT)
+    draft = paths.child(paths.parent(path), draft_name)
     try:
         put(draft, None)
         if isinstance(content, Link):
@@ -45,7 +45,7 @@ def put_generated(path: str, data: bytes, mark: bytes) -> None:
     try:
         if os.path.lexists(path) and not (os.path.isfile(path) and _is_ours(path, mark)):
             raise Refusal(f"{path} is not from whyload", "move it away, or use --output")
-        put(path, data)
+        put(path, data, draft_name=f"{DRAFT}-{os.getpid()}")
     except OSError as error:
         raise WhyloadError(f"cannot write {path}: {error.strerror}", "use --output") from error
 

@@ -11,7 +11,7 @@ from whyload.advice.repeats import Repeat
 from whyload.cli.grouping import complete_path
 from whyload.cli.labels import TOKEN_NOTE
 from whyload.cli.options import Common, common_options, native
-from whyload.cli.screen import Screen, Styled, Text, dimmed, print_json
+from whyload.cli.screen import Screen, Styled, Text, dimmed, print_json, working
 from whyload.errors import WhyloadError
 from whyload.load.workspace import Workspace
 from whyload.model import Environment
@@ -32,7 +32,8 @@ def command(file: str | None, show_all: bool, common: Common) -> None:
     nothing.
     """
     workspace = common.open()
-    advice = advise(workspace, workspace.in_use(common.harnesses), common.model)
+    with working("Weighing each section"):
+        advice = advise(workspace, workspace.in_use(common.harnesses), common.model)
     if file:
         advice = _about(workspace, advice, native(file))
     if common.as_json:

@@ -9,9 +9,10 @@ import click
 from msgspec.structs import replace
 
 from whyload import __version__
+from whyload.cli.completion import complete_revision
 from whyload.cli.labels import place
 from whyload.cli.options import Common, common_options, warn_of_other_versions
-from whyload.cli.screen import Screen, Styled, print_json, printable
+from whyload.cli.screen import Screen, Styled, print_json, printable, working
 from whyload.guard import exports
 from whyload.guard.audit import Audit
 from whyload.guard.baseline import base_of
@@ -29,7 +30,12 @@ _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "b
 @click.command("check")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--notes", is_flag=True, help="Print the notes too.")
-@click.option("--base", metavar="REF", help="Report only what is new since this git revision.")
+@click.option(
+    "--base",
+    metavar="REF",
+    shell_complete=complete_revision,
+    help="Report only what is new since this git revision.",
+)
 @click.option(
     "--growth-allowance",
     type=click.IntRange(0),
@@ -72,17 +78,18 @@ def command(
     def audited() -> Audit:
         return audit_of(workspace, common.harnesses, common.model)
 
+    audit = None
     if fix or dry_run:
         audit = audited()
         if base is not None:
             base_of(audit, base)  # a bad revision must stop the command before it writes
         audit, fixes = _fix(audit, dry_run, to_stderr=form != "text")
-        result = check(audit, base)
-    elif base is not None:
-        result = check(audited(), base)
-    else:
-        options = env.cwd, common.harnesses, common.personal, common.model, preset
-        result = cached_check(tree, os.environ, options, lambda: check(audited()))
+    with working("Checking"):
+        if audit or base is not None:
+            result = check(audit or audited(), base)
+        else:
+            options = env.cwd, common.harnesses, common.personal, common.model, preset
+            result = cached_check(tree, os.environ, options, lambda: check(audited()))
     warn_of_other_versions(workspace, result.harnesses)
     shown = [f for f in result.findings if notes or f.severity is not Severity.NOTE]
     if form == "json":
@@ -116,7 +123,8 @@ def _fix(audit: Audit, dry_run: bool, to_stderr: bool) -> tuple[Audit, dict[str,
     from whyload.changes import apply
     from whyload.guard.fix import plan_fixes
 
-    fixes = plan_fixes(audit)
+    with working("Proving repairs"):
+        fixes = plan_fixes(audit)
     diff = fixes.plan.diff(audit.show)
     if not dry_run:
         apply(fixes.plan)

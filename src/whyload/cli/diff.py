@@ -5,9 +5,10 @@ import re
 import click
 
 from whyload.cli.changes import as_markdown, draw_changes
+from whyload.cli.completion import complete_revision
 from whyload.cli.labels import draw_documented_note
 from whyload.cli.options import Common, common_options
-from whyload.cli.screen import Screen, print_json
+from whyload.cli.screen import Screen, print_json, working
 from whyload.reports import documents
 from whyload.reports.changes import compare, in_use_in_either
 from whyload.tree import GitTree
@@ -15,8 +16,8 @@ from whyload.tree.git import fork_point
 
 
 @click.command("diff")
-@click.argument("ref", default="HEAD")
-@click.argument("new_ref", required=False, metavar="[NEW]")
+@click.argument("ref", default="HEAD", shell_complete=complete_revision)
+@click.argument("new_ref", required=False, metavar="[NEW]", shell_complete=complete_revision)
 @click.option("--merge-base", is_flag=True, help="Compare with where this branch left REF.")
 @click.option(
     "--format",
@@ -41,7 +42,8 @@ def command(ref: str, new_ref: str | None, merge_base: bool, form: str, common: 
         ref = fork_point(env.root, ref, new_ref or "HEAD")
     old = disk.over(GitTree(env.root, ref, disk.tree))
     new = disk.over(GitTree(env.root, new_ref, disk.tree)) if new_ref else disk
-    diffs = compare(old, new, in_use_in_either(old, new, common.harnesses), common.model)
+    with working("Comparing"):
+        diffs = compare(old, new, in_use_in_either(old, new, common.harnesses), common.model)
     if common.as_json or form == "json":
         print_json(documents.document(base=ref, harnesses=documents.of_diffs(env, diffs)))
     elif form == "markdown":

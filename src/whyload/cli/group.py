@@ -1,5 +1,6 @@
 """The `whyload` command itself: dispatch, help, and how errors end a run."""
 
+import errno
 import os
 from importlib import import_module
 from itertools import pairwise
@@ -51,7 +52,8 @@ class _Commands(click.Group):
         from click.shell_completion import CompletionItem
 
         if incomplete.startswith("-") and (default := self.get_command(ctx, DEFAULT_COMMAND)):
-            return default.shell_complete(click.Context(default, ctx), incomplete)
+            found = default.shell_complete(click.Context(default, ctx), incomplete)
+            return found + [CompletionItem("--version")] * "--version".startswith(incomplete)
         names = (name for name in COMMANDS if name.startswith(incomplete))
         return [CompletionItem(name, help=COMMANDS[name]) for name in names]
 
@@ -69,6 +71,11 @@ class _Commands(click.Group):
             ctx.exit(INTERRUPTED)
         except BrokenPipeError:
             ctx.exit(abandon_stdout())
+        except OSError as error:
+            _print_error(_of_system(error))
+            if error.errno == errno.ENOSPC:
+                abandon_stdout()
+            ctx.exit(2)
 
 
 def _command_first(args: list[str]) -> list[str]:
@@ -105,6 +112,15 @@ def _of_usage(message: str, ctx: click.Context) -> WhyloadError:
     first, *more = message.splitlines() or [""]
     usage = " ".join([ctx.command_path, *ctx.command.collect_usage_pieces(ctx)])
     return WhyloadError(first[:1].lower() + first[1:], f"the form is `{usage}`; see --help", more)
+
+
+def _of_system(error: OSError) -> WhyloadError:
+    """Status 1 and a traceback would pass for findings."""
+    if error.filename:
+        return WhyloadError(f"{error.filename}: {error.strerror}", "check it, then run again")
+    if isinstance(error, FileNotFoundError):
+        return WhyloadError("the current folder no longer exists", "change to one that does")
+    return WhyloadError(f"cannot go on: {error.strerror or error}", "mend that, then run again")
 
 
 def _print_error(error: WhyloadError) -> None:

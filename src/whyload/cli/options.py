@@ -7,6 +7,7 @@ from typing import NamedTuple
 import click
 
 from whyload import paths
+from whyload.cli.completion import complete_step
 from whyload.cli.grouping import Callback, folder_option, grouped, json_option
 from whyload.cli.screen import warn
 from whyload.folders import cache_folder
@@ -106,6 +107,7 @@ def story_options() -> Callable[[Callback], Callback]:
             "steps",
             multiple=True,
             metavar="KIND:ARG",
+            shell_complete=complete_step,
             callback=lambda _context, _option, values: tuple(map(_step, values)),
             help="read:, edit: or write:PATH, skill: or agent:NAME. Repeatable, in order.",
         ),

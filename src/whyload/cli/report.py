@@ -1,23 +1,27 @@
 """whyload report"""
 
+import os
+
 import click
 
 from whyload import paths
 from whyload.changes.files import put_generated
 from whyload.cli.grouping import complete_path
 from whyload.cli.options import Common, common_options
-from whyload.cli.screen import print_json, printable
+from whyload.cli.screen import print_json, printable, working
 from whyload.page.data import page_data
 from whyload.page.render import MARK, render
 from whyload.page.run import run_data
 from whyload.reports.documents import document
+
+_USUAL_FILE = "whyload-report.html"
 
 
 @click.command("report")
 @click.option(
     "-o",
     "--output",
-    default="whyload-report.html",
+    default=_USUAL_FILE,
     show_default=True,
     type=click.Path(dir_okay=False, allow_dash=True),
     metavar="FILE",
@@ -32,9 +36,11 @@ from whyload.reports.documents import document
 @common_options(personal=False)
 def command(output: str, transcript: str | None, common: Common) -> None:
     """Write one HTML page, which works offline: costs, a map, findings and advice."""
+    _check_output(output, common.as_json)
     # The run goes first, as it may be refused. It paid for personal files, whatever the rest shows.
-    run = run_data(common._replace(personal=True).open(), transcript) if transcript else {}
-    data = page_data(common.open(), common.harnesses, common.model) | run
+    with working("Tracing every harness"):
+        run = run_data(common._replace(personal=True).open(), transcript) if transcript else {}
+        data = page_data(common.open(), common.harnesses, common.model) | run
     if common.as_json:
         print_json(document(**data))
     elif output == "-":
@@ -42,3 +48,10 @@ def command(output: str, transcript: str | None, common: Common) -> None:
     else:
         put_generated(paths.from_native(output), render(data).encode(), MARK.encode())
         click.echo(printable(f"Wrote {output}."), err=True)
+
+
+def _check_output(output: str, as_json: bool) -> None:
+    if as_json and output not in (_USUAL_FILE, "-"):
+        raise click.UsageError("--json prints to stdout, so it takes no --output")
+    if not os.path.basename(output):
+        raise click.UsageError(f"--output needs a file's name, such as {output}{_USUAL_FILE}")

@@ -4,7 +4,11 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Collection, Sequence
+import sys
+import threading
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import click
@@ -37,6 +41,31 @@ def dimmed(*texts: str) -> list[Text]:
 
 def warn(message: str) -> None:
     click.echo(printable(f"warning: {message}"), err=True)
+
+
+@contextmanager
+def working(activity: str) -> Iterator[None]:
+    """On a terminal, say what is going on, and for how long, once it takes more than a moment."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    done, started = threading.Event(), time.monotonic()
+
+    def tell() -> None:
+        line = ""
+        while not done.wait(1):
+            line = f"{activity}, {time.monotonic() - started:.0f} s"
+            click.echo(f"\r{line}", err=True, nl=False)
+        if line:
+            click.echo(f"\r{' ' * len(line)}\r", err=True, nl=False)
+
+    teller = threading.Thread(target=tell, daemon=True)
+    teller.start()
+    try:
+        yield
+    finally:
+        done.set()
+        teller.join()
 
 
 def print_json(document: dict[str, Any]) -> None:

@@ -64,6 +64,13 @@ def glob_matcher(
     return _glob(pattern, ignore_case, dot, extended).matches
 
 
+def place_matcher(pattern: str) -> Matcher:
+    """For a file, folder or glob as people write one in a setting, from the top folder."""
+    name = pattern.replace("\\", "/").removeprefix("./").strip("/")
+    itself, inside = glob_matcher(name), glob_matcher(f"{name}/**")
+    return lambda path: name in ("", ".") or path == name or itself(path) or inside(path)
+
+
 def gitignore_matcher(patterns: Iterable[str], *, ignore_case: bool = False) -> Matcher:
     """Whether git would ignore a file under these lines. Raises LimitError."""
     lines = [IgnoreLine(pattern, ignore_case) for pattern in patterns]

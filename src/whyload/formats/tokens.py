@@ -42,7 +42,10 @@ class TokenCounter:
         found: dict[bytes, int] = {}
         if not self._file or not os.path.isfile(self._file):
             return found
-        with suppress(sqlite3.Error), closing(sqlite3.connect(self._file, timeout=1)) as database:
+        with (
+            suppress(sqlite3.Error, UnicodeError),
+            closing(sqlite3.connect(self._file, timeout=1)) as database,
+        ):
             for start in range(0, len(keys), _BATCH):
                 batch = keys[start : start + _BATCH]
                 marks = ",".join("?" * len(batch))
@@ -64,7 +67,7 @@ class TokenCounter:
                 database.executemany("REPLACE INTO counts VALUES (?, ?, ?)", rows)
         except (OSError, sqlite3.OperationalError):
             pass  # read-only, full or busy
-        except sqlite3.DatabaseError:
+        except (sqlite3.DatabaseError, UnicodeError):  # SQLite may quote the damage in its message
             with suppress(OSError):
                 os.remove(self._file)  # corrupt: the next run starts a new one
 

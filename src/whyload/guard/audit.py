@@ -10,7 +10,7 @@ from whyload.guard.launches import Launches
 from whyload.guard.statements import statements_in
 from whyload.load.file_index import FileIndex
 from whyload.load.personal import personal_candidates
-from whyload.load.survey import project_files
+from whyload.load.survey import files_in
 from whyload.load.workspace import Workspace
 from whyload.model import Code, Decision, Kind, Notice, Scenario, Trace
 from whyload.session import Candidate, Harness
@@ -69,7 +69,7 @@ class Audit:
 
     @cached_property
     def files(self) -> FileIndex:
-        return FileIndex(project_files(self.tree, self.workspace.survey))
+        return FileIndex(files_in(self.tree, self.workspace.survey.workable))
 
     @cached_property
     def owners(self) -> dict[str, str]:

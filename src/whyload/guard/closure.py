@@ -94,7 +94,7 @@ def worst_files(
             by_folder[decision.folder] = by_folder.get(decision.folder, 0) + size
     inherited = {
         folder: sum(by_folder.get(above, 0) for above in paths.upward(folder, audit.env.root))
-        for folder in audit.workspace.survey.folders
+        for folder in audit.workspace.survey.workable
     }
     heaviest = {
         weights.get(file, 0) + inherited[paths.parent(file)]: file

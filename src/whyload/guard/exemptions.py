@@ -2,7 +2,7 @@
 
 from whyload import config
 from whyload.errors import LimitError, WhyloadError
-from whyload.formats.globs import Matcher, expand_braces, glob_matcher
+from whyload.formats.globs import Matcher, expand_braces, place_matcher
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault
 from whyload.guard.rules import RULES
@@ -35,4 +35,4 @@ def validate_exemptions(workspace: Workspace) -> None:
 
 
 def _matchers(exemption: config.Exemption) -> list[Matcher]:
-    return [glob_matcher(glob) for glob in expand_braces(exemption.path)]
+    return [place_matcher(glob) for glob in expand_braces(exemption.path)]

@@ -144,7 +144,7 @@ def _next_batch(cures: list[_Cure]) -> tuple[list[_Cure], list[_Cure]]:
 
 
 def _off_limits(audit: Audit, repair: Repair) -> str | None:
-    if personal := audit.workspace.personal(repair.changes.keys()):
+    if personal := audit.workspace.unshared(repair.changes.keys()):
         return f"{audit.show(min(personal))} is personal or ignored, so no review would show it"
     for path in repair.changes:
         if where := audit.where_to_change(path):

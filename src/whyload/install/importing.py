@@ -58,7 +58,7 @@ class Import:
         arriving = [
             d for d in self._decisions if d.tier and d.kind not in (Kind.RESOURCE, Kind.SETTINGS)
         ]
-        personal = self._workspace.personal({decision.path for decision in arriving})
+        personal = self._workspace.unshared({decision.path for decision in arriving})
         seen: set[str] = set()
         for decision in sorted(arriving, key=lambda d: bool(d.via)):
             real = self._tree.resolve(decision.path) or decision.path
@@ -145,7 +145,7 @@ class Import:
             if self._tree.resolve(other.path) not in (real, None)
             if self._name(other.path) not in {*self._owned, *self.imported}
         ]
-        personal = self._workspace.personal({other.path for other in found})
+        personal = self._workspace.unshared({other.path for other in found})
         return [other for other in found if other.path not in personal]
 
     def _content_of(self, path: str) -> dict[str, str | None]:
@@ -155,7 +155,7 @@ class Import:
     def _skill_files(self, folder: str) -> list[str]:
         """What must not be committed stays where it is, and the user's."""
         found = sorted(self._tree.walk(folder))
-        personal, fit = self._workspace.personal(found), []
+        personal, fit = self._workspace.unshared(found), []
         for path in found:
             leak = leaks.why_left_out(paths.relative(path, folder))
             if leak == leaks.SECRET or (path in personal and leak != leaks.CLUTTER):

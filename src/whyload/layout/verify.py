@@ -10,7 +10,7 @@ from whyload import paths
 from whyload.formats.globs import glob_matcher
 from whyload.layout.choice import Delivery, Placement
 from whyload.load.file_index import FileIndex
-from whyload.load.survey import project_files
+from whyload.load.survey import files_in, is_vendored
 from whyload.load.workspace import Workspace
 from whyload.model import Code, Decision, Kind, Reach, Scope, Trace
 from whyload.session.forms import Primitive
@@ -39,7 +39,7 @@ class Verifier:
 
     @cached_property
     def files(self) -> FileIndex:
-        return FileIndex(project_files(self._workspace.tree, self._workspace.survey))
+        return FileIndex(files_in(self._workspace.tree, self._workspace.survey.workable))
 
     def meant_files(self, primitive: Primitive) -> list[str]:
         """Real files that a rule's globs cover."""
@@ -121,7 +121,10 @@ class Verifier:
         show = self._workspace.env.display
         matchers = [glob_matcher(glob) for glob in primitive.globs]
         missed = [file for file in self.meant_files(primitive) if not scope.matches(file)]
-        matched = islice(self.files.in_scope(scope), _SAMPLE)
+        root = self._workspace.env.root
+        matched = islice(
+            (f for f in self.files.in_scope(scope) if not is_vendored(f, root)), _SAMPLE
+        )
         extra = [file for file in matched if not any(m(show(file)) for m in matchers)]
         for verb, files in (("miss", missed), ("also cover", extra)):
             if files:

@@ -1,7 +1,7 @@
 """Walk a project once for every file that someone may expect a harness to load."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,9 +18,21 @@ MAX_ENTRIES = 500_000
 MAX_DEPTH = 64
 
 _SKIPPED = {".git", ".hg", ".svn", "__pycache__", ".whyload"}
+_INSTALLED_FOLDERS = {
+    "node_modules",
+    "bower_components",
+    "apm_modules",
+    "site-packages",
+    ".venv",
+    "venv",
+}
 VENDORED_FOLDERS = {
-    *("node_modules", "bower_components", "apm_modules", "site-packages", ".venv", "venv"),
-    *("vendor", "vendored", "third_party", "third-party", "thirdparty"),
+    *_INSTALLED_FOLDERS,
+    "vendor",
+    "vendored",
+    "third_party",
+    "third-party",
+    "thirdparty",
 }
 FIXTURE_FOLDERS = {
     *("fixture", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures", "testdata"),
@@ -32,12 +44,18 @@ _ALSO_FEATURES = {"snapshots", "template", "templates", "evals"}
 class Survey(Struct, frozen=True):
     candidates: list[Candidate]
     folders: list[str]  # the project's own, vendored ones left out
+    committed_vendor: list[str]  # the vendored folders that every clone has
     is_complete: bool
+
+    @property
+    def workable(self) -> list[str]:
+        """The folders with files that an agent may be asked to work on. Outer ones come first."""
+        return [*self.folders, *self.committed_vendor]
 
 
 def survey(tree: Tree, env: Environment, classifier: Classifier) -> Survey:
     found: list[str] = []
-    own_folders: list[str] = []
+    own_folders, foreign_folders = list[str](), list[str]()
     # Vendored folders go last, so that they are what the limit cuts.
     own, vendored = deque([(env.root, False)]), deque[tuple[str, bool]]()
     entries = 0
@@ -45,8 +63,7 @@ def survey(tree: Tree, env: Environment, classifier: Classifier) -> Survey:
         folder, in_dot_folder = queue.popleft()
         listing = tree.listing(folder)
         entries += len(listing)
-        if queue is own:
-            own_folders.append(folder)
+        (own_folders if queue is own else foreign_folders).append(folder)
         for name, entry in listing.items():
             if entry is not Entry.FILE and _is_entered(
                 tree, folder, name, in_dot_folder, classifier
@@ -57,11 +74,28 @@ def survey(tree: Tree, env: Environment, classifier: Classifier) -> Survey:
             elif in_dot_folder or classifier.may_be_context(name):
                 found.append(paths.child(folder, name))
     candidates = [c for path in sorted(found) if (c := classifier.classify(path, env.root))]
-    return Survey([_in_context(tree, env, c) for c in candidates], own_folders, not queue)
+    committed = _committed(tree, env.root, own_folders, foreign_folders)
+    return Survey(
+        [_in_context(tree, env, c) for c in candidates], own_folders, committed, not queue
+    )
 
 
-def project_files(tree: Tree, found: Survey) -> Iterator[str]:
-    for folder in found.folders:
+def _committed(tree: Tree, root: str, own: list[str], foreign: list[str]) -> list[str]:
+    """A name such as vendor may be the project's own too, as in src/vendor/."""
+    tops, kept = set(own) if foreign else set(), dict[str, None]()
+    for folder in (f for f in foreign if paths.name(f) not in _INSTALLED_FOLDERS):
+        above = paths.parent(folder)
+        if above in kept or (above in tops and not is_ignored(tree, root, folder)):
+            kept[folder] = None
+    return list(kept)
+
+
+def is_vendored(path: str, root: str) -> bool:
+    return not VENDORED_FOLDERS.isdisjoint(paths.relative(path, root).split("/")[:-1])
+
+
+def files_in(tree: Tree, folders: Iterable[str]) -> Iterator[str]:
+    for folder in folders:
         prefix = paths.child(folder, "")
         for name, entry in tree.listing(folder).items():
             if entry is not Entry.FOLDER:

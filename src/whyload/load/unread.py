@@ -118,6 +118,8 @@ class Unread:
 
 def _relocation(candidate: Candidate, place: Place, scope_key: str | None) -> str:
     target = place.path_for(name_in(candidate.path))
+    if candidate.kind is Kind.SETTINGS:
+        return f"none is needed if it is for another harness; this one's settings go in {target}"
     if paths.name(candidate.path) == paths.name(target) == SKILL_FILE:
         # Bundled files go with it, and not every harness follows a link to the file alone.
         return f"move or link its folder to {paths.parent(target)}"

@@ -1,5 +1,6 @@
 """One project as seen from one launch folder: its tree, settings, candidates and traces."""
 
+import os
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -137,6 +138,13 @@ class Workspace:
         tracked = tree.tracked(root, {real[file] for file in ignored}) if ignored else set()
         return outside | {file for file in ignored if real[file] not in tracked}
 
+    def unshared(self, files: Collection[str]) -> set[str]:
+        """`personal`, for a writer. It asks git too, which alone knows all that a user ignores."""
+        root, ignored = self.env.root, self.tree.ignored(self.env.root)
+        real = {file: self.tree.resolve(file) or file for file in files} if ignored else {}
+        hidden = (f for f, path in real.items() if not ignored.isdisjoint(paths.upward(path, root)))
+        return self.personal(files).union(hidden)
+
     # Traces
 
     def surveyed(self, harness: Harness, model: str | None = None, *, unread: bool = True) -> Trace:
@@ -167,7 +175,8 @@ class Workspace:
     ) -> Trace:
         """A trace from the launch folder, or from `cwd`. Unless `counted`, tokens are 0."""
         steps = [
-            Step(s.kind, self.locate(s.target)) if s.touches_file else s for s in scenario.steps
+            Step(s.kind, self.locate(os.fspath(s.target))) if s.touches_file else s
+            for s in scenario.steps
         ]
         return trace(
             self.tree,

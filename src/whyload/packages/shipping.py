@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.formats.gitignore import is_ignored
-from whyload.formats.globs import glob_matcher, levels
+from whyload.formats.globs import levels, place_matcher
 from whyload.packages import leaks
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import portable_name
@@ -69,7 +69,7 @@ class Gate:
 
     def _is_included(self, inner: str) -> bool:
         includes = self.package.manifest.includes
-        return includes is None or any(_covers(pattern, inner) for pattern in includes)
+        return includes is None or any(place_matcher(pattern)(inner) for pattern in includes)
 
     def read(self, path: str) -> bytes:
         if len(self.sources) >= MAX_FILES:
@@ -136,11 +136,6 @@ def _is_meant(name: str, leak: str, skill_text: str | None) -> bool:
     folders = [f"{folder}/" for folder, _ in levels(name)[:-1]] if leak == leaks.CONTEXT else []
     mentions = (rf"(?<![\w/.-])(\./)?{re.escape(path)}(?![\w/])" for path in (name, *folders))
     return any(re.search(mention, skill_text or "") for mention in mentions)
-
-
-def _covers(pattern: str, inner: str) -> bool:
-    name = pattern.replace("\\", "/").removeprefix("./").strip("/")
-    return name in ("", ".") or glob_matcher(name)(inner) or glob_matcher(f"{name}/**")(inner)
 
 
 def _folder_name(package: Package) -> str:

@@ -16,7 +16,8 @@ from whyload.page.scoped_files import ScopedFiles
 from whyload.page.touches import Touches, touches_of
 from whyload.reports import documents
 from whyload.reports.documents import Json
-from whyload.reports.overview import Cell, FileRow, overview_of
+from whyload.reports.notes import Notes
+from whyload.reports.overview import FileRow, overview_of
 
 # In the order of a run's sources, so that the two charts share their colours.
 _SOURCES = ("The harness's own", "Personal files", "Instruction files", "Rules", "Listings")
@@ -31,7 +32,7 @@ def page_data(workspace: Workspace, named: Sequence[str], model: str | None) -> 
     scoped = ScopedFiles(audit.files)
     touches = [touches_of(workspace, trace, scoped) for trace in traces]
     costs = documents.of_overview(env, replace(overview, files=()), None, 1)["harnesses"]
-    matrix = _Matrix(env, list(audit.harnesses))
+    matrix = _Matrix(env, traces)
     advice = advise(workspace, list(audit.harnesses.values()), model)
     return {
         "project": paths.name(env.root),
@@ -85,27 +86,29 @@ def _tree(env: Environment, files: list[str], touches: list[Touches]) -> Json:
 class _Matrix:
     """Reasons and fixes repeat, so a cell holds only their places in `texts`."""
 
-    def __init__(self, env: Environment, harnesses: list[str]) -> None:
-        self._show, self._harnesses = env.display, harnesses
+    def __init__(self, env: Environment, traces: list[Trace]) -> None:
+        self._show, self._notes = env.display, {trace.harness: Notes(trace) for trace in traces}
         self.texts: dict[str, int] = {}
 
     def row(self, row: FileRow) -> Json:
-        cells = map(row.cells.get, self._harnesses)
         return {
             "path": self._show(row.path),
             "links": list(map(self._show, row.links)),
             "kind": row.kind,
             "tokens": row.tokens,
             "note": row.aside or ("personal" if row.personal else None),
-            "cells": [cell and self._cell(cell) for cell in cells],
+            "cells": [self._cell(row, harness) for harness in self._notes],
         }
 
-    def _cell(self, cell: Cell) -> list[object]:
+    def _cell(self, row: FileRow, harness: str) -> list[object] | None:
+        if not (cell := row.cells.get(harness)):
+            return None
+        notes = self._notes[harness].on({row.path, *row.links}, row.kind, cell.reason)
         causes = (self._show(c.path) + (f":{c.line}" if c.line else "") for c in cell.causes)
-        texts = (cell.reason, cell.fix or "", ", ".join(causes))
-        places = [self.texts.setdefault(text, len(self.texts)) for text in texts]
+        texts = (cell.reason, cell.fix or "", ", ".join(causes), ". ".join(notes))
+        *places, noted = [self.texts.setdefault(text, len(self.texts)) for text in texts]
         phase = cell.code and cell.code.phase
-        return [cell.status, cell.tier, phase, *places, cell.code, cell.always]
+        return [cell.status, cell.tier, phase, *places, cell.code, cell.always, noted]
 
 
 def _move(env: Environment, proposal: Proposal) -> Json:

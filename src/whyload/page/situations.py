@@ -76,7 +76,7 @@ def _of_folders(
         if decision.folder and not decision.scope:
             own[decision.folder].append(number)
     situations: dict[str, Situation] = {}
-    for folder in workspace.survey.folders:  # outer ones first
+    for folder in workspace.survey.workable:  # outer ones first
         covers, place = situations.get(paths.parent(folder), ((), folder))
         covers = (*covers, *own.get(folder, ()))
         situations[folder] = Situation(covers, folder if folder in places else place)

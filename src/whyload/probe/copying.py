@@ -7,11 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from msgspec.structs import replace
-
 from whyload import load, paths
 from whyload.formats.gitignore import is_ignored
-from whyload.load.survey import project_files
+from whyload.load.survey import files_in
 from whyload.load.workspace import Workspace
 from whyload.model import Scenario, StepKind, Trace
 from whyload.probe.box import lay_out
@@ -133,7 +131,7 @@ class Copier:
         tree, root = self._tree, self._workspace.env.root
         survey = self._workspace.survey
         own = [f for f in survey.folders if "/." in f[len(root) :] or not is_ignored(tree, root, f)]
-        found = project_files(tree, replace(survey, folders=own))
+        found = files_in(tree, own)
         # Where the project holds the home folder, every program's logins are among its files.
         home = self._workspace.env.home
         files = (

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.load.pointers import pointed_at
-from whyload.load.survey import project_files, skill_holding
+from whyload.load.survey import files_in, skill_holding
 from whyload.load.workspace import Workspace
 from whyload.model import Cause, Kind, Trace
 from whyload.reports.sentences import line_holding, normalize
@@ -72,10 +72,15 @@ def as_name_or_sentence(
     # One word is far more likely a misspelt name than a quotation.
     guesses = _near_names(workspace, text, names, files)
     if (sentence := normalize(text)) and (is_quotation or " " in sentence or not guesses):
-        lines = {file: line_holding(workspace.tree.text(file) or "", sentence) for file in files}
+        lines = {file: line_holding(_searchable(workspace, file), sentence) for file in files}
         if places := tuple(Cause(file, line) for file, line in lines.items() if line):
             return Target(text, TargetKind.SENTENCE, places)
     raise _not_found(workspace, text, guesses or nearest(clip(text, 200), rules), files)
+
+
+def _searchable(workspace: Workspace, file: str) -> str:
+    """Without the NULs of UTF-16, so that the verdict can name the encoding."""
+    return (workspace.tree.text(file) or "").replace("\0", "")
 
 
 def candidate_for(workspace: Workspace, path: str) -> Candidate:
@@ -127,7 +132,7 @@ def _not_found(
         guesses = guesses or _near_lines(workspace, text, files)
     elif not guesses:
         ending = f"/{paths.name(text)}".casefold()
-        every = project_files(workspace.tree, workspace.survey)
+        every = files_in(workspace.tree, workspace.survey.workable)
         guesses = [workspace.env.display(f) for f in every if f.casefold().endswith(ending)][:3]
     hint = "name a file, a skill or an agent, or quote a sentence; `whyload show --all` lists them"
     return WhyloadError(message, f"did you mean {series(guesses, 'or')}?" if guesses else hint)

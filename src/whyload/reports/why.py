@@ -26,12 +26,11 @@ from whyload.model import (
     Tier,
     Trace,
 )
-from whyload.reports import sentences, targets
+from whyload.reports import notes, sentences, targets
 from whyload.reports.overview import tokens_by_file
 from whyload.reports.targets import Target, TargetKind
 from whyload.session import Harness
 from whyload.session.ledger import progress
-from whyload.wording import series
 
 # Eager text of about this size is a tenth of what many runs ever hold. A convention of ours.
 CROWDED_TOKENS = 5000
@@ -136,7 +135,8 @@ def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
         tokens=workspace.counter.count(decision.text),
         always=sum(standing.get(path, 0) for path in same),
         notes=(
-            *_notes(trace, decision, same),
+            *notes.on_the_rest(trace, decision),
+            *notes.Notes(trace).on(same, decision.kind, decision.reason),
             *(n.problem.reason for n in failed_imports),
             *_compaction_notes(workspace, trace, decision),
         ),
@@ -245,20 +245,6 @@ def _failed_imports(workspace: Workspace, trace: Trace, decision: Decision) -> l
 
     broken = (n for n in trace.notices if n.problem.code is Code.BROKEN_IMPORT)
     return [notice for notice in broken if notice.path not in blamed and names_it(notice)]
-
-
-def _notes(trace: Trace, decision: Decision, same: set[str]) -> list[str]:
-    problems = [notice.problem for notice in trace.notices if notice.path in same]
-    notes = [f"{p.reason}; {p.fix}" for p in problems if p.reason not in decision.reason]
-    carriers = [
-        trace.environment.display(load.path)
-        for load in trace.loads
-        if load.thread == "main" and load.part is Part.TEXT and load.kind is not Kind.HOOK
-        if any(piece.path in same for piece in load.pieces)
-    ]
-    if len(carriers) > 1 and decision.kind in (Kind.INSTRUCTION, Kind.RULE):
-        notes.append(f"it is sent {len(carriers)} times, through {series(dict.fromkeys(carriers))}")
-    return list(dict.fromkeys(notes))
 
 
 def _compaction_notes(workspace: Workspace, trace: Trace, decision: Decision) -> list[str]:

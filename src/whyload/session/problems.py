@@ -1,6 +1,7 @@
 """The problems that a run words by itself, whichever harness it is of."""
 
 from whyload.model import Cause, Code, Environment, Fact, Item, Problem, Scenario, Scope
+from whyload.tree import Tree
 from whyload.wording import series
 
 
@@ -33,3 +34,16 @@ def garbling_of(text: str, fact: Fact | None) -> Problem | None:
         return None
     reason = "it is UTF-16 or binary: it is sent and paid for, but as unreadable text"
     return Problem(Code.ENCODING, reason, "save it as UTF-8", fact=fact)
+
+
+def lost_characters(tree: Tree, path: str) -> Problem | None:
+    """A file in an older encoding, such as Latin-1, arrives without its accents."""
+    try:
+        tree.read(path).decode()
+    except OSError:
+        return None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        reason = "it is not UTF-8, so characters such as accents arrive as \ufffd"
+        return Problem(Code.ENCODING, reason, "save it as UTF-8", (Cause(path, line),))
+    return None

@@ -162,6 +162,8 @@ class Run:
                 self.reject(source, garbling)
             else:
                 self._decide(source, Status.LOADED, how, tier, fact, own, cut, scope)
+                if "\ufffd" in own and (lossy := problems.lost_characters(self.tree, path)):
+                    self.notice(path, lossy.causes[0].line, lossy)
 
     def offer(
         self,

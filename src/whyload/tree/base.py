@@ -58,6 +58,10 @@ class Tree(ABC):
         """Those of `files` that the repository at `root` is known to track."""
         return set()
 
+    def ignored(self, root: str) -> set[str]:
+        """The untracked files and whole folders that the user's git is known to ignore."""
+        return set()
+
     def is_executable(self, path: str) -> bool:
         return False
 

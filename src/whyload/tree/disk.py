@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.tree.base import READ_LIMIT, Entry, Tree
-from whyload.tree.git import git
+from whyload.tree.git import git, ignored_paths
 
 _ENTRY_OF_MODE = {stat.S_IFREG: Entry.FILE, stat.S_IFDIR: Entry.FOLDER, stat.S_IFLNK: Entry.LINK}
 _FILE = Entry.FILE
@@ -60,6 +60,12 @@ class DiskTree(Tree):
             return set()
         names = set(listed.split(b"\0"))
         return {file for file in files if os.fsencode(paths.relative(file, root)) in names}
+
+    def ignored(self, root: str) -> set[str]:
+        try:
+            return self.remember(("ignored", root), lambda: set(ignored_paths(root)))
+        except WhyloadError:
+            return set()
 
 
 def _kind_of(entry: os.DirEntry[str]) -> Entry:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 
+from whyload import paths
 from whyload.errors import WhyloadError
 
 # Git sets these for its hooks. They describe the project's repository, and no other.
@@ -41,3 +42,23 @@ def fork_point(folder: str, base: str, tip: str = "HEAD") -> str:
         return git(folder, "merge-base", "--end-of-options", base, tip).decode().strip()
     except WhyloadError:
         return base  # a shallow clone has no fork point, and a bad name gets its error later
+
+
+def ignored_paths(root: str) -> list[str]:
+    """The untracked files and whole folders that git ignores."""
+    listed = git(
+        root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
+    )
+    return [paths.child(root, os.fsdecode(name).rstrip("/")) for name in listed.split(b"\0")[:-1]]
+
+
+def converted_to_crlf(root: str, suffix: str) -> set[str]:
+    """The files with this suffix that a checkout gives CRLF, though git stores them with LF."""
+    setting = git(root, "config", "--default=false", "core.autocrlf").strip().lower()
+    is_automatic = setting in (b"true", b"yes", b"on", b"1", b"input")
+    found = set()
+    for record in git(root, "ls-files", "-z", "--eol", "--", f"*{suffix}").split(b"\0")[:-1]:
+        ends, _, name = record.partition(b"\t")
+        if ends.split()[:2] == [b"i/lf", b"w/crlf"] and (is_automatic or b"attr/text" in ends):
+            found.add(paths.child(root, os.fsdecode(name)))
+    return found

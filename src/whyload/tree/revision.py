@@ -2,13 +2,14 @@
 
 import errno
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 
 from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.tree.base import READ_LIMIT, Entry, Tree
-from whyload.tree.git import git
+from whyload.tree.git import converted_to_crlf, git, ignored_paths
 from whyload.tree.memory import IndexedTree, MemoryTree
 
 _Git = Callable[..., bytes]
@@ -28,7 +29,7 @@ class GitTree(IndexedTree):
         self, root: str, revision: str, outside: Tree | None = None, *, bare: str | None = None
     ) -> None:
         """With `bare`, the files come from that repository and merely appear at `root`."""
-        self._root = root
+        self._root, self._is_bare = root, bool(bare)
         self._git = partial(git, bare or root, bare=bool(bare))
         self._executable: set[str] = set()
         self._outside = outside or MemoryTree({}, [root])
@@ -48,7 +49,7 @@ class GitTree(IndexedTree):
             else:
                 self._blobs[path] = blob, int(size) if size.isdigit() else 0
         super().__init__(entries)
-        for path in _ignored_paths(root) if outside else ():
+        for path in ignored_paths(root) if outside else ():
             if (entry := self._outside.raw_entry(path)) and not super().raw_entry(path):
                 self._add(path, entry)
                 self._borrowed.add(path)
@@ -80,10 +81,25 @@ class GitTree(IndexedTree):
             raise OSError(errno.EFBIG, f"it is over whyload's limit of {READ_LIMIT:,} bytes")
         if blob not in self._contents:
             self._fetch({blob, *self._likely_next(file)})
-        return self._contents[blob]
+        data = self._contents[blob]
+        return re.sub(rb"\r?\n", b"\r\n", data) if self._is_converted(file) else data
 
     def raw_size(self, file: str) -> int:
-        return self._blobs[file][1] if self._holds(file) else self._outside.raw_size(file)
+        if not self._holds(file):
+            return self._outside.raw_size(file)
+        size = self._blobs[file][1]
+        return (
+            len(self.raw_bytes(file)) if size <= READ_LIMIT and self._is_converted(file) else size
+        )
+
+    def _is_converted(self, file: str) -> bool:
+        """A harness reads the checkout, whose line ends count towards its caps."""
+        if self._is_bare or "\r\n" not in (self._outside.text(file) or ""):
+            return False
+        suffix = paths.suffix(file)
+        return file in self.remember(
+            ("crlf", suffix), lambda: converted_to_crlf(self._root, suffix)
+        )
 
     def tracked(self, root: str, files: Collection[str]) -> set[str]:
         return {file for file in files if file in self._blobs}
@@ -148,11 +164,3 @@ def _why_unreadable(run: _Git, root: str, revision: str) -> WhyloadError | None:
         f"cannot read revision {revision!r} in {root}",
         "name a commit, branch or tag; a shallow clone may have to fetch it",
     )
-
-
-def _ignored_paths(root: str) -> list[str]:
-    """The untracked files and whole folders that git ignores."""
-    listed = git(
-        root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"
-    )
-    return [paths.child(root, os.fsdecode(name).rstrip("/")) for name in listed.split(b"\0")[:-1]]

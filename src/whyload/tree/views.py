@@ -43,6 +43,9 @@ class MaskedTree(Tree):
     def tracked(self, root: str, files: Collection[str]) -> set[str]:
         return self._base.tracked(root, files)
 
+    def ignored(self, root: str) -> set[str]:
+        return self._base.ignored(root)
+
 
 class OverlayTree(Tree):
     """`base` as it would be after `changes`, by absolute path. None deletes a path."""
@@ -85,3 +88,6 @@ class OverlayTree(Tree):
 
     def tracked(self, root: str, files: Collection[str]) -> set[str]:
         return self._base.tracked(root, files)
+
+    def ignored(self, root: str) -> set[str]:
+        return self._base.ignored(root)

@@ -92,9 +92,19 @@ def _subjects(audit: Audit, budget: Budget, unit: str) -> Iterator[_Subject]:
                 texts = closure.with_required(audit, {path: audit.text(path)})
                 yield _Subject("the skill", texts, None, Cause(path))
     else:
-        for trace in audit.traces:
-            if trace.harness in (budget.harnesses or audit.harnesses):
-                yield from _of_harness(audit, trace, budget.of, unit)
+        for one in (audit, *_of_undetected(audit, budget)):
+            for trace in one.traces:
+                if trace.harness in (budget.harnesses or audit.harnesses):
+                    yield from _of_harness(one, trace, budget.of, unit)
+
+
+def _of_undetected(audit: Audit, budget: Budget) -> Iterator[Audit]:
+    """A budget that names a harness says that it matters, even if it left no sign here."""
+    workspace = audit.workspace
+    if others := [name for name in budget.harnesses if name not in audit.harnesses]:
+        in_use = {harness.id for harness in workspace.in_use()}
+        if undetected := [name for name in others if name not in in_use]:
+            yield Audit(workspace, workspace.in_use(undetected), audit.scenario.model)
 
 
 def _of_harness(audit: Audit, trace: Trace, of: str, unit: str) -> Iterator[_Subject]:

@@ -74,11 +74,16 @@ def _fault(audit: Audit, trace: Trace, path: str, problem: Problem, kept: str) -
     if lost:
         noun = "headings" if len(lost) > 1 else "heading"
         message += f". Lost: the {noun} {series((title for _, title in lost), most=5)}"
+    places = (
+        *(cause.line for cause in problem.causes if cause.path == path),
+        *(n for n, _ in lost),
+    )
+    lines = filter(None, places)
     return Fault(
         rule=LISTING_CUT if is_listing else CUT,
         harness=trace.harness,
         path=path,
-        line=lost[0][0] if lost else None,
+        line=next(lines, None) if not is_listing else None,
         message=message,
         fix=problem.fix,
         causes=problem.causes or (Cause(path),),

@@ -9,6 +9,7 @@ from whyload.errors import LimitError
 from whyload.formats.globs import Matcher, expand_braces, glob_matcher
 from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault, Rule, Severity, fault_of
+from whyload.load.survey import VENDORED_FOLDERS, is_vendored
 from whyload.model import Cause, Code, Scope
 from whyload.wording import plural, series
 
@@ -45,9 +46,14 @@ def find(audit: Audit) -> Iterator[Fault]:
         scope, path = decision.scope, decision.path
         if scope and (harness, path) not in told and audit.is_in_project(path):
             if not any(audit.files.in_scope(scope)):
-                yield _dead(audit, harness, path, scope)
+                yield from () if _names_vendored(scope) else [_dead(audit, harness, path, scope)]
             elif _is_anchored(scope):
                 yield from _wide(audit, harness, path, scope)
+
+
+def _names_vendored(scope: Scope) -> bool:
+    """Such files come with an install, so one clone has them and the next does not."""
+    return any(not VENDORED_FOLDERS.isdisjoint(pattern.split("/")) for pattern in scope.patterns)
 
 
 def _is_anchored(scope: Scope) -> bool:
@@ -112,7 +118,8 @@ def _wide(audit: Audit, harness: str, path: str, scope: Scope) -> Iterator[Fault
     surprises = audit.tree.remember(("surprises", scope.patterns, base), few_surprises)
     if surprises is not None and not any(map(scope.matches, surprises)):
         return
-    matched = list(islice(audit.files.in_scope(scope), _SAMPLE))
+    own = (file for file in audit.files.in_scope(scope) if not is_vendored(file, audit.env.root))
+    matched = list(islice(own, _SAMPLE))
     extra = [file for file in matched if not is_meant(file)]
     if not extra or len(extra) == len(matched):
         return

@@ -48,7 +48,7 @@ UNREADABLE = Rule(
     severity=Severity.ERROR,
     summary="The harness cannot read the file.",
     details="A symlink dangles, loops or is one that the harness will not follow, or the file is "
-    "UTF-16 or binary and arrives as noise.",
+    "UTF-16 or binary and arrives as noise. A warning where only accents are lost.",
     failing={"CLAUDE.md": Link("AGENT.md"), "AGENTS.md": "Use tabs.\n"},
     passing={"CLAUDE.md": Link("AGENTS.md")},
 )
@@ -181,7 +181,8 @@ def _counts(audit: Audit, decision: Decision) -> bool:
 
 def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterator[Fault]:
     rule = _RULE_OF_CODE[problem.code]
-    severity = Severity.WARNING if problem.code is Code.STRIPPED else None
+    is_legible = problem.code is Code.ENCODING and harness in audit.readers(place.path)
+    severity = Severity.WARNING if problem.code is Code.STRIPPED or is_legible else None
     fault = fault_of(rule, harness, place, problem, severity)
     if rule is SHADOWED:
         if severity := _shadow_severity(audit, harness, place.path, problem):

@@ -21,9 +21,9 @@ const MARK_OF_CODE = { "launch-folder": "elsewhere", unpredictable: "unknown", s
 
 function cellOf(packed) {
   if (!packed) return { status: "silent", mark: "never", reason: "this harness does not come across it", always: 0 };
-  const [status, tier, phase, reason, fix, causes, code, always] = packed;
+  const [status, tier, phase, reason, fix, causes, code, always, notes] = packed;
   const mark = status === "partial" ? "cut" : (tier ?? MARK_OF_CODE[code] ?? (phase === "bind" ? "refused" : "never"));
-  return { status, tier, phase, mark, always, reason: data.texts[reason], fix: data.texts[fix], causes: data.texts[causes] };
+  return { status, tier, phase, mark, always, reason: data.texts[reason], fix: data.texts[fix], causes: data.texts[causes], notes: data.texts[notes] };
 }
 
 // What every request pays for comes first; bundled files, and what is not the project's own, come last.
@@ -45,6 +45,7 @@ function explain(file, harness, cell) {
     [labelOf(harness)]: [cell.status, cell.tier].filter(Boolean).join(", ") + (cell.phase ? `; stopped at ${cell.phase}` : ""),
     Why: cell.reason,
     Cost: cell.always && `${plural(cell.always, "token")} on every request`,
+    Note: cell.notes,
     See: cell.causes !== file.path && cell.causes,
     Fix: cell.fix,
   };

@@ -90,4 +90,8 @@ byId("treemap").onkeydown = (event) => {
   else return;
   event.preventDefault();
 };
-addEventListener("resize", drawTreemap);
+addEventListener("resize", () => {
+  const hasFocus = [byId("treemap"), byId("crumbs")].some((part) => part.contains(document.activeElement));
+  if (hasFocus) enter(view.folder);
+  else drawTreemap();
+});

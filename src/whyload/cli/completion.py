@@ -1,0 +1,24 @@
+"""Shell completion for the values that are not plain paths."""
+
+from contextlib import suppress
+
+import click
+
+from whyload.errors import WhyloadError
+from whyload.model import StepKind
+
+
+def complete_step(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    return [f"{kind}:" for kind in StepKind if kind.startswith(typed)]
+
+
+def complete_revision(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from whyload.tree.git import git
+
+    names = ["HEAD"]
+    with suppress(WhyloadError):
+        listed = git(
+            context.params.get("folder") or ".", "for-each-ref", "--format=%(refname:short)"
+        )
+        names += listed.decode(errors="replace").split()
+    return [name for name in names if name.startswith(typed)]
