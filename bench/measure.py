@@ -5,7 +5,7 @@ import shutil
 import statistics
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,6 +67,12 @@ class Lab:
 
     def warm(self, command: Sequence[str], cwd: Path, stdin: str = "", fails: bool = False) -> Cost:
         return self.median(lambda: self.once(command, cwd, stdin, fails))
+
+    def in_turn(self, jobs: Iterable[tuple[Sequence[str], Path]]) -> list[float]:
+        """Warm seconds of short commands. They alternate, so that a slow spell hits all alike."""
+        jobs = list(jobs)
+        rounds = [[self.once(*job).seconds for job in jobs] for _ in range(3 * self.runs + 1)][1:]
+        return [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
 
 
 def print_table(*rows: Sequence[str]) -> None:

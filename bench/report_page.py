@@ -1,4 +1,7 @@
-"""Print the tables of docs/report.md: python bench/report_page.py. Needs Chromium on PATH."""
+"""Print the report's tables in docs/benchmarks.md: python bench/report_page.py.
+
+Needs Chromium on PATH.
+"""
 
 import json
 import random

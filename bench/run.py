@@ -23,7 +23,7 @@ def trace(lab: Lab) -> None:
     rows = []
     for harness in HARNESSES:
         command = ["whyload", "trace", "--harness", harness]
-        small, large = (lab.warm(command, lab.monorepo(scale)).seconds for scale in (1, 10))
+        small, large = lab.in_turn((command, lab.monorepo(scale)) for scale in (1, 10))
         ratios = f"{small / bare:.0f}", f"{large / small:.1f}"
         rows.append([harness, f"{small:.2f} s", ratios[0], f"{large:.2f} s", ratios[1]])
     print_table(["warm `trace`", "scale 1", "times `python -c pass`", "scale 10", "growth"], *rows)
