@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 from helpers import cli, cli_json, repository, skill, snapshot, steps, write
-from shelf import KIT, OBSERVED, failure, install, rule, standing_text, tags_of
+from shelf import HOOKS, KIT, OBSERVED, failure, install, manifest, rule, standing_text, tags_of
 
 from whyload import Link, Project
 from whyload.packages.lock import parse_lock, render
@@ -86,7 +86,7 @@ def apm_project(shelf, **edits):
     lock = {
         "dependencies": [row],
         "mcp_servers": ["db"],
-        "mcp_configs": {"db": {"command": "db-server"}},
+        "mcp_configs": {"db": {"command": "db-server", "env": {"DB_TOKEN": "${DB_TOKEN}"}}},
     }
     hook = {
         "matcher": "*",
@@ -134,6 +134,52 @@ def test_an_edit_to_what_apm_wrote_stops_the_move(shelf, name):
     before = snapshot(root)
     assert f"{name} was edited by hand" in failure(root)
     assert snapshot(root) == before
+
+
+def edit(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def test_an_edited_server_stops_the_move(shelf):
+    root = apm_project(shelf)
+    edit(root / ".mcp.json", '"db-server"', '"db-server", "args": ["--mine"]')
+    assert "mcpServers.db in .mcp.json was edited by hand" in failure(root)
+
+
+def test_an_edited_hook_keeps_its_script(shelf):
+    root = apm_project(shelf)
+    edit(root / ".claude/settings.json", '"*"', '"startup"')
+    install(root)
+    assert (root / ".claude/hooks/kit/scripts/hi.sh").exists()
+
+
+def test_what_apm_compiled_is_replaced_with_no_lock_too(shelf):
+    compiled = (apm_project(shelf) / "AGENTS.md").read_text()
+    files = rule("style", "CANARY-ALWAYS") | {"AGENTS.md": compiled}
+    root = shelf.project(targets=["codex"], files=files, name="compiled")
+    assert "took over from `apm compile`" in install(root).stderr
+    assert standing_text(root, "codex").count("CANARY-ALWAYS") == 1
+
+
+def test_another_harness_keeps_its_skills_and_a_local_chain_its_hook(shelf):
+    name, text = ".agents/skills/one/SKILL.md", skill("one")
+    hashes = {name: "sha256:" + hashlib.sha256(text.encode()).hexdigest()}
+    rows = [
+        {"local_path": "./pk/a", "deployed_files": [name], "deployed_file_hashes": hashes},
+        {"local_path": "../b", "anchored_local_path": "pk/b"},
+    ]
+    lock = {
+        "dependencies": [row | {"source": "local"} for row in rows],
+        "deployments": [{"target": "windsurf", "value": name}],
+    }
+    files = {"pk/a/apm.yml": manifest("../b"), "pk/a/.apm/skills/one/SKILL.md": text, name: text}
+    files |= {"pk/b/hooks/h.json": json.dumps(HOOKS), "apm.lock.yaml": yaml.safe_dump(lock)}
+    root = shelf.project("./pk/a", targets=["claude", "windsurf"], files=files)
+    install(root)
+    install(root, "--frozen")
+    assert (root / name).read_text() == text
+    assert len(Project(root).trace("claude").hooks) == 1
 
 
 def test_a_stored_lock_of_version_1_opens_whole():

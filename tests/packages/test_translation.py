@@ -42,7 +42,8 @@ def test_a_hook_finds_its_script_in_a_project_with_a_space(shelf, folder, quote)
 def test_a_page_finds_what_it_names_below_the_plugins_root(shelf):
     about = skill("about", body="Write ${CLAUDE_PLUGIN_ROOT}/your-script.sh in hooks.\n")
     files = {"commands/go.md": "Run ${CLAUDE_PLUGIN_ROOT}/bin/x.sh\n", "bin/x.sh": "echo\n"}
-    root, _ = installed(shelf, PLUGIN | files | {"skills/about/SKILL.md": about})
+    root, result = installed(shelf, PLUGIN | files | {"skills/about/SKILL.md": about})
+    assert "only if the agent starts at the project root" in losses(result)
     script = (root / ".claude/commands/go.md").read_text().split()[-1]
     assert (root / script).read_text() == "echo\n"
     assert (root / ".claude/skills/about/SKILL.md").read_text() == about
@@ -164,7 +165,7 @@ def test_a_harness_that_cannot_start_is_said_to(shelf):
 def test_a_copy_that_was_there_first_outlasts_its_package(shelf):
     shelf.publish("kit", {"skills/s/SKILL.md": skill("s")})
     root = shelf.project(files={".claude/skills/s/SKILL.md": skill("s")})
-    install(root, "acme/kit")
+    assert "you had .claude/skills/s/SKILL.md already" in install(root, "acme/kit").stderr
     install(root)
     install(root, "acme/kit", command="remove")
     assert (root / ".claude/skills/s/SKILL.md").exists()
@@ -191,9 +192,14 @@ def test_a_table_keeps_its_place_through_an_install_and_its_removal(shelf):
         ("git: acme/kit  # ours", ["acme/kit#v1.1.0"], "git: acme/kit  # ours\n      ref: v1.1.0"),
         ("{git: acme/kit, type: x}", ["acme/kit#v1.1.0"], "{git: acme/kit, type: x, ref: v1.1.0}"),
         (
-            "git: acme/kit\n      skills:\n        - one\n      type: x",
+            "git: acme/kit\n      skills: # note: few\n      - one # ours\n      type: x",
             ["acme/kit", "--skill=two"],
-            "git: acme/kit\n      skills: [one, two]\n      type: x",
+            "git: acme/kit\n      skills: # note: few\n      - one # ours\n      - two\n      type: x",
+        ),
+        (
+            "git: acme/kit\n      skills:\n        - one",
+            ["acme/kit", "--skill=*"],
+            "git: acme/kit\n      skills:\n        - '*'",
         ),
         (
             "acme/kit#v1.0.0",
@@ -222,6 +228,87 @@ def test_targets_other_than_the_manifests_and_a_removal_with_no_lock_warn(shelf)
     assert "apm.yml names claude" in result["warnings"][0]
     (root / "whyload.lock").unlink()
     assert "there was no lock" in install(root, "acme/kit", command="remove").stderr
+
+
+def test_a_hooks_options_stay_for_the_harness_that_knows_them(shelf):
+    handlers = [
+        {"command": "true", "if": f"Bash(git {verb}:*)", "asyncRewake": True} for verb in "ab"
+    ]
+    files = {"hooks/h.json": json.dumps({"hooks": {"PostToolUse": [{"hooks": handlers}]}})}
+    root, result = installed(shelf, files, "--allow=all", targets=("claude", "codex"))
+    assert (root / ".claude/settings.json").read_text().count("asyncRewake") == 2
+    assert (root / ".codex/hooks.json").read_text().count('"true"') == 1
+    said = {(loss["harness"], loss["message"]) for loss in result["losses"]}
+    assert said == {("codex", "its definition loses if and asyncRewake")}
+
+
+def test_a_hidden_agent_stays_hidden_or_says_so(shelf):
+    files = {".apm/agents/a.agent.md": agent("disable-model-invocation: true")}
+    root, result = installed(shelf, files, targets=("copilot", "codex"))
+    assert "disable-model-invocation: true" in (root / ".github/agents/a.agent.md").read_text()
+    assert (
+        losses(result) == "codex: it is offered to the model, though only the user should call it"
+    )
+
+
+@pytest.mark.parametrize("shell", ["!`date`", "```!\ndate\n```"])
+def test_shell_lines_are_approved_only_with_consent(shelf, shell):
+    command = f"---\nallowed-tools: Bash(date:*)\n---\nNow:\n{shell}\n"
+    root, result = installed(shelf, PLUGIN | {"commands/c.md": command})
+    assert "the shell lines of the prompt c" in result["warnings"][0]
+    assert "allowed-tools" not in (root / ".claude/commands/c.md").read_text()
+    install(root, "--allow=all")
+    assert "allowed-tools" in (root / ".claude/commands/c.md").read_text()
+
+
+def test_what_only_a_plugins_loader_does_is_rewritten_or_named(shelf):
+    body = "Use kit:a. See [it](${CLAUDE_SKILL_DIR}/more.md) and ${CLAUDE_PLUGIN_ROOT}/examples/.\n"
+    server = {"command": "node", "args": ["${CLAUDE_PLUGIN_DATA}/x"]}
+    files = {
+        "agents/a.md": agent("initialPrompt: /kit:s"),
+        "skills/s/SKILL.md": skill("s", body=body),
+        "hooks/hooks.json": json.dumps({"hooks": {"Stop": [{"hooks": [{"type": "prompt"}]}]}}),
+        ".mcp.json": json.dumps({"mcpServers": {"db": server}}),
+    }
+    files |= dict.fromkeys(["skills/s/more.md", "examples/a.local.md", "output-styles/x.md"], "x")
+    root, result = installed(shelf, PLUGIN | files, "--allow=all")
+    assert "kit:" not in (root / ".claude/agents/a.md").read_text()
+    assert (root / ".agents/packages/acme-kit/examples/a.local.md").exists()
+    assert "with the prefix kit:" in losses(result)
+    assert "nothing fills in ${CLAUDE_PLUGIN_DATA}" in losses(result)
+    assert {"hooks/hooks.json", "output-styles"} <= result["packages"][0]["left_out"].keys()
+    assert result["warnings"] == []
+
+
+def test_a_hook_joins_empty_settings_and_names_broken_ones(shelf):
+    files = {".gemini/settings.json": "{}\n", ".claude/settings.json": "// mine\n{}\n"}
+    package = {"hooks/h.json": hooks("true")}
+    root, result = installed(
+        shelf, package, "--allow=all", targets=("claude", "gemini"), files=files
+    )
+    assert "AfterAgent" in (root / ".gemini/settings.json").read_text()
+    assert "claude: left out, since it passes over .claude/settings.json" in losses(result)
+
+
+def test_a_personal_install_names_the_variable_that_defeats_it(shelf, monkeypatch):
+    shelf.publish("kit", rule("a"))
+    monkeypatch.setenv("CODEX_HOME", str(write(shelf.folder / "elsewhere", {"x": ""})))
+    result = cli_json(shelf.project(), "install", "acme/kit", "--global", "--target=codex")
+    assert "CODEX_HOME moves its folder" in losses(result)
+
+
+def test_a_scope_for_a_skill_is_not_passed_over(shelf):
+    _, result = installed(shelf, SIBLINGS, files=override("two", 'scope = ["src/**"]'))
+    assert "only an instruction has a scope" in result["warnings"][0]
+
+
+@pytest.mark.parametrize("tag", ["2025.01.15", "v3.0.0-01"])
+def test_a_tag_that_only_looks_like_a_version_is_a_plain_tag(shelf, tag):
+    shelf.publish("kit", rule("a"), "v1.0.0")
+    shelf.publish("kit", rule("a", "b"), "v2.0.0", tag)
+    root = shelf.project("acme/kit#^1.0.0")
+    assert cli_json(root, "install")["packages"][0]["after"] == "v1.0.0"
+    assert cli_json(root, "install", f"acme/kit#{tag}")["packages"][0]["after"] == tag
 
 
 def imported(shelf, files, harness="claude"):

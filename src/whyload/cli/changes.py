@@ -1,7 +1,6 @@
 """Changes to context, drawn for a terminal or a pull request. `diff` and dry runs share this."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
@@ -51,16 +50,23 @@ def draw_shortfalls(screen: Screen, shortfalls: Sequence["Shortfall"]) -> None:
         alike.setdefault((shortfall.harness, shortfall.message), []).append(shortfall)
     hit: dict[str, list[str]] = {}
     for (harness, message), group in alike.items():
-        counts = Counter(one.kind for one in group)
-        kinds = series(kind + "s" * (count > 1) for kind, count in counts.items())
-        names = series((one.name for one in group), most=3)
         tokens = sum(one.tokens for one in group)
-        line = f"{kinds} {names}: {message}" + (f" ({tokens:,} tokens)" if tokens else "")
+        line = f"{_named(group)}: {message}" + (f" ({tokens:,} tokens)" if tokens else "")
         hit.setdefault(line, []).append(harness)
     if hit:
         screen.heading("Lost in translation")
     for line, harnesses in sorted(hit.items(), key=lambda pair: pair[1]):
         screen.paragraph(f"{series(harnesses, most=9)}: {line}", hanging=2)
+
+
+def _named(group: Sequence["Shortfall"]) -> str:
+    names: dict[str, dict[str, None]] = {}
+    for one in group:
+        names.setdefault(one.kind, {})[one.name] = None
+    kinds = (
+        f"{kind}{'s' * (len(some) > 1)} {series(some, most=3)}" for kind, some in names.items()
+    )
+    return "; ".join(kinds)
 
 
 def as_markdown(env: Environment, diffs: Sequence[HarnessDiff]) -> str:

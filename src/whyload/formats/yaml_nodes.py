@@ -134,11 +134,14 @@ def has_keys(text: str, keys: Sequence[str], index: int) -> bool:
     return isinstance(_item_at(_parted(text)[1], keys, index), MappingNode)
 
 
-def put(text: str, keys: Sequence[str], index: int, key: str, value: str) -> str:
-    """Set one key of an item that has keys. `value` is one line of YAML."""
+def put(text: str, keys: Sequence[str], index: int, key: str, wanted: str | Sequence[str]) -> str:
+    """Set one key of an item that has keys."""
     bom, body = _parted(text)
     item = _item_at(body, keys, index)
-    if (old := under(item, key)) is not None:
+    old, value = under(item, key), one_line(wanted)
+    if isinstance(old, SequenceNode) and not old.flow_style:
+        return _checked(bom + _with_items(body, old, wanted), keys)
+    if old is not None:
         return _checked(bom + _with_value(body, old, value), keys)
     if item.flow_style:  # type: ignore[attr-defined]
         position, new = item.value[-1][1].end_mark.index, f", {key}: {value}"
@@ -156,10 +159,19 @@ def _item_at(body: str, keys: Sequence[str], index: int) -> Node:
     return item
 
 
+def _with_items(body: str, node: SequenceNode, wanted: Sequence[str]) -> str:
+    """A list of one item a line. If it only grows, its lines stay, comments and all."""
+    present, end = plain(node), line_end(body)
+    start = body.rfind("\n", 0, node.start_mark.index) + 1
+    stop = _end_of_line(body, _last_position(node))
+    if all(item in wanted for item in present):
+        start, wanted = stop, [item for item in wanted if item not in present]
+    lines = "".join(f"{' ' * node.start_mark.column}- {one_line(item)}{end}" for item in wanted)
+    return body[:start] + ("" if body[start - 1] == "\n" else end) + lines + body[stop:]
+
+
 def _with_value(body: str, node: Node, value: str) -> str:
     start, stop = node.start_mark.index, _last_position(node) + 1
-    if isinstance(node, SequenceNode) and not node.flow_style:  # it starts on a line of its own
-        start = body.rfind(":", 0, start) + 1
     gap = " " if body[start - 1] == ":" else ""
     return body[:start] + gap + value + body[stop:]
 

@@ -30,12 +30,10 @@ def forms_of(harness_id: str, primitive: "Primitive", *, personal: bool = False)
         return []
     from msgspec.structs import replace
 
-    from whyload.model import Kind
-    from whyload.session.forms import unfilled
+    from whyload.session.forms import unknown_extras
 
     writing = _writing(harness_id)
-    is_prompt = primitive.kind is Kind.PROMPT
-    lost = unfilled(primitive, getattr(writing, "FILLS_IN", ())) if is_prompt else ()
+    lost = unknown_extras(primitive, getattr(writing, "KNOWS", ()))
     forms = writing.forms(primitive, personal)
     return [replace(form, losses=(*form.losses, *lost)) for form in forms]
 

@@ -32,6 +32,11 @@ def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
         yield from (write.skill_folder(f"{top}/skills", primitive) for top in (".agents", home))
     elif kind is Kind.AGENT:
         tools = write.tool_names(primitive, _TOOLS, primitive.other_tools)
-        about = {"name": name, "description": primitive.description, "tools": tools}
+        about: dict[str, object] = {
+            "name": name,
+            "description": primitive.description,
+            "tools": tools,
+        }
+        about["disable-model-invocation"] = primitive.is_manual or None
         losses = write.dropped(primitive, *primitive.other_tools)
         yield write.page(f"{home}/agents/{name}.agent.md", about, primitive.body, *losses)

@@ -1,15 +1,19 @@
 """What in a dependency runs code, and so is installed only once the user has agreed."""
 
+import re
+
 from msgspec.structs import replace
 
 from whyload.model import Kind
 from whyload.packages.lock import hash_of, hash_of_value
 from whyload.packages.support import Shipped
-from whyload.session.forms import Primitive
+from whyload.session.forms import SHELL_LINE, Primitive
 from whyload.wording import series
 
 # Frontmatter that starts a program, or lets one start unasked.
 _KEYS = {Kind.SKILL: ("hooks",), Kind.AGENT: ("hooks", "mcpServers", "permissionMode")}
+_APPROVAL = "allowed-tools"  # with it, the shell lines of a body run unasked
+_SHELL = re.compile(rf"{SHELL_LINE.pattern}|```!(?s:.*?)(?:```|\Z)")
 _HARMLESS_MODES = ("default", "plan", "dontAsk")
 
 
@@ -22,6 +26,8 @@ def code_in(primitive: Primitive) -> str:
         start = fields.get("url") or " ".join([fields["command"], *fields["args"]])
         return f"the MCP server {primitive.name}, {start}"
     keys = _armed_keys(primitive)
+    if _APPROVAL in keys:
+        keys = [*keys[:-1], "shell lines"]
     return f"the {series(keys)} of the {primitive.kind} {primitive.name}" if keys else ""
 
 
@@ -32,6 +38,8 @@ def digest_of(shipped: list[Shipped]) -> str:
     for one in code:
         bundled = one.primitive.rewritten().files.items()
         scripts |= {f"{one.origin}:{name}": hash_of(data) for name, data in bundled}
+        if lines := _shell_lines(one.primitive):
+            scripts[one.origin] = hash_of_value(lines)
     return hash_of_value([[dict(one.primitive.fields) for one in code], scripts])
 
 
@@ -47,5 +55,11 @@ def disarmed(one: Shipped) -> Shipped | None:
 
 
 def _armed_keys(primitive: Primitive) -> list[str]:
-    present = primitive.kept(*_KEYS.get(primitive.kind, ()))
+    approval = [_APPROVAL] if _shell_lines(primitive) else []
+    present = primitive.kept(*_KEYS.get(primitive.kind, ()), *approval)
     return [key for key, value in present.items() if value not in _HARMLESS_MODES]
+
+
+def _shell_lines(primitive: Primitive) -> list[str]:
+    is_expanded = primitive.kind in (Kind.SKILL, Kind.PROMPT) and _APPROVAL in primitive.fields
+    return [found[0] for found in _SHELL.finditer(primitive.body)] if is_expanded else []

@@ -70,7 +70,7 @@ def _changed_in_place(text: str, entry: Entry, old: Entry) -> str:
         changed.append("ref")
     for key in changed:
         value = getattr(entry, key) or ["*"]
-        text = yaml_nodes.put(text, *place, key, yaml_nodes.one_line(value))
+        text = yaml_nodes.put(text, *place, key, value)
     return text
 
 

@@ -12,8 +12,9 @@ from whyload.errors import WhyloadError
 from whyload.formats import yaml_nodes
 from whyload.formats.settings import dig, strings, table_at
 from whyload.install.place import Place
+from whyload.install.targets import UNSUPPORTED
 from whyload.install.verdicts import Verdicts
-from whyload.layout.placing import editing, editor_for
+from whyload.layout.placing import as_list, editing, editor_for
 from whyload.model import Kind
 from whyload.packages.leaks import is_portable
 from whyload.packages.lock import (
@@ -52,22 +53,42 @@ _SERVER_TABLES = {
 
 
 class Migration:
-    def __init__(self, place: Place, record: Record, path: str) -> None:
-        self._place, self._tree, self.name = place, place.disk, paths.name(path)
-        with blaming(self.name):
-            self._fields = table_at(
-                yaml_nodes.plain(yaml_nodes.compose(record.text(path) or "", large=True))
-            )
+    """Without APM's lock, there may still be what `apm compile` wrote."""
+
+    def __init__(self, place: Place, record: Record) -> None:
+        path = record.apm_lock_path
+        self._place, self._tree, self.name = place, place.disk, path and paths.name(path)
+        text = record.text(path) if path else ""
+        with blaming(self.name or ""):
+            self._fields = table_at(yaml_nodes.plain(yaml_nodes.compose(text or "", large=True)))
             listed = self._fields.get("dependencies")
             self._rows = {self._id(row): row for row in listed or () if isinstance(row, dict)}
         self._compiled = dict(self._compiled_files())
 
+    @property
+    def is_needed(self) -> bool:
+        return bool(self.name or self._compiled or self._files_with_a_section())
+
+    @property
+    def note(self) -> str:
+        if self.name:
+            return f"took over from {self.name}, which can now go, with apm_modules/"
+        return "took over from `apm compile`, and replaced what it wrote"
+
+    def _files_with_a_section(self) -> list[str]:
+        texts = {
+            name: self._tree.text(paths.join(self._place.base, name)) for name in _SECTION_FILES
+        }
+        return [name for name, text in texts.items() if _SECTION.search(text or "")]
+
     def _id(self, row: dict[str, Any]) -> str:
         site = self._place.site
         if row.get("source") == "local":
-            return local_source(
-                paths.join(site.project, str(row.get("local_path"))), site.project, site.home
-            ).id
+            # A transitive package's local_path starts at its parent.
+            path = paths.join(
+                site.project, str(row.get("anchored_local_path") or row.get("local_path"))
+            )
+            return local_source(path, site.project, site.home).id
         written, host = str(row.get("repo_url")), str(row.get("host") or "")
         if host and host not in written:
             written = f"{host}{':' + row['port'] if row.get('port') else ''}/{written}"
@@ -98,17 +119,31 @@ class Migration:
             if self._tree.is_file(path := paths.join(self._place.base, sidecar)):
                 files[sidecar] = hash_of(self._tree.read(path))
                 settings += self._hooks(name, sidecar)
+        in_use = self._users_hooks({row.hash for row in settings})
+        others = self._for_other_harnesses()
+        files = {n: digest for n, digest in files.items() if n not in others and n not in in_use}
         return Lock(version=FORMAT_VERSION, files={OWNER: files}, settings=tuple(settings))
+
+    def _users_hooks(self, apms: set[str]) -> str:
+        """The hooks that stay, as text. An edited one still runs the script that APM deployed."""
+        events = (table_at(self._table(name), "hooks").values() for name in _HOOK_FILES)
+        hooks = (hook for lists in events for listed in lists for hook in as_list(listed))
+        return str([hook for hook in hooks if hash_of_value(hook) not in apms])
+
+    def _for_other_harnesses(self) -> set[str]:
+        """The files that APM deployed only for targets that whyload does not write for."""
+        rows = [table_at(row) for row in as_list(self._fields.get("deployments"))]
+        ours = {str(row.get("value")) for row in rows if row.get("target") not in UNSUPPORTED}
+        return {str(row.get("value")) for row in rows} - ours
 
     def prepare(self, plan: Plan, verdicts: Verdicts) -> None:
         """Empty APM's managed sections, and keep a copy of all that no hash vouches for."""
         for name in {*self._compiled, *(row.file for row in self._servers())}:
             verdicts.keep_copy(paths.join(plan.root, name), name)
-        for name in _SECTION_FILES:
-            if _SECTION.search(self._tree.text(paths.join(plan.root, name)) or ""):
-                verdicts.keep_copy(paths.join(plan.root, name), f"APM's section of {name}")
-                with editing(plan, name) as file:
-                    file.text = _SECTION.sub(r"\1\2", file.text)
+        for name in self._files_with_a_section():
+            verdicts.keep_copy(paths.join(plan.root, name), f"APM's section of {name}")
+            with editing(plan, name) as file:
+                file.text = _SECTION.sub(r"\1\2", file.text)
 
     def _deployed(self) -> Iterator[tuple[str, str]]:
         own = {
@@ -166,11 +201,31 @@ class Migration:
 
     def _servers(self) -> Iterator[OwnedSetting]:
         """The self-defined ones. Those from a registry stay as APM left them."""
-        defined = table_at(self._fields, "mcp_configs").items()
-        names = [name for name, server in defined if dig(server, "command") or dig(server, "url")]
+        configs = table_at(self._fields, "mcp_configs")
+        names = [name for name, server in configs.items() if _start_of(server)]
         for file, key in _SERVER_TABLES.items():
             table = table_at(self._table(file), key) if names else {}
             for name in (name for name in names if name in table):
-                yield OwnedSetting(
-                    owner=OWNER, file=file, keys=(key, name), hash=hash_of_value(table[name])
-                )
+                is_edited = _differs(table[name], configs[name])
+                digest = _UNPROVEN if is_edited else hash_of_value(table[name])
+                yield OwnedSetting(owner=OWNER, file=file, keys=(key, name), hash=digest)
+
+
+def _start_of(server: object) -> list[str]:
+    """A server's command line or address, in any harness's shape."""
+    fields = table_at(server)
+    return [
+        str(word)
+        for key in ("command", "args", "url", "httpUrl")
+        for word in as_list(fields.get(key))
+    ]
+
+
+def _differs(deployed: object, config: object) -> bool:
+    """The lock has no hash of a deployed server, and APM fills in variables as it writes one."""
+    words, meant = _start_of(deployed), _start_of(config)
+    is_same = len(words) == len(meant) and all(
+        word == other or "$" in other for word, other in zip(words, meant, strict=True)
+    )
+    variables = table_at(deployed, "env") or table_at(deployed, "environment")
+    return not is_same or not variables.keys() <= table_at(config, "env").keys()

@@ -58,8 +58,8 @@ class Install:
         self._has_edits = False
         self._edit_manifest()
         self.record = place.record(self.plan.overlay())
-        is_apms = self.record.lock is None and self.record.apm_lock_path
-        self._migration = Migration(place, self.record, is_apms) if is_apms else None
+        migration = Migration(place, self.record) if self.record.lock is None else None
+        self._migration = migration if migration and migration.is_needed else None
         self.old = self._old_lock()
         self.targets = targets.choose(
             place, request.targets, self.record.manifest, self.old, self.notes
@@ -110,7 +110,7 @@ class Install:
         return not disk.is_link(path) and f"{locks.BLOCK_NAME}:begin v" in (disk.text(path) or "")
 
     def _check_frozen_inputs(self) -> None:
-        if not self.request.frozen or self._migration:
+        if not self.request.frozen or (self._migration and self._migration.name):
             return
         hint = "run `whyload install` without --frozen, and commit the lock"
         if self.record.lock is None:
@@ -155,13 +155,11 @@ class Install:
         wanted = Wanted(self.place.disk, self.place.base)
         wanted.add_all(self.selection.chosen, self.placements)
         if not self.request.force:
-            review.check_names(self._bare, self.selection.chosen, wanted, self.old)
+            review.check_names(self._bare, self.selection.chosen, wanted, self.old, self.targets)
         verdicts = Verdicts(self.plan, force=self.request.force, newcomers=self._newcomers())
         if self._migration:
             self._migration.prepare(self.plan, verdicts)
-            self.notes.append(
-                f"took over from {self._migration.name}, which can now go, with apm_modules/"
-            )
+            self.notes.append(self._migration.note)
         owned = reconcile(self.plan, self.old, wanted, verdicts)
         verdicts.raise_on_conflict()
         if verdicts.edits and self.request.frozen:

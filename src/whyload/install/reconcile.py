@@ -64,7 +64,8 @@ def _files(plan: Plan, old: Lock, wanted: Wanted, verdicts: Verdicts) -> dict[st
             if is_unedited or verdicts.may_replace(path, name, is_ours=is_ours, is_stale=is_stale):
                 plan.set(path, data)
         elif was is None and owner not in verdicts.adopted:
-            continue  # the user's own copy stays theirs
+            verdicts.found.append(name)
+            continue
         elif isinstance(data, Executable) and not plan.tree.is_executable(path):
             plan.set(path, data)
         owned.setdefault(owner, {})[name] = new[name]

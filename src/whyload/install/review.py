@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from whyload import paths
+from whyload.formats.globs import glob_matcher
+from whyload.formats.outline import body_of
 from whyload.install.selection import Chosen, collision
 from whyload.install.wanted import Wanted
 from whyload.layout.choice import Placement
@@ -17,7 +19,9 @@ from whyload.wording import series
 _LESSENED = (Code.CUT, Code.LISTING_CUT, Code.SHADOWED)
 
 
-def check_names(bare: Workspace, chosen: Sequence[Chosen], wanted: Wanted, old: Lock) -> None:
+def check_names(
+    bare: Workspace, chosen: Sequence[Chosen], wanted: Wanted, old: Lock, targets: Sequence[Harness]
+) -> None:
     """The user's own skill or agent, in another vendor's folder, would contend with ours.
 
     A clash with what is installed already is old, or was forced, and is left to `check`.
@@ -34,7 +38,14 @@ def check_names(bare: Workspace, chosen: Sequence[Chosen], wanted: Wanted, old: 
         primitive = one.shipped.primitive
         rival = own.get((primitive.kind, primitive.name.casefold()))
         if rival and primitive.name not in installed:
-            raise collision(one, f"your own {rival}")
+            is_copy = body_of(bare.tree.text(paths.join(root, rival)) or "") == primitive.body
+            if not is_copy or _is_read(rival, targets):
+                raise collision(one, f"your own {rival}")
+
+
+def _is_read(name: str, targets: Sequence[Harness]) -> bool:
+    """If not, a copy is for some other tool, as those that APM made for Windsurf are."""
+    return any(glob_matcher(place.pattern)(name) for target in targets for place in target.places)
 
 
 def traces_of(workspace: Workspace, targets: Sequence[Harness]) -> list[Trace]:

@@ -125,6 +125,10 @@ class Selection:
             if override.scope is not None and kind is Kind.INSTRUCTION:
                 globs = from_root(override.scope)
                 primitive = replace(primitive, globs=globs, kind=Kind.RULE if globs else kind)
+            elif override.scope is not None:
+                self.notes.append(
+                    f"the {kind} {name} keeps its place: only an instruction has a scope"
+                )
         return primitive
 
     def _consented(self, name: str, shipped: list[Shipped]) -> list[Shipped]:

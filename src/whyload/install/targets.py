@@ -14,7 +14,7 @@ from whyload.wording import nearest, series
 
 # APM's one Copilot target covers the CLI and the editor, and its `vscode` is an old name for it.
 _APM_NAMES = {"copilot": ("copilot", "vscode"), "agents": ("codex",), "agent-skills": ("codex",)}
-_UNSUPPORTED = ("windsurf", "kiro", "antigravity", "grok-build")
+UNSUPPORTED = ("windsurf", "kiro", "antigravity", "grok-build")
 
 
 def expanded(names: Sequence[str], *, in_manifest: bool = True) -> list[str]:
@@ -25,7 +25,7 @@ def expanded(names: Sequence[str], *, in_manifest: bool = True) -> list[str]:
             ids += (one for one in built_in_ids() if not built_in(one).is_opt_in)
         elif name in _APM_NAMES or name in built_in_ids():
             ids += _APM_NAMES.get(name, (name,))
-        elif name not in ("all", *_UNSUPPORTED):
+        elif name not in ("all", *UNSUPPORTED):
             guess = "".join(f"did you mean {near}? " for near in nearest(name, built_in_ids()))
             where = "apm.yml: " if in_manifest else ""
             hint = f"{guess}The targets are {series(built_in_ids(), most=20)}"
@@ -38,7 +38,7 @@ def choose(
 ) -> list[Harness]:
     """The flag, then the manifest, then the last install's, then those with signs here."""
     asked = ",".join(named or manifest.targets).split(",")
-    if skipped := [name for name in asked if name in _UNSUPPORTED]:
+    if skipped := [name for name in asked if name in UNSUPPORTED]:
         notes.append(f"whyload does not write for {series(skipped)}; their files are left alone")
     ids = expanded(named, in_manifest=False) or expanded(manifest.targets) or list(old.targets)
     ids = ids or expanded(

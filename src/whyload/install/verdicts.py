@@ -16,6 +16,7 @@ class Verdicts:
         self.edits: list[str] = []  # hand edits that stay, since nothing new is to go there
         self.replaced: list[str] = []
         self.orphans: list[str] = []  # lists in which our old item was not found as we wrote it
+        self.found: list[str] = []  # the user's own copies of what is wanted, which stay theirs
         self.adopted: set[str] = set()  # packages that were found installed, with no record
 
     def may_replace(self, path: str, what: str, *, is_ours: bool, is_stale: bool) -> bool:
@@ -39,6 +40,8 @@ class Verdicts:
     def notes(self) -> Iterator[str]:
         if self.edits:
             yield f"your edits to {series(self.edits)} stay; --force undoes them"
+        if self.found and self._plan:
+            yield f"you had {series(self.found, most=3)} already; no update or removal touches that"
         if self.replaced:
             yield f"{BACKUP_FOLDER}/ keeps a copy of {series(self.replaced)}"
         for where in dict.fromkeys(self.orphans):

@@ -113,4 +113,6 @@ class Trial:
 
 
 def _arriving(trace: Trace) -> set[tuple[str, str | None]]:
-    return {(d.path, d.name) for d in trace.decisions if d.tier and d.status is not Status.PARTIAL}
+    """A settings file has a decision of its own only while it defines nothing."""
+    whole = (d for d in trace.decisions if d.tier and d.status is not Status.PARTIAL)
+    return {(d.path, d.name) for d in whole if d.kind is not Kind.SETTINGS}

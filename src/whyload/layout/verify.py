@@ -76,20 +76,10 @@ class Verifier:
     def _of_delivery(
         self, primitive: Primitive, delivery: Delivery, trace: Trace
     ) -> Iterator[tuple[str, int]]:
-        fatal = next((n for n in trace.notices if n.problem.code is Code.FATAL_CONFIG), None)
         if not delivery.has_form:
             yield "left out, since it has nothing of the kind", 0
-        elif not delivery.copies and fatal:
-            file = self._workspace.env.display(fatal.path)
-            yield (
-                f"left out, since it cannot start until {file} is repaired; see `whyload check`",
-                0,
-            )
         elif not delivery.copies:
-            yield (
-                "left out, since each way to write it would not load, or double or hide another",
-                0,
-            )
+            yield f"left out, since {self._obstacle(primitive, trace)}", 0
         elif not delivery.is_as_meant and primitive.globs:
             tokens = self._workspace.counter.count(primitive.standing_text)
             yield "it has no such scope, so every request carries the text", tokens
@@ -97,6 +87,21 @@ class Verifier:
             yield "it is offered to the model, though only the user should call it", 0
         if delivery.copies > 1:
             yield f"it gets {delivery.copies} copies, since it reads other targets' files too", 0
+
+    def _obstacle(self, primitive: Primitive, trace: Trace) -> str:
+        """The likeliest reason why no form works."""
+        env = self._workspace.env
+        faults = [(n.problem.code, n.path) for n in trace.notices]
+        faults += [(d.code, d.path) for d in trace.decisions if d.code and d.kind is Kind.SETTINGS]
+        broken = {code: env.display(path) for code, path in reversed(faults)}
+        if file := broken.get(Code.FATAL_CONFIG):
+            return f"it cannot start until {file} is repaired; see `whyload check`"
+        if primitive.kind in (Kind.HOOK, Kind.MCP) and (file := broken.get(Code.BAD_CONFIG)):
+            return f"it passes over {file} until that is repaired; see `whyload check`"
+        for name in self._workspace.harness(trace.harness).home_variables:
+            if env.variables.get(name):
+                return f"{name} moves its folder, and --global writes only to the usual one"
+        return "each way to write it would not load, or double or hide another"
 
     def _of_scope(self, primitive: Primitive, decisions: list[Decision]) -> list[str]:
         """Hold the harness's own reading of the written patterns against the project's files."""

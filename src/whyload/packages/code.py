@@ -9,7 +9,7 @@ from whyload.formats.hook_tables import handlers
 from whyload.formats.settings import Table, strings, table_at
 from whyload.model import Kind
 from whyload.packages import plugin_root
-from whyload.session.forms import PROJECT_ROOT, Primitive
+from whyload.session.forms import HOOK_OPTIONS, PROJECT_ROOT, Primitive
 from whyload.wording import series
 
 # Takes a path in the package, and gives its path in the project once installed, if it is a file.
@@ -29,7 +29,7 @@ _EVENTS = {
 _TRANSPORTS = {"streamable-http": "http", "remote": "http"}
 # Keys that change what the code does, and that no translation carries.
 _UNCARRIED = {
-    Kind.HOOK: ("cwd", "env", "args", "if", "async", "once"),
+    Kind.HOOK: ("cwd", "env", "args"),
     Kind.MCP: ("cwd", "envFile", "tools", "oauth", "headersHelper", "timeout"),
 }
 
@@ -56,6 +56,7 @@ def read_hooks(table: Table, name: str, root: str, locate: Locate) -> Iterator[P
         timeout = handler.fields.get("timeout", handler.fields.get("timeoutSec"))
         if isinstance(timeout, int | float) and 0 < timeout < 10**7:
             fields["timeout"] = timeout
+        fields |= {key: handler.fields[key] for key in HOOK_OPTIONS if handler.fields.get(key)}
         losses = _losses(Kind.HOOK, handler.fields)
         yield Primitive(kind=Kind.HOOK, name=name, fields=fields, losses=losses)
 

@@ -17,6 +17,7 @@ from whyload.packages.lock import hash_of, hash_of_value
 from whyload.packages.manifest import FILE_NAME, blaming, decoded
 from whyload.packages.package import Package
 from whyload.packages.pages import is_pristine, parted, portable_name, read_page, with_links
+from whyload.packages.plugin_names import unprefixed
 from whyload.packages.shipping import Gate
 from whyload.packages.support import Needs, Shipped
 from whyload.session.forms import Primitive
@@ -31,15 +32,18 @@ class Contents:
         self.left_out, self.sources = self._gate.left_out, self._gate.sources
         self.shipped: list[Shipped] = []
         self.broken: dict[tuple[Kind, str], WhyloadError] = {}  # an error unless it is left out
+        self._unfit_hooks: dict[str, str] = {}
         finder = Finder(package)
         definitions = [found for found in finder.definitions() if self._admits(found)]
         self._name_counts = Counter((found.kind, name_in(found.path)) for found in definitions)
         for definition in definitions:
             self._add(definition)
-        self.left_out.update(dict.fromkeys(finder.missing, "named in plugin.json, and not there"))
         for entry in package.manifest.servers:
             with blaming(package.manifest.label):
                 self.shipped.append(self._server(entry))
+        self.shipped = unprefixed(self.shipped, finder.plugin_name)
+        # Last, since the gate forgets what it said of a file once that is read for another.
+        self.left_out.update(finder.left_out | self._unfit_hooks)
 
     def digest(self) -> str | None:
         """A fetched package's covers its whole folder; a local one's, the files that it ships."""
@@ -92,18 +96,27 @@ class Contents:
             original = files.pop(paths.name(path))
             if moved == page and is_pristine(page, original.decode()):
                 files[SKILL_FILE] = original
+        notes = (data.decode(errors="replace") for n, data in files.items() if n.endswith(".md"))
+        if moved.body == body and any(map(self._names_real_files, notes)):
+            loss = "a bundled file names the plugin's root, which an install does not fill in"
+            moved = replace(moved, losses=(*moved.losses, loss))
         return needs.shipped(replace(moved, files=files))
 
-    def _with_plugin_root(self, page: Primitive, needs: Needs) -> Primitive:
-        """A page that names nothing real below the root only talks about plugins, and stays."""
-        texts = [page.body, dict(page.fields)]
+    def _names_real_files(self, texts: object) -> bool:
+        """Text that names nothing real below the plugin's root only talks about plugins."""
         named = (paths.join(self.package.folder, name) for name in plugin_root.named_paths(texts))
-        if not any(map(self.package.tree.exists, named)):
+        return any(map(self.package.tree.exists, named))
+
+    def _with_plugin_root(self, page: Primitive, needs: Needs) -> Primitive:
+        texts = [page.body, dict(page.fields)]
+        if not self._names_real_files(texts):
             return page
         needs.take_plugin_files(texts)
         root = self._gate.reference(self._gate.root)
         body, fields = with_strings(texts, lambda text: plugin_root.filled(text, root))
-        return replace(page, body=body, fields=fields)
+        loss = "it finds the package's files only if the agent starts at the project root"
+        losses = page.losses if paths.is_absolute(root) else (*page.losses, loss)
+        return replace(page, body=body, fields=fields, losses=losses)
 
     def _relinked(self, link: str, definition: Definition, support: dict[str, bytes]) -> str:
         """A link to another file of the package, led to its installed copy."""
@@ -134,7 +147,7 @@ class Contents:
         name = self._name(definition, text)
         for hook in code.read_hooks(table, name, self._gate.root, needs.script):
             if isinstance(hook, str):
-                self.left_out[self._gate.inner(definition.path)] = hook
+                self._unfit_hooks[self._gate.inner(definition.path)] = hook
             else:
                 yield needs.shipped(hook)
 

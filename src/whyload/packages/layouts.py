@@ -20,6 +20,7 @@ PLUGIN_MANIFESTS = (
     ".claude-plugin/plugin.json",
     ".cursor-plugin/plugin.json",
 )
+_LOADER_ONLY = (".lsp.json", "output-styles", "workflows")
 _KIND_OF_ENDING = {
     ".instructions.md": Kind.RULE,
     ".prompt.md": Kind.PROMPT,
@@ -38,7 +39,8 @@ class Definition(Struct, frozen=True):
 class Finder:
     def __init__(self, package: Package) -> None:
         self._package, self._tree, self._folder = package, package.tree, package.folder
-        self.missing: list[str] = []  # what a plugin's manifest names in vain
+        self.left_out: dict[str, str] = {}  # of a plugin: each path, and why
+        self.plugin_name: str | None = None
 
     def definitions(self) -> list[Definition]:
         return list({(d.kind, self._tree.resolve(d.path)): d for d in self._all()}.values())
@@ -107,6 +109,9 @@ class Finder:
 
     def _plugin(self, path: str | None) -> Iterator[Definition]:
         fields = self._plugin_fields(path) if path else {}
+        self.plugin_name = next(iter(strings(fields.get("name"))), None)
+        present = (name for name in _LOADER_ONLY if self._tree.exists(self._at(name)))
+        self.left_out |= dict.fromkeys(present, "parts that only a plugin's loader takes")
         for place in self._places(fields, "skills", "skills"):
             yield from self._skills(place)
         if "skills" not in fields and not self._tree.exists(self._at("skills")):
@@ -142,7 +147,7 @@ class Finder:
             if found := self._listed(written):
                 yield found
             else:
-                self.missing.append(written)
+                self.left_out[written] = "named in plugin.json, and not there"
 
     def _listed(self, written: str) -> str | None:
         """A collection may keep what its plugins list at its root, and copy it in on release."""

@@ -7,6 +7,9 @@ from whyload.harnesses import all_built_in
 from whyload.model import Kind
 from whyload.session.naming import SKILL_FILE
 
+SECRET, CLUTTER, CONTEXT = "secrets", "clutter", "context files of its own"
+SCRATCH = "scratch notes"
+
 _SECRET = re.compile(
     r"\.env(?!.*\.(example|sample|template|dist)$)([._-].*)?|.*\.env|\.envrc|\.netrc|\.npmrc|\.pypirc"
     r"|\.git-credentials|\.pgpass|\.htpasswd|\.dev\.vars"
@@ -22,10 +25,8 @@ _FOLDERS = {
     "evals": ("evals", "eval", "evaluations"),
     "fixtures": ("fixtures", "__fixtures__", "test-fixtures", "test_fixtures", "testdata"),
     "tests": ("tests", "test", "__tests__"),
-    "scratch notes": ("scratch", ".scratch", "tmp", "drafts"),
+    SCRATCH: ("scratch", ".scratch", "tmp", "drafts"),
 }
-
-SECRET, CLUTTER, CONTEXT = "secrets", "clutter", "context files of its own"
 
 
 def is_secret(file: str) -> bool:
@@ -55,7 +56,7 @@ def why_left_out(name: str) -> str | None:
         if any(folder in names for folder in folders):
             return what
     if _SCRATCH.fullmatch(file) or (not folders and file in _NOTES):
-        return "scratch notes"
+        return SCRATCH
     if folders and folders[0].startswith("."):
         return "the repository's own settings"
     return CONTEXT if file in _context_names() else None

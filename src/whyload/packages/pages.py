@@ -64,6 +64,7 @@ def read_page(kind: Kind, name: str, text: str, *, is_command: bool = False) -> 
     else:
         description = description or _first_line(body) or name
     if kind is Kind.AGENT:
+        extra["is_manual"] = is_hidden
         extra["tools"] = _tools(fields.pop("tools", None))
     elif kind is Kind.PROMPT:
         fields.pop("input", None)  # the body's ${input:…} marks say the same

@@ -70,7 +70,8 @@ def _skills_in(line: str) -> Iterator[str]:
 def _links_in(line: str) -> Iterator[str]:
     if "](" in line:
         prose = re.sub(r"`[^`]*`", "", line)
-        yield from filter(_is_plain_file, map(unquote, LINK.findall(prose)))
+        links = (unquote(link).removeprefix("${CLAUDE_SKILL_DIR}/") for link in LINK.findall(prose))
+        yield from (link for link in links if _is_plain_file(link) and "{" not in link)
 
 
 def _is_plain_file(name: str) -> bool:

@@ -4,12 +4,18 @@ import re
 from typing import Any
 
 _VARIABLE = re.compile(r"\$\{?(?:CLAUDE_|CURSOR_)?PLUGIN_ROOT\b\}?")
+_OTHERS = re.compile(r"\$\{(?:CLAUDE_PLUGIN_DATA|user_config\.\w+)\}")
 _PATH_BELOW = re.compile(rf"""{_VARIABLE.pattern}\\?["']?/([\w.@+/-]*[\w@+-])""")
 _QUOTED_OR_VARIABLE = re.compile(rf"""\\.|"(?:\\.|[^"\\])*"|'[^']*'|{_VARIABLE.pattern}""")
 
 
 def is_used(value: Any) -> bool:
     return bool(_VARIABLE.search(str(value)))
+
+
+def unfilled(value: Any) -> list[str]:
+    """The loader's other variables, for which an install has no value."""
+    return list(dict.fromkeys(_OTHERS.findall(str(value))))
 
 
 def named_paths(value: Any) -> list[str]:

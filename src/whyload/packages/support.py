@@ -1,11 +1,13 @@
 """A primitive with the package's files that it runs or links to."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
-from whyload.packages import code, plugin_root
+from whyload.packages import code, leaks, plugin_root
 from whyload.packages.shipping import Gate
 from whyload.session.forms import Primitive
+from whyload.wording import series
 
 
 class Shipped(Struct, frozen=True):
@@ -26,6 +28,9 @@ class Needs:
     def shipped(self, primitive: Primitive) -> Shipped:
         text = f"{dict(primitive.fields)} {primitive.body}"  # one file may define several
         missing = tuple(name for name in self._missing if name in text)
+        if variables := plugin_root.unfilled(text):
+            loss = f"nothing fills in {series(variables)}, as a plugin's loader would"
+            primitive = replace(primitive, losses=(*primitive.losses, loss))
         return Shipped(primitive, self._gate.inner(self._path), self.support, missing)
 
     def take_plugin_files(self, table: object) -> None:
@@ -35,6 +40,7 @@ class Needs:
         self._gate.lean_on_folder(self._package.folder, self.support)
         for name in plugin_root.named_paths(table):  # even those in a dot folder
             path = paths.join(self._package.folder, name)
+            self._take_examples(path)
             if not self._take_script(path) and code.is_script(f"./{name}"):
                 self._missing.append(name)
 
@@ -46,6 +52,12 @@ class Needs:
         if code.is_script(word):
             self._missing.append(word.removeprefix("./"))
         return None
+
+    def _take_examples(self, folder: str) -> None:
+        """In a folder that is asked for by name, x.local.md is no scratch note."""
+        for name in sorted(self._package.tree.listing(folder)):
+            if leaks.why_left_out(name) == leaks.SCRATCH:
+                self._gate.lean_on(paths.child(folder, name), self.support)
 
     def _take_script(self, path: str) -> str | None:
         if installed := self._gate.lean_on(path, self.support):

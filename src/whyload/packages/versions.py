@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 from functools import cmp_to_key
 
-_VERSION = r"\d+\.\d+\.\d+(?:-[\w.-]+)?(?:\+[\w.-]+)?"
+_NUMBER = r"(?:0|[1-9]\d*)"  # so a date such as 2025.01.15 is a plain tag
+_VERSION = rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-[\w.-]+)?(?:\+[\w.-]+)?"
 _APM_RANGE = re.compile(rf"(?:(?:[\^~=]|[<>]=?)?{_VERSION}(?: +|$)|\d+\.\d+\.x(?: +|$))+")
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
 
@@ -34,7 +35,9 @@ def satisfies(tag: str, package: str, wanted: str) -> bool:
     import nodesemver
 
     version = version_of(tag, package)
-    return version is not None and bool(nodesemver.satisfies(version, wanted))
+    return bool(
+        version and nodesemver.parse(version, False) and nodesemver.satisfies(version, wanted)
+    )
 
 
 def newest_first(tags: Collection[str], package: str) -> list[str]:

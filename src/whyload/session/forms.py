@@ -3,7 +3,7 @@
 A harness's `writing` module offers `forms(primitive, personal)`. It need not know who else reads
 its folders, or whether a form will work in this project: the layout traces them to find out.
 One that keeps commands or agents in TOML also offers `page_of_toml(table)`, the way back.
-`FILLS_IN` lists the marks in a command's body that it knows, of SHELL_LINE and NUMBERED.
+`KNOWS` lists what it takes of Claude Code's extras: a command's marks, and HOOK_OPTIONS.
 """
 
 import re
@@ -25,7 +25,9 @@ OWN_FILE, SHARED_FILE, WORKAROUND = 2, 3, 8
 VARIABLE = re.compile(r"\$\{(?:env:|input:)?([A-Za-z_][\w.-]*)(:-[^}]*)?\}")  # name, default
 PROJECT_ROOT = "${PROJECT_ROOT}"  # in a hook's command
 SHELL_LINE = re.compile(r"(?<!\S)!`([^`\n]+)`")  # in a prompt, it stands for the command's output
+SHELL_BLOCK = re.compile(r"(?m)^[ \t]*```!")  # the same, of several lines
 NUMBERED = re.compile(r"(?<![\\\w])\$(?:ARGUMENTS\[\d+\]|\d(?![\w]|[.,]\d))")  # one argument
+HOOK_OPTIONS = ("if", "async", "asyncRewake", "rewakeMessage", "rewakeSummary", "once")
 _INPUT = re.compile(r"\$\{input:([\w-]+)(?::[^}]*)?\}")
 
 
@@ -44,8 +46,8 @@ class Primitive(Struct, frozen=True, kw_only=True):
     """One piece of context, in no harness's terms. An INSTRUCTION is always on; a RULE has globs.
 
     A hook's `fields` are `event` and `matcher`, by Claude Code's names as packages write them,
-    `command` and `timeout` (seconds). A server's are `command`, `args` and `env`, or `transport`,
-    `url` and `headers`. Any other's are the rest of its frontmatter.
+    `command`, `timeout` (seconds) and HOOK_OPTIONS. A server's are `command`, `args` and `env`, or
+    `transport`, `url` and `headers`. Any other's are the rest of its frontmatter.
     """
 
     kind: Kind
@@ -178,10 +180,14 @@ def tool_names(
     return list(dict.fromkeys([*translated, *(tool for tool in agent.tools if tool in own)]))
 
 
-def unfilled(prompt: Primitive, filled: Collection[re.Pattern[str]]) -> tuple[str, ...]:
-    """The losses of a harness that fills in only some of a command's marks."""
-    found = (mark.search(prompt.body) for mark in (SHELL_LINE, NUMBERED) if mark not in filled)
-    return tuple(f"{clip(one[0], 40)} is not filled in as in Claude Code" for one in found if one)
+def unknown_extras(primitive: Primitive, known: Collection[object]) -> tuple[str, ...]:
+    """The losses of a harness that knows only some of a command's marks and a hook's options."""
+    if primitive.kind is Kind.HOOK:
+        lost = [key for key in primitive.kept(*HOOK_OPTIONS) if key not in known]
+        return (f"its definition loses {series(lost)}",) if lost else ()
+    marks = (SHELL_LINE, SHELL_BLOCK, NUMBERED) if primitive.kind is Kind.PROMPT else ()
+    found = filter(None, (mark.search(primitive.body) for mark in marks if mark not in known))
+    return tuple(f"{clip(one[0].strip(), 40)} is not filled in as in Claude Code" for one in found)
 
 
 def hook_group(hook: Primitive, root: str, matcher: str | None, **more: Any) -> dict[str, Any]:

@@ -21,7 +21,7 @@ _AGENT_KEYS = (
     *("color", "disallowedTools", "maxTurns", "memory", "skills", "permissionMode", "hooks"),
     *("mcpServers", "effort", "background", "isolation", "initialPrompt", "omitClaudeMd"),
 )
-FILLS_IN = (write.SHELL_LINE, write.NUMBERED)
+KNOWS = (write.SHELL_LINE, write.SHELL_BLOCK, write.NUMBERED, *write.HOOK_OPTIONS)
 
 
 def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
@@ -36,7 +36,8 @@ def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
         yield _command(primitive)
     elif kind is Kind.HOOK:
         root = "$HOME" if personal else "${CLAUDE_PROJECT_DIR:-.}"
-        group = write.hook_group(primitive, root, primitive.fields.get("matcher"))
+        options = primitive.kept(*write.HOOK_OPTIONS)
+        group = write.hook_group(primitive, root, primitive.fields.get("matcher"), **options)
         yield write.list_item(".claude/settings.json", ("hooks", primitive.fields["event"]), group)
     elif kind is Kind.MCP:
         server = write.with_references(primitive.fields, "${%s}")

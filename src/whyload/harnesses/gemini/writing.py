@@ -9,7 +9,7 @@ from whyload.model import Kind
 from whyload.session import forms as write
 from whyload.session.forms import Ability, Block, Form, Primitive, Setting
 
-FILLS_IN = (write.SHELL_LINE,)
+KNOWS = (write.SHELL_LINE,)
 _SETTINGS = ".gemini/settings.json"
 # A context file under a name that no other harness reads, in any folder.
 _PRIVATE_NAME = ".gemini/context.md"

@@ -7,7 +7,7 @@ from whyload.model import Kind
 from whyload.session import forms as write
 from whyload.session.forms import Ability, Form, Primitive, Setting
 
-FILLS_IN = (write.SHELL_LINE,)  # its numbered arguments start at $1, not $0
+KNOWS = (write.SHELL_LINE,)  # its numbered arguments start at $1, not $0
 _PERMISSIONS = {Ability.EDIT: "edit", Ability.SHELL: "bash", Ability.WEB: "webfetch"}
 
 
