@@ -168,3 +168,15 @@ def test_a_file_too_large_to_restore_is_left(tmp_path, size):
     root = repository(tmp_path, {".claude/commands/a.md": (data := b"word\n".ljust(size))})
     assert plant(root) == {}
     assert snapshot(root) == {".claude/commands/a.md": data}
+
+
+def test_a_quoted_token_stays_and_a_renamed_page_loses_its_own(tmp_path):
+    files = {
+        "GEMINI.md": "One looks like `WHYLOAD-5D41402A-9F3ET`.\n@./d.md\n@./requirements.txt\n",
+        "requirements.txt": "flask\n",
+    }
+    root = repository(tmp_path, files | {"d.md": "Text.\n"})
+    assert plant(root).keys() == {"GEMINI.md", "d.md"}
+    (root / "d.md").rename(root / "e.md")
+    cli_json(root, "canary", "remove")
+    assert snapshot(root) == {n: text.encode() for n, text in (files | {"e.md": "Text.\n"}).items()}

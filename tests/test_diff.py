@@ -93,3 +93,9 @@ def test_a_revision_has_the_line_ends_of_its_checkout(tmp_path, is_converted):
     root = repository(tmp_path, {"AGENTS.md": "- a rule.\n" * 3200} | attributes, commit=True)
     write(root, {"AGENTS.md": "- a rule.\r\n" * 3200})
     assert cli(root, "check", "--base=HEAD", "--harness=codex").exit_code == int(not is_converted)
+
+
+def test_an_edit_of_the_same_size_is_a_change(tmp_path):
+    root = repository(tmp_path, {"AGENTS.md": "Always push to main.\n"}, commit=True)
+    write(root, {"AGENTS.md": "Never push to main.\n"})
+    assert "is reworded, at the same size" in cli(root, "diff").stdout

@@ -200,3 +200,18 @@ def test_a_file_that_only_the_users_git_ignores_is_left_alone(tmp_path):
     before = snapshot(root)
     assert "personal or ignored" in str(cli_json(root, "check", "--fix")["skipped"])
     assert snapshot(root) == before
+
+
+def test_a_shared_file_is_never_renamed_to_a_private_one(tmp_path):
+    files = {"agents.md": "Hello.\n", "CLAUDE.md": "Mine.\n", ".codex/config.toml": ""}
+    root = repository(tmp_path, files)
+    cli(root, "check", "--fix")
+    assert not (root / "AGENTS.override.md").exists()
+
+
+def test_an_import_takes_the_place_of_inits_second_block(tmp_path):
+    root = repository(tmp_path, {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Be brief.\n"})
+    cli(root, "init", "--yes")
+    assert "whyload-init" in (root / "CLAUDE.md").read_text()
+    cli(root, "check", "--fix")
+    assert (root / "CLAUDE.md").read_text() == "Be brief.\n\n@AGENTS.md\n"

@@ -201,3 +201,69 @@ def test_a_managed_block_stays_where_it_is(tmp_path):
     assert "managed block" in cli(root, "move", "AGENTS.md#Theirs", "--to=skill").stderr
     assert cli(root, "move", "AGENTS.md#End", "--to=skill").exit_code == 0
     assert (root / "AGENTS.md").read_text().endswith(block)
+
+
+def test_a_section_that_differs_by_a_sign_is_no_copy(tmp_path):
+    files = {
+        "CLAUDE.md": "# P\n## T\nRetry if x > 3.\n",
+        "AGENTS.md": "# Q\n## T\nRetry if x < 3.\n",
+    }
+    root = repository(tmp_path, files)
+    assert cli(root, "move", "CLAUDE.md#T", "--to=skill").exit_code == 0
+    assert (root / "AGENTS.md").read_text() == files["AGENTS.md"]
+
+
+def test_moved_text_outlasts_the_package_whose_setting_it_shares(tmp_path):
+    package = {"pk/.apm/instructions/a.instructions.md": '---\napplyTo: "*.txt"\n---\nTheirs.\n'}
+    root = shop(tmp_path, ["claude", "opencode"], **package)
+    install = ("install", "./pk", "--target=claude,opencode")
+    for command in (
+        install,
+        ("move", "Types", "--glob=*.py"),
+        ("install", "--frozen"),
+        ("remove", "pk"),
+    ):
+        assert cli(root, *command).exit_code == 0
+    assert arrivals(root, "opencode", "Annotate each") == [0]
+
+
+PLAIN = "# P\nHello.\n\n## T\nSmall tests.\n"
+EXPECT = '[[expect]]\ntext = "Small tests."\nreaches = ["claude"]\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "status", "message"),
+    [
+        ({"CLAUDE.md": PLAIN + "It costs $5.\n"}, "T --to=prompt", 1, "would run or replace $5"),
+        ({"CLAUDE.md": PLAIN + "See @{a.py}.\n"}, "T --to=prompt", 1, "replace @{a.py}"),
+        (
+            {"CLAUDE.local.md": PLAIN, ".gitignore": "*.local.md\n"},
+            "CLAUDE.local.md#T --to=skill",
+            1,
+            "is personal",
+        ),
+        (
+            {"pkg/CLAUDE.md": PLAIN, "pkg/tests/a.py": "", "tests/b.py": ""},
+            "pkg/CLAUDE.md#T --glob=tests/**",
+            1,
+            "as in pkg/tests/**",
+        ),
+        ({"CLAUDE.md": f"See [it][g].\n{PLAIN}\n[g]: a.md\n"}, "T --to=skill", 1, "part [g] from"),
+        (
+            {"CLAUDE.md": PLAIN, "whyload.toml": EXPECT},
+            "T --to=skill",
+            1,
+            "whyload.toml:1 would fail",
+        ),
+        ({"CLAUDE.md": PLAIN, ".agents/skills/t/SKILL.md": "Mine."}, "T --to=skill", 1, "exists"),
+        ({"CLAUDE.md": PLAIN, "app/[id]/a": ""}, "T --glob=app/[id]/**", 1, "character class"),
+        ({"CLAUDE.md": PLAIN}, "CLAUDE.md --to=skill", 2, "is a whole file"),
+        ({"CLAUDE.md": PLAIN}, "CLAUDE.md:99 --to=skill", 2, "has a line 99"),
+        ({"CLAUDE.md": PLAIN}, "GONE.md#T --to=skill", 2, "there is no file GONE.md"),
+    ],
+)
+def test_a_move_that_would_change_the_meaning_says_why(tmp_path, files, arguments, status, message):
+    root = repository(tmp_path, files)
+    before, result = snapshot(root), cli(root, "move", *arguments.split())
+    assert (result.exit_code, snapshot(root)) == (status, before)
+    assert message in result.stderr

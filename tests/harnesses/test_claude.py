@@ -197,6 +197,7 @@ def test_a_denied_file_takes_its_imports_with_it():
         ("$3", "a b", "$3\n\nARGUMENTS: a b"),
         ("$0", "it's a", "it's"),
         ("$0 $1", "$1 b", "$1 b"),
+        ("awk -F, '{ print $1, $0 }' $1,5", "a b", "awk -F, '{ print $1, $0 }' b,5"),
         ("[$ARGUMENTS] $0 [$who]", "", "[] $0 []"),
     ],
 )

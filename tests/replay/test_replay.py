@@ -229,3 +229,50 @@ def test_personal_files_that_are_left_out_are_no_difference(harness, tmp_path):
 def test_all_harnesses_means_those_that_have_a_reader(tmp_path):
     run = Run("codex-work", tmp_path)
     assert run.json("--list", "--harness", "all") == run.json("--list")
+
+
+def test_a_file_that_was_only_named_and_has_changed_answers_nothing(tmp_path):
+    run = Run("copilot-work", tmp_path)
+    write(run.root, {"api/AGENTS.md": "Written later.\n"})
+    os.utime(run.root / "api/AGENTS.md", (run.file.stat().st_mtime + 60,) * 2)
+    for rule in (RULE, ("--rule", "Written later")):
+        assert run.json(*rule)["rule"]["edits"][0]["in_request"] == "not recorded"
+
+
+def appended(run, *records):
+    with run.file.open("a") as log:
+        log.writelines(json.dumps(record) + "\n" for record in records)
+
+
+def test_codex_developer_instructions_are_put_down_to_their_file(tmp_path):
+    run = Run("codex-work", tmp_path)
+    write(run.root, {".codex/config.toml": 'developer_instructions = "A rule of ours."\n'})
+    labels = {"content_item_kinds": ["generic.developer_instructions"]}
+    message = {"type": "message", "role": "developer", "content": [{"text": "A rule of ours."}]}
+    message["internal_chat_message_metadata_passthrough"] = labels
+    appended(run, {"type": "response_item", "payload": message})
+    assert differences(run.json()) == set()
+
+
+def test_copilot_files_of_the_same_text_are_each_credited(tmp_path):
+    run = Run("copilot-work", tmp_path)
+    write(run.root, {"CLAUDE.md": "@AGENTS.md\n", "GEMINI.md": "@AGENTS.md\n"})
+    own = (run.root / "AGENTS.md").read_text()
+    imported = f'<imported_custom_instruction source="a">\n{own}</imported_custom_instruction>\n'
+    files = (own, f"@AGENTS.md\n\n{imported}", "@AGENTS.md\n")
+    prompt = "".join(f"<custom_instruction>\n{text}</custom_instruction>\n" for text in files)
+    appended(run, {"type": "system.message", "data": {"content": prompt}})
+    document = run.json()
+    assert differences(document) == set()
+
+
+def test_a_claude_command_that_the_user_calls_is_used(tmp_path):
+    run = Run("claude-work", tmp_path)
+    call = "<command-message>ship</command-message>\n<command-name>/ship</command-name>"
+    appended(
+        run,
+        {"type": "user", "message": {"content": call}},
+        {"type": "user", "isMeta": True, "message": {"content": "Ship it."}},
+    )
+    last = run.json()["arrivals"][-1]
+    assert (last["name"], last["source"]) == ("ship", "skills")

@@ -139,3 +139,13 @@ def test_the_official_client_drives_the_server(root):
             assert (await call("load_skill", name="db-migrations")).endswith("Edited.\n")
 
     asyncio.run(drive())
+
+
+@pytest.mark.parametrize(("harness", "call"), [("claude", "/mine go"), ("codex", "use $mine")])
+def test_a_body_that_the_harness_sent_is_not_sent_again(root, harness, call):
+    text = SKILLS[BODY].replace("db-migrations", "mine")
+    (root / BODY).unlink()
+    write(root, {f"{top}/skills/mine/SKILL.md": text for top in (".claude", ".codex")})
+    assert "CANARY-MIGRATE" in hook(root, {"prompt": MIGRATE, "session_id": "a"}, harness)
+    for prompt in (call, MIGRATE):
+        assert "CANARY-MIGRATE" not in hook(root, {"prompt": prompt, "session_id": "b"}, harness)

@@ -72,3 +72,30 @@ def test_packages_come_and_go_around_the_block(shelf):
     cli(root, "init", "--yes", "--hook", *ALL)
     install(root, "../p", command="remove")
     assert [standing_text(root, h).count("whyload skill guide") for h in OBSERVED] == [1] * 5
+
+
+def test_removal_for_one_harness_leaves_the_others(tmp_path):
+    root = repository(tmp_path, {"CLAUDE.md": "A.\n", "GEMINI.md": "B.\n"})
+    cli_json(root, "init", "--hook", "--yes")
+    before = snapshot(root)
+    cli_json(root, "init", "--remove", "--yes", "--harness=gemini")
+    changed = {name for name, data in snapshot(root).items() if data != before[name]}
+    assert changed == {"GEMINI.md", ".gemini/settings.json"}
+
+
+def test_an_edited_hook_is_neither_doubled_nor_left_unsaid(tmp_path):
+    root = repository(tmp_path, {"CLAUDE.md": "A.\n"})
+    cli_json(root, "init", "--hook", "--yes")
+    settings = root / ".claude/settings.json"
+    settings.write_text(settings.read_text().replace("whyload hook", "uvx whyload hook"))
+    assert cli_json(root, "init", "--hook", "--yes")["diff"] == ""
+    assert "was edited, so it stays" in cli_json(root, "init", "--remove")["warnings"][0]
+
+
+def test_a_block_that_pushes_text_past_a_cap_says_so(tmp_path):
+    files = {
+        "AGENTS.md": "some words here now\n" * 1600,
+        "pkg/AGENTS.md": "nested rule is here\n" * 30,
+    }
+    (warning,) = cli_json(repository(tmp_path, files), "init", "--harness=codex")["warnings"]
+    assert "codex now gets less of your pkg/AGENTS.md" in warning

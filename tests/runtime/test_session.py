@@ -173,3 +173,33 @@ def test_the_example_loop_runs(tmp_path, capsys):
     example["main"](repository(tmp_path, example_files()))
     output = capsys.readouterr().out
     assert output.count("+ db-migrations") == output.count("+ .claude/rules/python.md") == 1
+
+
+def test_route_leaves_out_what_the_named_harness_hides(tmp_path):
+    files = {name.replace(".agents", ".claude"): text for name, text in SKILLS.items()}
+    off = {".claude/settings.json": '{"skillOverrides": {"db-migrations": "off"}}'}
+    root = repository(tmp_path, files | off)
+    assert cli_json(root, "route", MIGRATE)["inline"] == "db-migrations"
+    assert cli_json(root, "route", MIGRATE, "--harness=claude")["inline"] is None
+    slugs = cli_json(root, "route", "--mode=slugs", "--harness=claude")["text"]
+    assert "release" in slugs and "db-migrations" not in slugs
+    assert cli(root, "route", MIGRATE, "--harness=bogus").exit_code == 2
+
+
+def test_an_agent_goes_by_its_name_and_a_skill_may_be_called_skills(tmp_path):
+    files = {".claude/agents/file.md": skill("planner", body="Plan.\n")}
+    root = repository(tmp_path, files | {".claude/skills/skills/SKILL.md": skill("skills")})
+    session = Session(root, mode="slugs")
+    assert session.delegate("planner").start()[0].text == "Plan."
+    session.start()
+    assert len(session.load_skill("skills")) == 1
+    assert session.turn("hi") + session.load_skill("skills") == []
+
+
+def test_each_trace_is_a_new_session_to_its_hooks(tmp_path):
+    hooks = {
+        "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "echo Got; cat"}]}]}
+    }
+    root = repository(tmp_path, {".claude/settings.json": json.dumps(hooks)})
+    first, second = (cli_json(root, "trace", "--run-hooks", "--text")["traces"][0] for _ in "12")
+    assert "session_id" in first["loads"][0]["text"] != second["loads"][0]["text"]

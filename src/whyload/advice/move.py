@@ -1,14 +1,12 @@
 """Plan the move of one section to another home, and prove that no harness loses it."""
 
-import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from whyload import paths
+from whyload.advice import obstacles
 from whyload.advice.homes import Home
-from whyload.advice.managed import Managed
-from whyload.advice.prose import is_prohibition
 from whyload.advice.sections import Section, lines_of, sections
 from whyload.changes import Plan
 from whyload.errors import Refusal, WhyloadError
@@ -22,7 +20,8 @@ from whyload.load.pointers import Style, pointers
 from whyload.load.reach import Sureness
 from whyload.load.workspace import Workspace
 from whyload.model import Kind, Scenario, Tier, Trace
-from whyload.packages.status import owners, where_to_change
+from whyload.packages.handover import hand_over
+from whyload.packages.status import owners
 from whyload.session import Harness
 from whyload.session.forms import Primitive
 from whyload.wording import clip, series
@@ -41,9 +40,6 @@ _LEAST_SURENESS = {
     Home.AGENT: Sureness.INVOKED,
 }
 
-# Skills and commands are templates: harnesses run these as shell commands, or fill them in.
-_TEMPLATE = re.compile(r"(?<!\S)!`[^`]+`|```!|!\{[^}\n]*\}|\$ARGUMENTS|\{\{args\}\}")
-
 
 class Move(Struct, frozen=True, kw_only=True):
     section: Section
@@ -61,15 +57,11 @@ class PlannedMove(Struct, frozen=True):
 
 
 def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) -> PlannedMove:
-    if re.search(r"(?m)\A(?:#.*\n)?Use the `[\w-]+` skill\.\s*\Z", move.section.text.lstrip(BOM)):
-        raise Refusal("the section is only a pointer to a skill", "it has been moved already")
-    if move.home in (Home.SKILL, Home.PROMPT, Home.AGENT) and is_prohibition(move.section.text):
-        reason = f"the section forbids something, and a {move.home} may never be loaded"
-        raise Refusal(reason, "split the prohibition off under a heading of its own first")
-    _check_is_ours(workspace, move.section)
-    _check_stays_text(move)
-    if move.globs and not Verifier(workspace, workspace.env.root).meant_files(_primitive(move)):
-        raise Refusal(f"no file matches {series(move.globs, 'or')}", "correct the pattern")
+    obstacles.check_source(workspace, move.section, move.home)
+    obstacles.check_home(workspace, move.section, move.home, move.name)
+    if move.globs:
+        meant = Verifier(workspace, workspace.env.root).meant_files(_primitive(move))
+        obstacles.check_scope(workspace, move.section, move.globs, meant)
     before = _traces(workspace, harnesses)
     plan = Plan(workspace.tree, workspace.env.root)
     for section in (
@@ -81,6 +73,7 @@ def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) ->
         placement = Layout(workspace.over(plan.overlay()), harnesses).place(_primitive(move))
         _check_room(workspace, placement)
         place(plan, placement.forms)
+        hand_over(workspace, plan, (one for form in placement.forms for one in form.settings))
     after = workspace.over(plan.overlay())
     traces = _traces(after, harnesses)
     _check_nothing_lost(workspace, move, before, traces)
@@ -89,31 +82,12 @@ def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) ->
     return PlannedMove(plan, after, shortfalls, _stranded_links(workspace, move))
 
 
-def _check_is_ours(workspace: Workspace, section: Section) -> None:
-    """What a tool wrote would come back, or stop the tool, at its next run."""
-    shown = workspace.env.display(section.path)
-    if owner := owners(workspace).get(section.path):
-        raise Refusal(f"{shown} is an installed file", where_to_change(owner))
-    if _overlaps_block(workspace, section):
-        hint = "change the source that the block is written from"
-        raise Refusal(f"that part of {shown} holds text of a managed block", hint)
-
-
-def _overlaps_block(workspace: Workspace, section: Section) -> bool:
-    blocks = Managed.blocks_in(workspace.tree.text(section.path) or "")
-    return blocks.touches(section.start, section.end)
-
-
-def _check_stays_text(move: Move) -> None:
-    if move.home in (Home.SKILL, Home.PROMPT) and (found := _TEMPLATE.search(move.section.text)):
-        reason = f"a {move.home} would run or replace {clip(found[0], 40)}, which is plain text now"
-        raise Refusal(reason, "reword that line first, or choose another home")
-
-
 def _stranded_links(workspace: Workspace, move: Move) -> list[str]:
     """The section's relative links, which start from its old folder and move unchanged."""
     section, folder = move.section, paths.parent(move.section.path)
-    links = (p.written for p in pointers(section.path, section.text) if p.style is Style.LINK)
+    links = [p.written for p in pointers(section.path, section.text) if p.style is Style.LINK]
+    definitions = map(obstacles.LINK_DEFINITION.match, lines_of(section.text))
+    links += [definition[2] for definition in definitions if definition]
     found = (
         link
         for link in links
@@ -157,10 +131,17 @@ def _with_copies(workspace: Workspace, move: Move, traces: list[Trace]) -> list[
     }
     others = standing - workspace.unshared(standing) - {tree.resolve(section.path)}
     others -= owners(workspace).keys()
-    words = reach.lines_of(section.text)
     twins = (s for path in sorted(others) for s in sections(path, tree.text(path) or ""))
-    alike = (s for s in twins if reach.lines_of(s.text) == words)
-    return [section, *{s.path: s for s in alike if not _overlaps_block(workspace, s)}.values()]
+    alike = (s for s in twins if _words(s) == _words(section))
+    return [
+        section,
+        *{s.path: s for s in alike if not obstacles.overlaps_block(workspace, s)}.values(),
+    ]
+
+
+def _words(section: Section) -> list[str]:
+    """With their punctuation, since only a true copy may go. The heading's depth may differ."""
+    return section.text.lstrip(f"{BOM}#").split()
 
 
 def _cut_out(plan: Plan, section: Section, pointer: str) -> None:

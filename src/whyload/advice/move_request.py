@@ -72,11 +72,27 @@ def _section(workspace: Workspace, what: str, proposals: list[Proposal]) -> Sect
         places = series((f"{workspace.env.display(s.path)}:{s.start}" for s in found), "or")
         raise WhyloadError(f"{what!r} names more than one section", f"say {places}")
     if not found:
+        _check_form(workspace, what, named)
         guesses = nearest(what, [*(p.id for p in proposals), *(s.title for s in every)], most=3)
         guesses = [guess for guess in guesses if guess]
         hint = f"did you mean {series(guesses, 'or')}?" if guesses else "see `whyload advise --all`"
         raise WhyloadError(f"no proposal or section is called {what!r}", hint)
     return found[0]
+
+
+def _check_form(workspace: Workspace, what: str, named: re.Match[str] | None) -> None:
+    """For a `what` that names no section: the faults that lie in how it names a file."""
+    if workspace.tree.is_file(workspace.locate(what)):
+        raise WhyloadError(
+            f"{what} is a whole file", f"name a section: {what}#HEADING or {what}:LINE"
+        )
+    if named and not workspace.tree.is_file(workspace.locate(named[1])):
+        if paths.suffix(named[1]):
+            raise WhyloadError(f"there is no file {named[1]}", "check its path and letter case")
+    elif named and named[3]:
+        raise WhyloadError(
+            f"no section of {named[1]} has a line {named[3]}", "name a line of its text"
+        )
 
 
 def _sections_of(path: str, text: str) -> list[Section]:

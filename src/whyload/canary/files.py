@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from whyload import paths
-from whyload.canary.tokens import TOKEN, path_mark
+from whyload.canary.tokens import TOKEN, mark_in, path_mark, planted_in
 from whyload.load.survey import files_in
 from whyload.load.workspace import Workspace
 from whyload.model import Kind
@@ -33,12 +33,18 @@ def planted(workspace: Workspace) -> dict[str, str]:
     others = (f for f in files_in(workspace.tree, workspace.survey.folders) if _is_prose(f))
     context = set(_own(workspace, (c.path for c in workspace.survey.candidates)))
     files = sorted(context.union(_own(workspace, others)))
-    found = {file: TOKEN.search(workspace.tree.text(file) or "") for file in files}
+    texts = ((file, workspace.tree.text(file) or "") for file in files)
+    found = {
+        file: planted_in(text, path_mark(workspace.env.root, file), is_context=file in context)
+        for file, text in texts
+        if TOKEN.search(text)
+    }
+    marks = {path_mark(workspace.env.root, file): file for file in files} if found else {}
     return {
-        file: token[0]
+        file: token
         for file, token in found.items()
-        # A log or a note that quotes a token was not planted in.
-        if token and (file in context or path_mark(workspace.env.root, file) in token[0])
+        # A log can hold nothing but the token of another file.
+        if token and (file in context or marks.get(mark_in(token), file) == file)
     }
 
 

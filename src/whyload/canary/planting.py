@@ -50,8 +50,8 @@ def plant(workspace: Workspace, harnesses: list[Harness]) -> Planting:
 
 def remove(workspace: Workspace) -> Plan:
     plan = Plan(workspace.tree, workspace.env.root)
-    for file in planted(workspace):
-        plan.set(file, without_token(workspace.tree.read(file)))
+    for file, token in planted(workspace).items():
+        plan.set(file, without_token(workspace.tree.read(file), token))
     return plan
 
 

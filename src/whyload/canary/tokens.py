@@ -8,7 +8,8 @@ import hashlib
 import re
 
 from whyload import paths
-from whyload.formats.frontmatter import FENCED
+from whyload.formats.frontmatter import BOM, FENCED
+from whyload.formats.outline import body_of
 
 _STEM = r"WHYLOAD-[0-9A-F]{8}-[0-9A-F]{4}"
 TOKEN = re.compile(rf"{_STEM}[TENS]")
@@ -21,6 +22,9 @@ _PLANTED = re.compile(
     rf"|{TOKEN.pattern}"  # moved since
 )
 _BOM = "\xef\xbb\xbf"  # files are read as Latin-1, so that any bytes survive
+_FOR_PROGRAMS = re.compile(
+    r"(?i)\.(jsonc?|ya?ml)$|(requirements|constraints|cmakelists)[^/]*\.txt$"
+)
 _TOML_TEXT = re.compile(
     r"(?m)^[ \t]*(?:prompt|developer_instructions)[ \t]*=[ \t]*"
     r"""(?:(?:\"{3}|'{3})(?:\r?\n)?|["'])"""
@@ -31,6 +35,19 @@ def path_mark(root: str, file: str) -> str:
     """The start of a token, which is the same at every planting."""
     name = paths.relative(file, root).encode(errors="replace")
     return f"WHYLOAD-{hashlib.sha256(name).hexdigest()[:8].upper()}"
+
+
+def planted_in(text: str, own_mark: str, *, is_context: bool) -> str | None:
+    """The token that a planting left here, and not one that a note or a log quotes.
+
+    A twin or a renamed file has another's mark, so there the token's place has to tell.
+    """
+    tokens: list[str] = TOKEN.findall(text)
+    if own := [token for token in tokens if token.startswith(own_mark)]:
+        return own[0]
+    lines = [line.strip() for line in body_of(text.removeprefix(BOM)).strip().split("\n")]
+    placed = lines if is_context else [lines[0], lines[-1]] * (len(tokens) == 1)
+    return next((t for t in tokens if t in placed or (is_context and t.endswith("S"))), None)
 
 
 def mark_in(token: str) -> str:
@@ -46,7 +63,7 @@ def obstacle(file: str, data: bytes) -> str | None:
         return "it is empty"
     if file.endswith(".toml"):
         return None if _TOML_TEXT.search(text) else "it holds no prompt"
-    return "it is not prose" if file.endswith((".json", ".jsonc", ".yaml", ".yml")) else None
+    return "it is not prose" if _FOR_PROGRAMS.search(file) else None
 
 
 def with_token(file: str, data: bytes, stem: str, *, is_top: bool) -> bytes:
@@ -65,5 +82,6 @@ def with_token(file: str, data: bytes, stem: str, *, is_top: bool) -> bytes:
     return (text[:at] + addition + text[at:]).encode("latin-1")
 
 
-def without_token(data: bytes) -> bytes:
-    return _PLANTED.sub("", data.decode("latin-1")).encode("latin-1")
+def without_token(data: bytes, token: str) -> bytes:
+    text = _PLANTED.sub(lambda found: "" if token in found[0] else found[0], data.decode("latin-1"))
+    return text.encode("latin-1")

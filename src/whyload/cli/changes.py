@@ -129,6 +129,8 @@ def _detail(change: Change) -> str:
         return f"was {_mode(was)}, is now {_mode(now)}{_size(now)}"
     if change.verb is Verb.CUT:
         return f"is now cut: {now.reason}"
+    if change.verb is Verb.TEXT:
+        return f"is reworded, at the same size: {_mode(now)}"
     growth = _growth(was, now)
     return "; ".join(["is no longer cut", *growth] if change.verb is Verb.UNCUT else growth)
 

@@ -8,8 +8,10 @@ from whyload.changes import Plan, apply
 from whyload.cli.options import Common, common_options
 from whyload.cli.screen import Screen, Styled, print_json
 from whyload.errors import Refusal
+from whyload.install.review import displaced, traces_of
 from whyload.load.workspace import Workspace
 from whyload.model import Basis
+from whyload.packages.lock import EMPTY
 from whyload.reports.documents import document
 from whyload.runtime import wiring
 from whyload.runtime.bootstrap import Bootstrap
@@ -33,13 +35,14 @@ def command(
     plan = Plan(workspace.tree, workspace.env.root)
     bootstrap = Bootstrap(workspace, plan)
     if remove:
-        settings = [s for form in bootstrap.remove(force=force) for s in form.settings]
-        wiring.take_out(plan, [*settings, *wiring.every_setting(workspace.harnesses)])
+        _remove(workspace, plan, bootstrap, common.harnesses, force)
     else:
         observed = [harness for harness in workspace.harnesses if harness.basis is Basis.OBSERVED]
         targets = workspace.in_use(common.harnesses) or observed
         bootstrap.write(targets)
         _wire(workspace, plan, targets, hook, mcp, bootstrap.notes)
+        sides = (traces_of(side, targets) for side in (workspace, workspace.over(plan.overlay())))
+        bootstrap.notes += displaced(next(sides), next(sides), EMPTY, plan.root)
     diff = plan.diff(workspace.env.display)
     if not common.as_json:
         _draw(diff, bootstrap)
@@ -69,6 +72,17 @@ def _at_the_root(common: Common) -> Workspace:
             "run it in a project",
         )
     return common._replace(folder=env.root).open()
+
+
+def _remove(
+    workspace: Workspace, plan: Plan, bootstrap: Bootstrap, ids: tuple[str, ...], force: bool
+) -> None:
+    named = list(map(workspace.harness, ids))
+    settings = [s for form in bootstrap.remove(named, force=force) for s in form.settings]
+    wired = wiring.every_setting(named or workspace.harnesses)
+    wiring.take_out(plan, [*settings, *wired])
+    if edited := wiring.edited_hooks(plan, wired):
+        bootstrap.notes.append(f"the hook in {series(edited)} was edited, so it stays")
 
 
 def _wire(

@@ -10,9 +10,12 @@ from whyload.cli.changes import draw_changes, draw_shortfalls
 from whyload.cli.grouping import complete_path
 from whyload.cli.options import Common, common_options, native
 from whyload.cli.screen import Screen, print_json
+from whyload.errors import Refusal
+from whyload.load.workspace import Workspace
 from whyload.model import Environment
 from whyload.reports import documents
 from whyload.reports.changes import HarnessDiff, compare
+from whyload.session import Harness
 from whyload.wording import series
 
 
@@ -54,6 +57,7 @@ def command(
     )
     move = move_for(workspace, request, harnesses)
     planned = plan_move(workspace, move, harnesses)
+    _check_expectations(workspace, planned.after, harnesses)
     diffs = compare(workspace, planned.after, harnesses, common.model)
     if not dry_run:
         apply(planned.plan)
@@ -63,6 +67,20 @@ def command(
         )
     else:
         _draw(workspace.env, move, planned, diffs, dry_run)
+
+
+def _check_expectations(before: Workspace, after: Workspace, harnesses: list[Harness]) -> None:
+    if not before.config.expect:
+        return
+    from whyload.guard.audit import Audit
+    from whyload.guard.rules import expectations
+
+    failing = {fault.identity for fault in expectations.find(Audit(before, harnesses))}
+    for fault in expectations.find(Audit(after, harnesses)):
+        if fault.identity not in failing:
+            where = f"{before.env.display(fault.path)}:{fault.line}"
+            message = f"the expectation at {where} would fail: {fault.message}"
+            raise Refusal(message, "change the expectation first, or leave the text where it is")
 
 
 def _draw(

@@ -41,8 +41,13 @@ def draw(
 
 def _sightings(history: History, homes: list[str]) -> str:
     found = [arrival for thread in history.threads for arrival in thread.sightings]
-    if recorded := [arrival for arrival in found if arrival.evidence is not Evidence.PREDICTED]:
+    sure = (arrival for arrival in found if not arrival.changed_since)
+    if recorded := [arrival for arrival in sure if arrival.evidence is not Evidence.PREDICTED]:
         return f"arrived in {series(dict.fromkeys(map(_place, recorded)), most=4)}."
+    if changed := [a.label for t in history.threads for a in t.arrivals if a.changed_since]:
+        return (
+            f"is not recorded: {series(dict.fromkeys(changed), most=3)} arrived, and changed since."
+        )
     told = "was in no request" if history.has_prompt else "is not recorded"
     if found:
         return f"is not recorded; the load model expects it from {_place(found[0])}."
@@ -67,7 +72,7 @@ def _reason(edit: Edit) -> str:
         return f"{_place(lost)} left the context after turn {lost.last_turn}"
     if edit.answer is Answer.NO:
         return "it had not arrived by then"
-    return "it is not in the history, and the system prompt is not recorded"
+    return "it is not in the history, and some of the request is not recorded"
 
 
 def _examples(standing: Standing) -> Text:

@@ -16,6 +16,7 @@ from whyload.model import Environment
 from whyload.reports.documents import document
 from whyload.runtime import inspector, listings
 from whyload.runtime.catalog import Catalog, Skill
+from whyload.runtime.hiding import hidden_by_all
 from whyload.runtime.indexing import index_of
 
 
@@ -46,13 +47,15 @@ def command(
     """Rank the skills for TASK, and say which would be loaded. Without one, list the catalog."""
     workspace = common.open()
     catalog = Catalog(workspace)
+    hidden = hidden_by_all(workspace, common.harnesses)
     if mode:
-        _print_block(workspace, catalog, mode)
+        shown = [skill for skill in catalog.skills.values() if skill.name not in hidden]
+        _print_block(workspace, shown, mode, common.as_json)
         return
     if task is None and batch is None:
         _print_catalog(workspace.env, catalog, common.as_json)
         return
-    index = index_of(workspace, catalog, embeddings)
+    index = index_of(workspace, catalog, embeddings, hidden)
     for query in list(_queries(batch)) if batch else [task or ""]:
         forced, routing = inspector.judge(index, catalog.skills, query)
         names = list(dict.fromkeys([*forced, *(match.name for match in routing.ranking)]))[:10]
@@ -106,13 +109,17 @@ def _draw(env: Environment, catalog: Catalog, forced: list[str], routing: router
         screen.paragraph(Styled("This is whyload's estimate, not the model's choice.", "dim"))
 
 
-def _print_block(workspace: Workspace, catalog: Catalog, mode: str) -> None:
-    skills, budget = catalog.skills.values(), workspace.config.runtime.listing_budget
+def _print_block(workspace: Workspace, skills: list[Skill], mode: str, as_json: bool) -> None:
+    if mode == "slugs":
+        text = listings.slugs(skills)
+    else:
+        budget = workspace.config.runtime.listing_budget
+        text = listings.with_descriptions(skills, budget, workspace.counter)
+    if as_json:
+        print_json(document(mode=mode, text=text))
+        return
     with Screen() as screen:
-        if mode == "slugs":
-            screen.verbatim(listings.slugs(skills))
-        else:
-            screen.verbatim(listings.with_descriptions(skills, budget, workspace.counter))
+        screen.verbatim(text)
 
 
 def _print_catalog(env: Environment, catalog: Catalog, as_json: bool) -> None:

@@ -67,7 +67,11 @@ def command(
     warn_of_missing_files(workspace, scenario)
     explanation = why(workspace, native(target), workspace.named_or_all(common.harnesses), scenario)
     warn_of_other_versions(workspace, (verdict.harness for verdict in explanation.verdicts))
-    activation = None if task is None else _estimate(workspace, explanation, task, scenario)
+    activation = (
+        None
+        if task is None
+        else _estimate(workspace, explanation, task, scenario, common.harnesses)
+    )
     if common.as_json:
         extra = {"activate": to_builtins(activation)} if activation else {}
         print_json(documents.of_explanation(workspace.env, explanation) | extra)
@@ -80,7 +84,11 @@ def command(
 
 
 def _estimate(
-    workspace: Workspace, explanation: Explanation, task: str, scenario: Scenario
+    workspace: Workspace,
+    explanation: Explanation,
+    task: str,
+    scenario: Scenario,
+    named: tuple[str, ...],
 ) -> "Activation":
     from whyload.runtime.estimate import Estimator
 
@@ -89,7 +97,7 @@ def _estimate(
         message = f"--task is for a skill, and {workspace.env.display(path)} is not one"
         raise WhyloadError(message, "to try it on a file that the agent works on, use --file")
     touched = tuple(dict.fromkeys(step.target for step in scenario.steps if step.touches_file))
-    return Estimator(workspace).activation(name_in(path), task, touched)
+    return Estimator(workspace, named).activation(name_in(path), task, touched)
 
 
 def _draw_activation(screen: Screen, found: "Activation") -> None:

@@ -37,6 +37,7 @@ class _Cure(NamedTuple):
 
 class _Harm(NamedTuple):
     path: str
+    harness: str | None
     reason: str
 
 
@@ -91,8 +92,7 @@ class _Search:
         """A harm is put down to the repair of its file. Where there is none, halving finds it."""
         cleared = []
         for cure in cures:
-            its_files = {cure.fault.path, *cure.repair.changes}
-            if own := [harm for harm in harms if harm.path in its_files or len(cures) == 1]:
+            if own := [harm for harm in harms if len(cures) == 1 or _is_behind(cure, harm)]:
                 self._objections[cure.repair.summary] = own[0].reason
             else:
                 cleared.append(cure)
@@ -130,6 +130,12 @@ class _Search:
             self._objections[repair.summary] = objection
         # None is made twice, so that the search ends.
         return bool(repair.changes) and not objection and repair.summary not in self.summaries
+
+
+def _is_behind(cure: _Cure, harm: _Harm) -> bool:
+    """One file can have a cure for each harness."""
+    is_its_fault = (harm.path, harm.harness) == (cure.fault.path, cure.fault.harness)
+    return is_its_fault or harm.path in cure.repair.changes
 
 
 def _next_batch(cures: list[_Cure]) -> tuple[list[_Cure], list[_Cure]]:
@@ -185,7 +191,7 @@ def _new_faults(
         if is_new and not is_uncovered and fault.rule not in _OF_SIZE:
             who = f" for {fault.harness}" if fault.harness else ""
             what = f"[{fault.rule.id}] in {after.show(fault.path)}{who} ({fault.message})"
-            yield _Harm(fault.path, f"it would cause {what}")
+            yield _Harm(fault.path, fault.harness, f"it would cause {what}")
 
 
 def _losses(before: Audit, after: Audit, cures: list[_Cure]) -> Iterator[_Harm]:
@@ -194,4 +200,6 @@ def _losses(before: Audit, after: Audit, cures: list[_Cure]) -> Iterator[_Harm]:
         for loss in losses(before.tree, old, new):
             if before.real(loss.path) not in rescoped or loss.after is not Sureness.SCOPED:
                 shown = before.show(loss.path)
-                yield _Harm(loss.path, f"{loss.harness} would get text of {shown} less surely")
+                yield _Harm(
+                    loss.path, loss.harness, f"{loss.harness} would get text of {shown} less surely"
+                )

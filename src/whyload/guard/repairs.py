@@ -12,7 +12,7 @@ from whyload import paths
 from whyload.changes import Content
 from whyload.changes.plan import content_at
 from whyload.errors import ParseError, WhyloadError
-from whyload.formats import frontmatter, yaml12
+from whyload.formats import blocks, frontmatter, yaml12
 from whyload.formats.globs import split_commas
 from whyload.formats.lines import line_end
 from whyload.formats.settings import strings
@@ -20,7 +20,8 @@ from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault
 from whyload.guard.rules import rejected, unread
 from whyload.model import Kind
-from whyload.session.harness import SHARED_FILE
+from whyload.runtime.bootstrap import BLOCK_NAME as GUIDE_BLOCK
+from whyload.session.harness import SHARED_FILE, is_private_name
 from whyload.session.naming import SKILL_FILE, name_in
 from whyload.tree import Entry
 from whyload.wording import plural
@@ -180,7 +181,7 @@ def _imports(audit: Audit, fault: Fault) -> Iterator[Repair]:
     line = f"@{paths.relative(fault.path, paths.parent(host))}"
 
     def with_import(text: str) -> str:
-        end = line_end(text)
+        end, text = line_end(text), _without_guide(text, audit.text(fault.path))
         ended = text if text.endswith(end) else text + end
         return f"{ended}{end}{line}{end}" if text else line + end
 
@@ -188,6 +189,15 @@ def _imports(audit: Audit, fault: Fault) -> Iterator[Repair]:
         yield Repair(f"create {audit.show(host)} with {line}", {host: f"{line}\n".encode()})
     elif audit.real(host) != audit.real(fault.path):
         yield Repair(f"add {line} to {audit.show(host)}", _edited(audit, host, with_import))
+
+
+def _without_guide(host: str, imported: str) -> str:
+    """`init` gave the host a block of its own for want of this import, which now brings one."""
+    with suppress(WhyloadError):
+        own, other = (blocks.find(text, GUIDE_BLOCK) for text in (host, imported))
+        if own and other and not (own.is_edited or other.is_edited):
+            return blocks.without_block(host, GUIDE_BLOCK)
+    return host
 
 
 def _spaced_import(audit: Audit, fault: Fault) -> Iterator[Repair]:
@@ -223,7 +233,11 @@ def _moves(audit: Audit, fault: Fault) -> Iterator[Repair]:
         is_alike = (
             "/" not in written and not place.folder and written[:4] == place.pattern[:4].lower()
         )
-        if place.kind is candidate.kind and (is_near or is_alike):
+        if (
+            place.kind is candidate.kind
+            and (is_near or is_alike)
+            and not is_private_name(place.pattern)
+        ):
             target = paths.child(candidate.owner, place.path_for(name_in(fault.path)))
             if changes := _renamed(audit, fault.path, target):
                 bundled = len(changes) // 2 - 1

@@ -63,11 +63,10 @@ def displaced(before: list[Trace], after: list[Trace], old: Lock, base: str) -> 
     """Words for each of the user's own files that loads less once the plan is applied."""
     ours = {paths.join(base, name) for _, name, _ in old.owned_files()}
     for earlier, later in zip(before, after, strict=True):
-        whole = {
-            d.path for d in earlier.decisions if d.tier and d.status is not Status.PARTIAL
-        } - ours
+        was = (d.if_launched or d for d in earlier.decisions)
+        whole = {d.path for d in was if d.tier and d.status is not Status.PARTIAL} - ours
         lost: dict[str, list[str]] = {}
-        for decision in later.decisions:
+        for decision in (d.if_launched or d for d in later.decisions):
             if decision.path in whole and decision.code in _LESSENED:
                 shown = later.environment.display(decision.path)
                 lost.setdefault(decision.reason, []).append(shown)

@@ -13,7 +13,11 @@ from whyload.tree import Tree
 
 _SETTINGS = (".json", ".jsonc", ".toml")  # whose text is escaped
 # A harness may escape text for XML, even text that its author had escaped already.
-_ENTITY = re.compile(r"&(?:amp;)*(?:amp|lt|gt|quot|apos);")
+_ENTITY = re.compile(r"&(?:amp;)*(amp|lt|gt|quot|apos);")
+_BRACKETS = {"lt": "<", "gt": ">"}
+_MARGIN = re.compile(r"(?m)^[ \t>+]+")  # of a quotation or a list
+# Signs that can turn a sentence round: x < 3, a != b, -1.
+_WORD = re.compile(r"\w+|!=|[<>=+\u2260\u2264\u2265]|(?<!\S)-(?=\d)")
 
 
 class Sureness(IntEnum):
@@ -43,8 +47,9 @@ class Loss(Struct, frozen=True):
 
 def lines_of(text: str) -> list[str]:
     """A text's lines as bare words, so that spacing, marks and heading levels do not count."""
-    lines = _ENTITY.sub(" ", body_of(text.lstrip(f"{BOM} \t\r\n"))).split("\n")
-    return [words for line in lines if (words := " ".join(re.findall(r"\w+", line)))]
+    body = body_of(text.lstrip(f"{BOM} \t\r\n"))
+    plain = _MARGIN.sub("", _ENTITY.sub(lambda found: _BRACKETS.get(found[1], " "), body))
+    return [" ".join(_WORD.findall(line)) for line in plain.split("\n") if re.search(r"\w", line)]
 
 
 def reach_of(trace: Trace) -> dict[str, tuple[Sureness, str]]:

@@ -1,5 +1,6 @@
 """Say which file, and which source, each stretch of a transcript's text belongs to."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from whyload.load.workspace import Workspace
 from whyload.model import Kind, Load, Part, Scenario
 from whyload.replay.history import Arrival, Evidence, Source, digest_of
 from whyload.replay.origin import Origin
-from whyload.session.transcripts import Form, Reader, Text
+from whyload.session.transcripts import Form, Reader, Text, Transcript, modified
 
 # The counter keeps each text that it is given, so past this much new guidance we estimate.
 _COUNTED_CHARACTERS = 2_000_000
@@ -40,9 +41,10 @@ def form_of(load: Load) -> Form:
 
 
 class Attributor:
-    def __init__(self, workspace: Workspace, harness_id: str, origin: Origin) -> None:
-        self._workspace, self._origin = workspace, origin
-        harness = workspace.harness(harness_id)
+    def __init__(self, workspace: Workspace, transcript: Transcript, origin: Origin) -> None:
+        self._workspace, self._origin, self._ended = workspace, origin, transcript.modified
+        self._harness = harness = workspace.harness(transcript.harness)
+        self._uses = Counter[str]()  # so that files of the same text are each credited in turn
         self._launch = workspace.trace(harness, Scenario(), cwd=origin.cwd, counted=False)
         # Our personal files say nothing about another person's run.
         self._loads = [
@@ -93,13 +95,19 @@ class Attributor:
         """Each launch file's text in `mixed`, its path, and what is left after taking it out."""
         rest, host = mixed.text or "", mixed.path and self._origin.here(mixed.path)
         loads = [load for load in self._loads if not mixed.path or load.path == host]
+        if host and not loads:  # a nested file, with its imports
+            later = self._workspace.surveyed(self._harness).later_loads
+            loads = [load for load in later if load.path == host]
         pieces = [(p.text.strip(), p.path, load) for load in loads for p in load.pieces]
         shortest = 1 if mixed.form is Form.FILE else _SHORTEST_MATCH
         # Longest first, as one file may repeat all of another.
-        for text, path, load in sorted(pieces, key=lambda piece: -len(piece[0])):
+        for text, path, load in sorted(
+            pieces, key=lambda piece: (-len(piece[0]), self._uses[piece[1]])
+        ):
             fits = (form_of(load) is Form.FILE) == (mixed.form is Form.FILE)
             if fits and path != host and len(text) >= shortest and text in rest:
                 rest = rest.replace(text, "", 1)
+                self._uses[path] += 1
                 yield Text(form_of(load), text, name=load.name, kind=load.kind), path, rest
 
     def _bulk(self, text: Text, turn: int) -> Attributed:
@@ -125,7 +133,14 @@ class Attributor:
             return self._guidance(text, path, turn)
         now = (path and self._workspace.tree.text(path)) or ""
         body = split(now.removeprefix(BOM)).body
-        return self._guidance(replace(text, text=body), path, turn, Evidence.NAMED)
+        found = self._guidance(replace(text, text=body), path, turn, Evidence.NAMED)
+        found.arrival.changed_since = path is not None and self._has_changed(path)
+        return found
+
+    def _has_changed(self, path: str) -> bool:
+        """Of another machine's run, the times here say nothing."""
+        is_gone = not self._workspace.tree.is_file(path)
+        return is_gone or (self._origin.is_local and modified(path) > self._ended)
 
     def _guidance(
         self, text: Text, path: str | None, turn: int, evidence: Evidence = Evidence.RECORDED

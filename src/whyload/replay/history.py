@@ -48,6 +48,7 @@ class Arrival(Struct, kw_only=True, gc=False):
     kind: Kind | None = None
     evidence: Evidence = Evidence.RECORDED
     is_personal: bool = False
+    changed_since: bool = False  # of NAMED text: the file is newer than the run
     digest: str = ""
     text: str | None = None  # only if the user asked for it
     last_turn: int | None = None  # None while it is still there
@@ -141,4 +142,5 @@ def skipped_in(tally: Tally) -> list[str]:
 
 def digest_of(text: str) -> str:
     """The same whatever the wrapping, which differs between harnesses and platforms."""
-    return blake2b(" ".join(text.split()).encode(errors="replace"), digest_size=8).hexdigest()
+    words = text.replace("\ufeff", "").split()
+    return blake2b(" ".join(words).encode(errors="replace"), digest_size=8).hexdigest()

@@ -54,7 +54,7 @@ class _Reading:
         self.reader = reader_of(transcript.harness)
         self.origin = Origin(workspace, transcript)
         self.model: str | None = None
-        self._attributor = Attributor(workspace, transcript.harness, self.origin)
+        self._attributor = Attributor(workspace, transcript, self.origin)
         self._question, self._keeps_text = question, keeps_text
         self._window = self._main = Window(None, question, keeps_text)
         self.windows = {t.MAIN: self._main}

@@ -25,16 +25,18 @@ class Edit(Struct, frozen=True):
 
 def edits_of(history: History) -> list[Edit]:
     return [
-        Edit(turn, thread.name, path, _answer(history, thread, standing), standing)
+        Edit(turn, thread.name, path, _answer(history, thread, turn, standing), standing)
         for thread in history.threads
         for turn, path, standing in thread.edits
     ]
 
 
-def _answer(history: History, thread: Thread, standing: Standing) -> Answer:
+def _answer(history: History, thread: Thread, turn: int, standing: Standing) -> Answer:
     if standing.nearest:
         is_predicted = standing.nearest.evidence is Evidence.PREDICTED
-        return Answer.UNRECORDED if is_predicted else Answer.YES
+        return Answer.UNRECORDED if is_predicted or standing.nearest.changed_since else Answer.YES
+    if any(arrival.changed_since and arrival.turn <= turn for arrival in thread.arrivals):
+        return Answer.UNRECORDED  # it may have stood in that file's earlier text
     # A sentence that turns up in the history at some point has its home there, not in the prompt.
     is_known = history.has_prompt or thread.sightings
     return Answer.NO if is_known else Answer.UNRECORDED

@@ -1,5 +1,6 @@
 """What a change to the files does to each harness's context: the data behind `diff`."""
 
+import zlib
 from collections.abc import Sequence
 from enum import StrEnum
 
@@ -20,6 +21,7 @@ class State(Struct, frozen=True, kw_only=True):
     tokens: int
     always: int  # in every request: its text, or its listing entry
     reason: str
+    digest: int = 0  # of its words, and those of its listing entry
 
 
 class Verb(StrEnum):
@@ -30,6 +32,7 @@ class Verb(StrEnum):
     CUT = "cut"
     UNCUT = "uncut"
     SIZE = "size"
+    TEXT = "text"
 
 
 class Change(Struct, frozen=True, kw_only=True):
@@ -100,7 +103,9 @@ def _verb(was: State, now: State) -> Verb | None:
         return Verb.SCOPE
     if was.is_cut != now.is_cut:
         return Verb.CUT if now.is_cut else Verb.UNCUT
-    return Verb.SIZE if (was.tokens, was.always) != (now.tokens, now.always) else None
+    if (was.tokens, was.always) != (now.tokens, now.always):
+        return Verb.SIZE
+    return Verb.TEXT if was.digest != now.digest else None
 
 
 def _states(workspace: Workspace, trace: Trace) -> _States:
@@ -115,10 +120,11 @@ def _states(workspace: Workspace, trace: Trace) -> _States:
     for piece in (piece for load in trace.first_request for piece in load.pieces):
         standing[piece.path] = standing.get(piece.path, "") + piece.text
     sizes = _count(workspace, [(d.if_launched or d).text for d in chosen.values()])
-    always = _count(workspace, ["" if name else standing.get(path, "") for path, name in chosen])
+    listed = ["" if name else standing.get(path, "") for path, name in chosen]
+    rows = zip(chosen.items(), sizes, _count(workspace, listed), listed, strict=True)
     return {
-        key: (decision.kind, _state(trace, decision, size, paid))
-        for (key, decision), size, paid in zip(chosen.items(), sizes, always, strict=True)
+        key: (decision.kind, _state(trace, decision, size, paid, entry))
+        for (key, decision), size, paid, entry in rows
     }
 
 
@@ -127,7 +133,7 @@ def _count(workspace: Workspace, texts: list[str]) -> list[int]:
     return workspace.counter.count_all(text.replace("\r\n", "\n") for text in texts)
 
 
-def _state(trace: Trace, here: Decision, tokens: int, always: int) -> State:
+def _state(trace: Trace, here: Decision, tokens: int, always: int, entry: str) -> State:
     decision, show = here.if_launched or here, trace.environment.display
     tier, when = decision.tier, ""
     if here.if_launched and here.folder:
@@ -146,6 +152,7 @@ def _state(trace: Trace, here: Decision, tokens: int, always: int) -> State:
         tokens=tokens if tier else 0,
         always=always,
         reason=decision.reason,
+        digest=zlib.crc32(" ".join(f"{decision.text} {entry}".split()).encode(errors="replace")),
     )
 
 

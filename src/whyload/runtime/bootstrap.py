@@ -76,9 +76,13 @@ class Bootstrap:
             if (copies := self._copies(target)) != 1:
                 self.notes.append(f"{target.id} gets the block {copies} times; see `whyload check`")
 
-    def remove(self, *, force: bool) -> list[Form]:
-        """Hosts stay, even if empty. Gives the forms whose settings only served the block."""
-        for name in self._hosts:
+    def remove(self, named: Sequence[Harness], *, force: bool) -> list[Form]:
+        """From the files that `named` read, or from all. Hosts stay, even if empty.
+
+        Gives the forms whose settings only served the block.
+        """
+        staying = [name for name in self._hosts if named and not self._is_read(name, named)]
+        for name in (name for name in self._hosts if name not in staying):
             with self._hosting(name) as file:
                 found = blocks.find(file.text, BLOCK_NAME)
                 if found and found.is_edited and not force:
@@ -91,7 +95,15 @@ class Bootstrap:
                         paths.join(self._plan.root, name), found.text.encode(errors="replace")
                     )
                 file.text = blocks.without_block(file.text, BLOCK_NAME)
-        return [form for form in self._forms if form.settings]
+        return [
+            form for form in self._forms if form.settings and form.blocks[0].file not in staying
+        ]
+
+    def _is_read(self, name: str, harnesses: Sequence[Harness]) -> bool:
+        workspace, kinds = self._workspace, {Kind.INSTRUCTION}
+        traces = (workspace.trace(h, Scenario(), kinds=kinds, counted=False) for h in harnesses)
+        read = {workspace.tree.resolve(d.path) for t in traces for d in t.decisions if d.tier}
+        return workspace.tree.resolve(paths.join(self._plan.root, name)) in read
 
     def _write_block(self, name: str, text: str) -> None:
         real = self._workspace.tree.resolve(paths.join(self._plan.root, name)) or name

@@ -111,12 +111,13 @@ class Catalog:
                         name=name_in(path), path=path, body=body_of(text).strip(), skills=names
                     )
                     found.setdefault(agent.name, agent)
+                    if isinstance(declared := _fields(text).get("name"), str):
+                        found.setdefault(declared, agent)
         return found
 
     def unknown_skills(self) -> list[tuple[Agent, str]]:
-        return [
-            (a, name) for a in self.agents.values() for name in a.skills if name not in self.skills
-        ]
+        agents = dict.fromkeys(self.agents.values())  # one may go by two names
+        return [(a, name) for a in agents for name in a.skills if name not in self.skills]
 
     def _project_roots(self, kind: Kind) -> list[str]:
         folders = [

@@ -9,6 +9,7 @@ from whyload.model import Basis
 from whyload.runtime import inspector
 from whyload.runtime.catalog import Catalog
 from whyload.runtime.eager import DEFAULT_HARNESSES, eager_files
+from whyload.runtime.hiding import hidden_by_all
 from whyload.runtime.indexing import index_of
 from whyload.runtime.session import Outcome
 from whyload.wording import series
@@ -30,9 +31,10 @@ class Activation(Struct, frozen=True, kw_only=True):
 
 
 class Estimator:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, harness_ids: tuple[str, ...] = ()) -> None:
         self._workspace, self.catalog = workspace, Catalog(workspace)
-        self._index = index_of(workspace, self.catalog)
+        self._hidden = hidden_by_all(workspace, harness_ids)
+        self._index = index_of(workspace, self.catalog, also_hidden=self._hidden)
 
     @cached_property
     def _standing(self) -> list[tuple[str, str]]:
@@ -51,7 +53,7 @@ class Estimator:
         outcome, reason = Outcome.NO_MATCH, "too little in the task points to it"
         if name in forced:
             outcome, reason = Outcome.PULLED, f"/{name} forces it"
-        elif skill.is_hidden:
+        elif skill.is_hidden or name in self._hidden:
             reason = "it is hidden from the model, and so never routed"
         elif name == routing.inline and sum(eager.values()) + tokens > budget:
             takers = series(eager, most=3) or "its own size"

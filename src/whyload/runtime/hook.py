@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import zlib
 
@@ -51,8 +52,9 @@ def _answer(harness: str, cwd: str, event: dict[str, Any], version: str) -> byte
     if dialect["foreign_variable"] in os.environ and dialect["own_key"] not in event:
         return b""
     sent = (snapshot.load(record, key) if session else None) or {}
+    before = dict(sent)
     answer = _addition(setup, prompt, sent)
-    if answer and session:
+    if session and sent != before:
         snapshot.save(record, key, sent)
     return answer
 
@@ -86,11 +88,9 @@ def _addition(setup: Any, prompt: str, sent: dict[str, int]) -> bytes:
     def is_new(name: str) -> bool:
         return sent.get(name) != zlib.crc32(skills[name][2].encode())
 
-    # The harness itself expands a /name that it knows, if that opens the prompt.
-    own = [
-        name for name in forced if not (name in setup["native"] and prompt.startswith(f"/{name}"))
-    ]
-    bodies = list(filter(is_new, own or filter(None, [routing.inline])))
+    native = _sent_by_harness(setup, prompt, forced)
+    sent.update({name: zlib.crc32(skills[name][2].encode()) for name in native})
+    bodies = list(filter(is_new, forced or filter(None, [routing.inline])))
     hints = list(filter(is_new, routing.hints))
     limit = dialect["cap"] if forced else min(dialect["cap"], setup["budget"] * _BYTES_PER_TOKEN)
     while bodies or hints:
@@ -102,6 +102,15 @@ def _addition(setup: Any, prompt: str, sent: dict[str, int]) -> bytes:
         # Half a procedure misleads, so a body that does not fit is pointed to instead.
         hints = [bodies.pop(), *hints][:3] if bodies else hints[:-1]
     return b""
+
+
+def _sent_by_harness(setup: Any, prompt: str, forced: list[str]) -> list[str]:
+    """The skills that the prompt calls in the harness's own way."""
+    dialect, mark = setup["dialect"], setup["dialect"]["mention_mark"]
+    called = [name for name in forced if dialect["expands_slash"] and prompt.startswith(f"/{name}")]
+    if mark and mark in prompt:
+        called += re.findall(rf"{re.escape(mark)}([\w:-]+)", prompt)
+    return [name for name in called if name in setup["native"] and name in setup["skills"]]
 
 
 def _encoded(dialect: Any, text: str) -> bytes:

@@ -10,8 +10,8 @@ from msgspec.structs import asdict
 from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.load.opening import open_workspace
-from whyload.model import Code, Kind, Scenario, Status
 from whyload.runtime.catalog import Catalog
+from whyload.runtime.hiding import hidden_among, skills_known_to
 from whyload.runtime.indexing import index_of
 from whyload.tree.watched import WatchedTree
 
@@ -25,15 +25,13 @@ def prepare(harness_id: str, cwd: str) -> dict[str, Any]:
     harness, catalog = workspace.harness(harness_id), Catalog(workspace)
     if harness.prompt_hook is None:
         raise WhyloadError(f"{harness.name} has no prompt hook that whyload can answer")
-    trace = workspace.trace(harness, Scenario(), kinds={Kind.SKILL}, counted=False)
-    known = [d for d in trace.decisions if d.kind is Kind.SKILL and d.name]
-    hidden = {d.name or "" for d in known if d.code is Code.DISABLED or d.status is Status.MANUAL}
+    known = skills_known_to(workspace, harness)
     return {
         "dialect": asdict(harness.prompt_hook),
         "budget": workspace.config.runtime.budget,
-        "index": index_of(workspace, catalog, also_hidden=hidden),
+        "index": index_of(workspace, catalog, also_hidden=hidden_among(known)),
         "skills": {name: (s.path, s.description, s.body) for name, s in catalog.skills.items()},
-        "native": {d.name for d in known if d.tier} if harness.prompt_hook.expands_slash else set(),
+        "native": {d.name for d in known if d.tier},
         "variables": {name: os.environ.get(name) for name in harness.home_variables},
         "watched": tree.watched(),
     }

@@ -179,10 +179,11 @@ class Session:
     def _standing(self, catalog: Catalog, *, quiet: bool) -> list[Addition]:
         texts = [*self._role, *eager_files(self._workspace, self._harnesses)]
         skills, room = catalog.skills.values(), self._workspace.config.runtime.listing_budget
+        label = f"all {_LISTING}" if _LISTING in catalog.skills else _LISTING  # names are keys
         if self.mode == "listing":
-            texts.append((_LISTING, listings.with_descriptions(skills, room, self._counter)))
+            texts.append((label, listings.with_descriptions(skills, room, self._counter)))
         elif self.mode == "slugs":
-            texts.append((_LISTING, listings.slugs(skills)))
+            texts.append((label, listings.slugs(skills)))
         wanted = (
             (name, text) for name, text in texts if text and not (quiet and self._holds(name, text))
         )

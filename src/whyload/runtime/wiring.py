@@ -17,12 +17,13 @@ from whyload.session import Harness
 from whyload.session.forms import Form, Primitive, Setting
 
 _SERVER = Primitive(kind=Kind.MCP, name="whyload", fields={"command": "whyload", "args": ["serve"]})
+_HOOK = "whyload hook"
 _EVENTS = ("UserPromptSubmit", "PreCompact")  # after the second, bodies are sent again
 
 
 def hook_settings(harness: Harness) -> Iterator[Setting]:
     # A colleague without whyload must not see an error on every prompt.
-    command = f"whyload hook --harness {harness.id} || true"
+    command = f"{_HOOK} --harness {harness.id} || true"
     for event in _EVENTS if harness.prompt_hook else ():
         hook = Primitive(
             kind=Kind.HOOK, name="whyload", fields={"event": event, "command": command}
@@ -48,7 +49,14 @@ def add(plan: Plan, settings: Iterable[Setting]) -> None:
             if not setting.is_item and present not in (None, setting.value):
                 where = f"{'.'.join(setting.keys)} in {setting.file}"
                 raise Refusal(f"{where} is set to something else", "remove it, or keep it as it is")
-            file.text = with_setting(file.text, setting)
+            if not (setting.is_item and _HOOK in str(present)):  # the user may have edited ours
+                file.text = with_setting(file.text, setting)
+
+
+def edited_hooks(plan: Plan, settings: Iterable[Setting]) -> list[str]:
+    """The files that still call the hook once `plan` is applied."""
+    tree, files = plan.overlay(), dict.fromkeys(setting.file for setting in settings)
+    return [name for name in files if _HOOK in (tree.text(paths.join(plan.root, name)) or "")]
 
 
 def take_out(plan: Plan, settings: Sequence[Setting]) -> None:

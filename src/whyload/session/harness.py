@@ -105,6 +105,7 @@ class PromptHook(Struct, frozen=True, kw_only=True):
     cap: int  # the bytes of output that pass whole
     is_nested: bool = True  # under hookSpecificOutput
     expands_slash: bool = False  # it sends a skill itself when the prompt opens with /name
+    mention_mark: str = ""  # it sends a skill itself wherever the prompt has this and its name
     # Another harness may run this one's hooks and not hear the answer. It sets this variable,
     # which a child of it inherits, and its events lack this key.
     foreign_variable: str = ""

@@ -1,5 +1,6 @@
 """The record of one scenario on one harness. A session reports to it; it becomes the trace."""
 
+import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -72,6 +73,8 @@ class Run:
         self.caps: list[Cap] = []
         self.fixed_cost: FixedCost | None = None
         self.wrapper_characters = 0
+        # A hook may remember a session, so each run that can start one is new to it.
+        self.session_id = f"whyload-{os.urandom(6).hex()}" if shell else "whyload"
 
     # Looking
 

@@ -11,18 +11,28 @@ ARGUMENTS = FACTS.observed(
     "shell would. `arguments` names the words. If no placeholder is filled, they are appended.",
     "command-arguments",
 )
+FACTS.observed(
+    "commands",
+    "$1 stays as it is after a letter, in an amount such as $1.50, and in awk '{print $1}'.",
+    "command-numbers-kept",
+)
+_NUMBER = r"(?<![A-Za-z]\$)(\d{1,9})(?![A-Za-z0-9_]|\.\d|,\d{3})"
+_AWK = re.compile(r"\b[gmn]?awk(?: +-\S+){0,8} +'\{ *print[ ,$\d]+\}'")
 
 
 def substitute(body: str, arguments: str, names: list[str]) -> str:
     words = _words(arguments)
     named = "".join(rf"|{re.escape(name)}(?![\w\[])" for name in names if not name.isdigit())
-    pattern = rf"((?<!\\)\\)?\$(?:ARGUMENTS\[(\d{{1,9}})\]|(\d{{1,9}})(?!\w)|(ARGUMENTS{named}))"
+    pattern = rf"((?<!\\)\\)?\$(?:ARGUMENTS\[(\d{{1,9}})\]|{_NUMBER}|(ARGUMENTS{named}))"
+    programs = [range(*found.span()) for found in _AWK.finditer(body)]
     is_used = False
 
     def fill(found: re.Match[str]) -> str:
         nonlocal is_used
         escape, name = found[1], found[4]
         index = names.index(name) if name in names else int(found[2] or found[3] or 0)
+        if found[3] and any(found.start() in program for program in programs):
+            return found[0]
         if escape or (not name and index >= len(words)):
             return found[0].removeprefix("\\")
         is_used = True

@@ -97,7 +97,7 @@ class Hooks:
     def _command(self, one: Registered, details: Table) -> Command:
         cwd, fields = self.run.env.cwd, one.handler.fields
         payload = {
-            "session_id": "whyload",
+            "session_id": self.run.session_id,
             "transcript_path": f"{self.config.personal}/projects/{slug(cwd)}/whyload.jsonl",
             "cwd": cwd,
             "permission_mode": "default",

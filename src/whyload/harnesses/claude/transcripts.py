@@ -28,6 +28,7 @@ _BOOKKEEPING = {
     *("cost-state", "last-prompt", "queue-operation", "tools-used", "summary", "progress"),
     "file-history-snapshot",
 }
+_COMMAND = re.compile(r"<command-message>[^<]*</command-message>\s*<command-name>/([^<]+)<")
 _SKILL_BODY = re.compile(r"Base directory for this skill: (.+)")
 _NESTED_FILE = re.compile(r"Contents of (.+?):\n\n")
 
@@ -68,6 +69,7 @@ class _Thread:
         self.tally = tally
         self.reply: object = None
         self.calls: dict[str, Step | None] = {}
+        self.command: str | None = None
 
     def events(self, path: str) -> Iterator[Event]:
         for record in t.records_in(path, self.tally):
@@ -117,8 +119,12 @@ class _Thread:
                 yield from filter(None, (done, t.result_of(done, text)))
             elif is_meta and _SKILL_BODY.match(text):
                 yield _skill(text)
+            elif is_meta and self.command:
+                yield Text(Form.SKILL, text, name=self.command, kind=Kind.PROMPT)
             else:
                 yield Text(Form.TALK, text)
+            # A command's body follows the record of its call, and has no mark of its own.
+            self.command = called[1] if (called := _COMMAND.match(text)) else None
 
 
 def _prompt(system: object, tools: object) -> Iterator[Event]:

@@ -25,7 +25,7 @@ HARNESS = Harness(
     home_folder=".codex",
     home_variables=("CODEX_HOME",),
     loads_on_touch=False,
-    prompt_hook=PromptHook(event="UserPromptSubmit", cap=10_000),
+    prompt_hook=PromptHook(mention_mark="$", event="UserPromptSubmit", cap=10_000),
     hides_skill=skill_policy.hides_skill,
     compaction=FACTS.observed(
         "compaction",

@@ -80,7 +80,7 @@ class HookRunner:
         due = [h for h in self.hooks if h.hook.event == event and h.matches(subjects)]
         if not due:
             return
-        common = {"session_id": "whyload", "transcript_path": None, "cwd": run.env.cwd}
+        common = {"session_id": run.session_id, "transcript_path": None, "cwd": run.env.cwd}
         common |= {"hook_event_name": event, "model": self.model, "permission_mode": "default"}
         stdin = json.dumps(common | details, separators=(",", ":"))
         commands = [

@@ -167,6 +167,8 @@ def _message(item: Record) -> Iterator[Text]:
                 pass  # the first record has them
             case "agents_md.instructions":
                 yield from _instructions(text)
+            case "generic.developer_instructions":
+                yield Text(Form.FILE, text, is_mixed=True)
             case "host_skills.instructions":
                 yield from _listing(text)
             case "skills.selected_skill_instructions":

@@ -78,7 +78,12 @@ class Hooks:
     def _command(self, registered: Registered, details: dict[str, object]) -> Command:
         fields, root = registered.fields, self.layout.root
         now = int(self.run.env.now * 1000)
-        payload = {"sessionId": "whyload", "timestamp": now, "cwd": self.layout.cwd, **details}
+        payload = {
+            "sessionId": self.run.session_id,
+            "timestamp": now,
+            "cwd": self.layout.cwd,
+            **details,
+        }
         if registered.hook.event[0].isupper():
             payload = _as_claude(payload) | {"hook_event_name": registered.hook.event}
         variables = dict.fromkeys(["COPILOT_PROJECT_DIR", "CLAUDE_PROJECT_DIR"], root)

@@ -21,6 +21,7 @@ _TOOLS = {
     "task": (StepKind.AGENT, "agent_type"),
 }
 _BOOKKEEPING = ("session.", "assistant.", "subagent.", "hook.", "skill.", "tool.", "permission.")
+_IMPORT_TAG = re.compile(r"</?imported_custom_instruction\b[^>\n]*>")
 _IN_PROMPT = re.compile(
     r"<custom_instruction>\n(?P<file>.*?)</custom_instruction>"
     r"|<skill>\s*<name>(?P<skill>[^<]*)</name>.*?</skill>"
@@ -142,7 +143,7 @@ def _prompt(text: str, root: str) -> Iterator[Text]:
     yield Text(Form.OWN, _IN_PROMPT.sub("", text), is_mixed=True)
     for found in _IN_PROMPT.finditer(text):
         if found["file"] is not None:
-            yield Text(Form.FILE, found["file"], is_mixed=True)
+            yield Text(Form.FILE, _IMPORT_TAG.sub("", found["file"]), is_mixed=True)
         elif found["rule"]:
             path = paths.join(root, found["rule"].replace("\\", "/"))
             yield Text(Form.LISTING, found[0], path, kind=Kind.RULE)

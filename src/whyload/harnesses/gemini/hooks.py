@@ -90,7 +90,7 @@ class Hooks:
         for entry in self._registered:
             if entry.hook.event == event and _matches(entry.hook, subject):
                 chosen.setdefault((entry.name, entry.hook.command), entry)
-        common = {"session_id": "whyload", "transcript_path": "", "cwd": cwd}
+        common = {"session_id": run.session_id, "transcript_path": "", "cwd": cwd}
         stdin = json.dumps({**common, "hook_event_name": event, **details})
         variables = dict.fromkeys(("GEMINI_PROJECT_DIR", "GEMINI_CWD", "CLAUDE_PROJECT_DIR"), cwd)
         hooks = [entry.hook for entry in chosen.values()]

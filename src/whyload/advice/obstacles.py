@@ -1,0 +1,94 @@
+"""What rules a move out before anything is traced."""
+
+import re
+
+from whyload import paths
+from whyload.advice.homes import Home
+from whyload.advice.managed import Managed
+from whyload.advice.prose import is_prohibition
+from whyload.advice.sections import Section, lines_of
+from whyload.errors import Refusal
+from whyload.formats.frontmatter import BOM
+from whyload.formats.outline import prose_lines
+from whyload.load.workspace import Workspace
+from whyload.model import Kind
+from whyload.packages.status import owners, where_to_change
+from whyload.session.naming import name_in
+from whyload.wording import clip, series
+
+# Skills and commands are templates: harnesses run these as shell commands, or fill them in.
+_TEMPLATE = re.compile(r"(?<!\S)!`[^`]+`|```!|[!@]\{[^}\n]*\}|\$ARGUMENTS|\$\d+|\{\{args\}\}")
+LINK_DEFINITION = re.compile(r" {0,3}\[([^\]]+)\]:[ \t]+<?([^\s>]+)")
+
+
+def check_home(workspace: Workspace, section: Section, home: Home, name: str) -> None:
+    if re.search(r"(?m)\A(?:#.*\n)?Use the `[\w-]+` skill\.\s*\Z", section.text.lstrip(BOM)):
+        raise Refusal("the section is only a pointer to a skill", "it has been moved already")
+    if home in (Home.SKILL, Home.PROMPT, Home.AGENT) and is_prohibition(section.text):
+        reason = f"the section forbids something, and a {home} may never be loaded"
+        raise Refusal(reason, "split the prohibition off under a heading of its own first")
+    if home in (Home.SKILL, Home.PROMPT) and (found := _TEMPLATE.search(section.text)):
+        reason = f"a {home} would run or replace {clip(found[0], 40)}, which is plain text now"
+        raise Refusal(reason, "reword that line first, or choose another home")
+    for other in workspace.survey.candidates if home is Home.SKILL else ():
+        if other.kind is Kind.SKILL and not other.aside and name_in(other.path) == name:
+            shown = workspace.env.display(other.path)
+            raise Refusal(f"{shown} exists already", "choose another name with --name")
+
+
+def check_source(workspace: Workspace, section: Section, home: Home) -> None:
+    """What a tool wrote would come back, or stop the tool, at its next run."""
+    shown = workspace.env.display(section.path)
+    if owner := owners(workspace).get(section.path):
+        raise Refusal(f"{shown} is an installed file", where_to_change(owner))
+    if overlaps_block(workspace, section):
+        hint = "change the source that the block is written from"
+        raise Refusal(f"that part of {shown} holds text of a managed block", hint)
+    if home is not Home.DELETE and workspace.unshared([section.path]):
+        raise Refusal(f"{shown} is personal, and its new home would be shared", "move it by hand")
+    if labels := _parted_links(workspace, section):
+        reason = f"it would part {series(f'[{label}]' for label in labels)} from its definition"
+        raise Refusal(reason, "put each link's definition in the section that uses it first")
+
+
+def check_scope(
+    workspace: Workspace, section: Section, globs: tuple[str, ...], meant: list[str]
+) -> None:
+    """`meant` are files that the globs cover."""
+    if not meant:
+        has_class = any("[" in glob for glob in globs)
+        hint = (
+            "brackets are a character class: write ? for each"
+            if has_class
+            else "correct the pattern"
+        )
+        raise Refusal(f"no file matches {series(globs, 'or')}", hint)
+    found = workspace.classifier.classify(section.path, workspace.env.root)
+    owner = (found and found.owner) or workspace.env.root
+    is_anchored = not any(glob.startswith("**") for glob in globs)
+    if is_anchored and not any(paths.is_within(file, owner) for file in meant):
+        folder = workspace.env.display(owner)
+        reason = f"the text is for {folder}/, and {series(globs, 'or')} matches nothing there"
+        raise Refusal(reason, f"a glob starts at the project root, as in {folder}/{globs[0]}")
+
+
+def overlaps_block(workspace: Workspace, section: Section) -> bool:
+    blocks = Managed.blocks_in(workspace.tree.text(section.path) or "")
+    return blocks.touches(section.start, section.end)
+
+
+def _parted_links(workspace: Workspace, section: Section) -> list[str]:
+    """Reference-style links whose use and definition lie on different sides of the cut."""
+    lines = lines_of(workspace.tree.text(section.path) or "")
+    rest = "".join([*lines[: section.start - 1], *lines[section.end :]])
+    return [
+        label
+        for here, there in ((section.text, rest), (rest, section.text))
+        for label in _labels(here)
+        if f"[{label}]" in there.casefold() and label not in _labels(there)
+    ]
+
+
+def _labels(text: str) -> list[str]:
+    found = (LINK_DEFINITION.match(line) for _, line in prose_lines(text))
+    return [definition[1].casefold() for definition in found if definition]
