@@ -43,7 +43,7 @@ class CommentCut(Struct, frozen=True):
 
 
 def comment_cut(header: str | None) -> CommentCut | None:
-    found = _COMMENTED.search(header or "")
+    found = _COMMENTED.search(header) if header and " #" in header else None
     return CommentCut(found[1], found[2].strip()) if found else None
 
 

@@ -1,6 +1,7 @@
 """Find one version of each package that suits everything that asks for it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -51,6 +52,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, str]):
     def __init__(self, remote: Remote) -> None:
         self._remote = remote
         self._depths: dict[str, int] = {}
+        self._suits = cache(remote.suits)  # resolvelib asks about every pin again in each round
 
     def identify(self, requirement_or_candidate: Requirement | Candidate) -> str:
         subject = requirement_or_candidate
@@ -85,7 +87,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, str]):
 
     def is_satisfied_by(self, requirement: Requirement, candidate: Candidate) -> bool:
         pin = candidate.pin
-        return not pin.source.url or self._remote.suits(pin, requirement.dependency.ref)
+        return not pin.source.url or self._suits(pin, requirement.dependency.ref)
 
     def get_dependencies(self, candidate: Candidate) -> Iterable[Requirement]:
         try:
