@@ -48,6 +48,20 @@ def check(lab: Lab) -> None:
     print_table(["`check`, all harnesses", *programs], *rows)
 
 
+def growth(lab: Lab) -> None:
+    """The scales alternate, since a ratio of times taken minutes apart is mostly noise."""
+    command = ["whyload", "check", *(f"--harness={h}" for h in HARNESSES)]
+
+    def cold_and_warm(scale: int) -> list[float]:
+        lab.empty_home()
+        return [lab.once(command, lab.monorepo(scale), fails=True).seconds for _ in range(2)]
+
+    rounds = [(cold_and_warm(1), cold_and_warm(10)) for _ in range(2 * lab.runs + 2)][1:]
+    ratios = (statistics.median(large[n] / small[n] for small, large in rounds) for n in range(2))
+    head = ["from scale 1 to 10", "empty cache", "warm cache"]
+    print_table(head, ["`check`", *(f"{ratio:.1f} times" for ratio in ratios)])
+
+
 def start(lab: Lab) -> None:
     rows = [
         [f"`{flag}`", *(_shown(lab.warm([name, flag], lab.folder)) for name in ("whyload", "apm"))]
@@ -98,7 +112,7 @@ def _shown(cost: Cost) -> str:
     return f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB"
 
 
-TABLES = {table.__name__: table for table in (check, trace, install, hook, start)}
+TABLES = {table.__name__: table for table in (check, growth, trace, install, hook, start)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
