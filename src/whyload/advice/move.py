@@ -132,7 +132,8 @@ def _with_copies(workspace: Workspace, move: Move, traces: list[Trace]) -> list[
     others = standing - workspace.unshared(standing) - {tree.resolve(section.path)}
     others -= owners(workspace).keys()
     twins = (s for path in sorted(others) for s in sections(path, tree.text(path) or ""))
-    alike = (s for s in twins if _words(s) == _words(section))
+    words = _words(section)
+    alike = (s for s in twins if _words(s) == words)
     return [
         section,
         *{s.path: s for s in alike if not obstacles.overlaps_block(workspace, s)}.values(),

@@ -8,7 +8,7 @@ from msgspec import Struct
 from whyload import paths
 from whyload.advice.managed import Managed
 from whyload.advice.sections import COMMENT, Section
-from whyload.load.survey import VENDORED_FOLDERS
+from whyload.load.survey import is_vendored
 from whyload.load.workspace import Workspace
 from whyload.model import Kind, Part, Tier, Trace
 from whyload.packages.status import owners
@@ -58,6 +58,5 @@ def standing_files(workspace: Workspace, traces: Sequence[Trace]) -> list[Standi
 
 def _is_own_prose(workspace: Workspace, path: str) -> bool:
     """An import can also bring a package's file, or one such as package.json."""
-    folders = paths.relative(paths.parent(path), workspace.env.root).split("/")
     is_prose = paths.suffix(path).lower() in ("", ".md", ".mdc", ".mdx", ".markdown", ".txt")
-    return is_prose and VENDORED_FOLDERS.isdisjoint(folders)
+    return is_prose and not is_vendored(path, workspace.env.root)

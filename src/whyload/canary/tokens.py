@@ -46,8 +46,9 @@ def planted_in(text: str, own_mark: str, *, is_context: bool) -> str | None:
     if own := [token for token in tokens if token.startswith(own_mark)]:
         return own[0]
     lines = [line.strip() for line in body_of(text.removeprefix(BOM)).strip().split("\n")]
-    placed = lines if is_context else [lines[0], lines[-1]] * (len(tokens) == 1)
-    return next((t for t in tokens if t in placed or (is_context and t.endswith("S"))), None)
+    if is_context:
+        return next((token for token in tokens if token in lines or token.endswith("S")), None)
+    return tokens[0] if len(tokens) == 1 and tokens[0] in (lines[0], lines[-1]) else None
 
 
 def mark_in(token: str) -> str:

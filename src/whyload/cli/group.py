@@ -53,7 +53,9 @@ class _Commands(click.Group):
 
         if incomplete.startswith("-") and (default := self.get_command(ctx, DEFAULT_COMMAND)):
             found = default.shell_complete(click.Context(default, ctx), incomplete)
-            return found + [CompletionItem("--version")] * "--version".startswith(incomplete)
+            if "--version".startswith(incomplete):
+                found.append(CompletionItem("--version"))
+            return found
         names = (name for name in COMMANDS if name.startswith(incomplete))
         return [CompletionItem(name, help=COMMANDS[name]) for name in names]
 

@@ -41,8 +41,9 @@ def command(
         targets = workspace.in_use(common.harnesses) or observed
         bootstrap.write(targets)
         _wire(workspace, plan, targets, hook, mcp, bootstrap.notes)
-        sides = (traces_of(side, targets) for side in (workspace, workspace.over(plan.overlay())))
-        bootstrap.notes += displaced(next(sides), next(sides), EMPTY, plan.root)
+        before = traces_of(workspace, targets)
+        after = traces_of(workspace.over(plan.overlay()), targets)
+        bootstrap.notes += displaced(before, after, EMPTY, plan.root)
     diff = plan.diff(workspace.env.display)
     if not common.as_json:
         _draw(diff, bootstrap)

@@ -28,8 +28,12 @@ def check(audit: Audit, base: str | None = None) -> CheckResult:
 
 
 def _result(audit: Audit, faults: list[Fault], old: list[Fault]) -> CheckResult:
-    excused = [fault for fault in faults if is_excused(audit, fault)]
-    kept = [_redirected(audit, fault) for fault in faults if not is_excused(audit, fault)]
+    excused, kept = [], []
+    for fault in faults:
+        if is_excused(audit, fault):
+            excused.append(fault)
+        else:
+            kept.append(_redirected(audit, fault))
     # An expectation may name a harness that is not in use.
     harnesses = dict.fromkeys([*audit.harnesses, *(f.harness for f in kept if f.harness)])
     return CheckResult(

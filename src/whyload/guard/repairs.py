@@ -22,7 +22,7 @@ from whyload.guard.rules import rejected, unread
 from whyload.model import Kind
 from whyload.runtime.bootstrap import BLOCK_NAME as GUIDE_BLOCK
 from whyload.session.harness import SHARED_FILE, is_private_name
-from whyload.session.naming import SKILL_FILE, name_in
+from whyload.session.naming import is_skill_file, name_in
 from whyload.tree import Entry
 from whyload.wording import plural
 
@@ -250,7 +250,7 @@ def _renamed(audit: Audit, source: str, target: str) -> dict[str, Content]:
     """Nothing unless all that moves is a plain file, the new place is free and the format holds."""
     tree, moves = audit.tree, {source: target}
     old, new = paths.parent(source), paths.parent(target)
-    if paths.name(source).upper() == SKILL_FILE.upper() and old != new:
+    if is_skill_file(source) and old != new:
         if paths.is_within(new, old):
             return {}
         bundled = tree.walk(old, links=False)

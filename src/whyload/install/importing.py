@@ -21,7 +21,7 @@ from whyload.packages import lock as locks
 from whyload.packages.manifest import decoded
 from whyload.packages.package import PROJECT
 from whyload.session import Candidate, Harness
-from whyload.session.naming import SKILL_FILE, name_in
+from whyload.session.naming import is_skill_file, name_in
 
 
 class Import:
@@ -83,7 +83,7 @@ class Import:
         if f"{locks.BLOCK_NAME}:begin" in text or f"{locks.BLOCK_NAME}-init:begin" in text:
             raise WhyloadError("it holds a managed block")
         originals = self._files_of(path)
-        if _is_skill(path):
+        if is_skill_file(path):
             bundle = {name: self._bytes(file) for name, file in originals.items()}
             source, files = self._translator.skill(path, bundle)
         else:
@@ -117,7 +117,7 @@ class Import:
 
     def _files_of(self, path: str) -> dict[str, str]:
         """A primitive's files: a skill's by their names in its folder, any other's one by none."""
-        if not _is_skill(path):
+        if not is_skill_file(path):
             return {"": path}
         folder = paths.parent(path)
         return {paths.relative(file, folder): file for file in self._skill_files(folder)}
@@ -137,13 +137,14 @@ class Import:
 
     def _namesakes(self, original: Candidate) -> list[Candidate]:
         real, name = self._tree.resolve(original.path), name_in(original.path)
+        taken = {*self._owned, *self.imported}
         found = [
             other
             for other in self._candidates.values()
             if (other.kind, other.owner) == (original.kind, original.owner) and not other.aside
             if other.kind is Kind.INSTRUCTION or name_in(other.path) == name
             if self._tree.resolve(other.path) not in (real, None)
-            if self._name(other.path) not in {*self._owned, *self.imported}
+            if self._name(other.path) not in taken
         ]
         personal = self._workspace.unshared({other.path for other in found})
         return [other for other in found if other.path not in personal]
@@ -196,7 +197,3 @@ def _lock_of(place: Place) -> locks.Lock:
         message = "APM's files are still here, and would be taken for your own"
         raise Refusal(message, "run `whyload install` first, which takes over from APM")
     return record.lock or locks.EMPTY
-
-
-def _is_skill(path: str) -> bool:
-    return paths.name(path).upper() == SKILL_FILE.upper()

@@ -46,7 +46,7 @@ class Loss(Struct, frozen=True):
 
 
 def lines_of(text: str) -> list[str]:
-    """A text's lines as bare words, so that spacing, marks and heading levels do not count."""
+    """A text's lines as words and signs, so that spacing, markup and heading levels drop out."""
     body = body_of(text.lstrip(f"{BOM} \t\r\n"))
     plain = _MARGIN.sub("", _ENTITY.sub(lambda found: _BRACKETS.get(found[1], " "), body))
     return [" ".join(_WORD.findall(line)) for line in plain.split("\n") if re.search(r"\w", line)]

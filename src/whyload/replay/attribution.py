@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.formats.frontmatter import BOM, split
+from whyload.formats.outline import body_of
 from whyload.formats.tokens import CHARACTERS_PER_TOKEN
 from whyload.load.workspace import Workspace
 from whyload.model import Kind, Load, Part, Scenario
@@ -132,8 +132,7 @@ class Attributor:
         if text.text is not None:
             return self._guidance(text, path, turn)
         now = (path and self._workspace.tree.text(path)) or ""
-        body = split(now.removeprefix(BOM)).body
-        found = self._guidance(replace(text, text=body), path, turn, Evidence.NAMED)
+        found = self._guidance(replace(text, text=body_of(now)), path, turn, Evidence.NAMED)
         found.arrival.changed_since = path is not None and self._has_changed(path)
         return found
 

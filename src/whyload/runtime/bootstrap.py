@@ -81,7 +81,7 @@ class Bootstrap:
 
         Gives the forms whose settings only served the block.
         """
-        staying = [name for name in self._hosts if named and not self._is_read(name, named)]
+        staying = self._hosts_unread_by(named) if named and self._hosts else []
         for name in (name for name in self._hosts if name not in staying):
             with self._hosting(name) as file:
                 found = blocks.find(file.text, BLOCK_NAME)
@@ -99,11 +99,15 @@ class Bootstrap:
             form for form in self._forms if form.settings and form.blocks[0].file not in staying
         ]
 
-    def _is_read(self, name: str, harnesses: Sequence[Harness]) -> bool:
+    def _hosts_unread_by(self, harnesses: Sequence[Harness]) -> list[str]:
         workspace, kinds = self._workspace, {Kind.INSTRUCTION}
         traces = (workspace.trace(h, Scenario(), kinds=kinds, counted=False) for h in harnesses)
         read = {workspace.tree.resolve(d.path) for t in traces for d in t.decisions if d.tier}
-        return workspace.tree.resolve(paths.join(self._plan.root, name)) in read
+        return [
+            name
+            for name in self._hosts
+            if workspace.tree.resolve(paths.join(self._plan.root, name)) not in read
+        ]
 
     def _write_block(self, name: str, text: str) -> None:
         real = self._workspace.tree.resolve(paths.join(self._plan.root, name)) or name

@@ -19,7 +19,7 @@ from whyload.load.workspace import Workspace
 from whyload.model import Kind
 from whyload.session import Harness
 from whyload.session.forms import Primitive
-from whyload.session.naming import SKILL_FILE, name_in
+from whyload.session.naming import SKILL_FILE, is_skill_file, name_in
 from whyload.tree import READ_LIMIT, DiskTree, Tree
 from whyload.wording import clip, nearest, series
 
@@ -83,7 +83,7 @@ class Catalog:
 
     def bundled_file(self, skill: Skill, written: str) -> tuple[str, str]:
         """The path and text of a file in the skill's own folder. No link leads out of it."""
-        if paths.name(skill.path).upper() != SKILL_FILE.upper():
+        if not is_skill_file(skill.path):
             raise WhyloadError(f"{skill.name} is a single file, with nothing bundled")
         tree = DiskTree() if skill.origin is Origin.BUILT_IN else self._tree
         folder = tree.resolve(paths.parent(skill.path)) or ""
@@ -105,13 +105,14 @@ class Catalog:
         for root in self._project_roots(Kind.AGENT):
             for path in sorted(self._tree.walk(root, depth=_DEEPEST_GROUP, hidden=False)):
                 if path.endswith(".md") and (text := self._tree.text(path)) is not None:
-                    listed = strings({k.lower(): v for k, v in _fields(text).items()}.get("skills"))
+                    fields = _fields(text)
+                    listed = strings({k.lower(): v for k, v in fields.items()}.get("skills"))
                     names = tuple(n.strip() for one in listed for n in one.split(",") if n.strip())
                     agent = Agent(
                         name=name_in(path), path=path, body=body_of(text).strip(), skills=names
                     )
                     found.setdefault(agent.name, agent)
-                    if isinstance(declared := _fields(text).get("name"), str):
+                    if isinstance(declared := fields.get("name"), str):
                         found.setdefault(declared, agent)
         return found
 
@@ -160,9 +161,7 @@ def _in_folders(tree: Tree, root: str, depth: int = _DEEPEST_GROUP) -> Iterator[
     """Skills may be grouped in folders, and what lies inside one is no further skill."""
     for name in sorted(name for name in tree.listing(root) if not name.startswith(".")):
         folder = paths.child(root, name)
-        own = [
-            inner for inner in sorted(tree.listing(folder)) if inner.upper() == SKILL_FILE.upper()
-        ]
+        own = [inner for inner in sorted(tree.listing(folder)) if is_skill_file(inner)]
         if own:
             yield paths.child(folder, own[0])
         elif depth:

@@ -8,9 +8,14 @@ SKILL_FILE = "SKILL.md"
 _VENDOR_SUFFIX = re.compile(r"(\.(instructions?|agent|prompt|chatmode))?\.\w+$", re.IGNORECASE)
 
 
+def is_skill_file(path: str) -> bool:
+    """In any letter case. Whether a harness accepts that spelling is the harness's to say."""
+    return paths.name(path).upper() == SKILL_FILE.upper()
+
+
 def name_in(path: str) -> str:
     """A skill's folder, or else the bare file name."""
-    if paths.name(path).upper() == SKILL_FILE.upper():
+    if is_skill_file(path):
         return paths.name(paths.parent(path))
     return _VENDOR_SUFFIX.sub("", paths.name(path))
 

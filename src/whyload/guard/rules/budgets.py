@@ -100,11 +100,14 @@ def _subjects(audit: Audit, budget: Budget, unit: str) -> Iterator[_Subject]:
 
 def _of_undetected(audit: Audit, budget: Budget) -> Iterator[Audit]:
     """A budget that names a harness says that it matters, even if it left no sign here."""
-    workspace = audit.workspace
+    workspace, model = audit.workspace, audit.scenario.model
     if others := [name for name in budget.harnesses if name not in audit.harnesses]:
         in_use = {harness.id for harness in workspace.in_use()}
         if undetected := [name for name in others if name not in in_use]:
-            yield Audit(workspace, workspace.in_use(undetected), audit.scenario.model)
+            yield audit.tree.remember(  # else each budget and unit would trace them anew
+                (_of_undetected, workspace, model, *undetected),
+                lambda: Audit(workspace, workspace.in_use(undetected), model),
+            )
 
 
 def _of_harness(audit: Audit, trace: Trace, of: str, unit: str) -> Iterator[_Subject]:

@@ -46,7 +46,8 @@ def find(audit: Audit) -> Iterator[Fault]:
         scope, path = decision.scope, decision.path
         if scope and (harness, path) not in told and audit.is_in_project(path):
             if not any(audit.files.in_scope(scope)):
-                yield from () if _names_vendored(scope) else [_dead(audit, harness, path, scope)]
+                if not _names_vendored(scope):
+                    yield _dead(audit, harness, path, scope)
             elif _is_anchored(scope):
                 yield from _wide(audit, harness, path, scope)
 

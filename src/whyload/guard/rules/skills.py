@@ -16,7 +16,7 @@ from whyload.guard.audit import Audit
 from whyload.guard.findings import Fault, Rule, Severity
 from whyload.guard.rules.examples import skill
 from whyload.model import Cause, Kind, Tier
-from whyload.session.naming import SKILL_FILE
+from whyload.session.naming import is_skill_file
 from whyload.wording import series
 
 # agentskills.io/specification
@@ -80,7 +80,7 @@ RULES = (SKILL_SPEC, SKILL_REFERENCE, VAGUE, OVERLAPPING)
 def find(audit: Audit) -> Iterator[Fault]:
     descriptions: dict[str, str] = {}
     for path, readers in audit.reachable(Kind.SKILL):
-        if not audit.is_in_project(path) or paths.name(path).upper() != SKILL_FILE.upper():
+        if not audit.is_in_project(path) or not is_skill_file(path):
             continue
         yield from _references(audit, path)
         header = _header(audit.text(path))
