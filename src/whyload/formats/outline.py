@@ -27,15 +27,23 @@ class MarkedBlock(NamedTuple):
     text: str  # between the markers
 
 
-def prose_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The numbered lines outside fenced code."""
-    fence = ""
+def fenced_lines(text: str) -> Iterator[tuple[int, str, str | None]]:
+    """Number the lines, and give each the language of its fence, or None outside fenced code."""
+    fence, language = "", None
     for number, line in enumerate(text.split("\n"), 1):
         if ("```" in line or "~~~" in line) and (found := _FENCE.match(line)):
-            closes = bool(fence) and found[1].startswith(fence) and not line[found.end() :].strip()
-            fence = "" if closes else fence or found[1]
-        elif not fence:
-            yield number, line
+            label = line[found.end() :].lower().split()
+            if not fence:
+                fence, language = found[1], label[0] if label else ""
+            elif found[1].startswith(fence) and not label:
+                fence, language = "", None
+        else:
+            yield number, line, language
+
+
+def prose_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines outside fenced code."""
+    return ((number, line) for number, line, language in fenced_lines(text) if language is None)
 
 
 def headings(text: str) -> list[tuple[int, str]]:

@@ -1,0 +1,61 @@
+"""Tell from the words around a reference whether the text takes the thing to be there."""
+
+import re
+from enum import IntEnum
+
+
+class Stance(IntEnum):
+    PLAIN = 0
+    EXAMPLE = 1  # it may be made up
+    ABSENT = 2  # the text says that it is gone, optional, unwanted or still to be made
+
+
+_REACH = 160  # characters on either side
+_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?:\s|$)")
+_STARTS_BLOCK = re.compile(r"\s*(?:[-*+|#>]|\d+[.)]|$)")
+_CODE = re.compile(r"`[^`]*`|\]\([^)]*\)|[\w.-]*(?:/[\w.-]*)+\.\w+")
+
+_GONE = (
+    r"removed|deleted|retired|dropped|renamed|superseded|formerly|former|previously|obsolete"
+    r"|no longer|used to|is gone|are gone|(?:does|do|did)(?: not|n't) exist|not exist|historical"
+)
+_OPTIONAL = (
+    r"if (?:it |they |one |this |that )?(?:is |are )?(?:exists?|present|available|missing|any)"
+    r"|(?:when|where) (?:present|available)|git-?ignored|untracked|not (?:committed|tracked)"
+)
+_ANYWHERE = re.compile(rf"(?i)\b(?:{_GONE}|{_OPTIONAL})\b")
+_FILLER = r"(?:\W+(?:an?|the|new|any|to|in|into|at|as|it|them|file|folder|directory|called|named))*"
+_BEFORE = re.compile(
+    r"(?i)\b(?:no|not|never|without|instead of|rather than|replaces?|replaced|old|legacy|was|were"
+    r"|(?:moved|migrated|ported|extracted|split|merged|copied) (?:out of|from)"
+    r"|(?:do not|don't|never|avoid) (?:\w+ )?(?:use|run|add|reintroduce|restore|commit|using)"
+    r"|(?:re-?)?creat(?:e|es|ed|ing)|generat(?:e|es|ed|ing)|writ(?:e|es|ten)|sav(?:e|es|ed)"
+    r"|outputs?|produces?|emits?|delete|remove|branch|check (?:if|whether|for)|look for|if)"
+    rf"{_FILLER}\W*(?:\b(?:or|and|nor)\b\W*)?$"
+)
+_AFTER = re.compile(
+    r"(?i)\W*(?:branch\b|(?:\w+ )?(?:is |are |was |were |has been |have been |has |will be )?"
+    r"(?:(?:auto-?)?generated|created|written|moved|replaced|merged|split|optional)\b|(?:→|->) *$)"
+)
+_EXAMPLE = re.compile(r"(?i)example|e\.g\.|such as|\blike\b|\bwould\b|for instance|\bsample")
+_LIST_OF_ABSENT = re.compile(rf"(?i)\b(?:{_GONE}|{_OPTIONAL}|changelog|will create|creates)\b")
+
+
+def stance_in_prose(
+    previous: str, before: str, after: str, following: str, *, lead: str, heading: str
+) -> Stance:
+    """`before` and `after` are the rest of its line, and `lead` introduces its list or fence."""
+    if not _STARTS_BLOCK.match(before or "x") and not previous.startswith("#"):
+        before = f"{previous} {before}"
+    if not _STARTS_BLOCK.match(following):
+        after = f"{after} {following}"
+    if before.count("`") % 2:  # it is inside a code span, whose other words are no prose
+        before, after = before.rpartition("`")[0], after.partition("`")[2]
+    before = _SENTENCE_END.split(_CODE.sub("_", before[-_REACH * 4 :]))[-1][-_REACH:]
+    after = _SENTENCE_END.split(_CODE.sub("_", after[: _REACH * 4]))[0][:_REACH]
+    before, after = before.replace("_", " "), after.replace("_", " ")
+    above = _CODE.sub(" ", f"{heading[:_REACH]}\n{_SENTENCE_END.split(lead[-_REACH:])[-1]}")
+    is_absent = _ANYWHERE.search(f"{before} {after}") or _LIST_OF_ABSENT.search(above)
+    if is_absent or _BEFORE.search(before) or _AFTER.match(after):
+        return Stance.ABSENT
+    return Stance.EXAMPLE if _EXAMPLE.search(f"{before} {above}") else Stance.PLAIN
