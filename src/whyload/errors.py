@@ -1,6 +1,10 @@
 """The errors that whyload raises on purpose."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class WhyloadError(Exception):
@@ -25,3 +29,29 @@ class ParseError(WhyloadError):
 
 class LimitError(ParseError):
     """Input past one of whyload's own limits, which says nothing about what a harness does."""
+
+
+def raise_together(errors: Sequence[WhyloadError]) -> None:
+    """Raise the first error with the others as its details, so that one run shows them all."""
+    distinct = list({str(error): error for error in errors}.values())
+    if len(distinct) == 1:
+        raise distinct[0]
+    if distinct:
+        first, details = distinct[0], [*distinct[0].details]
+        for error in distinct[1:]:
+            hint = f" ({error.hint})" if error.hint and error.hint != first.hint else ""
+            details += [f"also: {error}{hint}", *error.details]
+        kind = Refusal if all(isinstance(error, Refusal) for error in distinct) else WhyloadError
+        raise kind(str(first), first.hint, details) from first
+
+
+def all_of(work: Callable[[T], R], subjects: Iterable[T]) -> list[R]:
+    """Do the work for every subject, even if it fails for some, and raise the errors together."""
+    results, errors = [], []
+    for subject in subjects:
+        try:
+            results.append(work(subject))
+        except WhyloadError as error:
+            errors.append(error)
+    raise_together(errors)
+    return results

@@ -8,7 +8,7 @@ import zipfile
 from msgspec import Struct
 
 from whyload import paths
-from whyload.errors import WhyloadError
+from whyload.errors import WhyloadError, raise_together
 from whyload.globs import levels
 from whyload.install import locking
 from whyload.install.place import Place
@@ -47,8 +47,7 @@ def pack(place: Place, *, offline: bool = False) -> Packed:
         Pin(Source(f"./{paths.name(place.folder)}", None, place.folder)), place.disk, place.site
     )
     contents = Contents(package)
-    for error in contents.broken.values():
-        raise error
+    raise_together([error for _, error in contents.broken.values()])
     if not contents.shipped and not package.dependencies:
         raise WhyloadError(f"{place.folder} holds nothing to pack", LAYOUTS_HINT)
     lock = place.record().lock or locks.EMPTY

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from whyload.config import FILE_NAME as CONFIG_NAME
 from whyload.config import Override
-from whyload.errors import Refusal, WhyloadError
+from whyload.errors import Refusal, WhyloadError, all_of, raise_together
 from whyload.globs import from_root
 from whyload.install import siblings, targets
 from whyload.install.approvals import Approvals
@@ -18,12 +18,12 @@ from whyload.packages.contents import Contents
 from whyload.packages.layouts import LAYOUTS_HINT
 from whyload.packages.lock import hash_of_value
 from whyload.packages.manifest import Entry
+from whyload.packages.offer import Past, Skill
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import portable_name
 from whyload.packages.support import Shipped
 from whyload.spec.forms import Primitive
 from whyload.spec.harness import Harness
-from whyload.wording import nearest, series
 
 
 class Chosen(Struct, frozen=True):
@@ -51,26 +51,25 @@ class Selection:
         self.allowed: dict[str, str] = {}
         self.withheld: dict[str, str] = {}  # each package whose code is left out, and the warning
         self.contents = {
-            name: Contents(package, self._alias(name)) for name, package in closure.items()
+            name: Contents(package, self._entries[name], Past.of(package, approvals.old))
+            for name, package in closure.items()
         }
-        offered = {name: self._of_package(name) for name in closure}
+        offered = dict(zip(closure, all_of(self._of_package, closure), strict=True))
         self.chosen = self._without_clashes(
             [one for name in closure for one in self._consented(name, offered)]
         )
         unused = (override for override in overrides if override not in self._used)
         self.notes += [f"the override of {o.name} in {o.package} matches nothing" for o in unused]
 
-    def _alias(self, name: str) -> str | None:
-        return next((entry.alias for entry in self._entries[name] if entry.alias), None)
-
     def _of_package(self, name: str) -> list[Shipped]:
         skills = self._wanted_skills(name)
 
-        def kept(primitive: Primitive, origin: str = "") -> Primitive | None:
-            is_unasked = skills is not None and primitive.name not in skills
-            if primitive.kind is Kind.SKILL and is_unasked:
+        def kept(primitive: Primitive, origin: str) -> Primitive | None:
+            if primitive.kind is not Kind.SKILL:
+                return self._overridden(name, primitive, (origin,))
+            if origin not in skills:
                 return None
-            return self._overridden(name, primitive, origin)
+            return self._overridden(name, primitive, (origin, *skills[origin].other_names))
 
         self._check_sound(name, kept)
         shipped = [
@@ -80,12 +79,14 @@ class Selection:
         ]
         return siblings.relinked(shipped, self.contents[name].shipped)
 
-    def _check_sound(self, name: str, kept: Callable[[Primitive], Primitive | None]) -> None:
-        contents = self.contents[name]
-        for (kind, inner), error in contents.broken.items():
-            if kept(Primitive(kind=kind, name=inner)):
-                way_out = "" if name == PROJECT else f", or exclude {inner} with an [[override]]"
-                raise WhyloadError(str(error), (error.hint or "repair it") + way_out)
+    def _check_sound(self, name: str, kept: Callable[[Primitive, str], Primitive | None]) -> None:
+        contents, errors = self.contents[name], []
+        for origin, (primitive, error) in contents.broken.items():
+            if kept(primitive, origin):
+                way_out = f", or exclude {primitive.name} with an [[override]]"
+                hint = (error.hint or "repair it") + ("" if name == PROJECT else way_out)
+                errors.append(WhyloadError(str(error), hint))
+        raise_together(errors)
         is_empty = not (contents.shipped or contents.broken or contents.package.dependencies)
         if is_empty and name != PROJECT:
             hint = f"{LAYOUTS_HINT}; check the path"
@@ -99,29 +100,22 @@ class Selection:
         ids = targets.expanded(names)
         return tuple(ids) if names and "all" not in names else None
 
-    def _wanted_skills(self, name: str) -> set[str] | None:
+    def _wanted_skills(self, name: str) -> dict[str, Skill]:
+        """By their files in the package."""
         entries, contents = self._entries[name], self.contents[name]
+        wanted = contents.offer.chosen([skill for entry in entries for skill in entry.skills or ()])
         if not entries or any(entry.skills is None for entry in entries):
-            return None
-        wanted = {
-            portable_name(skill.rpartition("/")[2])
-            for entry in entries
-            for skill in entry.skills or ()
-        }
-        known = contents.skill_names()
-        for missing in sorted(wanted - {*known, *(inner for _, inner in contents.broken)}):
-            guesses = nearest(missing, known, most=3) or known
-            raise WhyloadError(
-                f"{name} has no skill {missing}", f"it has {series(guesses, most=12) or 'none'}"
-            )
-        return wanted
+            wanted += contents.offer.usual_skills
+        return {contents.inner(skill.path): skill for skill in wanted}
 
-    def _overridden(self, owner: str, primitive: Primitive, origin: str) -> Primitive | None:
+    def _overridden(
+        self, owner: str, primitive: Primitive, other_names: Sequence[str]
+    ) -> Primitive | None:
         kind, name = _family(primitive), primitive.name
         for override in self._overrides:
             is_owner = _folded(override.package) == _folded(owner)
-            is_named = override.name in (name, origin) and override.kind in (None, kind.value)
-            if not (is_owner and is_named):
+            is_named = override.name in (name, *other_names)
+            if not (is_owner and is_named and override.kind in (None, kind.value)):
                 continue
             self._used.add(override)
             if override.exclude:

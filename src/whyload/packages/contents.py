@@ -1,7 +1,6 @@
 """What a package ships: its primitives, the files that they lean on, and what is left out."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -11,39 +10,42 @@ from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.formats.settings import parse_jsonc, with_strings
 from whyload.model import Kind
-from whyload.packages import code, leaks, plugin_root
-from whyload.packages.layouts import Definition, Finder
+from whyload.packages import code, plugin_root
+from whyload.packages.layouts import Definition
 from whyload.packages.lock import hash_of, hash_of_value
-from whyload.packages.manifest import FILE_NAME, blaming, decoded
+from whyload.packages.manifest import FILE_NAME, Entry, blaming, decoded
+from whyload.packages.offer import NO_PAST, Offer, Past
 from whyload.packages.package import Package
-from whyload.packages.pages import is_pristine, parted, portable_name, read_page, with_links
+from whyload.packages.pages import is_pristine, read_page, with_links
 from whyload.packages.plugin_names import unprefixed
 from whyload.packages.shipping import Gate
 from whyload.packages.support import Needs, Shipped
-from whyload.runs.naming import SKILL_FILE, name_in
+from whyload.runs.naming import SKILL_FILE
 from whyload.spec.forms import Primitive
-
-_KIND_FOLDERS = ("instructions", "skills", "prompts", "commands", "agents", "chatmodes", "hooks")
 
 
 class Contents:
-    def __init__(self, package: Package, alias: str | None = None) -> None:
-        self.package, self._alias, self._gate = package, alias, Gate(package)
+    def __init__(self, package: Package, entries: Sequence[Entry] = (), past: Past = NO_PAST):
+        """`entries` are those that ask for the package."""
+        self.package, self._gate = package, Gate(package)
         self.left_out, self.sources = self._gate.left_out, self._gate.sources
+        self.inner = self._gate.inner
+        self.offer = offer = Offer(package, entries, past)
+        self.left_out.update(offer.left_out)
         self.shipped: list[Shipped] = []
-        self.broken: dict[tuple[Kind, str], WhyloadError] = {}  # an error unless it is left out
+        # By their files. Each is an error unless it is left out.
+        self.broken: dict[str, tuple[Primitive, WhyloadError]] = {}
         self._unfit_hooks: dict[str, str] = {}
-        finder = Finder(package)
-        definitions = [found for found in finder.definitions() if self._admits(found)]
-        self._name_counts = Counter((found.kind, name_in(found.path)) for found in definitions)
-        for definition in definitions:
+        named = (offer.find(name) for entry in entries for name in entry.skills or ())
+        further = [Definition(Kind.SKILL, skill.path) for skill in dict.fromkeys(named) if skill]
+        for definition in [*offer.definitions, *(d for d in further if d not in offer.definitions)]:
             self._add(definition)
         for entry in package.manifest.servers:
             with blaming(package.manifest.label):
                 self.shipped.append(self._server(entry))
-        self.shipped = unprefixed(self.shipped, finder.plugin_name)
+        self.shipped = unprefixed(self.shipped, offer.finder.plugin_name)
         # Last, since the gate forgets what it said of a file once that is read for another.
-        self.left_out.update(finder.left_out | self._unfit_hooks)
+        self.left_out.update(offer.finder.left_out | self._unfit_hooks)
 
     def digest(self) -> str | None:
         """A fetched package's covers its whole folder; a local one's, the files that it ships."""
@@ -55,10 +57,6 @@ class Contents:
     def skill_names(self) -> list[str]:
         return [one.primitive.name for one in self.shipped if one.primitive.kind is Kind.SKILL]
 
-    def _admits(self, definition: Definition) -> bool:
-        inner, is_skill = self._gate.inner(definition.path), definition.kind is Kind.SKILL
-        return self._gate.admits(definition.path, leaks.of_definition(inner, is_skill=is_skill))
-
     def _add(self, definition: Definition) -> None:
         label = self.package.label(definition.path)
         try:
@@ -69,24 +67,14 @@ class Contents:
                 else:
                     self.shipped.append(self._page(definition, text))
         except WhyloadError as error:
-            self.broken[definition.kind, self._name(definition, "")] = error
-
-    def _name(self, definition: Definition, text: str) -> str:
-        folder, name = paths.parent(definition.path), name_in(definition.path)
-        if definition.kind is Kind.SKILL:
-            if folder == self.package.folder:
-                declared = parted(text)[0].get("name") or self.package.pin.source.name
-                return portable_name(self._alias or str(declared))
-            folder = paths.parent(folder)
-        # Installed names are flat, so the subfolder tells apart web/style and api/style.
-        is_grouped = folder != self.package.folder and paths.name(folder) not in _KIND_FOLDERS
-        if is_grouped and self._name_counts[definition.kind, name] > 1:
-            name = f"{paths.name(folder)}-{name}"
-        return portable_name(name)
+            named = Primitive(kind=definition.kind, name=self.offer.name_of(definition))
+            self.broken[self.inner(definition.path)] = named, error
 
     def _page(self, definition: Definition, text: str) -> Shipped:
         path, kind = definition.path, definition.kind
-        page = read_page(kind, self._name(definition, text), text, is_command=definition.is_command)
+        page = read_page(
+            kind, self.offer.name_of(definition), text, is_command=definition.is_command
+        )
         needs = Needs(self._gate, path)
         body = with_links(page.body, lambda link: self._relinked(link, definition, needs.support))
         moved = self._with_plugin_root(replace(page, body=body), needs)
@@ -145,7 +133,7 @@ class Contents:
         if definition.kind is Kind.MCP:
             yield from map(needs.shipped, code.read_servers(table, *self._for_servers(needs)))
             return
-        name = self._name(definition, text)
+        name = self.offer.name_of(definition)
         for hook in code.read_hooks(table, name, self._gate.root, needs.script):
             if isinstance(hook, str):
                 self._unfit_hooks[self._gate.inner(definition.path)] = hook

@@ -124,9 +124,12 @@ def _stale(record: Record, lock: Lock, found: list[Unresolved]) -> Iterator[Unre
     if lock.inputs != record.inputs and not is_explained:
         reason = "apm.yml or an override has changed since it was written"
         yield Unresolved(Trouble.STALE_LOCK, place, PROJECT, reason)
-    for package in _local_closure(record):
+    closure = list(_local_closure(record))
+    asked = [dependency for package in closure for dependency in package.dependencies]
+    for package in closure:
         locked = lock.packages.get(package.id)
-        if locked and locked.content != Contents(package).digest():
+        entries = [one.entry for one in asked if one.source.id == package.id]
+        if locked and locked.content != Contents(package, entries).digest():
             reason = f"{_named(package.id)} has changed since it was installed"
             yield Unresolved(Trouble.STALE_LOCK, place, package.id, reason)
 

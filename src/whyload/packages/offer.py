@@ -1,0 +1,184 @@
+"""What a package offers: its layout's primitives, and every skill by name at any depth."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence, Set
+from functools import cached_property
+
+from msgspec import Struct
+
+from whyload import paths
+from whyload.errors import WhyloadError
+from whyload.formats.settings import dig
+from whyload.model import Kind
+from whyload.packages import leaks
+from whyload.packages.layouts import Definition, Finder
+from whyload.packages.lock import Lock
+from whyload.packages.manifest import Entry
+from whyload.packages.package import PROJECT, Package
+from whyload.packages.pages import parted, portable_name
+from whyload.packages.shipping import Gate
+from whyload.runs.naming import is_skill_file, name_in
+from whyload.tree import READ_LIMIT
+from whyload.wording import nearest, series
+
+_KIND_FOLDERS = ("instructions", "skills", "prompts", "commands", "agents", "chatmodes", "hooks")
+
+
+class Past(Struct, frozen=True):
+    """What an earlier install made of a package, which a later one does not change unasked."""
+
+    skills: Set[str] = frozenset()  # the names of those that are installed
+
+    @classmethod
+    def of(cls, package: Package, lock: Lock) -> "Past":
+        return cls(
+            {name_in(name) for name in lock.files.get(package.id, ()) if is_skill_file(name)}
+        )
+
+
+NO_PAST = Past()
+
+
+class Skill(Struct, frozen=True):
+    name: str  # under which it is installed
+    path: str  # of its SKILL.md
+    other_names: tuple[str, ...]  # that also select it: its folder's, and the one it declares
+    is_internal: bool = False  # its authors hide it from lists
+
+    @property
+    def folder(self) -> str:
+        return paths.parent(self.path)
+
+
+class Offer:
+    def __init__(self, package: Package, entries: Sequence[Entry] = (), past: Past = NO_PAST):
+        self.package, self._past, self._gate = package, past, Gate(package)
+        self._alias = next((entry.alias for entry in entries if entry.alias), None)
+        self.finder = Finder(package)
+        self._in_layout = [found for found in self.finder.definitions() if self._admits(found)]
+        self._counts = Counter((found.kind, name_in(found.path)) for found in self._in_layout)
+        self.left_out = dict(self._gate.left_out)
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        """What comes when nothing is chosen. In no known layout, that is every skill."""
+        if self._in_layout or self.package.id == PROJECT or self.package.dependencies:
+            return self._in_layout
+        listed = [skill for skill in self.skills if not skill.is_internal]
+        shown = [skill for skill in listed if not self._is_hidden(skill.path)]
+        return [Definition(Kind.SKILL, skill.path) for skill in shown or listed]
+
+    @cached_property
+    def skills(self) -> list[Skill]:
+        """One skill for each name: the layout's, and then the nearest to the top."""
+        first: dict[str, Skill] = {}
+        for skill in (*self._of_layout.values(), *self._elsewhere.values()):
+            first.setdefault(skill.name, skill)
+        return list(first.values())
+
+    @cached_property
+    def usual_skills(self) -> list[Skill]:
+        return [self.skill_at(found.path) for found in self.definitions if found.kind is Kind.SKILL]
+
+    def skill_at(self, path: str) -> Skill:
+        return self._of_layout.get(path) or self._elsewhere[path]
+
+    def name_of(self, definition: Definition) -> str:
+        if definition.kind is Kind.SKILL:
+            return self.skill_at(definition.path).name
+        return self._name_by_path(definition)
+
+    def find(self, written: str) -> Skill | None:
+        """The skill that a name, a folder's name or a folder's path stands for."""
+        folder = paths.join(self.package.folder, written.strip("/"))
+        word = portable_name(written.strip("/").rpartition("/")[2])
+        if "/" in written:
+            every = (*self._of_layout.values(), *self._elsewhere.values())
+            if found := next((skill for skill in every if skill.folder == folder), None):
+                return found
+        return _called(word, list(self._of_layout.values())) or _called(word, self.skills)
+
+    def chosen(self, names: Sequence[str]) -> list[Skill]:
+        found = {name: self.find(name) for name in names}
+        if missing := [name for name, skill in found.items() if not skill]:
+            known = sorted(skill.name for skill in self.skills if not skill.is_internal)
+            guesses = [near for name in missing for near in nearest(name, known, most=3)]
+            hint = f"it has {series(dict.fromkeys(guesses or known), most=12) or 'none'}"
+            raise WhyloadError(f"{self.package.id} has no skill {series(missing, 'or')}", hint)
+        return list(dict.fromkeys(filter(None, found.values())))
+
+    @cached_property
+    def _of_layout(self) -> dict[str, Skill]:
+        files = [found.path for found in self._in_layout if found.kind is Kind.SKILL]
+        skills = {path: self._skill(path) for path in files}
+        counts = Counter(skill.name for skill in skills.values())
+        # A name that was copied along with a template tells no skill from the other.
+        return {
+            path: skill if counts[skill.name] == 1 else self._skill(path, by_folder=True)
+            for path, skill in skills.items()
+        }
+
+    @cached_property
+    def _elsewhere(self) -> dict[str, Skill]:
+        package = self.package
+        if package.id == PROJECT or package.file:
+            return {}
+        files = [path for path in self._skill_files(package.folder) if path not in self._of_layout]
+        files.sort(key=lambda path: (self._is_hidden(path), path.count("/"), path))
+        return {p: self._skill(p) for p in files if self._admits(Definition(Kind.SKILL, p))}
+
+    def _skill_files(self, top: str) -> Iterator[str]:
+        tree, folders = self.package.tree, [top]
+        for folder in folders:
+            for name in tree.listing(folder):
+                path = paths.child(folder, name)
+                if is_skill_file(name):
+                    yield path
+                elif tree.is_folder(path) and not (tree.is_link(path) or leaks.is_clutter(name)):
+                    folders.append(path)
+
+    def _skill(self, path: str, *, by_folder: bool = False) -> Skill:
+        fields = {} if self.package.id == PROJECT else self._header(path)
+        written = fields.get("name")
+        declared = portable_name(str(written)) if written else None
+        if paths.parent(path) == self.package.folder:
+            name = portable_name(self._alias or declared or self.package.pin.source.name)
+            return Skill(
+                name, path, (declared or name, portable_name(self.package.pin.source.name))
+            )
+        folder = self._name_by_path(Definition(Kind.SKILL, path))
+        is_settled = folder in self._past.skills and declared not in self._past.skills
+        name = folder if by_folder or is_settled or not declared else declared
+        is_internal = str(dig(fields, "metadata", "internal")).lower() == "true"
+        return Skill(name, path, (folder, declared or folder), is_internal)
+
+    def _header(self, path: str) -> dict[str, object]:
+        """One that cannot be read is empty here, and gets its error if the skill is taken."""
+        tree = self.package.tree
+        try:
+            return parted(tree.text(path) or "")[0] if tree.size(path) < READ_LIMIT else {}
+        except (WhyloadError, OSError):
+            return {}
+
+    def _name_by_path(self, definition: Definition) -> str:
+        folder, name = paths.parent(definition.path), name_in(definition.path)
+        if definition.kind is Kind.SKILL:
+            folder = paths.parent(folder)
+        # Installed names are flat, so the subfolder tells apart web/style and api/style.
+        is_grouped = folder != self.package.folder and paths.name(folder) not in _KIND_FOLDERS
+        if is_grouped and self._counts[definition.kind, name] > 1:
+            name = f"{paths.name(folder)}-{name}"
+        return portable_name(name)
+
+    def _admits(self, definition: Definition) -> bool:
+        inner, is_skill = self._gate.inner(definition.path), definition.kind is Kind.SKILL
+        return self._gate.admits(definition.path, leaks.of_definition(inner, is_skill=is_skill))
+
+    def _is_hidden(self, path: str) -> bool:
+        """A folder such as .claude/skills holds what the authors use, or copies for one vendor."""
+        return self._gate.inner(path).startswith(".")
+
+
+def _called(word: str, skills: list[Skill]) -> Skill | None:
+    named = (skill for skill in skills if skill.name == word)
+    return next(named, None) or next((s for s in skills if word in s.other_names), None)
