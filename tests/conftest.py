@@ -16,6 +16,7 @@ HARNESS_VARIABLES = (
     *("CLINE_", "CONTINUE_", "OneDrive"),
     *("CRUSH_", "FACTORY_", "VIBE_"),
     *("GIT_", "XDG_", "SKILL_", "SLASH_COMMAND_", "ENABLE_TOOL_SEARCH"),
+    *("GITHUB_HOST", "GITHUB_APM_", "GITHUB_TOKEN", "GH_TOKEN", "GITLAB_", "ADO_", "APM_", "SSH_"),
 )
 
 

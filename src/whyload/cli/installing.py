@@ -166,7 +166,9 @@ def _planned(place: "Place", request: Any, may_ask: bool) -> "Install":
 
 
 def _draw_bar(done: int, known: int) -> None:
-    if sys.stderr.isatty():
+    if not known:
+        _clear_bar()
+    elif sys.stderr.isatty():
         bar = "#" * (_BAR_WIDTH * done // known)
         click.echo(f"\rFetching [{bar:<{_BAR_WIDTH}}] {done}/{known}", err=True, nl=False)
 

@@ -9,7 +9,7 @@ from whyload.formats.hook_tables import handlers
 from whyload.formats.settings import Table, strings, table_at
 from whyload.model import Kind
 from whyload.packages import plugin_root
-from whyload.spec.forms import HOOK_OPTIONS, PROJECT_ROOT, Primitive
+from whyload.spec.forms import HOOK_OPTIONS, PROJECT_ROOT, VARIABLE, Primitive
 from whyload.wording import series
 
 # Takes a path in the package, and gives its path in the project once installed, if it is a file.
@@ -111,4 +111,13 @@ def read_server(entry: Mapping[str, Any], root: str, locate: Locate) -> Primitiv
     if values := table_at(entry, key):
         fields[key] = {inner: text(value) for inner, value in values.items()}
     name = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII)
-    return Primitive(kind=Kind.MCP, name=name, fields=fields, losses=_losses(Kind.MCP, entry))
+    losses = (*_losses(Kind.MCP, entry), *_unasked_inputs(fields))
+    return Primitive(kind=Kind.MCP, name=name, fields=fields, losses=losses)
+
+
+def _unasked_inputs(fields: Table) -> Iterator[str]:
+    """VS Code would prompt for each `${input:NAME}`, and every form reads a variable instead."""
+    for mark, name in {found[0]: found[1] for found in VARIABLE.finditer(str(fields))}.items():
+        if mark.startswith("${input:"):
+            variable = re.sub(r"\W", "_", name)
+            yield f"nothing prompts for {mark}, so set the variable {variable}"

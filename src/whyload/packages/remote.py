@@ -16,7 +16,7 @@ from whyload.tree import Tree
 MAX_PACKAGES = 2000
 _PARALLEL_FETCHES = 8
 
-Progress = Callable[[int, int], None]  # done, known
+Progress = Callable[[int, int], None]  # done, known; with none known, the line is to be cleared
 
 
 class Held(Struct, frozen=True):
@@ -39,6 +39,11 @@ class Remote:
         self._started: set[str] = set()
         self._finished: set[str] = set()
         self.moved: dict[str, str] = {}  # a package's locked tag now names this commit
+        store.logins.before_prompt = lambda: progress(0, 0)
+
+    def declare(self, dependencies: Sequence[Dependency]) -> None:
+        """Take these as the project's own dependencies, whose hosts may be given a token."""
+        self._store.logins.declare(one.source.url or "" for one in dependencies)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -67,7 +72,8 @@ class Remote:
                 if pin and pin.tag and name in self._held:
                     self.refs(dependency.source)  # to notice a moved tag
             self._finished.add(name)
-            self._progress(len(self._finished), len(self._started))
+            if not self._store.logins.is_asking:
+                self._progress(len(self._finished), len(self._started))
 
         if name not in self._started and len(self._started) < MAX_PACKAGES:
             self._started.add(name)

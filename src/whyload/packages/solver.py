@@ -32,6 +32,7 @@ def solve(project: Package, remote: Remote) -> dict[str, Package]:
     """The closure by id, dependencies before those that need them, and the project last."""
     resolver = resolvelib.Resolver(_Provider(remote), resolvelib.BaseReporter())
     try:
+        remote.declare(project.dependencies)
         result = resolver.resolve(_requirements(project, (), remote), max_rounds=_MAX_ROUNDS)
     except resolvelib.ResolutionImpossible as error:
         raise _conflict([cause.requirement for cause in error.causes], remote) from error

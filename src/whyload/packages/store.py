@@ -6,6 +6,7 @@ afterwards, so processes need no lock and a killed fetch leaves nothing half don
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 import threading
@@ -18,6 +19,7 @@ import msgspec
 from msgspec import Struct
 
 from whyload.errors import WhyloadError
+from whyload.packages.logins import LoginError, Logins
 from whyload.tree import GitTree
 from whyload.tree.git import git
 
@@ -34,6 +36,7 @@ _SETTINGS = (
 _FETCH = ("fetch", "--quiet", "--no-tags", "--keep", "--no-recurse-submodules")
 _REFS_FILE = "refs.json"  # what --offline knows of a remote
 _UNREACHABLE = "check the name and your git credentials; --offline uses the cache alone"
+_ASIDE = re.compile(r"(?i)\bwarning: |from askpass|read askpass")  # lines before git's error
 
 T = TypeVar("T")
 
@@ -69,7 +72,7 @@ class Once:
 class Store:
     def __init__(self, cache: str, *, offline: bool = False) -> None:
         self._folder, self.offline = Path(cache, "git-v1"), offline
-        self._once = Once()
+        self.logins, self._once = Logins(os.environ, os.isatty(0)), Once()
 
     def refs(self, url: str) -> Refs:
         return self._once.get(url, lambda: self._listed(url))
@@ -93,7 +96,7 @@ class Store:
         if len(found := [commit for commit in known if commit.startswith(short)]) == 1:
             return found[0]
         return self._once.get(
-            (url, "short", short), lambda: self._fetch(url, short, _fetched_commit)
+            (url, "short", short), lambda: self._fetch(url, short, self._fetched_commit)
         )
 
     def forget(self, url: str, commit: str) -> None:
@@ -120,9 +123,10 @@ class Store:
             raise not_cached(url)
         with self._scratch(url) as scratch:
             try:
-                refs = _parsed(_git(scratch, "ls-remote", "--", url).decode(errors="replace"))
+                listing = self.logins.run(scratch, url, ("ls-remote", "--", url), _SETTINGS)
             except WhyloadError as error:
-                raise WhyloadError(f"cannot reach {url}: {_gist(error)}", _UNREACHABLE) from error
+                raise _failure(f"cannot reach {url}", error) from error
+            refs = _parsed(listing.decode(errors="replace"))
             with suppress(OSError):
                 Path(scratch, _REFS_FILE).write_bytes(msgspec.json.encode(refs))
                 os.replace(Path(scratch, _REFS_FILE), saved)
@@ -132,7 +136,9 @@ class Store:
         if self.offline or self._home(url).exists():
             return {}
         try:
-            tags = {tag: self._fetch(url, tag, _fetched_tag)}
+            tags = {tag: self._fetch(url, tag, self._fetched_tag)}
+        except LoginError:
+            raise
         except WhyloadError:
             return {}
         # "x" keeps a whole listing that someone has saved meanwhile.
@@ -147,7 +153,7 @@ class Store:
                 return GitTree(ROOT, commit, bare=str(repository))
             except WhyloadError:
                 self.forget(url, commit)  # damaged
-        self._fetch(url, commit, _fetched_commit)
+        self._fetch(url, commit, self._fetched_commit)
         return GitTree(ROOT, commit, bare=str(repository))
 
     def _fetch(self, url: str, wanted: str, fetcher: Callable[[str, str, str], str]) -> str:
@@ -159,30 +165,36 @@ class Store:
                 _make_bare(repository, wanted)
                 commit = fetcher(repository, url, wanted)
             except (WhyloadError, OSError) as error:
-                message = f"cannot fetch {wanted[:12]} from {url}: {_gist(error)}"
-                raise WhyloadError(message, _UNREACHABLE) from error
+                raise _failure(f"cannot fetch {wanted[:12]} from {url}", error) from error
             with suppress(OSError):  # another process got there first
                 os.rename(repository, self._home(url) / commit)
         return commit
 
+    def _fetched_tag(self, repository: str, url: str, tag: str) -> str:
+        self._download(repository, url, "--depth=1", "--", url, f"refs/tags/{tag}")
+        return _commit_of(repository, "FETCH_HEAD")
 
-def _fetched_tag(repository: str, url: str, tag: str) -> str:
-    _git(repository, *_FETCH, "--depth=1", "--", url, f"refs/tags/{tag}")
-    return _commit_of(repository, "FETCH_HEAD")
+    def _fetched_commit(self, repository: str, url: str, wanted: str) -> str:
+        try:
+            if len(wanted) >= 40:
+                self._download(repository, url, "--depth=1", "--", url, wanted)
+                return wanted
+        except LoginError:
+            raise
+        except WhyloadError:
+            pass  # not every server hands out a commit by its name
+        everything = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
+        self._download(repository, url, "--", url, *everything)
+        return _commit_of(repository, wanted)
 
-
-def _fetched_commit(repository: str, url: str, wanted: str) -> str:
-    if len(wanted) >= 40:
-        with suppress(WhyloadError):  # not every server hands out a commit by its name
-            _git(repository, *_FETCH, "--depth=1", "--", url, wanted)
-            return wanted
-    _git(repository, *_FETCH, "--", url, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-    return _commit_of(repository, wanted)
+    def _download(self, repository: str, url: str, *arguments: str) -> None:
+        self.logins.run(repository, url, (*_FETCH, *arguments), _SETTINGS)
 
 
 def _commit_of(repository: str, name: str) -> str:
     try:
-        return _git(repository, "rev-parse", "--verify", f"{name}^{{commit}}").decode().strip()
+        question = ("rev-parse", "--verify", f"{name}^{{commit}}")
+        return git(repository, *question, bare=True, settings=_SETTINGS).decode().strip()
     except WhyloadError as error:
         raise WhyloadError("it has no such commit; a tag may have been moved") from error
 
@@ -197,10 +209,6 @@ def _make_bare(repository: str, commit: str) -> None:
         Path(repository, "config").write_bytes(settings)
 
 
-def _git(repository: str, *arguments: str) -> bytes:
-    return git(repository, *arguments, bare=True, settings=_SETTINGS)
-
-
 def _parsed(listing: str) -> Refs:
     # A peeled tag follows its tag, and so replaces the tag object by the commit.
     rows = (line.split("\t") for line in listing.splitlines() if "\t" in line)
@@ -212,8 +220,12 @@ def _parsed(listing: str) -> Refs:
     return Refs(commits.get("HEAD"), below("refs/heads/"), below("refs/tags/"))
 
 
-def _gist(error: Exception) -> str:
-    return str(error).partition("\n")[0].rpartition("fatal: ")[2].strip()
+def _failure(what: str, error: Exception) -> WhyloadError:
+    lines = (line for line in str(error).splitlines() if not _ASIDE.search(line))
+    gist = next(lines, "").rpartition("fatal: ")[2].strip()
+    if isinstance(error, LoginError):
+        return LoginError(f"{what}: {gist}", error.hint)
+    return WhyloadError(f"{what}: {gist}", _UNREACHABLE)
 
 
 def not_cached(what: str) -> WhyloadError:

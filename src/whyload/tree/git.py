@@ -1,7 +1,7 @@
 """Calls to the user's own git."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
 from whyload import paths
@@ -20,6 +20,7 @@ def git(
     stdin: bytes = b"",
     bare: bool = False,
     settings: Iterable[str] = (),
+    variables: Mapping[str, str] | None = None,
     top: bool = False,
     success: Collection[int] = (0,),
 ) -> bytes:
@@ -34,6 +35,7 @@ def git(
     options = [word for one in ("core.fsmonitor=false", *settings) for word in ("-c", one)]
     command = ["git", "--git-dir" if bare else "-C", folder, *options, *arguments]
     env = {k: v for k, v in os.environ.items() if not ((bare or top) and k in _OF_ONE_REPOSITORY)}
+    env |= variables or {}
     if top:
         env["GIT_CEILING_DIRECTORIES"] = paths.parent(folder)
     try:
