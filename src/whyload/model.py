@@ -287,10 +287,13 @@ class Scope(Struct, frozen=True, dict=True):
 
     def matches(self, path: str) -> bool:
         """Test an absolute path, which has to lie below the first base."""
-        if not any(map(path.lower().__contains__, self._telling)):
-            return False
-        if not paths.is_within(path, self.bases[0]):
-            return False
+        lowered = path.lower()
+        for text in self._telling:  # a generator would triple the cost of the usual miss
+            if text in lowered:
+                return paths.is_within(path, self.bases[0]) and self._fits(path)
+        return False
+
+    def _fits(self, path: str) -> bool:
         return any(self._matcher(paths.relative(path, base)) for base in self.bases)
 
     def checked(self) -> "Scope":

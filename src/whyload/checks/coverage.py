@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 from msgspec import Struct
 
 from whyload import paths
-from whyload.engine.file_index import FileIndex
+from whyload.engine.file_index import FileIndex, is_one_name
 from whyload.engine.survey import is_vendored
 from whyload.engine.workspace import Workspace
 from whyload.errors import LimitError
@@ -73,15 +73,19 @@ def _is_anchored(scope: Scope) -> bool:
 
 def _is_plainly_as_meant(workspace: Workspace, scope: Scope, base: str) -> bool:
     """Clear most scopes with work that is shared by all the dialects that read the patterns."""
+    for pattern in (one for one in scope.patterns if not is_one_name(one)):
+        find = partial(_few_surprises, workspace, pattern, base)
+        surprises = workspace.tree.remember(("surprises", pattern, base), find)
+        if surprises is None or any(map(scope.matches, surprises)):
+            return False
+    return True
 
-    def few_surprises() -> list[str] | None:
-        """List the files that are likely to match and are not meant, unless many are likely."""
-        is_meant = _meant_by(scope.patterns, {base, workspace.env.root})
-        likely = list(islice(workspace.files.likely(scope.patterns), 2 * _SAMPLE))
-        return None if len(likely) == 2 * _SAMPLE else [f for f in likely if not is_meant(f)]
 
-    surprises = workspace.tree.remember(("surprises", scope.patterns, base), few_surprises)
-    return surprises is not None and not any(map(scope.matches, surprises))
+def _few_surprises(workspace: Workspace, pattern: str, base: str) -> list[str] | None:
+    """List the files that are likely to match and are not meant, unless many are likely."""
+    is_meant = _meant_by((pattern,), {base, workspace.env.root})
+    likely = list(islice(workspace.files.likely([pattern]), 2 * _SAMPLE))
+    return None if len(likely) == 2 * _SAMPLE else [file for file in likely if not is_meant(file)]
 
 
 def _as_written(patterns: tuple[str, ...], prefix: str = "") -> list[Matcher]:

@@ -15,7 +15,12 @@ from whyload.tree.base import FOLDER
 
 # A search lists this many folders at a time, so one that finds a match early lists few.
 _BATCH = 256
-_ONE_NAME = re.compile(r"\*\*/[\w.-]+", re.ASCII)  # which only a file or folder so named matches
+_ONE_NAME = re.compile(r"\*\*/[\w.-]+", re.ASCII)
+
+
+def is_one_name(pattern: str) -> bool:
+    """Whether, in every dialect, it matches only a file or folder of one name, at any depth."""
+    return _ONE_NAME.fullmatch(pattern) is not None
 
 
 class _Haystack:
@@ -76,7 +81,7 @@ class FileIndex:
                     yield file
 
     def _likely_for(self, pattern: str) -> Iterator[str]:
-        if _ONE_NAME.fullmatch(pattern):
+        if is_one_name(pattern):
             name = paths.name(pattern).lower()
             files = self._files_in(self._holding_in_path_or_names(name, is_whole_name=True))
             return (file for file in files if f"/{name}/" in f"{file.lower()}/")

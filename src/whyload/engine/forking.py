@@ -4,11 +4,13 @@ import copy
 from collections.abc import Callable, Iterable
 from enum import Enum
 from functools import cache
+from operator import setitem
 from re import Pattern
 from types import FunctionType, MethodType, NoneType
-from typing import Any
+from typing import Any, cast
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from whyload.engine.play import play, take
 from whyload.mechanisms.session import Session
@@ -18,6 +20,7 @@ from whyload.runs.run import Run
 from whyload.spec.harness import Harness
 from whyload.tree import Tree
 
+_Setter = Callable[[Any, Any, Any], None]
 _NEVER_CHANGED = (
     *(str, bytes, int, float, NoneType, tuple, frozenset, Enum, Pattern, type, FunctionType),
     Tree,
@@ -29,13 +32,14 @@ class Launch:
 
     def __init__(self, harness: Harness, tree: Tree, env: Environment, model: str | None) -> None:
         self._run = Run(harness, tree, env, Scenario(model=model))
-        self._outcome = play(harness, self._run)
+        outcome = play(harness, self._run)
+        self._copier = None if isinstance(outcome, Problem) else _Copier(outcome)
 
     def after(self, steps: Iterable[Step]) -> Run:
         """Take the steps on a copy of the session, and return that copy's run."""
-        if isinstance(self._outcome, Problem):
+        if self._copier is None:
             return self._run
-        fork: Session = _Copier().copy(self._outcome)
+        fork = self._copier.copy()
         for step in steps:
             take(fork, step)
         fork.run.close()
@@ -50,35 +54,41 @@ def _is_shared(kind: type) -> bool:
 
 
 class _Copier:
-    """As `copy.deepcopy`, which would spend its time on the many values that never change."""
+    """Does what `copy.deepcopy` does, but searches the session for changeable parts only once."""
 
-    def __init__(self) -> None:
-        self._copies: dict[int, Any] = {}
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._parts: dict[int, Any] = {}  # by id
+        self._references: list[tuple[int, _Setter, Any, Any]] = []  # holder, setter, key and value
+        self._visit(session)
 
-    def copy(self, value: Any) -> Any:
-        kind: type = type(value)
-        if _is_shared(kind):
-            return value
-        if isinstance(value, MethodType):
-            return MethodType(value.__func__, self.copy(value.__self__))
-        if id(value) not in self._copies:
-            self._copies[id(value)] = new = copy.copy(value)
-            self._fill(new)
-        return self._copies[id(value)]
+    def copy(self) -> Session:
+        copies = {identity: copy.copy(part) for identity, part in self._parts.items()}
+        for holder, put, key, value in self._references:
+            if isinstance(value, MethodType):
+                put(copies[holder], key, MethodType(value.__func__, copies[id(value.__self__)]))
+            else:
+                put(copies[holder], key, copies[id(value)])
+        fork: Session = copies[id(self._session)]
+        return fork
 
-    def _fill(self, new: Any) -> None:
-        """Replace the members of a shallow copy by their copies."""
-        if isinstance(new, dict):
-            self._replace(list(new), new.values(), new.__setitem__)
-        elif isinstance(new, list):
-            self._replace(range(len(new)), new, new.__setitem__)
-        elif isinstance(new, Struct):
-            names = new.__struct_fields__
-            self._replace(names, [getattr(new, name) for name in names], new.__setattr__)
-        elif hasattr(new, "__dict__") and not isinstance(new, Ledger):
-            self._fill(vars(new))
+    def _visit(self, part: Any) -> None:
+        self._parts[id(part)] = part
+        put, members = _members_of(part)
+        for key, value in members:
+            inner = value.__self__ if isinstance(value, MethodType) else value
+            if not _is_shared(cast(type, type(inner))):
+                self._references.append((id(part), put, key, value))
+                if id(inner) not in self._parts:
+                    self._visit(inner)
 
-    def _replace(self, keys: Any, values: Any, put: Callable[[Any, Any], None]) -> None:
-        if not all(map(_is_shared, set(map(type, values)))):
-            for key, value in zip(keys, list(values), strict=True):
-                put(key, self.copy(value))
+
+def _members_of(part: Any) -> tuple[_Setter, Iterable[tuple[Any, Any]]]:
+    if isinstance(part, dict):
+        return setitem, part.items()
+    if isinstance(part, list):
+        return setitem, enumerate(part)
+    if isinstance(part, Struct):
+        return setattr, asdict(part).items()
+    # A ledger's own copy is deep enough.
+    return setattr, () if isinstance(part, Ledger) else getattr(part, "__dict__", {}).items()

@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from itertools import groupby
 
+from whyload import paths
 from whyload.engine.file_index import FileIndex
 from whyload.model import Scope
 
@@ -14,6 +16,8 @@ _BLIND_TO_STEMS = re.compile(r"(?:(?:\*\*|\.?[\w-]+)/)*(?:\*\.(?:[\w.]+|\{[\w.,]
 class ScopedFiles:
     def __init__(self, index: FileIndex) -> None:
         self._index, self.files = index, index.files
+        self.by_folder = {at: list(inside) for at, inside in groupby(self.files, paths.parent)}
+        self._matches: dict[Scope, list[str]] = {}
         alike: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
         for file in index.files:
             folder, _, name = file.rpartition("/")
@@ -23,6 +27,11 @@ class ScopedFiles:
         self._samples = FileIndex.of_files(self._stood_for)
 
     def of(self, scope: Scope) -> list[str]:
+        if scope not in self._matches:
+            self._matches[scope] = self._match(scope)
+        return self._matches[scope]
+
+    def _match(self, scope: Scope) -> list[str]:
         if not all(map(_BLIND_TO_STEMS.fullmatch, scope.patterns)):
             return list(self._index.in_scope(scope))
         return [file for one in self._samples.in_scope(scope) for file in self._stood_for[one]]

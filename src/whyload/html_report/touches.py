@@ -1,6 +1,5 @@
 """What work on each file of the project brings, for the treemap and the arrivals."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from whyload.engine.workspace import Workspace
 from whyload.explain.documents import Json
 from whyload.html_report.arrivals import counted, rows_of
 from whyload.html_report.scoped_files import ScopedFiles
-from whyload.html_report.situations import Situation, refined, situations_of
+from whyload.html_report.situations import alike_files
 from whyload.model import Code, Load, Step, StepKind, Trace
 
 # Up to this many files, or else folders, each get a trace even where they seem to be alike.
@@ -32,11 +31,9 @@ def touches_of(workspace: Workspace, trace: Trace, scoped: ScopedFiles) -> Touch
     harness = workspace.harness(trace.harness)
     if not harness.loads_on_touch:
         return Touches(dict.fromkeys(scoped.files, 0), [{"traced": True, "loads": []}])
-    alike: defaultdict[Situation, list[str]] = defaultdict(list)
-    for file, situation in refined(situations_of(workspace, trace, scoped), MOST_REFINED).items():
-        alike[situation].append(file)
+    alike = alike_files(workspace, trace, scoped, MOST_REFINED)
     launch = Launch(harness, workspace.tree, workspace.env, trace.scenario.model)
-    groups = [group for files in alike.values() for group in _grouped(launch, files)]
+    groups = [group for files in alike for group in _grouped(launch, files)]
     # Counting all at once opens the cache of counts once.
     workspace.counter.count_all(load.text for group in groups for load in group.loads)
     numbers = {file: number for number, group in enumerate(groups) for file in group.files}

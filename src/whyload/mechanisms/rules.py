@@ -39,10 +39,11 @@ class Rules(Definitions):
 
     def touch(self, step: Step) -> None:
         scoping = self.declared.scoping if self.waiting else None
-        for rule, scope in list(self.waiting.values()):
-            if scoping and step.kind in scoping.on and scope.matches(step.target):
-                del self.waiting[rule.path]
-                self.send_rule(rule, scope)
+        if not scoping or step.kind not in scoping.on:
+            return
+        for rule, scope in [one for one in self.waiting.values() if one[1].matches(step.target)]:
+            del self.waiting[rule.path]
+            self.send_rule(rule, scope)
 
     def send_rule(self, rule: Definition, scope: Scope | None) -> None:
         tier, wrapper = (

@@ -143,6 +143,12 @@ class Tree(ABC):
             self._listings[real] = self.raw_listing(real)
         return self._listings[real]
 
+    def links_in(self, folder: str) -> list[str]:
+        """List the paths of a folder's entries that are symlinks."""
+        if LINK not in (listing := self.listing(folder)).values():
+            return []
+        return [paths.child(folder, name) for name, entry in listing.items() if entry is LINK]
+
     def spellings(self, folder: str, name: str) -> list[str]:
         """List the paths in `folder` with this name in any letter case.
 
@@ -204,6 +210,8 @@ class Tree(ABC):
         `hidden` includes names that start with a dot, `links` enters linked folders unless they
         loop, and `order` is a sort key for the names in a folder.
         """
+        if not self.is_folder(folder):
+            return iter(())
         folders_left = MAX_WALK_FOLDERS  # links can make a small tree endless in effect
 
         def visit(current: str, inside: tuple[str | None, ...]) -> Iterator[str]:
@@ -221,7 +229,7 @@ class Tree(ABC):
                     if real not in inside:
                         yield from visit(path, (*inside, real))
 
-        return visit(folder, (self.resolve(folder),)) if self.is_folder(folder) else iter(())
+        return visit(folder, (self.resolve(folder),))
 
     def remember(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Work out something about this tree once, however many traces ask for it."""

@@ -80,9 +80,8 @@ def _rule(run: Run, layout: Layout, candidate: Candidate) -> Problem | None:
         return _hidden(candidate.path, folder)
     real = run.tree.resolve(candidate.path) or candidate.path
     for name in rules.FOLDERS:
-        for entry in run.tree.listing(folder := paths.child(layout.root, name)):
-            link = paths.child(folder, entry)
-            target = run.tree.resolve(link) if run.tree.is_link(link) else None
+        for link in run.tree.links_in(paths.child(layout.root, name)):
+            target = run.tree.resolve(link)
             if target and paths.is_within(paths.parent(real), target):
                 return _not_entered(run, link, candidate)
     return None
