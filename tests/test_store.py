@@ -14,6 +14,7 @@ from helpers import example_files, git, repository, skill, write
 
 from whyload import Link
 from whyload.checks.check import audit_of, check
+from whyload.checks.policy import EVERYTHING
 from whyload.checks.remembered import CHECK, RememberedCheck
 from whyload.engine.opening import open_workspace
 from whyload.errors import WhyloadError
@@ -59,7 +60,7 @@ class Shop:
         """Check in a new process, and name the queries that were computed."""
         self.restart()
         with self.remembered.store.revision(self.remembered) as revision:
-            assert revision.get(CHECK, (ALL, None)) == self.cold()
+            assert revision.get(CHECK, ((ALL, None), EVERYTHING)) == self.cold()
         self.remembered.store.save()
         return set(revision.computed)
 

@@ -59,10 +59,12 @@ def output_of(arguments: list[str]) -> str:
     return result.output
 
 
-def _check_directly(common: Any, open_on: Any, _preset: object) -> tuple[object, object]:
+def _check_directly(
+    common: Any, open_on: Any, _preset: object, focus: Any
+) -> tuple[object, object]:
     """The store reads the disk, and the example is in memory."""
     workspace = open_on(None)
-    return workspace, check(audit_of(workspace, common.harnesses, common.model))
+    return workspace, check(audit_of(workspace, common.harnesses, common.model), focus=focus)
 
 
 def rules() -> str:

@@ -101,13 +101,22 @@ class Project:
         return overview(self._as_installed(named), named, model)
 
     def check(
-        self, *, harnesses: Iterable[str] = (), base: str | None = None, model: str | None = None
+        self,
+        *paths: str | os.PathLike[str],
+        harnesses: Iterable[str] = (),
+        base: str | None = None,
+        model: str | None = None,
+        select: Iterable[str] = (),
+        ignore: Iterable[str] = (),
     ) -> "CheckResult":
-        """The findings, or with the git revision `base` only the new ones."""
+        """The findings that hit or stem from `paths`, if any. With `base`, only the new ones."""
         from whyload.checks.check import audit_of, check
+        from whyload.checks.policy import focus_on
 
-        named = _ids(harnesses)
-        return check(audit_of(self._workspace.choosing(named), named, model), base)
+        workspace = self._workspace.choosing(named := _ids(harnesses))
+        written = (os.fspath(path).replace(os.sep, "/") for path in paths)
+        focus = focus_on(workspace, written, _ids(select), _ids(ignore))
+        return check(audit_of(workspace, named, model), base, focus)
 
     def diff(
         self, revision: str, *, harnesses: Iterable[str] = (), model: str | None = None

@@ -1,21 +1,24 @@
-"""whyload.toml: optional, at the project root."""
+"""whyload.toml, which is optional and stands at the project root, and the files that it extends."""
 
 import re
 import typing
+from collections.abc import Iterator
 from types import NoneType
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
 from whyload import paths
 from whyload.errors import ParseError, WhyloadError
-from whyload.formats.settings import line_of, parse_toml
+from whyload.formats.settings import Table, line_of, parse_toml, strings
 from whyload.tree import READ_LIMIT, Tree
 from whyload.wording import nearest, series
 
 FILE_NAME = "whyload.toml"
 FORMAT_VERSION = 1
+
+MAX_EXTENDS_DEPTH = 10
 
 _QUOTED_LENGTH = 80
 _TYPE_NAMES = {
@@ -135,6 +138,9 @@ class Override(Section, frozen=True, kw_only=True):
 class CheckSettings(Section, frozen=True, kw_only=True):
     preset: Literal["none", "strict"] = "none"
     growth_allowance: _Count = 500  # always-on tokens that a change may add under --base
+    select: tuple[str, ...] | None = None  # the only rules to report; None for all
+    ignore: tuple[str, ...] = ()
+    severity: dict[str, Literal["error", "warning", "note", "off"]] = {}  # by rule
 
 
 class RuntimeSettings(Section, frozen=True, kw_only=True):
@@ -145,8 +151,11 @@ class RuntimeSettings(Section, frozen=True, kw_only=True):
     hook_inlines: bool = False  # the prompt hook sends a clear match's body, not just a hint
 
 
-class Config(Section, frozen=True, kw_only=True):
+class _File(Section, frozen=True, kw_only=True):
+    """The keys that a file may have."""
+
     version: int = FORMAT_VERSION
+    extends: tuple[str, ...] | str = ()
     harnesses: tuple[str, ...] | None = None  # those in use; None to detect them
     harness: dict[str, CustomHarness] = {}
     check: CheckSettings = CheckSettings()
@@ -155,6 +164,13 @@ class Config(Section, frozen=True, kw_only=True):
     expect: tuple[Expectation, ...] = ()
     exception: tuple[Exemption, ...] = ()
     override: tuple[Override, ...] = ()
+
+
+class Config(_File, frozen=True, kw_only=True):
+    """All the files, merged."""
+
+    files: tuple[tuple[str, str, str], ...] = ()  # the path, name and text of each
+    expected_in: tuple[tuple[str, int], ...] = ()  # for each of `expect`, its file and index there
 
     def harness_ids(self) -> list[tuple[tuple[str, ...], str]]:
         """Every mention of a harness, with the keys above it."""
@@ -168,47 +184,163 @@ class Config(Section, frozen=True, kw_only=True):
         return [(keys, name) for keys, names in lists for name in names]
 
 
-def read_config(tree: Tree, root: str) -> Config:
-    path = paths.child(root, FILE_NAME)
-    if not tree.entry(path):
+class _Source(NamedTuple):
+    """One file, with the name by which errors call it."""
+
+    path: str
+    name: str
+    text: str = ""
+
+    def error(self, keys: _Keys, message: str, hint: str | None) -> WhyloadError:
+        return self.error_on(_line(self.text, keys), message, hint)
+
+    def error_on(self, line: int | None, message: str, hint: str | None) -> WhyloadError:
+        return WhyloadError(f"{self.name}{f':{line}' if line else ''}: {message}", hint)
+
+
+_Layers = list[tuple[_Source, Table]]  # each file comes after those that it extends
+
+
+def read_config(tree: Tree, root: str, unmasked: Tree | None = None) -> Config:
+    """`unmasked` has the personal and ignored files, which count once `extends` names them."""
+    if not tree.entry(paths.child(root, FILE_NAME)):
         for name in map(paths.name, tree.spellings(root, FILE_NAME)):
             raise WhyloadError(f"{name} is not read, as letter case counts", f"name it {FILE_NAME}")
         return Config()
-    try:
-        if tree.size(path) > READ_LIMIT:
-            raise _error(None, f"over whyload's limit of {READ_LIMIT:,} bytes", "shorten it")
-        return parse_config(tree.read(path).decode("utf-8-sig"))
-    except OSError as error:
-        raise WhyloadError(f"cannot read {FILE_NAME}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise WhyloadError(f"{FILE_NAME} is not UTF-8", "save it as UTF-8") from error
+    return _merged(_Reader(root, tree, unmasked or tree).layers())
 
 
 def parse_config(text: str) -> Config:
+    """Take one file by itself, without those that it extends."""
+    source = _Source(FILE_NAME, FILE_NAME, text)
+    return _merged([(source, _parsed(source))])
+
+
+class _Reader:
+    def __init__(self, root: str, *trees: Tree) -> None:
+        self._root, self._trees = root, trees
+        self._read: set[str] = set()
+
+    def layers(self) -> _Layers:
+        return list(self._from(self._trees[0], paths.child(self._root, FILE_NAME), []))
+
+    def _from(
+        self, tree: Tree, path: str, chain: list[tuple[str, str]]
+    ) -> Iterator[tuple[_Source, Table]]:
+        """`chain` has the real path and the name of each file on the way to this one."""
+        source, real = self._source(tree, path), tree.resolve(path) or path
+        table = _parsed(source)
+        if chain and "override" in table:
+            hint = f"move it to the {FILE_NAME} of the project that installs the package"
+            raise source.error(("override",), "override: it cannot be shared by extends", hint)
+        self._read.add(real)
+        chain = [*chain, (real, source.name)]
+        for written in strings(table.get("extends")):
+            holder, other = self._find(source, paths.parent(real), written, chain)
+            if other not in self._read:  # two files may extend the same one
+                yield from self._from(holder, other, chain)
+        yield source, table
+
+    def _find(
+        self, source: _Source, folder: str, written: str, chain: list[tuple[str, str]]
+    ) -> tuple[Tree, str]:
+        def error(message: str, hint: str) -> WhyloadError:
+            return source.error(("extends", written), f"extends: {message}", hint)
+
+        if "://" in written:
+            hint = "keep a copy in a submodule, a checkout or a package, and give its path"
+            raise error("whyload does not read from the network", hint)
+        path = paths.join(folder, written.replace("\\", "/"))
+        tree = next((tree for tree in self._trees if tree.is_file(path)), None)
+        if not (tree and (real := tree.resolve(path))):
+            hint = f"give the path of a file from the folder of {source.name}; "
+            raise error(f"{written} is not a file", hint + "a submodule must be checked out")
+        if not real.lower().endswith(".toml"):
+            raise error(f"{written} is not a TOML file", "name a file that ends in .toml")
+        if real in (above := [one for one, _ in chain]):
+            names = [name for _, name in chain[above.index(real) :]]
+            cycle = " -> ".join([*names, names[0]])
+            raise error(f"the files form a cycle: {cycle}", "remove one of those references")
+        if len(chain) > MAX_EXTENDS_DEPTH:
+            message = f"the files are nested past whyload's limit of {MAX_EXTENDS_DEPTH}"
+            raise error(message, "list them in one `extends`")
+        return tree, real
+
+    def _source(self, tree: Tree, path: str) -> _Source:
+        is_inside = paths.is_within(path, self._root)
+        source = _Source(path, paths.relative(path, self._root) if is_inside else path)
+        try:
+            if tree.size(path) > READ_LIMIT:
+                message = f"over whyload's limit of {READ_LIMIT:,} bytes"
+                raise source.error_on(None, message, "shorten it")
+            return source._replace(text=tree.read(path).decode("utf-8-sig"))
+        except OSError as error:
+            raise WhyloadError(f"cannot read {source.name}: {error.strerror}") from error
+        except UnicodeDecodeError as error:
+            raise WhyloadError(f"{source.name} is not UTF-8", "save it as UTF-8") from error
+
+
+def _parsed(source: _Source) -> Table:
     try:
-        table = parse_toml(text)
+        table = parse_toml(source.text)
     except ParseError as error:
-        raise _error(error.line, str(error), _repair_hint(text, error.line)) from error
+        raise source.error_on(error.line, str(error), _repair_hint(source, error.line)) from error
     version = table.get("version", FORMAT_VERSION)
     if isinstance(version, int) and version != FORMAT_VERSION:
         hint = f"this whyload reads version {FORMAT_VERSION}; a later one may read yours"
-        raise _error(line_of(text, "version"), f"unknown format version {version!r}", hint)
-    _check(text, table, Config, ())
-    return msgspec.convert(table, Config)
+        raise source.error(("version",), f"unknown format version {version!r}", hint)
+    _check(source, table, _File, ())
+    return table
 
 
-def error_at(tree: Tree, root: str, keys: tuple[str, ...], message: str, hint: str) -> WhyloadError:
-    """An error about a value that is well-formed, yet wrong."""
-    return _error(line_of(tree.text(paths.child(root, FILE_NAME)) or "", *keys), message, hint)
+def _merged(layers: _Layers) -> Config:
+    """A later file's value stands. Tables merge key by key, and lists of tables add up."""
+    merged: Table = {}
+    for _, table in layers:
+        own = [_limited_by(budget) for budget in table.get("budget", ())]
+        kept = [budget for budget in merged.get("budget", ()) if _limited_by(budget) not in own]
+        merged = _laid_over(merged | {"budget": kept}, table)
+    places = [(one.path, n) for one, table in layers for n in range(len(table.get("expect", ())))]
+    files = [tuple(source) for source, _ in layers]
+    return msgspec.convert(merged | {"files": files, "expected-in": places}, Config)
 
 
-def _error(line: int | None, message: str, hint: str | None) -> WhyloadError:
-    return WhyloadError(f"{FILE_NAME}{f':{line}' if line else ''}: {message}", hint)
+def _limited_by(budget: Table) -> tuple[str, set[str]]:
+    return budget["of"], set(budget.get("harnesses", ()))
 
 
-def _repair_hint(text: str, line: int | None) -> str:
-    """It quotes the line as Python would, which shows a no-break space or a lone CR."""
-    written = text.split("\n")[line - 1].removesuffix("\r") if line else ""
+def _laid_over(below: Table, above: Table) -> Table:
+    merged = below | above
+    for key in below.keys() & above.keys():
+        if isinstance(below[key], dict):
+            merged[key] = _laid_over(below[key], above[key])
+        elif isinstance(below[key], list) and any(isinstance(one, dict) for one in below[key]):
+            merged[key] = [*below[key], *above[key]]
+    return merged
+
+
+def error_at(config: Config, keys: tuple[str, ...], message: str, hint: str) -> WhyloadError:
+    """An error about a value that is well-formed, yet wrong. It is the last of `keys`."""
+    sources = [_Source(*file) for file in reversed(config.files)]
+    holders = (one for one in sources if _holds(parse_toml(one.text), keys))
+    return next(holders, _Source(FILE_NAME, FILE_NAME)).error(keys, message, hint)
+
+
+def _holds(value: Any, keys: tuple[str, ...]) -> bool:
+    if isinstance(value, list) and keys:
+        return any(_holds(item, keys) for item in value)
+    if isinstance(value, dict) and keys:
+        return keys[0] in value and _holds(value[keys[0]], keys[1:])
+    return keys in ((), (value,))
+
+
+def _repair_hint(source: _Source, line: int | None) -> str:
+    """It quotes the line as Python would, which shows a no-break space or a lone CR.
+
+    A file outside the project may be anyone's, so it is not quoted.
+    """
+    may_quote = line and not paths.is_absolute(source.name)
+    written = source.text.split("\n")[line - 1].removesuffix("\r") if line and may_quote else ""
     return f"repair that line: {written[:_QUOTED_LENGTH]!r}" if written else "repair that line"
 
 
@@ -230,7 +362,7 @@ def _dotted(keys: _Keys) -> str:
     return ".".join(key for key in keys if isinstance(key, str))
 
 
-def _check(text: str, value: Any, expected: Any, keys: _Keys) -> None:
+def _check(source: _Source, value: Any, expected: Any, keys: _Keys) -> None:
     """Validate innermost values first, since msgspec's errors leave out a table's keys."""
     expected = _required(expected)
     origin, arguments = typing.get_origin(expected), typing.get_args(expected)
@@ -238,21 +370,21 @@ def _check(text: str, value: Any, expected: Any, keys: _Keys) -> None:
         fields = {field.encode_name: field.type for field in msgspec.structs.fields(expected)}
         for key, inner in value.items():
             if key not in fields:
-                raise _unknown_key(text, keys, key, list(fields))
-            _check(text, inner, fields[key], (*keys, key))
+                raise _unknown_key(source, keys, key, list(fields))
+            _check(source, inner, fields[key], (*keys, key))
     elif isinstance(value, dict) and origin is dict:
         for key, inner in value.items():
-            _check(text, inner, arguments[1], (*keys, key))
+            _check(source, inner, arguments[1], (*keys, key))
     elif isinstance(value, list) and origin is Annotated:
-        _check(text, value, arguments[0], keys)
+        _check(source, value, arguments[0], keys)
     elif isinstance(value, list) and origin is tuple:
         for index, inner in enumerate(value):
-            _check(text, inner, arguments[0], (*keys, index) if isinstance(inner, dict) else keys)
+            _check(source, inner, arguments[0], (*keys, index) if isinstance(inner, dict) else keys)
     try:
         msgspec.convert(value, expected)
     except msgspec.ValidationError as error:
         message = f"{_dotted(keys)}: {_plainly(error, expected)}"
-        raise _error(_line(text, keys), message, _way_out(value, expected, keys)) from error
+        raise source.error(keys, message, _way_out(value, expected, keys)) from error
 
 
 def _required(expected: Any) -> Any:
@@ -290,10 +422,12 @@ def _way_out(value: Any, expected: Any, keys: _Keys) -> str:
     return "docs/configuration.md describes every key"
 
 
-def _unknown_key(text: str, above: _Keys, key: str, valid: list[str]) -> WhyloadError:
+def _unknown_key(source: _Source, above: _Keys, key: str, valid: list[str]) -> WhyloadError:
     hint = f"the valid keys here are {series(valid, most=20)}"
     for closest in nearest(key, valid, cutoff=0.5):
         hint = f"the nearest valid key is {closest}; here they are {series(valid, most=20)}"
-    if above and key in ("version", "harnesses"):
+    if above and key in ("version", "harnesses", "extends"):
         hint = f"the file's own `{key}` goes above the first [table]; {hint}"
-    return _error(_line(text, (*above, key)), f"unknown key {_dotted((*above, key))}", hint)
+    if not above and key in CheckSettings.__struct_encode_fields__:
+        hint = f"`{key}` goes under [check]"
+    return source.error((*above, key), f"unknown key {_dotted((*above, key))}", hint)

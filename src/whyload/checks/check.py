@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from whyload.checks.audit import Audit
 from whyload.checks.baseline import baseline_of, new_and_old
-from whyload.checks.exemptions import is_excused, validate_exemptions
 from whyload.checks.findings import CheckResult, Fault, Finding, Severity, grouped, merge
+from whyload.checks.policy import EVERYTHING, Focus, Policy, validate_policy
 from whyload.checks.repairs import with_fixes
 from whyload.checks.rules import faults_of, packages
 from whyload.checks.rules.growth import find_growth
@@ -16,30 +16,28 @@ from whyload.engine.unmodelled import unmodelled_in
 from whyload.engine.workspace import Workspace
 from whyload.explain.versions import answered_for
 from whyload.privacy.credentials import redacted
+from whyload.privacy.excerpts import line_to_show
 from whyload.privacy.files import is_quotable
 
 
 def audit_of(workspace: Workspace, named: Sequence[str] = (), model: str | None = None) -> Audit:
-    validate_exemptions(workspace)
+    validate_policy(workspace)
     return Audit(workspace, workspace.in_use(named), model)
 
 
-def check(audit: Audit, base: str | None = None) -> CheckResult:
+def check(audit: Audit, base: str | None = None, focus: Focus = EVERYTHING) -> CheckResult:
     """With the git revision `base`, only what is new since then."""
+    policy = Policy(audit, focus)
     if base is None:
-        return _result(audit, faults_of(audit), old=[])
+        return _result(audit, policy, faults_of(audit), old=[])
     before = baseline_of(audit, base)
     new, old = new_and_old(before, audit)
-    return _result(audit, [*new, *find_growth(before.standing, audit)], old)
+    return _result(audit, policy, [*new, *find_growth(before.standing, audit)], old)
 
 
-def _result(audit: Audit, faults: list[Fault], old: list[Fault]) -> CheckResult:
-    excused, kept = [], []
-    for fault in faults:
-        if is_excused(audit, fault):
-            excused.append(fault)
-        else:
-            kept.append(_redirected(audit, fault))
+def _result(audit: Audit, policy: Policy, faults: list[Fault], old: list[Fault]) -> CheckResult:
+    counted, excused = policy.judge(faults)
+    kept, old = [_redirected(audit, fault) for fault in counted], policy.judge(old).counted
     # An expectation may name a harness that is not in use.
     harnesses = dict.fromkeys([*audit.harnesses, *(f.harness for f in kept if f.harness)])
     findings = with_fixes(audit, ((merge(g, audit.env, harnesses), g[0]) for g in grouped(kept)))
@@ -49,20 +47,30 @@ def _result(audit: Audit, faults: list[Fault], old: list[Fault]) -> CheckResult:
         unmodelled=unmodelled_in(audit.tree, audit.env),
         findings=tuple(_gated(audit, finding) for finding in findings),
         harnesses=tuple(audit.harnesses),
-        files=len({audit.real(candidate.path) for candidate in audit.own_candidates()}),
+        files=sum(map(policy.covers, _context_files(audit))),
         excepted=len(grouped(excused)),
         old=len(grouped(fault for fault in old if fault.level is not Severity.NOTE)),
     )
 
 
+def _context_files(audit: Audit) -> set[str]:
+    """No survey reaches the personal files, so those come from the traces."""
+    own = (candidate.path for candidate in audit.own_candidates())
+    met = (decision.path for trace in audit.traces for decision in trace.decisions)
+    personal = (path for path in met if not audit.is_in_project(path) and audit.tree.is_file(path))
+    return set(map(audit.real, {*own, *personal}))
+
+
 def _gated(audit: Audit, finding: Finding) -> Finding:
     """A message may quote a command, a URL or a line from its file or from a cause."""
     sources = {finding.path, *finding.fix_files, *(cause.path for cause in finding.causes)}
+    tree, root, line = audit.tree, audit.env.root, finding.line
     return replace(
         finding,
+        line_text=line_to_show(tree, root, finding.path, line) if line else None,
         message=redacted(finding.message),
         fix=redacted(finding.fix),
-        is_quotable=all(is_quotable(audit.tree, audit.env.root, path) for path in sources),
+        is_quotable=all(is_quotable(tree, root, path) for path in sources),
     )
 
 

@@ -32,6 +32,10 @@ def as_json(env: Environment, result: CheckResult) -> Json:
             "fix_traced": finding.fix_traced,
             "fix_files": [env.display(path) for path in finding.fix_files],
             "paths": [env.display(path) for path in finding.paths],
+            "other_rules": finding.other_rules,
+            "line_text": finding.line_text,
+            "fixable": finding.fixable,
+            "fixable_unsafely": finding.fixable_unsafely,
         }
         for finding in result.findings
     ]

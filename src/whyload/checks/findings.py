@@ -10,7 +10,9 @@ from whyload.engine.unmodelled import Unmodelled
 from whyload.model import Cause, Environment, Problem
 from whyload.spec.versions import Answered
 from whyload.tree import Link
-from whyload.wording import series
+from whyload.wording import plural, series
+
+_MOST_NAMED = 3
 
 
 class Severity(StrEnum):
@@ -41,6 +43,7 @@ class Rule(Struct, frozen=True, kw_only=True, eq=False):
     details: str
     failing: Files
     passing: Mapping[str, str | bytes | Link | None]
+    needs_base: bool = False  # it finds nothing without `--base`
 
 
 class Fault(Struct, frozen=True, kw_only=True):
@@ -55,6 +58,7 @@ class Fault(Struct, frozen=True, kw_only=True):
     causes: tuple[Cause, ...] = ()
     severity: Severity | None = None  # where lower than the rule's
     group: Hashable = None  # faults of a rule that share this are one finding; default: the cause
+    edit: Hashable = None  # the one edit that mends it; faults of any rules that share it are one
     problem: Problem | None = None  # the harness's own account, from which a repair is guessed
     detail: str = ""  # tells apart a file's faults under one rule, whatever lines they move to
 
@@ -98,13 +102,17 @@ class Finding(Struct, frozen=True, kw_only=True):
     fix_files: tuple[str, ...] = ()  # those that a traced fix changes
     paths: tuple[str, ...]  # every file that it hits, `path` first
     is_quotable: bool = True  # whether a document that others read may repeat its message
+    other_rules: tuple[str, ...] = ()  # those whose faults the same edit mends
+    line_text: str | None = None  # the line itself, without secrets and cut to length
+    fixable: bool | None = False  # whether `--fix` mends it; None where that was not worked out
+    fixable_unsafely: bool = False  # `--fix` mends it only with `--unsafe-fixes`
 
 
 class CheckResult(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     harnesses: tuple[str, ...]
     files: int  # the context files that were looked at
-    excepted: int  # findings that an exception excuses
+    excepted: int  # findings that an exception or a comment excuses
     old: int  # findings that the base has too
     versions: tuple[Answered, ...] = ()
     unmodelled: tuple[Unmodelled, ...] = ()
@@ -119,7 +127,8 @@ def grouped(faults: Iterable[Fault]) -> list[list[Fault]]:
     groups: defaultdict[Hashable, list[Fault]] = defaultdict(list)
     for fault in sorted(faults, key=lambda fault: fault.level.rank):
         cause = fault.causes[0] if fault.causes else Cause(fault.path, fault.line)
-        groups[fault.rule.id, fault.group or (cause.path, fault.detail)].append(fault)
+        within_rule = fault.rule.id, fault.group or (cause.path, fault.detail)
+        groups[(None, fault.edit) if fault.edit else within_rule].append(fault)
     return sorted(groups.values(), key=lambda g: (g[0].level.rank, g[0].path, g[0].line or 0))
 
 
@@ -138,30 +147,38 @@ def merge(group: list[Fault], env: Environment, in_use: Iterable[str]) -> Findin
         causes=tuple(dict.fromkeys([*causes, *map(Cause, hit[1:])])),
         fix=first.fix,
         paths=hit,
+        other_rules=tuple(dict.fromkeys(fault.rule.id for fault in group))[1:],
     )
 
 
 def _message(group: list[Fault], other_files: list[str]) -> str:
     harnesses_by_message: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    said: set[str | None] = set()
+    said: set[tuple[Rule, str | None]] = set()
     for fault in group:
-        if fault.path == group[0].path and fault.harness not in said:
-            said.add(fault.harness)
+        if fault.path == group[0].path and (fault.rule, fault.harness) not in said:
+            said.add((fault.rule, fault.harness))
             harnesses_by_message[fault.message] |= dict.fromkeys(filter(None, [fault.harness]))
     parts = [
         f"{series(who)}: {what}" if who else what for what, who in harnesses_by_message.items()
     ]
-    if others := [*_more_in_first_file(group), *other_files]:
-        parts.append(f"Likewise {series(others, most=3)}")
+    if others := [*_more_in_first_file(group), *_counted(other_files)]:
+        parts.append(f"The same goes for {', and for '.join(others)}")
     return ". ".join(parts)
+
+
+def _counted(files: list[str]) -> list[str]:
+    if len(files) < 2:
+        return files
+    lead = ":" if len(files) <= _MOST_NAMED else ", among them"
+    return [f"{plural(len(files), 'more file')}{lead} {series(files[:_MOST_NAMED])}"]
 
 
 def _more_in_first_file(group: list[Fault]) -> list[str]:
     """The places that the message leaves out, as it tells of one fault for each harness."""
     first = group[0]
-    alike = [f for f in group if (f.path, f.harness) == (first.path, first.harness)]
+    alike = [f for f in group if f.identity[:3] == first.identity[:3]]
     lines = {fault.line for fault in alike if fault.line} - {first.line}
-    if 0 < len(lines) <= 3:
-        return [f"line {line}" for line in sorted(lines)]
+    if 0 < len(lines) <= _MOST_NAMED:
+        return [f"line{'s' * (len(lines) > 1)} {series(map(str, sorted(lines)))}"]
     more = len(lines) or len({fault.message for fault in alike}) - 1
-    return [f"{more:,} more in this file"] if more else []
+    return [f"{plural(more, 'more place')} in this file"] if more else []

@@ -5,12 +5,13 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.checks.audit import Audit
-from whyload.checks.exemptions import is_excused
 from whyload.checks.findings import Fault, Severity, grouped
 from whyload.checks.fix_growth import fails_the_gate, files_that_grow
+from whyload.checks.policy import EVERYTHING, Focus, Policy
 from whyload.checks.repairs import repairs_for
 from whyload.checks.rules import budgets, faults_of, globs, inert, rejected, skills
 from whyload.checks.rules.expectations import expectations_of
@@ -32,6 +33,7 @@ class Fixes(Struct, frozen=True):
     summaries: list[str]
     skipped: dict[str, str]  # the repairs that would do harm, and what harm
     after: Audit
+    focus: Focus  # it follows the files that moved
 
 
 class _Cure(NamedTuple):
@@ -46,14 +48,19 @@ class _Harm(NamedTuple):
 
 
 def plan_fixes(
-    audit: Audit, checkout: Workspace, *, base: str | None = None, unsafe: bool = False
+    audit: Audit,
+    checkout: Workspace,
+    focus: Focus = EVERYTHING,
+    *,
+    base: str | None = None,
+    unsafe: bool = False,
 ) -> Fixes:
     """`checkout` has the ignored files too. Unless `unsafe`, the result passes the growth gate."""
     allowance = None if unsafe else audit.workspace.config.check.growth_allowance
-    fixes = _Search(audit, checkout, allowance).run()
+    fixes = _Search(audit, checkout, focus, allowance).run()
     if not unsafe and fails_the_gate(audit, fixes.after, base):
         # Making those that fit would leave the rest for a second run, which must change nothing.
-        return _Search(audit, checkout, growth_limit=0).run()
+        return _Search(audit, checkout, focus, growth_limit=0).run()
     return fixes
 
 
@@ -72,8 +79,11 @@ class _FixIntent(Intent):
 class _Search:
     """The project as it is after the repairs that have been adopted so far."""
 
-    def __init__(self, audit: Audit, checkout: Workspace, growth_limit: int | None) -> None:
-        self.audit, self._faults = audit, faults_of(audit)
+    def __init__(
+        self, audit: Audit, checkout: Workspace, focus: Focus, growth_limit: int | None
+    ) -> None:
+        self._focus = focus
+        self.audit, self._faults = audit, self._faults_in(audit)
         self._checkout, self._growth_limit = checkout, growth_limit
         self._adopted: list[_Cure] = []
         self._proof = self._proof_with([])
@@ -87,7 +97,13 @@ class _Search:
         # One cure can uncover the next fault, as when a moved skill turns out to have a bad header.
         while self.sweep():
             pass
-        return Fixes(self._proof, self.summaries, self.skipped(), self.audit)
+        return Fixes(self._proof, self.summaries, self.skipped(), self.audit, self._focus)
+
+    def _faults_in(self, audit: Audit) -> list[Fault]:
+        """A repair must not break a rule of the team's, even one that this run leaves out."""
+        faults, selected = faults_of(audit), Focus(select=self._focus.select)
+        counted = (Policy(audit, one).judge(faults).counted for one in {EVERYTHING, selected})
+        return [fault for some in counted for fault in some]
 
     def _proof_with(self, cures: list[_Cure]) -> Proof:
         """Prove all the repairs together, against the project as it is on disk."""
@@ -116,7 +132,7 @@ class _Search:
             return False
         change = _plan_of(self.audit, [cure.repair for cure in cures])
         after = self.audit.over(change.overlay())
-        left = faults_of(after)
+        left = self._faults_in(after)
         uncured = _graver_than_notes(left)
         working = [cure for cure in cures if cure.fault.identity not in uncured]
         if len(working) < len(cures):
@@ -130,6 +146,10 @@ class _Search:
             return self._settle_harmless(cures, harms)
         self._adopted += cures
         self._proof = proof
+        if self._focus.paths:
+            covers = Policy(self.audit, self._focus).covers
+            moved = (new for new, old in proof.plan.origins.items() if covers(old))
+            self._focus = replace(self._focus, paths=(*self._focus.paths, *moved))
         self.audit, self._faults = after, left
         return True
 
@@ -169,8 +189,8 @@ class _Search:
         return found
 
     def _wanted(self) -> list[Fault]:
-        grave = (fault for fault in self._faults if fault.level is not Severity.NOTE)
-        groups = grouped(fault for fault in grave if not is_excused(self.audit, fault))
+        counted = Policy(self.audit, self._focus).judge(self._faults).counted
+        groups = grouped(fault for fault in counted if fault.level is not Severity.NOTE)
         return list({fault.identity: fault for group in groups for fault in group}.values())
 
     def _choices(self) -> list[list[_Cure]]:

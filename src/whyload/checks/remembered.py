@@ -10,6 +10,7 @@ from whyload import snapshot
 from whyload.checks.check import audit_of, check
 from whyload.checks.coverage import COVERAGE
 from whyload.checks.findings import CheckResult
+from whyload.checks.policy import EVERYTHING, Focus
 from whyload.engine.opening import PLACE_VARIABLES
 from whyload.engine.workspace import SURVEY, Workspace
 from whyload.folders import cache_folder
@@ -20,12 +21,13 @@ from whyload.tree import Tree
 _Choice = tuple[tuple[str, ...], str | None]  # the harnesses that the user named, and the model
 
 
-def _check(workspace: Workspace, choice: _Choice) -> CheckResult:
-    return check(audit_of(workspace, *choice))
+def _check(workspace: Workspace, request: tuple[_Choice, Focus]) -> CheckResult:
+    choice, focus = request
+    return check(audit_of(workspace, *choice), focus=focus)
 
 
-CHECK = Query[_Choice, CheckResult](
-    name="check", compute=_check, argument=_Choice, result=CheckResult
+CHECK = Query[tuple[_Choice, Focus], CheckResult](
+    name="check", compute=_check, argument=tuple[_Choice, Focus], result=CheckResult
 )
 _QUERIES: list[Query[Any, Any]] = [CHECK, COVERAGE, SURVEY]
 
@@ -43,9 +45,10 @@ class RememberedCheck:
         variables: Mapping[str, str],
         choice: _Choice,
         options: object,
+        focus: Focus = EVERYTHING,
     ) -> None:
         """`options` is all that the opened workspace depends on besides its tree and variables."""
-        self.variables, self._open_on, self._choice = variables, open_on, choice
+        self.variables, self._open_on, self._request = variables, open_on, (choice, focus)
         self.queries: Mapping[str, Query[Any, Any]] = {q.name: q for q in _QUERIES}
         self._file = snapshot.file_for(cache_folder(variables), "store-v1", options, choice)
         self._key = options, [variables.get(name) for name in PLACE_VARIABLES]
@@ -59,7 +62,7 @@ class RememberedCheck:
         if self._day != _today():
             self._open_store()
         with self.store.revision(self) as revision:
-            result = revision.get(CHECK, self._choice)
+            result = revision.get(CHECK, self._request)
             return Outcome(self._open_on(revision.disk), result, CHECK.name in revision.computed)
 
     def open(

@@ -12,10 +12,12 @@ from msgspec.structs import replace
 from whyload import __version__, paths
 from whyload.checks.check import audit_of, check
 from whyload.checks.findings import CheckResult, Finding, Severity
+from whyload.checks.policy import Focus, focus_on, rule_ids
 from whyload.checks.remembered import RememberedCheck
-from whyload.cli.completion import complete_revision
+from whyload.cli.completion import complete_revision, complete_rule
+from whyload.cli.fitting import width_of
 from whyload.cli.labels import place, unmodelled_line
-from whyload.cli.options import Common, common_options, warn_of_unrecorded_versions
+from whyload.cli.options import Common, common_options, native, warn_of_unrecorded_versions
 from whyload.cli.screen import Screen, Styled, print_json, printable, working
 from whyload.engine.workspace import Workspace
 from whyload.model import Cause, Environment
@@ -26,6 +28,21 @@ _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "b
 
 
 @click.command("check")
+@click.argument("written", metavar="[PATH]...", nargs=-1, type=click.Path(readable=False))
+@click.option(
+    "--select",
+    multiple=True,
+    metavar="RULE",
+    shell_complete=complete_rule,
+    help="Report only these rules, whatever whyload.toml says. Repeatable, or with commas.",
+)
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="RULE",
+    shell_complete=complete_rule,
+    help="Leave these rules out. Repeatable, or with commas.",
+)
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--notes", is_flag=True, help="Print the notes too.")
 @click.option(
@@ -59,6 +76,9 @@ _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow", Severity.NOTE: "b
 )
 @common_options(personal=False)
 def command(
+    written: tuple[str, ...],
+    select: tuple[str, ...],
+    ignore: tuple[str, ...],
     strict: bool,
     notes: bool,
     base: str | None,
@@ -73,7 +93,8 @@ def command(
 ) -> None:
     """Find context that never loads, loads by accident or twice, is cut, or is over budget.
 
-    Exits 1 on an error.
+    With a PATH, it reports only what hits that file or folder, or is caused by it.
+    Exits 1 on an error. `whyload rule` explains the rules.
     """
     form = "json" if common.as_json else form
     if unsafe_fixes and not (fix or dry_run):
@@ -84,17 +105,21 @@ def command(
     def open_on(tree: Tree | None) -> Workspace:
         return _configured(common.open(tree=tree), preset, growth_allowance)
 
+    focus = Focus(select=rule_ids(select), ignore=rule_ids(ignore))
+    if written:  # which takes a look at the project, and a remembered check must stay quick
+        focus = focus_on(open_on(None), map(native, written), select, ignore)
     if watch:
         from whyload.cli import watching
 
-        watching.watch(_remembered(common, open_on, preset), partial(_present, form, notes))
+        watching.watch(_remembered(common, open_on, preset, focus), partial(_present, form, notes))
     audit, fixes = None, dict[str, object]()
     if fix or dry_run:
         from whyload.cli.fixing import fix_project
 
-        audit, fixes = fix_project(
+        audit, focus, fixes = fix_project(
             common,
             lambda workspace: _configured(workspace, preset, growth_allowance),
+            focus,
             base=base,
             dry_run=dry_run,
             unsafe=unsafe_fixes,
@@ -103,28 +128,29 @@ def command(
     with working("Checking"):
         if audit or base is not None:
             workspace = open_on(None)
-            result = check(audit or audit_of(workspace, common.harnesses, common.model), base)
+            audit = audit or audit_of(workspace, common.harnesses, common.model)
+            result = check(audit, base, focus)
         else:
-            workspace, result = _check_through_store(common, open_on, preset)
+            workspace, result = _check_through_store(common, open_on, preset, focus)
     _present(form, notes, workspace, result, fixes)
     if not result.passes(strict=strict):
         raise SystemExit(1)
 
 
 def _check_through_store(
-    common: Common, open_on: Callable[[Tree], Workspace], preset: str | None
+    common: Common, open_on: Callable[[Tree], Workspace], preset: str | None, focus: Focus
 ) -> tuple[Workspace, CheckResult]:
-    remembered = _remembered(common, open_on, preset)
+    remembered = _remembered(common, open_on, preset, focus)
     outcome = remembered.run()
     remembered.store.save()
     return outcome.workspace, outcome.result
 
 
 def _remembered(
-    common: Common, open_on: Callable[[Tree], Workspace], preset: str | None
+    common: Common, open_on: Callable[[Tree], Workspace], preset: str | None, focus: Focus
 ) -> RememberedCheck:
     options = paths.from_native(common.folder), common.personal, common.platform.value, preset
-    return RememberedCheck(open_on, os.environ, (common.harnesses, common.model), options)
+    return RememberedCheck(open_on, os.environ, (common.harnesses, common.model), options, focus)
 
 
 def _present(
@@ -169,9 +195,14 @@ def _draw(env: Environment, findings: list[Finding], asides: list[str], summary:
     with Screen() as screen:
         for finding in findings:
             where = place(env, Cause(finding.path, finding.line))
-            title = f"{where}: {finding.severity} [{finding.rule}]"
+            rules = ", ".join((finding.rule, *finding.other_rules))
+            title = f"{where}: {finding.severity} [{rules}]{_mark(finding)}"
             screen.paragraph(Styled(title, _COLOURS[finding.severity]), hanging=2)
             screen.paragraph(finding.message, indent=2)
+            if finding.line_text:
+                margin = f"  {finding.line} | "
+                line = printable(finding.line_text.replace("\t", " "))
+                screen.verbatim(_cut(line, screen.width - len(margin)), margin)
             if finding.fix:
                 fix = labelled(finding.fix)
                 screen.paragraph(fix, indent=2, hanging=fix.index(" ") + 1)
@@ -179,6 +210,20 @@ def _draw(env: Environment, findings: list[Finding], asides: list[str], summary:
         for line in filter(None, asides):
             screen.paragraph(Styled(line, "dim"))
         screen.verbatim(summary)
+
+
+def _mark(finding: Finding) -> str:
+    if finding.fixable_unsafely:
+        return " (fixable with --unsafe-fixes)"
+    return " (fixable)" if finding.fixable else ""
+
+
+def _cut(line: str, width: int) -> str:
+    if width_of(line) <= width:
+        return line
+    while width_of(line) >= width:
+        line = line[:-1]
+    return f"{line}…"
 
 
 def _summary(result: CheckResult, with_notes: bool) -> str:
@@ -191,7 +236,10 @@ def _summary(result: CheckResult, with_notes: bool) -> str:
     own = f"in {plural(result.files, 'file')} " if result.files else ""  # all may be vendored
     named = {one.harness: one.label for one in result.versions}
     scope = f"{own}for {series((named.get(name, name) for name in result.harnesses), most=8)}"
-    asides = []
+    fixable = sum(bool(finding.fixable) for finding in result.findings)
+    asides = [f"{fixable:,} fixable with --fix"] if fixable else []
+    if any(finding.fixable is None for finding in result.findings):
+        asides.append("--dry-run shows what --fix would mend")
     if counts[Severity.NOTE]:
         asides.append(plural(counts[Severity.NOTE], "note") + ("" if with_notes else " (--notes)"))
     asides += [f"{result.excepted} excepted"] if result.excepted else []

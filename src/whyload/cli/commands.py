@@ -13,6 +13,7 @@ COMMANDS = {
     "report": "All of that as one HTML page.",
     "measure": "Start the MCP servers once, and store their sizes.",
     "check": "Find context that never loads, loads twice or is cut.",
+    "rule": "Explain a rule of check, or list them all.",
     "diff": "What a change does to each agent's context.",
     "advise": "Propose a cheaper home for always-on text.",
     "move": "Carry a proposal out, for every agent in use.",

@@ -13,6 +13,13 @@ def complete_step(_context: click.Context, _parameter: click.Parameter, typed: s
     return [form for form in forms if form.startswith(typed)]
 
 
+def complete_rule(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    from whyload.checks.rules import RULES
+
+    earlier, comma, last = typed.rpartition(",")
+    return [earlier + comma + name for name in RULES if name.startswith(last)]
+
+
 def complete_revision(context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
     from whyload.tree.git import git
 

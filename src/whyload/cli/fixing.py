@@ -7,6 +7,7 @@ from whyload.checks.audit import Audit
 from whyload.checks.baseline import base_of
 from whyload.checks.check import audit_of
 from whyload.checks.fix import Fixes, plan_fixes
+from whyload.checks.policy import Focus
 from whyload.cli.changes import draw_costs
 from whyload.cli.options import Common
 from whyload.cli.screen import Screen, working
@@ -18,19 +19,20 @@ from whyload.explain.documents import of_diffs
 def fix_project(
     common: Common,
     configured: Callable[[Workspace], Workspace],
+    focus: Focus,
     *,
     base: str | None,
     dry_run: bool,
     unsafe: bool,
     to_stderr: bool,
-) -> tuple[Audit, dict[str, object]]:
-    """Return the audit of the project as it is afterwards, and the JSON keys for the repairs."""
+) -> tuple[Audit, Focus, dict[str, object]]:
+    """Return the audit and the focus as they are afterwards, and the JSON keys for the repairs."""
     with writing(common.folder, dry_run):
         audit = audit_of(configured(common.open()), common.harnesses, common.model)
         if base is not None:
             base_of(audit, base)  # a bad revision must stop the command before it writes
         with working("Proving repairs"):
-            fixes = plan_fixes(audit, common.open_to_write(), base=base, unsafe=unsafe)
+            fixes = plan_fixes(audit, common.open_to_write(), focus, base=base, unsafe=unsafe)
         proof = fixes.proof
         diff = proof.plan.diff(audit.show)
         if not dry_run:
@@ -44,7 +46,7 @@ def fix_project(
         "applied": not dry_run,
         "costs": of_diffs(audit.env, proof.costs if proof.plan else []),
     }
-    return audit if dry_run else fixes.after, keys
+    return (audit, focus, keys) if dry_run else (fixes.after, fixes.focus, keys)
 
 
 def _draw(screen: Screen, fixes: Fixes, diff: str, dry_run: bool) -> None:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 
 from whyload import paths
+from whyload.config import read_config
 from whyload.engine.sharing import SharedTree
 from whyload.engine.workspace import Workspace
 from whyload.errors import WhyloadError
@@ -45,7 +46,7 @@ def open_workspace(
     root = tree.find_up(cwd) or cwd
     home = _folder(tree, variables.get(_HOME) or "~")
     system = _folder(tree, variables.get(_SYSTEM) or _TOP)
-    tree = with_letter_case(tree, root, home, ignored=platform is not Platform.LINUX)
+    tree = unmasked = with_letter_case(tree, root, home, ignored=platform is not Platform.LINUX)
     shell = None if hook_time_limit is None else Shell(variables, hook_time_limit)
     counter = TokenCounter(cache_folder(variables))
     if not personal:
@@ -65,7 +66,7 @@ def open_workspace(
         now=time.time(),
         platform=platform,
     )
-    return Workspace(tree, env, counter, shell)
+    return Workspace(tree, env, counter, shell, read_config(tree, root, unmasked))
 
 
 def absolute(tree: Tree | None, written: str) -> str:

@@ -183,14 +183,13 @@ class Workspace:
         return any(self.tree.entry(paths.join(f, sign)) for f in folders for sign in harness.signs)
 
     def _check_harness_ids(self) -> None:
-        tree, root = self.tree, self.env.root
         for name in self.config.harness.keys() & built_in_ids():
             message, hint = f"harness.{name}: that harness is built in", "give yours another id"
-            raise config.error_at(tree, root, ("harness", name), message, hint)
+            raise config.error_at(self.config, ("harness", name), message, hint)
         for keys, name in self.config.harness_ids():
             if fault := self._fault_in(name):
                 message = f"{'.'.join(keys)}: {fault}"
-                raise config.error_at(tree, root, (*keys, name), message, fault.hint or "")
+                raise config.error_at(self.config, (*keys, name), message, fault.hint or "")
 
     # Files
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from whyload.checks.audit import Audit
-from whyload.checks.findings import Fault, Severity
+from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules import (
     accidents,
     budgets,
@@ -18,6 +18,7 @@ from whyload.checks.rules import (
     rejected,
     servers,
     skills,
+    suppressions,
     twice,
     unread,
 )
@@ -41,12 +42,15 @@ _MODULES = (
     expectations,
 )
 
-RULES = {rule.id: rule for module in (*_MODULES, growth) for rule in module.RULES}
+RULES: dict[str, Rule] = {
+    rule.id: rule for module in (*_MODULES, growth, suppressions) for rule in module.RULES
+}
 
 
 def faults_of(audit: Audit) -> list[Fault]:
     faults = [fault for module in _MODULES for fault in module.find(audit)]
-    return [_tempered(audit, fault) for fault in with_other_systems(audit, faults)]
+    faults = [_tempered(audit, fault) for fault in with_other_systems(audit, faults)]
+    return [*faults, *suppressions.find_idle(audit, faults, RULES)]
 
 
 def _tempered(audit: Audit, fault: Fault) -> Fault:

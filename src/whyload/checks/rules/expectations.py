@@ -51,9 +51,10 @@ def find(audit: Audit) -> Iterator[Fault]:
 
 def expectations_of(audit: Audit) -> Iterator[tuple[Expectation, Cause]]:
     """Each with the place where it is written."""
-    file = paths.child(audit.env.root, FILE_NAME)
-    for index, test in enumerate(audit.workspace.config.expect):
-        yield test, Cause(file, line_of_entry(audit.text(file), "expect", index))
+    config = audit.workspace.config
+    texts = {path: text for path, _, text in config.files}
+    for test, (file, index) in zip(config.expect, config.expected_in, strict=True):
+        yield test, Cause(file, line_of_entry(texts[file], "expect", index))
 
 
 def _told(error: WhyloadError) -> str:

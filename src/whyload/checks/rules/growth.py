@@ -21,6 +21,7 @@ GROWTH = Rule(
     "with no context.",
     failing={"AGENTS.md": "Use tabs.\n" * 200},
     passing={"AGENTS.md": "Use tabs.\n"},
+    needs_base=True,
 )
 RULES = (GROWTH,)
 
