@@ -2,7 +2,7 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
 
 from whyload import paths
@@ -22,12 +22,20 @@ _NEARLY_ALL = 0.9  # of a file's statements
 
 
 class Audit:
+    is_published = False  # whether its texts are read in other people's projects
+
     def __init__(
-        self, workspace: Workspace, harnesses: Sequence[Harness], model: str | None = None
+        self,
+        workspace: Workspace,
+        harnesses: Sequence[Harness],
+        model: str | None = None,
+        *,
+        is_named: bool = False,
     ) -> None:
         """With no `harnesses` known to be in use it covers all, and misses no one of them."""
         self.workspace, self.tree, self.env = workspace, workspace.tree, workspace.env
         self.knows_harnesses = bool(harnesses)
+        self.is_named = is_named  # whether the command line chose them
         self.harnesses = {harness.id: harness for harness in harnesses or workspace.assumed}
         self.scenario = Scenario(model=model)
         self.candidates = {candidate.path: candidate for candidate in workspace.survey.candidates}
@@ -38,7 +46,8 @@ class Audit:
     def over(self, tree: Tree) -> "Audit":
         """The same audit of another tree: a revision, or a plan's overlay."""
         harnesses = list(self.harnesses.values()) if self.knows_harnesses else []
-        return Audit(self.workspace.over(tree), harnesses, self.scenario.model)
+        workspace, model = self.workspace.over(tree), self.scenario.model
+        return Audit(workspace, harnesses, model, is_named=self.is_named)
 
     @cached_property
     def traces(self) -> list[Trace]:
@@ -175,9 +184,9 @@ class Audit:
 
     def statements(self, path: str) -> frozenset[int]:
         """The hashes of a file's statements, which take a tenth of the memory of their text."""
-        return frozenset(self._hashes(path))
+        return frozenset(self.hashes(path))
 
-    def _hashes(self, path: str) -> Iterable[int]:
+    def hashes(self, path: str) -> "array[int]":
         return self.tree.remember(
             ("statements", self.real(path)),
             lambda: array("q", map(hash, statements_in(self.text(path)))),
@@ -197,7 +206,7 @@ class Audit:
         """Group the statements of all files by the harnesses that their file reaches."""
         said: defaultdict[frozenset[str], set[int]] = defaultdict(set)
         for path, readers in self._reachable.items():
-            said[frozenset(readers)].update(self._hashes(path))
+            said[frozenset(readers)].update(self.hashes(path))
         return said
 
     def meant_for(self, path: str) -> tuple[str, ...]:

@@ -16,3 +16,8 @@ def statements_in(text: str) -> Iterator[str]:
     # All at once, which is much quicker. The mark outlasts the line ends, which become spaces.
     normalized = normalize(f"{_MARK}\n".join(prose)).split(_MARK)
     return filter(None, [line.strip("-|: ") for line in normalized])
+
+
+def line_of(text: str, statement: str) -> int | None:
+    lines = enumerate(text.split("\n"), 1)
+    return next((number for number, line in lines if statement in statements_in(line)), None)

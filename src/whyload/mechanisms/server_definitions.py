@@ -47,15 +47,20 @@ class Definition(Struct, frozen=True, kw_only=True):
     url: str = ""
     headers: Mapping[str, str] = {}
 
+    def without_secrets(self) -> list[str]:
+        """Give its address or its command line, in words that are safe to compare and to print."""
+        is_local = self.transport is Transport.STDIO
+        return _comparable([self.command, *self.args] if is_local else [self.url])
+
     def fingerprint(self, origin: str) -> str:
         """Tell servers apart without any secret, since a short one can be found from its hash.
 
         `origin` names the folder or the plugin that a command's relative paths belong to.
         """
-        parts: list[object] = [_comparable([self.url])]
+        parts: list[object] = [self.without_secrets()]
         if self.transport is Transport.STDIO:
             cwd = self.cwd.removeprefix("./") or "."
-            parts = [origin, _comparable([self.command, *self.args]), _comparable([cwd])]
+            parts = [origin, self.without_secrets(), _comparable([cwd])]
         parts += [sorted(self.env), sorted(name.lower() for name in self.headers)]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
 

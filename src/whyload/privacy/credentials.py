@@ -64,17 +64,25 @@ class Span(NamedTuple):
     end: int
 
 
-def first_line_with_credential(text: str, *, is_settings: bool = False) -> int | None:
-    """Return the line of the first credential whose author has not marked it as a false alarm."""
-    starts = sorted(span.start for span in _spans(text, is_settings))
-    line, position, allowed_until = 1, 0, -1
-    for start in (start for start in starts if start > allowed_until):
+class Credential(NamedTuple):
+    line: int
+    value: str
+
+
+def credentials_in(text: str, *, is_settings: bool = False) -> Iterator[Credential]:
+    """Yield the credentials whose author has not marked them as false alarms."""
+    line, position, allowed_until, line_end = 1, 0, -1, -1
+    for start, end in sorted(_spans(text, is_settings)):
         line, position = line + text.count("\n", position, start), start
-        end = text.find("\n", start)
-        allowed_until = len(text) if end < 0 else end
-        if ALLOW_MARK not in text[start:allowed_until]:
-            return line
-    return None
+        if start > line_end:
+            line_end = found if (found := text.find("\n", start)) >= 0 else len(text)
+            allowed_until = line_end if ALLOW_MARK in text[start:line_end] else -1
+        if start > allowed_until:
+            yield Credential(line, text[start:end])
+
+
+def first_line_with_credential(text: str, *, is_settings: bool = False) -> int | None:
+    return next((one.line for one in credentials_in(text, is_settings=is_settings)), None)
 
 
 def redacted(text: str, *, is_settings: bool = True, mark: str = REDACTED) -> str:

@@ -1,5 +1,6 @@
 """The size limits that a team sets itself."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -8,11 +9,15 @@ from whyload.checks.audit import Audit
 from whyload.checks.closure import Texts
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.config import FILE_NAME, Budget
-from whyload.model import Cause, Item, Kind, Tier, Trace
+from whyload.explain.plugin_costs import Owners
+from whyload.model import Cause, Item, Kind, Load, Part, Tier, Trace
+from whyload.runs.naming import PLURALS
 from whyload.wording import series
 
 # About 5,000 tokens. Words, so that a check with no token budget need not load the tokenizer.
 _HEAVY_WORDS = 3500
+_HEAVY_TOKENS = 20_000  # a tenth of a usual context window
+_FEWEST_BYTES_PER_TOKEN = 2  # prose has four, and Chinese or dense code about three
 
 STRICT_PRESET = (
     Budget(of="root", lines=100),
@@ -43,10 +48,11 @@ BUDGET = Rule(
 )
 HEAVY = Rule(
     id="heavy",
-    severity=Severity.NOTE,
+    severity=Severity.WARNING,
     summary="Every request carries a lot of your text.",
-    details=f"Over {_HEAVY_WORDS:,} words, with no budget set. Size is a cost, and no proof "
-    "that the model ignores anything.",
+    details=f"A warning over {_HEAVY_TOKENS:,} tokens, with listings, plugins and measured "
+    f"servers, unless the harness has an `always` budget. A note over {_HEAVY_WORDS:,} words, with "
+    "no budget set. Size is a cost, and no proof that the model ignores anything.",
     failing={"AGENTS.md": "Use tabs.\n" * 2000},
     passing={"AGENTS.md": "Use tabs.\n"},
 )
@@ -71,8 +77,14 @@ def find(audit: Audit) -> Iterator[Fault]:
             if (limit := getattr(budget, unit)) is not None:
                 for subject in _subjects(audit, budget, unit):
                     yield from _excess(audit, subject, budget.of, unit, limit)
-    if not any(budget.of in ("always", "bootstrap") for budget in budgets):
-        yield from (fault for trace in audit.traces for fault in _heavy(audit, trace))
+    limited = [budget.harnesses for budget in budgets if budget.of == "always"]
+    wants_notes = not any(budget.of in ("always", "bootstrap") for budget in budgets)
+    for trace in audit.traces if all(limited) else ():
+        if not any(trace.harness in audit.workspace.ids_meant_by(named) for named in limited):
+            if fault := _very_heavy(audit, trace):
+                yield fault
+            elif wants_notes:
+                yield from _heavy(audit, trace)
 
 
 def _sizes(audit: Audit, texts: Texts, unit: str) -> dict[str, int]:
@@ -175,4 +187,45 @@ def _heavy(audit: Audit, trace: Trace) -> Iterator[Fault]:
             path=_largest_first(sizes)[0],
             message=f"every request carries {total:,} words of yours: {_shares(audit, sizes)}",
             fix=f"`whyload advise` shows what can move; a budget in {FILE_NAME} keeps it down",
+            severity=Severity.NOTE,
         )
+
+
+def _very_heavy(audit: Audit, trace: Trace) -> Fault | None:
+    parts = [(load, piece) for load in trace.first_request for piece in load.pieces]
+    unquoted = sum(load.unquoted_tokens for load in trace.first_request)
+    size = sum(len(piece.text.encode(errors="replace")) for _, piece in parts)
+    if size // _FEWEST_BYTES_PER_TOKEN + unquoted <= _HEAVY_TOKENS:
+        return None
+    counts = audit.workspace.counter.count_all(piece.text for _, piece in parts)
+    costs = [(load, piece.path, count) for (load, piece), count in zip(parts, counts, strict=True)]
+    costs += [(x, x.path, x.unquoted_tokens) for x in trace.first_request if x.unquoted_tokens]
+    if (total := sum(count for _, _, count in costs)) <= _HEAVY_TOKENS:
+        return None
+    owners, shares, files = Owners(trace), Counter[str](), dict[str, str]()
+    for load, path, count in sorted(costs, key=lambda cost: -cost[2]):
+        payer = _payer(audit, owners, load, path)
+        shares[payer] += count
+        files.setdefault(payer, path)
+    ranked = shares.most_common()
+    largest = series((f"{payer} {count:,}" for payer, count in ranked), most=3)
+    way = "`whyload advise` shows what can move"
+    if 2 * unquoted > total:
+        way = "deny the tools that you do not use"
+    return Fault(
+        rule=HEAVY,
+        harness=trace.harness,
+        path=files[ranked[0][0]],
+        message=f"every request carries {total:,} tokens of yours: {largest}",
+        fix=f"{way}; to accept the cost, set an `always` budget in {FILE_NAME}",
+        causes=tuple(dict.fromkeys(Cause(files[payer]) for payer, _ in ranked[:5])),
+    )
+
+
+def _payer(audit: Audit, owners: Owners, load: Load, path: str) -> str:
+    """A listing or a plugin is one cost, however many small files it is made of."""
+    if plugin := owners.of(path):
+        return f"the plugin {plugin}"
+    if load.kind is Kind.MCP:
+        return f"the server {load.name}"
+    return f"the listing of {PLURALS[load.kind]}" if load.part is Part.LISTING else audit.show(path)
