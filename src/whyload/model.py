@@ -266,6 +266,7 @@ class Problem(Struct, frozen=True):
     fix: str
     causes: tuple[Cause, ...] = ()
     fact: Fact | None = None
+    missing: str | None = None  # the script that a command runs, if its absence is the problem
 
 
 class Notice(Struct, frozen=True):
@@ -394,6 +395,7 @@ class Hook(Struct, frozen=True, kw_only=True):
     reach: Reach
     matcher: str | None = None
     line: int | None = None
+    is_guard: bool = False  # it runs before a tool, which it may refuse
     reconfigures: bool = False  # its code may change where the harness looks
 
     @property

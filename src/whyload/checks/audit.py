@@ -40,6 +40,7 @@ class Audit:
         self.scenario = Scenario(model=model)
         self.candidates = {candidate.path: candidate for candidate in workspace.survey.candidates}
         self.show = self.env.display
+        self.base: str | None = None  # the revision that `--base` compares it with
         self._claimants: dict[str, tuple[str, ...]] = {}
         self._launches = Launches(workspace, self.scenario, self.own_candidates())
 
@@ -47,7 +48,9 @@ class Audit:
         """The same audit of another tree: a revision, or a plan's overlay."""
         harnesses = list(self.harnesses.values()) if self.knows_harnesses else []
         workspace, model = self.workspace.over(tree), self.scenario.model
-        return Audit(workspace, harnesses, model, is_named=self.is_named)
+        other = Audit(workspace, harnesses, model, is_named=self.is_named)
+        other.base = self.base
+        return other
 
     @cached_property
     def traces(self) -> list[Trace]:

@@ -30,6 +30,7 @@ def check(audit: Audit, base: str | None = None, focus: Focus = EVERYTHING) -> C
     policy = Policy(audit, focus)
     if base is None:
         return _result(audit, policy, faults_of(audit), old=[])
+    audit.base = base
     before = baseline_of(audit, base)
     new, old = new_and_old(before, audit)
     return _result(audit, policy, [*new, *find_growth(before.standing, audit)], old)

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from whyload.engine.unmodelled import Unmodelled
 from whyload.model import Cause, Environment, Problem
+from whyload.repair.respelling import Respelling
 from whyload.spec.versions import Answered
 from whyload.tree import Link
 from whyload.wording import plural, series
@@ -60,6 +61,7 @@ class Fault(Struct, frozen=True, kw_only=True):
     group: Hashable = None  # faults of a rule that share this are one finding; default: the cause
     edit: Hashable = None  # the one edit that mends it; faults of any rules that share it are one
     problem: Problem | None = None  # the harness's own account, from which a repair is guessed
+    respellings: tuple[Respelling, ...] = ()  # which follow a rename, and so mend it
     detail: str = ""  # tells apart a file's faults under one rule, whatever lines they move to
 
     @property

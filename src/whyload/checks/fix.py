@@ -1,7 +1,7 @@
 """Plan the safe repairs: those that, laid over the tree, cure a fault and cost nothing."""
 
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import product, zip_longest
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from whyload.checks.findings import Fault, Severity, grouped
 from whyload.checks.fix_growth import fails_the_gate, files_that_grow
 from whyload.checks.policy import EVERYTHING, Focus, Policy
 from whyload.checks.repairs import repairs_for
-from whyload.checks.rules import budgets, faults_of, globs, inert, rejected, skills
+from whyload.checks.rules import budgets, faults_of, globs, inert, pointers, rejected, skills
 from whyload.checks.rules.expectations import expectations_of
 from whyload.edits import Plan
 from whyload.engine.workspace import Workspace
@@ -26,6 +26,7 @@ from whyload.repair.subject import Repair
 _OF_SIZE = budgets.RULES
 # What is wrong inside a file that only now gets read was wrong before, unseen.
 _OF_CONTENT = (rejected.FRONTMATTER, skills.SKILL_SPEC, globs.DEAD_GLOB, inert.MANUAL_RULE)
+_OF_TARGET = (pointers.LINK_NOT_IMPORT, rejected.HOOK_UNHEARD)
 
 
 class Fixes(Struct, frozen=True):
@@ -56,6 +57,7 @@ def plan_fixes(
     unsafe: bool = False,
 ) -> Fixes:
     """`checkout` has the ignored files too. Unless `unsafe`, the result passes the growth gate."""
+    audit.base = base
     allowance = None if unsafe else audit.workspace.config.check.growth_allowance
     fixes = _Search(audit, checkout, focus, allowance).run()
     if not unsafe and fails_the_gate(audit, fixes.after, base):
@@ -65,15 +67,17 @@ def plan_fixes(
 
 
 class _FixIntent(Intent):
-    """A repair takes nothing away, except that a rule may get the scope that it asked for."""
+    """A repair takes nothing away. A rule may get the scope it asked for, and a line a new name."""
 
-    def __init__(self, audit: Audit, rescoped: set[str]) -> None:
+    def __init__(self, audit: Audit, rescoped: set[str], reworded: set[tuple[str, str]]) -> None:
         super().__init__(list(audit.harnesses.values()))
-        self._rescoped = rescoped
+        self._rescoped, self._reworded = rescoped, reworded
 
     def asks_for(self, loss: Loss, before: Reach) -> bool:
-        is_rescoped = before.workspace.tree.resolve(loss.path) in self._rescoped
-        return is_rescoped and loss.after is Sureness.SCOPED
+        path = before.workspace.tree.resolve(loss.path)
+        if (path, loss.words) in self._reworded:
+            return True
+        return path in self._rescoped and loss.after is Sureness.SCOPED
 
 
 class _Search:
@@ -108,11 +112,13 @@ class _Search:
     def _proof_with(self, cures: list[_Cure]) -> Proof:
         """Prove all the repairs together, against the project as it is on disk."""
         plan, rescoped = Plan(self._checkout.tree, self.audit.env.root), set()
+        reworded: set[tuple[str, str]] = set()
         for cure in (*self._adopted, *cures):
             _add(cure.repair, plan)
+            reworded.update(product(cure.repair.changes, cure.repair.reworded))
             if cure.repair.rescopes:
                 rescoped |= {plan.origins.get(path, path) for path in cure.repair.changes}
-        return Proof(self._checkout, plan, _FixIntent(self.audit, rescoped))
+        return Proof(self._checkout, plan, _FixIntent(self.audit, rescoped, reworded))
 
     def sweep(self) -> bool:
         """Try repairs, the least change first, until some are adopted. False if none can be."""
@@ -265,9 +271,12 @@ def _new_faults(
     known = _graver_than_notes(before)
     moves = (cure.repair.changes for cure in cures if None in cure.repair.changes.values())
     moved = {path for changes in moves for path in changes}
+    # A link that leads somewhere again, or a script that is found, can now be judged.
+    mended = {cure.fault.path for cure in cures if cure.repair.reworded}
     for fault in left:
         is_new = fault.level is not Severity.NOTE and fault.identity not in known
         is_uncovered = fault.path in moved and fault.rule in _OF_CONTENT
+        is_uncovered |= fault.path in mended and fault.rule in _OF_TARGET
         if is_new and not is_uncovered and fault.rule not in _OF_SIZE:
             who = f" for {fault.harness}" if fault.harness else ""
             what = f"[{fault.rule.id}] in {after.show(fault.path)}{who} ({fault.message})"

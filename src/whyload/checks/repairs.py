@@ -11,6 +11,7 @@ from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Candidate, Cause, Code, Kind
 from whyload.repair.allowance import Allowance
 from whyload.repair.offers import Offers
+from whyload.repair.respelling import respelled
 from whyload.repair.subject import Repair, Subject
 
 # A check must stay quick on a large project, where a trial reads much. `why` goes further.
@@ -56,8 +57,11 @@ def repairs_for(audit: Audit, faults: Iterable[Fault]) -> Iterator[tuple[Fault, 
     from whyload.repair.guesses import repairs_of
 
     broken_imports: dict[str, list[Fault]] = {}
+    renamed: dict[str, list[Fault]] = {}
     for fault in faults:
-        if fault.rule is rejected.BROKEN_IMPORT:
+        if fault.respellings:
+            renamed.setdefault(fault.path, []).append(fault)
+        elif fault.rule is rejected.BROKEN_IMPORT:
             broken_imports.setdefault(fault.path, []).append(fault)
         elif fault.rule in _WANT_OF_IMPORT and not audit.readers(fault.path):
             continue  # no harness gets the file, so it may be meant for none
@@ -65,6 +69,9 @@ def repairs_for(audit: Audit, faults: Iterable[Fault]) -> Iterator[tuple[Fault, 
             yield fault, (repair for repair in repairs_of(subject) if repair.is_safe)
     for in_file in broken_imports.values():
         yield from _spaced_imports(audit, in_file)
+    for path, in_file in renamed.items():
+        edits = (edit for fault in in_file for edit in fault.respellings)
+        yield in_file[0], respelled(audit.tree, path, audit.show(path), edits)
 
 
 def _spaced_imports(audit: Audit, faults: list[Fault]) -> Iterator[tuple[Fault, list[Repair]]]:

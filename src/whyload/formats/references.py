@@ -48,7 +48,7 @@ _SHELLS = {"sh", "bash", "zsh", "fish", "shell", "console", "terminal", "powersh
 _PLAIN = {"", "text", "txt", "plain", "plaintext", "tree"}
 _SPAN = re.compile(r"(?<!`)(`{1,2})(?!`) ?(.{1,1000}?) ?(?<!`)\1(?!`)")
 _LINK = re.compile(
-    r"\]\(\s?(?:<([^<>#?]{1,400})[^<>]{0,200}>|((?:[^\s()#?]|\([^\s()]{0,40}\)){1,400}+)[^\s()]*+)"
+    r"\]\(\s?(?:<([^<>#?]{1,400})[^<>]{0,200}>|((?>(?:[^\s()#?]|\([^\s()]{0,40}\)){1,400}))[^\s()]*+)"
     r"""(?:\s+["'(][^\n]{0,200}?["')])?\s?\)"""
 )
 _DEFINITION = re.compile(
@@ -56,10 +56,11 @@ _DEFINITION = re.compile(
 )
 _URL = re.compile(r"\b[a-z][a-z+]{1,12}://\S+")
 _ROOT = r"\$\{?(?:CLAUDE_PROJECT_DIR|CLAUDE_SKILL_DIR|CLAUDE_PLUGIN_ROOT)\}?\"?/|\{baseDir\}/"
-_NAME_CHARACTER = r"(?:[\w.+@-]|\[{1,2}[\w.]+\]{1,2}(?=[/.])|(?<=/)\([\w.-]+\)(?=/))"
+# Groups are atomic and not possessive, which Python before 3.11.5 matches wrongly.
+_SEGMENT = r"(?>(?:[\w.+@-]+|\[{1,2}[\w.]+\]{1,2}(?=[/.])|(?<=/)\([\w.-]+\)(?=/))+)"
 _PATH = re.compile(
     rf"(?:(?P<root>{_ROOT})|(?<![\w./\\$~%+@}}>\]-])(?<![\w/.]\*)(?<!\*\*/)(?<!\w:)@?)"
-    rf"(?P<path>/?{_NAME_CHARACTER}++(?:[/\\]{_NAME_CHARACTER}++){{0,30}}+/?)(?P<rest>[<{{$*(]?)"
+    rf"(?P<path>/?{_SEGMENT}(?:[/\\]{_SEGMENT}){{0,30}}/?)(?P<rest>[<{{$*(]?)"
 )
 _FILE_NAME = re.compile(r"[\w.-]*\w\.[A-Za-z]\w{0,9}|\.[A-Za-z][\w-]+|[A-Z][a-z]+file")
 _SPACED_PATH = re.compile(r"[\w.-]+/[\w./ -]+\.\w{1,8}")
@@ -67,9 +68,9 @@ _BRANCH = re.compile(r"^([\s│|]*?)(?:[├└┣┗][─━]*|[|`+\\]--+) ?(?:[
 _INDENTED = re.compile(r"^( *)([\w.@/\[\]()-]+)(?:\s+(?:#|//|-+|—|←|→|<-|\(| ).*)?\s*$")
 _COMMENT = re.compile(r"(?:^|\s)#\s.*")
 
-_NAME = r"[a-z][a-z0-9]*+(?:[-_][a-z0-9]++)*+"
+_NAME = r"(?>[a-z][a-z0-9]*(?:[-_][a-z0-9]+)*)"
 _QUOTED = rf"""(?:\*\*`?|[`"'“])[/$@]?(?:{_NAME}:)?(?P<name>{_NAME})(?:`?\*\*|[`"'”])"""
-_HYPHENATED = r"(?<![\w/.@`-])(?P<name>[a-z][a-z0-9]*+(?:-[a-z0-9]++)++)(?![\w/-]|\.\w)"
+_HYPHENATED = r"(?<![\w/.@`-])(?P<name>(?>[a-z][a-z0-9]*(?:-[a-z0-9]+)+))(?![\w/-]|\.\w)"
 _NOUNS = {Form.SKILL: "(?i:skill)", Form.AGENT: "(?i:(?:sub-?)?agent)"}
 _CALLS = [
     (form, re.compile(pattern))
@@ -85,7 +86,9 @@ _CALLS = [
     (Form.AGENT, re.compile(rf"""\bsubagent_type`?[=:] ?[`"']?(?:{_NAME}:)?(?P<name>{_NAME})""")),
     (Form.AGENT, re.compile(rf"(?<![\w/])@agent-(?P<name>{_NAME})")),
 ]
-_SLASH = re.compile(rf"(?<![^\s`(\"*])/(?P<name>{_NAME}(?:[:.]{_NAME})*+)(?=$|[\s`,)\"*]|\.\s|\.$)")
+_SLASH = re.compile(
+    rf"(?<![^\s`(\"*])/(?P<name>(?>{_NAME}(?:[:.]{_NAME})*))(?=$|[\s`,)\"*]|\.\s|\.$)"
+)
 _LISTED = re.compile(_QUOTED)
 _TOPIC = re.compile(r"(?i)\b(?:(skills?)|(?:sub-?)?agents?)\b(?![./-]\w)")
 _HEADER_KEY = re.compile(r"(skills|agents?):(.*)")
@@ -103,6 +106,11 @@ def names_called(text: str) -> list[Reference]:
     """List the skills, agents and commands that a text plainly calls by name."""
     named = (one for one in references(text) if one.form in NAMED and not one.is_loose)
     return [one for one in named if one.stance is not Stance.ABSENT]
+
+
+def references_in_command(command: str) -> list[Reference]:
+    """List the paths and tasks of one shell command, as if it stood on a first line."""
+    return list(_in_code(command, 1, 0))
 
 
 def paths_in_word(word: str) -> list[str] | None:

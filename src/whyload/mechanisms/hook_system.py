@@ -14,6 +14,8 @@ from whyload.mechanisms.switches import Switch
 from whyload.model import Fact, Reach
 from whyload.spec.versions import by_platform
 
+GUARD_EVENTS = ("PreToolUse", "PermissionRequest")  # by their names in packages
+
 
 class Event(Struct, frozen=True):
     reach: Reach = Reach.NONE

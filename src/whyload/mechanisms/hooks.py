@@ -21,7 +21,7 @@ from whyload.mechanisms.hook_commands import Reading, read_command
 from whyload.mechanisms.hook_entries import Flaw, unknown_event
 from whyload.mechanisms.hook_faults import Listener, judge_of
 from whyload.mechanisms.hook_outlook import Outlook, outlook
-from whyload.mechanisms.hook_system import Event, Loss, Matchers
+from whyload.mechanisms.hook_system import GUARD_EVENTS, Event, Loss, Matchers
 from whyload.mechanisms.locations import Spot
 from whyload.mechanisms.plugins import Plugin, PluginPart, Plugins, plugin_at
 from whyload.mechanisms.settings import Layer, Settings
@@ -195,6 +195,11 @@ class Hooks(Mechanism):
 
     # Their fate
 
+    def _is_guard(self, event: str) -> bool:
+        name = self.own_name(event)
+        standard = self._event(name).standard or name
+        return standard.casefold() in map(str.casefold, GUARD_EVENTS)
+
     def register(self, layer: Layer, handler: Handler) -> None:
         label = self.label_of(layer, handler)
         hook = Hook(
@@ -204,6 +209,7 @@ class Hooks(Mechanism):
             reach=self.reach_of(handler),
             matcher=handler.matcher,
             line=handler.line(layer.text, label),
+            is_guard=self._is_guard(handler.event),
         )
         entry = Registered(hook, handler, plugin_at(layer))
         if off := self.why_off(layer, entry) or self._broken_events.get(hook.event):

@@ -1,6 +1,7 @@
 """What keeps the script of a hook or a server from running, in words."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.formats.gitignore import ignored_among
@@ -62,7 +63,8 @@ class ScriptJudge(Struct, frozen=True, kw_only=True):
             causes = (entry, Cause(meant)) if meant else (entry,)
         else:
             return None
-        return self.failure(reason, fix, *causes)
+        missing = stumble.path if stumble.trip is Trip.MISSING else None
+        return replace(self.failure(reason, fix, *causes), missing=missing)
 
     def _absence(self, stumble: Stumble) -> tuple[str, str, str | None] | None:
         """Give the reason, the fix, and the file that was probably meant."""

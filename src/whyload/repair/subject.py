@@ -20,6 +20,7 @@ class Repair(Struct, frozen=True):
     origins: dict[str, str] = {}  # for each file that moves, its old path
     rescopes: bool = False  # the harness at fault is meant to get the text less often
     is_safe: bool = False  # it overrides no one's choice, so `check --fix` may make it
+    reworded: frozenset[str] = frozenset()  # the words of the lines that get a new name
     launch: str | None = None  # the folder to start the agent in
     read: str | None = None  # the file that the agent has to read
 

@@ -1,7 +1,7 @@
 """The disk, with a record of each answer that it gave, so that a later run sees what changed."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any, TypeVar
@@ -12,6 +12,7 @@ from whyload.snapshot import Watched, state_of
 from whyload.store.ignoring import FEWEST_FOLDERS, IgnoredPaths
 from whyload.tree import DiskTree, Entry
 from whyload.tree.base import FILE
+from whyload.tree.past import Inquiry, files_behind_history
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ Question = tuple[str, ...]
 Observation = tuple[object, object]
 
 ENTRY, LISTING, TARGET = "raw_entry", "raw_listing", "raw_target"
-BYTES, SIZE, IGNORED = "raw_bytes", "raw_size", "ignored"
+BYTES, SIZE, IGNORED, HISTORY = "raw_bytes", "raw_size", "ignored", "history"
 _IGNORE_FILE = ".gitignore"
 _ABOUT_ONE_PATH = {ENTRY, LISTING, TARGET, BYTES, SIZE}
 _NO_STATE = "ask again"  # git's settings can name ignore files anywhere, so no path tells
@@ -174,7 +175,13 @@ class ObservedDisk(DiskTree):
     def ask(self, question: Question) -> Any:
         """Answer any of the tree's other questions, such as those that go to git."""
         method, first, *rest = question
-        others = [rest] if method == "ask_git_ignores" else rest  # it takes one list of files
+        others: Sequence[object] = rest
+        if method == "ask_git_ignores":  # it takes one list of files
+            others = [rest]
+        elif method == HISTORY:
+            from ast import literal_eval
+
+            others = [Inquiry(*literal_eval(rest[0]))]
         return self._observe(
             question, lambda _: getattr(self, method)(first, *others), _digest_of_any
         )
@@ -211,6 +218,9 @@ class ObservedDisk(DiskTree):
 
 
 def _state(question: Question) -> object:
+    if question[0] == HISTORY:
+        states = [state_of(file, is_read=True) for file in files_behind_history(question[1])]
+        return max((state[0] for state in states if state), default=0), *states
     if question[0] not in _ABOUT_ONE_PATH:
         return _NO_STATE
     if question[0] == ENTRY:

@@ -4,9 +4,12 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from hashlib import sha256
 from typing import Any, TypeVar
 
+from msgspec.structs import astuple
+
 from whyload import paths
 from whyload.store.disk import BYTES, LISTING, SIZE, TARGET, ObservedDisk, Question
 from whyload.tree import Entry, Tree
+from whyload.tree.past import History, Inquiry
 
 T = TypeVar("T")
 
@@ -49,6 +52,9 @@ class RecordingTree(Tree):
 
     def ignored(self, root: str) -> set[str]:
         return self._ask(Tree.ignored, root)
+
+    def history(self, root: str, inquiry: Inquiry) -> History | None:
+        return self._ask(Tree.history, root, repr(astuple(inquiry)))
 
     def users_ignore_file(self, home: str) -> str:
         return self._ask(Tree.users_ignore_file, home)

@@ -7,6 +7,7 @@ from enum import Enum
 from typing import Any, TypeVar
 
 from whyload import paths
+from whyload.tree.past import History, Inquiry
 
 READ_LIMIT = 8 * 1024 * 1024
 USUAL_IGNORE_FILE = ".config/git/ignore"  # from the home folder
@@ -88,6 +89,10 @@ class Tree(ABC):
     def ignored(self, root: str) -> set[str]:
         """The untracked files and whole folders that the user's git is known to ignore."""
         return set()
+
+    def history(self, root: str, inquiry: Inquiry) -> History | None:
+        """Say what git's history knows, or give None if it cannot be asked about `root`."""
+        return None
 
     def hard_links(self, root: str, file: str) -> list[str]:
         """Return the other paths below `root` that are the same file as `file`."""

@@ -15,6 +15,7 @@ from whyload.tree.git import (
     tracked_paths,
 )
 from whyload.tree.links import other_names
+from whyload.tree.past import History, Inquiry
 
 _ENTRY_OF_MODE = {stat.S_IFREG: Entry.FILE, stat.S_IFDIR: Entry.FOLDER, stat.S_IFLNK: Entry.LINK}
 _USUAL_SIZE = 64 * 1024
@@ -74,6 +75,14 @@ class DiskTree(Tree):
         if missing := {path for path in asked.values() if not self.entry(path)}:
             found = (found - missing) | self._would_ignore(root, missing)
         return {file for file in files if asked[file] in found}
+
+    def history(self, root: str, inquiry: Inquiry) -> History | None:
+        from whyload.tree.history import Log
+
+        if not self.entry(paths.child(root, ".git")):
+            return None
+        base = inquiry.base
+        return self.remember(("log", root, base), lambda: Log(root, None, base)).answer(inquiry)
 
     def users_ignore_file(self, home: str) -> str:
         configured = self.remember(("ignore file", home), lambda: configured_ignore_file(home))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from whyload import paths
 from whyload.tree.base import Entry, Tree
 from whyload.tree.memory import Link, MemoryTree
+from whyload.tree.past import History, Inquiry
 
 
 class ViewTree(Tree):
@@ -40,6 +41,9 @@ class ViewTree(Tree):
 
     def ignored(self, root: str) -> set[str]:
         return self._base.ignored(root)
+
+    def history(self, root: str, inquiry: Inquiry) -> History | None:
+        return self._base.history(root, inquiry)
 
 
 class MaskedTree(ViewTree):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity, fault_of
+from whyload.checks.stale.scripts import with_history
 from whyload.formats.frontmatter import BOM, comment_cut, key_line, split
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Cause, Code, Decision, Kind, Part, Problem, Trace
@@ -89,11 +90,13 @@ HOOK_UNHEARD = Rule(
 )
 HOOK_FAILS = Rule(
     id="hook-fails",
-    severity=Severity.WARNING,
+    severity=Severity.ERROR,
     summary="A hook's command cannot run.",
     details="Its script is missing, is not executable, or has CRLF line endings or a byte order "
     "mark on which the shell trips. A computed path, a guarded one, a build's output and a "
-    "program on PATH are not judged.",
+    "program on PATH are not judged, unless git's history shows that the file or task is gone. It "
+    "is an error if a guard's script is missing, which is a hook that runs before a tool, and "
+    "otherwise a warning. `--fix` follows a rename.",
     failing={
         ".claude/settings.json": _SCRIPT_HOOK,
         "brief.sh": "set -eo pipefail\r\necho Test it\r\n",
@@ -193,6 +196,10 @@ _DESCRIPTION = re.compile(r"^description:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
 
 def find(audit: Audit) -> Iterator[Fault]:
+    return with_history(audit, list(_as_traced(audit)), HOOK_FAILS)
+
+
+def _as_traced(audit: Audit) -> Iterator[Fault]:
     for limit in audit.workspace.survey.limits:
         reason, fix = limit.problem.reason, limit.problem.fix
         yield Fault(
@@ -243,6 +250,8 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
     rule = _RULE_OF_CODE[problem.code]
     is_legible = problem.code is Code.ENCODING and harness in audit.readers(place.path)
     severity = Severity.WARNING if problem.code is Code.STRIPPED or is_legible else None
+    if rule is HOOK_FAILS and not (problem.missing and _is_of_guard(audit, place, problem)):
+        severity = Severity.WARNING
     fault = fault_of(rule, harness, place, problem, severity)
     if rule is SHADOWED:
         if severity := _shadow_severity(audit, harness, place.path, problem):
@@ -258,6 +267,12 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
         is_habit = is_about_key and audit.kind_of(place.path) is Kind.SKILL
         group = (harness, problem.reason) if is_habit else None
         yield replace(fault, detail=_telling_line(audit, fault), group=group)
+
+
+def _is_of_guard(audit: Audit, place: Cause, problem: Problem) -> bool:
+    """One line may hold the hooks of several events, and the reason names its own."""
+    guards = (hook for trace in audit.traces for hook in trace.hooks if hook.is_guard)
+    return any(hook.path == place.path and f" {hook.event} " in problem.reason for hook in guards)
 
 
 def _telling_line(audit: Audit, fault: Fault) -> str:

@@ -5,9 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import compress
 from typing import Any
-from urllib.parse import unquote
-
-from msgspec.structs import replace
 
 from whyload import paths
 from whyload.checks.audit import Audit
@@ -15,7 +12,6 @@ from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.examples import skill
 from whyload.errors import ParseError
 from whyload.formats import frontmatter, yaml12
-from whyload.formats.outline import prose_lines
 from whyload.model import Cause, Kind, Tier
 from whyload.runs.naming import is_skill_file
 from whyload.wording import series
@@ -23,15 +19,9 @@ from whyload.wording import series
 # agentskills.io/specification
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
 _NAME = re.compile(r"[^\W_A-Z]+(-[^\W_A-Z]+)*")
-_BUNDLE_FOLDERS = ("references", "scripts", "assets")
 
 _FEWEST_WORDS = 4
 _OVERLAP = 0.75
-_LINK = re.compile(r"\]\(<?([^)\s#>?]{1,400})")
-_RELATIVE_FILE = re.compile(r"(?![/~])[\w./%@ -]+\.\w{1,8}")
-# A path in such a line is an illustration, or belongs to some other skill.
-_EXAMPLE = re.compile(r"(?i)example|e\.g\.|such as|\bwould\b|\b(its|their|each|every)\b|'s `")
-_BUNDLED_PATH = re.compile(rf"`(?:\./)?((?:{'|'.join(_BUNDLE_FOLDERS)})/[\w./-]+\.\w+)`(?!\])")
 
 _TIDY = ".claude/skills/tidy/SKILL.md"
 
@@ -44,16 +34,6 @@ SKILL_SPEC = Rule(
     "name that is missing, oddly formed or unlike its folder's.",
     failing={_TIDY: "Sort the tables.\n"},
     passing={_TIDY: skill(body="Sort the tables.")},
-)
-SKILL_REFERENCE = Rule(
-    id="skill-reference",
-    severity=Severity.WARNING,
-    summary="A skill refers to a file that is not there.",
-    details="The model is told to resolve a skill's paths from the SKILL.md's own folder. A link "
-    "that works only from the project root is a note, as is a quoted path that a neighbouring "
-    "skill bundles.",
-    failing={_TIDY: skill(body="Follow [the steps](references/steps.md).")},
-    passing={".claude/skills/tidy/references/steps.md": "Sort them.\n"},
 )
 VAGUE = Rule(
     id="vague-description",
@@ -75,7 +55,7 @@ OVERLAPPING = Rule(
     },
     passing={".claude/skills/sort/SKILL.md": skill("sort", "Orders imports in a Go file.")},
 )
-RULES = (SKILL_SPEC, SKILL_REFERENCE, VAGUE, OVERLAPPING)
+RULES = (SKILL_SPEC, VAGUE, OVERLAPPING)
 
 
 def find(audit: Audit) -> Iterator[Fault]:
@@ -83,7 +63,6 @@ def find(audit: Audit) -> Iterator[Fault]:
     for path, readers in audit.reachable(Kind.SKILL):
         if not audit.is_in_project(path) or not is_skill_file(path):
             continue
-        yield from _references(audit, path)
         header = _header(audit.text(path))
         if header is None:
             continue  # the harnesses' own verdicts on it are findings already
@@ -131,69 +110,6 @@ def _specification(path: str, header: yaml12.Document) -> Iterator[Fault]:
     elif not _NAME.fullmatch(folder):
         message = "its name is not lower-case words joined by hyphens, which some harnesses require"
         yield fault("name", message, "rename the skill and its folder", Severity.NOTE)
-
-
-def _references(audit: Audit, path: str) -> Iterator[Fault]:
-    folder, text = paths.parent(path), audit.text(path)
-    may_refer = "](" in text or _BUNDLED_PATH.search(text)
-    for line, words in prose_lines(text) if may_refer else ():
-        if "](" not in words and "`" not in words:
-            continue
-        for written in _links(words):
-            if not audit.tree.exists(paths.join(folder, written)):
-                yield _broken_reference(audit, Cause(path, line), written)
-        for written in _quoted_paths(audit, folder, words):
-            if not audit.tree.exists(paths.join(folder, written)):
-                yield _missing_bundle(audit, Cause(path, line), written)
-
-
-def _links(words: str) -> list[str]:
-    """The relative links to files in a line."""
-    found = _LINK.findall(re.sub(r"`[^`]*`", "", words))
-    return [unquote(link) for link in found if _RELATIVE_FILE.fullmatch(link) and "..." not in link]
-
-
-def _quoted_paths(audit: Audit, folder: str, words: str) -> Iterator[str]:
-    """The paths in a line that lead into a bundle folder, and that the project does not have."""
-    quoted = _BUNDLED_PATH.findall(words)
-    for written in quoted if quoted and not _EXAMPLE.search(words) else ():
-        top = written.partition("/")[0]
-        is_bundled = top == "references" or audit.tree.is_folder(paths.child(folder, top))
-        if is_bundled and not audit.tree.exists(paths.join(audit.env.root, written)):
-            yield written
-
-
-def _broken_reference(audit: Audit, place: Cause, written: str) -> Fault:
-    folder = paths.parent(place.path)
-    from_root = audit.tree.exists(paths.join(audit.env.root, written))
-    where = "only from the project root" if from_root else "to nothing"
-    # A skill copied to another depth keeps links that climb the wrong number of folders.
-    target = paths.join(audit.env.root, re.sub(r"^(\.\./)+", "", written))
-    is_found = audit.tree.exists(target)
-    meant = paths.relative(target, folder)
-    is_copied = is_found and not from_root
-    return Fault(
-        rule=SKILL_REFERENCE,
-        harness=None,
-        path=place.path,
-        line=place.line,
-        message=f"{written} resolves {where}, and the model looks from the skill's folder",
-        fix=f"write it as {meant}" if is_found else "correct the path, or add the file",
-        severity=Severity.NOTE if from_root else None,
-        group=paths.parent(folder) if is_copied else (paths.name(folder), from_root),
-        detail=written,
-    )
-
-
-def _missing_bundle(audit: Audit, place: Cause, written: str) -> Fault:
-    """A quoted path is not broken if the text means the file of another skill that it names."""
-    fault = _broken_reference(audit, place, written)
-    skills, text = paths.parent(paths.parent(place.path)), audit.text(place.path)
-    for name in sorted(audit.tree.listing(skills)):
-        if name in text and audit.tree.exists(paths.join(skills, f"{name}/{written}")):
-            fix = f"write it as ../{name}/{written}"
-            return replace(fault, severity=Severity.NOTE, fix=fix, group=place.path)
-    return fault
 
 
 def _alike(mine: int, others: dict[str, int]) -> Iterator[str]:

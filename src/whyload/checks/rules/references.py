@@ -1,0 +1,115 @@
+"""Text that names a file, a task, a skill or an agent which is not there."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.checks.audit import Audit
+from whyload.checks.findings import Fault, Rule, Severity
+from whyload.checks.rules.examples import skill
+from whyload.checks.stale.faults import faults_for
+from whyload.checks.stale.judge import stale_among
+from whyload.checks.stale.mentions import Mention, lines_of, mentions_in
+from whyload.formats.references import Form
+from whyload.formats.stances import Stance
+from whyload.model import Cause, Code
+
+_RELATIVE_FILE = re.compile(r"(?![/~])[\w./%@ -]+\.\w{1,8}")
+_BUNDLED_PATH = re.compile(r"(?:\./)?((references|scripts|assets)/[\w./-]+\.\w+)")
+# A path in such a line is an illustration, or belongs to some other skill.
+_OF_ANOTHER = re.compile(r"(?i)example|e\.g\.|such as|\bwould\b|\b(its|their|each|every)\b|'s `")
+
+STALE_REFERENCE = Rule(
+    id="stale-reference",
+    severity=Severity.WARNING,
+    summary="A text names a file, script, target, skill or agent that is gone.",
+    details="The model is told something false whenever the text loads. Git's history is the "
+    "evidence: the thing was there, and was deleted or renamed. A link that leads nowhere and a "
+    "path in the wrong letter case need no history. What never existed, what git ignores, and what "
+    "the text calls removed, optional or generated is not reported. `--fix` follows a rename.",
+    failing={"CLAUDE.md": "See [the guide](docs/guide.md).\n"},
+    passing={"CLAUDE.md": "See @docs/guide.md\n", "docs/guide.md": "Use tabs.\n"},
+)
+SKILL_REFERENCE = Rule(
+    id="skill-reference",
+    severity=Severity.WARNING,
+    summary="A skill refers to a file that is not there.",
+    details="The model is told to resolve a skill's paths from the SKILL.md's own folder. A link "
+    "that works only from the project root is a note, as is a quoted path that a neighbouring "
+    "skill bundles.",
+    failing={
+        ".claude/skills/tidy/SKILL.md": skill(body="Follow [the steps](references/steps.md).")
+    },
+    passing={".claude/skills/tidy/references/steps.md": "Sort them.\n"},
+)
+RULES = (STALE_REFERENCE, SKILL_REFERENCE)
+
+
+def find(audit: Audit) -> Iterator[Fault]:
+    imports = {(audit.real(one.path), one.line) for _, one in audit.notices(Code.BROKEN_IMPORT)}
+    mentions = [one for one in mentions_in(audit) if not _is_among(audit, one, imports)]
+    found = stale_among(audit, mentions)
+    yield from (fault for _, fault in faults_for(audit, STALE_REFERENCE, found))
+    told = {stale.mention for stale in found}
+    for mention in (one for one in mentions if one.source.is_skill and one not in told):
+        yield from _of_skill(audit, mention)
+
+
+def _is_among(audit: Audit, mention: Mention, imports: set[tuple[str, int | None]]) -> bool:
+    """A broken import has a rule of its own."""
+    path, reference = mention.source.path, mention.reference
+    if (path, reference.line) not in imports:
+        return False
+    return lines_of(audit, path)[reference.line - 1][: reference.start].endswith("@")
+
+
+def _of_skill(audit: Audit, mention: Mention) -> Iterator[Fault]:
+    """A skill's links and bundled files are to be found from its own folder."""
+    reference, path, tree = mention.reference, mention.source.path, audit.tree
+    place, folder, target = Cause(path, reference.line), paths.parent(path), reference.target
+    if reference.form is Form.LINK:
+        is_file = _RELATIVE_FILE.fullmatch(target) and "..." not in target
+        if is_file and not tree.exists(paths.join(folder, target)):
+            yield _broken_reference(audit, place, target)
+    elif reference.stance is Stance.PLAIN and (bundled := _BUNDLED_PATH.fullmatch(target)):
+        line = lines_of(audit, path)[reference.line - 1]
+        is_quoted = f"`{target}`" in line and f"`{target}`]" not in line
+        is_bundled = bundled[2] == "references" or tree.is_folder(paths.child(folder, bundled[2]))
+        is_there = any(tree.exists(paths.join(base, target)) for base in mention.source.bases)
+        if is_quoted and is_bundled and not is_there and not _OF_ANOTHER.search(line):
+            yield _missing_bundle(audit, place, bundled[1])
+
+
+def _broken_reference(audit: Audit, place: Cause, written: str) -> Fault:
+    folder = paths.parent(place.path)
+    from_root = audit.tree.exists(paths.join(audit.env.root, written))
+    where = "only from the project root" if from_root else "to nothing"
+    # A skill copied to another depth keeps links that climb the wrong number of folders.
+    target = paths.join(audit.env.root, re.sub(r"^(\.\./)+", "", written))
+    is_found = audit.tree.exists(target)
+    meant = paths.relative(target, folder)
+    is_copied = is_found and not from_root
+    return Fault(
+        rule=SKILL_REFERENCE,
+        harness=None,
+        path=place.path,
+        line=place.line,
+        message=f"{written} resolves {where}, and the model looks from the skill's folder",
+        fix=f"write it as {meant}" if is_found else "correct the path, or add the file",
+        severity=Severity.NOTE if from_root else None,
+        group=paths.parent(folder) if is_copied else (paths.name(folder), from_root),
+        detail=written,
+    )
+
+
+def _missing_bundle(audit: Audit, place: Cause, written: str) -> Fault:
+    """A quoted path is not broken if the text means the file of another skill that it names."""
+    fault = _broken_reference(audit, place, written)
+    skills, text = paths.parent(paths.parent(place.path)), audit.text(place.path)
+    for name in sorted(audit.tree.listing(skills)):
+        if name in text and audit.tree.exists(paths.join(skills, f"{name}/{written}")):
+            fix = f"write it as ../{name}/{written}"
+            return replace(fault, severity=Severity.NOTE, fix=fix, group=place.path)
+    return fault

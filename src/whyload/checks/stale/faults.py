@@ -1,0 +1,60 @@
+"""Turn the verdicts on stale references into faults, one for each thing that a file names."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+
+from whyload import paths
+from whyload.checks.audit import Audit
+from whyload.checks.findings import Fault, Rule, Severity
+from whyload.checks.stale.mentions import Stale
+from whyload.model import Cause
+from whyload.repair.respelling import Respelling
+
+_MANY = 4  # files of one vanished folder, which are then one finding
+
+
+def faults_for(audit: Audit, rule: Rule, found: list[Stale]) -> Iterator[tuple[Stale, Fault]]:
+    alike: defaultdict[tuple[str, str], list[Stale]] = defaultdict(list)
+    for stale in sorted(found, key=lambda one: one.mention.reference.line):
+        alike[stale.mention.source.path, stale.mention.reference.target].append(stale)
+    edits = _edits(audit, {stale.subject for stale in found})
+    for (path, target), places in alike.items():
+        respellings = tuple(filter(None, map(_respelling, places)))
+        for stale in places:
+            place = Cause(path, stale.mention.reference.line)
+            fault = Fault(
+                rule=rule,
+                harness=None,
+                path=path,
+                line=place.line,
+                message=stale.message,
+                fix=_advice(stale),
+                causes=(place, *([Cause(stale.successor)] if stale.successor else [])),
+                severity=Severity.WARNING,
+                edit=("stale", edits[stale.subject]),
+                detail=target,
+                respellings=respellings,
+            )
+            yield stale, fault
+
+
+def _edits(audit: Audit, subjects: set[Hashable]) -> dict[Hashable, Hashable]:
+    tops = {one: _top_missing(audit, one) if isinstance(one, str) else one for one in subjects}
+    counts = Counter(tops.values())
+    return {one: top if counts[top] >= _MANY else one for one, top in tops.items()}
+
+
+def _top_missing(audit: Audit, path: str) -> str:
+    folders = paths.downward(audit.env.root, path)
+    return next((folder for folder in folders if not audit.tree.exists(folder)), path)
+
+
+def _respelling(stale: Stale) -> Respelling | None:
+    old, new = stale.mention.reference, stale.replacement
+    return Respelling(old.line, old.start, old.written, new) if new else None
+
+
+def _advice(stale: Stale) -> str:
+    if stale.replacement:
+        return f"write {stale.replacement}"
+    return stale.advice or "name what has taken its place, or take the mention out"

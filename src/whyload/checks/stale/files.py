@@ -1,0 +1,246 @@
+"""Judge the paths and links that lead to nothing."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote
+
+from whyload import paths
+from whyload.checks.audit import Audit
+from whyload.checks.stale.mentions import Mention, Stale, when
+from whyload.formats.gitignore import ignored_among
+from whyload.formats.references import Form
+from whyload.formats.stances import Stance
+from whyload.tree import Tree
+from whyload.tree.past import UNCOMMITTED, Departure, History
+
+_CLIMB = re.compile(r"^(?:\.{0,2}/)+")
+
+
+def places_of(audit: Audit, mention: Mention) -> dict[str, str]:
+    """Map each path in the project that a mention may mean to the folder that it starts from."""
+    reference, bases = mention.reference, mention.source.bases
+    if reference.folder:
+        bases = (*(paths.join(base, reference.folder) for base in bases), *bases)
+    if reference.target.startswith("../") and not reference.folder:
+        bases = bases[:1] if reference.form is Form.LINK else (bases[0], mention.source.owner)
+    places: dict[str, str] = {}
+    for base in bases:
+        places.setdefault(paths.join(base, reference.target.lstrip("/")), base)
+    return {place: base for place, base in places.items() if audit.is_in_project(place)}
+
+
+def is_missing(audit: Audit, mention: Mention) -> bool:
+    tree, places = audit.tree, places_of(audit, mention)
+    return bool(places) and not any(tree.entry(p) and tree.spelled(p) == p for p in places)
+
+
+def ending_of(mention: Mention) -> str:
+    return _CLIMB.sub("", posixpath.normpath(mention.reference.target))
+
+
+class Past:
+    """The paths that history knows, by their last names."""
+
+    def __init__(self, audit: Audit, history: History) -> None:
+        self._audit, self.gone = audit, dict(history.gone)
+        present = {p for p in history.present if audit.tree.entry(p)}
+        lacking = [path for path in history.present if path not in present]
+        for path in lacking:
+            if history.is_sparse and path not in self.gone:
+                present.add(path)
+            elif path not in self.gone or self.gone[path].commit != UNCOMMITTED:
+                self.gone = {path: Departure(UNCOMMITTED, "HEAD")} | self.gone
+                self.gone[path] = Departure(UNCOMMITTED, "HEAD")
+        tree = audit.tree
+        present |= {path for path in self.gone if tree.entry(path) and tree.spelled(path) == path}
+        self._present = _by_name(sorted(present))
+        self._gone = _by_name(path for path in self.gone if path not in present)
+
+    def present_with(self, ending: str) -> list[str]:
+        return self._with(self._present, ending)
+
+    def gone_with(self, ending: str) -> list[str]:
+        """The one that went last comes first."""
+        return self._with(self._gone, ending)
+
+    def _with(self, known: dict[str, list[str]], ending: str) -> list[str]:
+        return [path for path in known.get(paths.name(ending), ()) if path.endswith(f"/{ending}")]
+
+    def successor_of(self, path: str) -> str | None:
+        successor = self.gone[path].successor
+        return successor if successor and self._audit.tree.exists(successor) else None
+
+
+def _by_name(found: Iterable[str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for path in found:
+        groups[paths.name(path)].append(path)
+    return groups
+
+
+def judge_files(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[Stale]:
+    judged = [(one, *found) for one in mentions if (found := _judge(audit, past, one))]
+    # What git ignores is made by a build or by each developer, even if it was once committed.
+    asked = {form for _, path, _ in judged for form in _as_file_and_folder(audit, path)}
+    ignored = ignored_among(audit.tree, audit.env.root, asked, audit.env.home) if asked else ()
+    for _, path, stale in judged:
+        if not any(form in ignored for form in _as_file_and_folder(audit, path)):
+            yield stale
+
+
+def _as_file_and_folder(audit: Audit, path: str) -> list[str]:
+    is_file = paths.suffix(path) or audit.tree.entry(path)
+    return [path] if is_file else [path, paths.child(path, "any")]
+
+
+def _judge(audit: Audit, past: Past, mention: Mention) -> tuple[str, Stale] | None:
+    reference, places, ending = mention.reference, places_of(audit, mention), ending_of(mention)
+    is_link = reference.form is Form.LINK
+    is_exact = is_link or mention.source.is_run
+    elsewhere = past.present_with(ending)
+    if not places.keys().isdisjoint(elsewhere):
+        return None  # a sparse checkout leaves it out
+    if not elsewhere and (twin := _twin(audit, mention, places)):
+        return twin[0], _misspelt(audit, mention, *twin)
+    gone = past.gone_with(ending)
+    old = next((place for place in places if place in gone), None)
+    if elsewhere and not is_exact and not (old and _has_left_for(audit, mention, elsewhere)):
+        return None
+    if not old and not is_exact and not reference.target.startswith(("../", "/")):
+        old = next((path for path in gone if paths.is_within(path, mention.source.owner)), None)
+    if old and (old in places or not _has_untracked_namesake(audit, past, old, ending)):
+        base = places.get(old) or old.removesuffix(ending).rstrip("/")
+        is_sure = is_exact or (old in places and not elsewhere and _is_distinct(mention, ending))
+        return old, _departed(audit, past, mention, old, base, is_sure=is_sure)
+    if is_link and not mention.source.is_skill and _is_meant_to_work(audit, mention):
+        return next(iter(places)), _dead_link(audit, mention, next(iter(places)), elsewhere)
+    return None
+
+
+def _has_left_for(audit: Audit, mention: Mention, elsewhere: list[str]) -> bool:
+    """A path that is right from another folder is stale only if the text names no such folder."""
+    ending = ending_of(mention)
+    if len(elsewhere) > 1 or "/" not in ending:
+        return False
+    folder = paths.name(elsewhere[0].removesuffix(f"/{ending}"))
+    return folder.casefold() not in mention.section(audit).casefold()
+
+
+def _has_untracked_namesake(audit: Audit, past: Past, old: str, ending: str) -> bool:
+    """A plain `mv` leaves a file that git does not know yet."""
+    is_fresh = past.gone[old].commit == UNCOMMITTED
+    found = audit.files.likely([f"**/{paths.name(ending)}"]) if is_fresh else ()
+    return any(file.endswith(f"/{ending}") for file in found)
+
+
+def _is_distinct(mention: Mention, ending: str) -> bool:
+    """Say whether it is unlikely to be the name of an old file by chance."""
+    reference = mention.reference
+    if reference.stance is not Stance.PLAIN or reference.target.startswith("/"):
+        return False
+    is_marked = reference.is_code or bool(paths.suffix(ending))
+    return is_marked and ending.count("/") > mention.source.is_portable
+
+
+def _is_meant_to_work(audit: Audit, mention: Mention) -> bool:
+    """A link may also be a sample, a page of a website, or lead into an absent submodule."""
+    reference, tree = mention.reference, audit.tree
+    target, place = reference.target, next(iter(places_of(audit, mention)))
+    is_file = re.fullmatch(r"(?!/)[\w./@ ()+-]+(?:\.[A-Za-z]\w{0,7}|/)", target)
+    is_sample = re.search(r"\.\.\.|path/to|^www\.|\.(?:com|org|io|dev|html?)/?$|XX|YYYY|NN", target)
+    nearest = next(filter(tree.is_folder, paths.upward(place)))
+    is_plain = reference.stance is Stance.PLAIN and bool(tree.listing(nearest))
+    return bool(is_file and not is_sample and is_plain)
+
+
+def _twin(audit: Audit, mention: Mention, places: dict[str, str]) -> tuple[str, str] | None:
+    """Find the path that differs in letter case alone, and the folder that it starts from."""
+    reference = mention.reference
+    is_path = "/" in reference.target and paths.suffix(reference.target)
+    if reference.form is Form.LINK or is_path or (reference.is_code and "." in reference.target):
+        for place, base in places.items():
+            if twin := in_other_case(audit.tree, audit.env.root, place):
+                return twin, base
+    return None
+
+
+def in_other_case(tree: Tree, root: str, path: str) -> str | None:
+    found = root
+    for name in paths.relative(path, root).split("/"):
+        if not (spellings := tree.spellings(found, name)):
+            return None
+        found = exact if (exact := paths.child(found, name)) in spellings else min(spellings)
+    return found if found != path else None
+
+
+def _misspelt(audit: Audit, mention: Mention, twin: str, base: str) -> Stale:
+    return Stale(
+        mention=mention,
+        subject=twin,
+        message=f"{mention.reference.target} is {audit.show(twin)} in another letter case, "
+        "so Linux does not find it",
+        replacement=_respelled(audit, mention, twin, base),
+        successor=twin,
+        advice="write it in the file's own letter case",
+    )
+
+
+def _dead_link(audit: Audit, mention: Mention, place: str, elsewhere: list[str]) -> Stale:
+    meant = paths.relative(elsewhere[0], mention.source.bases[0]) if len(elsewhere) == 1 else None
+    return Stale(
+        mention=mention,
+        subject=place,
+        message=f"the link to {mention.reference.target} leads nowhere",
+        advice=f"perhaps it means {meant}" if meant else "correct the link, or add the file",
+    )
+
+
+def _departed(
+    audit: Audit, past: Past, mention: Mention, old: str, base: str, *, is_sure: bool
+) -> Stale:
+    departure, new = past.gone[old], past.successor_of(old)
+    fate = f"renamed to {audit.show(new)}" if new else "deleted"
+    return Stale(
+        mention=mention,
+        subject=_moved_folder(audit, old, new) if new else old,
+        message=f"{audit.show(old)} is gone: it was {fate} {when(departure.commit)}",
+        replacement=new and _respelled(audit, mention, new, base),
+        successor=new,
+        advice=f"name {audit.show(new)} instead" if new else "",
+        needs_witness=None if is_sure else (departure.last_seen, mention.reference.written),
+    )
+
+
+def _moved_folder(audit: Audit, old: str, new: str) -> str:
+    """The files of a folder that moved as a whole are mended by one edit."""
+    while paths.name(old) == paths.name(new) and not audit.tree.exists(paths.parent(old)):
+        old, new = paths.parent(old), paths.parent(new)
+    return old
+
+
+def _respelled(audit: Audit, mention: Mention, new: str, base: str) -> str | None:
+    """Write the new path in the manner of the old one."""
+    reference = mention.reference
+    written, is_link = reference.written, reference.form is Form.LINK
+    climbs = is_link or written.startswith("../") or reference.folder
+    if not (paths.is_within(new, base) or (climbs and not written.startswith("/"))):
+        base = audit.env.root
+    path = paths.relative(new, base)
+    if not is_link and (above := reference.target.removesuffix(written)) != reference.target:
+        # In a drawn tree, only a file that stays in its folder keeps its line.
+        if not path.startswith(above := _CLIMB.sub("", above)):
+            return None
+        path = path.removeprefix(above)
+    if is_link:
+        path = (
+            quote(path, errors="surrogateescape") if re.search("[% ()]", written + path) else path
+        )
+    elif not re.fullmatch(r"[\w./@+\[\]()-]+", path) and " " not in written:
+        return None
+    path = path.replace("/", "\\") if "\\" in written and "/" not in written else path
+    opening = re.match(r"(?:mdc:)?(?:\./|/)?", written)
+    ending = re.search(r"(?:/|:\d+)?$", written)
+    lead = opening[0].removesuffix("./" if path.startswith("../") else "") if opening else ""
+    return f"{lead}{path}{ending[0] if ending else ''}"

@@ -1,0 +1,74 @@
+"""Find the stale references of a project, with a few questions to git however many they are."""
+
+import re
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.checks.audit import Audit
+from whyload.checks.stale import files, names
+from whyload.checks.stale.mentions import Mention, Stale
+from whyload.checks.stale.tasks import TaskJudge
+from whyload.formats.references import NAMED, Form
+from whyload.formats.stances import Stance
+from whyload.formats.task_files import FILE_NAMES
+from whyload.tree.past import History, Inquiry
+
+# A root file's text is often moved from one of these to the other.
+_ROOT_FILES = ("AGENTS.md", "CLAUDE.md")
+
+
+def stale_among(audit: Audit, mentions: list[Mention]) -> list[Stale]:
+    mentions = [one for one in mentions if one.reference.stance is not Stance.ABSENT]
+    of_files = [one for one in mentions if one.reference.form in (Form.PATH, Form.LINK)]
+    of_files = [one for one in of_files if files.is_missing(audit, one)]
+    of_names = [one for one in mentions if one.reference.form in NAMED]
+    known = names.known_names(audit) if of_names else set()
+    of_names = [one for one in of_names if not names.is_known(one, known)]
+    judge = TaskJudge(audit)
+    of_tasks = [
+        (m, task) for m in mentions if (task := m.reference.task) and judge.is_missing(m, task)
+    ]
+    endings = {
+        *map(files.ending_of, of_files),
+        *(ending for one in of_names for ending in names.endings_of(one)),
+        *(name for _, task in of_tasks for name in FILE_NAMES[task.runner]),
+    }
+    if not endings:
+        return []
+    past = files.Past(audit, _ask(audit, Inquiry(endings=tuple(sorted(endings)))))
+    lacks = list(filter(None, (judge.lack_of(past, *one) for one in of_tasks)))
+    manifests = tuple(sorted({file for lack in lacks for file in lack.manifests}))
+    history = _ask(audit, Inquiry(revised=manifests)) if manifests else History()
+    found = [
+        *files.judge_files(audit, past, of_files),
+        *names.judge_names(audit, past, of_names),
+        *filter(None, (judge.verdict(history, lack) for lack in lacks)),
+    ]
+    return _witnessed(audit, found)
+
+
+def _ask(audit: Audit, inquiry: Inquiry) -> History:
+    return audit.tree.history(audit.env.root, replace(inquiry, base=audit.base or "")) or History()
+
+
+def _witnessed(audit: Audit, found: list[Stale]) -> list[Stale]:
+    """Keep a doubtful match only if the text spoke of the thing while it was still there."""
+    wanted = {snapshot for stale in found for snapshot in _snapshots(stale)}
+    texts = _ask(audit, Inquiry(snapshots=tuple(sorted(wanted)))).texts if wanted else {}
+
+    def is_witnessed(stale: Stale) -> bool:
+        if not stale.needs_witness:
+            return True
+        words = re.compile(rf"(?<![\w-]){re.escape(stale.needs_witness[1])}(?![\w-])")
+        return any(words.search(texts.get(snapshot, "")) for snapshot in _snapshots(stale))
+
+    return list(filter(is_witnessed, found))
+
+
+def _snapshots(stale: Stale) -> list[tuple[str, str]]:
+    if not stale.needs_witness:
+        return []
+    path = stale.mention.source.path
+    others = _ROOT_FILES if paths.name(path) in _ROOT_FILES else (paths.name(path),)
+    return [(stale.needs_witness[0], paths.child(paths.parent(path), name)) for name in others]

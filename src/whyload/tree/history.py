@@ -1,0 +1,300 @@
+"""What git's history says about paths: which have gone and where to, and what files once held."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from whyload import paths
+from whyload.errors import WhyloadError
+from whyload.tree.git import git
+from whyload.tree.past import UNCOMMITTED, Departure, History, Inquiry, Revision
+
+MOST_COMMITS = 10_000
+_MOST_RENAME_SEARCHES, _LONGEST_CHAIN = 200, 5
+_MOST_REVISIONS, _LARGEST_TEXT = 600, 1024 * 1024
+_RECORD = re.compile(
+    r":\d+ \d+ (?P<old>\w+) (?P<new>\w+) "
+    r"(?:R\d*\0(?P<source>[^\0]*)|(?P<status>\w))\0(?P<path>[^\0]*)\0|(?P<commit>[0-9a-f]+)\0"
+)
+_EMPTY_BLOBS = ("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", "473a0f4c3be8a93681a267e3b1e9a7dcda11")
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}  # old versions know the second only
+_RENAMES = ("--find-renames", "-l2000", "--diff-filter=R")
+
+
+class _Step(NamedTuple):
+    """A commit, the staged changes, or all that lies between a base and a shallow tip."""
+
+    name: str
+    before: str  # the revision that it starts from
+    command: tuple[str, ...] = ()  # which lists its changes, unless it is a commit
+
+
+class _Change(NamedTuple):
+    step: _Step
+    status: str
+    path: str
+    old: str  # the ids of the blobs
+    new: str
+
+
+class Log:
+    """The changes that led to `tip`, or with none to the index. It fetches nothing."""
+
+    def __init__(self, root: str, tip: str | None, base: str) -> None:
+        self._root, self._tip, self._base = root, tip or "HEAD", base
+        self._has_index = tip is None
+        self._git = partial(git, root, top=True, variables=_OFFLINE)
+        self._renames: dict[_Step, dict[str, str]] = {}
+
+    def answer(self, inquiry: Inquiry) -> History | None:
+        """Return None where there is no repository, no commit or no git."""
+        with suppress(WhyloadError):
+            return History(
+                present=self._present(inquiry.endings),
+                gone=self._gone(inquiry.endings),
+                revisions=self._revisions(inquiry.revised),
+                texts=self._snapshots(inquiry.snapshots),
+                is_sparse=self._settings.get("core.sparsecheckout") == "true",
+            )
+        return None
+
+    # What git lists
+
+    def _run(self, *arguments: str, lines: Iterable[str] = ()) -> str:
+        stdin = os.fsencode("".join(f"{line}\n" for line in lines))
+        return os.fsdecode(self._git(*arguments, stdin=stdin))
+
+    @cached_property
+    def _settings(self) -> dict[str, str]:
+        entries = (entry.partition("\n") for entry in self._run("config", "-lz").split("\0"))
+        return {key: value for key, _, value in entries}
+
+    @cached_property
+    def _filters(self) -> list[str]:
+        """A partial clone has one for each remote that holds back objects."""
+        return [
+            value for key, value in self._settings.items() if key.endswith("partialclonefilter")
+        ]
+
+    @cached_property
+    def _files(self) -> list[str]:
+        listed = self._run("ls-tree", "-rz", "--name-only", "--end-of-options", self._tip)
+        staged = (one.path for one in self._changes if one.step.name == UNCOMMITTED)
+        return [*listed.split("\0")[:-1], *staged]
+
+    @cached_property
+    def _changes(self) -> list[_Change]:
+        """The newest come first."""
+        raw = ("--raw", "-z", "--no-renames", "--no-abbrev")
+        found: list[_Change] = []
+        if self._has_index:
+            found += self._of_step(
+                _Step(UNCOMMITTED, "HEAD", ("diff-index", "--cached", "HEAD")), raw
+            )
+        if not any("tree:" in one for one in self._filters):
+            limit = f"--max-count={MOST_COMMITS}"
+            commits = self._run("rev-list", "--no-merges", limit, "--end-of-options", self._tip)
+            found += _parsed(self._run("diff-tree", "--stdin", "-r", *raw, lines=commits.split()))
+        if self._base and self._lacks_commits():
+            between = ("diff-tree", "-r", "--end-of-options", self._base, self._tip)
+            found += self._of_step(_Step(self._base, self._base, between), raw)
+        return found
+
+    def _lacks_commits(self) -> bool:
+        is_shallow = self._run("rev-parse", "--is-shallow-repository").strip() == "true"
+        return is_shallow or any("tree:" in one for one in self._filters)
+
+    def _of_step(self, step: _Step, options: Iterable[str]) -> Iterator[_Change]:
+        return _parsed(self._run(step.command[0], *options, *step.command[1:]), step)
+
+    def _blobs(self, names: Collection[str]) -> dict[str, str]:
+        """Read the texts that git has, by their blobs' ids or as `REVISION:path`."""
+        asked = {name: name for name in names if "\n" not in name}
+        if self._filters and asked:
+            asked = self._at_hand(asked)
+        stdin = os.fsencode("".join(f"{name}\n" for name in asked.values()))
+        output, position, found = (
+            self._git("cat-file", "--batch", stdin=stdin) if asked else b"",
+            0,
+            {},
+        )
+        for name in asked:
+            start = output.index(b"\n", position) + 1
+            header, position = output[position:start].split(), start
+            if header[-1].isdigit():
+                position += (size := int(header[-1])) + 1
+                if header[1] == b"blob" and size <= _LARGEST_TEXT:
+                    found[name] = output[start : start + size].decode(errors="replace")
+        return found
+
+    def _at_hand(self, names: Collection[str]) -> dict[str, str]:
+        """Find the blobs that a partial clone has, since `cat-file` would fetch the others."""
+        listed = self._run("cat-file", "--batch-all-objects", "--batch-check=%(objectname)")
+        held, ids = set(listed.split()), {name: name for name in names}
+        for revision in {name.partition(":")[0] for name in names if ":" in name}:
+            files = [name.partition(":")[2] for name in names if name.startswith(f"{revision}:")]
+            with suppress(WhyloadError):
+                records = self._run("ls-tree", "-z", "--end-of-options", revision, *files)
+                pairs = re.findall(r"(\w+)\t([^\0]*)", records)
+                ids |= {f"{revision}:{file}": blob for blob, file in pairs}
+        return {name: blob for name, blob in ids.items() if blob in held}
+
+    # Paths
+
+    def _present(self, endings: Collection[str]) -> list[str]:
+        if not endings:
+            return []
+        ends_so = _matcher(endings)
+        found = filter(ends_so, {*self._files, *_folders_of(self._files)})
+        return sorted(map(self._absolute, found))
+
+    @cached_property
+    def _deletions(self) -> dict[str, _Change]:
+        """Each path's last deletion, the newest first."""
+        found: dict[str, _Change] = {}
+        for change in self._changes:
+            if change.status == "D":
+                found.setdefault(change.path, change)
+        return found
+
+    def _gone(self, endings: Collection[str]) -> dict[str, Departure]:
+        if not endings:
+            return {}
+        ends_so, deletions = _matcher(endings), self._deletions
+        folders = set(filter(ends_so, _folders_of(deletions))) - _folders_of(self._files_at_tip)
+        last: dict[str, list[_Change]] = {}  # what went in the last step that took from each path
+        for path, change in deletions.items():
+            above = folders.intersection(_above(path)) if folders else ()
+            for taken in (*above, *([path] if ends_so(path) else [])):
+                if last.setdefault(taken, [change])[0].step == change.step:
+                    last[taken].append(change)
+        ends = self._followed([change for changes in last.values() for change in changes[1:]])
+        found = {}
+        for path, (first, *changes) in last.items():
+            moved = _common_move(path, {one.path: ends.get(one.path) for one in changes})
+            departure = Departure(
+                first.step.name, first.step.before, moved and self._absolute(moved)
+            )
+            found[self._absolute(path)] = departure
+        return found
+
+    @cached_property
+    def _files_at_tip(self) -> set[str]:
+        staged = (c for c in self._changes if c.step.name == UNCOMMITTED and c.status == "D")
+        return set(self._files) - {change.path for change in staged}
+
+    def _followed(self, deletions: list[_Change]) -> dict[str, str]:
+        """Say where each file is now, after however many renames."""
+        ends, moving = dict[str, str](), {change.path: change for change in deletions}
+        for _ in range(_LONGEST_CHAIN):
+            self._find_renames(list(dict.fromkeys(change.step for change in moving.values())))
+            moves = {old: self._renames[c.step].get(c.path) for old, c in moving.items()}
+            ends |= {old: new for old, new in moves.items() if new and new in self._files_at_tip}
+            further = ((old, self._deletions.get(new or "")) for old, new in moves.items())
+            moving = {old: change for old, change in further if change and old not in ends}
+        return ends
+
+    def _find_renames(self, steps: list[_Step]) -> None:
+        steps = [step for step in steps if step not in self._renames]
+        changes: dict[_Step, list[_Change]] = {step: [] for step in steps}
+        for change in self._changes if steps else ():
+            changes.get(change.step, []).append(change)
+        self._renames |= {step: _plain_renames(changes[step]) for step in steps}
+        # To compare contents, git needs blobs, which a partial or a damaged clone lacks.
+        searched = [] if self._filters else steps[:_MOST_RENAME_SEARCHES]
+        commits, options = [s.name for s in searched if not s.command], ("--raw", "-z", *_RENAMES)
+        found: list[_Change] = []
+        with suppress(WhyloadError):
+            for step in (step for step in searched if step.command):
+                found += self._of_step(step, ("--no-abbrev", *options))
+            if commits:
+                found += _parsed(self._run("diff-tree", "--stdin", "-r", *options, lines=commits))
+        for rename in (one for one in found if not one.old.startswith(_EMPTY_BLOBS)):
+            self._renames[rename.step].setdefault(rename.path, rename.new)
+
+    # Texts
+
+    def _revisions(self, files: Collection[str]) -> dict[str, list[Revision]]:
+        wanted = {paths.relative(file, self._root): file for file in files}
+        edits = [one for one in self._changes if one.path in wanted] if wanted else []
+        edits = [edit for edit in edits if edit.status != "A"][:_MOST_REVISIONS]
+        latest = {path: f"HEAD:{path}" for path in wanted if self._has_index}
+        texts = self._blobs({*latest.values(), *(blob for e in edits for blob in (e.old, e.new))})
+        found: defaultdict[str, list[Revision]] = defaultdict(list)
+        for path in (path for path, name in latest.items() if name in texts):
+            found[wanted[path]].append(Revision(UNCOMMITTED, "HEAD", texts[latest[path]], None))
+        for step, _, path, old, new in (edit for edit in edits if edit.old in texts):
+            revision = Revision(step.name, step.before, texts[old], texts.get(new, ""))
+            found[wanted[path]].append(revision)
+        return dict(found)
+
+    def _snapshots(self, asked: Collection[tuple[str, str]]) -> dict[tuple[str, str], str]:
+        names = {one: f"{one[0]}:{paths.relative(one[1], self._root)}" for one in asked}
+        texts = self._blobs(set(names.values()))
+        return {one: texts[name] for one, name in names.items() if name in texts}
+
+    def _absolute(self, path: str) -> str:
+        return paths.child(self._root, path)
+
+
+def _parsed(raw: str, step: _Step = _Step(UNCOMMITTED, "HEAD")) -> Iterator[_Change]:  # noqa: B008
+    """A rename has the new path in place of the new blob."""
+    for record in _RECORD.finditer(raw):
+        old, new, source, status, path, commit = record.groups()
+        if commit:
+            step = _Step(commit, f"{commit}^")
+        elif status:
+            yield _Change(step, status, path, old, new)
+        else:
+            yield _Change(step, "R", source, old, path)
+
+
+def _plain_renames(changes: list[_Change]) -> dict[str, str]:
+    """Pair a deleted file with an added one where nothing else shares its content or its name."""
+    keys: list[Callable[[_Change], object]] = [
+        lambda one: (_content(one), paths.name(one.path)),
+        lambda one: one.path if _content(one).startswith(_EMPTY_BLOBS) else _content(one),
+        lambda one: os.path.splitext(one.path)[0],  # as from .js to .ts
+    ]
+    found: dict[str, str] = {}
+    for key in keys:
+        alike: defaultdict[object, list[_Change]] = defaultdict(list)
+        taken = {*found, *found.values()}
+        for change in (one for one in changes if one.status in "AD" and one.path not in taken):
+            alike[key(change)].append(change)
+        for group in alike.values():
+            if len(group) == 2 and len(pair := {one.status: one.path for one in group}) == 2:
+                found[pair["D"]] = pair["A"]
+    return found
+
+
+def _content(change: _Change) -> str:
+    return change.old if change.status == "D" else change.new
+
+
+def _common_move(path: str, ends: dict[str, str | None]) -> str | None:
+    """Say where a file went, or a folder if most of its last files went there together."""
+    tails = ((end, old[len(path) :]) for old, end in ends.items() if end)
+    homes = Counter(end.removesuffix(tail) for end, tail in tails if end.endswith(tail))
+    return next((home for home, count in homes.most_common(1) if count * 2 > len(ends)), None)
+
+
+def _matcher(endings: Collection[str]) -> Callable[[str], bool]:
+    by_name: defaultdict[str, tuple[str, ...]] = defaultdict(tuple)
+    for ending in endings:
+        by_name[paths.name(ending)] += (f"/{ending}",)
+    return lambda path: f"/{path}".endswith(by_name.get(path.rpartition("/")[2], ()))
+
+
+def _above(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def _folders_of(files: Iterable[str]) -> set[str]:
+    parents = {file.rpartition("/")[0] for file in files}
+    return {folder for parent in parents for folder in _above(f"{parent}/")}
