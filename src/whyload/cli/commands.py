@@ -12,6 +12,8 @@ COMMANDS = {
     "why": "Why a file, skill or sentence does or does not arrive.",
     "report": "All of that as one HTML page.",
     "measure": "Start the MCP servers once, and store their sizes.",
+    "history": "How each agent's cost has grown, and in which commits.",
+    "fleet": "Many checkouts, ranked by cost and faults.",
     "check": "Find context that never loads, loads twice or is cut.",
     "rule": "Explain a rule of check, or list them all.",
     "diff": "What a change does to each agent's context.",

@@ -18,13 +18,13 @@ _SCRIPTS = ("base", "costs", "folders", "tiling", "treemap", "arrivals", "run", 
 
 def render(data: Json) -> str:
     """No text of the repository is in the markup: scripts add it, and only as text."""
-    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
+    script = "\n".join(asset(f"{name}.js") for name in _SCRIPTS)
     digest = _base64(hashlib.sha256(script.encode()).digest())
     media_type, embedded = _embedded(json.dumps(data, separators=(",", ":")))
-    return Template(_asset("page.html")).substitute(
+    return Template(asset("page.html")).substitute(
         mark=MARK,
         policy=f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'",
-        style=_asset("page.css"),
+        style=asset("page.css"),
         media_type=media_type,
         data=embedded,
         script=script,
@@ -41,5 +41,5 @@ def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return files(__package__).joinpath("assets", name).read_text("utf-8")

@@ -1,8 +1,9 @@
 """Calls to the user's own git."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import IO, cast
 
 from whyload import paths
 from whyload.errors import WhyloadError
@@ -12,6 +13,8 @@ _OF_ONE_REPOSITORY = (
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_SHALLOW_FILE"),
     *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_PREFIX", "GIT_NAMESPACE"),
 )
+# A partial clone fetches what it lacks. An older git knows only the second way to stop that.
+OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 
 
 def git(
@@ -31,13 +34,8 @@ def git(
     """
     import subprocess
 
-    # A repository's own config may name a file-system monitor, and reading must run nothing.
-    options = [word for one in ("core.fsmonitor=false", *settings) for word in ("-c", one)]
-    command = ["git", "--git-dir" if bare else "-C", folder, *options, *arguments]
-    env = {k: v for k, v in os.environ.items() if not ((bare or top) and k in _OF_ONE_REPOSITORY)}
-    env |= variables or {}
-    if top:
-        env["GIT_CEILING_DIRECTORIES"] = paths.parent(folder)
+    command = _command(folder, arguments, bare=bare, settings=settings)
+    env = _environment(folder, bare=bare, top=top) | dict(variables or {})
     try:
         done = subprocess.run(command, input=stdin, capture_output=True, check=False, env=env)
     except OSError as error:
@@ -45,6 +43,29 @@ def git(
     if done.returncode not in success:
         raise WhyloadError(f"git {arguments[0]}: {done.stderr.decode(errors='replace').strip()}")
     return done.stdout
+
+
+@contextmanager
+def git_process(root: str, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """Keep a git command running in the work tree at `root`, and give its input and output."""
+    from subprocess import DEVNULL, PIPE, Popen
+
+    command, env = _command(root, arguments), _environment(root, top=True) | OFFLINE
+    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env) as process:
+        yield cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
+
+
+def _command(
+    folder: str, arguments: Iterable[str], *, bare: bool = False, settings: Iterable[str] = ()
+) -> list[str]:
+    # A repository's own config may name a file-system monitor, and reading must run nothing.
+    options = [word for one in ("core.fsmonitor=false", *settings) for word in ("-c", one)]
+    return ["git", "--git-dir" if bare else "-C", folder, *options, *arguments]
+
+
+def _environment(folder: str, *, bare: bool = False, top: bool = False) -> dict[str, str]:
+    env = {k: v for k, v in os.environ.items() if not ((bare or top) and k in _OF_ONE_REPOSITORY)}
+    return env | ({"GIT_CEILING_DIRECTORIES": paths.parent(folder)} if top else {})
 
 
 def fork_point(folder: str, base: str, tip: str = "HEAD") -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from whyload import paths
 from whyload.errors import WhyloadError
-from whyload.tree.git import git
+from whyload.tree.git import OFFLINE, git
 from whyload.tree.past import UNCOMMITTED, Departure, History, Inquiry, Revision
 
 MOST_COMMITS = 10_000
@@ -21,7 +21,6 @@ _RECORD = re.compile(
     r"(?:R\d*\0(?P<source>[^\0]*)|(?P<status>\w))\0(?P<path>[^\0]*)\0|(?P<commit>[0-9a-f]+)\0"
 )
 _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", "473a0f4c3be8a93681a267e3b1e9a7dcda11")
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}  # old versions know the second only
 _RENAMES = ("--find-renames", "-l2000", "--diff-filter=R")
 
 
@@ -47,7 +46,7 @@ class Log:
     def __init__(self, root: str, tip: str | None, base: str) -> None:
         self._root, self._tip, self._base = root, tip or "HEAD", base
         self._has_index = tip is None
-        self._git = partial(git, root, top=True, variables=_OFFLINE)
+        self._git = partial(git, root, top=True, variables=OFFLINE)
         self._renames: dict[_Step, dict[str, str]] = {}
 
     def answer(self, inquiry: Inquiry) -> History | None:

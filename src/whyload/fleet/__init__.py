@@ -1,0 +1,1 @@
+"""Many checkouts, ranked by cost and compared with each other."""

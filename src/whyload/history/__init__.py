@@ -1,0 +1,1 @@
+"""Each harness's always-on cost over the commits of a repository."""
