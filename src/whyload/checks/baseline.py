@@ -10,7 +10,7 @@ from whyload.checks.findings import Fault, Severity
 from whyload.checks.rules import faults_of
 from whyload.checks.rules.growth import Standing, standing_texts
 from whyload.tree import GitTree
-from whyload.tree.git import fork_point
+from whyload.tree.ancestry import fork_point
 
 
 class Baseline(Struct, frozen=True):

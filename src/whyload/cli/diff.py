@@ -12,7 +12,7 @@ from whyload.cli.screen import Screen, print_json, working
 from whyload.explain import documents
 from whyload.explain.changes import compare, in_use_in_either
 from whyload.tree import GitTree
-from whyload.tree.git import fork_point
+from whyload.tree.ancestry import fork_point
 
 
 @click.command("diff")

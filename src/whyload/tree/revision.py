@@ -11,6 +11,7 @@ from sys import intern
 
 from whyload import paths
 from whyload.errors import WhyloadError
+from whyload.tree.ancestry import is_shallow
 from whyload.tree.base import FILE, READ_LIMIT, Entry, Tree
 from whyload.tree.git import converted_to_crlf, git, ignored_paths
 from whyload.tree.memory import IndexedTree, MemoryTree
@@ -213,5 +214,15 @@ def _why_unreadable(run: _Git, root: str, revision: str) -> WhyloadError | None:
         return WhyloadError(message, "commit the files first")
     return WhyloadError(
         f"cannot read revision {revision!r} in {root}",
-        "name a commit, branch or tag; a shallow clone may have to fetch it",
+        f"name a commit, branch or tag; if the clone lacks it, {_how_to_fetch(root, revision)}",
     )
+
+
+def _how_to_fetch(root: str, revision: str) -> str:
+    fetch = "git fetch --unshallow" if is_shallow(root) else "git fetch"
+    if re.fullmatch(r"[0-9a-f]{40,}", revision):
+        return f"run `{fetch} origin {revision}`"
+    if re.fullmatch(r"[0-9a-f]{7,}|HEAD.*", revision) or not re.fullmatch(r"\w[\w./-]*", revision):
+        return f"run `{fetch}`"
+    branch = revision.removeprefix("origin/")
+    return f"run `{fetch} origin {branch}:refs/remotes/origin/{branch}` and name origin/{branch}"
