@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 from helpers import git, repository, write
 
-LONG = "Longer text.\n" * 300  # 900 tokens
+LONG = "Longer text.\n" * 300  # 1,200 tokens
 
 
 class Origin:

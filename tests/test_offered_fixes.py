@@ -9,6 +9,7 @@ import recorded
 
 from whyload import Project, Scenario, Status, Step, StepKind
 from whyload.checks import exports, repairs
+from whyload.checks.sarif import as_sarif
 from whyload.model import Kind
 from whyload.repair.offers import Offers
 from whyload.tree import MemoryTree
@@ -248,7 +249,8 @@ def test_every_format_tells_a_fix_from_a_suggestion():
     traced, untried = exports.as_json(env, result)["findings"]
     assert (traced["fix_traced"], traced["fix_files"]) == (True, [".agents/skills/a/SKILL.md"])
     assert (untried["fix_traced"], untried["fix_files"]) == (False, [])
-    sarif = map(json.dumps, exports.as_sarif(env, result, "1")["runs"][0]["results"])
-    for first, second in (sarif, exports.as_annotations(env, list(result.findings))):
+    tree = MemoryTree({})
+    sarif = map(json.dumps, as_sarif(tree, env, result, "1")["runs"][0]["results"])
+    for first, second in (sarif, exports.as_annotations(tree, env, list(result.findings))):
         assert ". Fix: remove the byte order mark" in first
         assert ". Suggestion: " in second

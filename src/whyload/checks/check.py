@@ -1,9 +1,11 @@
 """Run every rule, leave out what is excused or old, and merge the rest into findings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
+from whyload.checks.acceptance import Acceptance, by_trailers
 from whyload.checks.audit import Audit
 from whyload.checks.baseline import baseline_of, new_and_old
 from whyload.checks.findings import CheckResult, Fault, Finding, Severity, grouped, merge
@@ -25,15 +27,26 @@ def audit_of(workspace: Workspace, named: Sequence[str] = (), model: str | None 
     return Audit(workspace, workspace.in_use(named), model)
 
 
-def check(audit: Audit, base: str | None = None, focus: Focus = EVERYTHING) -> CheckResult:
-    """With the git revision `base`, only what is new since then."""
+def check(
+    audit: Audit,
+    base: str | None = None,
+    focus: Focus = EVERYTHING,
+    *,
+    accept: Callable[[], Acceptance] | None = None,
+) -> CheckResult:
+    """With the git revision `base`, only what is new since then.
+
+    `accept` is asked only about growth past the allowance. By default it reads the commits.
+    """
     policy = Policy(audit, focus)
     if base is None:
         return _result(audit, policy, faults_of(audit), old=[])
     audit.base = base
     before = baseline_of(audit, base)
     new, old = new_and_old(before, audit)
-    return _result(audit, policy, [*new, *find_growth(before.standing, audit)], old)
+    accept = accept or partial(by_trailers, audit.env.root, base)
+    growth, accepted = find_growth(before.standing, audit, accept)
+    return replace(_result(audit, policy, [*new, *growth], old), accepted_growth=accepted)
 
 
 def _result(audit: Audit, policy: Policy, faults: list[Fault], old: list[Fault]) -> CheckResult:

@@ -1,20 +1,17 @@
-"""Findings in the formats that other programs read: JSON, SARIF and GitHub annotations."""
-
-import hashlib
-from urllib.parse import quote
+"""Findings in the formats that other programs read: JSON and GitHub annotations."""
 
 from msgspec import to_builtins
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.checks.findings import CheckResult, Finding, Rule, Severity
+from whyload.checks.findings import CheckResult, Finding, Severity
 from whyload.checks.rules import RULES
 from whyload.explain.documents import Json, causes, document, of_unmodelled
 from whyload.model import Cause, Environment
+from whyload.privacy.files import is_quotable
+from whyload.tree import Tree
 from whyload.wording import labelled, suggestion
 
-_SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
-_ROOT = "%SRCROOT%"
 _ANNOTATIONS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.NOTE: "notice"}
 
 
@@ -45,62 +42,41 @@ def as_json(env: Environment, result: CheckResult) -> Json:
         harnesses=result.harnesses,
         versions=to_builtins(result.versions),
         unmodelled=of_unmodelled(env, result.unmodelled),
+        accepted_growth=to_builtins(result.accepted_growth),
         **counts,
     )
 
 
-def as_sarif(env: Environment, result: CheckResult, version: str) -> Json:
-    driver = {"name": "whyload", "version": version, "rules": [*map(_rule, RULES.values())]}
-    results = [_result(env, finding) for finding in result.findings]
-    run = {"tool": {"driver": driver}, "results": results}
-    return {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
-
-
-def _rule(rule: Rule) -> Json:
-    return {
-        "id": rule.id,
-        "shortDescription": {"text": rule.summary},
-        "fullDescription": {"text": f"{rule.summary} {rule.details}"},
-        "defaultConfiguration": {"level": rule.severity},
-    }
-
-
-def _result(env: Environment, finding: Finding) -> Json:
-    place = Cause(finding.path, finding.line)
-    lines = dict.fromkeys(Cause(cause.path, cause.line) for cause in finding.causes)
-    related = [_location(env, cause) for cause in lines if cause != place]
-    identity = f"{finding.rule}\0{env.display(finding.path)}".encode(errors="replace")
-    # In SARIF, square brackets make a link unless they are escaped.
-    text = _full_message(finding).replace("\\", "\\\\").replace("[", "\\[").replace("]", "\\]")
-    return {
-        "ruleId": finding.rule,
-        "ruleIndex": list(RULES).index(finding.rule),
-        "level": finding.severity,
-        "message": {"text": text},
-        "locations": [_location(env, place)],
-        "relatedLocations": [{"id": index, **where} for index, where in enumerate(related)],
-        "partialFingerprints": {"ruleAndPath/v1": hashlib.sha256(identity).hexdigest()},
-        "properties": {"harnesses": finding.harnesses, "fixTraced": finding.fix_traced},
-    }
-
-
-def _location(env: Environment, place: Cause) -> Json:
-    if paths.is_within(place.path, env.root):
-        artifact = {"uri": quote(env.display(place.path), errors="replace"), "uriBaseId": _ROOT}
-    else:
-        artifact = {"uri": "file:///" + quote(place.path.lstrip("/"), "/:", errors="replace")}
-    region = {"startLine": place.line or 1}
-    return {"physicalLocation": {"artifactLocation": artifact, "region": region}}
-
-
-def as_annotations(env: Environment, findings: list[Finding]) -> list[str]:
+def as_annotations(tree: Tree, env: Environment, findings: list[Finding]) -> list[str]:
     """GitHub's workflow commands, one line each."""
     lines = []
     for finding in findings:
-        file, title = _property(env.display(finding.path)), _property(f"whyload: {finding.rule}")
-        where = f"file={file},line={finding.line or 1},title={title}"
-        lines.append(f"::{_ANNOTATIONS[finding.severity]} {where}::{_data(_full_message(finding))}")
+        properties = f"title={_property(f'whyload: {finding.rule}')}"
+        if place := shown_at(tree, env, finding):
+            file = _property(env.display(place.path))
+            properties = f"file={file},line={place.line or 1},{properties}"
+        message = command_data(full_message(env, finding, place))
+        lines.append(f"::{_ANNOTATIONS[finding.severity]} {properties}::{message}")
     return lines
+
+
+def shown_at(tree: Tree, env: Environment, finding: Finding) -> Cause | None:
+    """Choose the finding's first place that is a file of the repository, as GitHub needs."""
+    named = (Cause(finding.path, finding.line), *finding.causes)
+    places = [place for one in named if (place := place_in_repository(tree, env, one))]
+    files = (p for p in places if tree.is_file(p.path) and not tree.is_link(p.path))
+    return next(files, places[0] if places else None)
+
+
+def place_in_repository(tree: Tree, env: Environment, place: Cause) -> Cause | None:
+    """Follow links, which GitHub does not, unless they lead outside or to a secret."""
+    real = tree.resolve(place.path)
+    if real and paths.is_within(real, env.root) and is_quotable(tree, env.root, place.path):
+        return Cause(tree.spelled(real), place.line)
+    if not paths.is_within(place.path, env.root):
+        return None
+    links = [path for path in paths.upward(place.path, env.root) if tree.is_link(path)]
+    return Cause(links[-1]) if links else Cause(place.path, place.line)
 
 
 def for_others(finding: Finding) -> Finding:
@@ -112,17 +88,21 @@ def for_others(finding: Finding) -> Finding:
     return replace(finding, message=summary, fix=fix, fix_traced=False, fix_files=())
 
 
-def _full_message(finding: Finding) -> str:
+def full_message(env: Environment, finding: Finding, place: Cause | None) -> str:
+    """Join the message and the fix, and name the finding's file if it is shown at another."""
     finding = for_others(finding)
+    message = f"{finding.message}."
+    if not place or place.path != finding.path:
+        message = f"For {env.display(finding.path)}: {message}"
     if not finding.fix:
-        return f"{finding.message}."
+        return message
     fix = labelled(finding.fix)
-    return f"{finding.message}. {fix[0].upper()}{fix[1:]}."
+    return f"{message} {fix[0].upper()}{fix[1:]}."
 
 
-def _data(text: str) -> str:
+def command_data(text: str) -> str:
     return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
 
 
 def _property(text: str) -> str:
-    return _data(text).replace(":", "%3A").replace(",", "%2C")
+    return command_data(text).replace(":", "%3A").replace(",", "%2C")

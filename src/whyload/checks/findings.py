@@ -110,6 +110,11 @@ class Finding(Struct, frozen=True, kw_only=True):
     fixable_unsafely: bool = False  # `--fix` mends it only with `--unsafe-fixes`
 
 
+class AcceptedGrowth(Struct, frozen=True):
+    tokens: int  # the most that a harness's every request gains
+    by: str
+
+
 class CheckResult(Struct, frozen=True, kw_only=True):
     findings: tuple[Finding, ...]
     harnesses: tuple[str, ...]
@@ -118,6 +123,7 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     old: int  # findings that the base has too
     versions: tuple[Answered, ...] = ()
     unmodelled: tuple[Unmodelled, ...] = ()
+    accepted_growth: AcceptedGrowth | None = None  # past the allowance, for this change alone
 
     def passes(self, *, strict: bool = False) -> bool:
         failing = (Severity.ERROR, Severity.WARNING) if strict else (Severity.ERROR,)

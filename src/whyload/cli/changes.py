@@ -1,15 +1,18 @@
 """Changes to context, drawn for a terminal or a pull request. `diff` and dry runs share this."""
 
-import re
 from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
+from msgspec.structs import replace
+
 from whyload.cli.labels import DOCUMENTED_NOTE, TOKEN_NOTE, harness_label, uncounted_lines
-from whyload.cli.screen import Screen, Styled, dimmed, printable
+from whyload.cli.markdown import cells, escaped, fitting, size_of
+from whyload.cli.screen import Screen, Styled, dimmed
 from whyload.explain.changes import Change, HarnessDiff, PluginChange, State, Verb
 from whyload.model import Basis, Environment, Tier
-from whyload.privacy.credentials import redacted
+from whyload.privacy.files import is_quotable
+from whyload.tree import Tree
 from whyload.wording import clip, series
 
 if TYPE_CHECKING:
@@ -17,7 +20,9 @@ if TYPE_CHECKING:
     from whyload.proof import Proof
 
 NO_CHANGE = "No change to what any agent loads."
-_ROWS_IN_A_COMMENT = 100  # GitHub refuses a comment over 65,536 characters
+HEADING = "### Agent context"
+_ROWS_IN_A_COMMENT = 100
+_BYTES_IN_A_COMMENT = 60_000  # GitHub refuses a comment over 65,536 characters
 _COLOURS = {Verb.STOPS: "red", Verb.CUT: "red", Verb.STARTS: "green", Verb.UNCUT: "green"}
 _HEADS = ("every request", "change", "scoped", "on demand", "invoked")
 
@@ -31,7 +36,7 @@ class _Row(NamedTuple):
 
 def draw_changes(screen: Screen, env: Environment, diffs: Sequence[HarnessDiff]) -> None:
     rows = _rows(env, diffs)
-    if not rows and not any(diff.uncounted_differs for diff in diffs):
+    if not has_changes(diffs):
         screen.paragraph(NO_CHANGE)
     else:
         draw_totals(screen, diffs)
@@ -80,36 +85,52 @@ def _named(group: Sequence["Shortfall"]) -> str:
     return "; ".join(kinds)
 
 
-def as_markdown(env: Environment, diffs: Sequence[HarnessDiff]) -> str:
-    rows = _rows(env, diffs)
-    lines = ["### Agent context", ""]
-    if not rows and not any(diff.uncounted_differs for diff in diffs):
-        return "\n".join([*lines, " ".join([NO_CHANGE, *map(_escaped, _caveats(diffs))])])
-    lines += [_cells("tokens", *_HEADS), _cells("---", *["---:"] * len(_HEADS))]
-    lines += [_cells(*map(_escaped, _totals(diff))) for diff in diffs]
-    lines += [line for caveat in _caveats(diffs) for line in ("", _escaped(clip(caveat, 500)))]
-    if rows:
-        lines += ["", _cells("file", "harnesses", "change"), _cells("---", "---", "---")]
-    lines += [
-        _cells(*(_escaped(clip(cell, 250)) for cell in (subject, who, detail)))
+def has_changes(diffs: Sequence[HarnessDiff]) -> bool:
+    return any(diff.changes or diff.plugins or diff.uncounted_differs for diff in diffs)
+
+
+def as_markdown(tree: Tree, env: Environment, diffs: Sequence[HarnessDiff]) -> str:
+    return "\n".join([HEADING, "", *markdown_lines(tree, env, diffs, _BYTES_IN_A_COMMENT)])
+
+
+def markdown_lines(
+    tree: Tree, env: Environment, diffs: Sequence[HarnessDiff], room: int
+) -> list[str]:
+    """Give the costs, and as many of the changed files as fit into `room` bytes."""
+    caveats = fitting([escaped(caveat) for caveat in _caveats(diffs)], room // 4)
+    if not has_changes(diffs):
+        return [" ".join([NO_CHANGE, *caveats])]
+    lines = [cells("tokens", *_HEADS), cells("---", *["---:"] * len(_HEADS))]
+    lines += [cells(*map(escaped, _totals(diff))) for diff in diffs]
+    lines += [line for caveat in caveats for line in ("", caveat)]
+    if rows := _rows(env, [_for_others(tree, env, diff) for diff in diffs]):
+        lines += ["", cells("file", "harnesses", "change"), cells("---", "---", "---")]
+    notes = [TOKEN_NOTE]
+    if any(diff.basis is not Basis.OBSERVED for diff in diffs):
+        notes.append(escaped(DOCUMENTED_NOTE))
+    table = [
+        cells(*(escaped(cell, 250) for cell in (subject, who, detail)))
         for subject, _, detail, who in rows[:_ROWS_IN_A_COMMENT]
     ]
-    notes = [TOKEN_NOTE]
-    if (more := len(rows) - _ROWS_IN_A_COMMENT) > 0:
+    shown = fitting(table, room - size_of(*lines, *notes, f"And {len(rows):,} more.", ""))
+    if more := len(rows) - len(shown):
         notes.insert(0, f"And {more:,} more.")
-    if any(diff.basis is not Basis.OBSERVED for diff in diffs):
-        notes.append(_escaped(DOCUMENTED_NOTE))
-    return "\n".join([*lines, "", " ".join(notes)])
+    return [*lines, *shown, "", " ".join(notes)]
 
 
-def _cells(*cells: str) -> str:
-    return f"| {' | '.join(cells)} |"
+def _for_others(tree: Tree, env: Environment, diff: HarnessDiff) -> HarnessDiff:
+    """Leave out the names, patterns and reasons that may quote a private file."""
 
+    def gated(change: Change) -> Change:
+        if is_quotable(tree, env.root, change.path):
+            return change
+        was, now = (
+            replace(state, when="", reason="run `whyload diff` for the reason") if state else None
+            for state in (change.before, change.after)
+        )
+        return replace(change, name=None, before=was, after=now)
 
-def _escaped(text: str) -> str:
-    """Text that makes no markup, link or mention. An entity alone does not stop the last two."""
-    plain = re.sub(r"[\\`*_\[\]<>|&~$!]", lambda found: f"\\{found[0]}", printable(redacted(text)))
-    return re.sub(r"[@#]|:(?=/)|(?<=www)\.", lambda found: f"{found[0]}<!---->", plain)
+    return replace(diff, changes=tuple(map(gated, diff.changes)))
 
 
 def _caveats(diffs: Sequence[HarnessDiff]) -> list[str]:

@@ -162,19 +162,22 @@ def _present(
 ) -> None:
     env = workspace.env
     warn_of_unrecorded_versions(workspace, result.harnesses)
-    shown = [f for f in result.findings if notes or f.severity is not Severity.NOTE]
+    shown = shown_findings(result, notes)
     if form == "text":
         asides = [unmodelled_line(env, result.unmodelled)]
-        _draw(env, shown, asides, _summary(result, notes))
+        _draw(env, shown, asides, summary_line(result, notes))
         return
     from whyload.checks import exports
 
     if form == "json":
         print_json(exports.as_json(env, result) | (fixes or {}))
     elif form == "sarif":
-        print_json(exports.as_sarif(env, replace(result, findings=tuple(shown)), __version__))
+        from whyload.checks.sarif import as_sarif
+
+        result = replace(result, findings=tuple(shown))
+        print_json(as_sarif(workspace.tree, env, result, __version__))
     else:
-        lines = [*exports.as_annotations(env, shown), _summary(result, notes)]
+        lines = [*exports.as_annotations(workspace.tree, env, shown), summary_line(result, notes)]
         click.echo("\n".join(map(printable, lines)))
 
 
@@ -226,7 +229,11 @@ def _cut(line: str, width: int) -> str:
     return f"{line}…"
 
 
-def _summary(result: CheckResult, with_notes: bool) -> str:
+def shown_findings(result: CheckResult, with_notes: bool) -> list[Finding]:
+    return [one for one in result.findings if with_notes or one.severity is not Severity.NOTE]
+
+
+def summary_line(result: CheckResult, with_notes: bool) -> str:
     if not (result.files or result.findings or result.excepted or result.old):
         if result.unmodelled:
             return "Nothing was checked."
@@ -244,4 +251,8 @@ def _summary(result: CheckResult, with_notes: bool) -> str:
         asides.append(plural(counts[Severity.NOTE], "note") + ("" if with_notes else " (--notes)"))
     asides += [f"{result.excepted} excepted"] if result.excepted else []
     asides += [f"{result.old} in the base too"] if result.old else []
+    if growth := result.accepted_growth:
+        asides.append(
+            f"growth of {growth.tokens:,} tokens on every request accepted by {growth.by}"
+        )
     return "; ".join([f"{series(faults) or 'No faults'} {scope}", *asides]) + "."

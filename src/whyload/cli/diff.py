@@ -48,7 +48,7 @@ def command(ref: str, new_ref: str | None, merge_base: bool, form: str, common: 
     if common.as_json or form == "json":
         print_json(documents.document(base=ref, harnesses=documents.of_diffs(env, diffs)))
     elif form == "markdown":
-        click.echo(as_markdown(env, diffs))
+        click.echo(as_markdown(new.tree, env, diffs))
     else:
         with Screen() as screen:
             draw_changes(screen, env, diffs)

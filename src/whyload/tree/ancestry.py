@@ -77,7 +77,7 @@ def fork_point(folder: str, base: str, tip: str = "HEAD") -> str:
     if not found:
         raise WhyloadError(
             f"{base} and {tip} share no history, so neither is a change to the other",
-            f"name a revision that {tip} grew from; `whyload diff {base}` compares them as they are",
+            f"name a revision that {tip} grew from; `whyload diff {base}` compares the files",
         )
     return found
 

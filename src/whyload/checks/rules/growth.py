@@ -1,15 +1,15 @@
 """Always-on text that a change adds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from whyload.checks import closure
+from whyload.checks.acceptance import TRAILER, Acceptance
 from whyload.checks.audit import Audit
-from whyload.checks.findings import Fault, Rule, Severity
+from whyload.checks.findings import AcceptedGrowth, Fault, Rule, Severity
 from whyload.checks.rules import servers
-from whyload.config import FILE_NAME
 from whyload.formats.tokens import TokenCounter
-from whyload.model import Cause, Item
+from whyload.model import Cause, Item, Trace
 from whyload.wording import series
 
 GROWTH = Rule(
@@ -17,8 +17,9 @@ GROWTH = Rule(
     severity=Severity.ERROR,
     summary="Under `--base`, a change adds more always-on text than allowed.",
     details="The allowance is 500 tokens for each harness, closure included, unless "
-    "`check.growth-allowance` or `--growth-allowance` sets another. The example is against a base "
-    "with no context.",
+    "`check.growth-allowance` or `--growth-allowance` sets another. The commit trailer "
+    f"`{TRAILER}: TOKENS`, or a label in the Action, accepts one change's growth. The example is "
+    "against a base with no context.",
     failing={"AGENTS.md": "Use tabs.\n" * 200},
     passing={"AGENTS.md": "Use tabs.\n"},
     needs_base=True,
@@ -35,29 +36,48 @@ class _FirstRequest(NamedTuple):
 Standing = dict[str, _FirstRequest]  # by harness
 
 
-def find_growth(base: Standing, audit: Audit) -> Iterator[Fault]:
+def find_growth(
+    base: Standing, audit: Audit, accept: Callable[[], Acceptance]
+) -> tuple[list[Fault], AcceptedGrowth | None]:
+    faults = list(_newly_unmeasured(base, audit))
     allowance = audit.workspace.config.check.growth_allowance
+    growths = _growth_since(base, audit)
+    past = {name: n for name, growth in growths.items() if (n := sum(growth.values())) > allowance}
+    if not past:
+        return faults, None
+    acceptance, most = accept(), max(past.values())
+    if acceptance.covers(most):
+        return faults, AcceptedGrowth(most, acceptance.by)
+    refused = (t for t in audit.traces if not acceptance.covers(past.get(t.harness, 0)))
+    return faults + [_fault(audit, t, growths[t.harness], acceptance, most) for t in refused], None
+
+
+def _newly_unmeasured(base: Standing, audit: Audit) -> Iterator[Fault]:
     for trace in audit.traces:
         known = base[trace.harness].unmeasured
         new = (one for one in trace.uncounted if one.server and one.server not in known)
         yield from (servers.fault_for(audit, trace, notice) for notice in new)
-    traces = {trace.harness: trace for trace in audit.traces}
-    for harness, growth in _growth_since(base, audit).items():
-        if (added := sum(growth.values())) <= allowance:
-            continue
-        grown = sorted((path for path in growth if growth[path] > 0), key=lambda p: -growth[p])
-        shares = series((f"{audit.show(path)} +{growth[path]:,}" for path in grown), most=3)
-        is_server = any(one.path == grown[0] for one in closure.of_servers(audit, traces[harness]))
-        way = "deny the tools that you do not use" if is_server else "scope the new text"
-        yield Fault(
-            rule=GROWTH,
-            harness=harness,
-            path=grown[0],
-            message=f"every request grows by {added:,} tokens, past the allowance of "
-            f"{allowance:,}: {shares}",
-            fix=f"{way}, or raise check.growth-allowance in {FILE_NAME}",
-            causes=tuple(map(Cause, grown[:5])),
-        )
+
+
+def _fault(
+    audit: Audit, trace: Trace, growth: dict[str, int], acceptance: Acceptance, most: int
+) -> Fault:
+    """`most` is the largest growth of any harness, so that one trailer accepts them all."""
+    grown = sorted((path for path in growth if growth[path] > 0), key=lambda p: -growth[p])
+    shares = series((f"{audit.show(path)} +{growth[path]:,}" for path in grown), most=3)
+    is_server = any(one.path == grown[0] for one in closure.of_servers(audit, trace))
+    way = "deny the tools that you do not use" if is_server else "scope the new text"
+    limit = f"the allowance of {audit.workspace.config.check.growth_allowance:,}"
+    if acceptance.tokens:
+        limit += f" and the {acceptance.tokens:,} accepted by {acceptance.by}"
+    return Fault(
+        rule=GROWTH,
+        harness=trace.harness,
+        path=grown[0],
+        message=f"every request grows by {sum(growth.values()):,} tokens, past {limit}: {shares}",
+        fix=f"{way}, or {acceptance.way_to_accept(most)}",
+        causes=tuple(map(Cause, grown[:5])),
+    )
 
 
 def growth_by_file(base: Audit, audit: Audit) -> dict[str, dict[str, int]]:
