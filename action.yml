@@ -1,12 +1,14 @@
 name: whyload
-description: Check what coding agents load, and summarize what a pull request changes about it.
+description: Check what coding agents load, and tell a pull request what it changes about that.
 branding:
   icon: eye
   color: blue
 inputs:
   base:
-    description: Fail only on what is new since this revision. Empty checks everything.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: >-
+      Fail only on what is new since this revision. `auto` finds it from the event, and empty
+      checks everything.
+    default: auto
   strict:
     description: Fail on warnings too.
     default: "false"
@@ -16,6 +18,18 @@ inputs:
   working-directory:
     description: The folder that agents are launched in.
     default: .
+  comment:
+    description: Keep one comment on the pull request up to date.
+    default: "true"
+  token:
+    description: The token with which to comment, and to read labels.
+    default: ${{ github.token }}
+  comment-author:
+    description: The login that the token comments as, if it is your own GitHub App's.
+    default: ""
+  growth-label:
+    description: The label that accepts a pull request's growth. Empty lets no label do so.
+    default: accept-context-growth
 runs:
   using: composite
   steps:
@@ -44,16 +58,10 @@ runs:
         BASE: ${{ inputs.base }}
         STRICT: ${{ inputs.strict }}
         SARIF: ${{ inputs.sarif }}
-      run: |
-        check=("$WHYLOAD" check)
-        if [ "$STRICT" = true ]; then check+=(--strict); fi
-        if [ -n "$BASE" ]; then
-          if ! git cat-file -e --end-of-options "$BASE^{commit}" 2>/dev/null; then
-            git fetch --quiet --depth=1 --end-of-options origin "$BASE"
-            BASE=$(git rev-parse FETCH_HEAD)
-          fi
-          check+=("--base=$BASE")
-          "$WHYLOAD" diff --merge-base --format=markdown -- "$BASE" >> "$GITHUB_STEP_SUMMARY"
-        fi
-        if [ -n "$SARIF" ]; then "${check[@]}" --format=sarif > "$SARIF" || [ $? = 1 ]; fi
-        "${check[@]}" --format=github
+        COMMENT: ${{ inputs.comment }}
+        AUTHOR: ${{ inputs.comment-author }}
+        LABEL: ${{ inputs.growth-label }}
+        WHYLOAD_GITHUB_TOKEN: ${{ inputs.token }}
+      run: >-
+        "$WHYLOAD" action --base="$BASE" --strict="${STRICT:-false}" --sarif="$SARIF"
+        --comment="${COMMENT:-false}" --comment-author="$AUTHOR" --growth-label="$LABEL"

@@ -17,6 +17,7 @@ COMMANDS = {
     "check": "Find context that never loads, loads twice or is cut.",
     "rule": "Explain a rule of check, or list them all.",
     "diff": "What a change does to each agent's context.",
+    "action": "Check and diff in a GitHub workflow, and comment.",
     "advise": "Propose a cheaper home for always-on text.",
     "move": "Carry a proposal out, for every agent in use.",
     "install": "Install context packages, so that each rule arrives once.",

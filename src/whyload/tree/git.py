@@ -68,14 +68,6 @@ def _environment(folder: str, *, bare: bool = False, top: bool = False) -> dict[
     return env | ({"GIT_CEILING_DIRECTORIES": paths.parent(folder)} if top else {})
 
 
-def fork_point(folder: str, base: str, tip: str = "HEAD") -> str:
-    """Where `tip` left `base`, so that what `base` has done since is not put down to `tip`."""
-    try:
-        return git(folder, "merge-base", "--end-of-options", base, tip).decode().strip()
-    except WhyloadError:
-        return base  # a shallow clone has no fork point, and a bad name gets its error later
-
-
 def ignored_paths(root: str) -> list[str]:
     """List the untracked files and whole folders that git ignores."""
     options = ("--others", "--ignored", "--exclude-standard", "--directory")
