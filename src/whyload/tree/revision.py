@@ -15,6 +15,7 @@ from whyload.tree.ancestry import is_shallow
 from whyload.tree.base import FILE, READ_LIMIT, Entry, Tree
 from whyload.tree.git import converted_to_crlf, git, ignored_paths
 from whyload.tree.memory import IndexedTree, MemoryTree
+from whyload.tree.past import History, Inquiry
 
 _Git = Callable[..., bytes]
 
@@ -38,6 +39,7 @@ class GitTree(IndexedTree):
         """With `bare`, the files come from that repository and merely appear at `root`."""
         self._root, self._is_bare = root, bool(bare)
         self._git = partial(git, bare or root, bare=bool(bare))
+        self._revision = revision
         self._executable: set[str] = set()
         self._outside = outside or MemoryTree({}, [root])
         self.ignores_case = self._outside.ignores_case
@@ -144,6 +146,13 @@ class GitTree(IndexedTree):
     def ask_git_ignores(self, root: str, files: Collection[str]) -> set[str] | None:
         untracked = [file for file in files if not (self._holds(file) and self.raw_entry(file))]
         return self._outside.ask_git_ignores(root, untracked) or set()
+
+    def history(self, root: str, inquiry: Inquiry) -> History | None:
+        from whyload.tree.history import Log
+
+        if self._is_bare or root != self._root:
+            return None
+        return self.remember("log", lambda: Log(root, self._revision, "")).answer(inquiry)
 
     def is_executable(self, path: str) -> bool:
         real = self.resolve(path)
