@@ -26,7 +26,11 @@ def passing_files(rule):
 @pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 def test_each_rule_fails_and_passes_its_examples(rule, tmp_path):
     def reported(name, files):
-        root = write(repository(tmp_path / name, {}, commit=True), files)
+        before = passing_files(rule) if rule.needs_base else {}
+        root = repository(tmp_path / name, before, commit=True)
+        for path in before:
+            (root / path).unlink()
+        write(root, files)
         base = ["--base=HEAD"] if rule.needs_base else []
         return {finding["rule"] for finding in cli_json(root, "check", *base)["findings"]}
 

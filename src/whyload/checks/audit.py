@@ -39,6 +39,7 @@ class Audit:
         self.harnesses = {harness.id: harness for harness in harnesses or workspace.assumed}
         self.scenario = Scenario(model=model)
         self.candidates = {candidate.path: candidate for candidate in workspace.survey.candidates}
+        self.published: set[str] = set()  # the files for others, once the rules have run
         self.show = self.env.display
         self.base: str | None = None  # the revision that `--base` compares it with
         self._claimants: dict[str, tuple[str, ...]] = {}

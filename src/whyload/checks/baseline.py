@@ -9,6 +9,7 @@ from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Severity
 from whyload.checks.rules import faults_of
 from whyload.checks.rules.growth import Standing, standing_texts
+from whyload.checks.rules.losses import Before, before_the_change
 from whyload.tree import GitTree
 from whyload.tree.ancestry import fork_point
 
@@ -20,6 +21,7 @@ class Baseline(Struct, frozen=True):
     faults: list[Fault]
     standing: Standing
     said_by_gone: dict[str, frozenset[int]]  # the statements of each faulty file that is gone now
+    shared: Before
 
 
 def base_of(audit: Audit, revision: str) -> Audit:
@@ -36,9 +38,9 @@ def baseline_of(audit: Audit, revision: str) -> Baseline:
     base = base_of(audit, revision)
     faults = faults_of(base)
     gone = {fault.path for fault in faults if not audit.tree.entry(fault.path)}
-    baseline = Baseline(
-        revision, faults, standing_texts(base), {p: base.statements(p) for p in gone}
-    )
+    said = {path: base.statements(path) for path in gone}
+    shared = before_the_change(base, audit)
+    baseline = Baseline(revision, faults, standing_texts(base), said, shared)
     del base
     gc.collect()  # an audit refers to itself, so nothing else would free it in time
     return baseline

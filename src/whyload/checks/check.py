@@ -13,6 +13,7 @@ from whyload.checks.policy import EVERYTHING, Focus, Policy, validate_policy
 from whyload.checks.repairs import with_fixes
 from whyload.checks.rules import faults_of, packages
 from whyload.checks.rules.growth import find_growth
+from whyload.checks.rules.losses import with_losses
 from whyload.checks.upgrades import with_upgrades
 from whyload.engine.unmodelled import unmodelled_in
 from whyload.engine.workspace import Workspace
@@ -24,7 +25,7 @@ from whyload.privacy.files import is_quotable
 
 def audit_of(workspace: Workspace, named: Sequence[str] = (), model: str | None = None) -> Audit:
     validate_policy(workspace)
-    return Audit(workspace, workspace.in_use(named), model)
+    return Audit(workspace, workspace.in_use(named), model, is_named=bool(named))
 
 
 def check(
@@ -44,6 +45,7 @@ def check(
     audit.base = base
     before = baseline_of(audit, base)
     new, old = new_and_old(before, audit)
+    new = with_losses(before.shared, audit, new)
     accept = accept or partial(by_trailers, audit.env.root, base)
     growth, accepted = find_growth(before.standing, audit, accept)
     return replace(_result(audit, policy, [*new, *growth], old), accepted_growth=accepted)
@@ -72,7 +74,7 @@ def _context_files(audit: Audit) -> set[str]:
     own = (candidate.path for candidate in audit.own_candidates())
     met = (decision.path for trace in audit.traces for decision in trace.decisions)
     personal = (path for path in met if not audit.is_in_project(path) and audit.tree.is_file(path))
-    return set(map(audit.real, {*own, *personal}))
+    return set(map(audit.real, {*own, *personal, *audit.published}))
 
 
 def _gated(audit: Audit, finding: Finding) -> Finding:

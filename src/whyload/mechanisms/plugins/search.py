@@ -29,6 +29,7 @@ class PluginSearch(Mechanism):
         self.plugins = run.use(Plugins)
         # A catalogue has hundreds of files in each plugin, and each asks about the same folders.
         self._marketplace_at = cache(self._look_for_marketplace)
+        self._sources_at = cache(self._list_sources)
         self._copy = cache(self._read_copy)
         self._bare_at = cache(self._look_for_manifest)
 
@@ -87,15 +88,13 @@ class PluginSearch(Mechanism):
         for folder in folders:
             if key := self._key_of_copy(folder):
                 return list(filter(None, [self._copy(key, folder, None)]))
+        holders = [path, *folders]
         # What lies in a hidden folder of the home folder is some tool's copy, and not published.
         is_stored = top == run.env.home != run.env.root and paths.relative(path, top)[0] == "."
         for folder in folders:
             if (named := self._marketplace_at(folder)) and (named[1].is_added or not is_stored):
-                name, market = named
-                for entry_name, entry in market.entries.items():
-                    source = market.source_of(entry, self.plugins.declared)
-                    if source and paths.is_within(path, source):
-                        found.append(self._copy(f"{entry_name}@{name}", source, folder))
+                listed = (pair for at in holders for pair in self._sources_at(folder).get(at, ()))
+                found += [self._copy(key, source, folder) for _, key, source in sorted(listed)]
         if is_stored:  # but for one that someone has put into the store by hand
             folders = [one for one in folders if paths.parent(one) == self.plugins.store]
         if not (found or is_known):
@@ -131,6 +130,15 @@ class PluginSearch(Mechanism):
         )
         own_name = next(iter(strings(market.index.table.get("name"))), paths.name(folder))
         return next(added, (own_name, replace(market, is_added=False)))
+
+    def _list_sources(self, folder: str) -> dict[str, list[tuple[int, str, str]]]:
+        """Give the rank, the key and the source of a marketplace's entries, by their source."""
+        name, market = self._marketplace_at(folder) or ("", Marketplace())
+        found: dict[str, list[tuple[int, str, str]]] = {}
+        for rank, (entry_name, entry) in enumerate(market.entries.items()):
+            if source := market.source_of(entry, self.plugins.declared):
+                found.setdefault(source, []).append((rank, f"{entry_name}@{name}", source))
+        return found
 
     def _look_for_manifest(self, folder: str) -> Plugin | None:
         """Return the plugin of a folder that no marketplace lists."""

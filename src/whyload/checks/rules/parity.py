@@ -1,0 +1,209 @@
+"""Agents that the team has chosen, and that do without what it has written for its agents."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.checks.audit import Audit
+from whyload.checks.findings import Fault, Rule, Severity
+from whyload.checks.rules.examples import skill
+from whyload.checks.rules.pointers import LINK_NOT_IMPORT
+from whyload.checks.rules.rejected import CANNOT_START
+from whyload.checks.rules.unread import NEVER_READ
+from whyload.checks.shares import Named, Share, When, is_shared, lacked, shares_of
+from whyload.config import FILE_NAME
+from whyload.model import Cause, Code, Kind
+from whyload.spec.harness import Harness
+from whyload.spec.versions import bare_id
+from whyload.tree import Link
+from whyload.wording import plural, series
+
+_DECLARING = {FILE_NAME: 'harnesses = ["claude", "codex"]\n'}
+_WITHHOLDING = (
+    *(Code.NOT_READ, Code.UNEXPLAINED, Code.MISPLACED, Code.SHADOWED, Code.BROKEN_IMPORT, Code.CUT),
+    *(Code.UNREADABLE, Code.LINK_REFUSED, Code.FRONTMATTER, Code.DISABLED, Code.UNTRUSTED),
+)
+_NOUNS = {Kind.SKILL: "skill", Kind.MCP: "server"}
+
+NO_INSTRUCTIONS = Rule(
+    id="no-instructions",
+    severity=Severity.ERROR,
+    summary="A declared harness gets none of the project's instructions.",
+    details=f"An error for one in `harnesses` in {FILE_NAME}, and a warning for one that only "
+    "`--harness` names. A root file of its own is enough, whatever the other root files say.",
+    failing={**_DECLARING, "CLAUDE.md": "Run make test.\n"},
+    passing={"AGENTS.md": Link("CLAUDE.md")},
+)
+PARITY = Rule(
+    id="parity",
+    severity=Severity.WARNING,
+    summary="A declared harness lacks skills or servers that another gets.",
+    details=f"For those in `harnesses` in {FILE_NAME} or after `--harness`. Skills and servers are "
+    "matched by name. Left out are plugins, installed packages, what a setting switches off, and "
+    "a kind that the harness cannot take from a project.",
+    failing={**_DECLARING, ".claude/skills/tidy/SKILL.md": skill()},
+    passing={".agents/skills": Link("../.claude/skills")},
+)
+RULES = (NO_INSTRUCTIONS, PARITY)
+
+
+def with_parity(audit: Audit, faults: list[Fault]) -> list[Fault]:
+    """Add to the faults that are there, so that one cause stays one finding."""
+    declared = audit.workspace.ids_meant_by(audit.workspace.config.harnesses or ())
+    if not (declared or audit.is_named):
+        return faults
+    shares = shares_of(audit)
+    # Nothing loads for such a harness, and its finding says why.
+    stopped = {one.harness for one in faults if one.rule is CANNOT_START}
+    shares = {name: one for name, one in shares.items() if one.texts or name not in stopped}
+    bare = {name: files for name in shares if (files := _missed_instructions(audit, name, shares))}
+    new: list[tuple[Fault, Collection[str]]] = []
+    for name, files in bare.items():
+        peers = [one for one in bare if (one in declared) == (name in declared)]
+        fault = _without_instructions(audit, name, files, shares, peers)
+        severity = None if name in declared else Severity.WARNING
+        new.append((replace(fault, severity=severity), [*files, *_own_roots(audit, name)]))
+    lacks = {name: found for name in shares if (found := _lacks(audit, name, shares))}
+    new += [(fault, [fault.path]) for name in lacks for fault in _faults_for(name, lacks, shares)]
+    return joined(faults, new) if new else faults
+
+
+def _own_roots(audit: Audit, name: str) -> Iterator[str]:
+    """Such a file may be why it gets nothing, as with a link that dangles."""
+    places = (one for one in audit.harnesses[name].places if one.kind is Kind.INSTRUCTION)
+    return (paths.child(audit.env.root, place.pattern) for place in places)
+
+
+def sync_advice(harnesses: Collection[str]) -> str:
+    return f"run `whyload sync --harness {','.join(dict.fromkeys(map(bare_id, harnesses)))}`"
+
+
+def joined(faults: list[Fault], new: list[tuple[Fault, Collection[str]]]) -> list[Fault]:
+    """Add faults, each as one edit with those that say why its harness misses these files."""
+    faults, places = list(faults), defaultdict[tuple[str | None, str], list[int]](list)
+    for place, fault in enumerate(faults):
+        if fault.rule in RULES or (fault.problem and fault.problem.code in _WITHHOLDING):
+            places[fault.harness, fault.path].append(place)
+        elif fault.rule is LINK_NOT_IMPORT and fault.level is not Severity.NOTE:
+            places[fault.harness, fault.causes[-1].path].append(place)
+    added = []
+    for fault, files in new:
+        found = [place for path in files for place in places[fault.harness, path]]
+        causes = (faults[place] for place in found)
+        # A sync does not mend a file that the harness finds and refuses.
+        if sharper := next((one for one in causes if one.rule not in (NEVER_READ, *RULES)), None):
+            edit = sharper.edit or sharper.identity
+            fault = replace(fault, path=sharper.path, line=sharper.line, problem=sharper.problem)
+            fault = replace(fault, fix=sharper.fix, edit=edit)
+        for place in found:
+            faults[place] = replace(faults[place], edit=fault.edit)
+        added.append(fault)
+    return [*added, *faults]
+
+
+def _missed_instructions(audit: Audit, name: str, shares: dict[str, Share]) -> list[str]:
+    """List the files that the harness should get, if it gets no such file at all."""
+    if shares[name].gets(When.ALWAYS):
+        return []
+    texts = [one for share in shares.values() for one in share.texts.items()]
+    files = [path for path, arrival in texts if arrival.when is When.ALWAYS]
+    written = [
+        candidate
+        for candidate in audit.own_candidates()
+        if candidate.kind is Kind.INSTRUCTION and candidate.owner
+        if is_shared(audit, candidate.path) and audit.hashes(candidate.path)
+    ]
+    # Such a file may reach no harness that is checked, as with one harness in each job of CI.
+    files += [one.path for one in written if paths.is_within(audit.env.cwd, one.owner or "")]
+    harness = audit.harnesses[name]
+    takes_nested = harness.instructions.nested or harness.is_launched_in_folder
+    if not files and takes_nested and not shares[name].gets(When.ELSEWHERE):
+        files = [one.path for one in written if audit.readers(one.path)]
+    personal = audit.workspace.unshared(files) if files else set()
+    return [path for path in dict.fromkeys(files) if path not in personal]
+
+
+def _without_instructions(
+    audit: Audit, name: str, files: list[str], shares: dict[str, Share], peers: list[str]
+) -> Fault:
+    getting = [one for one in shares if audit.real(files[0]) in shares[one].texts]
+    message = "it gets none of the project's instructions"
+    if getting:
+        message += f", which reach {series(getting)}"
+    return Fault(
+        rule=NO_INSTRUCTIONS,
+        harness=name,
+        path=files[0],
+        message=message,
+        fix=sync_advice(peers),
+        causes=tuple(map(Cause, files[:5])),
+        edit=(NO_INSTRUCTIONS.id, *peers),
+    )
+
+
+def _lacks(audit: Audit, name: str, shares: dict[str, Share]) -> dict[Named, str]:
+    harness = audit.harnesses[name]
+    found = {
+        named: path
+        for named, path in lacked(shares[name], shares)
+        if can_take(harness, named.kind)
+        if named.kind is Kind.MCP or path not in audit.owners
+    }
+    if not found:
+        return found
+    if _refuses_settings(audit, name):
+        found = {named: path for named, path in found.items() if named.kind is not Kind.MCP}
+    personal = audit.workspace.unshared(set(found.values()))
+    return {named: path for named, path in found.items() if path not in personal}
+
+
+def can_take(harness: Harness, kind: Kind) -> bool:
+    """Say whether a project can give it skills, or servers, as far as whyload models it."""
+    is_modelled = harness.servers if kind is Kind.MCP else harness.skills
+    return bool(is_modelled) and any(place.kind is kind for place in harness.places)
+
+
+def _refuses_settings(audit: Audit, name: str) -> bool:
+    """A file that it cannot read may hold the servers, and has its own finding."""
+    codes = (Code.BAD_CONFIG, Code.UNTRUSTED, Code.UNREADABLE)
+    files = tuple(f"/{p.pattern}" for p in audit.harnesses[name].places if p.kind is Kind.MCP)
+    refused = (one for harness, one in audit.decisions() if harness == name and one.code in codes)
+    return any(not one.name and one.path.endswith(files) for one in refused)
+
+
+def _faults_for(
+    name: str, lacks: dict[str, dict[Named, str]], shares: dict[str, Share]
+) -> Iterator[Fault]:
+    own = lacks[name]
+    getting = [one for one, share in shares.items() if not share.named.keys().isdisjoint(own)]
+    message = f"it lacks {in_words(own)}, which {_reach(own)} {series(getting, 'or')}"
+    fix = sync_advice([one for one in lacks if lacks[one].keys() == own.keys()])
+    for named, path in own.items():
+        yield Fault(
+            rule=PARITY,
+            harness=name,
+            path=path,
+            message=message,
+            fix=fix,
+            edit=frozenset(own),
+            detail=named.name,
+        )
+
+
+def _reach(things: Collection[Named]) -> str:
+    return "reaches" if len(things) == 1 else "reach"
+
+
+def in_words(things: Collection[Named]) -> str:
+    """Give, for example, `2 skills (a and b) and the server c`."""
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for kind, name in sorted(things, key=lambda one: (one.kind is Kind.MCP, one.name)):
+        names[_NOUNS[kind]].append(name)
+    return series(
+        f"{plural(len(some), noun)} ({series(some, most=3)})"
+        if some[1:]
+        else f"the {noun} {some[0]}"
+        for noun, some in names.items()
+    )
