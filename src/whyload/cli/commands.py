@@ -20,6 +20,7 @@ COMMANDS = {
     "action": "Check and diff in a GitHub workflow, and comment.",
     "advise": "Propose a cheaper home for always-on text.",
     "move": "Carry a proposal out, for every agent in use.",
+    "sync": "Make the project's own files reach every agent, from one copy.",
     "install": "Install context packages, so that each rule arrives once.",
     "remove": "Remove a package and its files.",
     "update": "Move packages to newer versions.",

@@ -44,6 +44,8 @@ class Chain(Struct, frozen=True, kw_only=True):
     usual: str | None = None  # the name to recommend, if that is not the first
     folders: Anchor | None  # None where nothing loads at launch
     choice: Choice = Choice.ALL
+    names_key: str | None = None  # the setting that gives more names
+    files_key: str | None = None  # the setting that lists more files, from the project root
     personal: tuple[Location, ...] = ()
     nested: Nested | None = None
     names_others: bool = False  # work in a folder has the model told of its file, without the text
@@ -55,6 +57,8 @@ class Chain(Struct, frozen=True, kw_only=True):
 
     def rows(self) -> Iterator[Row]:
         yield Row("instructions: names", as_code(self.names), self.fact)
+        if keys := as_code(filter(None, (self.names_key, self.files_key))):
+            yield Row("instructions: setting for more", keys, self.fact)
         yield Row("instructions: which count", self.choice.value, self.fact)
         yield Row(
             "instructions: at launch", self.folders.label if self.folders else "none", self.fact

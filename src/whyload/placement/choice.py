@@ -8,10 +8,10 @@ from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.harnesses import forms_of
 from whyload.model import Kind
-from whyload.placement.imports import FROM_ROOT, with_working_imports
+from whyload.placement.imports import with_working_imports
 from whyload.placement.search import Audience, Choice, Offer, Search
 from whyload.placement.trial import Trial, cleared, stand_in
-from whyload.spec.forms import Form, Primitive
+from whyload.spec.forms import FROM_ROOT, Form, Primitive
 from whyload.spec.harness import Harness
 
 # A bias says that a form must be used, or what to add to its cost. Each of these costs is less

@@ -8,9 +8,8 @@ import re
 
 from msgspec.structs import replace
 
-from whyload.spec.forms import Form
+from whyload.spec.forms import FROM_ROOT, Form
 
-FROM_ROOT = "@./"
 _MARK = re.compile(rf"(?<!\S){re.escape(FROM_ROOT)}")
 
 

@@ -19,6 +19,9 @@ def place(plan: Plan, forms: Iterable[Form]) -> None:
     for form in forms:
         for name, data in form.files.items():
             plan.set(paths.join(plan.root, name), data)
+        for name, target in form.links.items():
+            link = plan.tree.landing_place(paths.join(plan.root, name))
+            plan.set(link, Link(paths.relative(paths.join(plan.root, target), paths.parent(link))))
         for block in form.blocks:
             with editing_host(plan, block.file, block.key) as host:
                 host.text = appended(host.text, block.text)

@@ -2,16 +2,26 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
 from whyload.model import Basis
 from whyload.placement.cover import Forms, Target, cheapest_cover
 from whyload.placement.penalties import PER_LOSS, REACHES_EXCLUDED, penalty
-from whyload.placement.trial import NOT_REACHED, Outcome, Trial, Written
+from whyload.placement.trial import Outcome, Written
 from whyload.spec.forms import Form
 from whyload.spec.harness import Harness
+
+
+class Tracer(Protocol):
+    """Writes forms over the project, and says what each harness then gets."""
+
+    def write(self, forms: Sequence[Form]) -> Written | None: ...
+    def merge(self, parts: Sequence[Written]) -> Written | None: ...
+    def may_notice(self, harness: Harness, written: Written) -> bool: ...
+    def before(self, harness: Harness) -> Outcome: ...
+    def outcome(self, harness: Harness, written: Written | None) -> Outcome: ...
 
 
 class Offer(NamedTuple):
@@ -39,7 +49,7 @@ class Search:
     were overlooked count for that harness from then on, and the search runs again.
     """
 
-    def __init__(self, trial: Trial, offers: Sequence[Offer], audience: Audience) -> None:
+    def __init__(self, trial: Tracer, offers: Sequence[Offer], audience: Audience) -> None:
         self._trial, self._offers, self._audience = trial, offers, audience
         self._everyone = {one.id: one for one in (*audience.targets, *audience.bystanders)}
         self._required = Forms(n for n, offer in enumerate(offers) if offer.is_required)
@@ -64,19 +74,21 @@ class Search:
         )
 
     def _try_alone(self, form: int) -> None:
-        alone = Forms({form})
-        written = self._write(alone)
+        written = self._write(Forms({form}))
         for harness in self._everyone.values():
             if form in self._harmful:
                 return
             may_notice = written is None or self._trial.may_notice(harness, written)
-            if may_notice and self._outcome(harness, alone) != NOT_REACHED:
+            if may_notice and self._affects(form, harness):
                 self._note(harness, form)
+
+    def _affects(self, form: int, harness: Harness) -> bool:
+        return self._outcome(harness, Forms({form})) != self._trial.before(harness)
 
     def _widen(self, harness: Harness, chosen: Forms) -> None:
         """Blame a surprise on the forms that affect the harness alone, or else on all of them."""
         overlooked = sorted(chosen.difference(self._alone[harness.id]))
-        affecting = [n for n in overlooked if self._outcome(harness, Forms({n})) != NOT_REACHED]
+        affecting = [n for n in overlooked if self._affects(n, harness)]
         for form in affecting or overlooked:
             self._note(harness, form)
 
@@ -99,7 +111,8 @@ class Search:
     def _target(self, harness: Harness) -> Target:
         outcomes = self._alone[harness.id].items()
         alone = {n: self._penalty(harness, one) for n, one in outcomes if n not in self._harmful}
-        return Target(alone, penalty(harness, NOT_REACHED), partial(self._cost, harness))
+        unserved = penalty(harness, self._trial.before(harness))
+        return Target(alone, unserved, partial(self._cost, harness))
 
     def _cost(self, target: Harness, forms: Forms) -> int:
         losses = sum(len(self._offers[n].form.losses) for n in forms if self._reaches(target, n))
@@ -113,7 +126,8 @@ class Search:
         return penalty(target, outcome)
 
     def _reaches(self, harness: Harness, form: int) -> bool:
-        return self._alone[harness.id].get(form, NOT_REACHED).copies > 0
+        outcome = self._alone[harness.id].get(form)
+        return outcome is not None and outcome.copies > self._trial.before(harness).copies
 
     def _is_surprised(self, harness: Harness, chosen: Forms) -> bool:
         """Whether the chosen forms that seemed not to matter to a harness change what it gets."""
@@ -133,7 +147,7 @@ class Search:
 
     def _outcome(self, harness: Harness, forms: Forms) -> Outcome:
         if not forms:
-            return NOT_REACHED
+            return self._trial.before(harness)
         if (harness.id, forms) not in self._outcomes:
             self._outcomes[harness.id, forms] = self._trial.outcome(harness, self._write(forms))
         return self._outcomes[harness.id, forms]

@@ -1,6 +1,6 @@
 """Try forms on the project with the load model, to see what each harness would make of them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -37,7 +37,7 @@ class Outcome(Struct, frozen=True):
 
 
 NOT_REACHED = Outcome(copies=0, is_as_meant=False, displaces=False)
-_UNWRITABLE = Outcome(copies=0, is_as_meant=False, displaces=True)
+UNWRITABLE = Outcome(copies=0, is_as_meant=False, displaces=True)
 
 
 class Written(NamedTuple):
@@ -47,12 +47,21 @@ class Written(NamedTuple):
     changes: dict[str, Content]
     footprint: Footprint
 
+    @property
+    def texts(self) -> list[str]:
+        return [path for path, content in self.changes.items() if isinstance(content, bytes)]
+
 
 class _Baseline(NamedTuple):
     """What a harness loads, and where it looks, before any form is written."""
 
     arriving: set[tuple[str, str | None]]
     footprint: Footprint
+
+
+def kinds_like(kind: Kind) -> frozenset[Kind]:
+    """Return the kinds that a primitive of this kind may turn into, or clash with."""
+    return next((one for one in (_TEXT, _CALLABLE, _SETTINGS) if kind in one), frozenset({kind}))
 
 
 def stand_in(primitive: Primitive) -> Primitive:
@@ -73,16 +82,51 @@ def stand_in(primitive: Primitive) -> Primitive:
     )
 
 
-def cleared(workspace: Workspace, harnesses: Sequence[Harness], base: str) -> Workspace:
-    """Hide the project's rules, skills and agents, which affect no trial and slow each one."""
+def cleared(
+    workspace: Workspace, harnesses: Sequence[Harness], base: str, kept: Collection[str] = ()
+) -> Workspace:
+    """Hide the project's rules, skills and agents, which affect no trial and slow each one.
+
+    The `kept` files stay.
+    """
     tree = workspace.tree
     places = (place for harness in harnesses for place in harness.places)
     folders = {paths.join(base, p.folder) for p in places if "*" in p.pattern and p.folder}
-    gone = {paths.child(folder, name): None for folder in folders for name in tree.listing(folder)}
+    found = (paths.child(folder, name) for folder in folders for name in tree.listing(folder))
+    needed = {above for path in kept for above in paths.upward(tree.resolve(path) or path)}
+    gone = {path: None for path in found if tree.resolve(path) not in needed}
     return workspace.over(OverlayTree(tree, gone))
 
 
-class Trial:
+class Overlays:
+    """Lays changes over one state of the project."""
+
+    _workspace: Workspace
+    _base: str
+
+    def merge(self, parts: Sequence[Written]) -> Written | None:
+        """Combine writes without editing any file again. Return None if two of them collide."""
+        changes = {path: content for part in parts for path, content in part.changes.items()}
+        if len(changes) < sum(len(part.changes) for part in parts):
+            return None
+        return self._written(changes)
+
+    def write(self, forms: Sequence[Form]) -> Written | None:
+        """Return None if the forms cannot be written in this project."""
+        plan = Plan(self._workspace.tree, self._base)
+        try:
+            place(plan, forms)
+        except WhyloadError:
+            return None
+        return self._written(plan.after)
+
+    def _written(self, changes: dict[str, Content]) -> Written:
+        tree = self._workspace.tree
+        footprint = footprint_of_writing(tree, changes, self._base)
+        return Written(self._workspace.over(OverlayTree(tree, changes)), changes, footprint)
+
+
+class Trial(Overlays):
     """Writes forms of a stand-in over the project, and traces what each harness then gets.
 
     `bulk` is the size in bytes of all the text that may share a block with the primitive.
@@ -95,35 +139,14 @@ class Trial:
         self._base, self._primitive = base, primitive
         # A block never equals a rule's own file for long, so a harness cannot merge the two.
         self._padding = "x" * max(1, bulk - len(primitive.body))
-        kind = primitive.kind
-        self._kinds = next(
-            (group for group in (_TEXT, _CALLABLE, _SETTINGS) if kind in group), {kind}
-        )
+        self._kinds = kinds_like(primitive.kind)
         sample = f"{workspace.env.root}/{primitive.folder or 'src'}/sample.{MARK}"
         self._workspace = _with_folder_of(sample, workspace) if primitive.folder else workspace
         self._scenario = Scenario(steps=(Step(StepKind.READ, sample),) if primitive.globs else ())
         self._baselines: dict[str, _Baseline] = {}
 
     def write(self, forms: Sequence[Form]) -> Written | None:
-        """Return None if the forms cannot be written in this project."""
-        plan = Plan(self._workspace.tree, self._base)
-        try:
-            place(plan, map(self._padded, forms))
-        except WhyloadError:
-            return None
-        return self._written(plan.after)
-
-    def merge(self, parts: Sequence[Written]) -> Written | None:
-        """Combine writes without editing any file again. Return None if two of them collide."""
-        changes = {path: content for part in parts for path, content in part.changes.items()}
-        if len(changes) < sum(len(part.changes) for part in parts):
-            return None
-        return self._written(changes)
-
-    def _written(self, changes: dict[str, Content]) -> Written:
-        tree = self._workspace.tree
-        footprint = footprint_of_writing(tree, changes, self._base)
-        return Written(self._workspace.over(OverlayTree(tree, changes)), changes, footprint)
+        return super().write(list(map(self._padded, forms)))
 
     def _padded(self, form: Form) -> Form:
         """Pad each block to its final size, so that it meets the same caps as the real one."""
@@ -135,9 +158,12 @@ class Trial:
         """Whether the harness looks at any path that the forms change."""
         return self._baseline(harness).footprint.overlaps(written.footprint)
 
+    def before(self, harness: Harness) -> Outcome:
+        return NOT_REACHED
+
     def outcome(self, harness: Harness, written: Written | None) -> Outcome:
         if written is None:
-            return _UNWRITABLE
+            return UNWRITABLE
         trace = self._trace(harness, written.workspace)
         displaces = not self._baseline(harness).arriving <= _arriving(trace)
         found = self._arrival(trace)

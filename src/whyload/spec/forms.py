@@ -25,6 +25,7 @@ from whyload.wording import clip, series
 OWN_FILE, SHARED_FILE, SECOND_CHOICE, WORKAROUND, LAST_RESORT = 2, 3, 5, 8, 30
 RETIRED = 100_000  # earlier releases wrote it, and only `install --frozen` keeps it
 VARIABLE = re.compile(r"\$\{(?:env:|input:)?([A-Za-z_][\w.-]*)(:-[^}]*)?\}")  # name, default
+FROM_ROOT = "@./"  # in an instruction, an import that starts at the project root
 PROJECT_ROOT = "${PROJECT_ROOT}"  # in a hook's command
 SHELL_LINE = re.compile(r"(?<!\S)!`([^`\n]+)`")  # in a prompt, it stands for the command's output
 SHELL_BLOCK = re.compile(r"(?m)^[ \t]*```!")  # the same, of several lines
@@ -127,6 +128,7 @@ class Form(Struct, frozen=True, kw_only=True):
     files: Mapping[str, bytes] = {}
     blocks: tuple[Block, ...] = ()
     settings: tuple[Setting, ...] = ()
+    links: Mapping[str, str] = {}  # each symlink, and the path that it leads to
     intrusion: int = OWN_FILE
     losses: tuple[str, ...] = ()  # what the translation drops, beyond what a trace shows
     needs_its_files: bool = False  # it adds to files that are there, and may create none
@@ -134,7 +136,7 @@ class Form(Struct, frozen=True, kw_only=True):
     @property
     def paths(self) -> list[str]:
         shared = [*(block.file for block in self.blocks), *(s.file for s in self.settings)]
-        return list(dict.fromkeys([*self.files, *shared]))
+        return list(dict.fromkeys([*self.files, *self.links, *shared]))
 
 
 def page(path: str, header: Mapping[str, Any], body: str, *losses: str) -> Form:

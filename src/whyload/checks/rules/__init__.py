@@ -7,6 +7,7 @@ from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules import (
     accidents,
     budgets,
+    copies,
     cuts,
     expectations,
     globs,
@@ -28,6 +29,7 @@ from whyload.model import Basis
 
 _MODULES = (
     packages,
+    copies,
     unread,
     rejected,
     inert,

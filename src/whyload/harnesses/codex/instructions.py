@@ -61,6 +61,7 @@ INSTRUCTIONS = Chain(
     fact=CHAIN,
     names=(_OVERRIDE, _USUAL),
     usual=_USUAL,
+    names_key=FALLBACK_KEY,
     folders=DOWNWARD,
     choice=Choice.FIRST_IN_FOLDER,
     personal=(Location(PERSONAL, _OVERRIDE), Location(PERSONAL, _USUAL, is_usual=True)),

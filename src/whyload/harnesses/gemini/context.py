@@ -84,6 +84,7 @@ _PERSONAL_PREAMBLE, _PROJECT_FRAME = 906, 71  # characters
 CONTEXT = Chain(
     fact=AT_START,
     names=(DEFAULT_NAME,),
+    names_key="context.fileName",
     folders=DOWN_FROM_ROOT,
     personal=at(PERSONAL, DEFAULT_NAME),
     nested=Nested(fact=NESTED, on=(StepKind.READ, StepKind.EDIT, StepKind.WRITE), wrapper=_WRAPPER),

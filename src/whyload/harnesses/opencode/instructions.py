@@ -62,6 +62,7 @@ _WRAPPER = Wrapper(21, paths=1)
 INSTRUCTIONS = Chain(
     fact=ONE_NAME,
     names=("AGENTS.md", "CLAUDE.md", "CONTEXT.md"),
+    files_key="instructions",
     folders=PROJECT_UP,
     choice=Choice.FIRST_NAME,
     personal=(Location(PERSONAL, "AGENTS.md"), Location(HOME, ".claude/CLAUDE.md")),

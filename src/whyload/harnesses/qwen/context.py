@@ -56,6 +56,7 @@ FOLDERS = Anchor("root's parent down to launch folder", _down_from_above_root, i
 CONTEXT = Chain(
     fact=AT_START,
     names=NAMES,
+    names_key="context.fileName",
     folders=FOLDERS,
     personal=at(PERSONAL, *NAMES),
     imports=IMPORTS,

@@ -1,0 +1,41 @@
+"""Copies that `whyload sync` generated, and that no longer match their sources."""
+
+from collections.abc import Iterator
+
+from whyload.checks.audit import Audit
+from whyload.checks.findings import Fault, Rule, Severity
+from whyload.formats import generated
+from whyload.model import Cause
+
+_SOURCE, _TABS = ".cursor/rules/style.mdc", "---\nalwaysApply: true\n---\nUse tabs.\n"
+_COPY = ".kiro/steering/style.md"
+_MARKED = generated.marked_file(_COPY, "Use tabs.\n", _SOURCE, generated.digest(_TABS))
+
+STALE_COPY = Rule(
+    id="stale-copy",
+    severity=Severity.WARNING,
+    summary="A generated copy has drifted from its source.",
+    details="The source of a file, block, server or hook that `whyload sync` wrote has changed or "
+    "is gone, or the copy was edited. The agents that read the copy get other text than the rest.",
+    failing={_SOURCE: _TABS.replace("tabs", "spaces"), _COPY: _MARKED},
+    passing={_SOURCE: _TABS},
+)
+RULES = (STALE_COPY,)
+
+
+def find(audit: Audit) -> Iterator[Fault]:
+    from whyload.packages.copies import copies_in
+
+    for copy in copies_in(audit.workspace, audit.traces):
+        if copy.is_stale or copy.is_edited:
+            yield Fault(
+                rule=STALE_COPY,
+                harness=None,
+                path=copy.path,
+                line=copy.marker.line if copy.marker and not copy.key else None,
+                message=copy.fault(audit.show),
+                fix=copy.way_out(audit.show),
+                causes=(Cause(copy.source),),
+                group=(copy.source, copy.is_edited and copy.path),
+                detail=f"{audit.show(copy.source)} {copy.entry.keys if copy.entry else ''}",
+            )

@@ -1,0 +1,105 @@
+"""Choose the forms that bring a resident to the harnesses that lack it, from real traces of it."""
+
+from collections.abc import Sequence
+
+from whyload.engine.checkouts import WITHOUT_SYMLINKS
+from whyload.engine.workspace import Workspace
+from whyload.model import Candidate, Kind, Scenario
+from whyload.placement.arrivals import TEXT, Arrivals, Resident
+from whyload.placement.footprint import Footprint, RecordingTree
+from whyload.placement.search import Audience, Offer, Search
+from whyload.placement.trial import UNWRITABLE, Outcome, Overlays, Written, kinds_like
+from whyload.spec.forms import Form
+from whyload.spec.harness import Harness
+from whyload.tree import Link
+
+
+class Reaching(Overlays):
+    """Tries forms for `resident`. The `watched` files are those that a form might hide."""
+
+    def __init__(
+        self, workspace: Workspace, resident: Resident, watched: Sequence[Candidate]
+    ) -> None:
+        self._workspace, self._base = workspace, workspace.env.root
+        self._resident, self._watched = resident, watched
+        self._is_text = resident.primitive.kind in TEXT
+        self._baselines: dict[str, tuple[Arrivals, Footprint]] = {}
+        self._without_links: dict[str, Arrivals] = {}
+        self.harms: dict[tuple[str, ...], str] = {}  # by the paths of the forms that do them
+
+    def choose(
+        self, forms: Sequence[Form], targets: Sequence[Harness], others: Sequence[Harness]
+    ) -> list[Form]:
+        """Return the cheapest forms that serve `targets`, and do none of the `others` any harm."""
+        served = [one for one in others if self.before(one).copies]
+        bystanders = [one for one in others if not self.before(one).copies]
+        offers = [Offer(form, form.intrusion, is_required=False) for form in forms]
+        choice = Search(self, offers, Audience([*targets, *served], bystanders, ())).best()
+        return [forms[index] for index in choice.readers]
+
+    def may_notice(self, harness: Harness, written: Written) -> bool:
+        """A new nested file leads a trace into a folder that it had no cause to enter."""
+        is_nested = self._is_text and bool(self._resident.primitive.folder)
+        return is_nested or self._baseline(harness)[1].overlaps(written.footprint)
+
+    def before(self, harness: Harness) -> Outcome:
+        return self._outcome_of(self._baseline(harness)[0])
+
+    def outcome(self, harness: Harness, written: Written | None) -> Outcome:
+        if written is None:
+            return UNWRITABLE
+        if not self.may_notice(harness, written):
+            return self.before(harness)
+        now = self._arrivals(harness, written.workspace, list(written.changes))
+        old = self._baseline(harness)[0]
+        harm = now.harm_since(old, self._resident) or now.broken_import_in(written.texts, old)
+        if harm := harm or self._harm_without_links(harness, written):
+            self.harms[tuple(written.changes)] = f"for {harness.id}, {harm}"
+            return UNWRITABLE
+        return self._outcome_of(now)
+
+    def _outcome_of(self, arrivals: Arrivals) -> Outcome:
+        resident = self._resident
+        is_cut = arrivals.is_cut(resident)
+        if not (is_cut or arrivals.has(resident)):
+            return Outcome(0, is_as_meant=False, displaces=False)
+        found = arrivals.of(resident) if self._is_text else []
+        is_timely = all(one.is_always != bool(resident.primitive.globs) for one in found)
+        return Outcome(1, is_timely, displaces=False, is_whole=not is_cut)
+
+    def _harm_without_links(self, harness: Harness, written: Written) -> str | None:
+        """Where git makes a text file of a link, that file may hide another."""
+        if not self._is_text or not any(isinstance(c, Link) for c in written.changes.values()):
+            return None
+        if harness.id not in self._without_links:
+            old = self._arrivals(harness, WITHOUT_SYMLINKS.of(self._workspace))
+            self._without_links[harness.id] = old
+        now = self._arrivals(harness, WITHOUT_SYMLINKS.of(written.workspace), list(written.changes))
+        loss = now.loss_since(self._without_links[harness.id], self._resident)
+        return loss and f"{loss} {WITHOUT_SYMLINKS}"
+
+    def _baseline(self, harness: Harness) -> tuple[Arrivals, Footprint]:
+        if harness.id not in self._baselines:
+            tree = RecordingTree(self._workspace.tree)
+            arrivals = self._arrivals(harness, self._workspace.over(tree))
+            self._baselines[harness.id] = arrivals, tree.footprint()
+        return self._baselines[harness.id]
+
+    def _arrivals(
+        self, harness: Harness, workspace: Workspace, written: Sequence[str] = ()
+    ) -> Arrivals:
+        root, resident = self._base, self._resident
+        new = (self._workspace.classifier.classify(path, root) for path in written)
+        nested = (c for c in new if c and c.kind in TEXT and c.owner != root and self._is_text)
+        trace = workspace.trace(
+            harness,
+            Scenario(),
+            list({c.path: c for c in (*self._watched, *nested)}.values()),
+            cwd=None if self._is_text else resident.owner,
+            kinds=self._kinds(),
+            counted=False,
+        )
+        return Arrivals(workspace.tree, harness, trace)
+
+    def _kinds(self) -> frozenset[Kind]:
+        return kinds_like(self._resident.primitive.kind) | kinds_like(self._resident.kind)

@@ -1,0 +1,100 @@
+"""The forms that bring a file from where it lives: a setting, an import or a symlink.
+
+They follow from a harness's declaration. Whether one works in a project is for a trace to say.
+"""
+
+from collections.abc import Iterator
+
+from whyload import paths
+from whyload.engine.workspace import Workspace
+from whyload.formats.settings import dig, parse_or_empty
+from whyload.mechanisms.chain import Choice
+from whyload.mechanisms.locations import LAUNCH_FOLDER
+from whyload.model import Kind
+from whyload.runs.naming import is_skill_file
+from whyload.spec.forms import Block, Form, Setting
+from whyload.spec.harness import Harness, is_private_name
+
+# On the scale of a form's `intrusion`. A copy costs this much more than it would in an install.
+SETTING, IMPORT, LINK, COPY = 2, 8, 12, 40
+
+
+class References:
+    """Offers the ways to `path` for one harness. The file belongs to the folder `owner`."""
+
+    def __init__(self, workspace: Workspace, harness: Harness, path: str, owner: str) -> None:
+        self._tree, self._root, self._harness = workspace.tree, workspace.env.root, harness
+        self._path, self._owner = path, owner
+
+    def as_another_name(self) -> Iterator[Form]:
+        """Have the harness look for a file of this name in every folder."""
+        chain = self._harness.instructions
+        name = paths.relative(self._path, self._owner)
+        if chain.names_key and not name.startswith("../"):
+            # In some versions the setting takes the place of the usual names.
+            usual = chain.names if chain.choice is Choice.ALL else ()
+            yield from self._listing(chain.names_key, name, usual)
+
+    def as_listed_file(self) -> Iterator[Form]:
+        if key := self._harness.instructions.files_key:
+            yield from self._listing(key, self._name(self._path), ())
+
+    def _listing(self, key: str, entry: str, defaults: tuple[str, ...]) -> Iterator[Form]:
+        if not (layers := self._harness.settings) or not self.settings_files():
+            return
+        keys = tuple(key.split("."))
+        file = self.settings_files()[0]
+        table = parse_or_empty(self._tree.text(paths.join(self._root, file)), layers.parse)
+        entries = [entry, *(defaults if dig(table, *keys) is None else ())]
+        is_local = any(one.path == file and one.anchor is LAUNCH_FOLDER for one in layers.files)
+        caveat = f"it needs {file}, which counts only for a launch at the project root"
+        yield Form(
+            settings=tuple(Setting(file, keys, one, is_item=True) for one in entries),
+            intrusion=SETTING,
+            losses=(caveat,) if is_local else (),
+        )
+
+    def settings_files(self) -> list[str]:
+        """List the shared settings files: those that exist, the strongest first, then the rest."""
+        names = (p.pattern for p in self._harness.places if p.kind is Kind.SETTINGS)
+        shared = [name for name in names if not is_private_name(name)]
+        present = (name for name in shared[::-1] if self._tree.is_file(f"{self._root}/{name}"))
+        return list(dict.fromkeys([*present, *shared]))
+
+    def imports(self, folder: str) -> Iterator[Form]:
+        """Import the file in one of the harness's own in `folder`.
+
+        A file that exists comes first, since a new one may take its place.
+        """
+        hosts = sorted(self.instruction_files(folder), key=lambda host: not self._tree.entry(host))
+        for host in hosts:
+            is_itself = self._tree.resolve(host) == self._tree.resolve(self._path)
+            if not is_itself and self._harness.can_import(host, self._path):
+                line = f"@{paths.relative(self._path, paths.parent(host))}"
+                yield Form(blocks=(Block(self._name(host), line),), intrusion=IMPORT)
+
+    def instruction_files(self, folder: str) -> list[str]:
+        """List the shared instruction files that the harness looks for, the usual one first."""
+        names = (p.pattern for p in self._harness.places if p.kind is Kind.INSTRUCTION)
+        return [paths.join(folder, name) for name in names if not is_private_name(name)]
+
+    def link_at(self, link: str) -> Iterator[Form]:
+        """Link the file, or a skill's folder, where nothing is or a link leads nowhere."""
+        target = self._path
+        if is_skill_file(target):
+            link, target = paths.parent(link), paths.parent(target)
+        return self._link(link, target)
+
+    def folder_links(self, kind: Kind, folder: str) -> Iterator[Form]:
+        """Link the whole `folder` in which the file lies, so that its future files arrive too."""
+        for root in self._harness.folders_for(kind, personal=False):
+            yield from self._link(paths.join(self._owner, root), folder)
+
+    def _link(self, link: str, target: str) -> Iterator[Form]:
+        tree = self._tree
+        above = (tree.entry(f) and not tree.is_folder(f) for f in paths.upward(paths.parent(link)))
+        if not tree.exists(link) and not any(above):
+            yield Form(links={self._name(link): self._name(target)}, intrusion=LINK)
+
+    def _name(self, path: str) -> str:
+        return paths.relative(path, self._root)

@@ -1,0 +1,163 @@
+"""All the forms that could bring one source to one harness: references, then marked copies."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.engine.workspace import Workspace
+from whyload.errors import WhyloadError
+from whyload.formats import generated
+from whyload.formats.settings import dig
+from whyload.harnesses import forms_of
+from whyload.model import Kind
+from whyload.packages import copies, leaks
+from whyload.packages.pages import parted
+from whyload.placement.arrivals import TEXT
+from whyload.placement.imports import with_working_imports
+from whyload.placement.references import COPY, LINK, References
+from whyload.runs.naming import is_skill_file
+from whyload.spec.forms import FROM_ROOT, RETIRED, Form, Setting
+from whyload.spec.harness import Harness
+from whyload.sync.sources import Source
+
+
+class Offers:
+    def __init__(self, workspace: Workspace, source: Source, harness: Harness) -> None:
+        self._tree, self._root = workspace.tree, workspace.env.root
+        self._source, self._harness = source, harness
+        self._ways = References(workspace, harness, source.path, source.resident.owner)
+
+    def references(self) -> Iterator[Form]:
+        source, ways, resident = self._source, self._ways, self._source.resident
+        if source.primitive.kind not in TEXT:
+            return
+        is_guide = resident.kind is Kind.INSTRUCTION and not source.is_document
+        for form in ways.as_another_name():  # for a lone file, an import is easier to understand
+            yield form if is_guide else replace(form, intrusion=LINK)
+        yield from ways.as_listed_file()
+        folder = source.primitive.folder
+        # From the root, only a rule's own frontmatter would say which files it is for.
+        folders = [resident.owner, *([paths.join(self._root, folder)] if folder else [])]
+        for one in dict.fromkeys(folders):
+            yield from ways.imports(one)
+
+    def links(self) -> Iterator[Form]:
+        source, resident = self._source, self._source.resident
+        if resident.kind is Kind.INSTRUCTION and not source.is_document:
+            places = self._ways.instruction_files(resident.owner)
+        elif resident.kind is Kind.SKILL:
+            roots = self._harness.folders_for(Kind.SKILL, personal=False)
+            name = "/".join(source.path.split("/")[-2:])
+            places = [paths.join(resident.owner, f"{root}/{name}") for root in roots]
+        else:
+            places = self._places_in_its_format()
+        for place in places:
+            yield from self._ways.link_at(place)
+
+    def _places_in_its_format(self) -> list[str]:
+        """List the paths at which a copy would say just what the source says."""
+        path, found = self._source.path, []
+        for form in self._translations():
+            for name, data in form.files.items() if len(form.paths) == 1 else ():
+                if paths.suffix(name) == paths.suffix(path) and not is_skill_file(name):
+                    is_same = _is_same_page(data.decode(), self._tree.text(path) or "")
+                    found += [paths.join(self._root, name)] * is_same
+        return found
+
+    def folder_links(self, folder: str, members: Sequence["Offers"]) -> Iterator[Form]:
+        """Link the folder of the source, if each of its `members` could be linked into it."""
+        for form in self._ways.folder_links(self._source.resident.kind, folder):
+            (link,) = form.links
+            if all(member._fits_in(link, folder) for member in members):
+                yield form
+
+    def _fits_in(self, link: str, folder: str) -> bool:
+        path = self._source.path
+        place = paths.join(self._root, f"{link}/{paths.relative(path, folder)}")
+        return is_skill_file(path) or place in self._places_in_its_format()
+
+    def copies(self) -> list[Form]:
+        if self._source.no_copy:
+            return []
+        marked = (self._marked(form) for form in self._translations())
+        return [replace(form, intrusion=form.intrusion + COPY) for form in marked]
+
+    def _translations(self) -> Iterator[Form]:
+        primitive, owner = self._source.primitive, self._source.resident.owner
+        for form in forms_of(self._harness.id, primitive):
+            if form.intrusion >= RETIRED or form.needs_its_files:
+                continue
+            if primitive.kind in TEXT:
+                has_imports = FROM_ROOT in primitive.body and self._harness.expands_imports
+                yield self._in_present_settings(with_working_imports(form) if has_imports else form)
+            else:
+                yield self._in_present_settings(_below(paths.relative(owner, self._root), form))
+
+    def _in_present_settings(self, form: Form) -> Form:
+        """Keep a harness's settings in one file, whichever of its names the project uses."""
+        files = self._ways.settings_files()
+        moved = (replace(s, file=files[0]) if s.file in files else s for s in form.settings)
+        return replace(form, settings=tuple(moved))
+
+    def _marked(self, form: Form) -> Form:
+        source, digest = paths.relative(self._source.path, self._root), self._source.digest
+        blocks = (
+            replace(block, text=generated.marked_block(block.text, source, digest))
+            for block in form.blocks
+        )
+        files = dict(form.files)
+        if page := page_of(form):
+            others = (
+                (paths.relative(n, paths.parent(page)), d) for n, d in files.items() if n != page
+            )
+            bundle = {name: data for name, data in others if copies.is_bundled(name)}
+            text = generated.marked_file(page, files[page].decode(), source, digest, bundle)
+            files[page] = text.encode()
+        return replace(form, files=files, blocks=tuple(blocks))
+
+    def is_free(self, form: Form) -> bool:
+        """Whether a form adds to the project without touching anything of the user's or a copy."""
+        tree = self._tree
+        for name in form.paths:
+            path = paths.join(self._root, name)
+            if tree.landing_place(path) != path or (tree.is_link(path) and name not in form.links):
+                return False
+            if generated.is_generated(tree.text(path) or ""):
+                return False
+        page = page_of(form)
+        whole = paths.parent(page) if page and is_skill_file(page) else page
+        if whole and self._holds_anything(paths.join(self._root, whole)):
+            return False
+        return not any(map(self._is_taken, form.settings))
+
+    def _holds_anything(self, path: str) -> bool:
+        if not self._tree.is_folder(path):
+            return self._tree.entry(path) is not None
+        names = (paths.relative(file, path) for file in self._tree.walk(path))
+        return any(leaks.why_left_out(name) != leaks.CLUTTER for name in names)
+
+    def _is_taken(self, setting: Setting) -> bool:
+        table = copies.settings_at(self._tree, paths.join(self._root, setting.file))
+        return not setting.is_item and dig(table, *setting.keys) not in (None, setting.value)
+
+
+def page_of(form: Form) -> str | None:
+    """Return the file of a form that carries the marker: its only one, or its SKILL.md."""
+    pages = sorted(filter(is_skill_file, form.files), key=len) or list(form.files)
+    return pages[0] if pages else None
+
+
+def _below(folder: str, form: Form) -> Form:
+    files = {f"{folder}/{name}": data for name, data in form.files.items()}
+    return replace(form, files=files) if folder else form
+
+
+def _is_same_page(one: str, other: str) -> bool:
+    with suppress(WhyloadError):
+        (fields, body, _), (other_fields, other_body, is_strict) = parted(one), parted(other)
+        return (fields, body.strip()) == (other_fields, other_body.strip()) and (
+            is_strict or not fields
+        )
+    return False

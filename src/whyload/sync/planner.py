@@ -1,0 +1,140 @@
+"""Plan a sync: renew what is stale, bring what is lacking, and prove the whole."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from whyload.edits import Plan
+from whyload.engine.workspace import Workspace
+from whyload.formats import generated
+from whyload.formats.comparable import lines_of
+from whyload.packages.copies import Copy, copies_in
+from whyload.placement.arrivals import Arrivals
+from whyload.proof import Intent, Proof
+from whyload.proof.reach import Loss, Reach
+from whyload.spec.harness import Harness
+from whyload.sync.linking import replaceable_links, why_no_links
+from whyload.sync.renewal import Renewal
+from whyload.sync.sources import Sources
+from whyload.sync.spreading import Spreading, Step
+
+# One change can call for another, as when a new import line alters a source's digest.
+_MOST_ROUNDS = 8
+
+
+class State:
+    """The sources and the copies of one state of the project, and what each harness gets."""
+
+    def __init__(self, workspace: Workspace, everyone: Sequence[Harness]) -> None:
+        self.workspace = workspace
+        self._readers = workspace.in_order([*everyone, *workspace.assumed])
+        self._arrivals: dict[str, Arrivals] = {}
+
+    @cached_property
+    def copies(self) -> list[Copy]:
+        traces = (self.workspace.surveyed(one, unread=False) for one in self._readers)
+        return copies_in(self.workspace, traces)
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.workspace, self._readers, self.copies)
+
+    def arrivals(self, harness: Harness) -> Arrivals:
+        if harness.id not in self._arrivals:
+            trace = self.workspace.surveyed(harness, unread=False)
+            self._arrivals[harness.id] = Arrivals(self.workspace.tree, harness, trace)
+        return self._arrivals[harness.id]
+
+
+class Sync:
+    def __init__(self, launch: Workspace, named: Sequence[str], *, no_links: bool) -> None:
+        """Colleagues launch at the root, so that is where the project is judged from."""
+        env = replace(launch.env, cwd=launch.env.root)
+        workspace = Workspace(launch.tree, env, launch.counter, settings=launch.config)
+        self.targets = workspace.in_use(named)
+        everyone = (*self.targets, *workspace.in_use())
+        self._everyone = list({harness.id: harness for harness in everyone}.values())
+        self.before = self.after = State(workspace, self._everyone)
+        self.why_no_links = None if no_links else why_no_links(workspace, self.before.copies)
+        self._may_link = not (no_links or self.why_no_links)
+        self.plan = Plan(workspace.tree, env.root)
+        self.steps: list[Step] = []
+        self.obstacles: dict[tuple[int, str], str] = {}
+        self.stuck: dict[str, str] = {}
+        self._also: dict[str, list[Harness]] = {}
+        if no_links:
+            self._unlink()
+        for _ in range(_MOST_ROUNDS):
+            if not (self._renew() | self._spread()):
+                break
+        intent = _SyncIntent(self.targets, self.before.copies, self.plan)
+        self.proof = Proof(workspace, self.plan, intent)
+
+    def _add(self, plan: Plan) -> bool:
+        if plan:
+            self.plan.extend(plan)
+            self.after = State(self.before.workspace.over(self.plan.overlay()), self._everyone)
+        return bool(plan)
+
+    def _unlink(self) -> None:
+        state, plan = self.before, Plan(self.plan.tree, self.plan.root)
+        for link in replaceable_links(state.workspace, state.sources.all):
+            plan.set(link, None)
+        for source in state.sources.all if plan else ():
+            self._also[source.path] = [
+                one for one in self._everyone if state.arrivals(one).has(source.resident)
+            ]
+        self._add(plan)
+
+    def _renew(self) -> bool:
+        state = self.after
+        renewal = Renewal(state.workspace, state.sources.all, self._everyone)
+        renewal.of_copies(state.copies)
+        renewal.of_references()
+        self.stuck = renewal.stuck
+        for copy in renewal.removed:  # its readers get the source anew, named or not
+            readers = (one for one in self._everyone if copy.path in state.arrivals(one).files)
+            self._also.setdefault(copy.source, []).extend(readers)
+        return self._add(renewal.plan)
+
+    def _spread(self) -> bool:
+        state = self.after
+        spreading = Spreading(
+            state.workspace,
+            state.sources.all,
+            self._everyone,
+            state.copies,
+            may_link=self._may_link,
+        )
+        spreading.spread(self.targets, self._also)
+        self.steps += spreading.steps
+        self.obstacles = spreading.obstacles
+        return self._add(spreading.plan)
+
+
+class _SyncIntent(Intent):
+    """Only what an earlier sync derived may go: the lines of unedited copies, and dead imports."""
+
+    def __init__(self, targets: Sequence[Harness], ours: Sequence[Copy], plan: Plan) -> None:
+        super().__init__(targets)
+        self._plan = plan
+        self._copied: dict[str, set[str]] = {}
+        for copy in ours:
+            self._copied.setdefault(copy.path, set()).update(
+                lines_of(copy.marker.text if copy.marker else "")
+            )
+
+    def asks_for(self, loss: Loss, before: Reach) -> bool:
+        if loss.is_listing:  # more skills share the listing's budget, which the output says
+            return any(target.id == loss.harness for target in self.targets)
+        real = before.workspace.tree.resolve(loss.path) or loss.path
+        is_marker = generated.MARK in loss.line or generated.BLOCK_END in loss.line
+        is_import = loss.line.startswith("@") and real in self._plan.after
+        is_copied = real in self._copied and (
+            loss.words in self._copied[real] or real.endswith(".toml")
+        )
+        return is_marker or is_import or is_copied
+
+    def discards(self, path: str) -> bool:
+        return True

@@ -1,0 +1,318 @@
+"""Find the project's own hand-written primitives, each as the harness that it is for reads it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.engine.workspace import Workspace
+from whyload.errors import WhyloadError
+from whyload.formats import blocks, frontmatter, generated
+from whyload.formats.outline import body_of
+from whyload.formats.settings import SETTINGS_SUFFIXES, table_at
+from whyload.model import Aside, Decision, Kind, Tier, Trace
+from whyload.packages import copies, native_code
+from whyload.packages.copies import Copy
+from whyload.packages.lock import BLOCK_NAME, EMPTY, hash_of_value
+from whyload.packages.manifest import decoded
+from whyload.packages.native import NativeReader, apply_to
+from whyload.packages.pages import USER_ONLY, is_pristine, parted, portable_name, read_page
+from whyload.packages.status import owners, record_of
+from whyload.placement.arrivals import TEXT, Arrival, Arrivals, Resident, files_with_code, substance
+from whyload.privacy.credentials import first_line_with_credential
+from whyload.runs.naming import SKILL_FILE, is_skill_file, name_in
+from whyload.spec.forms import Primitive
+from whyload.spec.harness import Harness, is_private_name
+
+_ORDER = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL, Kind.AGENT, Kind.PROMPT, Kind.MCP, Kind.HOOK)
+_PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt")
+_FOR_PEOPLE = ("readme", "contributing", "changelog")
+_STUB_WORDS = 40
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    resident: Resident
+    digest: str
+    keys: tuple[str, ...] = ()  # where a server or a hook stands in its file
+    is_document: bool = False  # it is only imported or listed, and in no harness's own place
+    no_copy: str | None = None  # why it can be brought only by reference
+
+    @property
+    def path(self) -> str:
+        return self.resident.path
+
+    @property
+    def primitive(self) -> Primitive:
+        return self.resident.primitive
+
+
+class Sources:
+    """`readers` give the files their meaning. `ours` are the copies, which are no sources."""
+
+    def __init__(
+        self, workspace: Workspace, readers: Sequence[Harness], ours: Sequence[Copy]
+    ) -> None:
+        self._workspace, self._tree, self._root = workspace, workspace.tree, workspace.env.root
+        self._candidates = {one.path: one for one in workspace.survey.candidates}
+        self._entries = [copy for copy in ours if copy.entry]
+        self._installed = owners(workspace) if workspace.has_packages else {}
+        self._installed_settings = set[str]()
+        if workspace.has_packages:
+            with suppress(WhyloadError):
+                lock = record_of(workspace).lock or EMPTY
+                self._installed_settings = {row.hash for row in lock.settings}
+        self.skipped: dict[str, str] = {}  # each file that cannot be a source, and why
+        traces = [(one, workspace.surveyed(one, unread=False)) for one in readers]
+        pages = self._pages(traces)
+        self._carried = {path for path in pages if paths.suffix(path).lower() in _PROSE}
+        self._guides = {paths.name(path) for path in pages if self._is_guide(path)}
+        found = [source for reader, one in pages.values() for source in self._read(reader, one)]
+        self.all = sorted([*found, *self._code(traces)], key=_rank)
+
+    def _pages(self, traces: list[tuple[Harness, Trace]]) -> dict[str, tuple[Harness, Arrival]]:
+        """Choose each file's reader: the vendor whose place it is in, or else the first."""
+        options = [
+            (harness, arrival)
+            for harness, trace in traces
+            for arrival in Arrivals(self._tree, harness, trace).all
+            if arrival.decision.kind not in (Kind.HOOK, Kind.MCP, Kind.SETTINGS)
+            if not _is_of_plugin(trace, arrival.decision.path)
+        ]
+        options.sort(key=lambda pair: self._distance(*pair))
+        chosen: dict[str, tuple[Harness, Arrival]] = {}
+        for harness, arrival in options:
+            chosen.setdefault(arrival.real, (harness, arrival))
+        personal = self._workspace.unshared(chosen)
+        return {
+            p: pair for p, pair in chosen.items() if p not in personal and self._is_own(pair[1])
+        }
+
+    def _distance(self, harness: Harness, arrival: Arrival) -> tuple[bool, ...]:
+        path = arrival.decision.path
+        candidate = self._candidates.get(path)
+        written = paths.relative(path, (candidate and candidate.owner) or self._root)
+        return path != arrival.real, not harness.claims(written), arrival.needs_launch
+
+    def _is_own(self, arrival: Arrival) -> bool:
+        known = (self._candidates.get(path) for path in (arrival.decision.path, arrival.real))
+        is_aside = any(one and one.aside in (Aside.VENDORED, Aside.FIXTURE) for one in known)
+        here = self._candidates.get(arrival.decision.path)
+        is_lookalike = here is not None and here.aside is not None and not arrival.is_always
+        return not (
+            is_aside
+            or is_lookalike
+            or is_private_name(paths.name(arrival.real))
+            or arrival.real in self._installed
+            or generated.is_generated(self._tree.text(arrival.real) or "")
+        )
+
+    def _is_guide(self, path: str) -> bool:
+        return path in self._candidates and self._candidates[path].kind is Kind.INSTRUCTION
+
+    def _read(self, reader: Harness, arrival: Arrival) -> Iterator[Source]:
+        path = arrival.real
+        try:
+            if path.endswith(SETTINGS_SUFFIXES) and not self._is_page(arrival.decision):
+                if arrival.decision.path in self._candidates and self._has_own_text(arrival):
+                    raise WhyloadError("text in settings is not synced; put it in a file")
+                return
+            text = decoded(self._tree.read(path), "it").replace("\r\n", "\n")
+            if arrival.decision.kind in TEXT:
+                yield from self._text(reader, arrival, _hand_written(text))
+            else:
+                yield self._callable(reader, arrival, text)
+        except (WhyloadError, OSError) as error:
+            self.skipped[path] = str(error)
+
+    def _is_page(self, decision: Decision) -> bool:
+        """A command or an agent may be a TOML file of its own."""
+        candidate = self._candidates.get(decision.path)
+        is_called = candidate is not None and candidate.kind in (Kind.AGENT, Kind.PROMPT)
+        return is_called and decision.path.endswith(".toml")
+
+    def _has_own_text(self, arrival: Arrival) -> bool:
+        return bool(substance(_hand_written(arrival.decision.text)))
+
+    def _owner(self, arrival: Arrival) -> str:
+        candidate = self._candidates.get(arrival.decision.path)
+        return (
+            (candidate and not candidate.aside and candidate.owner) or arrival.folder or self._root
+        )
+
+    def _text(self, reader: Harness, arrival: Arrival, text: str) -> Iterator[Source]:
+        decision, path, owner = arrival.decision, arrival.real, self._owner(arrival)
+        candidate = self._candidates.get(decision.path)
+        is_document = candidate is None or candidate.aside is not None
+        lines = substance(text)
+        if not lines or self._only_points(path, text):
+            return
+        is_rule = decision.kind is Kind.RULE or bool(decision.scope)
+        body = NativeReader(self._workspace, reader, self._root, self._carried).standalone(
+            path, body_of(text) if is_rule else text
+        )
+        folder, no_copy = paths.relative(owner, self._root), _why_no_copy(path, text, is_document)
+        name = portable_name(name_in(path) if is_rule or is_document else folder or "project")
+        primitive = Primitive(kind=Kind.INSTRUCTION, name=name, body=body.strip("\n") + "\n")
+        if decision.tier in (Tier.ON_DEMAND, Tier.INVOKED):
+            primitive = _as_skill(primitive, decision, _description(text))
+        elif decision.scope and any(one.startswith("!") for one in decision.scope.patterns):
+            raise WhyloadError("its patterns leave files out with !, which does not translate")
+        elif globs := read_page(Kind.RULE, name, _page(apply_to(decision, folder))).globs:
+            about = _description(text) if is_rule else ""
+            primitive = replace(primitive, kind=Kind.RULE, globs=globs, description=about)
+        resident = Resident(
+            path=path,
+            kind=decision.kind,
+            owner=owner,
+            primitive=primitive,
+            lines=lines,
+            sample=self._sample(arrival, primitive),
+        )
+        digest = copies.digest_of_file(self._tree, path)
+        yield Source(resident=resident, digest=digest, is_document=is_document, no_copy=no_copy)
+
+    def _only_points(self, path: str, text: str) -> bool:
+        """Whether all that it says is to read another instruction file, which is itself synced."""
+        others = self._guides - {paths.name(path)}
+        rest = (line for line in text.split("\n") if not any(name in line for name in others))
+        return len(text.split()) <= _STUB_WORDS and not substance("\n".join(rest))
+
+    def _sample(self, arrival: Arrival, primitive: Primitive) -> str | None:
+        if primitive.folder:
+            return paths.join(self._root, f"{primitive.folder}/file")
+        scope = arrival.decision.scope
+        return next(self._workspace.files.in_scope(scope), None) if scope else None
+
+    def _callable(self, reader: Harness, arrival: Arrival, text: str) -> Source:
+        decision, path = arrival.decision, arrival.real
+        kind = Kind.SKILL if is_skill_file(path) else decision.kind
+        name, no_copy = portable_name(decision.name or name_in(path)), _why_no_copy(path, text)
+        try:
+            if kind is Kind.SKILL:
+                primitive = self._skill(path, name, text)
+            else:
+                native = NativeReader(self._workspace, reader, self._root, set())
+                primitive = read_page(kind, name, native.callable_page(decision, text))
+        except WhyloadError as error:
+            primitive, no_copy = Primitive(kind=kind, name=name), str(error)
+        for file, data in primitive.files.items():
+            if not no_copy and first_line_with_credential(data.decode(errors="replace")):
+                no_copy = f"its file {file} holds a literal credential"
+        resident = Resident(path=path, kind=kind, owner=self._owner(arrival), primitive=primitive)
+        digest = copies.digest_of_file(self._tree, path)
+        return Source(resident=resident, digest=digest, no_copy=no_copy)
+
+    def _skill(self, path: str, name: str, text: str) -> Primitive:
+        skill, files = read_page(Kind.SKILL, name, text), copies.bundle_of(self._tree, path)
+        folder = paths.parent(path)
+        personal = self._workspace.unshared([paths.child(folder, file) for file in files])
+        files = {f: data for f, data in files.items() if paths.child(folder, f) not in personal}
+        own = {SKILL_FILE: text.encode()} if is_pristine(skill, text) else {}
+        return replace(skill, files=files | own)
+
+    # Servers and hooks
+
+    def _code(self, traces: list[tuple[Harness, Trace]]) -> Iterator[Source]:
+        files = {path for _, trace in traces for path in files_with_code(trace)}
+        shared = {
+            path
+            for path in files - self._workspace.unshared(files)
+            if path in self._candidates and not self._candidates[path].aside
+            if not is_private_name(paths.name(path)) and path not in self._installed
+        }
+        found: dict[object, Source] = {}
+        for harness, trace in traces:
+            for source in (
+                *self._servers(harness, trace, shared),
+                *self._hooks(harness, trace, shared),
+            ):
+                key = source.path, source.keys, source.digest
+                if key not in found or harness.claims(paths.relative(source.path, self._root)):
+                    found[key] = source
+        yield from found.values()
+
+    def _servers(self, harness: Harness, trace: Trace, shared: set[str]) -> Iterator[Source]:
+        for item in (item for item in trace.servers if item.path in shared):
+            table, name = copies.settings_at(self._tree, item.path), item.name or ""
+            key = harness.servers.key if harness.servers else ""
+            keys = (key, name) if key in table else (name,)
+            written = table_at(table, *keys)
+            if written and not self._is_copied(item.path, keys, written):
+                server = native_code.read_server(name, written)
+                yield self._of_code(item.path, keys, server, copies.digest_of_value(written))
+
+    def _hooks(self, harness: Harness, trace: Trace, shared: set[str]) -> Iterator[Source]:
+        for path in sorted({hook.path for hook in trace.hooks} & shared):
+            running = {hook.command for hook in trace.hooks if hook.path == path}
+            groups = copies.by_command(copies.settings_at(self._tree, path).get("hooks"))
+            for (event, command), alike in groups.items():
+                keys = "hooks", event
+                if command in running and not self._is_copied(path, keys, alike[0].group):
+                    hook = native_code.read_hook(harness, command, alike)
+                    yield self._of_code(path, keys, hook, copies.digest_of_hook(alike))
+
+    def _is_copied(self, path: str, keys: tuple[str, ...], value: object) -> bool:
+        return hash_of_value(value) in self._installed_settings or any(
+            copy.entry and (copy.path, copy.entry.keys, copy.value) == (path, keys, value)
+            for copy in self._entries
+        )
+
+    def _of_code(self, path: str, keys: tuple[str, ...], code: Primitive, digest: str) -> Source:
+        resident = Resident(path=path, kind=code.kind, owner=self._root, primitive=code)
+        no_copy = native_code.why_no_copy(code)
+        return Source(resident=resident, digest=digest, keys=keys, no_copy=no_copy)
+
+
+def _rank(source: Source) -> tuple[object, ...]:
+    """What serves a root file may serve those below it and its imports too, so it comes first."""
+    kind = Kind.INSTRUCTION if source.is_document else source.resident.kind
+    depth = source.resident.owner.count("/")
+    is_rule = kind is Kind.RULE and bool(source.primitive.globs)
+    return (
+        _ORDER.index(kind),
+        source.is_document,
+        is_rule,
+        depth,
+        source.path.count("/"),
+        source.path,
+    )
+
+
+def _is_of_plugin(trace: Trace, path: str) -> bool:
+    return any(path in plugin.files for plugin in trace.plugins)
+
+
+def _hand_written(text: str) -> str:
+    text = generated.hand_written(text)
+    for name in (BLOCK_NAME, blocks.GUIDE):
+        text = blocks.without_block(text, name)
+    return text
+
+
+def _page(patterns: str) -> str:
+    return frontmatter.join({"applyTo": patterns}, "")
+
+
+def _description(text: str) -> str:
+    """A rule's header need not be YAML, as Cursor's `globs: *.py` is not."""
+    with suppress(WhyloadError):
+        return " ".join(str(parted(text)[0].get("description") or "").split())
+    found = re.search(r"(?m)^description:(.*)", frontmatter.split(text).header or "")
+    return frontmatter.unquoted(found[1].strip()) if found else ""
+
+
+def _as_skill(rule: Primitive, decision: Decision, description: str) -> Primitive:
+    """A rule that the model picks by its description, or the user by name, is a skill elsewhere."""
+    header = {"description": description, USER_ONLY: decision.tier is Tier.INVOKED or None}
+    return read_page(Kind.SKILL, rule.name, frontmatter.join(header, rule.body))
+
+
+def _why_no_copy(path: str, text: str, is_document: bool = False) -> str | None:
+    name = paths.name(path).lower()
+    if is_document and (paths.suffix(name) not in _PROSE or name.startswith(_FOR_PEOPLE)):
+        return "it is imported but not written for agents, so a copy would soon go stale"
+    line = first_line_with_credential(text)
+    return f"its line {line} holds a literal credential" if line else None

@@ -1,0 +1,207 @@
+"""Write the forms that bring each source to the harnesses that lack it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.edits import Plan
+from whyload.engine.workspace import Workspace
+from whyload.model import Candidate, Kind
+from whyload.packages import copies
+from whyload.packages.copies import RECORD, Copy
+from whyload.packages.status import owners
+from whyload.placement.arrivals import TEXT, Arrivals
+from whyload.placement.placing import place
+from whyload.placement.reaching import Reaching
+from whyload.placement.trial import cleared
+from whyload.runs.naming import name_in
+from whyload.spec.forms import Form
+from whyload.spec.harness import Harness
+from whyload.sync.offers import Offers
+from whyload.sync.renewal import entry_of
+from whyload.sync.sources import Source
+
+_MOST_WATCHED = 24  # nested instruction files in a trial; the proof looks at them all
+_IGNORED = 200  # added to the cost of a form that colleagues would not get
+
+
+class Step(Struct, frozen=True):
+    """A form that was written for a source, with the harnesses that offered it."""
+
+    source: Source
+    form: Form
+    harnesses: tuple[str, ...]
+
+
+class Spreading:
+    """Plans forms for one source after another. `everyone` must lose nothing by them."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        sources: Sequence[Source],
+        everyone: Sequence[Harness],
+        ours: Sequence[Copy],
+        *,
+        may_link: bool,
+    ) -> None:
+        self._start = self._now = workspace
+        self._root, self._sources, self._everyone = workspace.env.root, sources, everyone
+        self._may_link, self._edited = may_link, [copy for copy in ours if copy.is_edited]
+        self._installed = owners(workspace) if workspace.has_packages else {}
+        self._candidates = {c.path: c for c in workspace.survey.candidates if not c.aside}
+        self._arrivals: dict[str, Arrivals] = {}
+        self._tried_folders: set[str] = set()
+        self.plan = Plan(workspace.tree, self._root)
+        self.steps: list[Step] = []
+        self.obstacles: dict[tuple[int, str], str] = {}  # by the source's index and the harness
+
+    def spread(self, targets: Sequence[Harness], also: Mapping[str, Sequence[Harness]]) -> None:
+        """`also` has, by a source's path, more harnesses that got it until now."""
+        for index, source in enumerate(self._sources):
+            wanted = {one.id: one for one in (*targets, *also.get(source.path, ()))}.values()
+            if lacking := self._lacking(source, list(wanted)):
+                self._link_folder(source, lacking)
+                self._place(index, source, self._lacking(source, lacking))
+
+    def _lacking(self, source: Source, harnesses: Sequence[Harness]) -> list[Harness]:
+        resident = source.resident
+        return [
+            harness
+            for harness in harnesses
+            if not (known := self._known(harness)).has(resident) or known.is_cut(resident)
+            if not self._has_edited_copy(source, known) and not known.has_most_of(resident)
+        ]
+
+    def _has_edited_copy(self, source: Source, known: Arrivals) -> bool:
+        return any(
+            not (entry := copy.entry)
+            or (
+                entry.source_keys == source.keys
+                and (copy.is_stale or entry.source_digest == source.digest)
+            )
+            for copy in self._edited
+            if copy.source == source.path and copy.path in known.files
+        )
+
+    def _known(self, harness: Harness) -> Arrivals:
+        """Return what a harness got when a form last had effects beyond its own source."""
+        if harness.id not in self._arrivals:
+            trace = self._now.surveyed(harness, unread=False)
+            self._arrivals[harness.id] = Arrivals(self._now.tree, harness, trace)
+        return self._arrivals[harness.id]
+
+    def _link_folder(self, source: Source, lacking: list[Harness]) -> None:
+        folder = self._folder_of(source)
+        if not self._may_link or not folder or folder in self._tried_folders:
+            return
+        self._tried_folders.add(folder)
+        members = [one for one in self._sources if paths.is_within(one.path, folder)]
+        offered = {}
+        for harness in lacking:
+            each = [Offers(self._now, member, harness) for member in members]
+            offered[harness.id] = list(filter(each[0].is_free, each[0].folder_links(folder, each)))
+        if any(offered.values()):
+            self._choose(source, Reaching(self._now, source.resident, ()), offered, lacking)
+            self._arrivals.clear()
+
+    def _folder_of(self, source: Source) -> str | None:
+        """Return the harness's folder of skills, agents or commands that holds a source."""
+        resident = source.resident
+        if resident.kind in TEXT:
+            return None
+        names = (
+            n for one in self._everyone for n in one.folders_for(resident.kind, personal=False)
+        )
+        folders = (paths.join(resident.owner, name) for name in names)
+        return next((one for one in folders if paths.is_within(source.path, one)), None)
+
+    def _place(self, index: int, source: Source, lacking: list[Harness]) -> None:
+        if not lacking:
+            return
+        trial = Reaching(self._with_few_files(source), source.resident, self._watched(source))
+        offered = {harness.id: list(self._forms(source, harness)) for harness in lacking}
+        chosen = self._choose(source, trial, offered, lacking)
+        for harness in lacking:
+            files = (
+                {paths.join(self._root, n) for n in form.paths} for form in offered[harness.id]
+            )
+            harms = (harm for some in files for at, harm in trial.harms.items() if some >= set(at))
+            if harm := next(harms, None):
+                self.obstacles[index, harness.id] = harm
+        is_wide = any(not form.files and not form.links for form in chosen)
+        if is_wide and source.resident.kind is Kind.INSTRUCTION and self._is_at_root(source):
+            self._arrivals.clear()
+
+    def _is_at_root(self, source: Source) -> bool:
+        return source.resident.owner == self._root
+
+    def _forms(self, source: Source, harness: Harness) -> Iterator[Form]:
+        offers = Offers(self._now, source, harness)
+        links = offers.links() if self._may_link else ()
+        for form in filter(offers.is_free, (*offers.references(), *links, *offers.copies())):
+            if self._installed.keys().isdisjoint(paths.join(self._root, n) for n in form.paths):
+                yield form
+
+    def _with_few_files(self, source: Source) -> Workspace:
+        """Hide the files that cannot clash with a source, which makes each trace quick."""
+        resident = source.resident
+        if resident.kind in (Kind.INSTRUCTION, Kind.MCP, Kind.HOOK):
+            return self._now
+        arrivals = (one for known in self._arrivals.values() for one in known.all)
+        related = {
+            one.real
+            for one in arrivals
+            if one.name in resident.names or not one.lines.isdisjoint(resident.lines)
+        }
+        written = (path for path in self.plan.after if name_in(path) in resident.names)
+        kept = [source.path, *related, *written]
+        return cleared(self._now, self._everyone, resident.owner, kept)
+
+    def _watched(self, source: Source) -> list[Candidate]:
+        if source.primitive.kind not in TEXT:
+            return []
+        new = (self._start.classifier.classify(path, self._root) for path in self.plan.after)
+        known = {**self._candidates, **{one.path: one for one in new if one}}
+        folder = paths.join(self._root, source.primitive.folder or "")
+        guides = (one for one in known.values() if one.kind is Kind.INSTRUCTION)
+        nested = [one for one in guides if one.owner != self._root]
+        nested.sort(key=lambda one: not paths.is_within(folder, one.owner or folder))
+        own = [known[source.path]] if source.path in known else []
+        return [*nested[:_MOST_WATCHED], *own]
+
+    def _choose(
+        self,
+        source: Source,
+        trial: Reaching,
+        offered: Mapping[str, Sequence[Form]],
+        lacking: list[Harness],
+    ) -> list[Form]:
+        forms: list[Form] = []
+        for form in (form for some in offered.values() for form in some):
+            forms += [form] * (form not in forms)
+        ignored = self._now.unshared({paths.join(self._root, n) for f in forms for n in f.paths})
+        priced = [
+            replace(form, intrusion=form.intrusion + _IGNORED)
+            if any(paths.join(self._root, name) in ignored for name in form.paths)
+            else form
+            for form in forms
+        ]
+        others = [one for one in self._everyone if one not in lacking]
+        chosen = [forms[priced.index(one)] for one in trial.choose(priced, lacking, others)]
+        for form in chosen:
+            place(self.plan, [form])
+            self._record(source, form)
+            askers = tuple(name for name, some in offered.items() if form in some)
+            self.steps.append(Step(source, form, askers))
+        if chosen:
+            self._now = self._start.over(self.plan.overlay())
+        return chosen
+
+    def _record(self, source: Source, form: Form) -> None:
+        added = [entry_of(self._root, source, one) for one in form.settings if len(one.keys) > 1]
+        if source.keys and added:
+            known = copies.recorded_entries(self.plan.overlay(), self._root)
+            self.plan.set(paths.join(self._root, RECORD), copies.rendered([*known, *added]))

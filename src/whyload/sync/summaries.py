@@ -1,0 +1,67 @@
+"""Say in a few words what a sync does to each file."""
+
+from collections.abc import Iterator
+
+from whyload import paths
+from whyload.packages.copies import RECORD, Copy
+from whyload.runs.naming import is_skill_file
+from whyload.sync.planner import Sync
+from whyload.tree import Link
+from whyload.wording import series
+
+
+def summaries(sync: Sync) -> Iterator[tuple[str, str]]:
+    """Yield each changed file with its summary. A skill's SKILL.md stands for its folder."""
+    plan, show = sync.plan, sync.before.workspace.env.display
+    skills = {
+        paths.parent(c.path)
+        for c in (*sync.before.copies, *sync.after.copies)
+        if is_skill_file(c.path)
+    }
+    for path, content in sorted(plan.after.items()):
+        if not is_skill_file(path) and not skills.isdisjoint(paths.upward(path)[1:]):
+            continue
+        if isinstance(content, Link):
+            yield show(path), f"symlink to {content.target}"
+        elif show(path) == RECORD and content:
+            yield RECORD, "lists the copied servers and hooks; commit it too"
+        elif isinstance(plan.before[path], Link) and content is None:
+            yield show(path), "symlink removed"
+        else:
+            words = [*_references(sync, show(path)), *_copies(sync, path)]
+            yield show(path), "; ".join(words) or "no longer names a file that is gone"
+
+
+def _references(sync: Sync, name: str) -> Iterator[str]:
+    forms = [step.form for step in sync.steps if not step.source.keys]
+    blocks = (block for form in forms for block in form.blocks if block.file == name)
+    if imported := [block.text[1:] for block in blocks if block.text.startswith("@")]:
+        yield f"imports {series(imported, most=3)}"
+    added: dict[str, list[str]] = {}
+    for setting in (one for form in forms for one in form.settings if one.file == name):
+        added.setdefault(".".join(setting.keys), []).append(setting.value)
+    for key, values in added.items():
+        yield f"{key} has {series(dict.fromkeys(values), most=3)}"
+
+
+def _copies(sync: Sync, path: str) -> Iterator[str]:
+    def labelled(found: list[Copy]) -> dict[str, object]:
+        return {
+            _label(sync, c): c.entry or (c.marker and c.marker.source_digest)
+            for c in found
+            if c.path == path
+        }
+
+    old, new = labelled(sync.before.copies), labelled(sync.after.copies)
+    groups = {
+        "copy of": [label for label in new if label not in old],
+        "renewed copy of": [label for label in new if old.get(label, new[label]) != new[label]],
+        "removed copy of": [label for label in old if label not in new],
+    }
+    return (f"{words} {series(labels, most=3)}" for words, labels in groups.items() if labels)
+
+
+def _label(sync: Sync, copy: Copy) -> str:
+    if entry := copy.entry:
+        return f"the {entry.source_keys[-1]} {'hook' if entry.is_item else 'server'}"
+    return sync.before.workspace.env.display(copy.source)

@@ -1,0 +1,272 @@
+"""`whyload sync`, as a user runs it."""
+
+import json
+import shutil
+import tomllib
+
+import needs
+import pytest
+from helpers import cli, cli_json, git, repository, skill, snapshot, steps, write
+
+from whyload import Project
+from whyload.tree import Link
+
+FIVE = ("claude", "codex", "copilot", "gemini", "opencode")
+ALL = ("--harness", ",".join(FIVE))
+TOKEN = "ghp_" + "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8cF0hJ2lM4"
+REVIEWER = "---\nname: reviewer\ndescription: Reviews diffs.\ntools: Read, Grep\n---\nBe stern.\n"
+CLAUDE = {
+    "CLAUDE.md": "# Rules\n\nRun make test before every commit.\n",
+    "e2e/CLAUDE.md": "Never sleep in a test.\n",
+    "e2e/a.ts": "x\n",
+    ".claude/skills/tidy/SKILL.md": skill("tidy", body="Sort the columns.\n"),
+    ".mcp.json": '{"mcpServers": {"docs": {"command": "docs-server"}}}',
+}
+CURSOR = {
+    ".cursor/rules/always.mdc": "---\nalwaysApply: true\n---\nUse tabs.\n",
+    ".cursor/rules/py.mdc": "---\nglobs: src/**/*.py\nalwaysApply: false\n---\nAdd type hints.\n",
+    ".cursor/rules/db.mdc": "---\ndescription: Use for migrations.\n---\nBack up first.\n",
+    "src/a.py": "",
+}
+
+
+def sync(root, *options, status=0):
+    result = cli(root, "sync", *(options or ALL), columns=300)
+    assert result.exit_code == status, result.output
+    return result.output
+
+
+def faults(root, harnesses=ALL):
+    findings = cli_json(root, "check", *harnesses)["findings"]
+    return [(f["rule"], f["path"], f["message"]) for f in findings if f["severity"] != "note"]
+
+
+def times(root, harness, text, *files):
+    trace = Project(root, personal=False).trace(harness, steps(*(f"read:{f}" for f in files)))
+    return sum(load.text.count(text) for load in trace.loads)
+
+
+def holders(root, text):
+    real = ((name, data) for name, data in snapshot(root).items() if not (root / name).is_symlink())
+    return sorted(name for name, data in real if text.encode() in data)
+
+
+def links(root):
+    return sorted(p.relative_to(root).as_posix() for p in root.rglob("*") if p.is_symlink())
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def settings(root, name):
+    return (tomllib if name.endswith(".toml") else json).loads((root / name).read_text())
+
+
+def is_settled(root, *options):
+    before = snapshot(root)
+    return "Nothing to change" in sync(root, *options) and snapshot(root) == before
+
+
+def test_a_claude_project_reaches_five_agents_from_one_copy(tmp_path):
+    needs.symlinks()
+    root = repository(tmp_path, CLAUDE, commit=True)
+    before = snapshot(root)
+    assert "+symlink to ../.claude/skills" in sync(root, *ALL, "--dry-run")
+    assert snapshot(root) == before
+    output = sync(root)
+    assert "codex and gemini would lose .claude/skills/tidy/SKILL.md" in output
+    assert "--no-links" in output
+    assert "docs-server" in output
+    assert before.items() <= snapshot(root).items()
+    assert links(root) == [".agents/skills"]
+    for text in ("Run make test", "Never sleep", "Sort the columns"):
+        assert len(holders(root, text)) == 1
+    for harness in FIVE:
+        assert times(root, harness, "Run make test") == 1
+        assert times(root, harness, "tidy")
+    assert settings(root, ".codex/config.toml")["mcp_servers"]["docs"]["command"] == "docs-server"
+    assert not faults(root)
+    assert is_settled(root)
+
+
+@pytest.mark.parametrize("options", [(), ("--no-links",)])
+@pytest.mark.parametrize(
+    "name", ["AGENTS.md", "GEMINI.md", ".github/copilot-instructions.md", ".claude/CLAUDE.md"]
+)
+def test_any_vendors_instructions_arrive_once(tmp_path, name, options):
+    root = repository(tmp_path, {name: "Use tabs in every file.\n", ".github/copilot/x": ""})
+    sync(root, *ALL, *options)
+    assert [times(root, harness, "Use tabs") for harness in FIVE] == [1] * 5
+    assert not (options and links(root))
+    assert not faults(root)
+    assert is_settled(root, *ALL, *options)
+
+
+def test_cursor_rules_keep_their_scope_where_an_agent_has_scopes(tmp_path):
+    root = repository(tmp_path, CURSOR)
+    output = sync(root)
+    for harness in FIVE:
+        assert times(root, harness, "Use tabs") == 1
+        assert times(root, harness, "Add type hints", "src/a.py") == 1
+        assert times(root, harness, "Back up first") == 0
+    assert times(root, "claude", "Add type hints") == 0
+    assert times(root, "claude", "Use for migrations") == times(root, "gemini", "migrations") == 1
+    assert "it has no such scope" in output
+    assert not faults(root)
+
+
+def test_a_stale_copy_is_reported_and_renewed_in_a_clone_with_crlf(tmp_path):
+    origin = repository(tmp_path / "origin", {**CURSOR, ".claude/agents/reviewer.md": REVIEWER})
+    assert "it has no list of tools" in sync(origin, *ALL, "--no-links")
+    git(origin, "add", "-A")
+    git(origin, "commit", "-qm", "sync")
+    git(tmp_path, "-c", "core.autocrlf=true", "clone", "-q", "origin", "clone")
+    root = tmp_path / "clone"
+    assert b"\r\n" in (root / ".codex/agents/reviewer.toml").read_bytes()
+    assert not faults(root)
+    edit(root / ".claude/agents/reviewer.md", "stern", "kind")
+    edit(root / ".cursor/rules/py.mdc", "Add type", "Omit type")
+    assert "stale-copy" in {rule for rule, _, _ in faults(root)}
+    sync(root, "--harness", "claude")  # copies are renewed for the agents not named, too
+    assert not holders(root, "stern") + holders(root, "Add type")
+    assert not faults(root)
+    assert is_settled(root, *ALL, "--no-links")
+
+
+def test_an_edited_copy_is_never_written_over(tmp_path):
+    root = repository(tmp_path, {".claude/agents/reviewer.md": REVIEWER})
+    sync(root)
+    copy = root / ".gemini/agents/reviewer.md"
+    edit(copy, "stern", "brief")
+    assert [fault[:2] for fault in faults(root)] == [("stale-copy", ".gemini/agents/reviewer.md")]
+    assert "and then edited" in sync(root)
+    edit(root / ".claude/agents/reviewer.md", "stern", "kind")
+    sync(root, status=1)
+    assert holders(root, "brief") == [".gemini/agents/reviewer.md"]
+    assert ".codex/agents/reviewer.toml" in holders(root, "kind")
+    edit(root / ".claude/agents/reviewer.md", "kind", "brief")
+    sync(root)
+    assert not faults(root)
+
+
+def test_what_was_made_for_a_deleted_source_goes(tmp_path):
+    files = {**CURSOR, ".claude/agents/reviewer.md": REVIEWER, "AGENTS.md": "Be quick.\n"}
+    files[".mcp.json"] = CLAUDE[".mcp.json"]
+    files[".claude/skills/tidy/SKILL.md"] = skill("tidy")
+    root = repository(tmp_path, files)
+    sync(root)
+    shutil.rmtree(root / ".cursor")
+    shutil.rmtree(root / ".claude/agents")
+    shutil.rmtree(root / ".claude/skills/tidy")
+    (root / ".mcp.json").unlink()
+    assert "stale-copy" in {rule for rule, _, _ in faults(root)}
+    sync(root)
+    assert sorted(snapshot(root)) == [".gemini/settings.json", "AGENTS.md", "src/a.py"]
+    assert not faults(root)
+
+
+@pytest.mark.parametrize("how", ["config", "platform"])
+def test_no_link_is_made_where_the_project_cannot_rely_on_one(tmp_path, how):
+    root = repository(tmp_path, CLAUDE, commit=True)
+    git(root, "config", "core.symlinks", str(how != "config"))
+    output = sync(root, *ALL, "--platform", "windows" if how == "platform" else "linux")
+    assert "No symlink is made" in output
+    assert not links(root)
+    assert times(root, "codex", "tidy")
+
+
+def test_secrets_stay_references_and_a_literal_is_never_copied(tmp_path):
+    servers = {
+        "a": {"command": "a", "env": {"API_KEY": "${API_KEY}", "GH_TOKEN": TOKEN, "MODE": "fast"}},
+        "b": {
+            "type": "http",
+            "url": "https://b.test",
+            "headers": {"Authorization": "Bearer hunter2"},
+        },
+        "c": {"command": "c", "args": ["--token", TOKEN]},
+    }
+    files = {".mcp.json": json.dumps({"mcpServers": servers})}
+    root = repository(tmp_path, files | {".claude/agents/reviewer.md": REVIEWER + TOKEN})
+    output = sync(root, *ALL, "--dry-run") + sync(root)
+    assert TOKEN not in output
+    assert holders(root, TOKEN) == [".claude/agents/reviewer.md", ".mcp.json"]
+    assert holders(root, "hunter2") == [".mcp.json"]
+    assert "set the variable GH_TOKEN" in output
+    assert "mcp c: left out, since it holds a literal credential" in output
+    assert settings(root, "opencode.json")["mcp"]["a"]["environment"] == {
+        "API_KEY": "{env:API_KEY}",
+        "GH_TOKEN": "{env:GH_TOKEN}",
+        "MODE": "fast",
+    }
+    codex = settings(root, ".codex/config.toml")["mcp_servers"]
+    assert codex["b"]["bearer_token_env_var"] == "B_AUTHORIZATION"
+
+
+def test_a_server_is_renewed_but_not_over_an_edit_or_the_users_own(tmp_path):
+    own = {".codex/config.toml": '[mcp_servers.docs]\ncommand = "my-docs"\n'}
+    root = repository(tmp_path, {".mcp.json": CLAUDE[".mcp.json"], **own})
+    assert "it has another of that name" in sync(root)
+    edit(root / "opencode.json", "docs-server", "edited-server")
+    edit(root / ".mcp.json", "docs-server", "new-server")
+    assert "new-server" in sync(root, status=1)
+    assert holders(root, "new-server") == [".gemini/settings.json", ".mcp.json"]
+    assert holders(root, "edited-server") == ["opencode.json"]
+    assert holders(root, "my-docs") == [".codex/config.toml"]
+
+
+def test_a_hook_is_shown_translated_and_replaced_when_it_changes(tmp_path):
+    handler = {"type": "command", "command": '"$GEMINI_PROJECT_DIR"/guard.sh', "timeout": 5000}
+    hooks = {"hooks": {"BeforeTool": [{"matcher": "run_shell_command", "hooks": [handler]}]}}
+    root = repository(
+        tmp_path, {".gemini/settings.json": json.dumps(hooks), "guard.sh": "#!/bin/sh\n"}
+    )
+    (root / "guard.sh").chmod(0o755)
+    output = sync(root)
+    assert "guard.sh" in output
+    assert "opencode: hook PreToolUse: left out" in output
+    (group,) = settings(root, ".claude/settings.json")["hooks"]["PreToolUse"]
+    assert (group["matcher"], group["hooks"][0]["timeout"]) == ("Bash", 5)
+    assert is_settled(root)
+    edit(root / ".gemini/settings.json", "guard.sh", "guard.sh --strict")
+    sync(root)
+    for harness in FIVE[:4]:
+        (hook,) = Project(root).trace(harness).hooks
+        assert hook.command.endswith("--strict")
+    assert not faults(root)
+
+
+def test_personal_ignored_and_vendored_files_are_no_sources(tmp_path):
+    files = {
+        ".gitignore": ".claude/agents/\n",
+        "AGENTS.md": "Be quick.\n",
+        "CLAUDE.local.md": "My own notes.\n",
+        ".claude/agents/reviewer.md": REVIEWER,
+        ".claude/settings.local.json": '{"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "mine"}]}]}}',
+        "vendor/x/CLAUDE.md": "Theirs.\n",
+    }
+    root = repository(tmp_path, files)
+    report = cli_json(root, "sync", *ALL)
+    assert report["sources"] == {"instruction": 1}
+    assert [len(holders(root, text)) for text in ("My own", "stern", "mine", "Theirs")] == [1] * 4
+
+
+def test_files_that_mostly_repeat_each_other_are_named_and_not_doubled(tmp_path):
+    shared = "".join(f"Rule number {n} holds for all the code.\n" for n in range(9))
+    root = repository(tmp_path, {"AGENTS.md": shared, "CLAUDE.md": f"{shared}Use plan mode.\n"})
+    assert "merge the two files" in sync(root, "--harness", "claude,codex")
+    assert times(root, "codex", "Rule number 1") == 1
+
+
+def test_a_hand_made_link_needs_nothing(tmp_path):
+    root = repository(tmp_path, {"AGENTS.md": "Be quick.\n", "CLAUDE.md": Link("AGENTS.md")})
+    assert is_settled(root, "--harness", "claude,codex,copilot,opencode")
+
+
+def test_bad_input_is_named(tmp_path):
+    assert "--harness" in cli(repository(tmp_path / "empty", {}), "sync").output
+    root = repository(tmp_path / "p", {"CLAUDE.md": "Be quick.\n", ".gemini/settings.json": "{"})
+    assert "cannot start until .gemini/settings.json is repaired" in sync(root)
+    write(root, {".whyload/synced.json": '{"version": 2}'})
+    assert "upgrade whyload" in sync(root, status=2)
