@@ -6,6 +6,8 @@ import pytest
 from helpers import cli, cli_json, git
 from pull_requests import LONG, Origin
 
+from whyload import Link
+
 
 @pytest.fixture
 def origin(tmp_path):
@@ -51,3 +53,10 @@ def test_trailers_add_up_and_survive_a_squash(origin):
 def test_a_trailer_without_a_number_is_named(origin, value):
     bad = origin.commit("work", {}, f"Accept\n\nAccept-Context-Growth: {value}")
     assert f"the trailer in {bad[:7]} gives no number" in growth_of(origin.root)["fix"]
+
+
+def test_a_file_that_grows_under_two_names_is_one_finding(tmp_path):
+    origin = Origin(tmp_path, {"AGENTS.md": "Hi.\n", "CLAUDE.md": Link("AGENTS.md")})
+    origin.commit("work", {"AGENTS.md": LONG})
+    result = cli_json(origin.root, "check", "--base=main", "--harness=claude,codex")
+    assert [finding["harnesses"] for finding in result["findings"]] == [["claude", "codex"]]

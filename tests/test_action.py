@@ -132,8 +132,8 @@ def test_a_checkout_of_the_head_is_compared_with_the_true_merge_base(origin, run
     origin.commit("work", {"a.txt": "a"})
     fork = origin.commit("main", {"CLAUDE.md": LONG})
     origin.merge("main", into="work")  # so the head's first parent is no base
+    git(origin.root, "checkout", "-q", "main")
     for _ in range(35 * depth):  # past the first fetch
-        git(origin.root, "checkout", "-q", "main")
         git(origin.root, "commit", "-qm", "more", "--allow-empty")
     origin.commit("main", {"CLAUDE.md": "Short.\n"})
     done = run(clone=origin.checkout("work", depth))
@@ -156,6 +156,21 @@ def test_a_checkout_of_the_target_does_not_pass_for_the_pull_request(origin, run
     origin.commit("work", FLAT_SKILL)
     done = run(clone=origin.checkout("main"), name="pull_request_target")
     assert (done.status, "has nothing of pull request 7" in done.log) == (2, True)
+
+
+def test_a_label_on_a_merged_pull_request_fails_nothing(origin, github, run):
+    event = {"pull_request": {"number": 7, "state": "closed"}}
+    done = run(clone=origin.root, event=event)
+    assert (done.status, "is closed" in done.log, github.requests) == (0, True, [])
+
+
+def test_each_launch_folder_has_its_own_comment(origin, github, run):
+    origin.commit("work", {"web/CLAUDE.md": "Use tabs.\n"})
+    clone = run().clone
+    env = runner_variables(github, clone, "pull_request", pull_request(origin))
+    cli(clone / "web", "action", env=env | {"WHYLOAD_GITHUB_TOKEN": TOKEN})
+    headings = [comment["body"].splitlines()[1] for comment in github.comments]
+    assert headings == ["### Agent context", "### Agent context in web"]
 
 
 def test_a_push_answers_for_its_own_commits_and_its_sarif_has_everything(origin, run, tmp_path):

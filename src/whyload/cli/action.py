@@ -87,6 +87,11 @@ def command(
     api = Api(os.environ, os.environ.pop(_TOKEN_VARIABLE, ""))
     marker = comments.marker_for(_folder_in_repository(common.folder)) if comment else None
     job = _Job(read_event(os.environ), api, marker, comment_author.strip(), growth_label.strip())
+    request = job.event.payload.pull_request
+    if request and request.state == "closed" and base.strip() == AUTOMATIC:
+        # A label on a merged pull request starts a run too, with its target checked out.
+        _annotate("notice", f"Pull request {request.number} is closed, so it was not checked.")
+        return
     try:
         review = _review(job, common, base.strip(), strict)
     except WhyloadError as error:

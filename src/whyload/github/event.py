@@ -20,6 +20,7 @@ class Side(Struct, frozen=True):
 
 class PullRequest(Struct, frozen=True):
     number: int
+    state: str = "open"
     base: Side = Side()
     head: Side = Side()
     labels: tuple[Label, ...] = ()

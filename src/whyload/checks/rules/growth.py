@@ -77,6 +77,7 @@ def _fault(
         message=f"every request grows by {sum(growth.values()):,} tokens, past {limit}: {shares}",
         fix=f"{way}, or {acceptance.way_to_accept(most)}",
         causes=tuple(map(Cause, grown[:5])),
+        group=audit.real(grown[0]),
     )
 
 
