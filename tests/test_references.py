@@ -86,7 +86,8 @@ def test_names():
     [
         ("Sessions are in `a/b.py`. The cache was removed.", Stance.PLAIN),
         ("Never edit `a/b.py` by hand.", Stance.PLAIN),
-        ("Name tests like `a/b.py`.", Stance.EXAMPLE),
+        ("See a handler such as `a/b.py`.", Stance.EXAMPLE),
+        ("Name tests like `a/b.py`.", Stance.ABSENT),
         ("The build writes `a/b.py`.", Stance.ABSENT),
         ("`a/b.py` was\nremoved last year.", Stance.ABSENT),
         ("Do not recreate `a/b.py`.", Stance.ABSENT),

@@ -26,8 +26,10 @@ class Task(NamedTuple):
     may_be_program: bool = False  # the manager runs a dependency's program of this name as well
 
 
-_MANAGERS = ("npm", "pnpm", "yarn", "bun")
-RUNNERS = (*_MANAGERS, "make", "gmake", "just")
+RUNNERS = {
+    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), Runner.PACKAGE),
+    "make": Runner.MAKE, "gmake": Runner.MAKE, "just": Runner.JUST,
+}
 
 _OWN_COMMANDS = (
     "add audit bin cache ci config create dedupe dlx exec help i info init install link list login "
@@ -84,10 +86,9 @@ def invocations(line: str, folder: str = "") -> Invocations:
         program, end = words[0].text, words[-1].start + len(words[-1].text)
         if program == "cd" and len(words) > 1:
             found.folders.append((end, _entered(found.folder, words[1].text)))
-        elif program in _MANAGERS:
+        elif (runner := RUNNERS.get(program)) is Runner.PACKAGE:
             found.tasks.extend(_script(program, words[1:], found.folder))
-        elif program in RUNNERS:
-            runner = Runner.JUST if program == "just" else Runner.MAKE
+        elif runner:
             found.tasks.extend(_targets(runner, words[1:], found.folder))
         found.written.extend(range(one.start, one.start + len(one.text)) for one in _made(words))
     is_in_subshell = line.lstrip().startswith("(")

@@ -10,7 +10,7 @@ from enum import Enum
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from whyload.formats.invocations import RUNNERS, Task, invocations
+from whyload.formats.invocations import Task, invocations
 from whyload.formats.outline import fenced_lines
 from whyload.formats.stances import Stance, stance_in_prose
 
@@ -38,6 +38,7 @@ class Reference(NamedTuple):
     task: Task | None = None
     is_code: bool = True  # it stands in a code span or a fence
     is_loose: bool = False  # only the heading or the line suggests that it is a skill or an agent
+    drawing: int = 0  # the first line of the drawn tree that it is an entry of
 
     @property
     def end(self) -> int:
@@ -62,10 +63,11 @@ _PATH = re.compile(
     rf"(?:(?P<root>{_ROOT})|(?<![\w./\\$~%+@}}>\]-])(?<![\w/.]\*)(?<!\*\*/)(?<!\w:)@?)"
     rf"(?P<path>/?{_SEGMENT}(?:[/\\]{_SEGMENT}){{0,30}}/?)(?P<rest>[<{{$*(]?)"
 )
+_PATH_SIGN = re.compile(r"[/\\]|\.\w|file")
 _FILE_NAME = re.compile(r"[\w.-]*\w\.[A-Za-z]\w{0,9}|\.[A-Za-z][\w-]+|[A-Z][a-z]+file")
 _SPACED_PATH = re.compile(r"[\w.-]+/[\w./ -]+\.\w{1,8}")
 _BRANCH = re.compile(r"^([\s│|]*?)(?:[├└┣┗][─━]*|[|`+\\]--+) ?(?:[^\w\s.@\[(_]+ )?(\S+)")
-_INDENTED = re.compile(r"^( *)([\w.@/\[\]()-]+)(?:\s+(?:#|//|-+|—|←|→|<-|\(| ).*)?\s*$")
+_INDENTED = re.compile(r"^( *)([\w.@/\[\]()~$<>{}-]+)(?:\s+(?:#|//|-+|—|←|→|<-|\(| ).*)?\s*$")
 _COMMENT = re.compile(r"(?:^|\s)#\s.*")
 
 _NAME = r"(?>[a-z][a-z0-9]*(?:[-_][a-z0-9]+)*)"
@@ -91,15 +93,15 @@ _SLASH = re.compile(
 )
 _LISTED = re.compile(_QUOTED)
 _TOPIC = re.compile(r"(?i)\b(?:(skills?)|(?:sub-?)?agents?)\b(?![./-]\w)")
+_HEADER = re.compile(r"\ufeff?---[ \t\r]*\n.*?^---[ \t\r]*$", re.DOTALL | re.MULTILINE)
+_ITEM = re.compile(r"\s*(?:[-*+|]|\d+[.)])(?:\s|-)|\s\s")
 _HEADER_KEY = re.compile(r"(skills|agents?):(.*)")
 _HEADER_NAME = re.compile(rf"(?<![\w:./-]){_NAME}(?![\w:./-])")
-# A text has no task and no name in it unless one of its words matches this or has a slash.
-_TELLING = re.compile(rf"(?i:skill|agent)|(?<![\w-])(?:{'|'.join(RUNNERS)})$|\]\(|\]:|^/|[`(\"*]/")
 
 
-def references(text: str) -> list[Reference]:
+def references(text: str, *, with_stances: bool = True) -> list[Reference]:
     """List a text's references, line by line. Comments and code in other languages have none."""
-    return list(dict.fromkeys(_Reader().read(text)))
+    return list(dict.fromkeys(_Reader(with_stances).read(text)))
 
 
 def names_called(text: str) -> list[Reference]:
@@ -113,24 +115,20 @@ def references_in_command(command: str) -> list[Reference]:
     return list(_in_code(command, 1, 0))
 
 
-def paths_in_word(word: str) -> list[str] | None:
-    """Give the paths in one word of a text, or None if it may be part of another reference.
-
-    A caller can so pass over a text whose words are all harmless, at a fraction of the cost.
-    """
-    if _TELLING.search(word):
-        return None
-    is_plain = "/" not in word and "." not in word.rstrip(".") and "file" not in word
-    return [] if is_plain and "\\" not in word else [one.target for one in _paths(word, 0)]
+def loose_names(text: str) -> list[str]:
+    """Word each quoted name as a call, since a heading anywhere above may make it one."""
+    return [f"`{match['name']}` skill" for match in _LISTED.finditer(text)]
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, with_stances: bool) -> None:
+        self._with_stances = with_stances
         self._heading = ""
         self._lead = ""  # the last line of prose that may introduce a list, a table or a fence
         self._previous = ""
         self._folder = ""
         self._drawn: list[tuple[int, str]] = []  # the folders above a line of a drawn tree
+        self._drawing = 0
 
     def read(self, text: str) -> Iterator[Reference]:
         header, body = _without_header(_without_comments(text))
@@ -146,13 +144,16 @@ class _Reader:
                 yield from self._in_fence(number, line, is_shell=language in _SHELLS)
 
     def _in_prose(self, number: int, line: str, following: str) -> Iterator[Reference]:
-        is_item = re.match(r"\s*(?:[-*+|]|\d+[.)])(?:\s|-)|\s\s", line) is not None
+        is_item = _ITEM.match(line) is not None
         if line.startswith("#"):
             self._heading, self._lead = line, ""
         elif line.strip() and (not is_item or re.match(r"\s*\|? ?:?--", following)):
             self._lead = line
         lead = self._lead if is_item else ""
         for found in self._on_line(number, line, lead):
+            if not self._with_stances:
+                yield found
+                continue
             around = (self._previous, line[: found.start], line[found.end :], following)
             stance = stance_in_prose(*around, lead=lead, heading=self._heading)
             yield found._replace(stance=max(stance, found.stance))
@@ -185,13 +186,13 @@ class _Reader:
             code = line[: comment.start()] if comment else line
             found = list(_in_code(code, number, 0, self._folder))
             found += (one for one in _names(code, number) if not is_shell or not one.start > 3)
-            self._folder = invocations(code, self._folder).folder
-        for one in found:
+            self._folder = invocations(code, self._folder).folder if "cd" in code else self._folder
+        yield from () if self._with_stances else found
+        for one in found if self._with_stances else ():
             before, after = line[: one.start], line[one.end :]
             remark = after.partition("#")[2]
             stance = stance_in_prose("", "", remark, "", lead=self._lead, heading=self._heading)
-            is_sample = not is_shell and one.form is Form.PATH and re.search(r"\w", before)
-            floor = Stance.EXAMPLE if is_sample else Stance.PLAIN
+            floor = Stance.PLAIN if is_shell or one.form is not Form.PATH else _in_sample(before)
             yield one._replace(stance=max(stance, one.stance, floor))
 
     def _in_drawing(self, number: int, line: str) -> list[Reference] | None:
@@ -202,16 +203,29 @@ class _Reader:
         name, depth = found[2], found.start(2)
         if not branch and "/" not in name and not _FILE_NAME.fullmatch(name) and name != ".":
             return None
+        self._drawing = self._drawing if self._drawn else number
         self._drawn = [(at, folder) for at, folder in self._drawn if at < depth]
         above = "".join(f"{folder.rstrip('/')}/" for _, folder in self._drawn)
         self._drawn.append((depth, name))
         is_path = re.fullmatch(r"[\w.@+/\[\]()-]+", name) and name.strip("./")
-        return [Reference(Form.PATH, name, number, depth, above + name)] if is_path else []
+        entry = Reference(Form.PATH, name, number, depth, above + name, drawing=self._drawing)
+        return [entry] if is_path and not above.startswith(("~", "$", "/")) else []
+
+
+def _in_sample(before: str) -> Stance:
+    """A fence without a language may hold commands, a program's output or some code."""
+    if re.search(r"""["'=(]""", before):
+        return Stance.ABSENT
+    return Stance.EXAMPLE if re.search(r"\w", before) else Stance.PLAIN
 
 
 def _in_code(code: str, number: int, offset: int, folder: str = "") -> Iterator[Reference]:
     if _SPACED_PATH.fullmatch(code) and " " in code and "." not in code.partition(" ")[0][2:]:
         yield Reference(Form.PATH, code, number, offset, code)
+        return
+    if " " not in code and not code.startswith(">"):
+        found = _paths(code, number)
+        yield from (one._replace(start=offset + one.start, folder=folder) for one in found)
         return
     called = invocations(code, folder)
     for task, start in called.tasks:
@@ -224,6 +238,8 @@ def _in_code(code: str, number: int, offset: int, folder: str = "") -> Iterator[
 
 
 def _paths(words: str, number: int) -> Iterator[Reference]:
+    if not _PATH_SIGN.search(words):
+        return
     words = _blanked(words, [url.span() for url in _URL.finditer(words)]) if ":" in words else words
     for found in _PATH.finditer(words):
         written, rest = found["path"], found["rest"]
@@ -251,7 +267,7 @@ def _names(line: str, number: int, topic: str = "") -> Iterator[Reference]:
     for form, pattern in _CALLS if "gent" in line or "kill" in line.lower() else ():
         for match in pattern.finditer(line):
             add(form, match)
-    if about := _TOPIC.search(topic):
+    if _LISTED.search(line) and (about := _TOPIC.search(topic)):
         for match in _LISTED.finditer(line):
             add(Form.SKILL if about[1] else Form.AGENT, match, is_loose=True)
     return iter(found.values())
@@ -272,13 +288,14 @@ def _in_header(lines: list[str]) -> Iterator[Reference]:
 
 def _without_header(text: str) -> tuple[list[str], str]:
     """Give the frontmatter's lines, and the text with those left empty."""
-    found = re.match(r"\ufeff?---[ \t\r]*\n.*?^---[ \t\r]*$", text, re.DOTALL | re.MULTILINE)
-    if not found:
+    if not (found := _HEADER.match(text)):
         return [], text
     return found[0].split("\n"), "\n" * found[0].count("\n") + text[found.end() :]
 
 
 def _without_comments(text: str) -> str:
+    if "<!--" not in text:
+        return text
     end = text.rfind("-->") + 3  # past this, every `<!--` would be a futile scan to the end
     blank = re.sub(r"(?s)(?<!`)<!--.*?-->", lambda one: re.sub(".", " ", one[0]), text[:end])
     return blank + text[end:]

@@ -7,7 +7,7 @@ from enum import IntEnum
 class Stance(IntEnum):
     PLAIN = 0
     EXAMPLE = 1  # it may be made up
-    ABSENT = 2  # the text says that it is gone, optional, unwanted or still to be made
+    ABSENT = 2  # the text says that it is gone, optional, unwanted, made up or still to be made
 
 
 _REACH = 160  # characters on either side
@@ -17,7 +17,8 @@ _CODE = re.compile(r"`[^`]*`|\]\([^)]*\)|[\w.-]*(?:/[\w.-]*)+\.\w+")
 
 _GONE = (
     r"removed|deleted|retired|dropped|renamed|superseded|formerly|former|previously|obsolete"
-    r"|no longer|used to|is gone|are gone|(?:does|do|did)(?: not|n't) exist|not exist|historical"
+    r"|no longer|used to (?:be|live|have|hold)|is gone|are gone|historical"
+    r"|(?:does|do|did)n't exist|not exist"
 )
 _OPTIONAL = (
     r"if (?:it |they |one |this |that )?(?:is |are )?(?:exists?|present|available|missing|any)"
@@ -37,6 +38,7 @@ _AFTER = re.compile(
     r"(?i)\W*(?:branch\b|(?:\w+ )?(?:is |are |was |were |has been |have been |has |will be )?"
     r"(?:(?:auto-?)?generated|created|written|moved|replaced|merged|split|optional)\b|(?:→|->) *$)"
 )
+_NAMING = re.compile(r"(?i)\b(?:name[ds]?|naming|prefix|suffix|convention|format)s?\b")
 _EXAMPLE = re.compile(r"(?i)example|e\.g\.|such as|\blike\b|\bwould\b|for instance|\bsample")
 _LIST_OF_ABSENT = re.compile(rf"(?i)\b(?:{_GONE}|{_OPTIONAL}|changelog|will create|creates)\b")
 
@@ -50,6 +52,8 @@ def stance_in_prose(
     if not _STARTS_BLOCK.match(following):
         after = f"{after} {following}"
     if before.count("`") % 2:  # it is inside a code span, whose other words are no prose
+        if "e.g." in before.rpartition("`")[2]:
+            return Stance.ABSENT
         before, after = before.rpartition("`")[0], after.partition("`")[2]
     before = _SENTENCE_END.split(_CODE.sub("_", before[-_REACH * 4 :]))[-1][-_REACH:]
     after = _SENTENCE_END.split(_CODE.sub("_", after[: _REACH * 4]))[0][:_REACH]
@@ -58,4 +62,6 @@ def stance_in_prose(
     is_absent = _ANYWHERE.search(f"{before} {after}") or _LIST_OF_ABSENT.search(above)
     if is_absent or _BEFORE.search(before) or _AFTER.match(after):
         return Stance.ABSENT
+    if _EXAMPLE.search(before) and _NAMING.search(before):
+        return Stance.ABSENT  # it shows the form of a name
     return Stance.EXAMPLE if _EXAMPLE.search(f"{before} {above}") else Stance.PLAIN

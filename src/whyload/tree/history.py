@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from whyload import paths
@@ -80,10 +82,18 @@ class Log:
         ]
 
     @cached_property
-    def _files(self) -> list[str]:
-        listed = self._run("ls-tree", "-rz", "--name-only", "--end-of-options", self._tip)
-        staged = (one.path for one in self._changes if one.step.name == UNCOMMITTED)
-        return [*listed.split("\0")[:-1], *staged]
+    def _listing(self) -> str:
+        if self._has_index:
+            return self._run("ls-files", "-z")
+        return self._run("ls-tree", "-rz", "--name-only", "--end-of-options", self._tip)
+
+    @cached_property
+    def _files(self) -> set[str]:
+        return set(self._listing.split("\0")[:-1])
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        return _folders_of(self._files)
 
     @cached_property
     def _changes(self) -> list[_Change]:
@@ -145,10 +155,10 @@ class Log:
     # Paths
 
     def _present(self, endings: Collection[str]) -> list[str]:
-        if not endings:
+        if not any(name in self._listing for name in set(map(paths.name, endings))):
             return []
         ends_so = _matcher(endings)
-        found = filter(ends_so, {*self._files, *_folders_of(self._files)})
+        found = filter(ends_so, (*self._files, *self._folders))
         return sorted(map(self._absolute, found))
 
     @cached_property
@@ -161,10 +171,10 @@ class Log:
         return found
 
     def _gone(self, endings: Collection[str]) -> dict[str, Departure]:
-        if not endings:
+        if not endings or not self._deletions:
             return {}
         ends_so, deletions = _matcher(endings), self._deletions
-        folders = set(filter(ends_so, _folders_of(deletions))) - _folders_of(self._files_at_tip)
+        folders = set(filter(ends_so, _folders_of(deletions))) - self._folders
         last: dict[str, list[_Change]] = {}  # what went in the last step that took from each path
         for path, change in deletions.items():
             above = folders.intersection(_above(path)) if folders else ()
@@ -181,18 +191,13 @@ class Log:
             found[self._absolute(path)] = departure
         return found
 
-    @cached_property
-    def _files_at_tip(self) -> set[str]:
-        staged = (c for c in self._changes if c.step.name == UNCOMMITTED and c.status == "D")
-        return set(self._files) - {change.path for change in staged}
-
     def _followed(self, deletions: list[_Change]) -> dict[str, str]:
         """Say where each file is now, after however many renames."""
         ends, moving = dict[str, str](), {change.path: change for change in deletions}
         for _ in range(_LONGEST_CHAIN):
             self._find_renames(list(dict.fromkeys(change.step for change in moving.values())))
             moves = {old: self._renames[c.step].get(c.path) for old, c in moving.items()}
-            ends |= {old: new for old, new in moves.items() if new and new in self._files_at_tip}
+            ends |= {old: new for old, new in moves.items() if new and new in self._files}
             further = ((old, self._deletions.get(new or "")) for old, new in moves.items())
             moving = {old: change for old, change in further if change and old not in ends}
         return ends
@@ -200,8 +205,8 @@ class Log:
     def _find_renames(self, steps: list[_Step]) -> None:
         steps = [step for step in steps if step not in self._renames]
         changes: dict[_Step, list[_Change]] = {step: [] for step in steps}
-        for change in self._changes if steps else ():
-            changes.get(change.step, []).append(change)
+        for step, of_step in groupby(self._changes if steps else (), attrgetter("step")):
+            changes.get(step, []).extend(of_step)
         self._renames |= {step: _plain_renames(changes[step]) for step in steps}
         # To compare contents, git needs blobs, which a partial or a damaged clone lacks.
         searched = [] if self._filters else steps[:_MOST_RENAME_SEARCHES]

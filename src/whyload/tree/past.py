@@ -33,7 +33,7 @@ class Revision(Struct, frozen=True):
 class History(Struct, frozen=True, kw_only=True):
     """The newest departures and edits come first."""
 
-    present: list[str] = []  # in the last commit or the index
+    present: list[str] = []  # in the index, or in the revision that was asked
     gone: dict[str, Departure] = {}
     revisions: dict[str, list[Revision]] = {}
     texts: dict[tuple[str, str], str] = {}

@@ -12,6 +12,7 @@ from whyload.checks.rules.examples import skill
 from whyload.checks.stale.faults import faults_for
 from whyload.checks.stale.judge import stale_among
 from whyload.checks.stale.mentions import Mention, lines_of, mentions_in
+from whyload.checks.stale.sieve import doubtful_sources
 from whyload.formats.references import Form
 from whyload.formats.stances import Stance
 from whyload.model import Cause, Code
@@ -49,7 +50,8 @@ RULES = (STALE_REFERENCE, SKILL_REFERENCE)
 
 def find(audit: Audit) -> Iterator[Fault]:
     imports = {(audit.real(one.path), one.line) for _, one in audit.notices(Code.BROKEN_IMPORT)}
-    mentions = [one for one in mentions_in(audit) if not _is_among(audit, one, imports)]
+    mentions = [one for source in doubtful_sources(audit) for one in mentions_in(audit, source)]
+    mentions = [one for one in mentions if not _is_among(audit, one, imports)]
     found = stale_among(audit, mentions)
     yield from (fault for _, fault in faults_for(audit, STALE_REFERENCE, found))
     told = {stale.mention for stale in found}

@@ -16,6 +16,13 @@ from whyload.tree import Tree
 from whyload.tree.past import UNCOMMITTED, Departure, History
 
 _CLIMB = re.compile(r"^(?:\.{0,2}/)+")
+# Any project may have these, so a text that is written for any project may name them.
+_CONVENTIONAL = re.compile(
+    r"\.[\w.-]+(?:/[\w.-]+)?|[A-Z_]+\.md|\w+file|[\w-]+[.-]lock\w?(?:\.\w+)?|[\w-]+\.config\.\w+"
+    r"|(?:package|tsconfig|pyproject|setup|requirements|Cargo|go|pom|config|index|main|tox)\.\w+"
+    r"|docker-compose\.ya?ml"
+)
+_COMPOUND_NAME = re.compile(r"(?=[^.]{12})[^.]*(?:[a-z][A-Z]|[a-z][-_][a-z])[^.]*\.[\w.]+")
 
 
 def places_of(audit: Audit, mention: Mention) -> dict[str, str]:
@@ -32,8 +39,12 @@ def places_of(audit: Audit, mention: Mention) -> dict[str, str]:
 
 
 def is_missing(audit: Audit, mention: Mention) -> bool:
-    tree, places = audit.tree, places_of(audit, mention)
-    return bool(places) and not any(tree.entry(p) and tree.spelled(p) == p for p in places)
+    places = places_of(audit, mention)
+    return bool(places) and not any(is_there(audit, place) for place in places)
+
+
+def is_there(audit: Audit, path: str) -> bool:
+    return audit.tree.entry(path) is not None and audit.tree.spelled(path) == path
 
 
 def ending_of(mention: Mention) -> str:
@@ -45,16 +56,14 @@ class Past:
 
     def __init__(self, audit: Audit, history: History) -> None:
         self._audit, self.gone = audit, dict(history.gone)
-        present = {p for p in history.present if audit.tree.entry(p)}
-        lacking = [path for path in history.present if path not in present]
-        for path in lacking:
-            if history.is_sparse and path not in self.gone:
-                present.add(path)
-            elif path not in self.gone or self.gone[path].commit != UNCOMMITTED:
-                self.gone = {path: Departure(UNCOMMITTED, "HEAD")} | self.gone
-                self.gone[path] = Departure(UNCOMMITTED, "HEAD")
-        tree = audit.tree
-        present |= {path for path in self.gone if tree.entry(path) and tree.spelled(path) == path}
+        staged = {path for path, one in history.gone.items() if one.commit == UNCOMMITTED}
+        present = {path for path in (*history.present, *history.gone) if is_there(audit, path)}
+        unstaged = [path for path in history.present if path not in present and path not in staged]
+        if history.is_sparse:
+            present.update(unstaged)
+        else:
+            deleted = dict.fromkeys(unstaged, Departure(UNCOMMITTED, "HEAD"))
+            self.gone = deleted | self.gone | deleted  # they come first, and override
         self._present = _by_name(sorted(present))
         self._gone = _by_name(path for path in self.gone if path not in present)
 
@@ -99,20 +108,23 @@ def _judge(audit: Audit, past: Past, mention: Mention) -> tuple[str, Stale] | No
     reference, places, ending = mention.reference, places_of(audit, mention), ending_of(mention)
     is_link = reference.form is Form.LINK
     is_exact = is_link or mention.source.is_run
+    if not is_exact and _is_generic(mention, ending):
+        return None
     elsewhere = past.present_with(ending)
     if not places.keys().isdisjoint(elsewhere):
         return None  # a sparse checkout leaves it out
-    if not elsewhere and (twin := _twin(audit, mention, places)):
+    if not elsewhere and (twin := twin_of(audit, mention, places)):
         return twin[0], _misspelt(audit, mention, *twin)
     gone = past.gone_with(ending)
     old = next((place for place in places if place in gone), None)
     if elsewhere and not is_exact and not (old and _has_left_for(audit, mention, elsewhere)):
         return None
     if not old and not is_exact and not reference.target.startswith(("../", "/")):
-        old = next((path for path in gone if paths.is_within(path, mention.source.owner)), None)
+        own = (path for path in gone if paths.is_within(path, mention.source.owner))
+        old = next(own, gone[0] if gone and _is_distinct(mention, ending, False) else None)
     if old and (old in places or not _has_untracked_namesake(audit, past, old, ending)):
         base = places.get(old) or old.removesuffix(ending).rstrip("/")
-        is_sure = is_exact or (old in places and not elsewhere and _is_distinct(mention, ending))
+        is_sure = is_exact or (not elsewhere and _is_distinct(mention, ending, old in places))
         return old, _departed(audit, past, mention, old, base, is_sure=is_sure)
     if is_link and not mention.source.is_skill and _is_meant_to_work(audit, mention):
         return next(iter(places)), _dead_link(audit, mention, next(iter(places)), elsewhere)
@@ -135,13 +147,24 @@ def _has_untracked_namesake(audit: Audit, past: Past, old: str, ending: str) -> 
     return any(file.endswith(f"/{ending}") for file in found)
 
 
-def _is_distinct(mention: Mention, ending: str) -> bool:
+def _is_generic(mention: Mention, ending: str) -> bool:
+    """Say whether it would be as true of a project that never had such a file."""
+    if mention.reference.stance is Stance.EXAMPLE and "/" not in ending:
+        return True
+    is_own_file = ending.count("/") == 1 and bool(_COMPOUND_NAME.match(paths.name(ending)))
+    return mention.source.is_portable and bool(_CONVENTIONAL.fullmatch(ending)) and not is_own_file
+
+
+def _is_distinct(mention: Mention, ending: str, is_whole_path: bool) -> bool:
     """Say whether it is unlikely to be the name of an old file by chance."""
     reference = mention.reference
     if reference.stance is not Stance.PLAIN or reference.target.startswith("/"):
         return False
     is_marked = reference.is_code or bool(paths.suffix(ending))
-    return is_marked and ending.count("/") > mention.source.is_portable
+    is_rare = bool(_COMPOUND_NAME.fullmatch(paths.name(ending))) and not _CONVENTIONAL.match(ending)
+    # Each folder and a rare name count for it; a text from elsewhere and a partial match, against.
+    doubts = mention.source.is_portable + (not is_whole_path and not is_rare)
+    return is_marked and ending.count("/") + is_rare > doubts
 
 
 def _is_meant_to_work(audit: Audit, mention: Mention) -> bool:
@@ -155,18 +178,20 @@ def _is_meant_to_work(audit: Audit, mention: Mention) -> bool:
     return bool(is_file and not is_sample and is_plain)
 
 
-def _twin(audit: Audit, mention: Mention, places: dict[str, str]) -> tuple[str, str] | None:
+def twin_of(audit: Audit, mention: Mention, places: dict[str, str]) -> tuple[str, str] | None:
     """Find the path that differs in letter case alone, and the folder that it starts from."""
     reference = mention.reference
     is_path = "/" in reference.target and paths.suffix(reference.target)
-    if reference.form is Form.LINK or is_path or (reference.is_code and "." in reference.target):
+    is_name = reference.is_code and "." in reference.target and not mention.source.is_portable
+    if reference.form is Form.LINK or ((is_path or is_name) and reference.stance is Stance.PLAIN):
         for place, base in places.items():
-            if twin := in_other_case(audit.tree, audit.env.root, place):
+            twin = _in_other_case(audit.tree, audit.env.root, place)
+            if twin and twin != mention.source.path:
                 return twin, base
     return None
 
 
-def in_other_case(tree: Tree, root: str, path: str) -> str | None:
+def _in_other_case(tree: Tree, root: str, path: str) -> str | None:
     found = root
     for name in paths.relative(path, root).split("/"):
         if not (spellings := tree.spellings(found, name)):

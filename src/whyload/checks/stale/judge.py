@@ -36,10 +36,10 @@ def stale_among(audit: Audit, mentions: list[Mention]) -> list[Stale]:
     }
     if not endings:
         return []
-    past = files.Past(audit, _ask(audit, Inquiry(endings=tuple(sorted(endings)))))
+    past = files.Past(audit, ask(audit, Inquiry(endings=tuple(sorted(endings)))))
     lacks = list(filter(None, (judge.lack_of(past, *one) for one in of_tasks)))
     manifests = tuple(sorted({file for lack in lacks for file in lack.manifests}))
-    history = _ask(audit, Inquiry(revised=manifests)) if manifests else History()
+    history = ask(audit, Inquiry(revised=manifests)) if manifests else History()
     found = [
         *files.judge_files(audit, past, of_files),
         *names.judge_names(audit, past, of_names),
@@ -48,14 +48,14 @@ def stale_among(audit: Audit, mentions: list[Mention]) -> list[Stale]:
     return _witnessed(audit, found)
 
 
-def _ask(audit: Audit, inquiry: Inquiry) -> History:
+def ask(audit: Audit, inquiry: Inquiry) -> History:
     return audit.tree.history(audit.env.root, replace(inquiry, base=audit.base or "")) or History()
 
 
 def _witnessed(audit: Audit, found: list[Stale]) -> list[Stale]:
     """Keep a doubtful match only if the text spoke of the thing while it was still there."""
     wanted = {snapshot for stale in found for snapshot in _snapshots(stale)}
-    texts = _ask(audit, Inquiry(snapshots=tuple(sorted(wanted)))).texts if wanted else {}
+    texts = ask(audit, Inquiry(snapshots=tuple(sorted(wanted)))).texts if wanted else {}
 
     def is_witnessed(stale: Stale) -> bool:
         if not stale.needs_witness:
@@ -63,7 +63,14 @@ def _witnessed(audit: Audit, found: list[Stale]) -> list[Stale]:
         words = re.compile(rf"(?<![\w-]){re.escape(stale.needs_witness[1])}(?![\w-])")
         return any(words.search(texts.get(snapshot, "")) for snapshot in _snapshots(stale))
 
-    return list(filter(is_witnessed, found))
+    # Once one text is shown to be about the thing, the same words elsewhere are about it too.
+    sure = {(one.subject, one.mention.reference.target) for one in found if is_witnessed(one)}
+    return [
+        one
+        for one in found
+        if (one.subject, one.mention.reference.target) in sure
+        and (one.mention.reference.stance is Stance.PLAIN or is_witnessed(one))
+    ]
 
 
 def _snapshots(stale: Stale) -> list[tuple[str, str]]:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Hashable, Iterator
+from itertools import groupby
 
 from msgspec import Struct
 
 from whyload import paths
 from whyload.checks.audit import TEXT_KINDS, Audit
-from whyload.formats.references import Reference, paths_in_word, references
+from whyload.formats.references import Reference, references
 from whyload.model import Kind
 from whyload.runs.naming import is_skill_file
 from whyload.tree.past import UNCOMMITTED
@@ -62,39 +63,34 @@ def when(commit: str) -> str:
     return f"in {commit[:8]}" if re.fullmatch("[0-9a-f]{40,}", commit) else f"since {commit}"
 
 
-def mentions_in(audit: Audit) -> Iterator[Mention]:
-    """List the references of each text, unless a look at its words shows them all to be sound."""
-    sieve = _Sieve(audit)
+def sources(audit: Audit) -> Iterator[Source]:
+    root = audit.env.root
     for path, readers in audit.reachable(*_KINDS):
-        is_text = audit.is_in_project(path) and not path.endswith((".json", ".jsonc"))
-        if is_text and not sieve.passes(text := audit.text(path)):
+        if audit.is_in_project(path) and not path.endswith((".json", ".jsonc")):
+            folder = paths.parent(path)
+            owner = (audit.candidates[path].owner if path in audit.candidates else None) or root
+            bases = (folder, *paths.upward(owner, root), *paths.upward(folder, root))
             is_portable = not any(one.kind in TEXT_KINDS for one in readers.values())
-            source = source_at(audit, path, is_portable=is_portable)
-            yield from (Mention(source, reference) for reference in references(text))
+            yield Source(path, owner, tuple(dict.fromkeys(bases)), is_portable)
 
 
-def source_at(audit: Audit, path: str, *, is_portable: bool) -> Source:
-    root, folder = audit.env.root, paths.parent(path)
-    owner = (audit.candidates[path].owner if path in audit.candidates else None) or root
-    bases = (folder, *paths.upward(owner, root), *paths.upward(folder, root))
-    return Source(path, owner, tuple(dict.fromkeys(bases)), is_portable)
+def mentions_in(audit: Audit, source: Source) -> list[Mention]:
+    found = _rooted(audit, source, references(audit.text(source.path)))
+    return [Mention(source, reference) for reference in found]
 
 
-class _Sieve:
-    """A large project repeats its words, so each is looked at once."""
+def _rooted(audit: Audit, source: Source, found: list[Reference]) -> Iterator[Reference]:
+    """A drawn tree often starts with a name for the project, which is no folder of it."""
 
-    def __init__(self, audit: Audit) -> None:
-        self._tree, self._root = audit.tree, audit.env.root
-        self._harmless: set[str] = set()
+    def is_there(target: str) -> bool:
+        return any(audit.tree.exists(paths.join(base, target)) for base in source.bases)
 
-    def passes(self, text: str) -> bool:
-        for word in set(text.split()) - self._harmless:
-            named = paths_in_word(word)
-            if named is None or not all(map(self._is_there, named)):
-                return False
-            self._harmless.add(word)
-        return True
-
-    def _is_there(self, written: str) -> bool:
-        path = paths.child(self._root, written.strip("/"))
-        return self._tree.exists(path) and self._tree.spelled(path) == path
+    for drawing, group in groupby(found, lambda one: one.drawing):
+        top, *entries = group
+        head = f"{top.target.rstrip('/')}/"
+        if drawing and all(one.target.startswith(head) for one in entries) and not is_there(head):
+            inner = [one._replace(target=one.target.removeprefix(head)) for one in entries]
+            if 2 * sum(is_there(one.target) for one in inner) >= len(inner) > 0:
+                yield from inner
+                continue
+        yield from (top, *entries)

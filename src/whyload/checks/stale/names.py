@@ -15,6 +15,7 @@ from whyload.runs.naming import is_skill_file
 _CALLABLE = (Kind.SKILL, Kind.AGENT, Kind.PROMPT)
 _SUFFIXES = (".md", ".agent.md", ".prompt.md", ".toml")
 _NOUNS = {"agent": "agents?|droids|subagents", "command": "commands?|prompts|workflows"}
+_FOLDERS = "|".join(("skills?", *_NOUNS.values()))
 # Harnesses have these of their own, so the text may be right although the project's is gone.
 _BUILT_IN = {
     *("review", "code-review", "security-review", "init", "plan", "help", "clear", "compact"),
@@ -44,15 +45,18 @@ def judge_names(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[S
         if any(_noun(audit, path) for one in endings for path in past.present_with(one)):
             continue
         gone = [path for one in endings for path in past.gone_with(one) if _noun(audit, path)]
+        gone = [path for path in gone if _may_mean(audit, mention, path)]
         if not gone or audit.workspace.unshared(gone):
             continue
         old = next((path for path in gone if past.successor_of(path)), gone[0])
         departure, new = past.gone[old], past.successor_of(old)
-        name = _name_of(new) if new and audit.readers(new) and _noun(audit, new) else None
+        name = _name_of(new) if new and new in audit.candidates and _noun(audit, new) else None
         fate = f"renamed to {name}" if name else "deleted"
         fate = f"moved to {audit.show(new)}" if new and not name else fate
         is_plain = reference.stance is Stance.PLAIN and not reference.is_loose
-        is_sure = is_plain and (reference.form is not Form.COMMAND or "-" in reference.target)
+        is_slash = reference.form is Form.COMMAND
+        is_sure = is_plain and (not is_slash or not reference.target.isalpha())
+        words = "/" * is_slash + reference.written
         yield Stale(
             mention=mention,
             subject=paths.parent(old) if is_skill_file(old) else old,
@@ -60,8 +64,21 @@ def judge_names(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[S
             f"it was {fate} {when(departure.commit)}",
             replacement=name and reference.written.removesuffix(_name_of(old)) + name,
             successor=new,
-            needs_witness=None if is_sure else (departure.last_seen, reference.written),
+            needs_witness=None if is_sure else (departure.last_seen, words),
         )
+
+
+def _may_mean(audit: Audit, mention: Mention, path: str) -> bool:
+    """A name holds in the folder or plugin that had the file. `/word` may be a URL's path."""
+    reference, root = mention.reference, audit.env.root
+    home = re.split(f"(?:/\\.[\\w-]+)?/(?:{_FOLDERS})/", f"/{paths.relative(path, root)}")[0]
+    if reference.form is Form.COMMAND and reference.target.isalpha():
+        above = paths.parent(paths.parent(path)) if is_skill_file(path) else paths.parent(path)
+        if not re.fullmatch(_FOLDERS, paths.name(above)):
+            return False
+    is_plain_word = reference.is_loose and reference.target.isalpha()
+    is_near = paths.is_within(mention.source.path, paths.join(root, home.lstrip("/")))
+    return (is_near or not reference.target.isalpha()) and not is_plain_word
 
 
 def _last_part(name: str) -> str:

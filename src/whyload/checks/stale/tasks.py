@@ -102,13 +102,16 @@ class TaskJudge:
         return self._parsed(runner, text) if (text := self._tree.text(file)) else Tasks()
 
     def _defines(self, manifest: str, task: Task) -> bool:
+        if not self._tree.is_file(manifest):
+            return False
         if (files := self._with_includes(manifest, task.runner)) is None:
             return True
         found = [self._now(file, task.runner) for file in files]
         if task.may_be_program and any(task.name in one.programs for one in found):
             return True
-        is_file = task.runner is Runner.MAKE and self._tree.is_file(manifest)
-        is_made = is_file and self._tree.is_file(paths.join(paths.parent(manifest), task.name))
+        is_made = task.runner is Runner.MAKE and self._tree.is_file(
+            paths.join(paths.parent(manifest), task.name)
+        )
         return is_made or any(one.has(task.name) for one in found)
 
     def _included_by(self, manifest: str, runner: Runner) -> list[str] | None:

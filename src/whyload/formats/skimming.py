@@ -1,0 +1,49 @@
+"""Cut a Markdown text into the pieces that may hold a reference, at a fraction of a reading's cost.
+
+A large project repeats its pieces, so a caller looks at each once, and then reads in full only the
+texts with a piece that gives cause for doubt.
+"""
+
+import re
+
+from whyload.formats.frontmatter import BOM
+from whyload.formats.references import loose_names
+
+_CODE = re.compile(r"(`(?:``[^`]*(?:(?!```)`[^`]*)*```(?!\w)|[^`\n]+`))")
+_TELLING = re.compile(r"[/\\]|\.\w|file\b|\]\(|\]:|(?i:skill|agent)")
+_SUFFIX = re.compile(r"\.\w")
+_PLAIN = re.compile(r"[\w\s`#./-]*")
+_PLAIN_SPAN = re.compile(r"`[\w.-]++/[\w./-]*+`")
+
+
+def pieces_of(text: str) -> set[str]:
+    """List the code spans, the fences, the telling lines of prose, and a header that names any."""
+    body = text.find("\n---", 3) + 4 if text.startswith(("---", f"{BOM}---")) else 0
+    header, parts = text[:body], _CODE.split(text[body:])
+    code, prose = set(parts[1::2]), " ".join(parts[::2])
+    if "\nskills:" in header or "\nagent" in header:
+        code.add(header)
+    if "`" in prose or ("~" in prose and "~~~" in prose):  # the fences may pair up otherwise
+        return {text}
+    if "kill" in prose or "gent" in prose:  # a name is told by the words around it
+        return {*code, *filter(_TELLING.search, text[body:].split("\n")), *loose_names(text)}
+    return code | _telling_lines(prose)
+
+
+def _telling_lines(prose: str) -> set[str]:
+    """A search for one sign at a time is many times as quick as one for any of them."""
+    places = [found.start() for found in _SUFFIX.finditer(prose)]
+    for sign in "/\\]":
+        place = -1
+        while (place := prose.find(sign, place + 1)) >= 0:
+            places.append(place)
+    starts = {prose.rfind("\n", 0, place) + 1 for place in places}
+    return {prose[start : prose.find("\n", start) + 1 or None] for start in starts}
+
+
+def plain_words(piece: str) -> list[str] | None:
+    """Split a piece that has no syntax but spaces, as most have. Any other needs reading."""
+    if _PLAIN_SPAN.fullmatch(piece):
+        return [piece[1:-1]]
+    is_plain = _PLAIN.fullmatch(piece) and "kill" not in piece and "gent" not in piece
+    return piece.replace("`", " ").split() if is_plain else None
