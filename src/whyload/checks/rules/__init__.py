@@ -9,15 +9,20 @@ from whyload.checks.rules import (
     budgets,
     copies,
     cuts,
+    drift,
     expectations,
     globs,
     growth,
     inert,
+    losses,
     packages,
+    parity,
     plugins,
     pointers,
+    published,
     references,
     rejected,
+    secrets,
     servers,
     skills,
     suppressions,
@@ -39,22 +44,34 @@ _MODULES = (
     references,
     accidents,
     twice,
+    secrets,
     cuts,
     skills,
     budgets,
     servers,
     expectations,
 )
+# These judge how a project is set up, which for a published text is up to its user.
+_OF_A_PROJECT = (packages, copies, plugins, globs, servers, expectations)
 
 RULES: dict[str, Rule] = {
-    rule.id: rule for module in (*_MODULES, growth, suppressions) for rule in module.RULES
+    rule.id: rule
+    for module in (*_MODULES, drift, parity, published, growth, losses, suppressions)
+    for rule in module.RULES
 }
 
 
 def faults_of(audit: Audit) -> list[Fault]:
     faults = [fault for module in _MODULES for fault in module.find(audit)]
-    faults = [_tempered(audit, fault) for fault in with_other_systems(audit, faults)]
+    faults = parity.with_parity(audit, drift.with_drift(audit, with_other_systems(audit, faults)))
+    faults = published.with_published(audit, faults, _faults_for_users)
+    faults = [_tempered(audit, fault) for fault in faults]
     return [*faults, *suppressions.find_idle(audit, faults, RULES)]
+
+
+def _faults_for_users(audit: Audit) -> list[Fault]:
+    modules = (module for module in _MODULES if module not in _OF_A_PROJECT)
+    return [fault for module in modules for fault in module.find(audit)]
 
 
 def _tempered(audit: Audit, fault: Fault) -> Fault:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -14,16 +14,17 @@ from whyload.checks.audit import TEXT_KINDS, Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.parity import can_take, in_words, joined, sync_advice
 from whyload.checks.rules.rejected import CANNOT_START
-from whyload.checks.shares import Named, Share, When, shares_of
+from whyload.checks.shares import Arrival, Named, Share, When, shares_of
 from whyload.checks.statements import line_of, statements_in
 from whyload.config import FILE_NAME
-from whyload.model import Basis, Cause, Kind
+from whyload.model import Basis, Cause, Code, Kind
 from whyload.spec.harness import Harness
 from whyload.spec.versions import bare_id
 from whyload.tree import Link
 from whyload.wording import plural, series
 
 _TELLING_CHARACTERS = 16  # fewer may be in two files by chance
+_COPY_SHARE = 0.5  # of a file's lines
 _REWORDED = 0.5  # of the words of the longer line
 _MOST_COMPARED = 200  # lines; a change with more is no rewording
 
@@ -121,43 +122,66 @@ class _Change:
 
     def _lost_texts(self, name: str) -> Iterator[Fault]:
         was, now = self._before[name], self._now[name]
-        changed = Share({p: a for p, a in was.texts.items() if now.texts.get(p) != a}, {}, set())
-        if not changed.texts:
+        changed = {path: one for path, one in was.texts.items() if now.texts.get(path) != one}
+        if not changed:
             return
-        left = now.said(When.ELSEWHERE)
-        # What every request had is lost too if it now takes a launch in another folder.
-        lost = {
-            When.ELSEWHERE: changed.said(When.ELSEWHERE) - left,
-            When.ALWAYS: changed.said(When.ALWAYS) - now.said(When.LATER),
-        }
-        if lost[When.ELSEWHERE]:
-            in_skills = (path for named, path in now.named.items() if named.kind is Kind.SKILL)
-            lost[When.ELSEWHERE].difference_update(*map(self._audit.hashes, in_skills))
+        lost = self._lost_statements(name, Share(changed, {}, set()))
         is_bare = bool(lost[When.ALWAYS]) and not now.gets(When.ALWAYS)
         told: set[int] = set()
         for path, (when, keepers) in self._kept_files(name).items() if any(lost.values()) else ():
-            kept = {one for least in lost if when >= least for one in lost[least]} - told
-            if kept := kept.intersection(self._audit.hashes(path)):
+            says, said = self._audit.statements(path), self._said_before.get(path, frozenset())
+            kept = {one for least in lost if when >= least for one in lost[least] & says} - told
+            if kept & said and not self._was_source(path, changed):
+                kept -= said  # this file has long had the same lines, for a purpose of its own
+            if kept:
                 told |= kept
                 yield from self._lost_lines(name, path, kept, keepers)
-            elif is_bare and when is When.ALWAYS and not told and path not in self._known:
-                told.update(self._audit.hashes(path))
+            elif is_bare and when is When.ALWAYS and not told and says.isdisjoint(said):
+                told |= says  # the text was moved and rewritten at once
                 message = f"it no longer gets any instructions, and this file reaches {keepers[0]}"
                 yield self._fault(name, Cause(path), message, changed)
 
+    def _lost_statements(self, name: str, changed: Share) -> dict[When, set[int]]:
+        """Give them by how readily another harness has to get them, for it to be a loss."""
+        audit, now = self._audit, self._now[name]
+        cut = {audit.real(d.path) for h, d in audit.decisions() if (h, d.code) == (name, Code.CUT)}
+        # A cap that only another launch folder passes has a warning of its own.
+        texts = {p: a for p, a in changed.texts.items() if a.when > When.ELSEWHERE or p not in cut}
+        if anywhere := changed._replace(texts=texts).said(When.ELSEWHERE) - now.said(
+            When.ELSEWHERE
+        ):
+            in_skills = (path for named, path in now.named.items() if named.kind is Kind.SKILL)
+            anywhere.difference_update(*map(audit.hashes, in_skills))
+        # What every request had is lost too if it now takes a launch in another folder.
+        far = changed.said(When.ALWAYS) - now.said(When.LATER)
+        return {When.ELSEWHERE: anywhere, When.ALWAYS: far & (anywhere | now.said(When.ELSEWHERE))}
+
     @cached_property
-    def _known(self) -> set[str]:
-        """The files that are as they were. Text that is both moved and rewritten is in none."""
-        texts = (one for share in self._before.values() for one in share.texts.items())
-        return {path for path, one in texts if one.statements == self._audit.hashes(path)}
+    def _said_before(self) -> dict[str, frozenset[int]]:
+        texts = [one for share in self._before.values() for one in share.texts.items()]
+        texts.sort(key=lambda pair: len(pair[1].statements))  # one harness may get a file cut
+        return {path: frozenset(one.statements) for path, one in dict(texts).items()}
+
+    def _was_source(self, path: str, carriers: dict[str, Arrival]) -> bool:
+        """Say whether the harness had this file, or a copy of it for the same folder."""
+        said, folder = self._said_before[path], self._folder_of(path)
+        near = [one for other, one in carriers.items() if self._folder_of(other) == folder]
+        shared = said.intersection(chain.from_iterable(one.statements for one in near))
+        return path in carriers or len(shared) >= _COPY_SHARE * len(said)
+
+    def _folder_of(self, path: str) -> str:
+        candidate = self._audit.workspace.classifier.classify(path, self._audit.env.root)
+        return (candidate and candidate.owner) or self._audit.env.root
 
     def _kept_files(self, name: str) -> dict[str, tuple[When, list[str]]]:
+        """List the other harnesses' files, first those that this one had, and then by reach."""
         found: dict[str, tuple[When, list[str]]] = {}
         for other, share in self._witnesses.items():
             for path, arrival in share.texts.items() if other != name else ():
                 when, keepers = found.get(path, (When.NEVER, []))
                 found[path] = max(when, arrival.when), [*keepers, other]
-        return dict(sorted(found.items(), key=lambda pair: (-pair[1][0], pair[0])))
+        had = self._before[name].texts
+        return {p: found[p] for p in sorted(found, key=lambda p: (p not in had, -found[p][0], p))}
 
     def _lost_lines(self, name: str, path: str, kept: set[int], who: list[str]) -> Iterator[Fault]:
         audit = self._audit
@@ -178,7 +202,7 @@ class _Change:
         place = Cause(path, None if is_whole else line_of(audit.text(path), lines[0]))
         texts = self._before[name].texts.items()
         carriers = {p: one for p, one in texts if not kept.isdisjoint(one.statements)}
-        yield self._fault(name, place, message, Share(carriers, {}, set()))
+        yield self._fault(name, place, message, carriers)
 
     def _not_reworded(self, name: str, lines: list[str]) -> list[str]:
         was, now = self._before[name], self._now[name]
@@ -215,8 +239,8 @@ class _Change:
                 detail=named.name,
             )
 
-    def _fault(self, name: str, place: Cause, message: str, was: Share) -> Fault:
-        if former := [path for path in was.texts if path != place.path]:
+    def _fault(self, name: str, place: Cause, message: str, carriers: Iterable[str]) -> Fault:
+        if former := [path for path in carriers if path != place.path]:
             message += f" (it came from {series(map(self._audit.show, former), most=2)})"
         return Fault(
             rule=STOPS_LOADING,

@@ -91,7 +91,10 @@ def joined(faults: list[Fault], new: list[tuple[Fault, Collection[str]]]) -> lis
     added = []
     for fault, files in new:
         found = [place for path in files for place in places[fault.harness, path]]
-        causes = (faults[place] for place in found)
+        causes = [faults[place] for place in found]
+        is_undeclared = fault.rule is NO_INSTRUCTIONS and fault.level is Severity.WARNING
+        if is_undeclared and any(one.level is not Severity.NOTE for one in causes):
+            continue  # it would add nothing to that finding
         # A sync does not mend a file that the harness finds and refuses.
         if sharper := next((one for one in causes if one.rule not in (NEVER_READ, *RULES)), None):
             edit = sharper.edit or sharper.identity
