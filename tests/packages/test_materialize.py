@@ -73,7 +73,8 @@ def test_a_dry_run_is_the_same_plan_and_writes_nothing(shelf):
     assert "create  .claude/rules/py.md" in cli(root, "install", "--dry-run").stdout
     assert snapshot(root) == before
     assert cli_json(root, "install") == dry | {"applied": True}
-    assert {file["path"] for file in dry["files"]} == snapshot(root).keys() - before.keys()
+    links = {path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_symlink()}
+    assert {file["path"] for file in dry["files"]} == snapshot(root).keys() - before.keys() | links
     assert lock_of(root)["packages"]["acme/kit"]["always-tokens"] > 0
 
 

@@ -45,6 +45,7 @@ class How(NamedTuple):
     offline: bool
     allow: tuple[str, ...]
     allow_insecure: bool
+    links: bool | None
 
 
 def where_options() -> Callable[[Callback], Callback]:
@@ -97,6 +98,11 @@ def how_options() -> Callable[[Callback], Callback]:
         click.option(
             "--allow-insecure", is_flag=True, help="Allow plain http where apm.yml does too."
         ),
+        click.option(
+            "--links/--no-links",
+            default=None,
+            help="Link a skill's further folders, or copy them. The lock keeps the choice.",
+        ),
     )
 
 
@@ -115,6 +121,7 @@ def run(where: Where, how: How, **asked: Any) -> None:
     modes = [False, True] if asked.get("frozen") else [False]
     stamps = [Stamp(cache_folder(os.environ), *key, frozen) for frozen in modes]
     changes = any(asked.get(name) for name in ("add", "remove")) or "update" in asked
+    changes = changes or how.links is not None
     is_plain = not (changes or how.dry_run or how.force or how.allow or where.as_json)
     if is_plain and (report := next(filter(None, map(Stamp.saved_report, stamps)), None)):
         click.echo(report)
@@ -130,7 +137,12 @@ def _run_in_full(where: Where, how: How, asked: dict[str, Any], stamp: Stamp) ->
     from whyload.install.watch import watched
 
     request = InstallRequest(
-        targets=how.targets, force=how.force, offline=how.offline, allow=how.allow, **asked
+        targets=how.targets,
+        force=how.force,
+        offline=how.offline,
+        allow=how.allow,
+        links=how.links,
+        **asked,
     )
     with writing(os.path.expanduser("~") if where.is_global else where.folder, how.dry_run):
         may_ask = sys.stdin.isatty() and not (how.dry_run or request.frozen or where.as_json)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.tree import READ_LIMIT, Entry, Executable, Link, OverlayTree, Tree
+from whyload.tree.views import landing_without
 
 Content = bytes | Link | None  # None is no file
 BACKUP_FOLDER = ".whyload/backup"
@@ -48,6 +49,7 @@ class Plan:
         self.interim_lock: bytes | None = None
         # A file that the command needs as it was to be run again. It is written after all others.
         self.closing: str | None = None
+        self._unlinked: set[str] = set()  # deleted links, in whose place a folder may come
 
     def __bool__(self) -> bool:
         return bool(self.after)
@@ -57,11 +59,11 @@ class Plan:
 
         A new file takes the owner and mode of `origin`. An edit shows under every hard link.
         """
-        path = self.tree.landing_place(path)
+        path = landing_without(self._unlinked, self.tree, path)
         self._set(path, content)
         if origin:
             self.origins[path] = self.origins.get(origin, origin)
-        if isinstance(content, bytes):
+        if isinstance(content, bytes) and not self.is_below_deleted_link(path):
             for name in self.tree.hard_links(self.root, path):
                 if isinstance(self.current(name), bytes):
                     self._set(name, content)
@@ -72,6 +74,8 @@ class Plan:
         if path not in self.before:
             self.before[path] = self._found_at(path)
         self.after[path] = content
+        if isinstance(self.before[path], Link):
+            (self._unlinked.add if content is None else self._unlinked.discard)(path)
         if _is_same(self.before[path], content):
             del self.before[path], self.after[path]
 
@@ -86,11 +90,16 @@ class Plan:
 
     def current(self, path: str) -> Content:
         """What is at `path` once the changes so far are made."""
-        path = self.tree.landing_place(path)
+        path = landing_without(self._unlinked, self.tree, path)
         return self.after[path] if path in self.after else self._found_at(path)
+
+    def is_below_deleted_link(self, path: str) -> bool:
+        return bool(self._unlinked) and not self._unlinked.isdisjoint(paths.upward(path)[1:])
 
     def _found_at(self, path: str) -> Content:
         """A folder may give way to a file, once the plan deletes all that is in it."""
+        if self.is_below_deleted_link(path):
+            return None
         is_folder = self.tree.entry(path) is Entry.FOLDER
         inside = self.tree.walk(path, links=False) if is_folder else ()
         if any(self.after.get(file, b"") is not None for file in inside):

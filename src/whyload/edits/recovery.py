@@ -13,7 +13,7 @@ from whyload import paths
 from whyload.edits import files, journal, steps
 from whyload.edits.journal import Journal, Row, fingerprint
 from whyload.edits.plan import Content, Plan, content_at, lines_in
-from whyload.tree import DiskTree
+from whyload.tree import DiskTree, Link
 
 
 class Outcome(Enum):
@@ -86,10 +86,16 @@ def _files(plan: Plan, record: Journal) -> list[_File]:
     rows = sorted(record.rows, key=lambda row: row.name, reverse=True)
     tree, committed = plan.tree, journal.committed_since(plan.root, record)
     placed = ((row, row.path(plan.root)) for row in rows)
-    return [
-        _File(row, path, content_at(tree, tree.landing_place(path)), path in committed)
-        for row, path in placed
-    ]
+    links = {row.path(plan.root) for row in rows if tree.is_link(row.path(plan.root))}
+
+    def now(path: str) -> Content:
+        """Where a link and a folder change places, what shows through the link is not ours."""
+        is_own = links.isdisjoint(paths.upward(path)[1:])
+        return content_at(tree, tree.landing_place(path)) if is_own else None
+
+    found = [_File(row, path, now(path), path in committed) for row, path in placed]
+    # A new link goes before the files come back into its place.
+    return sorted(found, key=lambda file: not isinstance(file.now, Link))
 
 
 def _undo(plan: Plan, file: _File) -> None:

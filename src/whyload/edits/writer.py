@@ -48,6 +48,8 @@ def _folders_of_deleted(plan: Plan) -> set[str]:
 def _check_unchanged(plan: Plan) -> None:
     disk = DiskTree()
     for path, expected in plan.before.items():
+        if plan.is_below_deleted_link(path):
+            continue
         # On a disk that ignores letter case, this also stops a rename from eating its own file.
         if disk.landing_place(path) != path or content_at(disk, path) != expected:
             message = f"{paths.relative(path, plan.root)} changed while whyload was working"

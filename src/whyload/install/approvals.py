@@ -1,6 +1,6 @@
 """Whether the user has agreed to a package's code: now, in the lock, or under APM."""
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from whyload.install.migration import Migration
@@ -19,6 +19,7 @@ class Approvals:
     old: Lock
     migration: Migration | None
     ask: Ask
+    present: Mapping[tuple[str, str], Sequence[str]]  # by package and skill, its adopted files
 
     def recorded(self, name: str) -> list[str]:
         """The hashes of what the lock says that the user has agreed to."""

@@ -5,12 +5,15 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import Struct
 
 from whyload.errors import Refusal
-from whyload.harnesses import built_in_ids
+from whyload.globs import glob_matcher
+from whyload.harnesses import built_in, built_in_ids
 from whyload.install import code_digest, hidden_unicode
 from whyload.install.approvals import Approvals
 from whyload.install.armed import Armed, disarmed, judged, unambiguous
+from whyload.model import Kind
 from whyload.packages.contents import Contents
 from whyload.packages.support import Shipped
+from whyload.spec.harness import Harness
 
 
 class Decision(Struct, frozen=True):
@@ -69,7 +72,16 @@ class Consent:
             if self._digest_for([*targets, *approvals.old.targets]) in self._recorded:
                 return digest
         has_run = all(armed.is_program for armed in code) and approvals.has_run_under_apm(name)
+        has_run = has_run or all(self._is_in_use(armed.shipped, targets) for armed in code)
         return digest if approvals.is_flagged(name) or has_run or approvals.ask(name, words) else ""
+
+    def _is_in_use(self, one: Shipped, targets: Sequence[str]) -> bool:
+        """Whether each target that could run something of this skill has it already, as it is."""
+        files = self._approvals.present.get((self._name, one.primitive.name))
+        if not files or one.primitive.kind is not Kind.SKILL or one.support:
+            return False
+        lacking = [name for name in targets if not _reads_any(built_in(name), files)]
+        return not self._judged(one, lacking).can_run
 
     def _without_code(self, armed: Armed, targets: Sequence[str]) -> Shipped | None:
         """What can still run after it is disarmed, as a hook can, stays out whole."""
@@ -106,3 +118,7 @@ class Consent:
             f"look at those lines; if they are harmless, run this again with `--allow {name}`",
             details=[*places, *also],
         )
+
+
+def _reads_any(harness: Harness, files: Sequence[str]) -> bool:
+    return any(glob_matcher(place.pattern)(file) for place in harness.places for file in files)

@@ -31,9 +31,11 @@ class InstallIntent(Intent):
         targets: Sequence[Harness],
         *,
         force: bool,
+        relinks: bool,
     ) -> None:
         super().__init__(targets)
         self._plan, self._old, self._force = plan, old, force
+        self._relinks = relinks  # --links gives up on checkouts without symlinks
         self._chosen, self._own = selection.chosen, selection.contents[PROJECT]
         self._served = {target.id for target in targets}
         self._drops_a_target = not self._served.issuperset(old.targets)
@@ -44,6 +46,8 @@ class InstallIntent(Intent):
         if loss.is_listing:
             # Past its budget a harness shortens descriptions, which is named as a shortfall.
             return self._force or self._real(loss.path) in self._installed
+        if self._relinks and not loss.checkout.has_symlinks and self._is_installed_text(loss):
+            return True
         holders = self._by_line.get(loss.words, ())
         if any(self._is_owed(holder, loss, before) for holder in holders):
             return False

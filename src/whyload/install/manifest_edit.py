@@ -26,9 +26,6 @@ def ensure_manifest(place: Place, plan: Plan) -> None:
 
 
 def add(place: Place, plan: Plan, written: str, *, dev: bool, skills: Sequence[str]) -> None:
-    """An entry for the same package is replaced, and keeps what the new one does not say."""
-    ensure_manifest(place, plan)
-    record = place.record(plan.overlay())
     entry = parse_entry(_from_project(place, written))
     entry = replace(
         entry,
@@ -36,6 +33,13 @@ def add(place: Place, plan: Plan, written: str, *, dev: bool, skills: Sequence[s
         skills=tuple(skills) or None,
         allow_insecure=written.startswith("http://"),
     )
+    put(place, plan, entry)
+
+
+def put(place: Place, plan: Plan, entry: Entry) -> None:
+    """An entry for the same package is replaced, and keeps what the new one does not say."""
+    ensure_manifest(place, plan)
+    record, skills = place.record(plan.overlay()), entry.skills or ()
     name = record.project.dependency(entry).source.id
     if old := next((d.entry for d in record.project.dependencies if d.source.id == name), None):
         merged = tuple(dict.fromkeys([*(old.skills or ()), *skills])) if skills != ("*",) else ()
@@ -46,7 +50,7 @@ def add(place: Place, plan: Plan, written: str, *, dev: bool, skills: Sequence[s
             git=entry.git if is_other_url else old.git,
             ref=entry.ref or old.ref,
             skills=merged or None,
-            is_dev=dev or old.is_dev,
+            is_dev=entry.is_dev or old.is_dev,
         )
         if entry == old:
             return

@@ -11,9 +11,11 @@ from whyload.engine.workspace import Workspace
 from whyload.errors import Refusal, WhyloadError
 from whyload.harnesses import forms_of
 from whyload.install import locking, manifest_edit, review, targets
+from whyload.install.adopting.adoption import Adoption
 from whyload.install.approvals import Approvals, Ask
 from whyload.install.intent import InstallIntent
 from whyload.install.interim import interim_lock, without_replaced_files
+from whyload.install.linking import Linker
 from whyload.install.merging.mending import mend_merge
 from whyload.install.migration import Migration
 from whyload.install.place import Place
@@ -46,6 +48,7 @@ class InstallRequest(Struct, frozen=True, kw_only=True):
     frozen: bool = False
     force: bool = False
     offline: bool = False
+    links: bool | None = None  # None for what the lock says
 
 
 class Install:
@@ -63,7 +66,8 @@ class Install:
         # This plan is empty unless a merge has left conflicts, or a lock that owns too little.
         self.mended = mend_merge(place, force=request.force, offline=request.offline)
         self.plan.extend(self.mended)
-        self._edit_manifest()
+        self.store = Store(place.cache, offline=request.offline)
+        self._edit_manifest(progress)
         self.record = place.record(self.plan.overlay())
         migration = Migration(place, self.record) if self.record.lock is None else None
         self._migration = migration if migration and migration.is_needed else None
@@ -75,14 +79,18 @@ class Install:
         if request.frozen and self.record.lock and not request.targets:
             self.targets = targets.as_locked(self.targets, self.old)
         self._check_frozen_inputs()
-        self.store = Store(place.cache, offline=request.offline)
         self.remote = Remote(self.store, place.disk, place.site, self._held(), progress)
         self.closure = solve(self.record.project, self.remote)
         named = self._named([one for one in request.allow if one != "all"], list(self.closure))
+        allows_all, present = "all" in request.allow, self.adoption.already_here()
         approvals = Approvals(
-            self.closure, named, "all" in request.allow, self.old, self._migration, ask
+            self.closure, named, allows_all, self.old, self._migration, ask, present
         )
         self.selection = Selection(self.closure, place.config.override, approvals, self.targets)
+        self.old = self.adoption.take_over(self.plan, self.old, self.selection)
+        self.linker = Linker(
+            place, self.old, self.adoption.folders, asked=request.links, frozen=request.frozen
+        )
         self._lay_out()
         self._check_edits()
         self._check_frozen_lock()
@@ -91,20 +99,25 @@ class Install:
     @property
     def is_settled(self) -> bool:
         """Whether a second run would have nothing to do, to ask or to warn of."""
-        return not (self._verdicts.edits or self.selection.withheld or self.remote.moved)
+        is_open = self.selection.withheld or self.remote.moved or self.adoption.may_pass_later
+        return not (self._verdicts.edits or is_open or self.linker.lacks_links)
 
-    def _edit_manifest(self) -> None:
+    def _edit_manifest(self, progress: Progress) -> None:
         request, record = self.request, self.place.record()
         for written in request.add:
             manifest_edit.add(
                 self.place, self.plan, written, dev=request.dev, skills=request.skills
             )
+        self.adoption = Adoption(self.place, self.plan)
+        if not (request.frozen and record.lock):
+            self.adoption.declare(self.plan, self.store, progress, request.allow)
         for written in request.remove:
             manifest_edit.remove(self.place, self.plan, written)
         has_sources = not self.place.personal and self.place.disk.is_folder(
             paths.child(self.place.folder, ".apm")
         )
         if self.plan.current(record.manifest_path) is None and not has_sources:
+            self.adoption.raise_on_problems()
             hint = "name a package, as in `whyload install owner/repo`, or run `whyload import`"
             raise WhyloadError(f"there is no apm.yml in {self.place.folder}", hint)
 
@@ -154,13 +167,16 @@ class Install:
             self.plan = place.new_plan()
             self.plan.extend(manifest)
             chosen = self.selection.chosen
-            self.placements = lay_out(self._bare, chosen, self.targets, place.personal, steering)
+            self.placements = lay_out(
+                self._bare, chosen, self.targets, place.personal, steering, self.linker
+            )
             self.lock = self._materialize()
             self._write_lock()
             if self.request.remove:  # which finds its packages in the manifest
                 self.plan.closing = place.disk.resolve(self.record.manifest_path)
+            force, relinks = self.request.force, bool(self.request.links)
             intent = InstallIntent(
-                self.plan, self.old, self.selection, self.targets, force=self.request.force
+                self.plan, self.old, self.selection, self.targets, force=force, relinks=relinks
             )
             self.proof = Proof(place.checkout, self.plan, intent, is_shared=not place.personal)
             if self._verdicts.conflicts:
@@ -179,7 +195,7 @@ class Install:
         return self.old != before
 
     def _materialize(self) -> Lock:
-        wanted = Wanted(self._bare.tree, self.place.base)
+        wanted = Wanted(self._bare.tree, self.place.base, self.linker)
         wanted.add_all(self.selection.chosen, self.placements)
         if not self.request.force:
             review.check_names(self._bare, self.selection.chosen, wanted, self.old, self.targets)
@@ -195,6 +211,7 @@ class Install:
             owned,
             targets=tuple(target.id for target in self.targets),
             inputs=self.record.inputs,
+            no_links=self.linker.is_off,
             packages=locking.with_costs_of(self.old, packages) if is_frozen else packages,
         )
 
@@ -205,7 +222,7 @@ class Install:
             hint = "undo the edits, or run `whyload install --frozen --force`"
             raise Refusal("installed files were edited by hand", hint, details=verdicts.edits[:20])
         self.notes += [self._migration.note] if self._migration else []
-        self.notes += verdicts.notes()
+        self.notes += [*self.adoption.notes(), *verdicts.notes(), *self.linker.notes(self.plan)]
 
     def _newcomers(self) -> set[str]:
         if not self.request.add:

@@ -9,7 +9,7 @@ from whyload.formats import blocks
 from whyload.install.settings import SettingsEditor
 from whyload.install.verdicts import Verdicts
 from whyload.install.wanted import Wanted
-from whyload.packages.lock import BLOCK_NAME, Lock, Spot, hash_of
+from whyload.packages.lock import BLOCK_NAME, Lock, Spot, hash_of, hash_of_link, is_link_as_text
 from whyload.packages.package import PROJECT
 from whyload.placement.placing import editing_host
 from whyload.tree import Executable, Link
@@ -17,7 +17,7 @@ from whyload.tree import Executable, Link
 
 def hash_of_content(content: Content) -> str | None:
     if isinstance(content, Link):
-        return hash_of(f"link to {content.target}".encode(errors="replace"))
+        return hash_of_link(content.target.encode(errors="replace"))
     return None if content is None else hash_of(content)
 
 
@@ -50,8 +50,9 @@ def _files(plan: Plan, old: Lock, wanted: Wanted, verdicts: Verdicts) -> dict[st
     # Deletions first, since a new file may take the place of an old folder.
     for name in sorted(recorded.keys() - wanted.files.keys()):
         _delete(plan, name, recorded[name], verdicts)
-    new = {name: hash_of(data) for name, (_, data) in sorted(wanted.files.items())}
-    on_disk = {name: hash_of_content(plan.current(paths.join(plan.root, name))) for name in new}
+    new = {name: hash_of_content(data) or "" for name, (_, data) in sorted(wanted.files.items())}
+    contents = {name: plan.current(paths.join(plan.root, name)) for name in new}
+    on_disk = {name: _hash_as_locked(contents[name], recorded.get(name)) for name in new}
     differing = {name for name in new if on_disk[name] != new[name]}
     verdicts.adopted = _found_installed(old, wanted, differing) - verdicts.newcomers
     owned: dict[str, dict[str, str]] = {}
@@ -63,6 +64,9 @@ def _files(plan: Plan, old: Lock, wanted: Wanted, verdicts: Verdicts) -> dict[st
             is_unedited = now in (None, was)
             if is_unedited or verdicts.may_replace(path, name, is_ours=is_ours, is_stale=is_stale):
                 plan.set(path, data)
+        elif isinstance(data, Link):  # to our files, so it must go with them
+            if wanted.restores_links:
+                plan.set(path, data)
         elif was is None and owner not in verdicts.adopted:
             verdicts.found.append(name)
             continue
@@ -72,9 +76,13 @@ def _files(plan: Plan, old: Lock, wanted: Wanted, verdicts: Verdicts) -> dict[st
     return owned
 
 
+def _hash_as_locked(content: Content, recorded: str | None) -> str | None:
+    return recorded if is_link_as_text(content, recorded) else hash_of_content(content)
+
+
 def _delete(plan: Plan, name: str, recorded: str, verdicts: Verdicts) -> None:
     path = paths.join(plan.root, name)
-    now = hash_of_content(content_at(plan.tree, plan.tree.landing_place(path)))
+    now = _hash_as_locked(content_at(plan.tree, plan.tree.landing_place(path)), recorded)
     if now and (now == recorded or verdicts.may_replace(path, name, is_ours=True, is_stale=True)):
         plan.set(path, None)
 

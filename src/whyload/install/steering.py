@@ -95,7 +95,8 @@ class Steering:
 
     def _is_locked(self, lock: Lock, files: list[str], hosts: list[str]) -> bool:
         blocks = {self._path(spot.file) for spot in lock.blocks}
-        has_files = all(path in self._locked or self._disk.exists(path) for path in files)
+        is_linked = bool(files) and paths.parent(files[0]) in self._locked
+        has_files = is_linked or all(p in self._locked or self._disk.exists(p) for p in files)
         return has_files and blocks.issuperset(map(self._real, hosts))
 
     def _has_setting(self, lock: Lock, setting: Setting) -> bool:

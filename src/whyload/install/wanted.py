@@ -1,26 +1,29 @@
 """Everything that an install wants in the project, gathered from the forms of its primitives."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.errors import Refusal
+from whyload.install.linking import Linker, folder_of
 from whyload.install.selection import Chosen
 from whyload.install.steering import Steering
 from whyload.model import Kind
 from whyload.packages.lock import Spot, hash_of_value
 from whyload.placement.choice import Placement, Placer
-from whyload.spec.forms import Setting
+from whyload.spec.forms import Form, Setting
 from whyload.spec.harness import Harness
-from whyload.tree import Tree
+from whyload.tree import Link, Tree
 
 
 class Wanted:
     """Names are from `base`, with linked folders followed, so each file has one."""
 
-    def __init__(self, tree: Tree, base: str) -> None:
+    def __init__(self, tree: Tree, base: str, linker: Linker | None = None) -> None:
         self._tree, self._base = tree, base
-        self.files: dict[str, tuple[str, bytes]] = {}  # owner and content
+        self._links: Mapping[str, str] = linker.links if linker else {}
+        self.restores_links = bool(linker and linker.restores_links)
+        self.files: dict[str, tuple[str, bytes | Link]] = {}  # owner and content
         self.blocks: dict[Spot, list[str]] = {}
         self.settings: dict[object, tuple[str, Setting]] = {}
 
@@ -36,8 +39,8 @@ class Wanted:
         for name, data in chosen.shipped.support.items() if placement.forms else ():
             self._add_file(chosen.owner, name, data)
         for form in placement.forms:
-            for name, data in form.files.items():
-                self._add_file(chosen.owner, name, data)
+            for name, content in self._files_of(form).items():
+                self._add_file(chosen.owner, name, content)
             for block in form.blocks:
                 spot = Spot(file=self._real(block.file), keys=(block.key,) if block.key else ())
                 self.blocks.setdefault(spot, []).append(block.text)
@@ -45,8 +48,17 @@ class Wanted:
                 key = setting.file, setting.keys, setting.is_item and hash_of_value(setting.value)
                 self.settings.setdefault(key, (chosen.owner, setting))
 
-    def _add_file(self, owner: str, written: str, data: bytes) -> None:
-        name = paths.relative(self._tree.landing_place(paths.join(self._base, written)), self._base)
+    def _files_of(self, form: Form) -> Mapping[str, bytes | Link]:
+        if (folder := folder_of(form)) not in self._links:
+            return form.files
+        link, home = self._landing(folder), self._landing(self._links[folder])
+        return {folder: Link(paths.relative(home, paths.parent(link)))}
+
+    def _landing(self, name: str) -> str:
+        return self._tree.landing_place(paths.join(self._base, name))
+
+    def _add_file(self, owner: str, written: str, data: bytes | Link) -> None:
+        name = paths.relative(self._landing(written), self._base)
         first, content = self.files.setdefault(name, (owner, data))
         if content != data:
             hint = "rename or exclude one with an [[override]] in whyload.toml"
@@ -63,6 +75,7 @@ def lay_out(
     targets: Sequence[Harness],
     personal: bool,
     steering: Steering,
+    linker: Linker,
 ) -> list[Placement]:
     """`bare` is the project without the last install, so that the layout does not depend on it."""
     bystanders = [] if personal else bare.in_use(nested=False)
@@ -73,6 +86,7 @@ def lay_out(
     keeping = [bare.harness(name) for name in steering.losers]
     layouts: dict[tuple[str, ...] | None, Placer] = {}
     placements = []
+    linker.start_over()
     for one in chosen:
         if one.targets not in layouts:
             served = [
@@ -88,5 +102,6 @@ def lay_out(
             )
         primitive = one.shipped.primitive
         is_text = primitive.kind in (Kind.INSTRUCTION, Kind.RULE)
-        placements.append(layouts[one.targets].place(primitive, bulk if is_text else 0))
+        placer = layouts[one.targets]
+        placements.append(linker.arranged(placer, placer.place(primitive, bulk if is_text else 0)))
     return placements

@@ -19,7 +19,7 @@ def watched(install: Install) -> tuple[set[str], set[str]]:
         spots = {spot.folder if "*" in spot.pattern else spot.pattern for spot in harness.places}
         names |= {f"{owner}/{spot}".strip("/") for spot in spots if spot for owner in owners}
     files = {paths.join(place.base, name) for name in names}
-    files |= {install.record.manifest_path, install.record.lock_path}
+    files |= {install.record.manifest_path, install.record.lock_path, install.adoption.path}
     files.add(paths.child(journal.root_for(place.base), journal.FILE_NAME))
     # A merge can bring files and pins that nothing above would notice.
     if repository := Repository.around(place):

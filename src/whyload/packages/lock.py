@@ -58,6 +58,7 @@ class Lock(_Table, frozen=True, kw_only=True):
     version: int
     targets: tuple[str, ...] = ()
     inputs: str | None = None  # the hash of what apm.yml and the overrides ask for
+    no_links: bool = False  # each of a skill's folders is a copy
     blocks: tuple[Spot, ...] = ()
     settings: tuple[OwnedSetting, ...] = ()
     kept: tuple[Spot, ...] = ()  # shared files and tables that were empty, and so stay when we go
@@ -77,6 +78,15 @@ def hash_of(data: bytes) -> str:
     """Git may check text out with CRLF, and that is no edit."""
     plain = data if b"\0" in data else data.replace(b"\r\n", b"\n")
     return hashlib.sha256(plain).hexdigest()[:HASH_LENGTH]
+
+
+def hash_of_link(target: bytes) -> str:
+    return hash_of(b"link to " + target)
+
+
+def is_link_as_text(content: object, digest: str | None) -> bool:
+    """Whether this is the plain file that a checkout without symlinks has for a locked link."""
+    return isinstance(content, bytes) and hash_of_link(content) == digest
 
 
 def hash_of_value(value: Any) -> str:

@@ -10,7 +10,7 @@ from whyload import paths
 from whyload.config import Config
 from whyload.errors import LimitError, WhyloadError
 from whyload.formats.conflicts import find_conflicts
-from whyload.packages import lock, manifest
+from whyload.packages import lock, manifest, skills_lock
 from whyload.packages.lock import Lock, hash_of_value, parse_lock
 from whyload.packages.manifest import Manifest, decoded, parse_manifest
 from whyload.packages.package import PROJECT, Package, Pin, Site
@@ -21,10 +21,12 @@ APM_LOCKS = ("apm.lock.yaml", "apm.lock")
 
 
 def project_folder(tree: Tree, cwd: str, root: str) -> str:
-    """The nearest folder with a manifest, or else the project root."""
-    names = (manifest.FILE_NAME, lock.FILE_NAME)
+    """The nearest folder with a manifest, or else with a skills-lock.json, or the project root."""
     holders = (
-        f for f in paths.upward(cwd, root) if any(tree.entry(paths.child(f, n)) for n in names)
+        folder
+        for names in ((manifest.FILE_NAME, lock.FILE_NAME), (skills_lock.FILE_NAME,))
+        for folder in paths.upward(cwd, root)
+        if any(tree.entry(paths.child(folder, name)) for name in names)
     )
     return next(holders, root)
 

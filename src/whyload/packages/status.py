@@ -15,11 +15,12 @@ from whyload.formats.conflicts import find_conflicts
 from whyload.model import Cause
 from whyload.packages import phantoms
 from whyload.packages.contents import Contents
-from whyload.packages.lock import BLOCK_NAME, EMPTY, MEND_HINT, Lock, hash_of
+from whyload.packages.lock import BLOCK_NAME, EMPTY, MEND_HINT, Lock, hash_of, is_link_as_text
 from whyload.packages.package import PROJECT, Package, Pin, Site
 from whyload.packages.record import Record, project_folder
 
 _INSTALL = "run `whyload install`"
+_NO_LINKS = "run `whyload install --no-links`, which writes copies"
 _KEEP = "move the change into the package or an override, or undo it with `whyload install --force`"
 
 
@@ -77,7 +78,12 @@ def _of_files(record: Record, lock: Lock) -> Iterator[Unresolved]:
     tree, base = record.tree, record.site.project
     for owner, name, digest in lock.owned_files():
         path = paths.join(base, name)
-        if not tree.is_file(path):
+        if tree.is_link(path) and tree.is_folder(path):
+            continue  # the folder that it leads to has rows of its own
+        if tree.is_file(path) and is_link_as_text(tree.read(path), digest):
+            reason = f"{_named(owner)} installs a symlink here, and this checkout has a plain file"
+            yield Unresolved(Trouble.NOT_INSTALLED, Cause(path), owner, reason, _NO_LINKS)
+        elif not tree.is_file(path):
             reason = f"{_named(owner)} installs it, and it is missing"
             yield Unresolved(Trouble.NOT_INSTALLED, Cause(path), owner, reason)
         elif not tree.is_link(path) and hash_of(tree.read(path)) != digest:
@@ -159,8 +165,10 @@ def owners(workspace: Workspace) -> dict[str, str]:
     """The package that each installed file came from. That of `.apm/` is PROJECT."""
     record = record_of(workspace)
     with suppress(WhyloadError):
-        owned = (record.lock or EMPTY).owned_files()
-        return {paths.join(record.site.project, name): owner for owner, name, _ in owned}
+        owned, tree = (record.lock or EMPTY).owned_files(), workspace.tree
+        found = {paths.join(record.site.project, name): owner for owner, name, _ in owned}
+        linked = (path for path in found if tree.is_link(path) and tree.is_folder(path))
+        return found | {file: found[link] for link in linked for file in tree.walk(link)}
     return {}
 
 

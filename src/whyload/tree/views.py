@@ -73,14 +73,25 @@ class MaskedTree(ViewTree):
         return names and [name for name in names if not self._hides(paths.child(folder, name))]
 
 
+def landing_without(links: Collection[str], tree: Tree, path: str) -> str:
+    """Where a write to `path` would land once these `links` of `tree` are deleted."""
+    for above in reversed(paths.upward(paths.parent(path))) if links else ():
+        if tree.is_link(above) and (link := tree.landing_place(above)) in links:
+            return paths.child(link, paths.relative(path, above))
+    return tree.landing_place(path)
+
+
 class OverlayTree(ViewTree):
     """`base` as it would be after `changes`, by absolute path. None deletes a path."""
 
     def __init__(self, base: Tree, changes: Mapping[str, str | bytes | Link | None]) -> None:
         super().__init__(base)
-        placed = {base.landing_place(path): content for path, content in changes.items()}
-        self._deleted = {path for path, content in placed.items() if content is None}
-        self._written = MemoryTree({p: c for p, c in placed.items() if c is not None})
+        self._deleted = {base.landing_place(p) for p, c in changes.items() if c is None}
+        written = {path: content for path, content in changes.items() if content is not None}
+        folders = set(map(paths.parent, written)) if self._deleted else ()
+        above = {up for folder in folders for up in paths.upward(folder)}
+        links = set(filter(base.is_link, self._deleted & above))  # that give way to folders
+        self._written = MemoryTree({landing_without(links, base, p): c for p, c in written.items()})
 
     def _holder(self, path: str) -> Tree:
         return self._written if self._written.raw_entry(path) else self._base

@@ -32,6 +32,7 @@ class OwnedFiles:
         for side in sides:
             for owner, name, digest in side.lock.owned_files():
                 claims.setdefault(name, []).append(_Claim(owner, digest, side))
+        claims |= self._links_set_aside(claims)
         self._digests = {claim.digest for some in claims.values() for claim in some}
         contents = {name: self._content(name) for name in claims}
         doubtful = [n for n in claims if not _all_agree(claims[n], len(sides), contents[n])]
@@ -43,6 +44,15 @@ class OwnedFiles:
             if row := self._row(name, content, claims[name], recorded):
                 files.setdefault(row.owner, {})[name] = row.digest
         return files
+
+    def _links_set_aside(self, claims: dict[str, list[_Claim]]) -> dict[str, list[_Claim]]:
+        """Where one side has a skill's link and the other its folder, git renames the link."""
+        disk, base, found = self._place.disk, self._place.base, {}
+        for name in (name for name in claims if disk.is_folder(paths.join(base, name))):
+            for other in disk.listing(paths.parent(paths.join(base, name))):
+                if other.startswith(f"{paths.name(name)}~"):
+                    found[f"{paths.parent(name)}/{other}"] = claims[name]
+        return found
 
     def _content(self, name: str) -> Content:
         disk = self._place.disk

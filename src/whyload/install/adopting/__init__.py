@@ -1,0 +1,1 @@
+"""Take over the skills that `npx skills` has installed or listed."""

@@ -1,0 +1,197 @@
+"""Make the skills of skills-lock.json dependencies, own their copies, and keep that file true.
+
+A listed skill is pending until the lock has it from the same source, and adopted from then on.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.edits import Plan
+from whyload.edits.plan import BACKUP_FOLDER
+from whyload.errors import WhyloadError
+from whyload.formats import json_edit
+from whyload.install.adopting.copies import Copies, is_part_of
+from whyload.install.adopting.declaring import Declared, Declarer
+from whyload.install.locking import held_by
+from whyload.install.place import Place
+from whyload.install.selection import Selection
+from whyload.model import Kind
+from whyload.packages import skills_lock
+from whyload.packages.lock import EMPTY, Lock, hash_of
+from whyload.packages.pages import portable_name
+from whyload.packages.remote import Progress, Remote
+from whyload.packages.skills_lock import FILE_NAME, Listed
+from whyload.packages.store import Store
+from whyload.placement.placing import editing
+from whyload.runs.naming import SKILL_FILE, is_skill_file, name_in
+from whyload.spec.forms import Primitive, skill_folder
+from whyload.wording import plural, series
+
+_MOVED_ON = (
+    f"the hash in {FILE_NAME} differs from the source of {{}}; the present version is pinned"
+)
+_REPLACED = f"{BACKUP_FOLDER}/ keeps the version of {{}} that was here"
+_EDITED = "the copy of {} matches neither its hash nor its source, so it counts as edited by you"
+
+
+class Adoption:
+    def __init__(self, place: Place, plan: Plan) -> None:
+        self._place, self._record = place, place.record(plan.overlay())
+        self._old = self._record.lock or EMPTY
+        self.path = paths.child(place.folder, FILE_NAME)
+        self.problems: list[str] = []  # a line for each entry that stays out, or for the file
+        self.listed = self._read()
+        self.may_pass_later = False
+        owned = self._old.owned_files() if self.listed else ()
+        self._owners = {name_in(name): owner for owner, name, _ in owned if is_skill_file(name)}
+        self.pending = [one for one in self.listed if portable_name(one.name) not in self._owners]
+        self._adopted = {one.name: owner for one in self.listed if (owner := self._owner(one))}
+        self.declared: list[Declared] = []
+        self.folders = {
+            name: self._locked_folders(name) for name in map(portable_name, self._adopted)
+        }
+        self._news: dict[str, list[str]] = {}  # each warning, with the skills that it is about
+
+    def _read(self) -> list[Listed]:
+        try:
+            text = None if self._place.personal else self._record.text(self.path)
+            return [] if text is None else skills_lock.parse(text)
+        except WhyloadError as error:
+            self.problems.append(str(error).removeprefix(FILE_NAME).lstrip(": "))
+            return []
+
+    def _owner(self, listed: Listed) -> str | None:
+        owner = self._owners.get(portable_name(listed.name))
+        with suppress(WhyloadError):
+            source = self._record.project.dependency(listed.entry()).source
+            return owner if owner and f"{owner}/".startswith(f"{source.id}/") else None
+        return None
+
+    def _locked_folders(self, skill: str) -> list[str]:
+        names = (
+            name.removesuffix(f"/{SKILL_FILE}") for name in self._old.files[self._owners[skill]]
+        )
+        return [name for name in names if name.endswith(f"/{skill}") and name.count("/") <= 2]
+
+    def declare(
+        self, plan: Plan, store: Store, progress: Progress, allowed: Collection[str] = ()
+    ) -> None:
+        """Add the pending skills to apm.yml."""
+        if self.pending:
+            place = self._place
+            remote = Remote(store, place.disk, place.site, held_by(self._old), progress)
+            declarer = Declarer(place, plan, remote, allowed)
+            declarer.declare(self.pending)
+            self.declared, self.may_pass_later = declarer.declared, declarer.may_pass_later
+            self.problems += declarer.reasons()
+
+    def raise_on_problems(self) -> None:
+        if self.problems:
+            hint = "mend that, or name a package, as in `whyload install owner/repo`"
+            raise WhyloadError(f"no skill of {FILE_NAME} can be installed", hint, self.problems)
+
+    def already_here(self) -> dict[tuple[str, str], list[str]]:
+        """By package and skill, the SKILL.md files through which agents get this very version."""
+        found = {}
+        for one in self.declared:
+            copies = Copies(self._place, one.listed.folder_name)
+            is_same = all(is_part_of(copies.files(name), one.upstream) for name in copies.real)
+            whole = {name for name in one.upstream if paths.name(name) != skills_lock.NOT_COPIED}
+            if (
+                copies.real
+                and is_same
+                and all(whole <= copies.files(n).keys() for n in copies.real)
+            ):
+                key = one.owner, portable_name(one.listed.name)
+                found[key] = [f"{folder}/{SKILL_FILE}" for folder in copies.folders]
+        return found
+
+    def take_over(self, plan: Plan, old: Lock, selection: Selection) -> Lock:
+        """Return `old` with the copies among its files, and plan the changes to the list."""
+        taken = {
+            (one.owner, one.shipped.primitive.name): one.shipped.primitive
+            for one in selection.chosen
+            if one.shipped.primitive.kind is Kind.SKILL
+        }
+        files = {owner: dict(rows) for owner, rows in old.files.items()}
+        for one in self.declared:
+            skill = taken.get((one.owner, portable_name(one.listed.name)))
+            files.setdefault(one.owner, {}).update(self._claims(plan, one, skill))
+            if skill and not skills_lock.has_hash(one.upstream, one.listed.text("computedHash")):
+                self._note(_MOVED_ON, one.listed)
+        owners = self._adopted | {one.listed.name: one.owner for one in self.declared}
+        for listed in (one for one in self.listed if one.name in owners):
+            owner = owners[listed.name]
+            is_gone = (owner, portable_name(listed.name)) not in taken
+            if is_gone and owner not in selection.withheld:
+                with editing(plan, FILE_NAME) as file:
+                    file.text = json_edit.remove(file.text, ("skills", listed.name))
+            elif (
+                is_gone
+                or listed.name not in self._adopted
+                or not self._renew(plan, listed, selection)
+            ):
+                continue
+            if listed.name in self._adopted:  # its own tool may have updated it meanwhile
+                files[owner].update(self._claims(plan, Declared(listed, owner, {}), None))
+        return replace(old, files={owner: rows for owner, rows in files.items() if rows})
+
+    def _claims(self, plan: Plan, one: Declared, skill: Primitive | None) -> dict[str, str]:
+        """An edited copy is recorded as the source has it, so that the edits stay as any do."""
+        listed = one.listed
+        copies, is_new = Copies(self._place, listed.folder_name), listed.name not in self._adopted
+        claims = dict(copies.links)
+        for folder in copies.real:
+            files = copies.unedited(folder, listed.text("computedHash"), one.upstream)
+            claims |= {f"{folder}/{name}": hash_of(data) for name, data in files.items()}
+            if is_new:
+                self._keep_copies(plan, folder, files, one)
+            if skill and not files:
+                wanted = skill_folder(paths.parent(folder), skill).files
+                claims |= {name: hash_of(data) for name, data in wanted.items()}
+                self._note(_EDITED, listed)
+        if folders := [*self.folders.get(portable_name(listed.name), ()), *copies.folders]:
+            self.folders[portable_name(listed.name)] = list(dict.fromkeys(folders))
+        return claims
+
+    def _keep_copies(
+        self, plan: Plan, folder: str, files: Mapping[str, bytes], one: Declared
+    ) -> None:
+        for name, data in files.items():
+            if not is_part_of({name: data}, one.upstream):
+                plan.keep_copy(paths.join(plan.root, f"{folder}/{name}"), data)
+                self._note(_REPLACED, one.listed)
+
+    def _renew(self, plan: Plan, listed: Listed, selection: Selection) -> bool:
+        """Record the new version of a skill whose package has moved, and say whether it has."""
+        contents = selection.contents[self._adopted[listed.name]]
+        package, skill = contents.package, contents.offer.find(listed.name)
+        locked = self._old.packages.get(package.id)
+        if not (skill and locked) or locked.content == contents.digest():
+            return False
+        values = {
+            "computedHash": skills_lock.hash_of_files(
+                skills_lock.files_in(package.tree, skill.folder)
+            ),
+            "skillPath": package.pin.commit and paths.relative(skill.path, package.bound),
+            "ref": package.pin.tag,
+        }
+        with editing(plan, FILE_NAME) as file:
+            for key, value in values.items():
+                if value and listed.text(key) not in ("", value):
+                    file.text = json_edit.put(file.text, ("skills", listed.name, key), value)
+        return True
+
+    def _note(self, warning: str, listed: Listed) -> None:
+        self._news.setdefault(warning, []).append(listed.name)
+
+    def notes(self) -> Iterator[str]:
+        if self.declared:
+            count = plural(len(self.declared), "skill")
+            yield f"took over {count} from {FILE_NAME}, which stays for `npx skills`"
+        for warning, names in self._news.items():
+            yield warning.format(series(dict.fromkeys(names), most=12))
+        yield from (f"not taken over from {FILE_NAME}: {line}" for line in self.problems)

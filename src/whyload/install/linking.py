@@ -1,0 +1,264 @@
+"""Store each skill once, and make its other folders symlinks where the targets follow them.
+
+A folder that is real stays real, since a checkout without symlinks would lose the skill there.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from enum import Enum, auto
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.edits.plan import Plan, content_at
+from whyload.errors import WhyloadError
+from whyload.formats.gitignore import is_ignored
+from whyload.install.place import Place
+from whyload.model import Kind
+from whyload.packages.lock import Lock, hash_of, is_link_as_text
+from whyload.placement.choice import Placement, Placer
+from whyload.placement.trial import Trial, stand_in
+from whyload.runs.naming import SKILL_FILE
+from whyload.spec.forms import Form, Primitive, skill_folder
+from whyload.tree import Entry, Link, Tree
+from whyload.tree.git import git
+from whyload.wording import plural, series
+
+SHARED_ROOT = ".agents/skills"  # which most harnesses read, so the files are best kept there
+
+Links = dict[str, str]  # each folder that is a link, and the one that has the files
+
+
+class _Now(Enum):
+    """What a skill's folder is before the install."""
+
+    ABSENT = auto()
+    REAL = auto()
+    LINK = auto()
+    LOST_LINK = auto()  # the lock has a link that this checkout lacks, or has as a plain file
+    USERS_LINK = auto()  # to somewhere else, so a write goes through it
+
+
+class Linker:
+    """`asked` is --links or --no-links. `adopted` has the folders that each such skill keeps."""
+
+    def __init__(
+        self,
+        place: Place,
+        old: Lock,
+        adopted: Mapping[str, Sequence[str]],
+        *,
+        asked: bool | None,
+        frozen: bool,
+    ) -> None:
+        self._disk, self._base, self._is_shared = place.disk, place.base, not place.personal
+        self._owned = {name: digest for _, name, digest in old.owned_files()}
+        self._adopted, self._relinks, self._frozen = adopted, bool(asked), frozen
+        self.is_off = old.no_links if asked is None else not asked
+        self._tried: dict[object, dict[str, int]] = {}
+        self.links: Links = {}
+        self._reliant: dict[str, set[str]] = {}  # by target, the skills that only links bring
+        self._copied: list[str] = []
+
+    @property
+    def restores_links(self) -> bool:
+        """Whether a link that this checkout has as a plain file is made again."""
+        return bool(self.links) and not self._frozen
+
+    def start_over(self) -> None:
+        self.links, self._reliant, self._copied = {}, {}, []
+
+    def arranged(self, placer: Placer, placement: Placement) -> Placement:
+        """Decide on the links. The forms stay whole, as a harness finds them through those."""
+        skill = placement.primitive
+        if skill.kind is not Kind.SKILL or not placement.forms:
+            return placement
+        if skill.name in self._adopted:
+            placement = self._with_adopted_folders(placer, placement)
+        folders = _by_folder(placement.forms)
+        links = self._followed(placer, placement, self._possible(placer.workspace.tree, folders))
+        if links:
+            self.links |= links
+            unlinked = self._copies(placer, skill, [f for f in folders if f not in links], {})
+            for target, delivery in placement.deliveries.items():
+                if delivery.copies and not unlinked[target]:
+                    self._reliant.setdefault(target, set()).add(skill.name)
+        elif skill.name not in self._adopted:
+            return placement
+        copies = self._copies(placer, skill, list(folders), links)
+        counted = {
+            target: replace(one, copies=copies[target] or one.copies)
+            for target, one in placement.deliveries.items()
+        }
+        return replace(placement, deliveries=counted)
+
+    def _with_adopted_folders(self, placer: Placer, placement: Placement) -> Placement:
+        """Keep the folders that the skill has, and add only those that some target still needs."""
+        skill, chosen = placement.primitive, _by_folder(placement.forms)
+        plain = {
+            name: skill_folder(paths.parent(name), skill) for name in self._adopted[skill.name]
+        }
+        folders = plain | chosen
+        needy = [target for target, one in placement.deliveries.items() if one.copies]
+        for name, form in chosen.items():
+            is_plain = form.paths == skill_folder(paths.parent(name), skill).paths
+            if name not in plain and is_plain:
+                rest = self._copies(placer, skill, [f for f in folders if f != name], {})
+                if all(rest[target] for target in needy):
+                    del folders[name]
+        return replace(placement, forms=tuple(folders.values()))
+
+    def _possible(self, bare: Tree, folders: dict[str, Form]) -> Links:
+        if self.is_off or len(folders) < 2:
+            return {}
+        real = {name: self._landing(bare, name) for name in folders}
+        now = {name: self._now(real[name], list(real.values())) for name in folders}
+        linkable = {name for name in folders if self._may_link(real[name], now[name])}
+        self._copied += [n for n in folders if now[n] is _Now.LOST_LINK and n not in linkable]
+        hidden = {name for name in folders if self._is_ignored(f"{real[name]}/{SKILL_FILE}")}
+
+        def rank(name: str) -> tuple[bool, bool, bool, int, bool]:
+            is_link = now[name] in (_Now.LINK, _Now.LOST_LINK)
+            is_elsewhere = paths.parent(name) != SHARED_ROOT
+            return (
+                name in linkable,
+                is_link,
+                name in hidden,
+                -len(folders[name].files),
+                is_elsewhere,
+            )
+
+        def can_hold(home: str, name: str) -> bool:
+            is_new = now[name] not in (_Now.LINK, _Now.LOST_LINK)
+            dangles = is_new and home in hidden and not self._is_ignored(real[name])  # in a clone
+            is_whole = _inside(name, folders).items() <= _inside(home, folders).items()
+            return is_whole and not dangles and real[home] != real[name]
+
+        homes, links = list[str](), Links()
+        for name in sorted(folders, key=rank):
+            home = next((one for one in homes if name in linkable and can_hold(one, name)), None)
+            if home:
+                links[name] = home
+            elif now[name] is not _Now.USERS_LINK:
+                homes.append(name)
+        return links
+
+    def _landing(self, bare: Tree, folder: str) -> str:
+        return paths.relative(bare.landing_place(paths.join(self._base, folder)), self._base)
+
+    def _now(self, folder: str, siblings: list[str]) -> _Now:
+        disk, path = self._disk, paths.join(self._base, folder)
+        if (entry := disk.entry(path)) is Entry.LINK:
+            target = paths.join(paths.parent(path), disk.raw_target(path))
+            is_to_sibling = paths.relative(disk.landing_place(target), self._base) in siblings
+            return _Now.LINK if is_to_sibling or folder in self._owned else _Now.USERS_LINK
+        if entry is Entry.FOLDER and any(disk.walk(path, links=False)):
+            return _Now.REAL
+        if folder in self._owned:
+            return _Now.LOST_LINK
+        return _Now.REAL if f"{folder}/{SKILL_FILE}" in self._owned else _Now.ABSENT
+
+    def _may_link(self, folder: str, now: _Now) -> bool:
+        if now is _Now.LINK:
+            return True
+        if now is _Now.USERS_LINK or (now is _Now.REAL and not self._may_give_way(folder)):
+            return False
+        return (self._frozen and self._is_text(folder)) or self._has_symlinks
+
+    def _may_give_way(self, folder: str) -> bool:
+        """Under --links, a real folder goes if it holds only what was installed."""
+        disk = self._disk
+        files = disk.walk(paths.join(self._base, folder), links=False)
+        return self._relinks and all(
+            isinstance(content := content_at(disk, path), bytes)
+            and self._owned.get(paths.relative(path, self._base)) == hash_of(content)
+            for path in files
+        )
+
+    def _is_text(self, folder: str) -> bool:
+        content = content_at(self._disk, paths.join(self._base, folder))
+        return is_link_as_text(content, self._owned.get(folder))
+
+    @cached_property
+    def _has_symlinks(self) -> bool:
+        """On Windows few may make one, and colleagues there could not check it out."""
+        if os.name == "nt" or not self._is_shared:
+            return os.name != "nt"
+        with suppress(WhyloadError):
+            answer = git(self._base, "config", "--type=bool", "--default=true", "core.symlinks")
+            return answer.strip() == b"true"
+        return True
+
+    def _is_ignored(self, name: str) -> bool:
+        top = self._disk.find_up(self._base) or self._base
+        return self._is_shared and is_ignored(self._disk, top, paths.join(self._base, name))
+
+    def _followed(self, placer: Placer, placement: Placement, links: Links) -> Links:
+        """Leave out the links with which a target would lose the skill."""
+        folders = list(_by_folder(placement.forms))
+
+        def serves(some: Links) -> bool:
+            copies = self._copies(placer, placement.primitive, folders, some)
+            return all(copies[target] for target, one in placement.deliveries.items() if one.copies)
+
+        return links if not links or serves(links) else _as_many_as(serves, links)
+
+    def _copies(
+        self, placer: Placer, skill: Primitive, folders: list[str], links: Links
+    ) -> dict[str, int]:
+        """Trace how often each target gets a skill that has these folders."""
+        roots = {paths.parent(f): links.get(f) and paths.parent(links[f]) for f in folders}
+        key = placer, skill.is_manual, *roots.items()
+        if key not in self._tried:
+            sample = stand_in(skill)
+            forms = [
+                Form(links={f"{root}/{sample.name}": f"{home}/{sample.name}"})
+                if home
+                else skill_folder(root, sample)
+                for root, home in roots.items()
+            ]
+            trial = Trial(placer.workspace, placer.base, sample, 0, may_hide=True)
+            written = trial.write(forms)
+            self._tried[key] = {h.id: trial.outcome(h, written).copies for h in placer.targets}
+        return self._tried[key]
+
+    @property
+    def lacks_links(self) -> bool:
+        """Whether links stay that this checkout has as plain files."""
+        return self._frozen and any(map(self._is_text, self.links))
+
+    def notes(self, plan: Plan) -> Iterator[str]:
+        no_links = "`whyload install --no-links` writes copies from now on"
+        if self._copied:
+            count = plural(len(self._copied), "linked skill")
+            yield f"this checkout has no symlinks, so it gets a copy of {count}; {no_links}"
+        if not (self._reliant and self._is_shared):
+            return
+        skills = set[str]().union(*self._reliant.values())
+        loss = f"{series(sorted(skills), most=3)} cannot reach {series(self._reliant, most=9)}"
+        if self.lacks_links:
+            yield f"this checkout has no symlinks, so {loss}; {no_links}"
+        elif any(isinstance(content, Link) for content in plan.after.values()):
+            yield f"in a checkout without symlinks, as is usual on Windows, {loss}; {no_links}"
+
+
+def _as_many_as(serves: Callable[[Links], bool], links: Links) -> Links:
+    kept = Links()
+    for name, home in links.items():
+        kept |= {name: home} if serves(kept | {name: home}) else {}
+    return kept
+
+
+def folder_of(form: Form) -> str:
+    """A skill's form has its SKILL.md first."""
+    return paths.parent(next(iter(form.files), ""))
+
+
+def _by_folder(forms: Sequence[Form]) -> dict[str, Form]:
+    return {folder_of(form): form for form in forms}
+
+
+def _inside(folder: str, folders: Mapping[str, Form]) -> dict[str, bytes]:
+    return {name.removeprefix(folder): data for name, data in folders[folder].files.items()}
