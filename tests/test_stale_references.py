@@ -116,3 +116,175 @@ def test_a_server_whose_script_moved_is_told_where_to(tmp_path):
     commit(root, moves=[("db.js", "tools/db.js")])
     (finding,) = reported(root, "--harness=claude", rule="server-fails")
     assert "renamed to tools/db.js" in finding["message"]
+
+
+def test_fix_follows_the_rename_of_an_import(tmp_path):
+    files = {"CLAUDE.md": "@docs/a.md\n", "docs/a.md": "Use tabs.\n"}
+    files[".claude/commands/c.md"] = "Read `docs/a.md`.\n"
+    root = repository(tmp_path, files, commit=True)
+    commit(root, moves=[("docs/a.md", "docs/b.md")])
+    (finding,) = cli_json(root, "check")["findings"]
+    assert (finding["rule"], len(finding["paths"])) == ("broken-import", 2)
+    assert cli(root, "check", "--fix", "--strict").exit_code == 0
+    assert (root / "CLAUDE.md").read_text() == "@docs/b.md\n"
+
+
+def assert_marked(tmp_path, text, before, after=None, *, moves=(), gone=(), at="CLAUDE.md"):
+    """After one change, just the lines that start with + are reported."""
+    written = "\n".join(line.removeprefix("+") for line in text) + "\n"
+    root = repository(tmp_path, {at: written, **before}, commit=True)
+    commit(root, after, moves=moves, gone=gone)
+    causes = (cause for finding in reported(root) for cause in finding["causes"])
+    found = {cause["line"] for cause in causes if cause["path"] == at}
+    assert [text[number - 1] for number in sorted(found)] == [x for x in text if x[:1] == "+"]
+    return root
+
+
+def test_what_is_no_claim_about_the_project_is_left_alone(tmp_path):
+    text = [
+        "+The entry is `src/a.py`.",
+        "+`src/b.py` purges deleted users.",
+        "+Settings are in c.toml.",
+        "Never there: `src/never.py`, origin/main, `@scope/src`, https://x.org/src/a.py, GET /src/d.",
+        "Do not recreate `src/a.py`.",
+        "The generator writes `src/a.py`.",
+        "Read `src/a.py` if it exists.",
+        "Copy your keys to `conf/local.env`.",
+        "Each package has its `util/e.py`.",
+        "Name files like `src/a.py`.",
+        "<!-- src/a.py -->",
+        "```python",
+        "open('src/a.py')",
+        "```",
+    ]
+    old = dict.fromkeys(
+        ["src/a.py", "src/b.py", "c.toml", "d.toml", "conf/local.env", "util/e.py"], ""
+    )
+    new = {".gitignore": "*.env\n", "p/util/e.py": "p", "q/util/e.py": "q"}
+    root = assert_marked(tmp_path, text, old, new, gone=list(old))
+    commit(root, {"CLAUDE.md": "`src/a.py` was removed.\nTools look in d.toml.\n"})
+    assert lines(root) == []  # these were written with the files gone
+
+
+def test_a_drawn_tree_is_read_from_the_root_whatever_it_calls_that(tmp_path):
+    text = ["```", "my-app/", "├── src/", "│   ├── a.py", "+│   └── b.py   # B", "└── c.py", "```"]
+    files = {"src/a.py": "a", "src/b.py": "b", "c.py": "c"}
+    root = assert_marked(tmp_path, text, files, moves=[("src/b.py", "src/bee.py")])
+    cli(root, "check", "--fix")
+    assert "│   └── bee.py   # B\n" in (root / "CLAUDE.md").read_text(encoding="utf-8")
+
+
+def test_scripts_are_looked_up_in_the_package_that_the_command_means(tmp_path):
+    def web(**named):
+        return json.dumps({"name": "@x/site", "scripts": named})
+
+    text = [
+        "+`cd web && npm run dev`",
+        "+`pnpm --filter @x/site dev`",
+        "+`yarn e2e`",
+        "`npm run dev`, `npm run never`, `yarn eslint`, `bun test`, `pnpm --filter other dev`",
+        "In web/, `npm run lint`.",
+    ]
+    before = {"package.json": scripts(dev="a", e2e="b", eslint="c", test="d", lint="e")}
+    before["web/package.json"] = web(dev="f")
+    top = json.dumps({"scripts": {"dev": "a"}, "devDependencies": {"eslint": "9"}})
+    assert_marked(tmp_path, text, before, {"package.json": top, "web/package.json": web(lint="e")})
+
+
+def test_targets_and_recipes(tmp_path):
+    text = ["+`make fmt`", "+`make -C lib old`", "+`just ship`", "`make test run-db`, `just t`"]
+    before = {"Makefile": "fmt:\n\tf\ntest:\n\tt\nrun-db:\n\tr\n", "lib/Makefile": "old:\n\to\n"}
+    before["justfile"] = "ship:\n  s\nt:\n  x\n"
+    after = {"Makefile": "include mk/*.mk\nformat:\n\tf\nrun-%:\n\tx\n", "mk/a.mk": "test:\n\tt\n"}
+    after |= {"lib/Makefile": "new:\n\tn\n", "justfile": "alias t := test\ntest:\n  x\n"}
+    root = assert_marked(tmp_path, text, before, after)
+    cli(root, "check", "--fix")
+    assert (root / "CLAUDE.md").read_text().startswith("`make format`\n`make -C lib old`\n")
+
+
+def test_skills_agents_and_commands_by_name(tmp_path):
+    text = [
+        "+Use the `tidy-up` skill.",
+        "+Ask the code-critic agent.",
+        "+Then run /ship.",
+        "The `kept` skill, the `never-here` skill, /review, and the mounts `/usr`, `/lib`, `/opt`, "
+        "`/sys`, `/proc`, `/var` and `/ship`.",
+    ]
+    body = "".join(f"Step {number} of tidying.\n" for number in range(9))
+    before = {f".claude/skills/{name}/SKILL.md": skill(name) for name in ("tidy-up", "kept")}
+    before[".claude/skills/tidy-up/SKILL.md"] += body
+    gone = [
+        ".claude/agents/code-critic.md",
+        ".claude/commands/ship.md",
+        ".claude/commands/review.md",
+    ]
+    before |= {name: skill("x") for name in gone}
+    after = {".claude/skills/sort/SKILL.md": skill("sort") + body}
+    moves = [(".claude/skills/tidy-up", ".claude/skills/sort")]
+    root = assert_marked(tmp_path, text, before, after, moves=moves, gone=gone)
+    cli(root, "check", "--fix")
+    assert (root / "CLAUDE.md").read_text().startswith("Use the `sort` skill.\n")
+
+
+@pytest.mark.parametrize("platform", ["linux", "macos"])
+def test_links_and_letter_case_need_no_history(platform):
+    text = "See `src/Auth.py`.\nRead [it](docs/gone.md).\nNot `src/no.py` or [text](url).\n"
+    found = project({"CLAUDE.md": text, "src/auth.py": ""}, platform=platform).check().findings
+    assert [(one.rule, one.line) for one in found] == [("stale-reference", n) for n in (1, 2)]
+
+
+def test_a_bundled_script_needs_no_history():
+    body = (
+        "```sh\npython scripts/a.py\npython scripts/b.py\nsh ${CLAUDE_SKILL_DIR}/assets/c.sh\n```"
+    )
+    files = {
+        ".claude/skills/s/SKILL.md": skill("s", body=body),
+        ".claude/skills/s/scripts/a.py": "",
+    }
+    (finding,) = project(files).check().findings
+    assert (finding.rule, finding.line) == ("skill-reference", 7)
+    assert finding.message.endswith("line 8")
+
+
+@pytest.fixture
+def origin(tmp_path):
+    """Its base has one stale line, and its last commit makes two more stale."""
+    files = {"CLAUDE.md": "`src/old.py`\n`src/a.py`\n`npm run lint`\n", "src/old.py": "old\n"}
+    files |= {"src/a.py": "a\n", "lib/b.py": "", "package.json": scripts(lint="x")}
+    root = repository(tmp_path / "origin", files, commit=True)
+    commit(root, gone=["src/old.py"])
+    git(root, "branch", "base")
+    commit(root, {"package.json": scripts()}, moves=[("src/a.py", "lib/a.py")])
+    git(root, "config", "uploadpack.allowFilter", "true")
+    return root
+
+
+def clone(origin, *options):
+    git(origin.parent, "clone", "-q", *options, origin.as_uri(), "clone")
+    return origin.parent / "clone"
+
+
+def test_under_base_only_what_the_change_made_stale_is_new(origin):
+    assert (lines(origin), lines(origin, "--base=base")) == ([1, 2, 3], [2, 3])
+
+
+def test_a_shallow_clone_says_less_and_uses_the_base(origin):
+    root = clone(origin, "--depth=1")
+    assert lines(root) == []
+    git(root, "fetch", "-q", "--deepen=1")
+    assert lines(root) == lines(root, "--base=HEAD~1") == [2, 3]
+
+
+@pytest.mark.parametrize(("held_back", "expected"), [("blob:none", [1, 2]), ("tree:0", [])])
+def test_a_partial_clone_fetches_nothing(origin, held_back, expected):
+    root = clone(origin, f"--filter={held_back}")
+    objects = git(root, "count-objects", "-v")
+    assert lines(root) == expected
+    assert git(root, "count-objects", "-v") == objects
+
+
+def test_what_a_sparse_checkout_leaves_out_is_not_gone(origin):
+    commit(origin, {"CLAUDE.md": "`lib/b.py`, [a](lib/a.py), `lib/`\n"})
+    root = clone(origin, "--sparse")
+    assert not (root / "lib").exists()
+    assert lines(root) == []

@@ -28,7 +28,9 @@ class Task(NamedTuple):
 
 RUNNERS = {
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), Runner.PACKAGE),
-    "make": Runner.MAKE, "gmake": Runner.MAKE, "just": Runner.JUST,
+    "make": Runner.MAKE,
+    "gmake": Runner.MAKE,
+    "just": Runner.JUST,
 }
 
 _OWN_COMMANDS = (

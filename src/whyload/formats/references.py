@@ -56,7 +56,8 @@ _DEFINITION = re.compile(
     r""" {0,3}\[[^\]^]{1,200}\]:[ \t]+(?:<([^<>#?]+)[^<>]*>|([^\s#?]++)\S*)(?:\s+["'(].*)?\s*$"""
 )
 _URL = re.compile(r"\b[a-z][a-z+]{1,12}://\S+")
-_ROOT = r"\$\{?(?:CLAUDE_PROJECT_DIR|CLAUDE_SKILL_DIR|CLAUDE_PLUGIN_ROOT)\}?\"?/|\{baseDir\}/"
+OWN_FOLDER = r"\$\{?(?:CLAUDE_)?SKILL_DIR\}?\"?/|\{baseDir\}/"  # of a skill
+_ROOT = rf"\$\{{?(?:\w*(?:PROJECT|REPO)_(?:DIR|ROOT)|\w*PLUGIN_ROOT)\}}?\"?/|{OWN_FOLDER}"
 # Groups are atomic and not possessive, which Python before 3.11.5 matches wrongly.
 _SEGMENT = r"(?>(?:[\w.+@-]+|\[{1,2}[\w.]+\]{1,2}(?=[/.])|(?<=/)\([\w.-]+\)(?=/))+)"
 _PATH = re.compile(
@@ -94,6 +95,7 @@ _SLASH = re.compile(
 _LISTED = re.compile(_QUOTED)
 _TOPIC = re.compile(r"(?i)\b(?:(skills?)|(?:sub-?)?agents?)\b(?![./-]\w)")
 _HEADER = re.compile(r"\ufeff?---[ \t\r]*\n.*?^---[ \t\r]*$", re.DOTALL | re.MULTILINE)
+_DESCRIPTION = re.compile(r"^description:.*(?:\n[ \t].*)*", re.MULTILINE)
 _ITEM = re.compile(r"\s*(?:[-*+|]|\d+[.)])(?:\s|-)|\s\s")
 _HEADER_KEY = re.compile(r"(skills|agents?):(.*)")
 _HEADER_NAME = re.compile(rf"(?<![\w:./-]){_NAME}(?![\w:./-])")
@@ -107,7 +109,7 @@ def references(text: str, *, with_stances: bool = True) -> list[Reference]:
 def names_called(text: str) -> list[Reference]:
     """List the skills, agents and commands that a text plainly calls by name."""
     named = (one for one in references(text) if one.form in NAMED and not one.is_loose)
-    return [one for one in named if one.stance is not Stance.ABSENT]
+    return [one for one in named if one.stance < Stance.PAST]
 
 
 def references_in_command(command: str) -> list[Reference]:
@@ -131,7 +133,7 @@ class _Reader:
         self._drawing = 0
 
     def read(self, text: str) -> Iterator[Reference]:
-        header, body = _without_header(_without_comments(text))
+        header, body = without_header(_without_comments(text))
         yield from _in_header(header)
         lines = list(fenced_lines(body))
         for index, (number, line, language) in enumerate(lines):
@@ -186,7 +188,9 @@ class _Reader:
             code = line[: comment.start()] if comment else line
             found = list(_in_code(code, number, 0, self._folder))
             found += (one for one in _names(code, number) if not is_shell or not one.start > 3)
-            self._folder = invocations(code, self._folder).folder if "cd" in code else self._folder
+            # People write `cd a && b` for one line, and mean the next to start where they were.
+            if "cd " in code and "&&" not in code:
+                self._folder = invocations(code, self._folder).folder
         yield from () if self._with_stances else found
         for one in found if self._with_stances else ():
             before, after = line[: one.start], line[one.end :]
@@ -286,11 +290,14 @@ def _in_header(lines: list[str]) -> Iterator[Reference]:
                 yield Reference(form, name[0], number, name.start(), name[0])
 
 
-def _without_header(text: str) -> tuple[list[str], str]:
-    """Give the frontmatter's lines, and the text with those left empty."""
+def without_header(text: str) -> tuple[list[str], str]:
+    """Give the frontmatter's lines, and the text with those left empty but for the description."""
     if not (found := _HEADER.match(text)):
         return [], text
-    return found[0].split("\n"), "\n" * found[0].count("\n") + text[found.end() :]
+    header, kept = found[0], _DESCRIPTION.search(found[0])
+    start, end = kept.span() if kept else (0, 0)
+    above, below = header.count("\n", 0, start), header.count("\n", end)
+    return header.split("\n"), "\n" * above + header[start:end] + "\n" * below + text[found.end() :]
 
 
 def _without_comments(text: str) -> str:

@@ -6,8 +6,7 @@ texts with a piece that gives cause for doubt.
 
 import re
 
-from whyload.formats.frontmatter import BOM
-from whyload.formats.references import loose_names
+from whyload.formats.references import loose_names, without_header
 
 _CODE = re.compile(r"(`(?:``[^`]*(?:(?!```)`[^`]*)*```(?!\w)|[^`\n]+`))")
 _TELLING = re.compile(r"[/\\]|\.\w|file\b|\]\(|\]:|(?i:skill|agent)")
@@ -18,15 +17,15 @@ _PLAIN_SPAN = re.compile(r"`[\w.-]++/[\w./-]*+`")
 
 def pieces_of(text: str) -> set[str]:
     """List the code spans, the fences, the telling lines of prose, and a header that names any."""
-    body = text.find("\n---", 3) + 4 if text.startswith(("---", f"{BOM}---")) else 0
-    header, parts = text[:body], _CODE.split(text[body:])
+    header, body = without_header(text)
+    parts = _CODE.split(body)
     code, prose = set(parts[1::2]), " ".join(parts[::2])
-    if "\nskills:" in header or "\nagent" in header:
-        code.add(header)
+    if any(line.startswith(("skills:", "agent")) for line in header):
+        code.add("\n".join(header))
     if "`" in prose or ("~" in prose and "~~~" in prose):  # the fences may pair up otherwise
         return {text}
     if "kill" in prose or "gent" in prose:  # a name is told by the words around it
-        return {*code, *filter(_TELLING.search, text[body:].split("\n")), *loose_names(text)}
+        return {*code, *filter(_TELLING.search, body.split("\n")), *loose_names(text)}
     return code | _telling_lines(prose)
 
 

@@ -7,7 +7,8 @@ from enum import IntEnum
 class Stance(IntEnum):
     PLAIN = 0
     EXAMPLE = 1  # it may be made up
-    ABSENT = 2  # the text says that it is gone, optional, unwanted, made up or still to be made
+    PAST = 2  # the sentence speaks of something that is gone, which may be this
+    ABSENT = 3  # the text says that it is optional, unwanted, made up or still to be made
 
 
 _REACH = 160  # characters on either side
@@ -24,7 +25,8 @@ _OPTIONAL = (
     r"if (?:it |they |one |this |that )?(?:is |are )?(?:exists?|present|available|missing|any)"
     r"|(?:when|where) (?:present|available)|git-?ignored|untracked|not (?:committed|tracked)"
 )
-_ANYWHERE = re.compile(rf"(?i)\b(?:{_GONE}|{_OPTIONAL})\b")
+_IS_GONE = re.compile(rf"(?i)\b(?:{_GONE})\b")
+_IS_OPTIONAL = re.compile(rf"(?i)\b(?:{_OPTIONAL})\b")
 _FILLER = r"(?:\W+(?:an?|the|new|any|to|in|into|at|as|it|them|file|folder|directory|called|named))*"
 _BEFORE = re.compile(
     r"(?i)\b(?:no|not|never|without|instead of|rather than|replaces?|replaced|old|legacy|was|were"
@@ -40,7 +42,7 @@ _AFTER = re.compile(
 )
 _NAMING = re.compile(r"(?i)\b(?:name[ds]?|naming|prefix|suffix|convention|format)s?\b")
 _EXAMPLE = re.compile(r"(?i)example|e\.g\.|such as|\blike\b|\bwould\b|for instance|\bsample")
-_LIST_OF_ABSENT = re.compile(rf"(?i)\b(?:{_GONE}|{_OPTIONAL}|changelog|will create|creates)\b")
+_LIST_OF_ABSENT = re.compile(rf"(?i)\b(?:{_OPTIONAL}|changelog|will create|creates)\b")
 
 
 def stance_in_prose(
@@ -59,9 +61,11 @@ def stance_in_prose(
     after = _SENTENCE_END.split(_CODE.sub("_", after[: _REACH * 4]))[0][:_REACH]
     before, after = before.replace("_", " "), after.replace("_", " ")
     above = _CODE.sub(" ", f"{heading[:_REACH]}\n{_SENTENCE_END.split(lead[-_REACH:])[-1]}")
-    is_absent = _ANYWHERE.search(f"{before} {after}") or _LIST_OF_ABSENT.search(above)
+    is_absent = _IS_OPTIONAL.search(f"{before} {after}") or _LIST_OF_ABSENT.search(above)
     if is_absent or _BEFORE.search(before) or _AFTER.match(after):
         return Stance.ABSENT
-    if _EXAMPLE.search(before) and _NAMING.search(before):
+    if _NAMING.search(before) and (_EXAMPLE.search(before) or "convention" in before):
         return Stance.ABSENT  # it shows the form of a name
+    if _IS_GONE.search(f"{before} {after} {above}"):
+        return Stance.PAST
     return Stance.EXAMPLE if _EXAMPLE.search(f"{before} {above}") else Stance.PLAIN

@@ -2,11 +2,12 @@
 
 import os
 import re
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import accumulate, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -17,11 +18,12 @@ from whyload.tree.past import UNCOMMITTED, Departure, History, Inquiry, Revision
 
 MOST_COMMITS = 10_000
 _MOST_RENAME_SEARCHES, _LONGEST_CHAIN = 200, 5
-_MOST_REVISIONS, _LARGEST_TEXT = 600, 1024 * 1024
+_MOST_REVISIONS, _MOST_BYTES = 1_000, 32 * 1024 * 1024
 _RECORD = re.compile(
     r":\d+ \d+ (?P<old>\w+) (?P<new>\w+) "
     r"(?:R\d*\0(?P<source>[^\0]*)|(?P<status>\w))\0(?P<path>[^\0]*)\0|(?P<commit>[0-9a-f]+)\0"
 )
+_BLOB = re.compile(r"(\w+) blob (\d+)")
 _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", "473a0f4c3be8a93681a267e3b1e9a7dcda11")
 _RENAMES = ("--find-renames", "-l2000", "--diff-filter=R")
 
@@ -121,23 +123,19 @@ class Log:
         return _parsed(self._run(step.command[0], *options, *step.command[1:]), step)
 
     def _blobs(self, names: Collection[str]) -> dict[str, str]:
-        """Read the texts that git has, by their blobs' ids or as `REVISION:path`."""
+        """Read the texts that git has, by their blobs' ids or as `REVISION:path`, up to a limit."""
         asked = {name: name for name in names if "\n" not in name}
-        if self._filters and asked:
-            asked = self._at_hand(asked)
-        stdin = os.fsencode("".join(f"{name}\n" for name in asked.values()))
-        output, position, found = (
-            self._git("cat-file", "--batch", stdin=stdin) if asked else b"",
-            0,
-            {},
-        )
-        for name in asked:
-            start = output.index(b"\n", position) + 1
-            header, position = output[position:start].split(), start
-            if header[-1].isdigit():
-                position += (size := int(header[-1])) + 1
-                if header[1] == b"blob" and size <= _LARGEST_TEXT:
-                    found[name] = output[start : start + size].decode(errors="replace")
+        if not (asked := self._at_hand(asked) if self._filters and asked else asked):
+            return {}
+        listed = self._run("cat-file", "--batch-check", lines=asked.values()).split("\n")
+        records = zip(asked, map(_BLOB.fullmatch, listed), strict=False)
+        blobs = [(name, record[1], int(record[2])) for name, record in records if record]
+        del blobs[bisect(list(accumulate(size for _, _, size in blobs)), _MOST_BYTES) :]
+        stdin = "".join(f"{blob}\n" for _, blob, _ in blobs).encode()
+        output, end, found = self._git("cat-file", "--batch", stdin=stdin), -1, {}
+        for name, _, size in blobs:
+            end = output.index(b"\n", end + 1) + 1 + size
+            found[name] = output[end - size : end].decode(errors="replace")
         return found
 
     def _at_hand(self, names: Collection[str]) -> dict[str, str]:
@@ -227,7 +225,7 @@ class Log:
         edits = [one for one in self._changes if one.path in wanted] if wanted else []
         edits = [edit for edit in edits if edit.status != "A"][:_MOST_REVISIONS]
         latest = {path: f"HEAD:{path}" for path in wanted if self._has_index}
-        texts = self._blobs({*latest.values(), *(blob for e in edits for blob in (e.old, e.new))})
+        texts = self._blobs([*latest.values(), *(blob for e in edits for blob in (e.new, e.old))])
         found: defaultdict[str, list[Revision]] = defaultdict(list)
         for path in (path for path, name in latest.items() if name in texts):
             found[wanted[path]].append(Revision(UNCOMMITTED, "HEAD", texts[latest[path]], None))
@@ -238,7 +236,7 @@ class Log:
 
     def _snapshots(self, asked: Collection[tuple[str, str]]) -> dict[tuple[str, str], str]:
         names = {one: f"{one[0]}:{paths.relative(one[1], self._root)}" for one in asked}
-        texts = self._blobs(set(names.values()))
+        texts = self._blobs(names.values())
         return {one: texts[name] for one, name in names.items() if name in texts}
 
     def _absolute(self, path: str) -> str:

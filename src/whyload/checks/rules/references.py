@@ -9,16 +9,17 @@ from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.examples import skill
-from whyload.checks.stale.faults import faults_for
+from whyload.checks.stale.faults import edit_of, faults_for
 from whyload.checks.stale.judge import stale_among
 from whyload.checks.stale.mentions import Mention, lines_of, mentions_in
 from whyload.checks.stale.sieve import doubtful_sources
-from whyload.formats.references import Form
+from whyload.formats.references import OWN_FOLDER, Form
 from whyload.formats.stances import Stance
 from whyload.model import Cause, Code
 
 _RELATIVE_FILE = re.compile(r"(?![/~])[\w./%@ -]+\.\w{1,8}")
-_BUNDLED_PATH = re.compile(r"(?:\./)?((references|scripts|assets)/[\w./-]+\.\w+)")
+_BUNDLED_PATH = re.compile(r"(?:\./)?(references|scripts|assets)/[\w./-]+\.\w+")
+_RUNS = re.compile(r"\b(?:python3?|node|bash|sh|uv run) $")
 # A path in such a line is an illustration, or belongs to some other skill.
 _OF_ANOTHER = re.compile(r"(?i)example|e\.g\.|such as|\bwould\b|\b(its|their|each|every)\b|'s `")
 
@@ -55,8 +56,11 @@ def find(audit: Audit) -> Iterator[Fault]:
     found = stale_among(audit, mentions)
     yield from (fault for _, fault in faults_for(audit, STALE_REFERENCE, found))
     told = {stale.mention for stale in found}
+    dead = {stale.subject for stale in found}
     for mention in (one for one in mentions if one.source.is_skill and one not in told):
-        yield from _of_skill(audit, mention)
+        place = paths.join(mention.source.bases[0], mention.reference.target)
+        edit = edit_of(place) if place in dead else None
+        yield from (replace(one, edit=edit or one.edit) for one in _of_skill(audit, mention))
 
 
 def _is_among(audit: Audit, mention: Mention, imports: set[tuple[str, int | None]]) -> bool:
@@ -75,13 +79,27 @@ def _of_skill(audit: Audit, mention: Mention) -> Iterator[Fault]:
         is_file = _RELATIVE_FILE.fullmatch(target) and "..." not in target
         if is_file and not tree.exists(paths.join(folder, target)):
             yield _broken_reference(audit, place, target)
-    elif reference.stance is Stance.PLAIN and (bundled := _BUNDLED_PATH.fullmatch(target)):
-        line = lines_of(audit, path)[reference.line - 1]
-        is_quoted = f"`{target}`" in line and f"`{target}`]" not in line
-        is_bundled = bundled[2] == "references" or tree.is_folder(paths.child(folder, bundled[2]))
-        is_there = any(tree.exists(paths.join(base, target)) for base in mention.source.bases)
-        if is_quoted and is_bundled and not is_there and not _OF_ANOTHER.search(line):
-            yield _missing_bundle(audit, place, bundled[1])
+    elif reference.form is Form.PATH and _is_missing_bundle(audit, mention):
+        yield _missing_bundle(audit, place, target.removeprefix("./"))
+
+
+def _is_missing_bundle(audit: Audit, mention: Mention) -> bool:
+    """A path is of the bundle if a variable says so, or if it leads into a bundle's folder."""
+    reference, bases, tree = mention.reference, mention.source.bases, audit.tree
+    bundled, target = _BUNDLED_PATH.fullmatch(reference.target), reference.target
+    if not bundled or reference.stance is not Stance.PLAIN or reference.drawing or reference.folder:
+        return False
+    line = lines_of(audit, mention.source.path)[reference.line - 1]
+    if re.search(f"(?:{OWN_FOLDER})$", line[: reference.start]):
+        return not tree.exists(paths.join(bases[0], target))
+    is_quoted = f"`{target}`" in line and f"`{target}`]" not in line
+    is_run = reference.is_code and _RUNS.search(line[: reference.start])
+    has_folder = tree.is_folder(paths.child(bases[0], bundled[1]))
+    is_bundled = (is_quoted and bundled[1] == "references") or (
+        has_folder and (is_quoted or is_run)
+    )
+    is_there = any(tree.exists(paths.join(base, target)) for base in bases)
+    return bool(is_bundled) and not is_there and not _OF_ANOTHER.search(line)
 
 
 def _broken_reference(audit: Audit, place: Cause, written: str) -> Fault:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity, fault_of
-from whyload.checks.stale.scripts import with_history
+from whyload.checks.stale.traced import with_history
 from whyload.formats.frontmatter import BOM, comment_cut, key_line, split
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Cause, Code, Decision, Kind, Part, Problem, Trace

@@ -31,11 +31,16 @@ def faults_for(audit: Audit, rule: Rule, found: list[Stale]) -> Iterator[tuple[S
                 fix=_advice(stale),
                 causes=(place, *([Cause(stale.successor)] if stale.successor else [])),
                 severity=Severity.WARNING,
-                edit=("stale", edits[stale.subject]),
+                edit=edit_of(edits[stale.subject]),
                 detail=target,
                 respellings=respellings,
             )
             yield stale, fault
+
+
+def edit_of(subject: Hashable) -> Hashable:
+    """Name the one edit that mends every mention of a thing, under whichever rule."""
+    return "stale", subject
 
 
 def _edits(audit: Audit, subjects: set[Hashable]) -> dict[Hashable, Hashable]:

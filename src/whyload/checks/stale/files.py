@@ -234,7 +234,8 @@ def _departed(
         replacement=new and _respelled(audit, mention, new, base),
         successor=new,
         advice=f"name {audit.show(new)} instead" if new else "",
-        needs_witness=None if is_sure else (departure.last_seen, mention.reference.written),
+        last_seen=departure.last_seen,
+        witness=None if is_sure else mention.reference.written,
     )
 
 

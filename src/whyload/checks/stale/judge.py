@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.stale import files, names
-from whyload.checks.stale.mentions import Mention, Stale
+from whyload.checks.stale.mentions import Mention, Stale, lines_of
 from whyload.checks.stale.tasks import TaskJudge
 from whyload.formats.references import NAMED, Form
 from whyload.formats.stances import Stance
@@ -19,7 +19,7 @@ _ROOT_FILES = ("AGENTS.md", "CLAUDE.md")
 
 
 def stale_among(audit: Audit, mentions: list[Mention]) -> list[Stale]:
-    mentions = [one for one in mentions if one.reference.stance is not Stance.ABSENT]
+    mentions = list(filter(_is_judged, mentions))
     of_files = [one for one in mentions if one.reference.form in (Form.PATH, Form.LINK)]
     of_files = [one for one in of_files if files.is_missing(audit, one)]
     of_names = [one for one in mentions if one.reference.form in NAMED]
@@ -52,30 +52,38 @@ def ask(audit: Audit, inquiry: Inquiry) -> History:
     return audit.tree.history(audit.env.root, replace(inquiry, base=audit.base or "")) or History()
 
 
+def _is_judged(mention: Mention) -> bool:
+    """A link is meant to be followed, whatever the words around it."""
+    return mention.reference.stance is not Stance.ABSENT or mention.reference.form is Form.LINK
+
+
 def _witnessed(audit: Audit, found: list[Stale]) -> list[Stale]:
     """Keep a doubtful match only if the text spoke of the thing while it was still there."""
-    wanted = {snapshot for stale in found for snapshot in _snapshots(stale)}
-    texts = ask(audit, Inquiry(snapshots=tuple(sorted(wanted)))).texts if wanted else {}
+    doubtful = {one: words for one in found if (words := _witness(audit, one))}
+    wanted = tuple(sorted({snapshot for one in doubtful for snapshot in _snapshots(one)}))
+    texts = ask(audit, Inquiry(snapshots=wanted)).texts if wanted else {}
 
     def is_witnessed(stale: Stale) -> bool:
-        if not stale.needs_witness:
-            return True
-        words = re.compile(rf"(?<![\w-]){re.escape(stale.needs_witness[1])}(?![\w-])")
+        words = re.compile(rf"(?<![\w-]){re.escape(doubtful[stale])}(?![\w-])")
         return any(words.search(texts.get(snapshot, "")) for snapshot in _snapshots(stale))
 
+    sure = {one for one in found if one not in doubtful or is_witnessed(one)}
     # Once one text is shown to be about the thing, the same words elsewhere are about it too.
-    sure = {(one.subject, one.mention.reference.target) for one in found if is_witnessed(one)}
-    return [
-        one
-        for one in found
-        if (one.subject, one.mention.reference.target) in sure
-        and (one.mention.reference.stance is Stance.PLAIN or is_witnessed(one))
-    ]
+    shown = {(one.subject, one.mention.reference.target) for one in sure}
+    plain = (one for one in found if one.mention.reference.stance is Stance.PLAIN)
+    sure |= {one for one in plain if (one.subject, one.mention.reference.target) in shown}
+    return [one for one in found if one in sure]
+
+
+def _witness(audit: Audit, stale: Stale) -> str | None:
+    """A line that spoke of a removal before this one happened is not about this one."""
+    source, reference = stale.mention.source, stale.mention.reference
+    if stale.last_seen and reference.stance is Stance.PAST and reference.form is not Form.LINK:
+        return lines_of(audit, source.path)[reference.line - 1].strip()
+    return stale.witness
 
 
 def _snapshots(stale: Stale) -> list[tuple[str, str]]:
-    if not stale.needs_witness:
-        return []
     path = stale.mention.source.path
     others = _ROOT_FILES if paths.name(path) in _ROOT_FILES else (paths.name(path),)
-    return [(stale.needs_witness[0], paths.child(paths.parent(path), name)) for name in others]
+    return [(stale.last_seen or "HEAD", paths.child(paths.parent(path), name)) for name in others]

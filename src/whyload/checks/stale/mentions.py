@@ -24,7 +24,7 @@ class Source(Struct, frozen=True):
     owner: str  # the folder that it speaks for
     bases: tuple[str, ...]  # the folders that its paths may start from
     is_portable: bool  # a skill, an agent or a command, which may have been written elsewhere
-    is_run: bool = False  # it holds commands for a harness, whose paths mean one place only
+    is_run: bool = False  # a harness follows its paths, so that each means one place only
 
     @property
     def is_skill(self) -> bool:
@@ -49,8 +49,9 @@ class Stale(Struct, frozen=True, kw_only=True):
     replacement: str | None = None  # for the reference as it is written
     successor: str | None = None  # the file or folder that it would then name
     advice: str = ""  # where there is no replacement
-    # Where the match may be chance, the text must have had these words at this revision already.
-    needs_witness: tuple[str, str] | None = None
+    last_seen: str | None = None  # the last revision that had the thing, if history is the evidence
+    # Where the match may be chance, the text must have had these words in that revision already.
+    witness: str | None = None
 
 
 def lines_of(audit: Audit, path: str) -> list[str]:
@@ -75,8 +76,11 @@ def sources(audit: Audit) -> Iterator[Source]:
 
 
 def mentions_in(audit: Audit, source: Source) -> list[Mention]:
-    found = _rooted(audit, source, references(audit.text(source.path)))
-    return [Mention(source, reference) for reference in found]
+    return mentions_of(audit, source, references(audit.text(source.path)))
+
+
+def mentions_of(audit: Audit, source: Source, found: list[Reference]) -> list[Mention]:
+    return [Mention(source, reference) for reference in _rooted(audit, source, found)]
 
 
 def _rooted(audit: Audit, source: Source, found: list[Reference]) -> Iterator[Reference]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.stale.files import Past
-from whyload.checks.stale.mentions import Mention, Stale, when
+from whyload.checks.stale.mentions import Mention, Stale, lines_of, when
 from whyload.formats.references import Form
 from whyload.formats.stances import Stance
 from whyload.model import Kind
@@ -16,6 +16,8 @@ _CALLABLE = (Kind.SKILL, Kind.AGENT, Kind.PROMPT)
 _SUFFIXES = (".md", ".agent.md", ".prompt.md", ".toml")
 _NOUNS = {"agent": "agents?|droids|subagents", "command": "commands?|prompts|workflows"}
 _FOLDERS = "|".join(("skills?", *_NOUNS.values()))
+_CALLS = re.compile(r"(?i)^[\W\d]*$|\b(?:command|skill|run|use|invoke|type|call|with|via|then)")
+_REACH = 40  # characters
 # Harnesses have these of their own, so the text may be right although the project's is gone.
 _BUILT_IN = {
     *("review", "code-review", "security-review", "init", "plan", "help", "clear", "compact"),
@@ -64,7 +66,8 @@ def judge_names(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[S
             f"it was {fate} {when(departure.commit)}",
             replacement=name and reference.written.removesuffix(_name_of(old)) + name,
             successor=new,
-            needs_witness=None if is_sure else (departure.last_seen, words),
+            last_seen=departure.last_seen,
+            witness=None if is_sure else words,
         )
 
 
@@ -74,11 +77,12 @@ def _may_mean(audit: Audit, mention: Mention, path: str) -> bool:
     home = re.split(f"(?:/\\.[\\w-]+)?/(?:{_FOLDERS})/", f"/{paths.relative(path, root)}")[0]
     if reference.form is Form.COMMAND and reference.target.isalpha():
         above = paths.parent(paths.parent(path)) if is_skill_file(path) else paths.parent(path)
-        if not re.fullmatch(_FOLDERS, paths.name(above)):
+        before = lines_of(audit, mention.source.path)[reference.line - 1][: reference.start]
+        if not (re.fullmatch(_FOLDERS, paths.name(above)) and _CALLS.search(before[-_REACH:])):
             return False
-    is_plain_word = reference.is_loose and reference.target.isalpha()
+    is_common = reference.target.isalpha() or _noun(audit, path) == "command"
     is_near = paths.is_within(mention.source.path, paths.join(root, home.lstrip("/")))
-    return (is_near or not reference.target.isalpha()) and not is_plain_word
+    return (is_near or not reference.target.isalpha()) and not (reference.is_loose and is_common)
 
 
 def _last_part(name: str) -> str:

@@ -7,7 +7,7 @@ from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.stale import files, names
 from whyload.checks.stale.judge import ask
-from whyload.checks.stale.mentions import Mention, Source, sources
+from whyload.checks.stale.mentions import Mention, Source, mentions_of, sources
 from whyload.checks.stale.tasks import TaskJudge
 from whyload.formats.invocations import RUNNERS, Runner
 from whyload.formats.references import NAMED, Form, references
@@ -49,8 +49,8 @@ class _Sieve:
         pieces = pieces_of(self._audit.text(source.path)) - self._harmless
         unsettled = list(filterfalse(self._is_harmless, pieces))
         self._harmless |= pieces.difference(unsettled)
-        found = (Mention(source, one) for piece in unsettled for one in self._read(piece))
-        return list(filter(self._is_missing, found))
+        read = (mentions_of(self._audit, source, self._read(piece)) for piece in unsettled)
+        return [mention for found in read for mention in found if self._is_missing(mention)]
 
     def has_evidence(self, past: files.Past, mention: Mention) -> bool:
         audit, reference, endings = self._audit, mention.reference, _endings(mention)
@@ -96,7 +96,8 @@ class _Sieve:
             return self._tasks.is_missing(mention, reference.task)
         if reference.form in NAMED:
             return not names.is_known(mention, self._known)
-        if reference.form is Form.LINK and mention.source.is_skill:
+        is_bundled = reference.form is Form.LINK or reference.target.startswith(_BUNDLE_FOLDERS)
+        if is_bundled and mention.source.is_skill:
             return not files.is_there(audit, paths.join(mention.source.bases[0], reference.target))
         return files.is_missing(audit, mention)
 

@@ -1,5 +1,6 @@
 """Judge the package scripts, make targets and just recipes that a text calls."""
 
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cache
@@ -76,7 +77,8 @@ class TaskJudge:
                 f"{when(edit.commit)}",
                 replacement=new,
                 successor=file if new else None,
-                needs_witness=None if is_sure else (edit.last_seen, task.name),
+                last_seen=edit.last_seen,
+                witness=None if is_sure else task.name,
             )
         return None
 
@@ -141,7 +143,11 @@ class TaskJudge:
     def _removal(
         self, file: str, revisions: list[Revision], runner: Runner, name: str
     ) -> Revision | None:
-        for edit in (edit for edit in revisions if name in edit.before):
+        # Counting a word is far quicker than parsing hundreds of versions of a large file.
+        word = re.compile(rf"{re.escape(name)}(?<![\w:.-]{re.escape(name)})(?![\w-]|:\w)")
+        for edit in revisions:
+            if len(word.findall(edit.before)) == len(word.findall(edit.after or "")):
+                continue
             before, after = self._sides(file, runner, edit)
             if name in before.bodies and name not in after.bodies:
                 return edit

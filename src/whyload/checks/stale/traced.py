@@ -1,4 +1,4 @@
-"""Add what history knows to the faults of the scripts that hooks and servers run."""
+"""Add what history knows to the faults of imports, and of the scripts of hooks and servers."""
 
 import re
 from collections.abc import Iterator
@@ -9,11 +9,12 @@ from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.stale.faults import faults_for
+from whyload.checks.stale.files import is_missing
 from whyload.checks.stale.judge import stale_among
 from whyload.checks.stale.mentions import Mention, Source, Stale, lines_of
-from whyload.formats.references import Form, Reference, references_in_command
+from whyload.formats.references import Form, Reference, references, references_in_command
 from whyload.formats.stances import Stance
-from whyload.model import Hook
+from whyload.model import Code, Hook
 
 _LONGEST_ENTRY = 30  # lines
 
@@ -33,7 +34,7 @@ def with_history(audit: Audit, faults: list[Fault], hook_fails: Rule) -> Iterato
     judged = {s.mention: (s, fault) for s, fault in faults_for(audit, hook_fails, found)}
     for index, fault in enumerate(faults):
         mention = of_faults[index]
-        yield _explained(audit, fault, *judged[mention]) if mention in judged else fault
+        yield _explained(fault, *judged[mention]) if mention in judged else fault
     for mention, hook in of_hooks:
         if mention in judged:
             fault = judged[mention][1]
@@ -45,9 +46,14 @@ def with_history(audit: Audit, faults: list[Fault], hook_fails: Rule) -> Iterato
             )
 
 
-def _explained(audit: Audit, fault: Fault, stale: Stale, of_history: Fault) -> Fault:
-    missing = audit.show(fault.problem.missing or "") if fault.problem else ""
-    message = fault.message.replace(f"{missing} does not exist", stale.message)
+def _explained(fault: Fault, stale: Stale, of_history: Fault) -> Fault:
+    if not stale.last_seen:
+        return fault  # the trace has told of the letter case
+    absence = f"{stale.message.partition(' is gone')[0]} does not exist"
+    if absence in fault.message:
+        message = fault.message.replace(absence, stale.message)
+    else:
+        message = f"{fault.message}; {stale.message}"
     fix = of_history.fix if stale.replacement else fault.fix
     return replace(
         fault, message=message, fix=fix, edit=of_history.edit, respellings=of_history.respellings
@@ -64,10 +70,24 @@ def _own_hooks(audit: Audit) -> list[Hook]:
 
 
 def _missing(audit: Audit, fault: Fault) -> Mention | None:
-    """Find the longest end of the missing script's path that the entry spells out."""
-    path = fault.problem and fault.problem.missing
-    if not path or not audit.is_in_project(path) or not audit.is_in_project(fault.path):
+    if not fault.problem or not audit.is_in_project(fault.path):
         return None
+    if fault.problem.code is Code.BROKEN_IMPORT and fault.line:
+        return _import_at(audit, fault.path, fault.line)
+    path = fault.problem.missing
+    return _script(audit, fault, path) if path and audit.is_in_project(path) else None
+
+
+def _import_at(audit: Audit, file: str, number: int) -> Mention | None:
+    source = Source(file, audit.env.root, (paths.parent(file),), is_portable=False, is_run=True)
+    line = "".join(lines_of(audit, file)[number - 1 : number])
+    imports = (one for one in references(line) if line[: one.start].endswith("@"))
+    found = (Mention(source, one._replace(line=number, stance=Stance.PLAIN)) for one in imports)
+    return next((mention for mention in found if is_missing(audit, mention)), None)
+
+
+def _script(audit: Audit, fault: Fault, path: str) -> Mention | None:
+    """Find the longest end of the missing script's path that the entry spells out."""
     for base in paths.downward(audit.env.root, paths.parent(path)):
         written = paths.relative(path, base)
         reference = Reference(Form.PATH, written, fault.line or 1, 0, written)
