@@ -1,5 +1,6 @@
 import json
 import os
+from hashlib import sha256
 
 import needs
 import pytest
@@ -87,9 +88,18 @@ def test_copies_and_links_are_taken_over_where_they_are(shelf, targets):
     assert listing(root) == {}
 
 
-def test_an_older_copy_is_renewed_and_backed_up(shelf):
+@pytest.mark.parametrize("tool", ["npx skills", "npx skills on Windows", "autoskills"])
+def test_an_older_copy_is_renewed_and_backed_up(shelf, tool):
     old = {"SKILL.md": skill("tidy", body="Old steps.\n"), "gone.md": "Gone.\n"}
-    root = project(shelf, {"tidy": entry(files=old)}, below(HOME, old))
+    lines = "\n".join(f"{name}:{sha256(text.encode()).hexdigest()}" for name, text in old.items())
+    bundle = {
+        "sourceType": "autoskills-registry",
+        "computedHash": sha256(lines.encode()).hexdigest(),
+    }
+    end = "\r\n" if "Windows" in tool else "\n"
+    listed = entry(files={name: text.replace("\n", end) for name, text in old.items()})
+    listed |= bundle if tool == "autoskills" else {}
+    root = project(shelf, {"tidy": listed}, below(HOME, old))
     install(root, "-t", "codex")
     assert snapshot(root / HOME).keys() == TIDY.keys()
     assert len(list((root / ".whyload/backup").rglob("*.bak"))) == 2
@@ -162,3 +172,22 @@ def test_code_that_an_agent_has_already_needs_no_new_consent(shelf, folder, is_a
     shelf.publish("skills", below("skills/tidy", armed))
     root = project(shelf, {"tidy": entry(files=armed)}, below(f"{folder}/skills/tidy", armed))
     assert ("--allow" not in said(install(root, "-t", "claude"))) == is_agreed
+
+
+def test_an_import_makes_listed_skills_dependencies(shelf):
+    own = {".claude/skills/mine/SKILL.md": skill("mine", "Mine."), "CLAUDE.md": "Be brief.\n"}
+    web = {".claude/skills/web/SKILL.md": skill("web", "From a site.")}
+    skills = {"tidy": entry(), "web": entry("example.com", sourceType="well-known")}
+    root = project(shelf, skills, below(".claude/skills/tidy", TIDY) | own | web)
+    assert "-> acme/skills, in apm.yml" in install(root, "claude", command="import").stdout
+    assert os.listdir(root / ".apm/skills") == ["mine"]
+    install(root, "-t", "claude,codex")
+    assert ".claude/skills/tidy/SKILL.md" in lock_of(root)["files"]["acme/skills"]
+    assert [offered(root, "claude"), offered(root, "codex")] == [1, 1]
+
+
+def test_a_skill_from_the_projects_own_folder_is_a_local_package(shelf):
+    files = below("skills/tidy", TIDY) | below(HOME, TIDY)
+    root = project(shelf, {"tidy": entry(".", sourceType="local")}, files)
+    install(root, "-t", "codex")
+    assert list(lock_of(root)["packages"]) == [".", "./skills/tidy"]

@@ -44,10 +44,11 @@ def command(
         (proof.check if dry_run else proof.apply)()
     if as_json:
         results = {"imported": done.imported, "skipped": done.skipped, "renamed": done.renamed}
+        results["dependencies"] = done.dependencies
         costs = of_diffs(proof.before.env, proof.costs)
         print_json(document(applied=not dry_run, **results, costs=costs))
         return
-    if not done.imported and not done.skipped:
+    if not (done.plan or done.imported or done.skipped):
         others = (h.id for h in place.launch.in_use() if h.id != harnesses[0].id)
         signs = f" There are signs of {names}." if (names := series(others)) else ""
         click.echo(f"Found nothing of this project's own that {harnesses[0].id} loads.{signs}")
@@ -55,6 +56,7 @@ def command(
     rows: list[list[Text]] = [
         [name, f"-> {new}" if new else "only imports others"] for name, new in done.imported.items()
     ]
+    rows += [[name, f"-> {owner}, in apm.yml"] for name, owner in done.dependencies.items()]
     rows += [[name, Styled(f"skipped: {why}", "yellow")] for name, why in done.skipped.items()]
     with Screen() as screen:
         screen.table(rows)
@@ -67,4 +69,4 @@ def command(
             " Next, `whyload install --target …` replaces the originals for every target; "
             f"{BACKUP_FOLDER}/ keeps a copy."
         )
-        screen.paragraph(count + (after if done.imported else ""))
+        screen.paragraph(count + (after if done.plan else ""))

@@ -9,11 +9,17 @@ from whyload.cli.screen import Screen, Styled, Text
 from whyload.edits.plan import BACKUP_FOLDER
 from whyload.explain import documents
 from whyload.install.planner import Install
+from whyload.install.skill_changes import SkillChange
 from whyload.install.summary import PackageRow, Summary
 from whyload.model import Environment
 from whyload.wording import plural, series
 
 _COLOURS = {"create": "green", "edit": "yellow", "delete": "red"}
+_SKILL_MARKS = {
+    "added": Styled("+", "green"),
+    "removed": Styled("-", "red"),
+    "changed": Styled("~"),
+}
 
 
 def up_to_date(install: Install) -> str:
@@ -39,6 +45,7 @@ def draw(install: Install, summary: Summary, dry_run: bool) -> None:
     with Screen() as screen:
         rows = [row for row in summary.packages if dry_run or row.newest or _has_changed(row)]
         screen.table([_package(row) for row in rows])
+        _draw_skills(screen, rows)
         _draw_left_out(screen, [row for row in rows if row.left_out and plan])
         if dry_run and plan:
             screen.heading("Files")
@@ -90,7 +97,8 @@ def _mark(row: PackageRow) -> Styled:
 
 
 def _has_changed(row: PackageRow) -> bool:
-    return (row.before, row.commit_before) != (row.after, row.commit) or bool(row.growth)
+    has_moved = (row.before, row.commit_before) != (row.after, row.commit)
+    return has_moved or bool(row.growth or row.skills)
 
 
 def _package(row: PackageRow) -> list[Text]:
@@ -100,6 +108,19 @@ def _package(row: PackageRow) -> list[Text]:
         notes.insert(0, f"the tag moved from {row.commit_before:.7} to {row.commit:.7}")
     notes += [f"{row.newest} is out, but not asked for"] if row.newest else []
     return [_mark(row), row.id, version, "; ".join(notes)]
+
+
+def _draw_skills(screen: Screen, rows: list[PackageRow]) -> None:
+    for row in (row for row in rows if row.skills):
+        screen.heading(f"Skills of {row.id}")
+        screen.table([_skill(change) for change in row.skills])
+
+
+def _skill(skill: SkillChange) -> list[Text]:
+    listing, body = skill.after.listing - skill.before.listing, skill.after.body - skill.before.body
+    costs = [f"{n:+,} tokens {when}" for n, when in ((listing, "always on"), (body, "on use")) if n]
+    what = [f"changed {series(skill.files, most=2)}"] if skill.files else []
+    return [_SKILL_MARKS[skill.change], skill.name, "; ".join([*costs, *what])]
 
 
 def _draw_left_out(screen: Screen, rows: list[PackageRow]) -> None:

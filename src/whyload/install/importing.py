@@ -4,7 +4,7 @@ The originals stay for now. The lock records them as whyload's, so the next inst
 with the layout that serves every target.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from msgspec.structs import replace
 
@@ -12,16 +12,19 @@ from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.errors import Refusal, WhyloadError
 from whyload.formats.outline import body_of
+from whyload.install.adopting.adoption import Adoption
 from whyload.install.import_review import unfit_originals
 from whyload.install.manifest_edit import ensure_manifest
 from whyload.install.place import Place
 from whyload.install.reconcile import hash_of_content
 from whyload.install.translating import Translator
 from whyload.model import Candidate, Decision, Kind
-from whyload.packages import leaks
+from whyload.packages import leaks, skills_lock
 from whyload.packages import lock as locks
 from whyload.packages.manifest import decoded
 from whyload.packages.package import PROJECT
+from whyload.packages.pages import portable_name
+from whyload.packages.store import Store
 from whyload.runs.naming import is_skill_file, name_in
 from whyload.spec.harness import Harness
 
@@ -32,18 +35,29 @@ _PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt")
 def plan_import(place: Place, harness: Harness) -> "Import":
     """A file that cannot move changes the text of its importers, so finding one starts anew."""
     workspace, staying = place.workspace(place.disk), dict[str, str]()
+    adoption = Adoption(place, place.new_plan())
+    listed = {portable_name(one.name) for one in adoption.pending}
     while True:
-        attempt = Import(place, workspace, harness, staying)
+        attempt = Import(place, workspace, harness, staying, listed)
         if attempt.failed.keys() <= staying.keys():
+            attempt.declare(adoption)
             return attempt
         staying = staying | attempt.failed
 
 
 class Import:
     def __init__(
-        self, place: Place, workspace: Workspace, harness: Harness, staying: dict[str, str]
+        self,
+        place: Place,
+        workspace: Workspace,
+        harness: Harness,
+        staying: dict[str, str],
+        listed: Set[str],
     ) -> None:
-        """`staying` has the files that an earlier attempt could not import, and why."""
+        """`staying` has the files that an earlier attempt could not import, and why.
+
+        The `listed` skills are other people's, by skills-lock.json.
+        """
         self._place, self._tree, self.plan = place, place.disk, place.new_plan()
         self._harness, self._workspace = harness, workspace
         self._lock = _lock_of(place)
@@ -53,6 +67,14 @@ class Import:
         }
         self._decisions = [d.if_launched or d for d in self._workspace.surveyed(harness).decisions]
         own = [d for d in self._own_decisions() if self._name(d.path) not in staying]
+        skills = (d.path for d in own if is_skill_file(d.path))
+        self._listed = [path for path in skills if portable_name(name_in(path)) in listed]
+        own = [
+            d
+            for d in own
+            if not any(paths.is_within(d.path, paths.parent(p)) for p in self._listed)
+        ]
+        self.dependencies: dict[str, str] = {}  # each listed skill, and its package
         moving = {self._tree.resolve(decision.path) or decision.path for decision in own}
         self._translator = Translator(self.plan, workspace, harness, moving)
         earlier = self._tree.walk(paths.join(place.base, ".apm/instructions"))
@@ -73,6 +95,17 @@ class Import:
         self.skipped |= {n: why for n, why in self._rivals.items() if n not in self.imported}
         if self.imported:
             self._record()
+
+    def declare(self, adoption: Adoption) -> None:
+        """Put the listed skills into apm.yml. The next install takes their copies over."""
+        adoption.declare(self.plan, Store(self._place.cache), lambda _done, _known: None)
+        owners = {portable_name(one.listed.name): one.owner for one in adoption.declared}
+        for path in self._listed:
+            if owner := owners.get(portable_name(name_in(path))):
+                self.dependencies[self._name(path)] = owner
+            else:
+                why = f"{skills_lock.FILE_NAME} has it from elsewhere; `whyload install` says more"
+                self.skipped[self._name(path)] = why
 
     def _name(self, path: str) -> str:
         return paths.relative(path, self._place.base)

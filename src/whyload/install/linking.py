@@ -238,9 +238,10 @@ class Linker:
             return
         skills = set[str]().union(*self._reliant.values())
         loss = f"{series(sorted(skills), most=3)} cannot reach {series(self._reliant, most=9)}"
+        new_links = (path for path, content in plan.after.items() if isinstance(content, Link))
         if self.lacks_links:
             yield f"this checkout has no symlinks, so {loss}; {no_links}"
-        elif any(isinstance(content, Link) for content in plan.after.values()):
+        elif not all(map(self._is_ignored, new_links)):
             yield f"in a checkout without symlinks, as is usual on Windows, {loss}; {no_links}"
 
 

@@ -9,6 +9,7 @@ from whyload.errors import WhyloadError
 from whyload.explain.changes import HarnessDiff
 from whyload.install import review, targets, windows
 from whyload.install.planner import Install
+from whyload.install.skill_changes import SkillChange, skill_changes
 from whyload.packages import phantoms, versions
 from whyload.packages.lock import LockedPackage
 from whyload.packages.package import PROJECT
@@ -26,6 +27,7 @@ class PackageRow(Struct, frozen=True, kw_only=True):
     always_tokens: int
     growth: int
     left_out: dict[str, str]
+    skills: list[SkillChange]  # of a package that was here and stays
 
 
 class Summary(Struct, frozen=True):
@@ -64,6 +66,7 @@ def version_of(package: LockedPackage | None) -> str | None:
 def _row(install: Install, name: str) -> PackageRow:
     old, new = install.old.packages.get(name), install.lock.packages.get(name)
     tokens = [package.always_tokens if package else 0 for package in (old, new)]
+    is_altered = old and new and install.old.files.get(name) != install.lock.files.get(name)
     return PackageRow(
         id=name,
         before=version_of(old),
@@ -74,6 +77,7 @@ def _row(install: Install, name: str) -> PackageRow:
         always_tokens=tokens[1],
         growth=tokens[1] - tokens[0],
         left_out=install.selection.contents[name].left_out if new else {},
+        skills=skill_changes(install, name) if is_altered else [],
     )
 
 

@@ -41,6 +41,16 @@ class Listed(Struct, frozen=True):
     def is_fetchable(self) -> bool:
         return self.text("sourceType") not in _NO_REPOSITORY
 
+    def hash_of(self, files: Mapping[str, bytes]) -> str:
+        """The tool autoskills writes to the same file, with a hash of its own."""
+        is_bundle = self.text("sourceType") == "autoskills-registry"
+        return _hash_of_bundle(files) if is_bundle else hash_of_files(files)
+
+    def matches(self, files: Mapping[str, bytes]) -> bool:
+        """The hash may have been taken in a checkout with other line ends."""
+        versions = (files, *(_ending_in(end, files) for end in (b"\n", b"\r\n")))
+        return self.text("computedHash") in map(self.hash_of, versions)
+
     def entry(self) -> Entry:
         """Give its repository as apm.yml would name it. A bare owner/repo is on github.com."""
         kind, source = self.text("sourceType"), self.text("sourceUrl") or self.text("source")
@@ -91,18 +101,16 @@ def hash_of_files(files: Mapping[str, bytes]) -> str:
     return total.hexdigest()
 
 
-def has_hash(files: Mapping[str, bytes], digest: str) -> bool:
-    """The hash may have been taken in a checkout with other line ends."""
+def _hash_of_bundle(files: Mapping[str, bytes]) -> str:
+    lines = (f"{name}:{hashlib.sha256(data).hexdigest()}" for name, data in files.items())
+    return hashlib.sha256("\n".join(sorted(lines)).encode(errors="replace")).hexdigest()
 
-    def ending_in(end: bytes) -> dict[str, bytes]:
-        return {
-            name: data if b"\0" in data else data.replace(b"\r\n", b"\n").replace(b"\n", end)
-            for name, data in files.items()
-        }
 
-    return hash_of_files(files) == digest or any(
-        hash_of_files(ending_in(end)) == digest for end in (b"\n", b"\r\n")
-    )
+def _ending_in(end: bytes, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    return {
+        name: data if b"\0" in data else data.replace(b"\r\n", b"\n").replace(b"\n", end)
+        for name, data in files.items()
+    }
 
 
 def _in_locale_order(name: str) -> tuple[list[tuple[int, str]], str, str]:

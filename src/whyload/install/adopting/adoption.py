@@ -120,7 +120,7 @@ class Adoption:
         for one in self.declared:
             skill = taken.get((one.owner, portable_name(one.listed.name)))
             files.setdefault(one.owner, {}).update(self._claims(plan, one, skill))
-            if skill and not skills_lock.has_hash(one.upstream, one.listed.text("computedHash")):
+            if skill and not one.listed.matches(one.upstream):
                 self._note(_MOVED_ON, one.listed)
         owners = self._adopted | {one.listed.name: one.owner for one in self.declared}
         for listed in (one for one in self.listed if one.name in owners):
@@ -145,7 +145,7 @@ class Adoption:
         copies, is_new = Copies(self._place, listed.folder_name), listed.name not in self._adopted
         claims = dict(copies.links)
         for folder in copies.real:
-            files = copies.unedited(folder, listed.text("computedHash"), one.upstream)
+            files = copies.unedited(folder, listed, one.upstream)
             claims |= {f"{folder}/{name}": hash_of(data) for name, data in files.items()}
             if is_new:
                 self._keep_copies(plan, folder, files, one)
@@ -173,9 +173,7 @@ class Adoption:
         if not (skill and locked) or locked.content == contents.digest():
             return False
         values = {
-            "computedHash": skills_lock.hash_of_files(
-                skills_lock.files_in(package.tree, skill.folder)
-            ),
+            "computedHash": listed.hash_of(skills_lock.files_in(package.tree, skill.folder)),
             "skillPath": package.pin.commit and paths.relative(skill.path, package.bound),
             "ref": package.pin.tag,
         }

@@ -7,6 +7,7 @@ from whyload.install.linking import SHARED_ROOT
 from whyload.install.place import Place
 from whyload.packages import leaks, skills_lock
 from whyload.packages.lock import hash_of, hash_of_link
+from whyload.packages.skills_lock import Listed
 from whyload.runs.naming import SKILL_FILE
 
 _LONGEST_LINK = 4096
@@ -51,13 +52,15 @@ class Copies:
     def files(self, folder: str) -> dict[str, bytes]:
         return skills_lock.files_in(self._disk, self._path(folder))
 
-    def unedited(self, folder: str, digest: str, upstream: Mapping[str, bytes]) -> dict[str, bytes]:
+    def unedited(
+        self, folder: str, listed: Listed, upstream: Mapping[str, bytes]
+    ) -> dict[str, bytes]:
         """Return the files of a copy that has the listed hash or equals its source, or none."""
         files = self.files(folder)
         tidy = {n: data for n, data in files.items() if leaks.why_left_out(n) != leaks.CLUTTER}
         uncopied = {n: d for n, d in upstream.items() if paths.name(n) == skills_lock.NOT_COPIED}
         for some in (files, tidy):
-            if any(skills_lock.has_hash(more | some, digest) for more in ({}, uncopied)):
+            if any(listed.matches(more | some) for more in ({}, uncopied)):
                 return some
         return tidy if is_part_of(tidy, upstream) else {}
 

@@ -82,7 +82,10 @@ class Declarer:
         skill = _found(listed, offer)
         if self._place.disk.is_folder(paths.join(self._place.folder, f".apm/skills/{skill.name}")):
             raise WhyloadError("you have a skill of that name in .apm/", "delete one of the two")
-        if skill.name != listed.folder_name and Copies(self._place, listed.folder_name).folders:
+        copies, base = Copies(self._place, listed.folder_name), self._place.base
+        if not dependency.source.url and paths.relative(skill.folder, base) in (".", *copies.real):
+            raise WhyloadError("its source is the project or the copy itself")
+        if skill.name != listed.folder_name and copies.folders:
             raise WhyloadError(f"its folder would have to be renamed to {skill.name}")
         entry = self._entry_for(skill, dependency, offer)
         narrowed = self._project.dependency(entry)
@@ -121,6 +124,7 @@ class Declarer:
         else:
             has_more = any(found.kind is not Kind.SKILL for found in offer.definitions)
             has_more |= bool(package.dependencies or package.manifest.servers)
+            has_more |= package.folder == self._place.folder  # which would depend on itself
             is_other_version = self._added.get(name, entry).ref != entry.ref
             if not (has_more or is_other_version) or skill.folder == package.folder:
                 return by_name
