@@ -21,16 +21,18 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
-def set_up() -> None:
+def set_up(with_tools: bool) -> None:
+    """The demo needs whyload alone, which installs in a fraction of the time."""
     stamp = VENV / "installed-from"
-    wanted = hashlib.sha256(bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    if stamp.exists() and stamp.read_text() == wanted:
+    source = hashlib.sha256(bytes(ROOT) + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    wanted = ".[dev]" if with_tools else "."
+    if stamp.exists() and stamp.read_text() in (f"{source} {wanted}", f"{source} .[dev]"):
         return
-    print("Installing whyload and its tools into .venv ...", file=sys.stderr)
+    print(f"Installing whyload{' and its tools' * with_tools} into .venv ...", file=sys.stderr)
     venv.create(VENV, with_pip=True)
-    if python("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-e", ".[dev]"):
+    if python("-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-e", wanted):
         sys.exit("The install failed; pip's message is above.")
-    stamp.write_text(wanted)
+    stamp.write_text(f"{source} {wanted}")
 
 
 def python(*arguments: str, cwd: Path = ROOT, env: dict[str, str] | None = None) -> int:
@@ -75,5 +77,5 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     if sys.version_info < (3, 11):  # noqa: UP036 (this script runs before any install checks it)
         sys.exit("whyload needs Python 3.11 or later.")
-    set_up()
+    set_up(with_tools=sys.argv[1] != "demo")
     sys.exit(tasks[sys.argv[1]](sys.argv[2:]))

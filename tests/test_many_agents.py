@@ -26,7 +26,7 @@ def test_why_gives_those_in_use_in_full_and_the_rest_one_sentence(tmp_path):
     said = " ".join(cli(project, "why", "AGENTS.md").stdout.split())
     assert "codex loaded" in said
     assert "claude loaded" not in said
-    assert "silent in gemini" in said
+    assert "not loaded in gemini" in said
     assert f"adds {len(built_in_ids()) - len(ASSUMED)} more" in said
     verdicts = cli_json(project, "why", "AGENTS.md")["verdicts"]
     assert {verdict["harness"] for verdict in verdicts} == set(ASSUMED)

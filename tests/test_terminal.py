@@ -41,7 +41,7 @@ def typed(line):
         ("AGENTS.md", "unknown command", "`whyload why AGENTS.md`"),
         ("services", "unknown command", "`whyload -C services`"),
         ("frobnicate", "unknown command", "`whyload --help`"),
-        ("check --stirct", "--strict", "`whyload check [OPTIONS]`"),
+        ("check --stirct", "--strict", "`whyload check [OPTIONS] [PATH]...`"),
         ("why", "missing argument 'TARGET'", "`whyload why [OPTIONS] TARGET`"),
         ("why use tabs", "why takes one target", "whyload why 'use tabs'"),
         ("why AGENTS.md --task x", "--task is for a skill", "--file"),
@@ -65,7 +65,7 @@ def test_help_is_a_command_too(command):
 
 def test_a_folder_may_be_named_as_a_command_is(shop):
     (shop / "check").mkdir()
-    assert "launched in check/" in typed("-C check").stdout
+    assert "started in check/" in typed("-C check").stdout
 
 
 def test_harnesses_may_be_listed_with_commas_or_as_all(shop):

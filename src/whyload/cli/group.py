@@ -2,6 +2,7 @@
 
 import errno
 import os
+from copy import copy
 from importlib import import_module
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -10,9 +11,10 @@ import click
 
 from whyload.cli import INTERRUPTED, abandon_stdout
 from whyload.cli.commands import ALIASES, COMMANDS, DEFAULT_COMMAND, HELP_OPTIONS, VERSION, overview
+from whyload.cli.examples import examples_of
 from whyload.cli.screen import printable
 from whyload.errors import Refusal, WhyloadError
-from whyload.wording import nearest
+from whyload.wording import nearest, series
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -30,6 +32,7 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"whyload.cli.{cmd_name}").command
+        command.epilog = examples_of(cmd_name)
         return command
 
     def get_help(self, ctx: click.Context) -> str:
@@ -46,7 +49,10 @@ class _Commands(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         if args[0] not in COMMANDS | ALIASES and not ctx.resilient_parsing:
             raise _unknown_command(args[0])
-        return super().resolve_command(ctx, args)
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:
+            _refuse_repeated_options(command, rest)
+        return name, command, rest
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
         from click.shell_completion import CompletionItem
@@ -92,6 +98,22 @@ def _command_first(args: list[str]) -> list[str]:
         if is_command or is_misspelt_command:
             return [word, *args[:index], *args[index + 1 :]]
     return [DEFAULT_COMMAND, *args]
+
+
+def _refuse_repeated_options(command: click.Command, args: list[str]) -> None:
+    """Click would keep the last value, and drop the others in silence."""
+    options = (one for one in command.params if isinstance(one, click.Option))
+    single = {one.name: copy(one) for one in options if not (one.multiple or one.is_flag)}
+    for option in single.values():
+        option.multiple = True
+    lenient = click.Command(None, params=[single.get(one.name, one) for one in command.params])
+    given = lenient.make_parser(click.Context(lenient, resilient_parsing=True)).parse_args([*args])[
+        0
+    ]
+    for name, values in given.items():
+        if name in single and len(distinct := dict.fromkeys(map(repr, values))) > 1:
+            message = f"{single[name].opts[-1]} takes one value, and got {series(distinct)}"
+            raise WhyloadError(message, "give it once")
 
 
 def _awaits_value(args: list[str]) -> bool:

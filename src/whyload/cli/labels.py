@@ -7,11 +7,12 @@ from whyload.engine.unmodelled import Unmodelled
 from whyload.engine.workspace import Workspace
 from whyload.model import Basis, Cause, Environment, Notice, Status
 from whyload.spec.versions import Answered, bare_id
-from whyload.wording import series
+from whyload.wording import plural, series
 
-TOKEN_NOTE = "Tokens are o200k counts; Claude's tokenizers give more."
-DOCUMENTED_NOTE = "* from its documentation, not observed."
+TOKEN_NOTE = "Tokens are counted with OpenAI's o200k tokenizer; Claude's give more."
+DOCUMENTED_NOTE = "* Modelled from its documentation; we have not recorded the real agent."
 
+_PLAIN_WORDS = {Status.SILENT: "not loaded", Status.PARTIAL: "cut"}
 _COLOURS = {
     Status.LOADED: "green",
     Status.PARTIAL: "yellow",
@@ -57,15 +58,17 @@ def unmodelled_line(env: Environment, found: Sequence[Unmodelled]) -> str:
     return agents and f"whyload does not model {agents}, so it cannot say what loads there."
 
 
-def rest_line(workspace: Workspace, answered: Iterable[str], absent: str) -> str:
-    """Say what the `absent` harnesses would get, and how many more whyload knows."""
+def more_agents_line(workspace: Workspace, answered: Iterable[str]) -> str:
     more = len(workspace.outlines) - len(set(map(bare_id, answered)))
-    start = f"In agents that are not set up here, {absent}. " if absent else ""
-    return start + (f"`--harness all` adds {more} more." if more else "")
+    return f"`--harness all` adds {plural(more, 'more agent')}." if more else ""
+
+
+def status_word(status: Status) -> str:
+    return _PLAIN_WORDS.get(status, status)
 
 
 def status_label(status: Status) -> Styled:
-    return Styled(status, _COLOURS[status])
+    return Styled(status_word(status), _COLOURS[status])
 
 
 def place(env: Environment, cause: Cause) -> str:

@@ -12,9 +12,10 @@ from whyload.cli.grouping import complete_path
 from whyload.cli.labels import (
     draw_documented_note,
     harness_label,
+    more_agents_line,
     place,
-    rest_line,
     status_label,
+    status_word,
     versions_line,
 )
 from whyload.cli.options import (
@@ -68,7 +69,7 @@ def command(
 ) -> None:
     """Say whether TARGET reaches each agent's model, and if not, why.
 
-    TARGET is a path, the name of a skill, agent, command, rule or plugin, or a sentence quoted
+    TARGET is a path, the name of a skill, subagent, command, rule or plugin, or a sentence quoted
     from any context file.
     """
     target, *more = words
@@ -122,10 +123,12 @@ def _of_the_rest(workspace: Workspace, explanation: Explanation, shown: Explanat
     by_status: dict[Status, list[str]] = {}
     for verdict in (one for one in explanation.verdicts if one not in shown.verdicts):
         by_status.setdefault(verdict.status, []).append(verdict.harness)
-    groups = (f"{status} in {series(ids, most=8)}" for status, ids in by_status.items())
+    groups = (
+        f"{status_word(status)} in {series(ids, most=8)}" for status, ids in by_status.items()
+    )
     absent = "; ".join(groups)
-    answered = (verdict.harness for verdict in explanation.verdicts)
-    return rest_line(workspace, answered, absent and f"it would be {absent}")
+    more = more_agents_line(workspace, (verdict.harness for verdict in explanation.verdicts))
+    return f"For the agents that are not set up here: {absent}. {more}".strip() if absent else more
 
 
 def _estimate(
@@ -146,7 +149,7 @@ def _estimate(
 
 
 def _draw_activation(screen: Screen, found: "Activation") -> None:
-    screen.heading("activate: our estimate, not the model's choice")
+    screen.heading("Would this task bring it? Our estimate, not the model's choice [activate]")
     rivals = ", ".join(f"{name} {confidence:.2f}" for name, confidence in found.competitors.items())
     eager = sum(found.eager.values())
     rows = [
@@ -197,8 +200,8 @@ def _title(env: Environment, target: Target) -> str:
 
 
 def _lines(env: Environment, verdict: Verdict, target: Target, evidence: bool) -> list[Text]:
-    phase = f"{verdict.phase}: " if verdict.phase else ""
-    lines: list[Text] = [phase + verdict.reason + _cost(verdict)]
+    phase = f" [{verdict.phase}]" if verdict.phase else ""
+    lines: list[Text] = [verdict.reason + _cost(verdict) + phase]
     if len(target.places) > 1:
         lines.append(f"file: {env.display(verdict.path)}")
     if blamed := [place(env, cause) for cause in verdict.causes if _adds_news(env, verdict, cause)]:
@@ -244,7 +247,9 @@ def _draw_crowding(screen: Screen, env: Environment, verdicts: tuple[Verdict, ..
     if not crowded:
         return
     screen.gap()
-    screen.paragraph("A risk, not a verdict: much eager text competes for the model's attention.")
+    screen.paragraph(
+        "It loads beside much other text, which may compete for the model's attention:"
+    )
     rows: list[list[Text]] = []
     for verdict in crowded:
         shares = ", ".join(f"{env.display(s.path)} {s.share:.0%}" for s in verdict.crowding)

@@ -181,6 +181,7 @@ def _verdict(env: Environment, verdict: "Verdict") -> Json:
 def _cost(env: Environment, cost: "HarnessCost", price: float | None, turns: int) -> Json:
     result = asdict(cost) | {
         "plugins": to_builtins(cost.plugins),
+        "largest": cost.largest and {"label": cost.largest.label, "tokens": cost.largest.tokens},
         "caps": [_cap(env, cap) for cap in cost.caps],
         "uncounted": [_notice(env, notice) for notice in cost.uncounted],
     }

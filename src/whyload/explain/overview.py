@@ -9,6 +9,7 @@ from whyload.engine.limits import limits_passed
 from whyload.engine.unmodelled import Unmodelled, unmodelled_in
 from whyload.engine.workspace import Workspace
 from whyload.explain.plugin_costs import Owners, PluginCost, plugin_costs
+from whyload.explain.sources import Share, Source, largest_share, tokens_by_source
 from whyload.explain.versions import answered_for
 from whyload.model import (
     Aside,
@@ -20,6 +21,7 @@ from whyload.model import (
     Kind,
     Load,
     Notice,
+    Part,
     Scenario,
     Status,
     Tier,
@@ -47,6 +49,8 @@ class HarnessCost(Struct, frozen=True, kw_only=True):
     in_use: bool
     always: int
     personal: int  # the part of `always` that a colleague lacks
+    sources: dict[Source, int] = {}  # the parts of `always`
+    largest: Share | None = None  # the largest single thing in it
     own: int | None
     model: str | None
     scoped: int
@@ -98,11 +102,16 @@ class Overview(Struct, frozen=True, kw_only=True):
 
 
 def overview(workspace: Workspace, named: Sequence[str] = (), model: str | None = None) -> Overview:
+    in_use = {harness.id for harness in workspace.in_use(named)}
+    return overview_of(workspace, traces_to_show(workspace, named, model), in_use)
+
+
+def traces_to_show(workspace: Workspace, named: Sequence[str], model: str | None) -> list[Trace]:
+    """Trace the harnesses named, or else those in use and the common ones."""
     chosen = workspace.in_use(named)
     harnesses = chosen if named else workspace.in_order([*chosen, *workspace.assumed])
     candidates = workspace.survey.candidates
-    traces = [workspace.trace(h, Scenario(model=model), candidates) for h in harnesses]
-    return overview_of(workspace, traces, {harness.id for harness in chosen})
+    return [workspace.trace(h, Scenario(model=model), candidates) for h in harnesses]
 
 
 def overview_of(workspace: Workspace, traces: list[Trace], in_use: Collection[str]) -> Overview:
@@ -202,6 +211,8 @@ def _cost(workspace: Workspace, trace: Trace, in_use: bool, rows: list[FileRow])
         return sum(workspace.counter.count_all(decision.text for decision in found)) + unquoted
 
     personal_cells = [row.cells.get(trace.harness) for row in rows if row.personal]
+    personal = {name for row in rows if row.personal for name in (row.path, *row.links)}
+    texts = [load for load in trace.first_request if load.part is Part.TEXT]
     fatal = (d.reason for d in trace.decisions if d.code is Code.FATAL_CONFIG)
     return HarnessCost(
         harness=trace.harness,
@@ -210,6 +221,8 @@ def _cost(workspace: Workspace, trace: Trace, in_use: bool, rows: list[FileRow])
         in_use=in_use,
         always=sum(load.tokens for load in trace.first_request),
         personal=sum(cell.always for cell in personal_cells if cell),
+        sources=tokens_by_source(trace, personal),
+        largest=largest_share(workspace.tree, trace, tokens_by_file(workspace, texts)),
         own=trace.fixed_cost.tokens if trace.fixed_cost else None,
         model=trace.fixed_cost.model if trace.fixed_cost else None,
         scoped=total(Tier.SCOPED),

@@ -9,29 +9,20 @@ from whyload.advice.advise import advise
 from whyload.advice.homes import Proposal
 from whyload.checks import exports
 from whyload.checks.check import audit_of, check
+from whyload.checks.headline import headline
 from whyload.engine.workspace import Workspace
 from whyload.explain import documents
 from whyload.explain.documents import Json
 from whyload.explain.notes import Notes
-from whyload.explain.overview import FileRow, overview_of
+from whyload.explain.overview import FileRow, HarnessCost, overview_of
 from whyload.formats.settings import with_strings
 from whyload.html_report.arrivals import counted, rows_of
 from whyload.html_report.scoped_files import ScopedFiles
 from whyload.html_report.touches import Touches, touches_of
-from whyload.model import Environment, Kind, Load, Part, Trace
+from whyload.model import Environment, Trace
 from whyload.privacy.credentials import redacted
 from whyload.privacy.files import is_quotable
 
-# In the order of a run's sources, so that the two charts share their colours.
-_SOURCES = (
-    "The harness's own",
-    "Personal files",
-    "Instruction files",
-    "Rules",
-    "Listings",
-    "MCP servers",
-)
-_OWN, _PERSONAL, _INSTRUCTIONS, _RULES, _LISTINGS, _SERVERS = _SOURCES
 _WITHHELD = "the file is secret or outside the project, so only `whyload why` gives the details"
 
 
@@ -39,7 +30,6 @@ def page_data(workspace: Workspace, named: Sequence[str], model: str | None) -> 
     audit, env = audit_of(workspace, named, model), workspace.env
     traces = [replace(t, loads=counted(t.loads, workspace.counter)) for t in audit.traces]
     overview = overview_of(workspace, traces, audit.harnesses)
-    personal = {name for row in overview.files if row.personal for name in (row.path, *row.links)}
     scoped = ScopedFiles(audit.files)
     touches = [touches_of(workspace, trace, scoped) for trace in traces]
     costs = documents.of_overview(env, replace(overview, files=()), None, 1)["harnesses"]
@@ -50,6 +40,7 @@ def page_data(workspace: Workspace, named: Sequence[str], model: str | None) -> 
     checked = replace(checked, findings=tuple(map(exports.for_others, checked.findings)))
     return {
         "project": paths.name(env.root),
+        "headline": headline(audit, overview.harnesses, is_for_others=True),
         "launched_in": env.display(env.cwd),
         "complete": overview.is_complete,
         "harnesses": [
@@ -58,11 +49,13 @@ def page_data(workspace: Workspace, named: Sequence[str], model: str | None) -> 
                 "uncounted": [
                     redacted(f"{n.problem.reason}; {n.problem.fix}") for n in trace.uncounted
                 ],
-                "sources": _sources(trace, personal),
+                "sources": _sources(own),
                 "launch": rows_of(env, trace.first_request),
                 "groups": touched.groups,
             }
-            for cost, trace, touched in zip(costs, traces, touches, strict=True)
+            for cost, own, trace, touched in zip(
+                costs, overview.harnesses, traces, touches, strict=True
+            )
         ],
         **_tree(env, scoped.files, touches),
         "files": list(map(matrix.row, overview.files)),
@@ -72,21 +65,10 @@ def page_data(workspace: Workspace, named: Sequence[str], model: str | None) -> 
     }
 
 
-def _sources(trace: Trace, personal: set[str]) -> dict[str, int]:
-    """What every request pays, under the same names in the same order for each harness."""
-
-    def source(load: Load) -> str:
-        if load.path in personal:
-            return _PERSONAL
-        if load.part is Part.LISTING:
-            return _SERVERS if load.kind is Kind.MCP else _LISTINGS
-        return _RULES if load.kind is Kind.RULE else _INSTRUCTIONS
-
-    totals = dict.fromkeys(_SOURCES, 0)
-    totals[_OWN] = trace.fixed_cost.tokens if trace.fixed_cost else 0
-    for load in trace.first_request:
-        totals[source(load)] += load.tokens
-    return totals
+def _sources(cost: HarnessCost) -> dict[str, int]:
+    """They are in the order of a run's sources, so that the two charts share their colours."""
+    named = {name[0].upper() + name[1:]: tokens for name, tokens in cost.sources.items()}
+    return {"The harness's own": cost.own or 0, **named}
 
 
 def _tree(env: Environment, files: list[str], touches: list[Touches]) -> Json:

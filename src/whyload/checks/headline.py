@@ -1,0 +1,75 @@
+"""The two sentences that `show` and the report open with: who pays most, and the worst gap."""
+
+from collections.abc import Iterable, Sequence
+
+from whyload.checks.audit import Audit
+from whyload.checks.findings import Fault, Severity
+from whyload.checks.policy import Policy
+from whyload.checks.rules import cuts, rejected, unread
+from whyload.explain.overview import HarnessCost
+from whyload.model import Kind
+from whyload.privacy.credentials import redacted
+from whyload.privacy.files import is_quotable
+from whyload.wording import plural, series
+
+_GAPS = (
+    *(rejected.CANNOT_START, rejected.SHADOWED, rejected.FRONTMATTER, rejected.BROKEN_IMPORT),
+    *(rejected.UNREADABLE, rejected.BAD_SETTINGS, rejected.SWITCHED_OFF),
+    *(unread.MISPLACED, unread.NEVER_READ, cuts.CUT, cuts.LISTING_CUT),
+)
+
+
+def headline(audit: Audit, costs: Sequence[HarnessCost], *, is_for_others: bool = False) -> str:
+    """With `is_for_others`, it repeats no reason that may quote a private file."""
+    audited = [cost for cost in costs if cost.harness in audit.harnesses]
+    return redacted(f"{_dearest(audited)} {_worst_gap(audit, is_for_others)}")
+
+
+def _dearest(costs: list[HarnessCost]) -> str:
+    top = max(costs, key=lambda cost: cost.always)
+    if not (top.always and (share := top.largest)):
+        if any(cost.uncounted for cost in costs):
+            return "No agent loads any text of yours on every request, but the total is incomplete."
+        return "No agent loads any of your files on every request."
+    payers = [cost.harness for cost in costs if (cost.always, cost.largest) == (top.always, share)]
+    verb = f"pay{'s' * (len(payers) == 1)}{' most' * (len(payers) < len(costs))}"
+    total = f"{'at least ' * bool(top.uncounted)}{plural(top.always, 'token')}"
+    part = "all" if share.tokens == top.always else f"{share.tokens:,}"
+    repeats = f", which is sent {share.times_sent} times" if share.times_sent > 1 else ""
+    return (
+        f"{series(payers, most=4)} {verb} for your files: {total} on every request, "
+        f"{part} of them for {share.label}{repeats}."
+    )
+
+
+def _worst_gap(audit: Audit, is_for_others: bool) -> str:
+    """The rules of `check` know which silent files are harmless, such as a copy or a stub."""
+    found = (fault for module in (unread, rejected, cuts) for fault in module.find(audit))
+    counted = Policy(audit).judge(fault for fault in found if fault.rule in _GAPS).counted
+    if not (gaps := [fault for fault in counted if fault.level is not Severity.NOTE]):
+        return "No file is misplaced, rejected or cut."
+    worst = min(gaps, key=lambda fault: _mildness(audit, fault))
+    alike = (one for one in gaps if (one.path, one.message) == (worst.path, worst.message))
+    who = series(dict.fromkeys(one.harness for one in alike if one.harness), most=4)
+    lead = f"The worst gap is {audit.show(worst.path)}{who and f', for {who}'}"
+    if is_for_others and not _are_quotable(audit, [worst.path, *(c.path for c in worst.causes)]):
+        return f"{lead}."
+    return f"{lead}: {worst.message.partition('. ')[0].removesuffix('.')}."
+
+
+def _mildness(audit: Audit, fault: Fault) -> tuple[bool, bool, int, bool, int]:
+    """Text that every request should hold comes first, and then errors before warnings."""
+    candidate = audit.candidates.get(fault.path)
+    is_at_launch = candidate and candidate.owner in (audit.env.root, audit.env.cwd)
+    is_standing = is_at_launch and audit.kind_of(fault.path) is Kind.INSTRUCTION
+    return (
+        fault.rule is not rejected.CANNOT_START,
+        not is_standing,
+        fault.level.rank,
+        fault.rule in cuts.RULES,  # part of it arrives
+        -len(audit.text(fault.path)),
+    )
+
+
+def _are_quotable(audit: Audit, files: Iterable[str]) -> bool:
+    return all(is_quotable(audit.tree, audit.env.root, file) for file in files)

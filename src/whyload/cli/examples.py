@@ -1,0 +1,37 @@
+"""The examples at the end of each command's help."""
+
+EXAMPLES = {
+    "show": ["--all", "--price 3 --turns 50"],
+    "why": ["AGENTS.md", '"never edit generated files" --file src/app.py'],
+    "trace": ["src/app.py --harness claude", "--step skill:release --text"],
+    "report": ["-o context.html"],
+    "measure": ["", "github --dry-run"],
+    "history": ["--since 6m"],
+    "fleet": ["~/src/acme -o fleet.html"],
+    "check": ["--fix", "--base origin/main", ".claude --ignore loads-twice"],
+    "rule": ["shadowed"],
+    "diff": ["origin/main --merge-base"],
+    "action": ["--comment false"],
+    "sync": ["--harness claude,codex,gemini --dry-run"],
+    "advise": ["AGENTS.md"],
+    "move": ["a1b2c3 --dry-run"],
+    "install": ["anthropics/skills --skill pdf", "--frozen"],
+    "remove": ["anthropics/skills"],
+    "update": ["--dry-run"],
+    "tree": [".claude/skills/pdf/SKILL.md"],
+    "import": ["claude --dry-run"],
+    "pack": ["--strict"],
+    "route": ['"add a column to the orders table"'],
+    "hook": ["--harness claude"],
+    "serve": ["-C ~/src/shop"],
+    "init": ["--hook --dry-run"],
+    "probe": ["src/app.py --harness codex"],
+    "replay": ["--list", "--all"],
+    "canary": ["plant --dry-run"],
+}
+
+
+def examples_of(command: str) -> str:
+    """Click keeps the lines of a paragraph that starts with a backspace."""
+    lines = (f"  whyload {command} {arguments}".rstrip() for arguments in EXAMPLES[command])
+    return "\n".join(["\b", "Examples:", *lines])
