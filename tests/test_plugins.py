@@ -154,9 +154,9 @@ def test_a_key_with_a_marketplace_that_nobody_has_is_blamed():
     assert "enables p@n instead" in verdict.reason
 
 
-def test_the_skills_of_a_plugin_are_checked_once_it_is_active():
+def test_the_skills_of_a_plugin_are_checked_whether_or_not_it_is_active():
     deep = {"plugins/p/skills/group/deep/SKILL.md": skill("deep", body="Dig.\n")}
-    assert findings(published() | deep) == []
+    assert findings(published() | deep) == [("misplaced", Severity.ERROR)]
     assert findings(published() | deep | added(ON)) == [("misplaced", Severity.ERROR)]
     assert findings(published(skills="./agents") | deep | added(ON)) == [
         ("never-read", Severity.WARNING)

@@ -318,9 +318,9 @@ def test_the_line_is_printed_safely_and_cut(tmp_path):
     ],
 )
 def test_a_line_of_settings_shows_no_value_of_a_variable(text):
-    (finding,) = project({".mcp.json": text}).check(harnesses="claude").findings
-    assert "[redacted]" in finding.line_text
-    assert "hunter2" not in finding.line_text
+    findings = project({".mcp.json": text}).check(harnesses="claude").findings
+    assert "[redacted]" in findings[0].line_text
+    assert not any("hunter2" in finding.line_text for finding in findings)
 
 
 def test_personal_files_count_as_checked(tmp_path):

@@ -19,7 +19,7 @@ from whyload.spec.harness import Harness
 from whyload.tree import Link, OverlayTree
 
 # Skills of a collection share a launch, which is quicker, but are too few to fill a listing.
-_SKILLS_IN_A_LAUNCH = 4
+_SKILLS_IN_A_LAUNCH = 8
 
 
 class Consumer(Audit):

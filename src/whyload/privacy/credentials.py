@@ -121,7 +121,10 @@ def _issued_tokens(text: str) -> Iterator[Span]:
     for word in _WORD.finditer(text):
         if len(word[0]) > _LONGEST_WORD or not _looks_random(word[0]) or _KEY.fullmatch(word[0]):
             continue
-        for found in (one for pattern in _formats() for one in pattern.finditer(word[0])):
+        # A long name, such as modelcontextprotocol, is not worth the import of the library.
+        is_name = word[0].islower() and not any(map(str.isdigit, word[0]))
+        formats = map(re.compile, _MORE_FORMATS) if is_name else _formats()
+        for found in (one for pattern in formats for one in pattern.finditer(word[0])):
             is_inside_word = word[0][: found.start()][-1:].isalnum()
             if not (is_inside_word or _EXAMPLE.search(found[0])) and _looks_random(found[0]):
                 yield Span(word.start() + found.start(), word.end())
