@@ -1,9 +1,11 @@
 """Measure the skill router, and what each way of offering skills costs.
 
-python bench/routing.py PATH [--model M]
+python bench/routing.py PATH [--model M] [--prompts test]
 
 PATH holds a folder a set, each with catalog.jsonl ({name, description, body}) and queries.jsonl
-({query, skills}). The sets are pooled. `--model default` adds the embeddings extra.
+({query, skills}). `--model default` adds the embeddings extra. Each catalog also gets the everyday
+prompts of bench/prompts, and one imagined project gets prompts that forbid a task or report it as
+done. Develop on the "dev" prompts, and keep the "test" ones for one last run.
 """
 
 import argparse
@@ -21,22 +23,26 @@ from whyload.formats.tokens import TokenCounter
 from whyload.router import Match, Routing, build_index, route
 from whyload.router.vocabulary import STOP_WORDS
 
-SETS = ("devskills", "nvidia")
+PROMPTS = Path(__file__).parent / "prompts"
+TOOL_SET = "toole"  # chat plugins with one-line descriptions, which are not pooled with skills
 COLUMNS = (
-    *("Hit@1", "Recall@3", "answerable queries inlined rightly"),
-    *("inline precision", "silent when no skill applies"),
+    *("Hit@1", "Recall@3", "inlined rightly", "inlined or hinted", "inline precision"),
+    *("silent when no skill applies", "silent on everyday prompts"),
 )
 # The baseline has no calibration: it acts on the best score's lead over the second.
 BASELINE_INLINE_FROM, BASELINE_HINT_FROM = 0.4, 0.28
 LONGEST_HINT = 230  # characters, of a name and a description as the inspector cuts it
 
 Skill = tuple[str, str, str]
-Outcome = tuple[str | None, Routing]  # the right skill, if any, and the router's answer
 
 
 class Query(NamedTuple):
     text: str
     skill: str | None
+    is_everyday: bool = False
+
+
+Outcome = tuple[Query, Routing]
 
 
 class Benchmark(NamedTuple):
@@ -45,7 +51,24 @@ class Benchmark(NamedTuple):
     queries: list[Query]
 
 
-def read_benchmark(folder: Path) -> Benchmark:
+def read_prompts(name: str) -> list[str]:
+    lines = (PROMPTS / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if not line.startswith("#")]
+
+
+def everyday_queries(split: str) -> list[Query]:
+    return [Query(text, None, True) for text in read_prompts(f"everyday-{split}")]
+
+
+def read_project(split: str) -> Benchmark:
+    fields = (line.split(" | ") for line in read_prompts("project-skills"))
+    labelled = (line.split(" | ") for line in read_prompts(f"project-{split}"))
+    queries = [Query(text, None if skill == "-" else skill) for skill, text in labelled]
+    skills = [(name, about, body) for name, about, body in fields]
+    return Benchmark("the imagined project", skills, queries + everyday_queries(split))
+
+
+def read_benchmark(folder: Path, split: str) -> Benchmark:
     def rows(name: str) -> list[dict[str, str]]:
         with (folder / name).open(encoding="utf-8") as lines:
             return [json.loads(line) for line in lines]
@@ -54,7 +77,7 @@ def read_benchmark(folder: Path) -> Benchmark:
     queries = [
         Query(row["query"], next(iter(row["skills"]), None)) for row in rows("queries.jsonl")
     ]
-    return Benchmark(folder.name, skills, queries)
+    return Benchmark(folder.name, skills, queries + everyday_queries(split))
 
 
 class PlainBM25:
@@ -88,23 +111,26 @@ class PlainBM25:
 
 def run_baseline(benchmark: Benchmark) -> list[Outcome]:
     baseline = PlainBM25(benchmark.skills)
-    return [(query.skill, baseline.route(query.text)) for query in benchmark.queries]
+    return [(query, baseline.route(query.text)) for query in benchmark.queries]
 
 
 def run_router(benchmark: Benchmark, model: str | None) -> list[Outcome]:
     index = build_index(benchmark.skills, model)
-    return [(query.skill, route(index, query.text)) for query in benchmark.queries]
+    return [(query, route(index, query.text)) for query in benchmark.queries]
 
 
 def figures(outcomes: Sequence[Outcome]) -> list[str]:
-    """A percentage for each of COLUMNS."""
-    answerable = [(skill, routing) for skill, routing in outcomes if skill]
+    """A percentage for each of COLUMNS. Only the last counts everyday prompts, which are easy."""
+    evals = [(query.skill, routing) for query, routing in outcomes if not query.is_everyday]
+    answerable = [(skill, routing) for skill, routing in evals if skill]
     shares = (
         [skill in [m.name for m in routing.ranking[:1]] for skill, routing in answerable],
         [skill in [m.name for m in routing.ranking[:3]] for skill, routing in answerable],
         [routing.inline == skill for skill, routing in answerable],
-        [routing.inline == skill for skill, routing in outcomes if routing.inline],
-        [not (routing.inline or routing.hints) for skill, routing in outcomes if not skill],
+        [skill in (routing.inline, *routing.hints) for skill, routing in answerable],
+        [routing.inline == skill for skill, routing in evals if routing.inline],
+        [not (routing.inline or routing.hints) for skill, routing in evals if not skill],
+        [not (routing.inline or routing.hints) for query, routing in outcomes if query.is_everyday],
     )
     return [f"{100 * fmean(share):.1f}" if share else "-" for share in shares]
 
@@ -122,9 +148,10 @@ def tokens_a_turn(benchmark: Benchmark, outcomes: Sequence[Outcome]) -> dict[str
     hints = {name: textwrap.shorten(line, LONGEST_HINT) for name, line in lines.items()}
     inspected = [
         "\n".join([bodies.get(routing.inline or "", ""), *map(hints.__getitem__, routing.hints)])
-        for _, routing in outcomes
+        for query, routing in outcomes
+        if not query.is_everyday
     ]
-    turns = {mode: [counter.count(text)] * len(outcomes) for mode, text in static.items()}
+    turns = {mode: [counter.count(text)] * len(inspected) for mode, text in static.items()}
     return turns | {"the inspector": counter.count_all(inspected)}
 
 
@@ -147,17 +174,23 @@ def parse_arguments(description: str | None) -> argparse.Namespace:
     )
     parser.add_argument("path", type=Path, help="the folder that holds the sets")
     parser.add_argument("--model", help='a Hugging Face name, a folder or "default"')
-    parser.add_argument("--sets", nargs="+", default=SETS, help="the sets to pool")
+    parser.add_argument("--sets", nargs="+", help="the sets to use (default: all)")
+    parser.add_argument("--prompts", choices=("dev", "test"), default="dev")
     arguments = parser.parse_args()
+    found = sorted(file.parent.name for file in arguments.path.glob("*/catalog.jsonl"))
+    arguments.sets = arguments.sets or found
+    if not set(arguments.sets) - {TOOL_SET}:
+        parser.error(f"{arguments.path} has no set of skills")
     for name in arguments.sets:
-        if not (arguments.path / name).is_dir():
+        if name not in found:
             parser.error(f"{arguments.path} has no set named {name}")
     return arguments
 
 
 def main() -> None:
     arguments = parse_arguments(__doc__)
-    benchmarks = [read_benchmark(arguments.path / name) for name in arguments.sets]
+    names = [name for name in arguments.sets if name != TOOL_SET]
+    benchmarks = [read_benchmark(arguments.path / name, arguments.prompts) for name in names]
     default = [run_router(benchmark, None) for benchmark in benchmarks]
     methods = {
         "BM25 on name and description": [run_baseline(benchmark) for benchmark in benchmarks],
@@ -167,6 +200,9 @@ def main() -> None:
         methods["the `embeddings` extra"] = [run_router(b, arguments.model) for b in benchmarks]
     pooled = {method: [o for run in runs for o in run] for method, runs in methods.items()}
     print_table(["method", *COLUMNS], [[method, *figures(run)] for method, run in pooled.items()])
+    project = read_project(arguments.prompts)
+    by_set = [*zip(benchmarks, default, strict=True), (project, run_router(project, None))]
+    print_table(["set", *COLUMNS], [[benchmark.name, *figures(run)] for benchmark, run in by_set])
     header = ["mode", "mean o200k tokens a turn", "of preloading"]
     print_table(header, token_rows(zip(benchmarks, default, strict=True)))
 

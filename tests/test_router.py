@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from whyload.errors import WhyloadError
 from whyload.router import build_index, route
 from whyload.router.analyzer import Analyzer
+from whyload.router.exclusions import split_exclusions
 
 SKILLS = [
     ("db-migrations", "Use when adding or changing a database migration", ""),
@@ -64,6 +65,99 @@ def test_confidence_holds_at_any_catalog_size(size):
 @pytest.mark.parametrize("query", CHAT)
 def test_chat_adds_nothing_even_where_skills_have_its_words(query):
     assert offered(INDEX, query) == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "do NOT deploy",
+        "Don\u2019t deploy to staging, just fix the test",
+        "fix the header without deploying",
+        "no need to cut a release",
+        "skip the migration and rename the variable",
+        "don't commit, push or deploy",
+        "- fix the bug\r\n- do not deploy",
+        "I told you not to deploy",
+        "the release can wait",
+        "don't deploy, only fix the staging banner",
+        "I already deployed, now fix the test",
+        "I already built and deployed, now fix the test",
+        "I deployed this morning. Fix the test.",
+        "the release is done, tidy up the readme",
+    ],
+)
+def test_what_is_forbidden_or_done_calls_for_no_skill(query):
+    assert offered(INDEX, query) == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "the deploy does not work",
+        "don't forget to deploy",
+        "not sure how to deploy",
+        "no, deploy it",
+        "don't deploy to production, deploy to staging",
+        "skip the tests and deploy",
+        "deploy without cutting a release",
+        "we can't finish without deploying to staging",
+        "I already deployed to staging but it failed",
+        "I already tried to deploy",
+        "I already cut the release, now deploy",
+        "when you are done deploy to staging",
+    ],
+)
+def test_other_negations_and_reports_leave_the_request(query):
+    assert offered(INDEX, query) == ["deploy"]
+
+
+@pytest.mark.parametrize(
+    "clause",
+    [
+        ". Do not use for mobile apps or DNS changes.",
+        ". DO NOT USE FOR: DNS changes (use network), mobile apps (use app-store).",
+        "; not for mobile apps; use app-store instead",
+        "\nDon\u2019t use this skill for mobile apps",
+    ],
+)
+def test_a_skill_is_not_offered_for_a_task_that_it_excludes(clause):
+    index = build_index([*SKILLS[:5], ("deploy", f"Deploy the service to staging{clause}", "")])
+    assert offered(index, "deploy the mobile app") == []
+    assert route(index, "deploy the app to staging").inline == "deploy"
+
+
+@pytest.mark.parametrize(
+    "description",
+    [
+        "Use when pages do not load their fonts",
+        "Use even if they don't use the word fonts",
+        "Subset, not format, the fonts",
+    ],
+)
+def test_a_negation_in_a_purpose_is_no_exclusion(description):
+    assert split_exclusions(description) == (description, [])
+
+
+@pytest.mark.parametrize("query", ["commit and push", "fix the typo", "run the tests", "merge it"])
+def test_routine_words_do_not_call_for_a_skill_that_merely_has_them(query):
+    skills = [
+        ("deploy", "Push the latest commit to production", "Run the tests. Commit and push."),
+        ("browser-tests", "Write tests with Playwright", "Fix each typo."),
+        ("merge-conflicts", "Resolve conflicts in a merge", ""),
+    ]
+    assert offered(build_index([*SKILLS[:5], *skills]), query) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "description"),
+    [
+        ("commit", "Write a message in our style"),
+        ("conventional-commits", "Use when committing changes"),
+        ("ship", "Commit and push the current work"),
+    ],
+)
+def test_a_routine_word_calls_for_the_skill_whose_subject_it_is(name, description):
+    assert offered(build_index([*SKILLS, (name, description, "")]), "commit and push") == [name]
 
 
 def test_equally_good_skills_are_hinted_and_not_inlined():
@@ -203,7 +297,8 @@ def test_embeddings_match_by_meaning():
     best = route(index, "alter the schema in Oracle").ranking[0]
     assert best.name in ("db-migrations", "sql-style") and best.words == ()
     assert route(index, MIGRATION).inline == "db-migrations"
-    assert [query for query in CHAT if offered(index, query)] == []
+    silent = [*CHAT, "do NOT deploy", "commit and push", "I already deployed, now fix the test"]
+    assert [query for query in silent if offered(index, query)] == []
     assert route(build_index([], "default"), MIGRATION).ranking == []
 
     edited = [(*SKILLS[0][:2], "Run alembic."), *SKILLS[1:]]

@@ -5,12 +5,14 @@ from __future__ import annotations
 from whyload.router.analyzer import Analyzer
 from whyload.router.calibration import WITH_EMBEDDINGS, WORDS_ONLY
 from whyload.router.decision import Match, Routing, decide
-from whyload.router.postings import build_postings, count_header_terms
+from whyload.router.exclusions import pack_exclusions, split_exclusions
+from whyload.router.postings import build_postings, weigh_terms
 from whyload.router.scoring import Evidence
+from whyload.router.vocabulary import EVERYDAY, WORDS_BY_KIND
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
     from typing import Any
 
     Index = dict[str, Any]
@@ -20,7 +22,7 @@ else:
 __all__ = ["INDEX_VERSION", "Index", "Match", "Routing", "build_index", "route"]
 
 # Raise it when the index's form, the analyzer, its vocabulary or a field's weight changes.
-INDEX_VERSION = 2
+INDEX_VERSION = 3
 
 
 def build_index(
@@ -32,17 +34,40 @@ def build_index(
     confidences are calibrated. Embedding is slow, so pass an outdated index of this INDEX_VERSION
     as `previous`, and only the skills that changed are embedded again.
     """
-    analyzer = Analyzer()
-    index: Index = {
-        "names": [name for name, _, _ in skills],
-        "header_sizes": [count_header_terms(analyzer, name, about) for name, about, _ in skills],
-        "postings": build_postings(analyzer, skills),
-    }
+    index = _index_words(skills)
     if model:
         from whyload.router.embeddings import embed_skills
 
         index["embeddings"] = embed_skills(skills, model, (previous or {}).get("embeddings"))
     return index
+
+
+def _index_words(skills: Sequence[tuple[str, str, str]]) -> Index:
+    analyzer = Analyzer()
+    kinds = {
+        term: kind
+        for kind, words in WORDS_BY_KIND.items()
+        for term in analyzer.stems(words.split())
+    }
+    everyday = {term for term, kind in kinds.items() if kind == EVERYDAY}
+    sizes, exclusions = [], []
+
+    def weigh_each() -> Iterator[dict[int, int]]:
+        for name, description, body in skills:
+            purpose, clauses = split_exclusions(description)
+            header = set(analyzer.terms(f"{name} {purpose}")) if clauses else set()
+            exclusions.append(pack_exclusions(analyzer, clauses, header, everyday))
+            values = weigh_terms(analyzer, name, purpose, ". ".join(clauses), body)
+            sizes.append(len(values))
+            yield values
+
+    return {
+        "names": [name for name, _, _ in skills],
+        "postings": build_postings(weigh_each()),
+        "sizes": sizes,
+        "exclusions": exclusions,
+        "kinds": kinds,  # stored, so that no prompt pays for stemming the vocabulary
+    }
 
 
 def route(index: Index, query: str) -> Routing:

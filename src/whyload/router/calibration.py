@@ -8,6 +8,9 @@ from __future__ import annotations
 
 from math import exp, log
 
+from whyload.router.postings import IN_BODY, IN_DESCRIPTION, IN_NAME, IN_OPENING
+from whyload.router.vocabulary import CHORE, EVERYDAY, ROUTINE, TELLING
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -15,8 +18,9 @@ if TYPE_CHECKING:
     from whyload.router.scoring import Candidate, Evidence
 
 FEATURES = (
-    *("bias", "score", "share of the best score", "name coverage", "header coverage"),
-    *("prompt length", "rivals' score", "catalog size", "similarity"),
+    *("bias", "score", "share of the best score", "name coverage", "prompt coverage"),
+    *("prompt coverage by the header", "proper names missed", "skill size"),
+    *("rivals' score", "catalog size", "similarity"),
 )
 
 
@@ -27,33 +31,52 @@ class Calibration:
         self.coefficients, self.inline_from, self.hint_from = coefficients, inline_from, hint_from
 
 
-WORDS_ONLY = Calibration((-4.0, 5.13, 1.53, 1.42, 5.08, -1.66, -2.11, 0.8, 0.0), 0.75, 0.46)
-WITH_EMBEDDINGS = Calibration((-4.51, 3.86, 0.6, -0.04, 3.61, -1.04, -2.1, 0.57, 9.21), 0.64, 0.5)
+WORDS_ONLY = Calibration(
+    (-4.67, 3.97, 2.0, 1.12, 3.16, 2.07, -1.53, -0.51, -2.13, 0.71, 0.0), 0.8, 0.65
+)
+WITH_EMBEDDINGS = Calibration(
+    (-3.1, 3.09, 1.12, 0.04, 3.09, 1.7, -1.25, -0.58, -1.56, 0.42, 6.94), 0.8, 0.65
+)
 
 _SCORE_FLOOR = 0.3  # keeps the logarithm of a score of 0 finite
 _RIVALS = 4
 # Rivals show how high a chance score is, and a small catalog has too few. Past this many skills,
-# size says no more.
-_FULL_CATALOG = 100
+# size says no more. The fit saw no catalog below the smallest.
+_SMALLEST_CATALOG, _FULL_CATALOG = 3, 100
 _CLOSE_IN_MEANING = 0.2
-_UNSUPPORTED_CEILING = 0.05
+_INELIGIBLE_CEILING = 0.05
+_SIZE_FLOOR = 20
+# A term against a skill outweighs this many that its name and description share with the prompt.
+_WEIGHT_AGAINST = 2
+# How far a shared term, by its kind and its place in the skill, shows that the subject is the same.
+_SUPPORT = {
+    **{(TELLING, place): 1.0 for place in (IN_NAME, IN_OPENING, IN_DESCRIPTION)},
+    (TELLING, IN_BODY): 0.5,
+    (CHORE, IN_NAME): 1.0,
+    (CHORE, IN_OPENING): 0.5,
+    (ROUTINE, IN_NAME): 0.5,
+    (ROUTINE, IN_OPENING): 0.5,
+}
 
 
 def features(evidence: Evidence) -> list[tuple[float, ...]]:
     """A row for each candidate, in the order of FEATURES."""
     scores = [candidate.score for candidate in evidence.candidates]
     shared = (
-        log(evidence.prompt.length + 1),
         log(sum(scores[1 : 1 + _RIVALS]) / _RIVALS + _SCORE_FLOOR),
-        log(min(evidence.catalog_size, _FULL_CATALOG) + 1),
+        log(min(max(evidence.catalog_size, _SMALLEST_CATALOG), _FULL_CATALOG) + 1),
     )
+    proper_names = len(evidence.prompt.proper)
     return [
         (
             1.0,
             log(candidate.score + _SCORE_FLOOR),
             candidate.score / (scores[0] + 0.1),
             candidate.name_coverage,
-            candidate.header_coverage,
+            candidate.mass / (evidence.mass + 1),
+            candidate.header_mass / (evidence.mass + 1),
+            (proper_names - candidate.proper_names) / (proper_names + 1),
+            log(candidate.size + _SIZE_FLOOR),
             *shared,
             candidate.similarity,
         )
@@ -67,14 +90,21 @@ def confidences(evidence: Evidence, calibration: Calibration) -> list[float]:
         exp(sum(c * value for c, value in zip(calibration.coefficients, row, strict=True)))
         for row in features(evidence)
     ]
-    total = 1 + sum(odds)
-    return [
-        own / total * (1 if _is_supported(evidence, candidate) else _UNSUPPORTED_CEILING)
+    odds = [
+        own if is_eligible(evidence, candidate) else _INELIGIBLE_CEILING * own / (1 + own)
         for own, candidate in zip(odds, evidence.candidates, strict=True)
     ]
+    total = 1 + sum(odds)
+    return [own / total for own in odds]
 
 
-def _is_supported(evidence: Evidence, candidate: Candidate) -> bool:
-    """The fit saw tasks and no chat, so it would trust a lone "thanks" or "next" in a skill."""
-    is_close = candidate.similarity >= _CLOSE_IN_MEANING and not evidence.prompt.is_chat
-    return candidate.has_telling_word or candidate.is_named or is_close
+def is_eligible(evidence: Evidence, candidate: Candidate) -> bool:
+    """Whether the skill may be offered. These cases are too rare in evals for a fit to learn."""
+    in_header = sum(kind != EVERYDAY and place != IN_BODY for kind, place in candidate.matches)
+    if candidate.terms_against and _WEIGHT_AGAINST * candidate.terms_against >= in_header:
+        return False
+    if candidate.is_named or in_header >= 3:
+        return True
+    if candidate.similarity >= _CLOSE_IN_MEANING and evidence.prompt.has_telling_word:
+        return True
+    return sum(_SUPPORT.get(match, 0) for match in candidate.matches) >= 1

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 _LONGEST_RANKING, _MOST_HINTS = 10, 3
 # Once the best skill breaks the silence, another hint costs only a line.
 _FURTHER_HINT_FROM = 0.1
+_SHORT_PROMPT, _SHORT_PROMPT_HINT_FROM = 3, 0.3
 
 
 class Match:
@@ -43,7 +44,8 @@ def decide(evidence: Evidence, calibration: Calibration) -> Routing:
     best = sorted(judged, key=lambda pair: (-pair[0], pair[1].name))[:_LONGEST_RANKING]
     ranking = [Match(candidate.name, chance, _words(candidate)) for chance, candidate in best]
     # Summed, so that skills that fit equally well do not silence each other.
-    if sum(match.confidence for match in ranking[:_MOST_HINTS]) < calibration.hint_from:
+    is_likely = sum(match.confidence for match in ranking[:_MOST_HINTS]) >= calibration.hint_from
+    if not (is_likely or (best and _is_short_call(evidence, *best[0]))):
         return Routing(ranking, None, [])
     first, *rest = ranking
     others = [
@@ -52,6 +54,12 @@ def decide(evidence: Evidence, calibration: Calibration) -> Routing:
     if first.confidence >= calibration.inline_from:
         return Routing(ranking, first.name, others)
     return Routing(ranking, None, [first.name, *others])
+
+
+def _is_short_call(evidence: Evidence, confidence: float, candidate: Candidate) -> bool:
+    """A prompt of a few terms cannot gather much evidence, so a part of a name earns a hint."""
+    is_short = evidence.prompt.length <= _SHORT_PROMPT
+    return is_short and candidate.name_coverage > 0 and confidence >= _SHORT_PROMPT_HINT_FROM
 
 
 def _words(candidate: Candidate) -> tuple[str, ...]:

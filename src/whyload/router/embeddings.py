@@ -8,7 +8,7 @@ from hashlib import blake2b
 from typing import Any
 
 from whyload.errors import WhyloadError
-from whyload.router.postings import split_exclusions
+from whyload.router.exclusions import split_exclusions
 
 try:
     import numpy as np

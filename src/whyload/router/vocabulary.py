@@ -22,6 +22,7 @@ _OTHER_STOP_WORDS = """
     uma che di grazie
     一下 一个 什么 使用 可以 如何 怎么 这个 那个 需要 谢谢 继续 好的 请帮
 """
+# These count for less, and a prompt made of nothing else is chat.
 _EVERYDAY_WORDS = """
     able actual actually add added agree ahead allow answer apply approach ask asked available
     awesome back bad based basic begin best better big bit bring bye call came case certain change
@@ -39,11 +40,26 @@ _EVERYDAY_WORDS = """
     turn two understand undo user usual various wait walk want way week welcome well went whole
     wish work worry write wrong year
 """
+# Any day of programming has these. They count in full, but one or two do not call for a skill.
+_ROUTINE_WORDS = """
+    application argument array block body branch broken bug build button cache checkout class clean
+    close code color colour command comment configuration constant copy count data date default
+    delete dependency dev diff directory documentation drop edit empty environment error extra fail
+    failure field flag folder font function git header heading helper import indent indentation
+    input item key latest limit line link linter list load local log loop master merge message
+    method missing module null output package page parameter pass paste path port print process
+    project pull readme rebuild remove replace repository rerun reset restart return row save script
+    search send sentence server size sort source split src stage status string summary swap switch
+    tab temp test text timeout title todo tool type typo unused update value variable version
+    warning word wrap
+"""
+# These are as routine, but each is a task of its own: it calls for a skill that is named after it.
+_CHORE_WORDS = "amend commit debug format install lint push rename revert stash summarize"
+EVERYDAY, ROUTINE, CHORE, TELLING = range(4)
+WORDS_BY_KIND = {CHORE: _CHORE_WORDS, ROUTINE: _ROUTINE_WORDS, EVERYDAY: _EVERYDAY_WORDS}
 
 # These say nothing about a task, and are dropped.
 STOP_WORDS = frozenset((_ENGLISH_STOP_WORDS + _OTHER_STOP_WORDS).split())
-# These count for less, and a prompt made of nothing else is chat.
-EVERYDAY_WORDS = frozenset(_EVERYDAY_WORDS.split())
 # Before these, "go" is the verb and not the language.
 PARTICLES_OF_GO = frozenset({"ahead", "back", "into", "on", "over", "through", "wrong"})
 # Chinese pronouns and particles, which end a word as a space would.

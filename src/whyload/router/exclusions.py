@@ -1,0 +1,97 @@
+"""Read the clauses of a description that say what a skill is not for."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+
+    from whyload.router.analyzer import Analyzer
+
+_CHARACTERS_READ = 4000
+_OPENERS = (
+    *(
+        f"{negation} {verb}"
+        for negation in ("do not", "don't", "don\u2019t", "never")
+        for verb in ("use", "trigger", "invoke", "load", "activate", "apply")
+    ),
+    *("should not be used", "not to be used"),
+    *(f"does not {verb}" for verb in ("cover", "handle", "apply", "support")),
+    *("not for", "not when", "not intended", "not meant", "when not to use", "skip for"),
+    *("skip when", "skip if"),
+)
+# An opener starts a clause or follows one of these, unlike "when pages do not load".
+_LEAD_INS = ("and", "but", "is", "it", "skill", "this")
+# These end the list of excluded tasks, and start to say where they belong.
+_REDIRECTIONS = (" use ", " route ", " see ", " that is ", " those ", " instead", " -> ", " → ")
+_SEPARATORS = (" or ", " nor ", " and ", "|")
+
+
+def split_exclusions(description: str) -> tuple[str, list[str]]:
+    """What a skill is for, and each clause that says what it is not for, without its opener."""
+    purposes, exclusions = [], []
+    for sentence in " ".join(description[:_CHARACTERS_READ].split()).split(". "):
+        start, end = _find_opener(sentence)
+        purposes.append(sentence[:start])
+        if start < end:
+            exclusions.append(sentence[end:].lower())
+    return ". ".join(filter(None, purposes)), exclusions
+
+
+def _find_opener(sentence: str) -> tuple[int, int]:
+    """Where the first opener starts and ends. Both are the sentence's end if it has none."""
+    # Lowering "İ" alone adds a character, which would shift the places.
+    lowered = sentence.replace("İ", "I").lower()
+    spans = [(len(sentence), len(sentence))]
+    for opener in _OPENERS:
+        if (start := lowered.find(opener)) < 0:
+            continue
+        end, before = start + len(opener), lowered[:start].rstrip().rpartition(" ")[2]
+        starts_clause = (
+            sentence[start].isupper() or not before[-1:].isalnum() or before in _LEAD_INS
+        )
+        if starts_clause and not lowered[end : end + 1].isalnum():
+            spans.append((start, end))
+    return min(spans)
+
+
+def pack_exclusions(
+    analyzer: Analyzer, clauses: list[str], header: set[bytes], everyday: Container[bytes]
+) -> bytes:
+    """A line for each excluded task: the terms that the skill's purpose lacks, "|", the others.
+
+    One bytes object a skill loads faster than nested lists do.
+    """
+    lines = []
+    for clause in clauses:
+        for task in _tasks(clause):
+            terms = [term for term in dict.fromkeys(analyzer.terms(task)) if term not in everyday]
+            if foreign := [term for term in terms if term not in header]:
+                shared = [term for term in terms if term in header]
+                lines.append(b" ".join(foreign) + b"|" + b" ".join(shared))
+    return b"\n".join(lines)
+
+
+def _tasks(clause: str) -> list[str]:
+    outside = "".join(part.rpartition(")")[2] for part in clause.split("("))
+    tasks = []
+    for part in outside.replace("—", ";").split(";"):
+        listed = f" {part}"
+        for redirection in _REDIRECTIONS:
+            listed = listed.partition(redirection)[0]
+        for separator in _SEPARATORS:
+            listed = listed.replace(separator, ",")
+        tasks += listed.split(",")
+    return tasks
+
+
+def count_excluded_terms(packed: bytes, prompt_terms: set[bytes]) -> int:
+    """The most terms that the prompt shares with an excluded task that it asks for."""
+    most = 0
+    for line in packed.splitlines():
+        foreign, shared = (part.split() for part in line.split(b"|"))
+        foreign_found = len(prompt_terms.intersection(foreign))
+        found = foreign_found + len(prompt_terms.intersection(shared))
+        if 2 * foreign_found > len(foreign) and 3 * found >= 2 * len(foreign + shared):
+            most = max(most, found)
+    return most
