@@ -1,6 +1,7 @@
 """`whyload sync`, as a user runs it."""
 
 import json
+import os
 import shutil
 import tomllib
 
@@ -113,8 +114,19 @@ def test_cursor_rules_keep_their_scope_where_an_agent_has_scopes(tmp_path):
         assert times(root, harness, "Back up first") == 0
     assert times(root, "claude", "Add type hints") == 0
     assert times(root, "claude", "Use for migrations") == times(root, "gemini", "migrations") == 1
-    assert "it has no such scope" in output
+    assert "it gets no scope" in output
     assert not faults(root)
+
+
+def test_a_copilot_rule_stays_scoped_for_claude_and_reaches_copilot_once(tmp_path):
+    rule = ".github/instructions/py.instructions.md"
+    root = repository(tmp_path, {rule: "---\napplyTo: '**/*.py'\n---\nAdd hints.\n", "a.py": ""})
+    for text in ("Add hints", "Omit hints"):
+        edit(root / rule, "Add hints", text)
+        sync(root)
+        assert [times(root, harness, text, "a.py") for harness in FIVE] == [1] * 5
+        assert times(root, "claude", text) == 0
+        assert not faults(root)
 
 
 def test_a_stale_copy_is_reported_and_renewed_in_a_clone_with_crlf(tmp_path):
@@ -264,9 +276,60 @@ def test_a_hand_made_link_needs_nothing(tmp_path):
     assert is_settled(root, "--harness", "claude,codex,copilot,opencode")
 
 
+@pytest.mark.parametrize("harnesses", ["claude,codex", "claude,codex,copilot"])
+def test_no_links_replaces_hand_made_links_with_what_a_personal_file_cannot_hide(
+    tmp_path, harnesses
+):
+    files = {"AGENTS.md": "Be quick.\n", "web/AGENTS.md": "Use rem.\n", "web/a.css": ""}
+    linked = dict.fromkeys(("CLAUDE.md", "web/CLAUDE.md"), Link("AGENTS.md"))
+    root = repository(tmp_path, files | linked)
+    sync(root, "--harness", harnesses, "--no-links")
+    assert not links(root)
+    if "copilot" not in harnesses:  # which would get an imported AGENTS.md twice
+        assert [(root / name).read_text() for name in linked] == ["@AGENTS.md\n"] * 2
+    write(root, {"CLAUDE.local.md": "Mine.\n"})
+    for harness in harnesses.split(",")[::2]:
+        assert [times(root, harness, text, "web/a.css") for text in ("quick", "Use rem")] == [1, 1]
+
+
+def test_a_skill_for_the_user_alone_stays_so(tmp_path):
+    manual = skill("deploy", extra="disable-model-invocation: true\n")
+    root = repository(tmp_path, {".claude/skills/deploy/SKILL.md": manual})
+    assert "it becomes a command" in sync(root, "--harness", "claude,codex,gemini")
+    for harness in ("codex", "gemini"):
+        decisions = Project(root).trace(harness).decisions
+        assert {one.status for one in decisions if one.name == "deploy"} == {"manual"}
+
+
+def test_import_takes_no_generated_copy(tmp_path):
+    root = repository(
+        tmp_path, {".claude/agents/reviewer.md": REVIEWER, "GEMINI.md": "Be quick.\n"}
+    )
+    sync(root, "--harness", "gemini")
+    assert list(cli_json(root, "import", "gemini", "--dry-run")["imported"]) == ["GEMINI.md"]
+
+
 def test_bad_input_is_named(tmp_path):
     assert "--harness" in cli(repository(tmp_path / "empty", {}), "sync").output
     root = repository(tmp_path / "p", {"CLAUDE.md": "Be quick.\n", ".gemini/settings.json": "{"})
     assert "cannot start until .gemini/settings.json is repaired" in sync(root)
     write(root, {".whyload/synced.json": '{"version": 2}'})
     assert "upgrade whyload" in sync(root, status=2)
+
+
+def test_no_links_replaces_the_links_of_an_earlier_sync(tmp_path):
+    needs.symlinks()
+    script = {".claude/skills/tidy/run.sh": "sort\n"}
+    root = repository(tmp_path, CLAUDE | script)
+    (root / ".claude/skills/tidy/run.sh").chmod(0o755)
+    before = snapshot(root)
+    sync(root)
+    assert "would lose" not in sync(root, *ALL, "--no-links")
+    assert not links(root)
+    assert before.items() <= snapshot(root).items()
+    assert all(times(root, harness, "tidy") for harness in FIVE)
+    assert all(os.access(root / name, os.X_OK) for name in holders(root, "sort\n"))
+    assert not faults(root)
+    write(root, {".claude/skills/lint/SKILL.md": skill("lint"), ".claude/skills/tidy/run.sh": "x"})
+    assert "an earlier sync copied" in sync(root)
+    assert not links(root) + holders(root, "sort\n")

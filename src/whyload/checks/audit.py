@@ -13,6 +13,7 @@ from whyload.engine.file_index import FileIndex
 from whyload.engine.personal import personal_candidates
 from whyload.engine.workspace import Workspace
 from whyload.explain.plugin_costs import Owners
+from whyload.formats import generated
 from whyload.model import Candidate, Code, Decision, Kind, Notice, Scenario, Scope, Trace
 from whyload.spec.harness import Harness
 from whyload.tree import Tree
@@ -100,12 +101,17 @@ class Audit:
         return owners(self.workspace)
 
     def where_to_change(self, path: str) -> str | None:
-        """For an installed file, which is not to be edited where it stands."""
+        """For an installed or generated file, which is not to be edited where it stands."""
         if not (owner := self.owners.get(self.real(path))):
-            return None
+            copies = (one for one in generated.markers(self.text(path)) if not one.is_block)
+            return next((f"change {one.source}, and run `whyload sync`" for one in copies), None)
         from whyload.packages.status import where_to_change
 
         return where_to_change(owner)
+
+    def origin_of(self, path: str) -> str:
+        """Say in a word why `where_to_change` has an answer."""
+        return "installed" if self.real(path) in self.owners else "generated"
 
     def publisher_of(self, path: str) -> str | None:
         """The dependency that brought the file, if one did."""

@@ -11,7 +11,7 @@ from whyload.checks.baseline import baseline_of, new_and_old
 from whyload.checks.findings import CheckResult, Fault, Finding, Severity, grouped, merge
 from whyload.checks.policy import EVERYTHING, Focus, Policy, validate_policy
 from whyload.checks.repairs import with_fixes
-from whyload.checks.rules import faults_of, packages
+from whyload.checks.rules import copies, faults_of, packages
 from whyload.checks.rules.growth import find_growth
 from whyload.checks.rules.losses import with_losses
 from whyload.checks.upgrades import with_upgrades
@@ -93,6 +93,7 @@ def _gated(audit: Audit, finding: Finding) -> Finding:
 def _redirected(audit: Audit, fault: Fault) -> Fault:
     """An edit to an installed file would block the next update, so the fix says where to go."""
     where = audit.where_to_change(fault.path)
-    if not where or fault.rule in packages.RULES:
+    if not where or fault.rule in (*packages.RULES, *copies.RULES):
         return fault
-    return replace(fault, fix=f"{fault.fix}; as it is installed, {where}", problem=None)
+    origin = audit.origin_of(fault.path)
+    return replace(fault, fix=f"{fault.fix}; as it is {origin}, {where}", problem=None)

@@ -236,7 +236,7 @@ def _off_limits(audit: Audit, repair: Repair) -> str | None:
         return f"{audit.show(min(personal))} is personal or ignored, so no review would show it"
     for path in repair.changes:
         if where := audit.where_to_change(path):
-            return f"{audit.show(path)} is installed; {where}"
+            return f"{audit.show(path)} is {audit.origin_of(path)}; {where}"
     gone = {path for path, content in repair.changes.items() if content is None}
     for test, place in expectations_of(audit):
         if test.file and paths.join(audit.env.root, test.file) in gone:

@@ -78,6 +78,8 @@ def _share(audit: Audit, trace: Trace) -> Share:
             continue
         if here.kind in TEXT_KINDS:
             _add_text(audit, share, decision, _when(here))
+        elif here.kind is Kind.PROMPT and here.tier and here.name:
+            share.met.add(Named(Kind.SKILL, here.name))  # the user calls either in the same way
         elif named := _named(decision):
             share.met.update(_aliases(named, decision))
             if here.tier and not _is_in_plugin(trace, here.path):

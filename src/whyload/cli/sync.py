@@ -1,5 +1,9 @@
 """whyload sync"""
 
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
 import click
 from msgspec import to_builtins
 
@@ -11,10 +15,11 @@ from whyload.errors import WhyloadError
 from whyload.explain import documents
 from whyload.model import Kind
 from whyload.privacy.credentials import redacted
-from whyload.sync.outcome import Outcome, outcome_of
+from whyload.sync.outcome import Change, Outcome, outcome_of
 from whyload.sync.planner import Sync
 from whyload.wording import plural, series
 
+_FEW = 2
 _HEADS = {Kind.PROMPT: "command", Kind.MCP: "server"}
 
 
@@ -55,7 +60,7 @@ def _draw(sync: Sync, outcome: Outcome, dry_run: bool) -> None:
         if dry_run and sync.plan:
             screen.verbatim(redacted(sync.plan.diff(sync.proof.before.env.display)))
             screen.gap()
-        screen.table([[one.path, one.summary] for one in outcome.changes])
+        screen.table(list(_rows(outcome.changes)))
         screen.gap()
         _draw_tallies(screen, outcome)
         draw_costs(screen, sync.proof)
@@ -75,6 +80,21 @@ def _draw(sync: Sync, outcome: Outcome, dry_run: bool) -> None:
             screen.paragraph(f"{'Would change' if dry_run else 'Changed'} {files}.")
         else:
             screen.paragraph("Nothing to change." + _hint(sync, outcome))
+
+
+def _rows(changes: Sequence[Change]) -> Iterator[list[str]]:
+    """Give many files of one folder, to which the same is done, a single row."""
+
+    def kind(change: Change) -> tuple[str, str]:
+        folder = re.match(r"(.*?\.[^/]+/[^/]+/)", change.path)
+        return folder[0] if folder else change.path, re.split(r" (?:of|to) ", change.summary)[0]
+
+    for (folder, _), group in groupby(changes, kind):
+        first, *more = group
+        if len(more) >= _FEW:
+            yield [folder, f"{first.summary}, and {len(more)} more like it"]
+        else:
+            yield from ([one.path, one.summary] for one in (first, *more))
 
 
 def _hint(sync: Sync, outcome: Outcome) -> str:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.errors import Refusal, WhyloadError
+from whyload.formats import generated
 from whyload.formats.outline import body_of
 from whyload.install.adopting.adoption import Adoption
 from whyload.install.import_review import unfit_originals
@@ -135,7 +136,8 @@ class Import:
             candidate = self._candidates.get(decision.path)
             is_aside = candidate and candidate.aside
             is_foreign = is_aside or decision.path in personal or self._name(real) in self._owned
-            if not is_foreign and real not in seen:
+            is_copy = generated.is_generated(self._tree.text(real) or "")
+            if not (is_foreign or is_copy) and real not in seen:
                 seen.add(real)
                 yield decision
 
@@ -145,6 +147,8 @@ class Import:
         text = decoded(self._tree.read(path), "it").replace("\r\n", "\n")
         if f"{locks.BLOCK_NAME}:begin" in text or f"{locks.BLOCK_NAME}-init:begin" in text:
             raise WhyloadError("it holds a managed block")
+        if generated.markers(text):
+            raise WhyloadError("it holds a copy that `whyload sync` generated")
         originals = self._files_of(path)
         if is_skill_file(path):
             bundle = {name: self._bytes(file) for name, file in originals.items()}

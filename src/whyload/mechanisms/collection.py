@@ -69,6 +69,7 @@ class Collection(Struct, frozen=True, kw_only=True):
     switches: tuple[Switch, ...] = ()
     listing: Listing | None = None
     scoping: Scoping | None = None
+    opt_out: tuple[str, str] | None = None  # a frontmatter key and value that keep a file from it
     wrapper: Wrapper = Wrapper()  # around the text of one that is sent without a listing
 
     def rows(self, topic: str) -> Iterator[Row]:
@@ -80,6 +81,8 @@ class Collection(Struct, frozen=True, kw_only=True):
         yield from self.header.rows(topic) if self.header else ()
         if scoping := self.scoping:
             yield Row(f"{topic}: scope", f"`{scoping.key}`: {scoping.dialect}", scoping.fact)
+        if self.opt_out:
+            yield Row(f"{topic}: kept out by", as_code([": ".join(self.opt_out)]), self.fact)
         if self.listing:
             yield Row(f"{topic}: listing budget", self.listing.budget, self.listing.fact)
         if self.listing and self.listing.typed_as:

@@ -42,6 +42,11 @@ class Resident(Struct, frozen=True, kw_only=True):
     primitive: Primitive
     lines: frozenset[str] = frozenset()
     sample: str | None = None  # a file whose touch brings it, if it is scoped and one does
+    flaws: frozenset[Code] = frozenset()  # those that it has where it is, and so in any form
+
+    @property
+    def written(self) -> str:
+        return paths.relative(self.path, self.owner)
 
     @property
     def names(self) -> set[str]:
@@ -88,9 +93,15 @@ class Arrivals:
         self.all = list(self._found())
 
     def _found(self) -> Iterator[Arrival]:
-        loads = (x for x in (*self.trace.loads, *self.trace.later_loads) if x.part is Part.TEXT)
+        every = (*self.trace.loads, *self.trace.later_loads)
+        loads = [load for load in every if load.part is Part.TEXT]
         carried = Counter((path, x.trigger) for x in loads for path in (x.path, *x.imports))
         times = {path: count for (path, _), count in reversed(carried.most_common())}
+        # A scoped rule that is also imported will come once more, with its own files.
+        waiting = {x.path for x in every if x.part is Part.LISTING and x.kind is Kind.RULE}
+        waiting |= {decision.path for decision in self.trace.decisions if decision.scope}
+        imported = {path for load in loads for path in load.imports}
+        times |= {path: times[path] + 1 for path in waiting & imported}
         for here in self.trace.decisions:
             decision = here.if_launched or here
             is_twin = decision.via and not decision.via.endswith(SETTINGS_SUFFIXES)
@@ -164,6 +175,13 @@ class Arrivals:
             if comparable_command(hook.command) == comparable_command(fields["command"])
         ]
 
+    def refusal_of(self, files: Collection[str]) -> str | None:
+        """Say why the harness takes nothing from one of `files`, if it comes across one."""
+        unseen = (Code.NOT_READ, Code.UNEXPLAINED, Code.LINK_ONLY, Code.MISPLACED, None)
+        silent = (d for d in self.trace.decisions if not d.tier and d.code not in unseen)
+        pages = (d for d in silent if d.kind not in kinds_like(Kind.SETTINGS))
+        return next((d.reason for d in pages if d.path in files), None)
+
     def is_cut(self, resident: Resident) -> bool:
         found = self.of(resident) if resident.primitive.kind in TEXT else []
         return any(one.decision.code is Code.CUT for one in found) and bool(self.missing(resident))
@@ -172,8 +190,9 @@ class Arrivals:
 
     def harm_since(self, old: "Arrivals", resident: Resident) -> str | None:
         """Say what the harness would lose, get twice or reject, if anything."""
-        flaws = (p.reason for key, p in self._flaws.items() if key not in old._flaws)
-        harms = (self.loss_since(old, resident), self._doubling_since(old), *flaws)
+        new = (problem for key, problem in self._flaws.items() if key not in old._flaws)
+        flaws = (problem.reason for problem in new if problem.code not in resident.flaws)
+        harms = (self.loss_since(old, resident), self._doubling_since(old, resident), *flaws)
         return next(filter(None, harms), None)
 
     def loss_since(self, old: "Arrivals", resident: Resident) -> str | None:
@@ -182,15 +201,15 @@ class Arrivals:
             if one.decision.kind in TEXT:
                 now = (self._by_line.get(line, ()) for line in one.lines)
                 is_kept = all(any(a.is_always or not one.is_always for a in some) for some in now)
-            elif one.real == resident.path:
-                is_kept = self.has(resident)  # its copy may stand in for it
+            elif one.real == resident.path and not self._harness.claims(resident.written):
+                is_kept = self.has(resident)  # its copy may stand in, though not for its own vendor
             else:
                 is_kept = one.decision.kind is Kind.SETTINGS or (one.real, one.name) in kept
             if not is_kept:
                 return f"it would lose {self._show(one.decision.path)}"
         return None
 
-    def _doubling_since(self, old: "Arrivals") -> str | None:
+    def _doubling_since(self, old: "Arrivals", resident: Resident) -> str | None:
         before = {one.decision.path: one for one in old._texts}
         for one in self._texts:
             earlier = before.get(one.decision.path)
@@ -199,7 +218,8 @@ class Arrivals:
             added = one.lines - earlier.lines if earlier else one.lines
             others = {id(a): a for line in added for a in self._by_line[line] if a is not one}
             for other in others.values():
-                if _meet(one, other) and _are_alike(added, other.lines):
+                is_resident = bool(resident.lines) and resident.lines <= added & other.lines
+                if _meet(one, other) and (is_resident or _are_alike(added, other.lines)):
                     return f"it would get the lines of {self._show(other.real)} twice"
         twice = (
             name for name, count in (self._names - old._names).items() if self._names[name] > 1
@@ -223,7 +243,9 @@ class Arrivals:
 
     @cached_property
     def _flaws(self) -> dict[tuple[str, Code, str], Problem]:
-        rejected = (d for d in self.trace.decisions if d.status is Status.SILENT)
+        # A hook that only guards or formats is silent, and that is no flaw.
+        silent = (d for d in self.trace.decisions if d.status is Status.SILENT)
+        rejected = (d for d in silent if d.code is not Code.HOOK_UNHEARD)
         found = [(d.path, d.problem) for d in rejected if d.problem]
         found += [(notice.path, notice.problem) for notice in self.trace.notices]
         return {(path, p.code, p.reason): p for path, p in found if p.code in _FLAWS}

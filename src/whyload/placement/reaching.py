@@ -1,8 +1,11 @@
 """Choose the forms that bring a resident to the harnesses that lack it, from real traces of it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from whyload.engine.checkouts import WITHOUT_SYMLINKS
+from msgspec.structs import replace
+
+from whyload.engine.checkouts import WITHOUT_SYMLINKS, with_personal_notes
 from whyload.engine.workspace import Workspace
 from whyload.model import Candidate, Kind, Scenario
 from whyload.placement.arrivals import TEXT, Arrivals, Resident
@@ -14,18 +17,36 @@ from whyload.spec.harness import Harness
 from whyload.tree import Link
 
 
+class Obstacle(NamedTuple):
+    """Why it is no use to write some files."""
+
+    files: frozenset[str]
+    harness: str
+    reason: str
+
+
 class Reaching(Overlays):
-    """Tries forms for `resident`. The `watched` files are those that a form might hide."""
+    """Tries forms for `resident`. The `watched` files are those that a form might hide.
+
+    With `is_strict`, a text that a personal file would hide does not count as having arrived.
+    """
 
     def __init__(
-        self, workspace: Workspace, resident: Resident, watched: Sequence[Candidate]
+        self,
+        workspace: Workspace,
+        resident: Resident,
+        watched: Sequence[Candidate] = (),
+        *,
+        is_strict: bool = False,
     ) -> None:
+        self._is_strict = is_strict
+        self._before: dict[str, Outcome] = {}
         self._workspace, self._base = workspace, workspace.env.root
         self._resident, self._watched = resident, watched
         self._is_text = resident.primitive.kind in TEXT
         self._baselines: dict[str, tuple[Arrivals, Footprint]] = {}
         self._without_links: dict[str, Arrivals] = {}
-        self.harms: dict[tuple[str, ...], str] = {}  # by the paths of the forms that do them
+        self.obstacles: list[Obstacle] = []
 
     def choose(
         self, forms: Sequence[Form], targets: Sequence[Harness], others: Sequence[Harness]
@@ -43,7 +64,11 @@ class Reaching(Overlays):
         return is_nested or self._baseline(harness)[1].overlaps(written.footprint)
 
     def before(self, harness: Harness) -> Outcome:
-        return self._outcome_of(self._baseline(harness)[0])
+        if harness.id not in self._before:
+            found = self._outcome_of(self._baseline(harness)[0])
+            is_hideable = self._is_strict and self._is_hideable(harness, self._workspace, ())
+            self._before[harness.id] = replace(found, is_hideable=is_hideable and found.copies > 0)
+        return self._before[harness.id]
 
     def outcome(self, harness: Harness, written: Written | None) -> Outcome:
         if written is None:
@@ -54,9 +79,20 @@ class Reaching(Overlays):
         old = self._baseline(harness)[0]
         harm = now.harm_since(old, self._resident) or now.broken_import_in(written.texts, old)
         if harm := harm or self._harm_without_links(harness, written):
-            self.harms[tuple(written.changes)] = f"for {harness.id}, {harm}"
+            self.obstacles.append(Obstacle(frozenset(written.changes), harness.id, harm))
             return UNWRITABLE
-        return self._outcome_of(now)
+        if not self._is_text and (refusal := now.refusal_of(written.changes)):
+            self.obstacles.append(Obstacle(frozenset(written.changes), harness.id, refusal))
+        found = self._outcome_of(now)
+        if found.copies and (self._is_strict or not self.before(harness).copies):
+            is_hideable = self._is_hideable(harness, written.workspace, list(written.changes))
+            return replace(found, is_hideable=is_hideable)
+        return found
+
+    def _is_hideable(self, harness: Harness, workspace: Workspace, written: Sequence[str]) -> bool:
+        """Whether a colleague's personal file would keep the text from the harness."""
+        views = (one.of(workspace) for one in with_personal_notes(harness) if self._is_text)
+        return not all(self._arrivals(harness, one, written).has(self._resident) for one in views)
 
     def _outcome_of(self, arrivals: Arrivals) -> Outcome:
         resident = self._resident

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.errors import WhyloadError
-from whyload.formats import generated
+from whyload.formats import frontmatter, generated
 from whyload.formats.settings import dig
+from whyload.globs import glob_matcher
 from whyload.harnesses import forms_of
 from whyload.model import Kind
 from whyload.packages import copies, leaks
@@ -18,13 +19,14 @@ from whyload.placement.arrivals import TEXT
 from whyload.placement.imports import with_working_imports
 from whyload.placement.references import COPY, LINK, References
 from whyload.runs.naming import is_skill_file
-from whyload.spec.forms import FROM_ROOT, RETIRED, Form, Setting
+from whyload.spec.forms import FROM_ROOT, RETIRED, WORKAROUND, Form, Primitive, Setting, dropped
 from whyload.spec.harness import Harness
 from whyload.sync.sources import Source
 
 
 class Offers:
     def __init__(self, workspace: Workspace, source: Source, harness: Harness) -> None:
+        self._others = workspace.assumed
         self._tree, self._root = workspace.tree, workspace.env.root
         self._source, self._harness = source, harness
         self._ways = References(workspace, harness, source.path, source.resident.owner)
@@ -81,11 +83,39 @@ class Offers:
     def copies(self) -> list[Form]:
         if self._source.no_copy:
             return []
-        marked = (self._marked(form) for form in self._translations())
-        return [replace(form, intrusion=form.intrusion + COPY) for form in marked]
+        forms = list(self._translations())
+        forms += self._plainer_skills() if self._source.primitive.kind is Kind.SKILL else ()
+        forms += [variant for form in forms for variant in self._kept_from_others(form)]
+        return [replace(self._marked(form), intrusion=form.intrusion + COPY) for form in forms]
 
-    def _translations(self) -> Iterator[Form]:
-        primitive, owner = self._source.primitive, self._source.resident.owner
+    def _kept_from_others(self, form: Form) -> Iterator[Form]:
+        """Vary a rule's page so that another reader of its folder passes it over."""
+        page = page_of(form) if self._source.primitive.kind in TEXT else None
+        for other in self._others:
+            opt_out = other.rules.opt_out if other.rules and other.id != self._harness.id else None
+            if page and opt_out and any(glob_matcher(one.pattern)(page) for one in other.places):
+                fields, body, _ = parted(form.files[page].decode())
+                text = frontmatter.join(fields | dict([opt_out]), body)
+                yield replace(form, files={page: text.encode()}, intrusion=form.intrusion + 1)
+
+    def _plainer_skills(self) -> Iterator[Form]:
+        """Do without the frontmatter that a harness may not know. A command is the user's alone."""
+        skill, root = self._source.primitive, self._root
+        losses = tuple(dropped(skill))
+        plain = skill.rewritten(fields={})
+        options = [plain] if skill.fields else []
+        if skill.is_manual:
+            folder = paths.relative(paths.parent(self._source.path), root)
+            where = f"The files that this names are in `{folder}/`.\n\n" if plain.files else ""
+            options.append(replace(plain, kind=Kind.PROMPT, files={}, body=where + skill.body))
+        for option in options:
+            becomes = ("it becomes a command",) if option.kind is Kind.PROMPT else ()
+            for form in self._translations(option):
+                lost = (*form.losses, *losses, *becomes)
+                yield replace(form, losses=lost, intrusion=form.intrusion + WORKAROUND)
+
+    def _translations(self, variant: Primitive | None = None) -> Iterator[Form]:
+        primitive, owner = variant or self._source.primitive, self._source.resident.owner
         for form in forms_of(self._harness.id, primitive):
             if form.intrusion >= RETIRED or form.needs_its_files:
                 continue

@@ -11,6 +11,7 @@ from whyload.model import Code, Kind, Status
 from whyload.placement.arrivals import TEXT, Arrivals, files_with_code, substance
 from whyload.placement.verify import Shortfall
 from whyload.privacy.credentials import redacted
+from whyload.spec.forms import PROJECT_ROOT, Form
 from whyload.spec.harness import Harness
 from whyload.sync.offers import Offers
 from whyload.sync.planner import State, Sync
@@ -174,7 +175,7 @@ class _Account:
                 tokens = self._after.workspace.counter.count(
                     one.decision.text if one.real == source.path else source.primitive.body
                 )
-                yield "it has no such scope, so every request carries the text", tokens
+                yield "it gets no scope, so every request carries the text", tokens
             elif one.needs_launch:
                 yield "it gets the text only when it is launched in that folder", 0
             if source.primitive.is_manual and one.decision.status is Status.ELIGIBLE:
@@ -194,12 +195,20 @@ class _Account:
         files = {one.decision.path for one in arrivals.of(source.resident)}
         files |= files_with_code(arrivals.trace) if source.keys else set()
         copied = files.intersection(c.path for c in after.copies if c.source == source.path)
-        for form in Offers(after.workspace, source, harness).copies() if copied else ():
-            if not copied.isdisjoint(paths.join(root, name) for name in form.paths):
-                yield from (*source.primitive.losses, *form.losses)
+        forms = Offers(after.workspace, source, harness).copies() if copied else []
+        forms = [f for f in forms if not copied.isdisjoint(paths.join(root, n) for n in f.paths)]
+        if form := next(
+            (one for one in forms if self._is_written(one)), forms[0] if forms else None
+        ):
+            yield from (*source.primitive.losses, *form.losses)
         for step in self._sync.steps:
             if step.source.path == source.path and harness.id in step.harnesses and not copied:
                 yield from step.form.losses if not source.keys else ()
+
+    def _is_written(self, form: Form) -> bool:
+        workspace = self._after.workspace
+        found = (workspace.tree.text(paths.join(workspace.env.root, name)) for name in form.files)
+        return list(found) == [data.decode(errors="replace") for data in form.files.values()]
 
     def _rival(self, source: Source, arrivals: Arrivals) -> str | None:
         """Find a hand-written namesake that says something else."""
@@ -227,6 +236,12 @@ class _Account:
         if alike := arrivals.of(resident) if not source.keys else ():
             lines = plural(len(arrivals.missing(resident)), "line")
             return f"all but {lines} arrive from {self._show(alike[0].real)}; merge the two files"
+        if (
+            refusal := arrivals.refusal_of([source.path])
+            if source.primitive.kind not in TEXT
+            else None
+        ):
+            return refusal
         if source.no_copy:
             return source.no_copy
         if harm := self._sync.obstacles.get((index, harness.id)):
@@ -247,4 +262,4 @@ def _gist(source: Source) -> object:
 def _command(source: Source) -> str:
     fields = source.primitive.fields
     words = [fields.get("command") or fields.get("url", ""), *fields.get("args", ())]
-    return redacted(" ".join(words))
+    return redacted(" ".join(words).replace(PROJECT_ROOT, "."))

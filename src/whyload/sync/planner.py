@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -16,7 +17,7 @@ from whyload.proof.reach import Loss, Reach
 from whyload.spec.harness import Harness
 from whyload.sync.linking import replaceable_links, why_no_links
 from whyload.sync.renewal import Renewal
-from whyload.sync.sources import Sources
+from whyload.sync.sources import Sources, traces_of
 from whyload.sync.spreading import Spreading, Step
 
 # One change can call for another, as when a new import line alters a source's digest.
@@ -28,17 +29,17 @@ class State:
 
     def __init__(self, workspace: Workspace, everyone: Sequence[Harness]) -> None:
         self.workspace = workspace
-        self._readers = workspace.in_order([*everyone, *workspace.assumed])
+        self._everyone = everyone
         self._arrivals: dict[str, Arrivals] = {}
 
     @cached_property
     def copies(self) -> list[Copy]:
-        traces = (self.workspace.surveyed(one, unread=False) for one in self._readers)
+        traces = (trace for _, trace in traces_of(self.workspace, self._everyone))
         return copies_in(self.workspace, traces)
 
     @cached_property
     def sources(self) -> Sources:
-        return Sources(self.workspace, self._readers, self.copies)
+        return Sources(self.workspace, self._everyone, self.copies)
 
     def arrivals(self, harness: Harness) -> Arrivals:
         if harness.id not in self._arrivals:
@@ -81,11 +82,18 @@ class Sync:
         state, plan = self.before, Plan(self.plan.tree, self.plan.root)
         for link in replaceable_links(state.workspace, state.sources.all):
             plan.set(link, None)
-        for source in state.sources.all if plan else ():
-            self._also[source.path] = [
-                one for one in self._everyone if state.arrivals(one).has(source.resident)
-            ]
-        self._add(plan)
+        if not self._add(plan):
+            return
+        by_link: dict[str, list[Harness]] = {}
+        for source, harness in product(state.sources.all, self._everyone):
+            if (arrivals := state.arrivals(harness)).has(source.resident):
+                self._also.setdefault(source.path, []).append(harness)
+                if any(one.decision.path in plan.after for one in arrivals.of(source.resident)):
+                    by_link.setdefault(source.path, []).append(harness)
+        spreading = self._spreading()
+        spreading.stand_in_for_links(by_link)
+        self.steps += spreading.steps
+        self._add(spreading.plan)
 
     def _renew(self) -> bool:
         state = self.after
@@ -98,15 +106,13 @@ class Sync:
             self._also.setdefault(copy.source, []).extend(readers)
         return self._add(renewal.plan)
 
+    def _spreading(self) -> Spreading:
+        state, everyone = self.after, self._everyone
+        sources = state.sources.all
+        return Spreading(state.workspace, sources, everyone, state.copies, may_link=self._may_link)
+
     def _spread(self) -> bool:
-        state = self.after
-        spreading = Spreading(
-            state.workspace,
-            state.sources.all,
-            self._everyone,
-            state.copies,
-            may_link=self._may_link,
-        )
+        spreading = self._spreading()
         spreading.spread(self.targets, self._also)
         self.steps += spreading.steps
         self.obstacles = spreading.obstacles

@@ -81,20 +81,19 @@ class Renewal:
 
     def _form_at(self, copy: Copy, source: Source) -> Form | None:
         """Find the form that made this copy, so that it is renewed where it is."""
-        name = self._name(copy.path)
         for harness in (*self._harnesses, *self._workspace.harnesses):
-            for form in Offers(self._workspace, source, harness).copies():
-                if copy.entry:
-                    is_there = any(
-                        (s.file, s.keys) == (name, copy.entry.keys) for s in form.settings
-                    )
-                elif copy.marker and copy.marker.is_block:
-                    is_there = any((b.file, b.key) == (name, copy.key) for b in form.blocks)
-                else:
-                    is_there = page_of(form) == name
-                if is_there:
-                    return form
+            forms = Offers(self._workspace, source, harness).copies()
+            if alike := [form for form in forms if self._writes_to(copy, form)]:
+                return max(alike, key=lambda form: _likeness(copy, form))
         return None
+
+    def _writes_to(self, copy: Copy, form: Form) -> bool:
+        name = self._name(copy.path)
+        if copy.entry:
+            return any((one.file, one.keys) == (name, copy.entry.keys) for one in form.settings)
+        if copy.marker and copy.marker.is_block:
+            return any((block.file, block.key) == (name, copy.key) for block in form.blocks)
+        return page_of(form) == name
 
     def _says_the_same(self, copy: Copy, form: Form) -> bool:
         """Whether the user has made the same edit to the source, so that nothing is lost."""
@@ -217,6 +216,12 @@ class Renewal:
 
     def _name(self, path: str) -> str:
         return paths.relative(path, self._root)
+
+
+def _likeness(copy: Copy, form: Form) -> int:
+    """Count the lines that they share, which tells the variants of one page apart."""
+    page, old = page_of(form), copy.marker.text if copy.marker else ""
+    return len(set(old.splitlines()) & set(form.files[page].decode().splitlines())) if page else 0
 
 
 def entry_of(root: str, source: Source, setting: Setting) -> Entry:

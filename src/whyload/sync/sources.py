@@ -1,7 +1,7 @@
 """Find the project's own hand-written primitives, each as the harness that it is for reads it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from whyload.errors import WhyloadError
 from whyload.formats import blocks, frontmatter, generated
 from whyload.formats.outline import body_of
 from whyload.formats.settings import SETTINGS_SUFFIXES, table_at
-from whyload.model import Aside, Decision, Kind, Tier, Trace
+from whyload.model import Aside, Code, Decision, Kind, Tier, Trace
 from whyload.packages import copies, native_code
 from whyload.packages.copies import Copy
 from whyload.packages.lock import BLOCK_NAME, EMPTY, hash_of_value
@@ -31,6 +31,7 @@ _ORDER = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL, Kind.AGENT, Kind.PROMPT, Kind
 _PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt")
 _FOR_PEOPLE = ("readme", "contributing", "changelog")
 _STUB_WORDS = 40
+_REFUSED = (Code.FRONTMATTER, Code.ENCODING, Code.BAD_GLOB)
 
 
 class Source(Struct, frozen=True, kw_only=True):
@@ -50,10 +51,10 @@ class Source(Struct, frozen=True, kw_only=True):
 
 
 class Sources:
-    """`readers` give the files their meaning. `ours` are the copies, which are no sources."""
+    """The harnesses `in_use` give the files their meaning. `ours` are copies, and no sources."""
 
     def __init__(
-        self, workspace: Workspace, readers: Sequence[Harness], ours: Sequence[Copy]
+        self, workspace: Workspace, in_use: Sequence[Harness], ours: Sequence[Copy]
     ) -> None:
         self._workspace, self._tree, self._root = workspace, workspace.tree, workspace.env.root
         self._candidates = {one.path: one for one in workspace.survey.candidates}
@@ -65,12 +66,14 @@ class Sources:
                 lock = record_of(workspace).lock or EMPTY
                 self._installed_settings = {row.hash for row in lock.settings}
         self.skipped: dict[str, str] = {}  # each file that cannot be a source, and why
-        traces = [(one, workspace.surveyed(one, unread=False)) for one in readers]
+        self._in_use = in_use
+        traces = traces_of(workspace, in_use)
         pages = self._pages(traces)
         self._carried = {path for path in pages if paths.suffix(path).lower() in _PROSE}
         self._guides = {paths.name(path) for path in pages if self._is_guide(path)}
         found = [source for reader, one in pages.values() for source in self._read(reader, one)]
         self.all = sorted([*found, *self._code(traces)], key=_rank)
+        self._skip_rejected(traces, pages)
 
     def _pages(self, traces: list[tuple[Harness, Trace]]) -> dict[str, tuple[Harness, Arrival]]:
         """Choose each file's reader: the vendor whose place it is in, or else the first."""
@@ -80,6 +83,7 @@ class Sources:
             for arrival in Arrivals(self._tree, harness, trace).all
             if arrival.decision.kind not in (Kind.HOOK, Kind.MCP, Kind.SETTINGS)
             if not _is_of_plugin(trace, arrival.decision.path)
+            if harness in self._in_use or not self._claimants(arrival.decision.path)
         ]
         options.sort(key=lambda pair: self._distance(*pair))
         chosen: dict[str, tuple[Harness, Arrival]] = {}
@@ -92,9 +96,30 @@ class Sources:
 
     def _distance(self, harness: Harness, arrival: Arrival) -> tuple[bool, ...]:
         path = arrival.decision.path
+        return path != arrival.real, harness not in self._claimants(path), arrival.needs_launch
+
+    def _claimants(self, path: str) -> list[Harness]:
+        """List the harnesses in use in whose own place a file is."""
         candidate = self._candidates.get(path)
         written = paths.relative(path, (candidate and candidate.owner) or self._root)
-        return path != arrival.real, not harness.claims(written), arrival.needs_launch
+        return [one for one in self._in_use if one.claims(written)]
+
+    def _skip_rejected(self, traces: list[tuple[Harness, Trace]], pages: Container[str]) -> None:
+        """Name the files that their own harness refuses, and the code below the root."""
+        found = {
+            d.path: f"{harness.id} does not load it: {d.reason}"
+            for harness, trace in traces
+            for d in trace.decisions
+            if d.code in _REFUSED and not d.tier and d.path not in pages
+            if harness in self._claimants(d.path)
+        }
+        for path, one in self._candidates.items():
+            if one.kind in (Kind.MCP, Kind.HOOK) and one.owner != self._root:
+                found[path] = "only the servers and hooks of the project root are synced"
+        own = {
+            path for path in found if path in self._candidates and not self._candidates[path].aside
+        }
+        self.skipped |= {path: found[path] for path in sorted(own - self._workspace.unshared(own))}
 
     def _is_own(self, arrival: Arrival) -> bool:
         known = (self._candidates.get(path) for path in (arrival.decision.path, arrival.real))
@@ -147,8 +172,10 @@ class Sources:
         candidate = self._candidates.get(decision.path)
         is_document = candidate is None or candidate.aside is not None
         lines = substance(text)
-        if not lines or self._only_points(path, text):
+        if not lines:
             return
+        if self._only_points(path, text):
+            raise WhyloadError("it only points to another instruction file")
         is_rule = decision.kind is Kind.RULE or bool(decision.scope)
         body = NativeReader(self._workspace, reader, self._root, self._carried).standalone(
             path, body_of(text) if is_rule else text
@@ -248,11 +275,18 @@ class Sources:
         for path in sorted({hook.path for hook in trace.hooks} & shared):
             running = {hook.command for hook in trace.hooks if hook.path == path}
             groups = copies.by_command(copies.settings_at(self._tree, path).get("hooks"))
+            if not running <= {command for _, command in groups}:
+                self.skipped[path] = "it has a hook that is no shell command, which is not synced"
+            text = self._tree.text(path) or ""
             for (event, command), alike in groups.items():
                 keys = "hooks", event
                 if command in running and not self._is_copied(path, keys, alike[0].group):
                     hook = native_code.read_hook(harness, command, alike)
-                    yield self._of_code(path, keys, hook, copies.digest_of_hook(alike))
+                    lines = {handler.line(text, command) for handler in alike}
+                    notices = (n for n in trace.notices if n.path == path and n.line in lines)
+                    flaws = frozenset(notice.problem.code for notice in notices)
+                    source = self._of_code(path, keys, hook, copies.digest_of_hook(alike))
+                    yield replace(source, resident=replace(source.resident, flaws=flaws))
 
     def _is_copied(self, path: str, keys: tuple[str, ...], value: object) -> bool:
         return hash_of_value(value) in self._installed_settings or any(
@@ -264,6 +298,12 @@ class Sources:
         resident = Resident(path=path, kind=code.kind, owner=self._root, primitive=code)
         no_copy = native_code.why_no_copy(code)
         return Source(resident=resident, digest=digest, keys=keys, no_copy=no_copy)
+
+
+def traces_of(workspace: Workspace, in_use: Sequence[Harness]) -> list[tuple[Harness, Trace]]:
+    """A shared file, such as .mcp.json, is no sign of any harness, so the usual ones read too."""
+    readers = workspace.in_order([*workspace.assumed, *in_use])
+    return [(one, workspace.surveyed(one, unread=False)) for one in readers]
 
 
 def _rank(source: Source) -> tuple[object, ...]:

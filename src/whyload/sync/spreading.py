@@ -66,6 +66,12 @@ class Spreading:
                 self._link_folder(source, lacking)
                 self._place(index, source, self._lacking(source, lacking))
 
+    def stand_in_for_links(self, readers: Mapping[str, Sequence[Harness]]) -> None:
+        """Bring each text as surely as its link did. What that hides is brought in its turn."""
+        for index, source in enumerate(self._sources):
+            if source.primitive.kind in TEXT:
+                self._place(index, source, list(readers.get(source.path, ())), is_strict=True)
+
     def _lacking(self, source: Source, harnesses: Sequence[Harness]) -> list[Harness]:
         resident = source.resident
         return [
@@ -104,7 +110,7 @@ class Spreading:
             each = [Offers(self._now, member, harness) for member in members]
             offered[harness.id] = list(filter(each[0].is_free, each[0].folder_links(folder, each)))
         if any(offered.values()):
-            self._choose(source, Reaching(self._now, source.resident, ()), offered, lacking)
+            self._choose(source, Reaching(self._now, source.resident), offered, lacking)
             self._arrivals.clear()
 
     def _folder_of(self, source: Source) -> str | None:
@@ -118,19 +124,22 @@ class Spreading:
         folders = (paths.join(resident.owner, name) for name in names)
         return next((one for one in folders if paths.is_within(source.path, one)), None)
 
-    def _place(self, index: int, source: Source, lacking: list[Harness]) -> None:
+    def _place(
+        self, index: int, source: Source, lacking: list[Harness], *, is_strict: bool = False
+    ) -> None:
         if not lacking:
             return
-        trial = Reaching(self._with_few_files(source), source.resident, self._watched(source))
+        workspace, watched = self._with_few_files(source), self._watched(source)
+        watched = [one for one in watched if not is_strict or one.owner == source.resident.owner]
+        trial = Reaching(workspace, source.resident, watched, is_strict=is_strict)
         offered = {harness.id: list(self._forms(source, harness)) for harness in lacking}
         chosen = self._choose(source, trial, offered, lacking)
         for harness in lacking:
-            files = (
-                {paths.join(self._root, n) for n in form.paths} for form in offered[harness.id]
-            )
-            harms = (harm for some in files for at, harm in trial.harms.items() if some >= set(at))
-            if harm := next(harms, None):
-                self.obstacles[index, harness.id] = harm
+            files = {paths.join(self._root, n) for form in offered[harness.id] for n in form.paths}
+            met = [one for one in trial.obstacles if one.files <= files]
+            if first := min(met, key=lambda one: one.harness != harness.id, default=None):
+                whose = "" if first.harness == harness.id else f"for {first.harness}, "
+                self.obstacles[index, harness.id] = whose + first.reason
         is_wide = any(not form.files and not form.links for form in chosen)
         if is_wide and source.resident.kind is Kind.INSTRUCTION and self._is_at_root(source):
             self._arrivals.clear()
@@ -150,7 +159,7 @@ class Spreading:
         resident = source.resident
         if resident.kind in (Kind.INSTRUCTION, Kind.MCP, Kind.HOOK):
             return self._now
-        arrivals = (one for known in self._arrivals.values() for one in known.all)
+        arrivals = (one for harness in self._everyone for one in self._known(harness).all)
         related = {
             one.real
             for one in arrivals

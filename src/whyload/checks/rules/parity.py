@@ -13,8 +13,12 @@ from whyload.checks.rules.pointers import LINK_NOT_IMPORT
 from whyload.checks.rules.rejected import CANNOT_START
 from whyload.checks.rules.unread import NEVER_READ
 from whyload.checks.shares import Named, Share, When, is_shared, lacked, shares_of
+from whyload.checks.statements import statements_in
 from whyload.config import FILE_NAME
+from whyload.formats import generated
+from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Cause, Code, Kind
+from whyload.runs.naming import is_skill_file
 from whyload.spec.harness import Harness
 from whyload.spec.versions import bare_id
 from whyload.tree import Link
@@ -120,12 +124,30 @@ def _missed_instructions(audit: Audit, name: str, shares: dict[str, Share]) -> l
     ]
     # Such a file may reach no harness that is checked, as with one harness in each job of CI.
     files += [one.path for one in written if paths.is_within(audit.env.cwd, one.owner or "")]
+    files = [path for path in files if not _is_stand_in(audit, path, name)]
     harness = audit.harnesses[name]
     takes_nested = harness.instructions.nested or harness.is_launched_in_folder
     if not files and takes_nested and not shares[name].gets(When.ELSEWHERE):
         files = [one.path for one in written if audit.readers(one.path)]
+        files = [path for path in files if not _is_stand_in(audit, path, name)]
     personal = audit.workspace.unshared(files) if files else set()
     return [path for path in dict.fromkeys(files) if path not in personal]
+
+
+def _is_stand_in(audit: Audit, path: str, name: str) -> bool:
+    """Some harnesses get a scoped text in every request, which does not make it a root file."""
+    candidate, text = audit.candidates.get(path), audit.text(path)
+    is_scoped = candidate and (candidate.kind is Kind.RULE or candidate.owner != audit.env.root)
+    if is_scoped and audit.text_arrives_anyway(path, name):
+        return True
+    if generated.MARK not in text:
+        return False
+    return path.endswith(SETTINGS_SUFFIXES) or not any(statements_in(generated.hand_written(text)))
+
+
+def _is_made_from_no_skill(audit: Audit, path: str) -> bool:
+    """A sync gives a command as a skill to the harnesses that have no commands."""
+    return any(not is_skill_file(one.source) for one in generated.markers(audit.text(path)))
 
 
 def _without_instructions(
@@ -153,6 +175,7 @@ def _lacks(audit: Audit, name: str, shares: dict[str, Share]) -> dict[Named, str
         for named, path in lacked(shares[name], shares)
         if can_take(harness, named.kind)
         if named.kind is Kind.MCP or path not in audit.owners
+        if named.kind is Kind.MCP or not _is_made_from_no_skill(audit, path)
     }
     if not found:
         return found

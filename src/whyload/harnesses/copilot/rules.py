@@ -70,6 +70,7 @@ RULES = Collection(
     with_hidden=False,
     clash=Clash.BOTH_COUNT,
     scoping=scopes.SCOPING,
+    opt_out=("excludeAgent", "coding-agent"),
     wrapper=Wrapper(2),
 )
 
