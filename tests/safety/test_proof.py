@@ -292,6 +292,7 @@ def test_a_move_gives_nothing_to_a_harness_that_lacked_the_text(shelf, others):
 )
 def test_a_template_puts_no_harness_in_use(shelf, folder):
     files = {"CLAUDE.md": TEAM, f"{folder}/GEMINI.md": "Theirs.\n", "api/AGENTS.md": "Ours.\n"}
+    files |= {f"{folder}/web/GEMINI.md": "Theirs too.\n", "web/AGENTS.md": "Ours too.\n"}
     assert Project(project(shelf, files)).harnesses(in_use=True) == ["claude", "codex"]
 
 

@@ -59,7 +59,10 @@ def plan_move(workspace: Workspace, move: Move, harnesses: Sequence[Harness]) ->
     if move.globs:
         meant = Verifier(workspace, workspace.env.root).meant_files(_primitive(move))
         obstacles.check_scope(workspace, move.section, move.globs, meant)
-    plan, everyone = Plan(workspace.tree, workspace.env.root), [*harnesses, *workspace.in_use()]
+    plan, everyone = (
+        Plan(workspace.tree, workspace.env.root),
+        [*harnesses, *workspace.maybe_in_use()],
+    )
     before = {harness.id: Reach(workspace, harness) for harness in everyone}
     parts = [move.section] if move.home is Home.DELETE else _with_copies(workspace, move, before)
     for section in parts:

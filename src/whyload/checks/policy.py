@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from whyload import config, paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
+from whyload.checks.relevance import weighed
 from whyload.checks.rules import RULES
 from whyload.checks.rules.suppressions import silencers_of
 from whyload.engine.workspace import Workspace
@@ -77,7 +78,7 @@ class Policy:
         for fault in faults:
             if fault.rule.id in self._rules and self._is_in_focus(fault):
                 side = judged.excused if self._is_excused(fault) else judged.counted
-                side.append(self._rated(fault))
+                side.append(self._rated(weighed(self._audit, fault)))
         return judged
 
     def covers(self, path: str) -> bool:

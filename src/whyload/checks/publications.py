@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from whyload import paths
 from whyload.checks.audit import Audit
-from whyload.engine.survey import aside_of, shows_use, skill_holding
+from whyload.engine.survey import aside_of, skill_holding
+from whyload.engine.usage import shows_use
 from whyload.model import Aside, Candidate, Kind
 
 _COLLECTION = "skills"

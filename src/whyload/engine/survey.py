@@ -1,6 +1,5 @@
 """Walk a project once for every file that someone may expect a harness to load."""
 
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 
@@ -41,12 +40,6 @@ FIXTURE_FOLDERS = {
     *("fixture", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures", "testdata"),
     *("test-data", "test_data", "__snapshots__", "snapshots", "template", "templates", "evals"),
 }
-# Context in these may be meant, but is more often kept for other projects to copy.
-_SAMPLE_FOLDERS = {
-    *("assets", "example", "examples", "sample", "samples", "boilerplate", "skeleton"),
-    *("scaffold", "scaffolds", "starter", "starters", "stubs"),
-}
-_TEMPLATE = re.compile(r"^template[-_]|[-_.](template|fixture)s?$|^\{\{")
 _ALSO_FEATURES = {"snapshots", "template", "templates", "evals"}
 
 
@@ -135,13 +128,6 @@ def _committed(tree: Tree, root: str, own: list[str], foreign: list[str]) -> lis
 
 def is_vendored(path: str, root: str) -> bool:
     return not VENDORED_FOLDERS.isdisjoint(paths.relative(path, root).split("/")[:-1])
-
-
-def shows_use(candidate: Candidate, root: str) -> bool:
-    """Whether the file is a sign that the team uses its harness, not a template or a fixture."""
-    names = paths.relative(candidate.owner or root, root).lower().split("/")
-    is_sample = any(name in _SAMPLE_FOLDERS or _TEMPLATE.search(name) for name in names)
-    return bool(candidate.owner) and not (candidate.aside or is_sample)
 
 
 def files_in(tree: Tree, folders: Iterable[str]) -> Iterator[str]:

@@ -11,8 +11,9 @@ from whyload import config, paths
 from whyload.engine.classify import Classifier
 from whyload.engine.file_index import FileIndex
 from whyload.engine.sharing import LOCK, MANIFEST, SharedTree
-from whyload.engine.survey import Survey, may_alter, shows_use, survey
+from whyload.engine.survey import Survey, may_alter, survey
 from whyload.engine.tracing import trace
+from whyload.engine.usage import Usage, has_signs
 from whyload.errors import ParseError, WhyloadError
 from whyload.formats.frontmatter import BOM
 from whyload.formats.gitignore import ignored_among
@@ -149,13 +150,28 @@ class Workspace:
         """
         if ids := list(named) or self.config.harnesses:
             return list({harness.id: harness for harness in map(self.harness, ids)}.values())
-        folders = paths.upward(self.env.cwd, self.env.root)
-        if nested:
-            signs = (c for c in self.survey.candidates if shows_use(c, self.env.root))
-            folders += {sign.owner for sign in signs if sign.owner}
-        known = {*self.config.harness, *self._installed_for()}
-        used = (one for one in self.outlines if one.id in known or self._signs(one, folders))
-        return [self.harness(outline.id) for outline in used]
+        if not nested:
+            folders = paths.upward(self.env.cwd, self.env.root)
+            near = (o.id for o in self.outlines if any(has_signs(self.tree, o, f) for f in folders))
+            return self._of_ids({*self.declared, *near})
+        return self._of_ids({*self.declared, *self.usage.used})
+
+    def maybe_in_use(self) -> list[Harness]:
+        """Add those of which there is only a stray file. A writer must not take their text."""
+        strays = () if self.config.harnesses else self.usage.strays
+        return self.in_order([*self.in_use(), *self._of_ids(strays)])
+
+    def _of_ids(self, ids: Collection[str]) -> list[Harness]:
+        return [self.harness(outline.id) for outline in self.outlines if outline.id in ids]
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage(self.tree, self.env, self.survey, self.outlines)
+
+    @cached_property
+    def declared(self) -> set[str]:
+        """The harnesses that whyload.toml describes, or that packages were installed for."""
+        return {*self.config.harness, *self._installed_for()}
 
     def _installed_for(self) -> list[str]:
         """The lock's targets. A harness that is served from another's folders leaves no sign."""
@@ -178,9 +194,6 @@ class Workspace:
         """List each once, with the observed ones first."""
         order, by_id = [outline.id for outline in self.outlines], {h.id: h for h in harnesses}
         return sorted(by_id.values(), key=lambda harness: order.index(bare_id(harness.id)))
-
-    def _signs(self, harness: Outline, folders: list[str]) -> bool:
-        return any(self.tree.entry(paths.join(f, sign)) for f in folders for sign in harness.signs)
 
     def _check_harness_ids(self) -> None:
         for name in self.config.harness.keys() & built_in_ids():

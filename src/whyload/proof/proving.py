@@ -39,7 +39,7 @@ class Proof:
 
     @cached_property
     def harnesses(self) -> list[Harness]:
-        found = [*self._intent.targets, *self.before.in_use()]
+        found = [*self._intent.targets, *self.before.maybe_in_use()]
         return list({harness.id: harness for harness in found}.values())
 
     @cached_property

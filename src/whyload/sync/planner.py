@@ -54,7 +54,7 @@ class Sync:
         env = replace(launch.env, cwd=launch.env.root)
         workspace = Workspace(launch.tree, env, launch.counter, settings=launch.config)
         self.targets = workspace.in_use(named)
-        everyone = (*self.targets, *workspace.in_use())
+        everyone = (*self.targets, *workspace.maybe_in_use())
         self._everyone = list({harness.id: harness for harness in everyone}.values())
         self.before = self.after = State(workspace, self._everyone)
         self.why_no_links = None if no_links else why_no_links(workspace, self.before.copies)

@@ -15,7 +15,7 @@ from whyload.checks.rules.rejected import SHADOWED
 from whyload.checks.rules.twice import LOADS_TWICE
 from whyload.checks.shares import is_shared
 from whyload.checks.statements import line_of, statements_in
-from whyload.engine.survey import shows_use
+from whyload.engine.usage import shows_use
 from whyload.formats import settings
 from whyload.formats.generated import MARK
 from whyload.mechanisms.server_definitions import (

@@ -73,7 +73,7 @@ HARNESS = Harness(
         servers.ClaudeServers,
         ClaudeNearMisses,
     ),
-    borrows=("AGENTS.md", ".mcp.json"),
+    borrows=("AGENTS.md",),
     more_signs=(".claude",),
     prompt_hook=PromptHook(
         event="UserPromptSubmit",

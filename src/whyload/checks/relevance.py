@@ -1,0 +1,64 @@
+"""Lower the faults that are true, but that do not bear on how this team works."""
+
+import re
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.checks.audit import Audit
+from whyload.checks.findings import Fault, Severity
+from whyload.checks.rules.budgets import BUDGET
+from whyload.checks.rules.expectations import EXPECTATION
+from whyload.checks.rules.unread import NEVER_READ
+from whyload.model import Tier
+
+_EXAMPLE_FILE = re.compile(r"(?i)(?<![a-z])(?:example|sample|template)(?![a-z])")
+
+
+def weighed(audit: Audit, fault: Fault) -> Fault:
+    """A fault without a harness, such as a credential, holds whoever reads the file."""
+    is_asked_for = fault.rule in (BUDGET, EXPECTATION) or fault.rule.needs_base
+    if fault.level is Severity.NOTE or not fault.harness or is_asked_for:
+        return fault
+    if fault.path in audit.published:
+        return fault
+    if _is_in_payload(audit, fault):
+        return _noted(fault, "it seems to be kept for other projects")
+    if fault.rule is NEVER_READ and _EXAMPLE_FILE.search(paths.name(fault.path)):
+        return _noted(fault, "it seems to be an example")
+    if audit.is_named or audit.workspace.config.harnesses:
+        return fault
+    return _by_signs(audit, fault, fault.harness)
+
+
+def _is_in_payload(audit: Audit, fault: Fault) -> bool:
+    candidate = audit.candidates.get(fault.path)
+    if not candidate or candidate.aside or candidate.owner not in audit.workspace.usage.payloads:
+        return False
+    # The project may import such a file, and so make it its own.
+    return fault.path not in audit.tree.remember(("always on", audit), lambda: _always_on(audit))
+
+
+def _always_on(audit: Audit) -> set[str]:
+    loads = (load for trace in audit.traces for load in trace.loads if load.tier is Tier.ALWAYS)
+    return {path for load in loads for path in (load.path, *load.imports)}
+
+
+def _by_signs(audit: Audit, fault: Fault, harness: str) -> Fault:
+    usage = audit.workspace.usage
+    if harness in usage.guests and harness not in audit.workspace.declared:
+        places = (fault.path, *(cause.path for cause in fault.causes))
+        if not any(harness in audit.meant_for(path) for path in places):
+            return _noted(fault, f"there is little sign that {harness} is in use")
+    for owner, files in usage.strays.items():
+        if fault.path in files and owner not in audit.harnesses:
+            if fault.rule is NEVER_READ:
+                return _noted(fault, f"it is the only sign of {owner}")
+            return replace(fault, severity=Severity.WARNING)
+    return fault
+
+
+def _noted(fault: Fault, why: str) -> Fault:
+    """It leaves its group, so that a graver finding does not count its file."""
+    message, group = f"{fault.message} (a note, as {why})", (why, fault.group)
+    return replace(fault, severity=Severity.NOTE, message=message, group=group, edit=None)
