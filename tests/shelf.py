@@ -90,6 +90,10 @@ def lock_of(root):
     return tomllib.loads((root / "whyload.lock").read_text("utf-8"))
 
 
+def skills_in(root):
+    return sorted(path.name for path in root.glob(".claude/skills/*") if path.is_dir())
+
+
 def tags_of(root):
     return {
         name: package.get("tag")

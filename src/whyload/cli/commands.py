@@ -29,6 +29,7 @@ JOBS = {
         "install": "Install context packages, so that each rule arrives once.",
         "remove": "Remove a package and its files.",
         "update": "Move packages to newer versions.",
+        "list": "The installed skills, or what a source offers.",
         "tree": "List the installed packages, or say who owns a file.",
         "import": "Turn one agent's files into .apm/ sources for all.",
         "pack": "Check a package for leaks and cost, and archive it.",
@@ -46,7 +47,14 @@ JOBS = {
     },
 }
 COMMANDS = {name: summary for job in JOBS.values() for name, summary in job.items()}
-ALIASES = {"uninstall": "remove", "compile": "install"}  # APM's names
+# APM's names, and those of `npx skills`.
+ALIASES = {
+    "uninstall": "remove",
+    "compile": "install",
+    "add": "install",
+    "rm": "remove",
+    "ls": "list",
+}
 HELP_OPTIONS = ("-h", "--help")
 VERSION = f"whyload {__version__}"
 _SUMMARY = "See what your coding agents load, when, at what cost, and why not."

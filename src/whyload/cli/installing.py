@@ -14,6 +14,7 @@ from whyload.folders import cache_folder
 from whyload.install.stamp import Stamp
 
 if TYPE_CHECKING:
+    from whyload.install.listing import Item
     from whyload.install.place import Place
     from whyload.install.planner import Install
 
@@ -120,7 +121,7 @@ def run(where: Where, how: How, **asked: Any) -> None:
     # What satisfies a plain install satisfies --frozen, which also accepts an older layout.
     modes = [False, True] if asked.get("frozen") else [False]
     stamps = [Stamp(cache_folder(os.environ), *key, frozen) for frozen in modes]
-    changes = any(asked.get(name) for name in ("add", "remove")) or "update" in asked
+    changes = any(asked.get(name) for name in ("add", "remove", "agents")) or "update" in asked
     changes = changes or how.links is not None
     is_plain = not (changes or how.dry_run or how.force or how.allow or where.as_json)
     if is_plain and (report := next(filter(None, map(Stamp.saved_report, stamps)), None)):
@@ -171,8 +172,15 @@ def _planned(place: "Place", request: Any, may_ask: bool) -> "Install":
             click.echo("\n".join(map(printable, lines)), err=True)
         return may_ask and click.confirm("Install it?", err=True)
 
+    def pick(source: str, items: "list[Item]") -> list[str] | None:
+        from whyload.cli import offers
+
+        _clear_bar()
+        return offers.pick(source, items)
+
+    may_pick = may_ask and sys.stdout.isatty() and not request.takes_all
     try:
-        return Install(place, request, ask, _draw_bar)
+        return Install(place, request, ask, _draw_bar, pick if may_pick else None)
     finally:
         _clear_bar()
 

@@ -3,12 +3,25 @@
 import click
 
 from whyload.cli.installing import How, Where, how_options, run, where_options
+from whyload.cli.lists import WithLists
 
 
-@click.command("remove")
+@click.command("remove", cls=WithLists)
 @click.argument("packages", nargs=-1, required=True, metavar="PKG...")
+@click.option(
+    "-s",
+    "--skill",
+    "skills",
+    multiple=True,
+    metavar="NAME...",
+    help="Take out only these skills of PKG.",
+)
+@click.option("-y", "--yes", is_flag=True, hidden=True, expose_value=False)  # as `npx skills` takes
 @how_options()
 @where_options()
-def command(packages: tuple[str, ...], how: How, where: Where) -> None:
-    """Take each PKG out of apm.yml, with the files and packages that only it needed."""
-    run(where, how, remove=packages)
+def command(packages: tuple[str, ...], skills: tuple[str, ...], how: How, where: Where) -> None:
+    """Take each PKG out of apm.yml, with the files and packages that only it needed.
+
+    PKG may also be one installed skill, or a plugin as it was installed.
+    """
+    run(where, how, remove=packages, skills=skills)

@@ -11,10 +11,12 @@ from whyload.model import Kind
 from whyload.packages import phantoms
 from whyload.packages.contents import Contents
 from whyload.packages.lock import FILE_NAME, Lock, LockedPackage
-from whyload.packages.package import PROJECT
+from whyload.packages.package import PROJECT, Package
 from whyload.packages.remote import Held
+from whyload.packages.sources import GITHUB, host_of
 from whyload.packages.store import Store
 from whyload.placement.choice import Placement
+from whyload.spec.forms import Primitive
 
 
 def held_by(lock: Lock) -> dict[str, Held]:
@@ -45,9 +47,11 @@ def packages_of(
         contents = selection.contents[name]
         locked[name] = LockedPackage(
             url=package.pin.source.url,
+            default_host=_is_on_default_host(package, old),
             tag=package.pin.tag,
             commit=package.pin.commit,
             content=_verified(contents, old.packages.get(name), store),
+            layout=contents.offer.newer_layout,
             dev=name not in in_production,
             always_tokens=tokens.get(name, 0),
             requires={d.source.id: d.ref for d in package.dependencies},
@@ -59,10 +63,19 @@ def packages_of(
 
 def with_costs_of(old: Lock, packages: dict[str, LockedPackage]) -> dict[str, LockedPackage]:
     """The same files may cost more or less by another release's model, and that is no change."""
+    pairs = {name: (one, old.packages.get(name, one)) for name, one in packages.items()}
     return {
-        name: replace(one, always_tokens=old.packages.get(name, one).always_tokens)
-        for name, one in packages.items()
+        name: replace(one, always_tokens=was.always_tokens, default_host=was.default_host)
+        for name, (one, was) in pairs.items()
     }
+
+
+def _is_on_default_host(package: Package, old: Lock) -> bool:
+    """The lock notes an enterprise's host, so that owner/repo means the same on every machine."""
+    host, was = host_of(package.pin.source.url or ""), old.packages.get(package.id)
+    return host not in ("", GITHUB) and (
+        bool(was and was.default_host) or host == package.site.hosts.default
+    )
 
 
 def _needs(selection: Selection, name: str) -> tuple[str, ...]:
@@ -89,7 +102,7 @@ def always_tokens(
     owners: Sequence[str], placements: Sequence[Placement], counter: TokenCounter
 ) -> dict[str, int]:
     """What each package adds to every request of the target that pays most for it."""
-    sizes = counter.count_all(_standing_text(placement) for placement in placements)
+    sizes = counter.count_all(standing_text(placement.primitive) for placement in placements)
     totals: dict[str, dict[str, int]] = {}
     for owner, placement, size in zip(owners, placements, sizes, strict=True):
         primitive = placement.primitive
@@ -100,8 +113,7 @@ def always_tokens(
     return {owner: max(paid.values()) for owner, paid in totals.items()}
 
 
-def _standing_text(placement: Placement) -> str:
-    primitive = placement.primitive
+def standing_text(primitive: Primitive) -> str:
     if primitive.kind in (Kind.INSTRUCTION, Kind.RULE):
         return primitive.standing_text
     return f"{primitive.name}: {primitive.description}" if primitive.description else ""

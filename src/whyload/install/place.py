@@ -14,6 +14,7 @@ from whyload.folders import cache_folder
 from whyload.model import Platform
 from whyload.packages.package import Site
 from whyload.packages.record import Record, project_folder
+from whyload.packages.sources import HOST_VARIABLE, Hosts
 from whyload.tree import DiskTree, MaskedTree, OverlayTree, Tree
 
 GLOBAL_FOLDER = ".apm"  # under the home folder, where APM keeps its own
@@ -39,7 +40,8 @@ class Place:
             self.folder = self.base = project_folder(
                 self.disk, env.cwd, env.cwd if own_folder else env.root
             )
-        self.site = Site(self.folder, env.home, allow_insecure, personal)
+        hosts = Hosts(variables.get(HOST_VARIABLE, ""))
+        self.site = Site(self.folder, env.home, allow_insecure, personal, hosts)
         self.config = config.read_config(self.disk, self.folder) if personal else self.launch.config
 
     def new_plan(self) -> Plan:

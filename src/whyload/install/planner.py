@@ -13,6 +13,8 @@ from whyload.harnesses import forms_of
 from whyload.install import locking, manifest_edit, review, targets
 from whyload.install.adopting.adoption import Adoption
 from whyload.install.approvals import Approvals, Ask
+from whyload.install.asking import ManifestEditor
+from whyload.install.choosing import Pick, Wish
 from whyload.install.intent import InstallIntent
 from whyload.install.interim import interim_lock, without_replaced_files
 from whyload.install.linking import Linker
@@ -43,7 +45,10 @@ class InstallRequest(Struct, frozen=True, kw_only=True):
     update: tuple[str, ...] | None = None  # empty for all
     dev: bool = False
     skills: tuple[str, ...] = ()
+    ref: str = ""
+    takes_all: bool = False  # of a collection, with no picker
     targets: tuple[str, ...] = ()
+    agents: tuple[str, ...] = ()  # targets beside the present ones
     allow: tuple[str, ...] = ()
     frozen: bool = False
     force: bool = False
@@ -60,6 +65,7 @@ class Install:
         request: InstallRequest,
         ask: Ask = lambda _package, _code: False,
         progress: Progress = lambda _done, _known: None,
+        pick: Pick | None = None,
     ) -> None:
         self.place, self.request = place, request
         self.plan, self.notes = place.new_plan(), list[str]()
@@ -67,19 +73,18 @@ class Install:
         self.mended = mend_merge(place, force=request.force, offline=request.offline)
         self.plan.extend(self.mended)
         self.store = Store(place.cache, offline=request.offline)
-        self._edit_manifest(progress)
+        self._edit_manifest(progress, pick)
         self.record = place.record(self.plan.overlay())
         migration = Migration(place, self.record) if self.record.lock is None else None
         self._migration = migration if migration and migration.is_needed else None
         previous = previous_lock(place, self.record, self._migration)
         self.old = without_replaced_files(previous, self.plan.overlay(), place.base)
-        self.targets = targets.choose(
-            place, request.targets, self.record.manifest, self.old, self.notes
-        )
-        if request.frozen and self.record.lock and not request.targets:
+        served = targets.joined(request.targets, request.agents, self.record.manifest, self.old)
+        self.targets = targets.choose(place, served, self.record.manifest, self.old, self.notes)
+        if request.frozen and self.record.lock and not served:
             self.targets = targets.as_locked(self.targets, self.old)
         self._check_frozen_inputs()
-        self.remote = Remote(self.store, place.disk, place.site, self._held(), progress)
+        self.remote = Remote(self.store, place.disk, self.record.site, self._held(), progress)
         self.closure = solve(self.record.project, self.remote)
         named = self._named([one for one in request.allow if one != "all"], list(self.closure))
         allows_all, present = "all" in request.allow, self.adoption.already_here()
@@ -102,17 +107,17 @@ class Install:
         is_open = self.selection.withheld or self.remote.moved or self.adoption.may_pass_later
         return not (self._verdicts.edits or is_open or self.linker.lacks_links)
 
-    def _edit_manifest(self, progress: Progress) -> None:
+    def _edit_manifest(self, progress: Progress, pick: Pick | None) -> None:
         request, record = self.request, self.place.record()
-        for written in request.add:
-            manifest_edit.add(
-                self.place, self.plan, written, dev=request.dev, skills=request.skills
-            )
+        editor = ManifestEditor(self.place, self.plan, self.store, progress)
+        editor.settle_listed(frozen=request.frozen)
+        wish = Wish(skills=request.skills, ref=request.ref, takes_all=request.takes_all, pick=pick)
+        editor.add(request.add, wish, dev=request.dev)
         self.adoption = Adoption(self.place, self.plan)
         if not (request.frozen and record.lock):
             self.adoption.declare(self.plan, self.store, progress, request.allow)
-        for written in request.remove:
-            manifest_edit.remove(self.place, self.plan, written)
+        editor.remove(request.remove, request.skills)
+        self.notes += editor.notes
         has_sources = not self.place.personal and self.place.disk.is_folder(
             paths.child(self.place.folder, ".apm")
         )

@@ -14,7 +14,23 @@ from whyload.wording import nearest, series
 
 # APM's one Copilot target covers the CLI and the editor, and its `vscode` is an old name for it.
 _APM_NAMES = {"copilot": ("copilot", "vscode"), "agents": ("codex",), "agent-skills": ("codex",)}
-UNSUPPORTED = ("antigravity", "grok-build")
+# `npx skills` has longer names for some, and gives a few that whyload lacks the shared folder.
+_OTHER_NAMES = {
+    "*": "all",
+    "claude-code": "claude",
+    "gemini-cli": "gemini",
+    "github-copilot": "copilot",
+    "kimi-cli": "kimi",
+    "kiro-cli": "kiro",
+    "mistral-vibe": "vibe",
+    "qwen-code": "qwen",
+    **dict.fromkeys(("amp", "replit", "universal"), "agent-skills"),
+}
+UNSUPPORTED = (
+    *("antigravity", "grok-build", "adal", "augment", "codebuddy", "command-code", "goose"),
+    *("iflow-cli", "junie", "kode", "mcpjam", "mux", "neovate", "openclaw", "openhands", "pochi"),
+    *("qoder", "roo", "trae", "trae-cn", "zencoder"),
+)
 # These get only instructions, rules and skills, and the first release skipped them in apm.yml.
 TEXT_ONLY = ("windsurf", "kiro")
 
@@ -58,13 +74,21 @@ def choose(
     return [place.launch.harness(name) for name in ids]
 
 
+def joined(
+    named: Sequence[str], agents: Sequence[str], manifest: Manifest, old: Lock
+) -> Sequence[str]:
+    """--target replaces the targets, and --agent adds to them."""
+    return [*(named or expanded(manifest.targets) or old.targets), *agents] if agents else named
+
+
 def as_locked(chosen: list[Harness], lock: Lock) -> list[Harness]:
     """Leave out the targets that the release which wrote the lock may have skipped."""
     return [one for one in chosen if one.id not in TEXT_ONLY or one.id in lock.targets] or chosen
 
 
 def _one_by_one(names: Sequence[str]) -> list[str]:
-    return [word.strip().lower() for text in names for word in text.split(",")]
+    words = (word.strip().lower() for text in names for word in text.split(","))
+    return [_OTHER_NAMES.get(word, word) for word in words]
 
 
 def _detected(place: Place) -> list[Harness]:

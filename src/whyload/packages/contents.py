@@ -10,15 +10,15 @@ from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.formats.settings import parse_jsonc, with_strings
 from whyload.model import Kind
-from whyload.packages import code, plugin_root
-from whyload.packages.layouts import Definition
+from whyload.packages import code, extensions, plugin_root
+from whyload.packages.layouts import PLUGIN_MANIFESTS, Definition
 from whyload.packages.lock import hash_of, hash_of_value
 from whyload.packages.manifest import FILE_NAME, Entry, blaming, decoded
 from whyload.packages.offer import NO_PAST, Offer, Past
 from whyload.packages.package import Package
 from whyload.packages.pages import is_pristine, read_page, with_links
 from whyload.packages.plugin_names import unprefixed
-from whyload.packages.shipping import Gate
+from whyload.packages.shipping import LFS_POINTERS, Gate, is_lfs_pointer
 from whyload.packages.support import Needs, Shipped
 from whyload.runs.naming import SKILL_FILE
 from whyload.spec.forms import Primitive
@@ -27,9 +27,9 @@ from whyload.spec.forms import Primitive
 class Contents:
     def __init__(self, package: Package, entries: Sequence[Entry] = (), past: Past = NO_PAST):
         """`entries` are those that ask for the package."""
-        self.package, self._gate = package, Gate(package)
+        self.package, self._gate = package, Gate(package, past.hashes)
         self.left_out, self.sources = self._gate.left_out, self._gate.sources
-        self.inner = self._gate.inner
+        self.inner, self.pointers = self._gate.inner, self._gate.pointers
         self.offer = offer = Offer(package, entries, past)
         self.left_out.update(offer.left_out)
         self.shipped: list[Shipped] = []
@@ -43,9 +43,9 @@ class Contents:
         for entry in package.manifest.servers:
             with blaming(package.manifest.label):
                 self.shipped.append(self._server(entry))
-        self.shipped = unprefixed(self.shipped, offer.finder.plugin_name)
+        self.shipped = unprefixed(self.shipped, offer.plugin_name)
         # Last, since the gate forgets what it said of a file once that is read for another.
-        self.left_out.update(offer.finder.left_out | self._unfit_hooks)
+        self.left_out.update(offer.unread | self._unfit_hooks)
 
     def digest(self) -> str | None:
         """A fetched package's covers its whole folder; a local one's, the files that it ships."""
@@ -62,6 +62,8 @@ class Contents:
         try:
             text = decoded(self._gate.read(definition.path), label)
             with blaming(label):
+                if is_lfs_pointer(text.encode()):
+                    raise WhyloadError(f"it is one of the {LFS_POINTERS}", "tell its authors")
                 if definition.kind in (Kind.HOOK, Kind.MCP):
                     self.shipped += list(self._code(definition, text))
                 else:
@@ -72,10 +74,12 @@ class Contents:
 
     def _page(self, definition: Definition, text: str) -> Shipped:
         path, kind = definition.path, definition.kind
+        if definition.of_extension:
+            text = extensions.page(self._gate, path, text, is_context=kind is Kind.RULE)
         page = read_page(
             kind, self.offer.name_of(definition), text, is_command=definition.is_command
         )
-        needs = Needs(self._gate, path)
+        needs = Needs(self._gate, path, self._plugin_folder(definition))
         body = with_links(page.body, lambda link: self._relinked(link, definition, needs.support))
         moved = self._with_plugin_root(replace(page, body=body), needs)
         files = {}
@@ -86,22 +90,26 @@ class Contents:
             if moved == page and is_pristine(page, original.decode()):
                 files[SKILL_FILE] = original
         notes = (data.decode(errors="replace") for n, data in files.items() if n.endswith(".md"))
-        if moved.body == body and any(map(self._names_real_files, notes)):
+        if moved.body == body and any(map(needs.names_real_files, notes)):
             loss = "a bundled file names the plugin's root, which an install does not fill in"
             moved = replace(moved, losses=(*moved.losses, loss))
         return needs.shipped(replace(moved, files=files))
 
-    def _names_real_files(self, texts: object) -> bool:
-        """Text that names nothing real below the plugin's root only talks about plugins."""
-        named = (paths.join(self.package.folder, name) for name in plugin_root.named_paths(texts))
-        return any(map(self.package.tree.exists, named))
+    def _plugin_folder(self, definition: Definition) -> str:
+        """A skill from outside the package's layout may be part of a plugin further down."""
+        top = self.package.folder
+        if definition.kind is not Kind.SKILL or self.offer.is_in_layout(definition.path):
+            return top
+        above = paths.upward(paths.parent(definition.path), top)
+        manifests = ((up, paths.join(up, name)) for up in above for name in PLUGIN_MANIFESTS)
+        return next((up for up, file in manifests if self.package.holds(file)), top)
 
     def _with_plugin_root(self, page: Primitive, needs: Needs) -> Primitive:
         texts = [page.body, dict(page.fields)]
-        if not self._names_real_files(texts):
+        if not needs.names_real_files(texts):
             return page
         needs.take_plugin_files(texts)
-        root = self._gate.reference(self._gate.root)
+        root = self._gate.reference(needs.installed_root)
         body, fields = with_strings(texts, lambda text: plugin_root.filled(text, root))
         loss = "it finds the package's files only if the agent starts at the project root"
         losses = page.losses if paths.is_absolute(root) else (*page.losses, loss)
@@ -128,6 +136,7 @@ class Contents:
 
     def _code(self, definition: Definition, text: str) -> Iterator[Shipped]:
         table = definition.table or parse_jsonc(text, trailing_commas=True)
+        table = extensions.hooks(table) if definition.of_extension else table
         needs = Needs(self._gate, definition.path)
         needs.take_plugin_files(table)
         if definition.kind is Kind.MCP:

@@ -7,19 +7,26 @@ from typing import Any
 from msgspec import Struct
 
 from whyload import paths
+from whyload.errors import WhyloadError
 from whyload.formats.settings import Table, parse_json, strings, table_at
+from whyload.mechanisms.plugins import PluginPart
+from whyload.mechanisms.plugins.manifests import Manifest
 from whyload.model import Kind
+from whyload.packages import catalog, extensions
 from whyload.packages.manifest import blaming, decoded
 from whyload.packages.package import PROJECT, Package
+from whyload.packages.pages import portable_name
 from whyload.runs.naming import SKILL_FILE, is_skill_file
 
-LAYOUTS_HINT = "a package has .apm/, a SKILL.md, skills/ or a plugin.json"
+LAYOUTS_HINT = "a package has .apm/, a SKILL.md, skills/, a plugin.json or a gemini-extension.json"
 PLUGIN_MANIFESTS = (
     "plugin.json",
     ".github/plugin/plugin.json",
     ".claude-plugin/plugin.json",
     ".cursor-plugin/plugin.json",
 )
+_CODEX_MANIFEST = ".codex-plugin/plugin.json"
+_PARTS = ("skills", "agents", "commands", "hooks", "mcpServers")
 _LOADER_ONLY = (".lsp.json", "output-styles", "workflows")
 _KIND_OF_ENDING = {
     ".instructions.md": Kind.RULE,
@@ -34,11 +41,16 @@ class Definition(Struct, frozen=True):
     path: str
     table: Table | None = None  # hooks or servers that stand in a plugin's manifest
     is_command: bool = False  # a plugin's, which the model may call too
+    of_extension: bool = False
+    name: str | None = None  # where its file does not give it
 
 
 class Finder:
-    def __init__(self, package: Package) -> None:
+    def __init__(self, package: Package, plugin: str | None = None, *, newer: bool = True) -> None:
+        """`plugin` is its name in a marketplace. `newer` admits the layouts added last."""
         self._package, self._tree, self._folder = package, package.tree, package.folder
+        self._listed_as, self._takes_newer = plugin, newer
+        self.newer_layout: str | None = None
         self.left_out: dict[str, str] = {}  # of a plugin: each path, and why
         self.plugin_name: str | None = None
 
@@ -58,7 +70,11 @@ class Finder:
     def _beside_apm_folder(self) -> Iterator[Definition]:
         has_apm_folder = self._tree.is_folder(self._at(".apm"))
         plugin = next(filter(self._package.holds, map(self._at, PLUGIN_MANIFESTS)), None)
-        if not has_apm_folder and (plugin or self._tree.is_folder(self._at(".claude-plugin"))):
+        if not (has_apm_folder or plugin) and (found := self._in_newer_layout()):
+            yield from found
+            return
+        is_plugin = plugin or self._listed_as or self._tree.is_folder(self._at(".claude-plugin"))
+        if not has_apm_folder and is_plugin:
             yield from self._plugin(plugin)
             return
         is_skill = self._skill_file(self._folder) is not None
@@ -66,6 +82,56 @@ class Finder:
         if has_apm_folder or not is_skill:
             yield from self._by_ending(self._files(self._folder, 0), ".prompt.md", ".agent.md")
             yield from self._of_kind(Kind.HOOK, self._at("hooks"), ".json", 0)
+
+    def _in_newer_layout(self) -> list[Definition]:
+        if not self._takes_newer:
+            return []
+        codex = self._at(_CODEX_MANIFEST)
+        if not self._listed_as and (manifest := extensions.extension_manifest(self._package)):
+            layout, found = "extension", list(self._extension(manifest))
+        elif self._package.holds(codex):
+            layout, found = "plugin", list(self._plugin(codex))
+        else:
+            return []
+        self.newer_layout = layout if found else None
+        return found
+
+    def _extension(self, manifest: Manifest) -> Iterator[Definition]:
+        if manifest.flaw:
+            where = f"{self._package.label(manifest.path)}:{manifest.flaw_line or 1}"
+            raise WhyloadError(f"{where}: {manifest.flaw}", "repair it, or tell its authors")
+        self.plugin_name = next(iter(strings(manifest.table.get("name"))), None)
+        name = portable_name(self.plugin_name or self._package.pin.source.name)
+        unread = (["policies"] if self._tree.exists(self._at("policies")) else []) + [
+            key for key in ("excludeTools", "settings", "themes") if manifest.table.get(key)
+        ]
+        self.left_out |= dict.fromkeys(unread, "parts that only an extension's loader takes")
+        places = list(extensions.places(self._package, manifest))
+        contexts = [path for part, path in places if part is PluginPart.CONTEXT]
+        for path in filter(self._tree.is_file, contexts):
+            own = name if path == contexts[0] else f"{name}-{paths.stem(path)}"
+            yield Definition(Kind.RULE, path, of_extension=True, name=own)
+        for part, place in places:
+            yield from self._part_of_extension(part, place)
+        if (servers := extensions.servers(manifest))["mcpServers"]:
+            yield Definition(Kind.MCP, manifest.path, servers)
+        if not any(part is PluginPart.SKILLS for part, _ in places):
+            yield from self._skills(self._folder, depth=0)
+
+    def _part_of_extension(self, part: PluginPart, place: str) -> Iterator[Definition]:
+        if part is PluginPart.SKILLS:
+            yield from self._skills(place)
+        elif part is PluginPart.COMMANDS:
+            for found in self._of_kind(Kind.PROMPT, place, ".toml"):
+                # The harness calls git/commit.toml /git:commit.
+                name = paths.relative(found.path, place).removesuffix(".toml")
+                yield Definition(Kind.PROMPT, found.path, of_extension=True, name=name)
+        elif part in (PluginPart.AGENTS, PluginPart.HOOKS):
+            kind, suffix = (
+                (Kind.AGENT, ".md") if part is PluginPart.AGENTS else (Kind.HOOK, ".json")
+            )
+            found_here = self._of_kind(kind, place, suffix)
+            yield from (Definition(kind, one.path, of_extension=True) for one in found_here)
 
     def _at(self, name: str) -> str:
         return paths.join(self._folder, name)
@@ -109,7 +175,9 @@ class Finder:
 
     def _plugin(self, path: str | None) -> Iterator[Definition]:
         fields = self._plugin_fields(path) if path else {}
-        self.plugin_name = next(iter(strings(fields.get("name"))), None)
+        self.plugin_name = next(iter(strings(fields.get("name"))), self._listed_as)
+        if self._listed_as:
+            fields, path = self._with_listed_parts(fields, self._listed_as, path)
         present = (name for name in _LOADER_ONLY if self._tree.exists(self._at(name)))
         self.left_out |= dict.fromkeys(present, "parts that only a plugin's loader takes")
         for place in self._places(fields, "skills", "skills"):
@@ -130,6 +198,28 @@ class Finder:
             else:
                 for place in self._places(fields, key, *usual):
                     yield from self._of_kind(kind, place, ".json", 0)
+
+    def _with_listed_parts(
+        self, fields: Table, plugin: str, path: str | None
+    ) -> tuple[Table, str | None]:
+        """A marketplace's entry adds to the manifest. At its root, only listed skills count."""
+        entry, is_shared = catalog.entry_for(self._package, plugin)
+        if not entry:
+            return fields, path
+        both = dict(fields)
+        for key in (key for key in _PARTS if entry.table.get(key)):
+            listed, own = entry.table[key], fields.get(key)
+            if key == "skills" and own is None and self._tree.exists(self._at("skills")):
+                own = "skills"
+            if isinstance(listed, dict) or isinstance(own, dict):
+                both[key] = own or listed
+            else:
+                both[key] = [
+                    *strings(None if is_shared and key == "skills" else own),
+                    *strings(listed),
+                ]
+        is_inline = any(isinstance(both.get(key), dict) for key in _PARTS)
+        return both, path or (entry.path if is_inline else None)
 
     def _plugin_fields(self, path: str) -> Table:
         label = self._package.label(path)

@@ -29,9 +29,11 @@ class _Table(Struct, frozen=True, kw_only=True, rename="kebab", omit_defaults=Tr
 
 class LockedPackage(_Table, frozen=True, kw_only=True):
     url: str | None = None
+    default_host: bool = False  # GITHUB_HOST named its host, so owner/repo keeps leading there
     tag: str | None = None
     commit: _Commit | None = None
     content: str | None = None
+    layout: str | None = None  # one that earlier releases did not read
     dev: bool = False
     always_tokens: int = 0
     requires: dict[str, str] = {}  # each package that it names, and the ref

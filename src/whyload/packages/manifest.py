@@ -1,12 +1,12 @@
 """apm.yml, in APM's format. Keys that have no bearing on an install are passed over."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from msgspec import Struct
 
-from whyload.errors import ParseError, WhyloadError
+from whyload.errors import ParseError, WhyloadError, all_of
 from whyload.formats import yaml_nodes
 from whyload.formats.settings import strings, table_at
 from whyload.packages.sources import GIT_SPELLING, checked_ref, is_local
@@ -14,9 +14,11 @@ from whyload.wording import nearest
 
 FILE_NAME = "apm.yml"
 SECTIONS = ("dependencies", "devDependencies")
+PLUGIN_SUFFIX = ".plugin"  # of an alias: the package is read as that plugin of its marketplace
 _LISTS = ("apm", "mcp", "lsp")
 _TOP_KEYS = {*SECTIONS, "targets", "target", "includes"}
 _METADATA = {"name", "version", "description", "author", "license"}  # no need to look for typos
+_LISTED_KEYS = ("name", "marketplace", "version")
 _KEYS = ("git", "ref", "path", "alias", "skills", "targets", "type", "allow_insecure")
 
 
@@ -34,6 +36,11 @@ class Entry(Struct, frozen=True, kw_only=True):
     index: int = 0  # in its list
     line: int | None = None
 
+    @property
+    def plugin(self) -> str | None:
+        alias = self.alias or ""
+        return alias.removesuffix(PLUGIN_SUFFIX) if alias.endswith(PLUGIN_SUFFIX) else None
+
 
 class Manifest(Struct, frozen=True, kw_only=True):
     label: str = FILE_NAME  # for messages
@@ -44,6 +51,30 @@ class Manifest(Struct, frozen=True, kw_only=True):
     entries: tuple[Entry, ...] = ()
     servers: tuple[Mapping[str, Any], ...] = ()
     unsupported: tuple[str, ...] = ()  # what is declared and cannot be installed, in words
+
+
+class ListedEntry(Struct, frozen=True):
+    """A dependency that names a plugin and its marketplace, and no repository yet."""
+
+    keys: tuple[str, str]
+    index: int
+    line: int
+    name: str
+    marketplace: str
+    version: str
+
+
+def listed_entries(text: str) -> list[ListedEntry]:
+    found = []
+    with suppress(WhyloadError):  # which `parse_manifest` raises with its place
+        root = yaml_nodes.compose(text) if "marketplace" in text else None
+        for section in SECTIONS if root else ():
+            for index, line, value in _items(root, FILE_NAME, section, "apm"):
+                fields = table_at(value)
+                name, market, version = ("".join(strings(fields.get(key))) for key in _LISTED_KEYS)
+                if name and market and fields.keys() <= {*_LISTED_KEYS}:
+                    found.append(ListedEntry((section, "apm"), index, line, name, market, version))
+    return found
 
 
 def decoded(data: bytes, label: str) -> str:
@@ -71,13 +102,16 @@ def parse_manifest(text: str, label: str = FILE_NAME, *, with_dev: bool = True) 
         if not isinstance(fields, dict):
             raise ParseError("it is not a mapping of keys to values", 1)
         _check_repeats(root)
-    entries, servers, unsupported = [], [], [*_misspelt(fields, label)]
-    for section in SECTIONS[: 1 + with_dev]:
-        for index, line, value in _items(root, label, section, "apm"):
-            with blaming(label, line):
-                entries.append(
-                    parse_entry(value, is_dev=section != SECTIONS[0], index=index, line=line)
-                )
+
+    def entry_at(place: tuple[str, int, int, Any]) -> Entry:
+        section, index, line, value = place
+        with blaming(label, line):
+            return parse_entry(value, is_dev=section != SECTIONS[0], index=index, line=line)
+
+    sections = SECTIONS[: 1 + with_dev]
+    written = [(one, *item) for one in sections for item in _items(root, label, one, "apm")]
+    entries, servers, unsupported = all_of(entry_at, written), [], [*_misspelt(fields, label)]
+    for section in sections:
         for _, line, value in _items(root, label, section, "mcp"):
             if isinstance(value, dict) and (value.get("command") or value.get("url")):
                 servers.append(value)
@@ -167,7 +201,10 @@ def parse_entry(value: Any, **place: Any) -> Entry:
 def _check_keys(value: dict[str, Any]) -> None:
     if kind := next((key for key in ("marketplace", "registry", "id") if key in value), None):
         kind = "registry" if kind == "id" else kind
-        raise WhyloadError(f"{kind} entries are not supported", GIT_SPELLING)
+        hint = GIT_SPELLING
+        if kind == "marketplace":
+            hint += "; in your own apm.yml, `whyload install` does that"
+        raise WhyloadError(f"{kind} entries are not supported", hint)
     for key, inner in value.items():
         if key not in _KEYS:
             near = nearest(key, _KEYS, cutoff=0.5)

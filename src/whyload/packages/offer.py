@@ -11,6 +11,7 @@ from whyload.errors import WhyloadError
 from whyload.formats.settings import dig
 from whyload.model import Kind
 from whyload.packages import leaks
+from whyload.packages.catalog import Catalog
 from whyload.packages.layouts import Definition, Finder
 from whyload.packages.lock import Lock
 from whyload.packages.manifest import Entry
@@ -24,16 +25,23 @@ from whyload.wording import nearest, series
 _KIND_FOLDERS = ("instructions", "skills", "prompts", "commands", "agents", "chatmodes", "hooks")
 
 
+def installed_skills(lock: Lock, package: str) -> list[str]:
+    return sorted({name_in(name) for name in lock.files.get(package, ()) if is_skill_file(name)})
+
+
 class Past(Struct, frozen=True):
     """What an earlier install made of a package, which a later one does not change unasked."""
 
     skills: Set[str] = frozenset()  # the names of those that are installed
+    hashes: Set[str] = frozenset()  # of the files that were installed from this very commit
+    takes_newer_layout: bool = True
 
     @classmethod
     def of(cls, package: Package, lock: Lock) -> "Past":
-        return cls(
-            {name_in(name) for name in lock.files.get(package.id, ()) if is_skill_file(name)}
-        )
+        skills, locked = set(installed_skills(lock, package.id)), lock.packages.get(package.id)
+        if not (locked and locked.commit and locked.commit == package.pin.commit):
+            return cls(skills)
+        return cls(skills, set(lock.files.get(package.id, {}).values()), bool(locked.layout))
 
 
 NO_PAST = Past()
@@ -53,16 +61,29 @@ class Skill(Struct, frozen=True):
 class Offer:
     def __init__(self, package: Package, entries: Sequence[Entry] = (), past: Past = NO_PAST):
         self.package, self._past, self._gate = package, past, Gate(package)
-        self._alias = next((entry.alias for entry in entries if entry.alias), None)
-        self.finder = Finder(package)
-        self._in_layout = [found for found in self.finder.definitions() if self._admits(found)]
+        self._alias = next((one.alias for one in entries if one.alias and not one.plugin), None)
+        # Several plugins of a marketplace may share one folder.
+        plugins = dict.fromkeys(entry.plugin for entry in entries) or {None: None}
+        finders = {one: Finder(package, one, newer=past.takes_newer_layout) for one in plugins}
+        self._by_plugin = {
+            plugin: [found for found in finder.definitions() if self._admits(found)]
+            for plugin, finder in finders.items()
+        }
+        every = (found for definitions in self._by_plugin.values() for found in definitions)
+        self._in_layout = list({(found.kind, found.path): found for found in every}.values())
+        self.has_layout = bool(
+            self._in_layout or package.manifest.entries or package.manifest.servers
+        )
+        self.plugin_name = next(filter(None, (f.plugin_name for f in finders.values())), None)
+        self.newer_layout = next(filter(None, (f.newer_layout for f in finders.values())), None)
+        self.unread = {path: why for f in finders.values() for path, why in f.left_out.items()}
         self._counts = Counter((found.kind, name_in(found.path)) for found in self._in_layout)
         self.left_out = dict(self._gate.left_out)
 
     @cached_property
     def definitions(self) -> list[Definition]:
         """What comes when nothing is chosen. In no known layout, that is every skill."""
-        if self._in_layout or self.package.id == PROJECT or self.package.dependencies:
+        if self.has_layout or self.package.id == PROJECT:
             return self._in_layout
         listed = [skill for skill in self.skills if not skill.is_internal]
         shown = [skill for skill in listed if not self._is_hidden(skill.path)]
@@ -72,13 +93,32 @@ class Offer:
     def skills(self) -> list[Skill]:
         """One skill for each name: the layout's, and then the nearest to the top."""
         first: dict[str, Skill] = {}
-        for skill in (*self._of_layout.values(), *self._elsewhere.values()):
+        for skill in self.every_skill:
             first.setdefault(skill.name, skill)
         return list(first.values())
+
+    @property
+    def every_skill(self) -> list[Skill]:
+        return [*self._of_layout.values(), *self._elsewhere.values()]
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return Catalog(self.package)
 
     @cached_property
     def usual_skills(self) -> list[Skill]:
         return [self.skill_at(found.path) for found in self.definitions if found.kind is Kind.SKILL]
+
+    def skills_for(self, entry: Entry) -> list[Skill]:
+        if entry.skills is not None:
+            return self.chosen(entry.skills)
+        if not self.has_layout:
+            return self.usual_skills
+        usual = self._by_plugin[entry.plugin]
+        return [self.skill_at(found.path) for found in usual if found.kind is Kind.SKILL]
+
+    def is_in_layout(self, skill_file: str) -> bool:
+        return skill_file in self._of_layout
 
     def skill_at(self, path: str) -> Skill:
         return self._of_layout.get(path) or self._elsewhere[path]
@@ -86,26 +126,36 @@ class Offer:
     def name_of(self, definition: Definition) -> str:
         if definition.kind is Kind.SKILL:
             return self.skill_at(definition.path).name
-        return self._name_by_path(definition)
+        return portable_name(definition.name) if definition.name else self._name_by_path(definition)
 
     def find(self, written: str) -> Skill | None:
         """The skill that a name, a folder's name or a folder's path stands for."""
         folder = paths.join(self.package.folder, written.strip("/"))
         word = portable_name(written.strip("/").rpartition("/")[2])
-        if "/" in written:
-            every = (*self._of_layout.values(), *self._elsewhere.values())
-            if found := next((skill for skill in every if skill.folder == folder), None):
-                return found
+        if "/" in written and (at := [one for one in self.every_skill if one.folder == folder]):
+            return at[0]
         return _called(word, list(self._of_layout.values())) or _called(word, self.skills)
 
     def chosen(self, names: Sequence[str]) -> list[Skill]:
         found = {name: self.find(name) for name in names}
         if missing := [name for name, skill in found.items() if not skill]:
-            known = sorted(skill.name for skill in self.skills if not skill.is_internal)
-            guesses = [near for name in missing for near in nearest(name, known, most=3)]
-            hint = f"it has {series(dict.fromkeys(guesses or known), most=12) or 'none'}"
-            raise WhyloadError(f"{self.package.id} has no skill {series(missing, 'or')}", hint)
+            raise self.lacking(missing)
         return list(dict.fromkeys(filter(None, found.values())))
+
+    def lacking(self, names: Sequence[str]) -> WhyloadError:
+        owner, known = (
+            self.package.id,
+            sorted(one.name for one in self.skills if not one.is_internal),
+        )
+        guesses = [near for name in names for near in nearest(name, known, most=3)]
+        hint = f"it has {series(dict.fromkeys(guesses or known), most=12) or 'none'}"
+        if plugins := [near for name in names for near in nearest(name, self.catalog.plugins)]:
+            hint += (
+                f"; {plugins[0]} is a plugin, which `whyload install {plugins[0]}@{owner}` takes"
+            )
+        elif not guesses and len(known) > 12:
+            hint += "; --list shows them all"
+        return WhyloadError(f"{owner} has no skill {series(names, 'or')}", hint)
 
     @cached_property
     def _of_layout(self) -> dict[str, Skill]:

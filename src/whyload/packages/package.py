@@ -7,10 +7,10 @@ from functools import cached_property
 from msgspec import Struct
 
 from whyload import paths
-from whyload.errors import WhyloadError
+from whyload.errors import WhyloadError, all_of
 from whyload.packages import manifest as manifests
 from whyload.packages.manifest import Entry, Manifest, blaming, decoded, parse_manifest
-from whyload.packages.sources import Source, git_source, is_local, local_source
+from whyload.packages.sources import NO_HOSTS, Hosts, Source, git_source, is_local, local_source
 from whyload.packages.store import ROOT
 from whyload.tree import READ_LIMIT, GitTree, Tree
 from whyload.wording import nearest, series
@@ -48,6 +48,7 @@ class Site(Struct, frozen=True):
     home: str
     allow_insecure: bool = False
     personal: bool = False  # files go to the home folder, and are used from any project
+    hosts: Hosts = NO_HOSTS
 
 
 class Package:
@@ -92,11 +93,11 @@ class Package:
 
     @cached_property
     def dependencies(self) -> list[Dependency]:
-        found = []
-        for entry in self.manifest.entries:
+        def read(entry: Entry) -> Dependency:
             with blaming(self.manifest.label, entry.line):
-                found.append(self.dependency(entry))
-        return found
+                return self.dependency(entry)
+
+        return all_of(read, self.manifest.entries)
 
     def dependency(self, entry: Entry) -> Dependency:
         own, site = self.pin.source, self.site
@@ -124,9 +125,8 @@ class Package:
         written, own = entry.git or "", self.pin.source.url or "file://"
         if is_local(written) and not self.pin.source.url:
             written = paths.join(self.folder, written)
-        source = git_source(
-            written, allow_insecure=entry.allow_insecure and self.site.allow_insecure
-        )
+        is_allowed = entry.allow_insecure and self.site.allow_insecure
+        source = git_source(written, allow_insecure=is_allowed, hosts=self.site.hosts)
         if (source.url or "").startswith("file://") and not own.startswith("file://"):
             raise WhyloadError("a remote package may not depend on this machine's files")
         return source

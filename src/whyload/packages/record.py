@@ -1,6 +1,7 @@
 """A project's manifest and lock as they stand, and whether they agree."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 import msgspec
@@ -14,7 +15,7 @@ from whyload.packages import lock, manifest, skills_lock
 from whyload.packages.lock import Lock, hash_of_value, parse_lock
 from whyload.packages.manifest import Manifest, decoded, parse_manifest
 from whyload.packages.package import PROJECT, Package, Pin, Site
-from whyload.packages.sources import Source
+from whyload.packages.sources import Source, host_of, repository_of
 from whyload.tree import READ_LIMIT, Tree
 
 APM_LOCKS = ("apm.lock.yaml", "apm.lock")
@@ -33,7 +34,7 @@ def project_folder(tree: Tree, cwd: str, root: str) -> str:
 
 class Record:
     def __init__(self, tree: Tree, site: Site, config: Config) -> None:
-        self.tree, self.site, self.config = tree, site, config
+        self.tree, self._site, self.config = tree, site, config
         self.manifest_path = paths.child(site.project, manifest.FILE_NAME)
         self.lock_path = paths.child(site.project, lock.FILE_NAME)
 
@@ -61,6 +62,16 @@ class Record:
     def lock(self) -> Lock | None:
         text = self.text(self.lock_path)
         return None if text is None else parse_lock(text)
+
+    @cached_property
+    def site(self) -> Site:
+        """With the hosts that the lock keeps."""
+        packages: list[lock.LockedPackage] = []
+        with suppress(WhyloadError):  # which is raised again for whoever needs the lock
+            packages = list((self.lock or lock.EMPTY).packages.values())
+        locked = frozenset(repository_of(one.url) for one in packages if one.url)
+        kept = sorted({host_of(one.url or "") for one in packages if one.default_host} - {""})
+        return replace(self._site, hosts=replace(self._site.hosts, locked=locked, kept=tuple(kept)))
 
     def past_limits(self) -> Iterator[str]:
         """The errors of those of the two files that are past one of whyload's limits."""

@@ -1,12 +1,13 @@
 """The gate on a package's files: which may leave it, where they go, and why the rest stay."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from whyload import paths
 from whyload.errors import Refusal, WhyloadError
 from whyload.globs import levels, place_matcher
 from whyload.packages import leaks
+from whyload.packages.lock import hash_of
 from whyload.packages.manifest import FILE_NAME
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import portable_name
@@ -16,12 +17,21 @@ from whyload.tree import Executable
 
 SUPPORT_FOLDER = ".agents/packages"  # no harness looks there
 MAX_FILES = 20_000
+LFS_POINTERS = "Git LFS pointers, whose files whyload does not fetch"
 _MAX_DEPTH = 32
+_LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n.*oid sha256:", re.S)
+_LONGEST_POINTER = 1024
+
+
+def is_lfs_pointer(data: bytes) -> bool:
+    return len(data) <= _LONGEST_POINTER and bool(_LFS_POINTER.match(data))
 
 
 class Gate:
-    def __init__(self, package: Package) -> None:
-        self.package = package
+    def __init__(self, package: Package, installed: Set[str] = frozenset()) -> None:
+        """`installed` holds the hashes of the files that the lock has from this commit."""
+        self.package, self._installed = package, installed
+        self.pointers: set[str] = set()  # the Git LFS pointers among the files that were asked for
         self.in_place = package.id == PROJECT  # the project's own files need no copy
         self.root = "" if self.in_place else f"{SUPPORT_FOLDER}/{_folder_name(package)}"
         self.left_out: dict[str, str] = {}  # each file, and why
@@ -80,9 +90,20 @@ class Gate:
 
     def _admits_bundled(self, path: str, leak: str | None = None) -> bool:
         """A bundled file with a credential is left out. Reading a definition with one fails."""
-        return self.admits(path, leak) and (
-            not self._credential_line(path) or self.admits(path, leaks.SECRET)
-        )
+        if not self.admits(path, leak):
+            return False
+        if self._credential_line(path):
+            return self.admits(path, leaks.SECRET)
+        return not self._is_new_pointer(path) or self.admits(path, LFS_POINTERS)
+
+    def _is_new_pointer(self, path: str) -> bool:
+        """One that is installed stays until its package moves, so that the lock holds."""
+        if not self.package.pin.commit and self.package.tree.size(path) > _LONGEST_POINTER:
+            return False
+        if self.in_place or not is_lfs_pointer(data := self.package.read(path)):
+            return False
+        self.pointers.add(self.inner(path))
+        return hash_of(data) not in self._installed
 
     def _credential_line(self, path: str) -> int | None:
         if self._is_scanned and path not in self._credential_lines:

@@ -35,8 +35,11 @@ class Shipped(Struct, frozen=True):
 class Needs:
     """What one definition leans on, gathered while it is read."""
 
-    def __init__(self, gate: Gate, path: str) -> None:
+    def __init__(self, gate: Gate, path: str, plugin_folder: str | None = None) -> None:
         self._gate, self._package, self._path = gate, gate.package, path
+        self._root = plugin_folder or gate.package.folder
+        is_top = self._root == gate.package.folder
+        self.installed_root = gate.root if is_top else gate.destination(self._root)
         self.support: dict[str, bytes] = {}
         self._missing: list[str] = []
 
@@ -48,13 +51,18 @@ class Needs:
             primitive = replace(primitive, losses=(*primitive.losses, loss))
         return Shipped(primitive, self._gate.inner(self._path), self.support, missing)
 
+    def names_real_files(self, texts: object) -> bool:
+        """Text that names nothing real below the plugin's root only talks about plugins."""
+        named = (paths.join(self._root, name) for name in plugin_root.named_paths(texts))
+        return any(map(self._package.tree.exists, named))
+
     def take_plugin_files(self, table: object) -> None:
         """What names the package's root may reach any file below it."""
         if not plugin_root.is_used(table):
             return
-        self._gate.lean_on_folder(self._package.folder, self.support)
+        self._gate.lean_on_folder(self._root, self.support)
         for name in plugin_root.named_paths(table):  # even those in a dot folder
-            path = paths.join(self._package.folder, name)
+            path = paths.join(self._root, name)
             self._take_examples(path)
             if not self._take_script(path) and code.is_script(f"./{name}"):
                 self._missing.append(name)

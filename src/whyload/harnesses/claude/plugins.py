@@ -113,6 +113,7 @@ STORE = PluginStore(
     indexes=(".claude-plugin/marketplace.json",),
     index_shape=OWNED_INDEX,
     marketplaces_key="extraKnownMarketplaces",
+    makers_marketplaces={"claude-plugins-official": "anthropics/claude-plugins-official"},
     entries_name_parts=True,
     reads_in_place=True,
     install_command="claude plugin install KEY",
@@ -120,6 +121,7 @@ STORE = PluginStore(
     adding_command="claude plugin marketplace add PATH",
 )
 _NO_MARKETPLACES = (IN_SKILLS_FOLDER, INLINE, "@synced", "@builtin")
+_MARKETPLACES = "known_marketplaces.json"
 _INSTALLS = "installed_plugins.json"
 _ACCEPT = "start claude in this folder, and accept the trust dialog"
 
@@ -203,11 +205,17 @@ class ClaudePlugins(Plugins):
 
     def recorded_marketplaces(self) -> dict[str, Marketplace]:
         found = {}
-        for name, record in self._state("known_marketplaces.json").items():
+        for name, record in self._state(_MARKETPLACES).items():
             is_local = dig(record, "source", "source") in ("directory", "file")
             if folder := self.folder_named(dig(record, "installLocation")):
                 found[name] = marketplace_at(self.run.tree, self.declared, folder, is_local)
         return found
+
+    def marketplace_sources(self) -> dict[str, Table]:
+        records = self._state(_MARKETPLACES)
+        return {
+            name: table_at(records, name, "source") for name in records
+        } | super().marketplace_sources()
 
     def installed_at(self, key: str) -> str:
         stores = self._folders_in(PLUGIN_SEEDS_VARIABLE)

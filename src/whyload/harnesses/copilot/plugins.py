@@ -62,6 +62,7 @@ STORE = PluginStore(
     ),
     index_shape=OWNED_INDEX,
     marketplaces_key="extraKnownMarketplaces",
+    makers_marketplaces={"awesome-copilot": "github/awesome-copilot"},
     roots_every_source=True,
     reads_in_place=True,
     install_command="copilot plugin install KEY",

@@ -82,7 +82,7 @@ class Adoption:
         """Add the pending skills to apm.yml."""
         if self.pending:
             place = self._place
-            remote = Remote(store, place.disk, place.site, held_by(self._old), progress)
+            remote = Remote(store, place.disk, self._record.site, held_by(self._old), progress)
             declarer = Declarer(place, plan, remote, allowed)
             declarer.declare(self.pending)
             self.declared, self.may_pass_later = declarer.declared, declarer.may_pass_later

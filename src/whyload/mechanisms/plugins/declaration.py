@@ -67,6 +67,7 @@ class PluginStore(Struct, frozen=True, kw_only=True):
     indexes: tuple[str, ...] = ()  # in a marketplace's folder; the first that is there counts
     index_shape: Shape | None = None
     marketplaces_key: str = ""  # in the settings
+    makers_marketplaces: Mapping[str, str] = {}  # by name, the repositories of its makers' own
     roots_every_source: bool = False  # whether `pluginRoot` also applies to a source with ./
     entries_name_parts: bool = False  # whether a marketplace's entry is one more manifest
     reads_in_place: bool = False  # a plugin of a marketplace in a local folder needs no install

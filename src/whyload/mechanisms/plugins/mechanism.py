@@ -91,6 +91,17 @@ class Plugins(Mechanism):
             for name, table in table_at(layer.table, top).items()
         } | self.recorded_marketplaces()
 
+    def marketplace_sources(self) -> dict[str, Table]:
+        """Say where each known marketplace comes from: a `repo` or a `url`, or else a `path`."""
+        top, found = self.declared.marketplaces_key, {}
+        for layer in self.settings_layers() if top else ():
+            for name, table in table_at(layer.table, top).items():
+                source = dig(table, "source")
+                found[name] = (
+                    table | {"url": source} if isinstance(source, str) else table_at(source)
+                )
+        return found
+
     def declared_marketplace(self, layer: Layer, name: str, table: Table) -> Marketplace:
         is_folder = dig(table, "source", "source") == "directory"
         return self.local_marketplace(dig(table, "source", "path")) if is_folder else Marketplace()

@@ -1,0 +1,42 @@
+"""whyload list"""
+
+import click
+
+from whyload.cli import offers
+from whyload.cli.installing import Where, where_options
+from whyload.cli.screen import Screen, Styled, print_json
+from whyload.explain.documents import document
+from whyload.install.summary import version_of
+from whyload.packages.lock import EMPTY
+from whyload.packages.offer import installed_skills
+from whyload.packages.package import PROJECT
+from whyload.wording import plural
+
+
+@click.command("list")
+@click.argument("packages", nargs=-1, metavar="[PKG]...")
+@click.option("--offline", is_flag=True, help="Use only what is in the cache.")
+@where_options()
+def command(packages: tuple[str, ...], offline: bool, where: Where) -> None:
+    """List the installed packages and their skills, or what each PKG offers."""
+    if packages:
+        offers.show(where, packages, offline=offline)
+        return
+    lock = where.place().record().lock or EMPTY
+    skills = {name: installed_skills(lock, name) for name in lock.packages}
+    shown = {name: one for name, one in lock.packages.items() if name != PROJECT or skills[name]}
+    if where.as_json:
+        rows = [
+            {"id": name, "version": version_of(package), "skills": skills[name]}
+            for name, package in shown.items()
+        ]
+        print_json(document(packages=rows))
+        return
+    with Screen() as screen:
+        for name, package in shown.items():
+            label = "your project" if name == PROJECT else f"{name} {version_of(package)}"
+            cost = f"{plural(package.always_tokens, 'token')} always on"
+            screen.table([[Styled(label, "bold"), Styled(cost, "dim")]])
+            screen.table([[skill] for skill in skills[name]], indent=2)
+        if not shown:
+            screen.paragraph("No package is installed. `whyload install owner/repo` adds one.")

@@ -1,0 +1,121 @@
+"""Look into a source before it is a dependency, at the version that an install would take."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.errors import WhyloadError
+from whyload.install.locking import held_by
+from whyload.install.place import Place
+from whyload.packages import lock as locks
+from whyload.packages.addresses import Address, split_page
+from whyload.packages.catalog import Listed
+from whyload.packages.manifest import Entry, parse_entry
+from whyload.packages.offer import Offer, Past
+from whyload.packages.package import Package, Pin
+from whyload.packages.record import Record
+from whyload.packages.remote import Progress, Remote
+from whyload.packages.sources import GITHUB, checked_ref, is_local, is_short, local_source
+from whyload.packages.store import Store
+
+
+class NoVersion(WhyloadError):
+    """No tag is in the range that was asked for."""
+
+
+def from_project(place: Place, written: str) -> str:
+    """A local path is typed from the current folder, and stored from the manifest's."""
+    if not is_local(written) or written.startswith("~"):
+        return written
+    path, _, ref = paths.join(place.launch.env.cwd, written).partition("#")
+    if ref or path.endswith(".git"):
+        return f"file://{path}#{ref}".removesuffix("#")
+    return local_source(path, place.folder, place.site.home).id
+
+
+class Browser:
+    def __init__(self, place: Place, record: Record, store: Store, progress: Progress) -> None:
+        self.place, self.record, self._store = place, record, store
+        self._offers: dict[tuple[Pin, str | None], Offer] = {}
+        self.lock = record.lock or locks.EMPTY
+        self._remote = Remote(store, place.disk, record.site, held_by(self.lock), progress)
+
+    def __enter__(self) -> "Browser":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._remote.close()
+
+    def entry(self, address: Address) -> Entry:
+        """The dependency on all of an address's source."""
+        entry = parse_entry(from_project(self.place, address.source))
+        entry = replace(entry, allow_insecure=address.source.startswith("http://"))
+        dependency = self.record.project.dependency(entry)
+        source = dependency.source
+        self._remote.declare([dependency])
+        if address.page:
+            ref, path = split_page(address.page, self._remote.refs(source), source.id)
+            return replace(entry, ref=checked_ref(ref), path=source.at(path or ".").path)
+        # A colleague may lack GITHUB_HOST, so the host is written out.
+        if is_short(entry.git or "") and not (source.url or "").startswith(f"https://{GITHUB}/"):
+            return replace(entry, git=source.url, path=source.path)
+        return entry
+
+    def has_ref(self, entry: Entry, name: str) -> bool:
+        source = self.record.project.dependency(entry).source
+        refs = self._remote.refs(source) if source.url else None
+        return bool(refs and (name in refs.tags or name in refs.branches))
+
+    def declared(self, entry: Entry) -> list[Entry]:
+        """The entries of apm.yml for the same package."""
+        name = self.record.project.dependency(entry).source.id
+        return [one.entry for one in self.record.project.dependencies if one.source.id == name]
+
+    def prefetch(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            with suppress(WhyloadError):  # `open` meets the same error
+                self._remote.prefetch(self.record.project.dependency(self._as_declared(entry)))
+
+    def open(self, entry: Entry) -> Package:
+        dependency = self.record.project.dependency(self._as_declared(entry))
+        if pin := next(self._remote.pins(dependency.source, [dependency.ref]), None):
+            return self._remote.package(pin)
+        message = f"no version of {dependency.source.id} suits {dependency.ref}"
+        raise NoVersion(message, "widen the range")
+
+    def trust(self, entry: Entry) -> None:
+        """The user has chosen this source, so its host may be given their token."""
+        self._remote.declare([self.record.project.dependency(entry)])
+
+    def offer(self, entry: Entry) -> Offer:
+        package = self.open(entry)
+        key = package.pin, entry.alias
+        if key not in self._offers:
+            self._offers[key] = Offer(package, [entry], Past.of(package, self.lock))
+        return self._offers[key]
+
+    def inside(self, entry: Entry, package: Package, folder: str) -> Entry:
+        """The dependency on a folder of the package that `entry` names."""
+        source = package.pin.source
+        if not source.url:
+            return Entry(path=local_source(folder, self.place.folder, self.place.site.home).id)
+        known = self._as_declared(entry)
+        is_whole = self.record.project.dependency(replace(known, path="")).source.path == ""
+        return Entry(
+            git=known.git if is_whole else source.url,
+            path=source.at(paths.relative(folder, package.bound)).path,
+            ref=known.ref,
+            allow_insecure=known.allow_insecure,
+        )
+
+    def of_plugin(self, entry: Entry, package: Package, listed: Listed) -> Entry:
+        return listed.remote or self.inside(entry, package, listed.folder)
+
+    def _as_declared(self, entry: Entry) -> Entry:
+        """What is typed keeps the ref and the protocol that apm.yml has, if it names none."""
+        if not (old := next(iter(self.declared(entry)), None)):
+            return entry
+        is_other_url = ":" in (entry.git or "") and entry.path == old.path
+        return replace(entry if is_other_url else old, ref=entry.ref or old.ref)

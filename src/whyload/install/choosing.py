@@ -1,0 +1,212 @@
+"""From an address and the user's choice to the entries that apm.yml gets."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.errors import WhyloadError, all_of
+from whyload.formats.settings import strings
+from whyload.install import known_marketplaces
+from whyload.install.browsing import Browser, NoVersion
+from whyload.install.listing import Item, items_of
+from whyload.model import Kind
+from whyload.packages import plugin_root
+from whyload.packages.addresses import Address, parse_address
+from whyload.packages.catalog import Listed
+from whyload.packages.manifest import PLUGIN_SUFFIX, Entry
+from whyload.packages.offer import Offer, Skill
+from whyload.packages.sources import checked_ref
+from whyload.wording import plural, series
+
+EVERY_SKILL = "*"
+LARGE = 10  # a collection of more skills than this gets a picker
+
+# Takes a source's id and its items, and gives the names that the user ticks, or None for all.
+Pick = Callable[[str, list[Item]], list[str] | None]
+
+
+class Wish(Struct, frozen=True, kw_only=True):
+    """What the flags say about every address."""
+
+    skills: tuple[str, ...] = ()
+    ref: str = ""
+    takes_all: bool = False  # where the user would otherwise be asked to choose
+    pick: Pick | None = None
+
+
+class Chooser:
+    def __init__(self, browser: Browser, wish: Wish) -> None:
+        self._browser, self._wish = browser, wish
+        self.notes: list[str] = []
+
+    def entries(self, typed: Sequence[str]) -> list[Entry]:
+        addresses = [parse_address(one) for one in typed]
+        if len(addresses) > 1:
+            self._prefetch(addresses)
+        return [entry for found in all_of(self._entries, addresses) for entry in found]
+
+    def _prefetch(self, addresses: list[Address]) -> None:
+        for address in (one for one in addresses if not (one.page or one.marketplace)):
+            try:
+                self._browser.prefetch([self._source(address)[0]])
+            except WhyloadError:
+                continue  # it is reported in its turn
+
+    def named(self, address: Address) -> Entry:
+        """The dependency on just what an address names, whatever the flags say."""
+        entry, name = self._source(address)
+        if address.plugin:
+            entry = self._plugin(entry, address.plugin)
+        return self._by_name(entry, name) if name else entry
+
+    def _source(self, address: Address) -> tuple[Entry, str | None]:
+        browser, name = self._browser, address.name
+        if address.marketplace and address.plugin:
+            entry = known_marketplaces.locate(browser, address.marketplace, address.plugin)
+            entry = replace(entry, ref=checked_ref(address.source[1:]) or entry.ref)
+            browser.trust(entry)
+        else:
+            entry = browser.entry(address)
+        ref, _, last = entry.ref.rpartition("@")  # as in owner/repo#main@skill
+        if ref and not browser.has_ref(entry, entry.ref) and browser.has_ref(entry, ref):
+            entry, name = replace(entry, ref=ref), last
+        return replace(entry, ref=checked_ref(self._wish.ref) or entry.ref), name
+
+    def _entries(self, address: Address) -> list[Entry]:
+        entry, wish = self.named(address), self._wish
+        try:
+            offer = self._browser.offer(entry)
+        except NoVersion:
+            return [replace(entry, skills=wish.skills or None)]  # the solver says more
+        if EVERY_SKILL in wish.skills:
+            return [entry if entry.skills else replace(entry, skills=(EVERY_SKILL,))]
+        if wish.skills:
+            return [self._with_skills(entry, offer, wish.skills)]
+        is_settled = address.plugin or address.name or self._browser.declared(entry)
+        if not is_settled:
+            return self._unchosen(entry, offer)
+        return [self._added(entry, offer)]
+
+    def _with_skills(self, entry: Entry, offer: Offer, names: Sequence[str]) -> Entry:
+        skills = offer.chosen(names)
+        chosen = replace(entry, skills=tuple(_spelling(offer, skill) for skill in skills))
+        is_extra = any(
+            skill not in offer.skills_for(replace(entry, skills=None)) for skill in skills
+        )
+        return self._added(chosen, offer) if is_extra else chosen
+
+    def _added(self, entry: Entry, offer: Offer) -> Entry:
+        """Keep the rest of a package that is there whole."""
+        old = [one for one in self._browser.declared(entry) if one.plugin == entry.plugin]
+        if not (entry.skills and old) or old[0].skills is not None:
+            return entry
+        usual = offer.skills_for(old[0])
+        if all(skill in usual for skill in offer.chosen(entry.skills)):
+            return replace(entry, skills=None)
+        return replace(entry, skills=(*(skill.name for skill in usual), *entry.skills))
+
+    def _unchosen(self, entry: Entry, offer: Offer) -> list[Entry]:
+        """The user has named a source, and nothing in it."""
+        wish, plugins = self._wish, list(offer.catalog.plugins)
+        if plugins and not offer.has_layout:
+            if len(plugins) == 1:
+                return [self._plugin(entry, plugins[0])]
+            if not (wish.takes_all and offer.definitions):
+                return [self._plugin(entry, name) for name in self._picked_plugins(entry, offer)]
+        if wish.pick and not wish.takes_all and len(offer.skills_for(entry)) > LARGE:
+            items = items_of(self._browser, entry, plugins=False)
+            names = wish.pick(offer.package.id, [one for one in items if one.kind == Kind.SKILL])
+            return [entry if names is None else self._with_skills(entry, offer, names)]
+        return [entry]
+
+    def _picked_plugins(self, entry: Entry, offer: Offer) -> list[str]:
+        name, plugins = offer.package.id, offer.catalog.plugins
+        if self._wish.pick:
+            items = items_of(self._browser, entry, primitives=False)
+            picked = self._wish.pick(name, items)
+            return [one.name for one in items if not one.problem] if picked is None else picked
+        hint = f"choose with PLUGIN@{name} or --skill NAME; --list shows what each costs"
+        hint += ", and --yes takes every skill" if offer.definitions else ""
+        message = f"{name} is a marketplace of {plural(len(plugins), 'plugin')}"
+        raise WhyloadError(f"{message}: {series(plugins, most=24)}", hint)
+
+    def _by_name(self, entry: Entry, name: str) -> Entry:
+        """owner/repo@NAME is a skill. Other tools also write a plugin or a ref there."""
+        offer = self._browser.offer(entry)
+        if skill := offer.find(name):
+            return self._only(entry, offer, skill)
+        if offer.catalog.find(name):
+            return self._plugin(entry, name)
+        is_commit = re.fullmatch(r"[0-9a-f]{40}", name)
+        if not entry.ref and (is_commit or self._browser.has_ref(entry, name)):
+            return replace(entry, ref=name)
+        raise offer.lacking([name])
+
+    def _only(self, entry: Entry, offer: Offer, skill: Skill) -> Entry:
+        """`skills` leaves a package's other primitives in, and the skill's own folder does not."""
+        package = offer.package
+        has_others = any(found.kind is not Kind.SKILL for found in offer.definitions)
+        has_others |= bool(package.manifest.servers)
+        needs_package = plugin_root.is_used(package.tree.text(skill.path)) or package.dependencies
+        if has_others and not needs_package and not self._browser.declared(entry):
+            return self._browser.inside(entry, package, skill.folder)
+        return replace(entry, skills=(_spelling(offer, skill),))
+
+    def _plugin(self, market: Entry, name: str) -> Entry:
+        browser = self._browser
+        offer = browser.offer(market)
+        if not offer.catalog.find(name) and name in (
+            offer.plugin_name,
+            offer.package.pin.source.name,
+        ):
+            return market  # the repository is that plugin
+        if not offer.catalog.find(name) and (skill := offer.find(name)):
+            return self._only(market, offer, skill)
+        listed = offer.catalog.chosen(name)
+        entry = browser.of_plugin(market, offer.package, listed)
+        browser.trust(entry)
+        return self._as_listed(entry, listed)
+
+    def _as_listed(self, entry: Entry, listed: Listed) -> Entry:
+        """The plainest entry that gives what the marketplace lists."""
+        browser = self._browser
+        marked = replace(
+            entry, alias=re.sub(r"[^\w.-]", "-", listed.name, flags=re.A) + PLUGIN_SUFFIX
+        )
+        plain, offer = browser.offer(entry), browser.offer(marked)
+        skills = offer.skills_for(marked)
+        if listed.remote:
+            skills = self._listed_skills(offer, listed) or skills
+        others = [
+            {(d.kind, d.path) for d in one.definitions if d.kind is not Kind.SKILL}
+            for one in (plain, offer)
+        ]
+        if others[0] != others[1] or (plain.skills_for(entry) and not skills):
+            entry, plain = marked, offer
+        if set(skills) == set(plain.skills_for(entry)):
+            return entry
+        return replace(entry, skills=tuple(_spelling(plain, skill) for skill in skills))
+
+    def _listed_skills(self, offer: Offer, listed: Listed) -> list[Skill]:
+        """apm.yml does not keep the marketplace of a plugin that lives elsewhere, but its list."""
+        if keys := [
+            key for key in ("agents", "commands", "hooks", "mcpServers") if key in listed.table
+        ]:
+            self.notes.append(
+                f"the marketplace's own {series(keys)} for {listed.name} are passed over; "
+                "it gets what its repository declares"
+            )
+        folders = [
+            paths.join(offer.package.folder, one) for one in strings(listed.table.get("skills"))
+        ]
+        return [s for s in offer.every_skill if any(paths.is_within(s.path, f) for f in folders)]
+
+
+def _spelling(offer: Offer, skill: Skill) -> str:
+    """Its name, or its folder's path where a namesake goes first."""
+    found = offer.find(skill.name)
+    is_first = found and found.path == skill.path
+    return skill.name if is_first else paths.relative(skill.folder, offer.package.folder)

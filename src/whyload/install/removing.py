@@ -1,0 +1,98 @@
+"""Take a package, a plugin or single skills out of apm.yml."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from whyload.edits import Plan
+from whyload.errors import WhyloadError
+from whyload.install import graph, manifest_edit
+from whyload.install.browsing import Browser
+from whyload.install.choosing import EVERY_SKILL, Chooser, Wish
+from whyload.model import Kind
+from whyload.packages.addresses import parse_address
+from whyload.packages.manifest import Entry
+from whyload.packages.offer import installed_skills
+from whyload.packages.package import PROJECT
+from whyload.packages.pages import portable_name
+from whyload.wording import nearest, series
+
+_EXCLUDE = "exclude it with an [[override]] in whyload.toml"
+
+
+def remove(browser: Browser, plan: Plan, typed: str, skills: Sequence[str]) -> None:
+    """`browser` knows the manifest as `plan` has it."""
+    entries, named = _meant(browser, typed)
+    if skills or named:
+        _remove_skills(browser, plan, entries, [*skills, *named])
+    else:
+        manifest_edit.rewrite(browser.place, plan, [(entry, None) for entry in entries])
+
+
+def _meant(browser: Browser, typed: str) -> tuple[list[Entry], Sequence[str]]:
+    """The entries that a word stands for, and the skills if it means only some of theirs."""
+    record, address = browser.record, parse_address(typed)
+    declared = record.project.dependencies
+    word = address.plugin or typed
+    if marked := [one.entry for one in declared if one.entry.plugin == word]:
+        return marked, ()
+    if address.name and (owners := _owners(browser, address.name, within=address.source)):
+        return _entries_of(browser, owners[0]), [address.name]
+    if address.plugin or address.name or address.page:
+        entry = Chooser(browser, Wish()).named(address)
+        name = record.project.dependency(entry).source.id
+        return _entries_of(browser, name), entry.skills or ()
+    known = sorted({*(one.source.id for one in declared), *browser.lock.packages} - {PROJECT})
+    try:
+        name = manifest_edit.identify(browser.place, record, address.source, known)
+    except WhyloadError as error:
+        if owners := _owners(browser, typed):
+            return _entries_of(browser, owners[0]), [typed]
+        installed = [skill for name in known for skill in installed_skills(browser.lock, name)]
+        if guesses := nearest(typed, installed, most=3):
+            hint = f"did you mean the skill {series(guesses, 'or')}?"
+            raise WhyloadError(str(error), hint) from error
+        raise
+    return _entries_of(browser, name), ()
+
+
+def _owners(browser: Browser, skill: str, within: str | None = None) -> list[str]:
+    lock = browser.lock
+    owners = [
+        name for name in lock.packages if portable_name(skill) in installed_skills(lock, name)
+    ]
+    if within is None:
+        return [name for name in owners if name != PROJECT]
+    top = browser.record.project.dependency(browser.entry(parse_address(within))).source.id
+    return [name for name in owners if name == top or name.startswith(f"{top}/")]
+
+
+def _entries_of(browser: Browser, name: str) -> list[Entry]:
+    declared = browser.record.project.dependencies
+    if entries := [one.entry for one in declared if one.source.id == name]:
+        return entries
+    if not (parents := graph.parents(browser.lock, name)):
+        raise WhyloadError(f"{name} is not a package of this project", "`whyload tree` lists them")
+    hint = "remove that instead, or exclude its primitives with an [[override]]"
+    raise WhyloadError(f"{name} is not in apm.yml: it comes with {series(parents)}", hint)
+
+
+def _remove_skills(browser: Browser, plan: Plan, entries: list[Entry], names: list[str]) -> None:
+    changes: list[tuple[Entry, Entry | None]] = []
+    for entry in entries:
+        offer = browser.offer(entry)
+        # A name that the package no longer has can be removed too.
+        written = list(entry.skills or (skill.name for skill in offer.skills_for(entry)))
+        gone = {*names, *filter(None, map(offer.find, names))}
+        kept = [one for one in written if not gone & {one, offer.find(one), EVERY_SKILL}]
+        has_others = any(found.kind is not Kind.SKILL for found in offer.definitions)
+        if written and not kept and entry.skills is None and has_others:
+            message = f"apm.yml cannot ask for {offer.package.id} without any of its skills"
+            raise WhyloadError(message, f"remove the package, or {_EXCLUDE}")
+        if kept != written:
+            changes.append((entry, replace(entry, skills=tuple(kept)) if kept else None))
+    if not changes:
+        name = browser.record.project.dependency(entries[0]).source.id
+        hint = f"it has installed {series(installed_skills(browser.lock, name), most=12) or 'none'}"
+        raise WhyloadError(f"apm.yml takes no skill {series(names, 'or')} from {name}", hint)
+    manifest_edit.rewrite(browser.place, plan, changes)
