@@ -94,6 +94,16 @@ def test_each_part_of_a_plugin_is_judged(path, text):
     ]
 
 
+def test_a_message_has_no_path_of_the_imagined_project():
+    hooks = {"hooks": {"PreToolUse": [{"hooks": [HOOK | {"command": "bash ./guard.sh"}]}]}}
+    files = {".claude-plugin/plugin.json": NAMED, "hooks/hooks.json": json.dumps(hooks)}
+    (found,) = faults(files | {"guard.sh": "true\n"})
+    assert "it runs in the user's project, which" in found.message
+    (found,) = faults({"skills/s/skill.md": skill("s")})
+    assert (found.rule, found.path) == ("misplaced", "/repo/skills/s/skill.md")
+    assert "whyload-user" not in found.message + found.fix
+
+
 def test_nobody_installs_a_whole_catalogue():
     about = "Use when tidying tables. " * 38
     names = [f"p{number}" for number in range(40)]
@@ -115,6 +125,15 @@ def test_a_fault_in_every_plugin_is_one_finding():
         {INDEX: index(entry("q", source={"source": "github", "repo": "acme/q"}))},
         {INDEX: index(entry("p", dependencies=["q@other"])), "plugins/p/README.md": "Hi.\n"},
         {"tests/fixtures/p/.claude-plugin/plugin.json": "{", "examples/.plugin/plugin.json": "{"},
+        {
+            ".claude-plugin/plugin.json": NAMED,
+            "gemini-extension.json": NAMED,
+            "hooks/hooks.json": json.dumps(
+                {"hooks": {"SessionStart": [{"matcher": "startup|compact", "hooks": [HOOK]}]}}
+            ),
+            "guard.sh": "true\n",
+        },
+        {".claude-plugin/plugin.json": NAMED, ".mcp.json": '{"db": {"command": "db"}}'},
         {"docs/skills/s/SKILL.md": BAD_LINK, "src/plugin.json": "{"},
         {
             "AGENTS.md": "Be brief.\n",

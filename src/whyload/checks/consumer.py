@@ -1,5 +1,6 @@
 """The audit of what a repository publishes, in the empty project of someone who installs it."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
@@ -103,7 +104,15 @@ class Consumer(Audit):
     def _with_skills(self) -> Iterator[Trace]:
         for project, some in self._projects.items():
             for harness in self.harnesses.values() if self.loose.intersection(some) else ():
-                trace = self.workspace.trace(harness, self.scenario, cwd=project, counted=False)
+                folder = f"{project}/{_skills_folder(harness)}"
+                misnamed = [
+                    Candidate(f"{folder}/{name_in(path)}/{paths.name(path)}", Kind.SKILL, project)
+                    for path in some
+                    if paths.name(path) != SKILL_FILE
+                ]
+                trace = self.workspace.trace(
+                    harness, self.scenario, misnamed, cwd=project, counted=False
+                )
                 trace = with_paths(trace, self._in_repository)
                 yield replace(
                     trace,
@@ -124,7 +133,10 @@ class Consumer(Audit):
             return text
         for link in sorted(self._links, key=len, reverse=True):
             text = text.replace(link, self.show(self._links[link]))
-        return text.replace(f"{self.env.cwd}/", "").replace(self.env.cwd, "the user's project")
+        project = rf"{re.escape(self.outside)}/\w+"
+        return re.sub(
+            f"{project}/?", "the user's project", re.sub(rf"{project}/(?=\.?\w)", "", text)
+        )
 
 
 def _skills_folder(harness: Harness) -> str:

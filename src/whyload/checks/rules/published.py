@@ -21,7 +21,7 @@ from whyload.formats.settings import dig
 from whyload.mechanisms.plugins import Marketplace, PluginStore
 from whyload.mechanisms.plugins.manifests import Entry, Manifest, first_in
 from whyload.mechanisms.plugins.tryout import Offered
-from whyload.model import Cause, Kind
+from whyload.model import Cause
 from whyload.spec.versions import bare_id
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ _UNREAD = (unread.NEVER_READ, unread.LAUNCH_FOLDER)
 _NOT_OF_A_PLUGIN = (*_UNREAD, skills.OVERLAPPING, inert.PLUGIN_LAYOUT)
 # A loose skill is installed by itself, and owes nothing to the keys of any one harness.
 _NOT_OF_A_SKILL = (cuts.LISTING_CUT, rejected.UNSCOPED, rejected.SHADOWED, twice.LOADS_TWICE)
+_OF_A_DIALECT = (rejected.BAD_SETTINGS, rejected.UNKNOWN_SETTING)
 _MOST_APART = 6  # warnings of one rule
 
 
@@ -70,21 +71,32 @@ def with_published(audit: Audit, known: list[Fault], rules: _Rules) -> list[Faul
     consumer = Consumer(audit, offers, loose, collected, [one for one in harnesses if one.skills])
     faults += _weighed(consumer, rules(consumer))
     audit.published = {one.path for one in found} | consumer.looked_at
-    kept = [one for one in known if one.rule not in _UNREAD or not consumer.readers(one.path)]
+    kept = [one for one in known if not _is_meant_for_users(consumer, one)]
     told = {(one.rule, one.path, one.line) for one in kept}
     new = {(f.identity, f.line): f for f in faults if (f.rule, f.path, f.line) not in told}
     return [*kept, *_habits_as_one([*new.values()])]
 
 
+def _is_meant_for_users(consumer: "Consumer", fault: Fault) -> bool:
+    """The project's own launch may come across a plugin's file, which was not written for it."""
+    if fault.rule in (rejected.UNKNOWN_SETTING, rejected.SERVER_FAILS):
+        return any(one.path == fault.path for trace in consumer.traces for one in trace.servers)
+    return fault.rule in _UNREAD and bool(consumer.readers(fault.path))
+
+
 def _weighed(consumer: "Consumer", faults: Iterable[Fault]) -> Iterator[Fault]:
     faults = [one for one in faults if _is_the_publishers(consumer, one)]
-    faulty = {(one.harness, one.path) for one in faults if one.level is Severity.ERROR}
+    faulty = {(one.harness, one.path, one.level) for one in faults}
+    hooked = {(trace.harness, hook.path) for trace in consumer.traces for hook in trace.hooks}
     for fault in faults:
-        severity, readers = fault.severity, consumer.readers(fault.path)
-        served = [one for name, one in readers.items() if (name, fault.path) not in faulty]
-        if fault.harness and fault.level is Severity.ERROR and served:
-            # Several vendors' plugins can share a folder, and their hooks then share a file's name.
-            severity = Severity.NOTE if served[0].kind is Kind.HOOK else Severity.WARNING
+        severity, path = fault.severity, fault.path
+        others = (name for name in consumer.harnesses if (name, path, fault.level) not in faulty)
+        served = [one for one in others if (one, path) in hooked or one in consumer.readers(path)]
+        # Several vendors' plugins can share a folder, and then one file has all their hooks.
+        if fault.rule in _OF_A_DIALECT and any((one, path) in hooked for one in served):
+            severity = Severity.NOTE
+        elif fault.harness and served and fault.level is Severity.ERROR:
+            severity = Severity.WARNING
         message, fix = map(consumer.in_repository_terms, (fault.message, fault.fix))
         yield replace(fault, message=message, fix=fix, severity=severity)
 
