@@ -275,6 +275,14 @@ def test_a_shallow_clone_says_less_and_uses_the_base(origin):
     assert lines(root) == lines(root, "--base=HEAD~1") == [2, 3]
 
 
+def test_the_merge_commit_of_a_pull_request_needs_no_more_than_its_parents(origin):
+    git(origin, "switch", "-qc", "pull", "base")
+    git(origin, "merge", "-q", "--no-ff", "main", "-m", "merge")
+    moved, script = reported(clone(origin, "--depth=2"), "--base=HEAD^1")
+    assert moved["message"].endswith("renamed to lib/a.py since HEAD^1")
+    assert script["line"] == 3
+
+
 @pytest.mark.parametrize(("held_back", "expected"), [("blob:none", [1, 2]), ("tree:0", [])])
 def test_a_partial_clone_fetches_nothing(origin, held_back, expected):
     root = clone(origin, f"--filter={held_back}")
@@ -288,3 +296,15 @@ def test_what_a_sparse_checkout_leaves_out_is_not_gone(origin):
     root = clone(origin, "--sparse")
     assert not (root / "lib").exists()
     assert lines(root) == []
+
+
+def test_a_published_skill_speaks_of_its_bundle_and_not_of_this_project(tmp_path):
+    body = "Read `docs/adr/one.md`.\nRun `${CLAUDE_PLUGIN_ROOT}/bin/go.sh`.\nSee `notes/a.md`.\n"
+    gone = ["docs/adr/one.md", "bin/go.sh", "skills/s/notes/a.md"]
+    files = {
+        ".claude-plugin/plugin.json": '{"name": "p"}',
+        "skills/s/SKILL.md": skill("s", body=body),
+    }
+    root = repository(tmp_path, files | dict.fromkeys(gone, ""), commit=True)
+    commit(root, gone=gone)
+    assert lines(root) == [6, 7]

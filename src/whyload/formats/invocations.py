@@ -52,6 +52,7 @@ _JUST_QUERIES = ("-l", "--list", "--summary", "--evaluate", "--completions", "--
 _WRAPPERS = ("$", ">", "%", "!", "sudo", "time", "env", "corepack", "exec", "then", "do")
 # These take paths that they make, remove or only talk about.
 _MAKING = ("mkdir", "touch", "rm", "rmdir", "tee", "echo", "printf", "test", "[", "[[", "if")
+_INSTALLS = ("i", "install", "add", "get")
 _GIT_ON_FILES = ("add", "diff", "blame")
 _OUTPUT_OPTION = re.compile(r"\d?>>?|-o|--?out(?:put)?(?:-?(?:dir|file|path))?=?")
 
@@ -119,6 +120,13 @@ def _made(words: list[_Word]) -> list[_Word]:
     program, rest = words[0].text, words[1:]
     if program in _MAKING or (program == "git" and rest and rest[0].text not in _GIT_ON_FILES):
         return rest
+    if (
+        rest
+        and rest[0].text in _INSTALLS
+        and program != "git"
+        and "-r" not in (w.text for w in rest)
+    ):
+        return [word for word in rest if not word.text.startswith(".")]  # these name packages
     pairs = zip(words, rest, strict=False)
     outputs = [word for option, word in pairs if _OUTPUT_OPTION.fullmatch(option.text)]
     outputs += (word for word in rest if word.text.startswith("--out"))

@@ -39,12 +39,14 @@ class Reference(NamedTuple):
     is_code: bool = True  # it stands in a code span or a fence
     is_loose: bool = False  # only the heading or the line suggests that it is a skill or an agent
     drawing: int = 0  # the first line of the drawn tree that it is an entry of
+    anchor: str = ""  # the variable that the path starts from, which stands for a folder
 
     @property
     def end(self) -> int:
         return self.start + len(self.written)
 
 
+_LONGEST_LINE = 20_000  # characters; a longer one is data
 _SHELLS = {"sh", "bash", "zsh", "fish", "shell", "console", "terminal", "powershell", "pwsh", "cmd"}
 _PLAIN = {"", "text", "txt", "plain", "plaintext", "tree"}
 _SPAN = re.compile(r"(?<!`)(`{1,2})(?!`) ?(.{1,1000}?) ?(?<!`)\1(?!`)")
@@ -56,8 +58,8 @@ _DEFINITION = re.compile(
     r""" {0,3}\[[^\]^]{1,200}\]:[ \t]+(?:<([^<>#?]+)[^<>]*>|([^\s#?]++)\S*)(?:\s+["'(].*)?\s*$"""
 )
 _URL = re.compile(r"\b[a-z][a-z+]{1,12}://\S+")
-OWN_FOLDER = r"\$\{?(?:CLAUDE_)?SKILL_DIR\}?\"?/|\{baseDir\}/"  # of a skill
-_ROOT = rf"\$\{{?(?:\w*(?:PROJECT|REPO)_(?:DIR|ROOT)|\w*PLUGIN_ROOT)\}}?\"?/|{OWN_FOLDER}"
+SKILL_ANCHORS = ("CLAUDE_SKILL_DIR", "SKILL_DIR", "baseDir")
+_ROOT = r"\$\{?\w*(?:(?:PROJECT|REPO|PLUGIN)_(?:DIR|ROOT)|SKILL_DIR)\}?\"?/|\{baseDir\}/"
 # Groups are atomic and not possessive, which Python before 3.11.5 matches wrongly.
 _SEGMENT = r"(?>(?:[\w.+@-]+|\[{1,2}[\w.]+\]{1,2}(?=[/.])|(?<=/)\([\w.-]+\)(?=/))+)"
 _PATH = re.compile(
@@ -135,7 +137,7 @@ class _Reader:
     def read(self, text: str) -> Iterator[Reference]:
         header, body = without_header(_without_comments(text))
         yield from _in_header(header)
-        lines = list(fenced_lines(body))
+        lines = [(at, line[:_LONGEST_LINE], kind) for at, line, kind in fenced_lines(body)]
         for index, (number, line, language) in enumerate(lines):
             if index and lines[index - 1][0] != number - 1:  # a fence has opened or closed
                 self._folder, self._drawn = "", []
@@ -247,6 +249,7 @@ def _paths(words: str, number: int) -> Iterator[Reference]:
     words = _blanked(words, [url.span() for url in _URL.finditer(words)]) if ":" in words else words
     for found in _PATH.finditer(words):
         written, rest = found["path"], found["rest"]
+        anchor = (found["root"] or "").strip('${}"/')
         if rest == "*" and not written.endswith("/") and words[: found.start()].endswith("*"):
             rest = ""  # emphasis
         written = written if rest else written.rstrip(".")
@@ -255,7 +258,7 @@ def _paths(words: str, number: int) -> Iterator[Reference]:
             written = target = written[: written.rfind("/") + 1] if rest != "(" else ""
         is_path = "/" in target.lstrip("/") or _FILE_NAME.fullmatch(target.lstrip("/"))
         if is_path and target.strip("./") and "..." not in target and target[0] != "-":
-            yield Reference(Form.PATH, written, number, found.start("path"), target)
+            yield Reference(Form.PATH, written, number, found.start("path"), target, anchor=anchor)
 
 
 def _names(line: str, number: int, topic: str = "") -> Iterator[Reference]:

@@ -37,10 +37,12 @@ _BEFORE = re.compile(
     rf"{_FILLER}\W*(?:\b(?:or|and|nor)\b\W*)?$"
 )
 _AFTER = re.compile(
-    r"(?i)\W*(?:branch\b|(?:\w+ )?(?:is |are |was |were |has been |have been |has |will be )?"
+    r"(?i)\W*(?:(?:branch|CLI|framework|library)\b"
+    r"|(?:\w+ )?(?:is |are |was |were |has been |have been |has |will be )?"
     r"(?:(?:auto-?)?generated|created|written|moved|replaced|merged|split|optional)\b|(?:→|->) *$)"
 )
 _NAMING = re.compile(r"(?i)\b(?:name[ds]?|naming|prefix|suffix|convention|format)s?\b")
+_SHOWS_FORM = re.compile(r"(?i)\b(?:names?|conventions?) \([^)]*$|❌|\b(?:bad|wrong|incorrect)\W*:")
 _EXAMPLE = re.compile(r"(?i)example|e\.g\.|such as|\blike\b|\bwould\b|for instance|\bsample")
 _LIST_OF_ABSENT = re.compile(rf"(?i)\b(?:{_OPTIONAL}|changelog|will create|creates)\b")
 
@@ -64,8 +66,8 @@ def stance_in_prose(
     is_absent = _IS_OPTIONAL.search(f"{before} {after}") or _LIST_OF_ABSENT.search(above)
     if is_absent or _BEFORE.search(before) or _AFTER.match(after):
         return Stance.ABSENT
-    if _NAMING.search(before) and (_EXAMPLE.search(before) or "convention" in before):
+    if _SHOWS_FORM.search(before) or (_NAMING.search(before) and _EXAMPLE.search(before)):
         return Stance.ABSENT  # it shows the form of a name
-    if _IS_GONE.search(f"{before} {after} {above}"):
+    if _IS_GONE.search(f"{before} {after} {above}") or re.match(r"\W*(?:was|were|had)\b", after):
         return Stance.PAST
     return Stance.EXAMPLE if _EXAMPLE.search(f"{before} {above}") else Stance.PLAIN

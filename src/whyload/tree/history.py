@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from whyload import paths
 from whyload.errors import WhyloadError
+from whyload.tree.ancestry import fork_point
 from whyload.tree.git import OFFLINE, git
 from whyload.tree.past import UNCOMMITTED, Departure, History, Inquiry, Revision
 
@@ -111,8 +112,9 @@ class Log:
             commits = self._run("rev-list", "--no-merges", limit, "--end-of-options", self._tip)
             found += _parsed(self._run("diff-tree", "--stdin", "-r", *raw, lines=commits.split()))
         if self._base and self._lacks_commits():
-            between = ("diff-tree", "-r", "--end-of-options", self._base, self._tip)
-            found += self._of_step(_Step(self._base, self._base, between), raw)
+            fork = fork_point(self._root, self._base, self._tip)
+            between = ("diff-tree", "-r", "--end-of-options", fork, self._tip)
+            found += self._of_step(_Step(f"since {self._base}", fork, between), raw)
         return found
 
     def _lacks_commits(self) -> bool:

@@ -16,7 +16,7 @@ class Inquiry(Struct, frozen=True):
 
 
 class Departure(Struct, frozen=True):
-    commit: str
+    commit: str  # its id, UNCOMMITTED, or `since BASE`
     last_seen: str  # the last revision that has the path
     successor: str | None = None  # where it is now, if it was renamed
 

@@ -13,7 +13,7 @@ from whyload.checks.stale.faults import edit_of, faults_for
 from whyload.checks.stale.judge import stale_among
 from whyload.checks.stale.mentions import Mention, lines_of, mentions_in
 from whyload.checks.stale.sieve import doubtful_sources
-from whyload.formats.references import OWN_FOLDER, Form
+from whyload.formats.references import SKILL_ANCHORS, Form
 from whyload.formats.stances import Stance
 from whyload.model import Cause, Code
 
@@ -89,9 +89,9 @@ def _is_missing_bundle(audit: Audit, mention: Mention) -> bool:
     bundled, target = _BUNDLED_PATH.fullmatch(reference.target), reference.target
     if not bundled or reference.stance is not Stance.PLAIN or reference.drawing or reference.folder:
         return False
+    if reference.anchor:
+        return reference.anchor in SKILL_ANCHORS and not tree.exists(paths.join(bases[0], target))
     line = lines_of(audit, mention.source.path)[reference.line - 1]
-    if re.search(f"(?:{OWN_FOLDER})$", line[: reference.start]):
-        return not tree.exists(paths.join(bases[0], target))
     is_quoted = f"`{target}`" in line and f"`{target}`]" not in line
     is_run = reference.is_code and _RUNS.search(line[: reference.start])
     has_folder = tree.is_folder(paths.child(bases[0], bundled[1]))

@@ -22,13 +22,16 @@ _CONVENTIONAL = re.compile(
     r"|(?:package|tsconfig|pyproject|setup|requirements|Cargo|go|pom|config|index|main|tox)\.\w+"
     r"|docker-compose\.ya?ml"
 )
+_PRODUCT_NAME = re.compile(r"[A-Za-z][a-z0-9]*\.[a-z]+")  # such as Node.js
 _COMPOUND_NAME = re.compile(r"(?=[^.]{12})[^.]*(?:[a-z][A-Z]|[a-z][-_][a-z])[^.]*\.[\w.]+")
 
 
 def places_of(audit: Audit, mention: Mention) -> dict[str, str]:
     """Map each path in the project that a mention may mean to the folder that it starts from."""
     reference, bases = mention.reference, mention.source.bases
-    if reference.folder:
+    if audit.is_published and not (mention.source.is_run or "PLUGIN" in reference.anchor):
+        bases = bases[:1]  # any other path is one of the project that installs it
+    elif reference.folder:
         bases = (*(paths.join(base, reference.folder) for base in bases), *bases)
     if reference.target.startswith("../") and not reference.folder:
         bases = bases[:1] if reference.form is Form.LINK else (bases[0], mention.source.owner)
@@ -119,7 +122,8 @@ def _judge(audit: Audit, past: Past, mention: Mention) -> tuple[str, Stale] | No
     old = next((place for place in places if place in gone), None)
     if elsewhere and not is_exact and not (old and _has_left_for(audit, mention, elsewhere)):
         return None
-    if not old and not is_exact and not reference.target.startswith(("../", "/")):
+    is_placed = is_exact or audit.is_published or reference.target.startswith(("../", "/"))
+    if not old and not is_placed:
         own = (path for path in gone if paths.is_within(path, mention.source.owner))
         old = next(own, gone[0] if gone and _is_distinct(mention, ending, False) else None)
     if old and (old in places or not _has_untracked_namesake(audit, past, old, ending)):
@@ -136,8 +140,10 @@ def _has_left_for(audit: Audit, mention: Mention, elsewhere: list[str]) -> bool:
     ending = ending_of(mention)
     if len(elsewhere) > 1 or "/" not in ending:
         return False
-    folder = paths.name(elsewhere[0].removesuffix(f"/{ending}"))
-    return folder.casefold() not in mention.section(audit).casefold()
+    folder = paths.relative(elsewhere[0].removesuffix(f"/{ending}"), audit.env.root)
+    # As in "Paths are relative to packages/core/", which no longer path there would say.
+    is_named = re.search(rf"\b{re.escape(folder)}\b(?!/\w)", audit.text(mention.source.path))
+    return not is_named and paths.name(folder).casefold() not in mention.section(audit).casefold()
 
 
 def _has_untracked_namesake(audit: Audit, past: Past, old: str, ending: str) -> bool:
@@ -149,10 +155,12 @@ def _has_untracked_namesake(audit: Audit, past: Past, old: str, ending: str) -> 
 
 def _is_generic(mention: Mention, ending: str) -> bool:
     """Say whether it would be as true of a project that never had such a file."""
-    if mention.reference.stance is Stance.EXAMPLE and "/" not in ending:
+    reference, is_portable = mention.reference, mention.source.is_portable
+    is_word = is_portable and not reference.is_code and _PRODUCT_NAME.fullmatch(ending)
+    if "/" not in ending and (reference.stance is Stance.EXAMPLE or is_word):
         return True
     is_own_file = ending.count("/") == 1 and bool(_COMPOUND_NAME.match(paths.name(ending)))
-    return mention.source.is_portable and bool(_CONVENTIONAL.fullmatch(ending)) and not is_own_file
+    return is_portable and bool(_CONVENTIONAL.fullmatch(ending)) and not is_own_file
 
 
 def _is_distinct(mention: Mention, ending: str, is_whole_path: bool) -> bool:

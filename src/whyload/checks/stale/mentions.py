@@ -61,7 +61,7 @@ def lines_of(audit: Audit, path: str) -> list[str]:
 def when(commit: str) -> str:
     if commit == UNCOMMITTED:
         return "in an uncommitted change"
-    return f"in {commit[:8]}" if re.fullmatch("[0-9a-f]{40,}", commit) else f"since {commit}"
+    return commit if " " in commit else f"in {commit[:8]}"
 
 
 def sources(audit: Audit) -> Iterator[Source]:

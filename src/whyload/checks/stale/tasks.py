@@ -36,6 +36,8 @@ class TaskJudge:
 
     def is_missing(self, mention: Mention, task: Task) -> bool:
         """Most tasks are in the nearest manifest, and then git is not asked."""
+        if self._audit.is_published:  # it is a task of the project that installs the text
+            return False
         return not any(self._defines(file, task) for file in self._nearest(mention, task))
 
     def lack_of(self, past: Past, mention: Mention, task: Task) -> Lack | None:
