@@ -74,6 +74,12 @@ def test_a_real_folder_stays_and_the_files_follow_the_targets(root):
     assert offered(root, "codex") == 1
 
 
+def test_the_files_are_where_a_target_that_follows_no_link_looks(root):
+    install(root, "-t", "claude,codex,continue,crush,qwen,cline")
+    assert os.readlink(root / HOME) == f"../../{LINK}"
+    assert offered(root, "continue") == 1
+
+
 def test_no_committed_link_leads_to_ignored_files(root):
     write(root, {".gitignore": ".agents/\n"})
     install(root)

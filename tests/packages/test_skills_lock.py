@@ -136,6 +136,22 @@ def test_bad_entries_are_named_together_and_stop_no_other(shelf):
     assert (root / ".agents/skills/hidden").is_dir()
 
 
+def test_a_listed_name_stays_on_github_whatever_the_default_host(shelf, monkeypatch):
+    monkeypatch.setenv("GITHUB_HOST", "git.example.com")
+    root = project(shelf, {"tidy": entry()})
+    install(root, "-t", "codex")
+    (package,) = (one for one in lock_of(root)["packages"].values() if "url" in one)
+    assert package["url"] == "https://github.com/acme/skills.git"
+
+
+def test_one_skill_of_several_leaves_the_list_with_its_removal(shelf):
+    root = project(shelf, {"tidy": entry(), "other": entry()})
+    install(root, "-t", "codex")
+    install(root, "tidy", command="remove")
+    assert list(listing(root)) == ["other"]
+    assert "Up to date" in install(root).stdout
+
+
 def test_a_broken_file_stops_no_install(shelf):
     root = shelf.project("acme/skills", files={"skills-lock.json": "{"})
     assert "not taken over from skills-lock.json" in said(install(root))

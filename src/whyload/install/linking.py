@@ -4,7 +4,7 @@ A folder that is real stays real, since a checkout without symlinks would lose t
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from functools import cached_property
@@ -21,7 +21,7 @@ from whyload.packages.lock import Lock, hash_of, is_link_as_text
 from whyload.placement.choice import Placement, Placer
 from whyload.placement.trial import Trial, stand_in
 from whyload.runs.naming import SKILL_FILE
-from whyload.spec.forms import Form, Primitive, skill_folder
+from whyload.spec.forms import Form, skill_folder
 from whyload.tree import Entry, Link, Tree
 from whyload.tree.git import git
 from whyload.wording import plural, series
@@ -60,7 +60,7 @@ class Linker:
         self._tried: dict[object, dict[str, int]] = {}
         self.links: Links = {}
         self._reliant: dict[str, set[str]] = {}  # by target, the skills that only links bring
-        self._copied: list[str] = []
+        self._copied: set[str] = set()
 
     @property
     def restores_links(self) -> bool:
@@ -68,7 +68,7 @@ class Linker:
         return bool(self.links) and not self._frozen
 
     def start_over(self) -> None:
-        self.links, self._reliant, self._copied = {}, {}, []
+        self.links, self._reliant, self._copied = {}, {}, set()
 
     def arranged(self, placer: Placer, placement: Placement) -> Placement:
         """Decide on the links. The forms stay whole, as a harness finds them through those."""
@@ -78,16 +78,16 @@ class Linker:
         if skill.name in self._adopted:
             placement = self._with_adopted_folders(placer, placement)
         folders = _by_folder(placement.forms)
-        links = self._followed(placer, placement, self._possible(placer.workspace.tree, folders))
+        links = self._followed(placer, placement)
         if links:
             self.links |= links
-            unlinked = self._copies(placer, skill, [f for f in folders if f not in links], {})
+            unlinked = self._copies(placer, placement, [f for f in folders if f not in links], {})
             for target, delivery in placement.deliveries.items():
                 if delivery.copies and not unlinked[target]:
                     self._reliant.setdefault(target, set()).add(skill.name)
         elif skill.name not in self._adopted:
             return placement
-        copies = self._copies(placer, skill, list(folders), links)
+        copies = self._copies(placer, placement, list(folders), links)
         counted = {
             target: replace(one, copies=copies[target] or one.copies)
             for target, one in placement.deliveries.items()
@@ -102,21 +102,27 @@ class Linker:
         }
         folders = plain | chosen
         needy = [target for target, one in placement.deliveries.items() if one.copies]
-        for name, form in chosen.items():
-            is_plain = form.paths == skill_folder(paths.parent(name), skill).paths
-            if name not in plain and is_plain:
-                rest = self._copies(placer, skill, [f for f in folders if f != name], {})
+        for name in chosen:
+            usual = skill_folder(paths.parent(name), skill).paths
+            if name not in plain and all(
+                f.paths == usual for f in placement.forms if folder_of(f) == name
+            ):
+                rest = self._copies(placer, placement, [f for f in folders if f != name], {})
                 if all(rest[target] for target in needy):
                     del folders[name]
-        return replace(placement, forms=tuple(folders.values()))
+        forms = [form for form in placement.forms if folder_of(form) in folders]
+        return replace(placement, forms=(*forms, *(plain[f] for f in plain if f not in chosen)))
 
-    def _possible(self, bare: Tree, folders: dict[str, Form]) -> Links:
+    def _possible(self, bare: Tree, folders: dict[str, Form], staying: set[str]) -> Links:
         if self.is_off or len(folders) < 2:
             return {}
         real = {name: self._landing(bare, name) for name in folders}
         now = {name: self._now(real[name], list(real.values())) for name in folders}
         linkable = {name for name in folders if self._may_link(real[name], now[name])}
-        self._copied += [n for n in folders if now[n] is _Now.LOST_LINK and n not in linkable]
+        self._copied |= {
+            paths.name(n) for n in folders.keys() - linkable if now[n] is _Now.LOST_LINK
+        }
+        linkable -= staying
         hidden = {name for name in folders if self._is_ignored(f"{real[name]}/{SKILL_FILE}")}
 
         def rank(name: str) -> tuple[bool, bool, bool, int, bool]:
@@ -195,22 +201,30 @@ class Linker:
         top = self._disk.find_up(self._base) or self._base
         return self._is_shared and is_ignored(self._disk, top, paths.join(self._base, name))
 
-    def _followed(self, placer: Placer, placement: Placement, links: Links) -> Links:
-        """Leave out the links with which a target would lose the skill."""
-        folders = list(_by_folder(placement.forms))
+    def _followed(self, placer: Placer, placement: Placement) -> Links:
+        """A folder stays real if some target would lose the skill by a link there."""
+        folders, staying = _by_folder(placement.forms), set[str]()
 
-        def serves(some: Links) -> bool:
-            copies = self._copies(placer, placement.primitive, folders, some)
-            return all(copies[target] for target, one in placement.deliveries.items() if one.copies)
+        def reached(links: Links) -> set[str]:
+            copies = self._copies(placer, placement, list(folders), links)
+            return {target for target, count in copies.items() if count}
 
-        return links if not links or serves(links) else _as_many_as(serves, links)
+        wanted = {target for target, one in placement.deliveries.items() if one.copies}
+        while links := self._possible(placer.workspace.tree, folders, staying):
+            if reached(links) >= wanted or reached(links) >= reached({}):
+                break
+            failing = {name for name in links if not reached({name: links[name]}) >= reached({})}
+            staying |= failing or set(links)
+        return links
 
     def _copies(
-        self, placer: Placer, skill: Primitive, folders: list[str], links: Links
+        self, placer: Placer, placement: Placement, folders: list[str], links: Links
     ) -> dict[str, int]:
         """Trace how often each target gets a skill that has these folders."""
         roots = {paths.parent(f): links.get(f) and paths.parent(links[f]) for f in folders}
-        key = placer, skill.is_manual, *roots.items()
+        skill = placement.primitive
+        settings = [one for f in placement.forms if folder_of(f) in folders for one in f.settings]
+        key = placer, skill.is_manual, *roots.items(), *((s.file, s.keys) for s in settings)
         if key not in self._tried:
             sample = stand_in(skill)
             forms = [
@@ -220,7 +234,7 @@ class Linker:
                 for root, home in roots.items()
             ]
             trial = Trial(placer.workspace, placer.base, sample, 0, may_hide=True)
-            written = trial.write(forms)
+            written = trial.write([*forms, Form(settings=tuple(settings))])
             self._tried[key] = {h.id: trial.outcome(h, written).copies for h in placer.targets}
         return self._tried[key]
 
@@ -245,20 +259,14 @@ class Linker:
             yield f"in a checkout without symlinks, as is usual on Windows, {loss}; {no_links}"
 
 
-def _as_many_as(serves: Callable[[Links], bool], links: Links) -> Links:
-    kept = Links()
-    for name, home in links.items():
-        kept |= {name: home} if serves(kept | {name: home}) else {}
-    return kept
-
-
 def folder_of(form: Form) -> str:
     """A skill's form has its SKILL.md first."""
     return paths.parent(next(iter(form.files), ""))
 
 
 def _by_folder(forms: Sequence[Form]) -> dict[str, Form]:
-    return {folder_of(form): form for form in forms}
+    """Of two forms with one folder, this keeps the one with more files."""
+    return {folder_of(form): form for form in sorted(forms, key=lambda form: len(form.files))}
 
 
 def _inside(folder: str, folders: Mapping[str, Form]) -> dict[str, bytes]:
