@@ -83,6 +83,7 @@ def forms_of(harness_id: str, primitive: "Primitive", *, personal: bool = False)
     return [replace(form, losses=(*form.losses, *lost)) for form in forms]
 
 
+@cache
 def runs_of(harness_id: str) -> "Runs":
     """What a harness can run from installed files. One that does not say may run anything."""
     from whyload.spec.running import Runs

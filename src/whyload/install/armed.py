@@ -105,7 +105,8 @@ def _pages(
     pages: dict[tuple[Kind, bytes], set[str]] = {}
     for target in targets if primitive.kind in PAGES else ():
         for path, kind, data in _written(primitive, target, personal=personal):
-            others = (reader for folder, reader in _page_folders() if path.startswith(folder))
+            near = _page_folders(path.partition("/")[0])
+            others = (reader for folder, reader in near if path.startswith(folder))
             pages.setdefault((kind, data), set()).update([target, *others])
     return pages
 
@@ -121,9 +122,11 @@ def _written(
 
 
 @cache
-def _page_folders() -> set[tuple[str, str]]:
+def _page_folders(top: str) -> set[tuple[str, str]]:
+    """The folders of pages in the folder `top`, each with a harness that reads it."""
     places = ((place, harness.id) for harness in all_built_in() for place in harness.places)
-    return {(f"{place.folder}/", reader) for place, reader in places if place.kind in PAGES}
+    folders = ((f"{place.folder}/", reader) for place, reader in places if place.kind in PAGES)
+    return {(folder, reader) for folder, reader in folders if folder.startswith(f"{top}/")}
 
 
 def _program_in_words(primitive: Primitive) -> str:

@@ -5,6 +5,7 @@ in the file that brings it now, and a file that would hide or cut other text is 
 """
 
 from collections.abc import Iterable
+from itertools import islice
 
 from whyload import paths
 from whyload.engine.workspace import Workspace
@@ -66,7 +67,8 @@ class Steering:
 
     def bias(self, primitive: Primitive, form: Form) -> int:
         """Return what to add to the cost of `form`."""
-        files = [self._path(name) for name in form.files]
+        needs_all = self._avoided or self._kept or self._frozen  # or else only the first is judged
+        files = [self._path(name) for name in islice(form.files, None if needs_all else 1)]
         hosts = [self._path(block.file) for block in form.blocks]
         if not self._avoided.isdisjoint(files + hosts):
             return AVOID

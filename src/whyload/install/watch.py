@@ -2,6 +2,7 @@
 
 from whyload import config, paths
 from whyload.edits import journal
+from whyload.install.linking import folder_of
 from whyload.install.merging.sides import Repository
 from whyload.install.merging.unfinished import SIGNS_OF_MERGING
 from whyload.install.planner import Install
@@ -13,7 +14,9 @@ def watched(install: Install) -> tuple[set[str], set[str]]:
     place, lock, root = install.place, install.lock, install.place.launch.env.root
     names = {name for _, name, _ in lock.owned_files()} | {".gitignore"}
     names |= {spot.file for spot in lock.blocks} | {row.file for row in lock.settings}
-    names |= {name for one in install.placements for form in one.forms for name in form.paths}
+    forms = (form for one in install.placements for form in one.forms)
+    unlinked = (form for form in forms if folder_of(form) not in install.linker.links)
+    names |= {name for form in unlinked for name in form.paths}
     owners = {"", *(one.primitive.folder or "" for one in install.placements)}
     for harness in place.launch.harnesses:
         spots = {spot.folder if "*" in spot.pattern else spot.pattern for spot in harness.places}

@@ -57,7 +57,8 @@ def _needs(contents: Contents, shipped: Shipped) -> Iterator[str]:
     text = primitive.fields.get("command", "") if primitive.kind is Kind.HOOK else primitive.body
     for _, line in prose_lines(text):
         yield from _skills_in(line)
-        yield from (f"~/{name}" for name in _HOME_FILE.findall(line) if _is_plain_file(name))
+        home_files = _HOME_FILE.findall(line) if "/" in line else ()
+        yield from (f"~/{name}" for name in home_files if _is_plain_file(name))
         yield from (link for link in _links_in(line) if not _is_shipped(contents, shipped, link))
 
 

@@ -6,11 +6,12 @@ from contextlib import suppress
 
 from msgspec import Struct
 
+from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.packages import versions
 from whyload.packages.package import Dependency, Package, Pin, Site
 from whyload.packages.sources import Source
-from whyload.packages.store import Once, Refs, Store, not_cached
+from whyload.packages.store import ROOT, Once, Refs, Store, not_cached
 from whyload.tree import Tree
 
 MAX_PACKAGES = 2000
@@ -50,11 +51,13 @@ class Remote:
 
     def package(self, pin: Pin) -> Package:
         def load() -> Package:
-            url = pin.source.url
-            tree = self._store.tree(url, pin.commit) if url and pin.commit else self._disk
+            if not (pin.source.url and pin.commit):
+                return Package(pin, self._disk, self._site)
+            tree = self._store.tree(pin.source.url, pin.commit)
+            # One start of git reads the manifest and all that the digest covers, on this thread.
+            tree.prefetch(tree.walk(paths.join(ROOT, pin.source.path), links=False))
             package = Package(pin, tree, self._site)
-            if pin.commit:
-                _ = package.digest  # reads every file with one start of git, on this thread
+            _ = package.digest
             return package
 
         return self._once.get(pin, load)

@@ -172,6 +172,10 @@ class Store:
 
     def _fetched_tag(self, repository: str, url: str, tag: str) -> str:
         self._download(repository, url, "--depth=1", "--", url, f"refs/tags/{tag}")
+        # The history ends at the one commit that came, so git need not be started to name it.
+        with suppress(OSError, ValueError):
+            (commit,) = Path(repository, "shallow").read_text("ascii").split()
+            return commit
         return _commit_of(repository, "FETCH_HEAD")
 
     def _fetched_commit(self, repository: str, url: str, wanted: str) -> str:

@@ -86,14 +86,17 @@ class Proof:
 
     def reaches(self, harness: Harness, checkout: Checkout = HERE) -> tuple[Reach, Reach]:
         """Return what `harness` gets before and after the plan."""
+        old, new = (Reach(view, harness, self._intent.plain) for view in self._views_of(checkout))
+        return old, new
+
+    def _views_of(self, checkout: Checkout) -> tuple[Workspace, Workspace]:
         if checkout not in self._views:
             ignored = self._ignored if checkout.is_clone else ()
             self._views[checkout] = (
                 checkout.of(self.before, ignored),
                 checkout.of(self.after, ignored),
             )
-        old, new = (Reach(view, harness, self._intent.plain) for view in self._views[checkout])
-        return old, new
+        return self._views[checkout]
 
     # Text
 
@@ -102,7 +105,8 @@ class Proof:
         yield from self._of_losses(old, new, HERE)
         yield from self._of_gains(old, new)
         for checkout in self._other_checkouts(harness, old, new):
-            yield from self._of_losses(*self.reaches(harness, checkout), checkout)
+            if Reach(self._views_of(checkout)[0], harness).routes:  # or it has nothing to lose
+                yield from self._of_losses(*self.reaches(harness, checkout), checkout)
 
     def _other_checkouts(self, harness: Harness, old: Reach, new: Reach) -> Iterator[Checkout]:
         """Yield those in which `harness` could fare otherwise, given the files it comes across."""

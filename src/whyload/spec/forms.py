@@ -160,8 +160,9 @@ def skill_folder(root: str, skill: Primitive, extra: Mapping[str, bytes] | None 
     header = {"name": skill.name, "description": skill.description or skill.name}
     flags = {"disable-model-invocation": skill.is_manual or None}
     rest = skill.fields if skill.kind is Kind.SKILL else {}
-    made = {SKILL_FILE: frontmatter.join({**header, **flags, **rest}, skill.body).encode()}
-    files = {**made, **(extra or {}), **skill.files}
+    own = skill.files.get(SKILL_FILE)
+    text = own or frontmatter.join({**header, **flags, **rest}, skill.body).encode()
+    files = {SKILL_FILE: text, **(extra or {}), **skill.files}
     return Form(files={f"{root}/{skill.name}/{name}": data for name, data in files.items()})
 
 
@@ -190,7 +191,8 @@ def unknown_extras(primitive: Primitive, known: Collection[object]) -> tuple[str
     if primitive.kind is Kind.HOOK:
         lost = [key for key in primitive.kept(*HOOK_OPTIONS) if key not in known]
         return (f"its definition loses {series(lost)}",) if lost else ()
-    marks = (SHELL_LINE, SHELL_BLOCK, NUMBERED) if primitive.kind is Kind.PROMPT else ()
+    may_have = primitive.kind is Kind.PROMPT and ("!" in primitive.body or "$" in primitive.body)
+    marks = (SHELL_LINE, SHELL_BLOCK, NUMBERED) if may_have else ()
     found = filter(None, (mark.search(primitive.body) for mark in marks if mark not in known))
     return tuple(f"{clip(one[0].strip(), 40)} is not filled in as in Claude Code" for one in found)
 
