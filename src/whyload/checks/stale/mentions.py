@@ -13,7 +13,7 @@ from whyload.model import Kind
 from whyload.runs.naming import is_skill_file
 from whyload.tree.past import UNCOMMITTED
 
-_KINDS = (*TEXT_KINDS, Kind.SKILL, Kind.AGENT, Kind.PROMPT)
+_PORTABLE_KINDS = (Kind.SKILL, Kind.AGENT, Kind.PROMPT)
 _LONGEST_SECTION = 40  # lines
 
 
@@ -64,15 +64,17 @@ def when(commit: str) -> str:
     return commit if " " in commit else f"in {commit[:8]}"
 
 
-def sources(audit: Audit) -> Iterator[Source]:
-    root = audit.env.root
-    for path, readers in audit.reachable(*_KINDS):
-        if audit.is_in_project(path) and not path.endswith((".json", ".jsonc")):
-            folder = paths.parent(path)
-            owner = (audit.candidates[path].owner if path in audit.candidates else None) or root
-            bases = (folder, *paths.upward(owner, root), *paths.upward(folder, root))
-            is_portable = not any(one.kind in TEXT_KINDS for one in readers.values())
-            yield Source(path, owner, tuple(dict.fromkeys(bases)), is_portable)
+def texts_that_load(audit: Audit) -> Iterator[str]:
+    found = (path for path, _ in audit.reachable(*TEXT_KINDS, *_PORTABLE_KINDS))
+    return (p for p in found if audit.is_in_project(p) and not p.endswith((".json", ".jsonc")))
+
+
+def source_at(audit: Audit, path: str) -> Source:
+    root, folder = audit.env.root, paths.parent(path)
+    owner = (audit.candidates[path].owner if path in audit.candidates else None) or root
+    bases = (folder, *paths.upward(owner, root), *paths.upward(folder, root))
+    is_portable = all(one.kind in _PORTABLE_KINDS for one in audit.readers(path).values())
+    return Source(path, owner, tuple(dict.fromkeys(bases)), is_portable)
 
 
 def mentions_in(audit: Audit, source: Source) -> list[Mention]:

@@ -1,13 +1,12 @@
 """Pick the texts that may hold a stale reference, since a full reading of all would be slow."""
 
 from functools import cache, cached_property, partial
-from itertools import filterfalse
 
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.stale import files, names
 from whyload.checks.stale.judge import ask
-from whyload.checks.stale.mentions import Mention, Source, mentions_of, sources
+from whyload.checks.stale.mentions import Mention, Source, mentions_of, source_at, texts_that_load
 from whyload.checks.stale.tasks import TaskJudge
 from whyload.formats.invocations import RUNNERS, Runner
 from whyload.formats.references import NAMED, Form, references
@@ -20,12 +19,12 @@ _BUNDLE_FOLDERS = ("references/", "scripts/", "assets/")
 
 def doubtful_sources(audit: Audit) -> list[Source]:
     sieve = _Sieve(audit)
-    doubts = {source: sieve.doubts(source) for source in sources(audit)}
-    endings = {one for some in doubts.values() for mention in some for one in _endings(mention)}
+    doubts = list(filter(None, map(sieve.doubts, texts_that_load(audit))))
+    endings = {one for some in doubts for mention in some for one in _endings(mention)}
     if not endings:
         return []
     past = files.Past(audit, ask(audit, Inquiry(endings=tuple(sorted(endings)))))
-    return [at for at, some in doubts.items() if any(sieve.has_evidence(past, m) for m in some)]
+    return [some[0].source for some in doubts if any(sieve.has_evidence(past, m) for m in some)]
 
 
 def _endings(mention: Mention) -> tuple[str, ...]:
@@ -44,11 +43,14 @@ class _Sieve:
         self._read = cache(partial(references, with_stances=False))
         self._is_in_use = cache(self._has_manifests)
 
-    def doubts(self, source: Source) -> list[Mention]:
+    def doubts(self, path: str) -> list[Mention]:
         """List what the text seems to name, and the project seems to lack."""
-        pieces = pieces_of(self._audit.text(source.path)) - self._harmless
-        unsettled = list(filterfalse(self._is_harmless, pieces))
+        pieces = pieces_of(self._audit.text(path)) - self._harmless
+        unsettled = [one for one in pieces if not self._is_harmless(one) and self._read(one)]
         self._harmless |= pieces.difference(unsettled)
+        if not unsettled:
+            return []
+        source = source_at(self._audit, path)
         read = (mentions_of(self._audit, source, self._read(piece)) for piece in unsettled)
         return [mention for found in read for mention in found if self._is_missing(mention)]
 
