@@ -81,12 +81,6 @@ def test_a_repair_changes_these_bytes_and_no_others(tmp_path, name):
 @pytest.mark.parametrize(
     "files",
     [
-        # Copilot would get AGENTS.md twice.
-        {
-            "AGENTS.md": "Use tabs.\n",
-            "CLAUDE.md": "Be brief.\n",
-            ".github/copilot-instructions.md": "Hi.\n",
-        },
         {".claude/skills/a.md": skill("a", body="One.\n"), ".claude/skills/a/SKILL.md": skill("a")},
         {".gitignore": ".claude/\n", ".claude/skills/a.md": skill("a")},
         {".claude/skills/notes.md": "A document, with no frontmatter.\n"},

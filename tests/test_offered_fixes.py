@@ -2,13 +2,15 @@
 
 import json
 import os
+from unittest import mock
 
 import pytest
 import random_trees
 import recorded
 
 from whyload import Project, Scenario, Status, Step, StepKind
-from whyload.checks import exports, repairs
+from whyload.checks import advising, exports
+from whyload.checks.repairs import subject_of
 from whyload.checks.sarif import as_sarif
 from whyload.model import Kind
 from whyload.repair.offers import Offers
@@ -82,19 +84,27 @@ def ask_why(case, target, offered):
     return verdict
 
 
-def ask_check(case, offered):
-    offered.clear()
-    findings = [f for f in opened(case).check(harnesses=[case["harness"]]).findings if f.fix]
-    for finding, made in zip(findings, list(offered), strict=True):
-        hold_to_its_word(case, finding, *made)
-    return findings
+def ask_check(case):
+    made, given = [], advising.Advice.given
+
+    def noted(self, finding, group):
+        made.append((subject_of(self._audit, group[0]), self.offer_for(group)))
+        return given(self, finding, group)
+
+    with mock.patch.object(advising.Advice, "given", noted):
+        findings = opened(case).check(harnesses=[case["harness"]]).findings
+    for finding, (subject, offer) in zip(findings, made, strict=True):
+        # What `--fix` mends may take several repairs, and is held to its mark in test_marks.
+        if finding.fix and not (finding.fixable or finding.fixable_unsafely):
+            hold_to_its_word(case, finding, subject, offer)
+    return [finding for finding in findings if finding.fix]
 
 
 @pytest.mark.parametrize("file", DIAGNOSES, ids=lambda file: file.stem)
 def test_each_fix_of_a_diagnosis_works_or_is_a_suggestion(file, offered):
     case = recorded.read_case(file)
     ask_why(case, f"/box/{case['ask']['target']}", offered)
-    ask_check(case, offered)
+    ask_check(case)
 
 
 @pytest.mark.parametrize("harness", random_trees.HARNESSES)
@@ -105,7 +115,7 @@ def test_each_fix_in_a_random_tree_works_or_is_a_suggestion(harness, offered):
         decisions = opened(case).trace(harness, survey=True).decisions
         one_of_a_sort = {(d.code, d.kind): d.path for d in decisions if d.fix}
         said += [ask_why(case, path, offered) for path in one_of_a_sort.values()]
-        said += ask_check(case, offered)
+        said += ask_check(case)
     assert any(one.fix_traced for one in said)
 
 
@@ -203,12 +213,12 @@ def test_a_hooks_script_is_mended(command, script, fix, offered):
     files = {".claude/settings.json": json.dumps({"hooks": hooks}), "a.sh": script}
     case = case_of("claude", files)
     assert ask_why(case, "/box/repo/.claude/settings.json", offered).fix == fix
-    assert [finding.fix for finding in ask_check(case, offered)] == [fix]
+    assert [finding.fix for finding in ask_check(case)] == [fix]
 
 
 def test_a_misspelt_key_is_renamed(offered):
     case = case_of("claude", {".claude/rules/a.md": RULE.replace("paths", "Paths"), "src/a.ts": ""})
-    (finding,) = ask_check(case, offered)
+    (finding,) = ask_check(case)
     assert finding.fix.startswith("change `Paths` to `paths` at .claude/rules/a.md:2")
 
 
@@ -236,10 +246,11 @@ def test_a_fix_for_a_sentence_has_to_bring_that_sentence():
     assert (kept.fix_traced, stripped.fix_traced) == (True, False)
 
 
-def test_check_stops_tracing_at_its_allowance(monkeypatch, offered):
-    case = case_of("codex", {f".agents/skills/s{n}/SKILL.md": f"\ufeff{SKILL}" for n in range(6)})
-    monkeypatch.setattr(repairs, "FILES_FOR_TRIALS", 40)
-    assert [f.fix_traced for f in ask_check(case, offered)] == [True] * 2 + [False] * 4
+def test_check_stops_tracing_at_its_allowance(monkeypatch):
+    case = case_of("codex", {f".agents/skills/s{n}/SKILL.md": f"\ufeff{SKILL}" for n in range(2)})
+    monkeypatch.setattr(advising, "MOST_FILES_FOR_MARKS", 0)
+    monkeypatch.setattr(advising, "FILES_FOR_TRIALS", 15)
+    assert [(f.fix_traced, f.fixable) for f in ask_check(case)] == [(True, None), (False, None)]
 
 
 def test_every_format_tells_a_fix_from_a_suggestion():

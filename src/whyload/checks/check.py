@@ -6,14 +6,16 @@ from functools import partial
 from msgspec.structs import replace
 
 from whyload.checks.acceptance import Acceptance, by_trailers
+from whyload.checks.advising import Advice, foreseen
 from whyload.checks.audit import Audit
 from whyload.checks.baseline import baseline_of, new_and_old
-from whyload.checks.findings import CheckResult, Fault, Finding, Severity, grouped, merge
+from whyload.checks.findings import CheckResult, Fault, Finding, Severity, merge
+from whyload.checks.outcomes import Outcomes
 from whyload.checks.policy import EVERYTHING, Focus, Policy, validate_policy
-from whyload.checks.repairs import with_fixes
 from whyload.checks.rules import copies, faults_of, packages
 from whyload.checks.rules.growth import find_growth
 from whyload.checks.rules.losses import with_losses
+from whyload.checks.uniting import by_edit
 from whyload.checks.upgrades import with_upgrades
 from whyload.engine.unmodelled import unmodelled_in
 from whyload.engine.workspace import Workspace
@@ -34,38 +36,46 @@ def check(
     focus: Focus = EVERYTHING,
     *,
     accept: Callable[[], Acceptance] | None = None,
+    outcomes: Outcomes | None = None,
 ) -> CheckResult:
     """With the git revision `base`, only what is new since then.
 
     `accept` is asked only about growth past the allowance. By default it reads the commits.
+    `outcomes` are those of the repairs, if these have been planned already.
     """
-    policy = Policy(audit, focus)
     if base is None:
-        return _result(audit, policy, faults_of(audit), old=[])
+        return _result(audit, focus, outcomes, faults_of(audit), old=[])
     audit.base = base
     before = baseline_of(audit, base)
     new, old = new_and_old(before, audit)
     new = with_losses(before.shared, audit, new)
     accept = accept or partial(by_trailers, audit.env.root, base)
     growth, accepted = find_growth(before.standing, audit, accept)
-    return replace(_result(audit, policy, [*new, *growth], old), accepted_growth=accepted)
+    result = _result(audit, focus, outcomes, [*new, *growth], old)
+    return replace(result, accepted_growth=accepted)
 
 
-def _result(audit: Audit, policy: Policy, faults: list[Fault], old: list[Fault]) -> CheckResult:
+def _result(
+    audit: Audit, focus: Focus, outcomes: Outcomes | None, faults: list[Fault], old: list[Fault]
+) -> CheckResult:
+    policy = Policy(audit, focus)
     counted, excused = policy.judge(faults)
     kept, old = [_redirected(audit, fault) for fault in counted], policy.judge(old).counted
     # An expectation may name a harness that is not in use.
     harnesses = dict.fromkeys([*audit.harnesses, *(f.harness for f in kept if f.harness)])
-    findings = with_fixes(audit, ((merge(g, audit.env, harnesses), g[0]) for g in grouped(kept)))
-    findings = with_upgrades(audit, findings, kept)
+    if outcomes is None:
+        outcomes = foreseen(audit, focus, None if audit.base else faults, kept)
+    advice = Advice(audit, by_edit(audit, kept, outcomes), outcomes)
+    advised = (advice.given(merge(group, audit.env, harnesses), group) for group in advice.groups)
+    findings = with_upgrades(audit, advised, advice.groups)
     return CheckResult(
         versions=answered_for(audit.harnesses.values()),
         unmodelled=unmodelled_in(audit.tree, audit.env),
         findings=tuple(_gated(audit, finding) for finding in findings),
         harnesses=tuple(audit.harnesses),
         files=sum(map(policy.covers, _context_files(audit))),
-        excepted=len(grouped(excused)),
-        old=len(grouped(fault for fault in old if fault.level is not Severity.NOTE)),
+        excepted=len(by_edit(audit, excused)),
+        old=len(by_edit(audit, (fault for fault in old if fault.level is not Severity.NOTE))),
     )
 
 

@@ -137,7 +137,12 @@ def grouped(faults: Iterable[Fault]) -> list[list[Fault]]:
         cause = fault.causes[0] if fault.causes else Cause(fault.path, fault.line)
         within_rule = fault.rule.id, fault.group or (cause.path, fault.detail)
         groups[(None, fault.edit) if fault.edit else within_rule].append(fault)
-    return sorted(groups.values(), key=lambda g: (g[0].level.rank, g[0].path, g[0].line or 0))
+    return in_order(groups.values())
+
+
+def in_order(groups: Iterable[list[Fault]]) -> list[list[Fault]]:
+    each = (sorted(group, key=lambda fault: fault.level.rank) for group in groups)
+    return sorted(each, key=lambda g: (g[0].level.rank, g[0].path, g[0].line or 0))
 
 
 def merge(group: list[Fault], env: Environment, in_use: Iterable[str]) -> Finding:

@@ -1,8 +1,11 @@
 """Plan the safe repairs: those that, laid over the tree, cure a fault and cost nothing."""
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from itertools import product, zip_longest
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,9 +14,19 @@ from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Severity, grouped
 from whyload.checks.fix_growth import fails_the_gate, files_that_grow
+from whyload.checks.outcomes import Fate, Outcome, Outcomes
 from whyload.checks.policy import EVERYTHING, Focus, Policy
 from whyload.checks.repairs import repairs_for
-from whyload.checks.rules import budgets, faults_of, globs, inert, pointers, rejected, skills
+from whyload.checks.rules import (
+    accidents,
+    budgets,
+    cuts,
+    faults_of,
+    pointers,
+    rejected,
+    twice,
+    unread,
+)
 from whyload.checks.rules.expectations import expectations_of
 from whyload.edits import Plan
 from whyload.engine.workspace import Workspace
@@ -24,8 +37,13 @@ from whyload.repair.subject import Repair
 
 # A budget is the team's to judge. The cost of a cure is held against the growth allowance alone.
 _OF_SIZE = budgets.RULES
-# What is wrong inside a file that only now gets read was wrong before, unseen.
-_OF_CONTENT = (rejected.FRONTMATTER, skills.SKILL_SPEC, globs.DEAD_GLOB, inert.MANUAL_RULE)
+# What is wrong inside a file that only now gets read was wrong before, unseen. These rules are
+# about how it loads, or about text that had better stay unread.
+_OF_LOADING = (
+    *(*unread.RULES, *twice.RULES, *accidents.RULES, cuts.LISTING_CUT),
+    *(rejected.SHADOWED, rejected.UNREADABLE, rejected.CANNOT_START, rejected.UNSCOPED),
+)
+_PATH = re.compile(r"[\w./~-]+")
 _OF_TARGET = (pointers.LINK_NOT_IMPORT, rejected.HOOK_UNHEARD)
 
 
@@ -35,6 +53,7 @@ class Fixes(Struct, frozen=True):
     skipped: dict[str, str]  # the repairs that would do harm, and what harm
     after: Audit
     focus: Focus  # it follows the files that moved
+    outcomes: Outcomes
 
 
 class _Cure(NamedTuple):
@@ -55,14 +74,16 @@ def plan_fixes(
     *,
     base: str | None = None,
     unsafe: bool = False,
+    faults: list[Fault] | None = None,
 ) -> Fixes:
     """`checkout` has the ignored files too. Unless `unsafe`, the result passes the growth gate."""
     audit.base = base
     allowance = None if unsafe else audit.workspace.config.check.growth_allowance
-    fixes = _Search(audit, checkout, focus, allowance).run()
+    faults = faults_of(audit) if faults is None else faults
+    fixes = _Search(audit, faults, checkout, focus, allowance).run()
     if not unsafe and fails_the_gate(audit, fixes.after, base):
         # Making those that fit would leave the rest for a second run, which must change nothing.
-        return _Search(audit, checkout, focus, growth_limit=0).run()
+        return _Search(audit, faults, checkout, focus, growth_limit=0).run()
     return fixes
 
 
@@ -84,14 +105,21 @@ class _Search:
     """The project as it is after the repairs that have been adopted so far."""
 
     def __init__(
-        self, audit: Audit, checkout: Workspace, focus: Focus, growth_limit: int | None
+        self,
+        audit: Audit,
+        faults: list[Fault],
+        checkout: Workspace,
+        focus: Focus,
+        growth_limit: int | None,
     ) -> None:
         self._focus = focus
-        self.audit, self._faults = audit, self._faults_in(audit)
+        self.audit, self._faults = audit, self._counted(audit, faults)
         self._checkout, self._growth_limit = checkout, growth_limit
         self._adopted: list[_Cure] = []
         self._proof = self._proof_with([])
         self._objections: dict[str, str] = {}  # by summary
+        self._at_start = [fault for fault in self._faults if fault.level is not Severity.NOTE]
+        self._too_dear: dict[Hashable, Outcome] = {}  # the faults whose cure only costs too much
 
     @property
     def summaries(self) -> list[str]:
@@ -101,11 +129,27 @@ class _Search:
         # One cure can uncover the next fault, as when a moved skill turns out to have a bad header.
         while self.sweep():
             pass
-        return Fixes(self._proof, self.summaries, self.skipped(), self.audit, self._focus)
+        refused = self._refused()
+        skipped = {one.repair.summary: one.reason for one in refused.values() if one.repair}
+        outcomes = self._outcomes(refused)
+        return Fixes(self._proof, self.summaries, skipped, self.audit, self._focus, outcomes)
 
-    def _faults_in(self, audit: Audit) -> list[Fault]:
+    def _outcomes(self, refused: dict[Hashable, Outcome]) -> Outcomes:
+        """They cover the faults from before the repairs, and those that are left after them."""
+        origins = self._proof.plan.origins
+        outcomes: dict[Hashable, Outcome] = {}
+        for fault in (fault for fault in self._faults if fault.level is not Severity.NOTE):
+            known = replace(fault, path=origins.get(fault.path, fault.path)).identity
+            outcome = self._too_dear.get(fault.identity) or refused.get(fault.identity, Outcome())
+            outcomes[fault.identity] = outcomes[known] = outcome
+        for fault in self._at_start:
+            if fault.identity not in outcomes:
+                outcomes[fault.identity] = Outcome(Fate.MENDED, _cure_of(fault, self._adopted))
+        return outcomes
+
+    def _counted(self, audit: Audit, faults: list[Fault]) -> list[Fault]:
         """A repair must not break a rule of the team's, even one that this run leaves out."""
-        faults, selected = faults_of(audit), Focus(select=self._focus.select)
+        selected = Focus(select=self._focus.select)
         counted = (Policy(audit, one).judge(faults).counted for one in {EVERYTHING, selected})
         return [fault for some in counted for fault in some]
 
@@ -138,17 +182,23 @@ class _Search:
             return False
         change = _plan_of(self.audit, [cure.repair for cure in cures])
         after = self.audit.over(change.overlay())
-        left = self._faults_in(after)
+        left = self._counted(after, faults_of(after))
         uncured = _graver_than_notes(left)
         working = [cure for cure in cures if cure.fault.identity not in uncured]
         if len(working) < len(cures):
             return self._settle(working)
         proof = self._proof_with(cures)
         harms = [
-            *_new_faults(after, cures, self._faults, left),
+            *_new_faults(self.audit, after, cures, self._faults, left),
             *(_Harm(one.path, one.harness, one.message) for one in proof.objections),
         ]
-        if harms := harms or list(self._growth(after)):
+        if not harms and (harms := list(self._growth(after))):
+            for fault in (f for f in self._faults if f.identity in present - uncured):
+                repair = _cure_of(fault, cures)
+                own = (harm for harm in harms if harm.path in (fault.path, *repair.changes))
+                outcome = Outcome(Fate.MENDED_UNSAFELY, repair, next(own, harms[0]).reason)
+                self._too_dear.setdefault(fault.identity, outcome)
+        if harms:
             return self._settle_harmless(cures, harms)
         self._adopted += cures
         self._proof = proof
@@ -172,9 +222,10 @@ class _Search:
 
     def _settle_harmless(self, cures: list[_Cure], harms: list[_Harm]) -> bool:
         """A harm is put down to the repair of its file. Where there is none, halving finds it."""
-        cleared = []
+        cleared, per_file = [], Counter(cure.fault.path for cure in cures)
         for cure in cures:
-            if own := [harm for harm in harms if len(cures) == 1 or _is_behind(cure, harm)]:
+            is_alone = per_file[cure.fault.path] == 1
+            if own := [h for h in harms if len(cures) == 1 or _is_behind(cure, h, is_alone)]:
                 self._objections[cure.repair.summary] = own[0].reason
             else:
                 cleared.append(cure)
@@ -184,20 +235,20 @@ class _Search:
         first, second = self._settle(cures[:middle]), self._settle(cures[middle:])
         return first or second
 
-    def skipped(self) -> dict[str, str]:
+    def _refused(self) -> dict[Hashable, Outcome]:
         """For each fault that is left, the first repair that was refused for what it would do."""
-        found = {}
-        for _, repairs in repairs_for(self.audit, self._wanted()):
-            for summary in (repair.summary for repair in repairs):
-                if summary in self._objections:
-                    found[summary] = self._objections[summary]
-                    break
+        found: dict[Hashable, Outcome] = {}
+        for fault, repairs in repairs_for(self.audit, self._wanted()):
+            if dear := self._too_dear.get(fault.identity):
+                found[fault.identity] = dear
+            elif repair := next((one for one in repairs if one.summary in self._objections), None):
+                found[fault.identity] = Outcome(Fate.LEFT, repair, self._objections[repair.summary])
         return found
 
     def _wanted(self) -> list[Fault]:
         counted = Policy(self.audit, self._focus).judge(self._faults).counted
         groups = grouped(fault for fault in counted if fault.level is not Severity.NOTE)
-        return list({fault.identity: fault for group in groups for fault in group}.values())
+        return list({fault.identity: fault for group in groups for fault in _roots(group)}.values())
 
     def _choices(self) -> list[list[_Cure]]:
         """For each fault that has any, the repairs that are worth a proof."""
@@ -214,10 +265,29 @@ class _Search:
         return bool(repair.changes) and not objection and repair.summary not in self.summaries
 
 
-def _is_behind(cure: _Cure, harm: _Harm) -> bool:
+def _roots(group: list[Fault]) -> list[Fault]:
+    """Where a broken import is why a file is not read, a second import would only hide that."""
+    has_cause = any(fault.rule is rejected.BROKEN_IMPORT for fault in group)
+    return [fault for fault in group if not (has_cause and fault.rule is unread.NEVER_READ)]
+
+
+def _is_behind(cure: _Cure, harm: _Harm, is_alone: bool) -> bool:
     """One file can have a cure for each harness."""
-    is_its_fault = (harm.path, harm.harness) == (cure.fault.path, cure.fault.harness)
+    is_its_fault = harm.path == cure.fault.path and (is_alone or harm.harness == cure.fault.harness)
     return is_its_fault or harm.path in cure.repair.changes
+
+
+def _cure_of(fault: Fault, cures: list[_Cure]) -> Repair:
+    """Pick the repair that mended a fault, which may have been made for another."""
+    blamed = {fault.path, *(cause.path for cause in fault.causes)}
+
+    def nearness(cure: _Cure) -> tuple[bool, ...]:
+        own, changes = cure.fault, cure.repair.changes
+        is_near = own.path == fault.path or fault.path in changes
+        is_blamed = own.path in blamed or not blamed.isdisjoint(changes)
+        return own.identity == fault.identity, is_near, own.harness == fault.harness, is_blamed
+
+    return max(cures, key=nearness).repair
 
 
 def _next_batch(cures: list[_Cure]) -> tuple[list[_Cure], list[_Cure]]:
@@ -266,18 +336,34 @@ def _graver_than_notes(faults: list[Fault]) -> set[tuple[str | None, ...]]:
 
 
 def _new_faults(
-    after: Audit, cures: list[_Cure], before: list[Fault], left: list[Fault]
+    audit: Audit, after: Audit, cures: list[_Cure], before: list[Fault], left: list[Fault]
 ) -> Iterator[_Harm]:
     known = _graver_than_notes(before)
-    moves = (cure.repair.changes for cure in cures if None in cure.repair.changes.values())
-    moved = {path for changes in moves for path in changes}
+    origins = {new: old for cure in cures for new, old in cure.repair.origins.items()}
+    cured = {cure.repair.new_path(cure.fault.path) for cure in cures}
     # A link that leads somewhere again, or a script that is found, can now be judged.
     mended = {cure.fault.path for cure in cures if cure.repair.reworded}
     for fault in left:
-        is_new = fault.level is not Severity.NOTE and fault.identity not in known
-        is_uncovered = fault.path in moved and fault.rule in _OF_CONTENT
-        is_uncovered |= fault.path in mended and fault.rule in _OF_TARGET
-        if is_new and not is_uncovered and fault.rule not in _OF_SIZE:
+        if fault.level is Severity.NOTE or fault.identity in known or fault.rule in _OF_SIZE:
+            continue
+        if fault.path in mended:
+            is_uncovered = fault.rule in _OF_TARGET
+        else:
+            is_read_now = fault.path in cured or fault.path in origins
+            is_uncovered = is_read_now and fault.rule not in _OF_LOADING
+        if not is_uncovered or _lost_target(audit, after, fault, origins):
             who = f" for {fault.harness}" if fault.harness else ""
             what = f"[{fault.rule.id}] in {after.show(fault.path)}{who} ({fault.message})"
             yield _Harm(fault.path, fault.harness, f"it would cause {what}")
+
+
+def _lost_target(audit: Audit, after: Audit, fault: Fault, origins: dict[str, str]) -> bool:
+    """Say whether the faulty line names a file that was found before its own file moved."""
+    if not (fault.line and (old := origins.get(fault.path))):
+        return False
+    line = "".join(after.text(fault.path).split("\n")[fault.line - 1 : fault.line])
+    return any(
+        audit.tree.exists(paths.join(paths.parent(old), written))
+        and not after.tree.exists(paths.join(paths.parent(fault.path), written))
+        for written in (word.rstrip(".") for word in _PATH.findall(unquote(line)))
+    )

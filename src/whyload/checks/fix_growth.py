@@ -21,12 +21,14 @@ def fails_the_gate(before: Audit, after: Audit, revision: str | None) -> bool:
     allowance, added = before.workspace.config.check.growth_allowance, _totals(before, after)
     if not any(tokens > 0 for tokens in added.values()):
         return False
+    if any(tokens > allowance for tokens in added.values()):
+        return True
     so_far = dict.fromkeys(added, 0)
-    with suppress(WhyloadError):  # there may be no commit yet
-        so_far = _totals(base_of(before, revision or "HEAD"), before)
+    if revision := revision or before.tree.head(before.env.root):
+        with suppress(WhyloadError):
+            so_far = _totals(base_of(before, revision), before)
     return any(
-        tokens > allowance or so_far[harness] <= allowance < so_far[harness] + tokens
-        for harness, tokens in added.items()
+        so_far[harness] <= allowance < so_far[harness] + tokens for harness, tokens in added.items()
     )
 
 

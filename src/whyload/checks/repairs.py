@@ -1,21 +1,17 @@
-"""Ask the repair layer about faults: what `--fix` may try, and what a finding offers."""
+"""Ask the repair layer about faults: what is to be cured, and what `--fix` may try."""
 
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
 from whyload.checks.audit import Audit
-from whyload.checks.findings import Fault, Finding
+from whyload.checks.findings import Fault
 from whyload.checks.rules import rejected, unread
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Candidate, Cause, Code, Kind
-from whyload.repair.allowance import Allowance
-from whyload.repair.offers import Offers
 from whyload.repair.respelling import respelled
 from whyload.repair.subject import Repair, Subject
 
-# A check must stay quick on a large project, where a trial reads much. `why` goes further.
-FILES_FOR_TRIALS, FILES_FOR_ONE_TRIAL = 400, 100
 _WANT_OF_IMPORT = (rejected.SHADOWED, unread.NEVER_READ)
 
 
@@ -36,20 +32,8 @@ def subject_of(audit: Audit, fault: Fault) -> Subject | None:
         problem=replace(fault.problem, causes=causes),
         scenario=audit.scenario,
         is_shared=len(audit.readers(path)) > 1,
+        other_readers=tuple(audit.harnesses[one] for one in audit.readers(path) if one != name),
     )
-
-
-def with_fixes(audit: Audit, findings: Iterable[tuple[Finding, Fault]]) -> Iterator[Finding]:
-    """A finding prints the fix of its first fault, so no other is tried."""
-    offers = Offers(Allowance(FILES_FOR_TRIALS, FILES_FOR_ONE_TRIAL))
-    for finding, first in findings:
-        if not finding.fix:
-            yield finding
-            continue
-        offer = offers.offer(finding.fix, subject_of(audit, first))
-        is_for_some = offer.is_traced and len(finding.harnesses) > 1
-        fix = f"{offer.fix} (traced on {first.harness})" if is_for_some else offer.fix
-        yield replace(finding, fix=fix, fix_traced=offer.is_traced, fix_files=offer.files)
 
 
 def repairs_for(audit: Audit, faults: Iterable[Fault]) -> Iterator[tuple[Fault, Iterable[Repair]]]:
@@ -63,7 +47,7 @@ def repairs_for(audit: Audit, faults: Iterable[Fault]) -> Iterator[tuple[Fault, 
             renamed.setdefault(fault.path, []).append(fault)
         elif fault.rule is rejected.BROKEN_IMPORT:
             broken_imports.setdefault(fault.path, []).append(fault)
-        elif fault.rule in _WANT_OF_IMPORT and not audit.readers(fault.path):
+        elif fault.rule in _WANT_OF_IMPORT and not _is_meant_to_load(audit, fault.path):
             continue  # no harness gets the file, so it may be meant for none
         elif subject := subject_of(audit, fault):
             yield fault, (repair for repair in repairs_of(subject) if repair.is_safe)
@@ -72,6 +56,13 @@ def repairs_for(audit: Audit, faults: Iterable[Fault]) -> Iterator[tuple[Fault, 
     for path, in_file in renamed.items():
         edits = (edit for fault in in_file for edit in fault.respellings)
         yield in_file[0], respelled(audit.tree, path, audit.show(path), edits)
+
+
+def _is_meant_to_load(audit: Audit, path: str) -> bool:
+    """The harness of a stray file is not traced, and would read it."""
+    return bool(audit.readers(path)) or any(
+        path in f for f in audit.workspace.usage.strays.values()
+    )
 
 
 def _spaced_imports(audit: Audit, faults: list[Fault]) -> Iterator[tuple[Fault, list[Repair]]]:

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from whyload.checks.audit import Audit
-from whyload.checks.findings import Fault, Finding, grouped
+from whyload.checks.findings import Fault, Finding
 
 _MOST_TRACED = 20  # findings, so that a check of a large project stays quick
 
 
 def with_upgrades(
-    audit: Audit, findings: Iterable[Finding], faults: list[Fault]
+    audit: Audit, findings: Iterable[Finding], groups: list[list[Fault]]
 ) -> Iterator[Finding]:
-    """`findings` are those of `faults`, in the order of their groups."""
+    """Each of `findings` is that of one of `groups`."""
     left = _MOST_TRACED
-    for finding, group in zip(findings, grouped(faults), strict=True):
+    for finding, group in zip(findings, groups, strict=True):
         own = (fault for fault in group if fault.path == finding.path and fault.problem)
         names = dict.fromkeys(fault.harness for fault in own if fault.harness in audit.harnesses)
         harnesses = (audit.harnesses[name] for name in names if name)

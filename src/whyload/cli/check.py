@@ -112,11 +112,11 @@ def command(
         from whyload.cli import watching
 
         watching.watch(_remembered(common, open_on, preset, focus), partial(_present, form, notes))
-    audit, fixes = None, dict[str, object]()
+    audit, outcomes, fixes = None, None, dict[str, object]()
     if fix or dry_run:
         from whyload.cli.fixing import fix_project
 
-        audit, focus, fixes = fix_project(
+        audit, focus, outcomes, fixes = fix_project(
             common,
             lambda workspace: _configured(workspace, preset, growth_allowance),
             focus,
@@ -129,7 +129,7 @@ def command(
         if audit or base is not None:
             workspace = open_on(None)
             audit = audit or audit_of(workspace, common.harnesses, common.model)
-            result = check(audit, base, focus)
+            result = check(audit, base, focus, outcomes=outcomes)
         else:
             workspace, result = _check_through_store(common, open_on, preset, focus)
     _present(form, notes, workspace, result, fixes)

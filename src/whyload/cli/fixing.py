@@ -7,6 +7,7 @@ from whyload.checks.audit import Audit
 from whyload.checks.baseline import base_of
 from whyload.checks.check import audit_of
 from whyload.checks.fix import Fixes, plan_fixes
+from whyload.checks.outcomes import Outcomes
 from whyload.checks.policy import Focus
 from whyload.cli.changes import draw_costs
 from whyload.cli.options import Common
@@ -25,8 +26,8 @@ def fix_project(
     dry_run: bool,
     unsafe: bool,
     to_stderr: bool,
-) -> tuple[Audit, Focus, dict[str, object]]:
-    """Return the audit and the focus as they are afterwards, and the JSON keys for the repairs."""
+) -> tuple[Audit, Focus, Outcomes, dict[str, object]]:
+    """Return the audit and focus as they are afterwards, each fault's outcome, and JSON keys."""
     with writing(common.folder, dry_run):
         audit = audit_of(configured(common.open()), common.harnesses, common.model)
         if base is not None:
@@ -46,7 +47,9 @@ def fix_project(
         "applied": not dry_run,
         "costs": of_diffs(audit.env, proof.costs if proof.plan else []),
     }
-    return (audit, focus, keys) if dry_run else (fixes.after, fixes.focus, keys)
+    if not dry_run:
+        audit, focus = fixes.after, fixes.focus
+    return audit, focus, fixes.outcomes, keys
 
 
 def _draw(screen: Screen, fixes: Fixes, diff: str, dry_run: bool) -> None:

@@ -27,6 +27,7 @@ class SharedTree(ViewTree):
     def __init__(self, base: Tree, root: str, cwd: str) -> None:
         super().__init__(base)
         self._root, self._cwd = root, cwd
+        self.whole = base
 
     def raw_entry(self, path: str) -> Entry | None:
         entry = self._base.raw_entry(path)

@@ -69,6 +69,10 @@ class Workspace:
         """Return the same launch and settings without the files that git ignores."""
         return self.over(SharedTree(self.tree, self.env.root, self.env.cwd))
 
+    def with_ignored(self) -> "Workspace":
+        """Return the same launch and settings with the files that git ignores."""
+        return self.over(self.tree.whole) if isinstance(self.tree, SharedTree) else self
+
     def ask(self, query: Query[A, R], argument: A) -> R:
         """Return the query's result, from the store if there is one and it knows."""
         return self.recall(query, argument) if self.recall else query.compute(self, argument)

@@ -12,9 +12,7 @@ from whyload import paths
 from whyload.edits import Plan
 from whyload.engine.survey import files_in
 from whyload.engine.workspace import Workspace
-from whyload.errors import WhyloadError
 from whyload.tree import Tree
-from whyload.tree.git import git
 from whyload.tree.links import symlinks
 
 _PATH = re.compile(r"[\w.@%+~$/\\{}:-]+")
@@ -99,18 +97,8 @@ def _through_links(before: Workspace, after: Tree, gone: Collection[str]) -> dic
 
 def _holding(workspace: Workspace, names: Collection[str]) -> Iterable[str]:
     """Shortlist the files that hold one of `names`. Git is quicker than reading them all."""
-    root, patterns = workspace.env.root, os.fsencode("\n".join(names))
-    # Without --text, git takes any file that has the attribute -diff for a binary one.
-    options = ("--text", "--files-with-matches", "-z", "--fixed-strings", "-f", "-")
-    try:
-        # With --untracked it skips the files that were added in spite of an ignore rule.
-        listed = b"".join(
-            git(root, "grep", *which, *options, stdin=patterns, success=(0, 1))
-            for which in ((), ("--untracked",))
-        )
-    except WhyloadError:
-        return files_in(workspace.tree, workspace.survey.folders)
-    return [paths.child(root, name) for name in os.fsdecode(listed).split("\0")[:-1]]
+    listed = workspace.tree.files_holding(workspace.env.root, *sorted(names))
+    return files_in(workspace.tree, workspace.survey.folders) if listed is None else listed
 
 
 def _spellings(routes: Mapping[str, str], root: str, folder: str) -> dict[str, str]:

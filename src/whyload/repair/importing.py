@@ -14,6 +14,7 @@ from whyload.spec.harness import SHARED_FILE, is_private_name
 from whyload.wording import plural
 
 _GLUED_IMPORT = re.compile(r"(?<!\S)(@\S*?\w)([.,;:!?)\]}]+)(?!\S)")
+_IMPORTING_RULE = "shared-instructions.md"
 _MENTION = re.compile(r"(?<!\S)@(?:import |include )?(\S+)")
 
 
@@ -29,9 +30,22 @@ def imports(subject: Subject) -> Iterator[Repair]:
     usual, *others = (paths.join(folder, name) for name in names if not is_private_name(name))
     # A file that exists comes first, since a new one may take its place.
     hosts = dict.fromkeys([*filter(subject.tree.entry, [usual, *others]), usual])
-    for host in hosts:
+    safe = [usual] if is_shared_file else []
+    if safe and _is_read_twice(subject, usual):
+        # Other harnesses do not follow an import in this one's rules, and so get the file once.
+        rules = harness.folders_for(Kind.RULE, personal=False)[:1]
+        safe[:0] = [paths.join(folder, f"{one}/{_IMPORTING_RULE}") for one in rules]
+    for host in dict.fromkeys([*safe[:-1], *hosts]):
         if subject.real(host) != subject.real(path) and harness.can_import(host, path):
-            yield _import_in(subject, host, is_safe=is_shared_file and host == usual)
+            yield _import_in(subject, host, is_safe=host in safe)
+
+
+def _is_read_twice(subject: Subject, host: str) -> bool:
+    written = paths.relative(host, paths.parent(subject.path))
+    return any(
+        other.can_import(host, subject.path) and any(p.pattern == written for p in other.places)
+        for other in subject.other_readers
+    )
 
 
 def _import_in(subject: Subject, host: str, is_safe: bool) -> Repair:

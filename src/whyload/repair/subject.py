@@ -37,6 +37,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     problem: Problem
     scenario: Scenario
     is_shared: bool = True  # whether another harness may read the file too
+    other_readers: tuple[Harness, ...] = ()  # those that are known to
     # The asker's own test of a trace, given the file's new path: a sentence has to be in it, say.
     is_answered: Callable[[Workspace, Trace, str], bool] | None = None
 

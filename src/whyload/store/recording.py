@@ -53,6 +53,12 @@ class RecordingTree(Tree):
     def ignored(self, root: str) -> set[str]:
         return self._ask(Tree.ignored, root)
 
+    def head(self, root: str) -> str | None:
+        return self._ask(Tree.head, root)
+
+    def files_holding(self, root: str, *words: str) -> list[str] | None:
+        return self._ask(Tree.files_holding, root, *words)
+
     def history(self, root: str, inquiry: Inquiry) -> History | None:
         return self._ask(Tree.history, root, repr(astuple(inquiry)))
 

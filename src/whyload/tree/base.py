@@ -90,6 +90,14 @@ class Tree(ABC):
         """The untracked files and whole folders that the user's git is known to ignore."""
         return set()
 
+    def head(self, root: str) -> str | None:
+        """Name the commit that is checked out, if there is one."""
+        return None
+
+    def files_holding(self, root: str, *words: str) -> list[str] | None:
+        """Ask git which files may hold one of `words`, or give None if it cannot be asked."""
+        return None
+
     def history(self, root: str, inquiry: Inquiry) -> History | None:
         """Say what git's history knows, or give None if it cannot be asked about `root`."""
         return None

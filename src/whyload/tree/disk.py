@@ -10,6 +10,7 @@ from whyload.errors import WhyloadError
 from whyload.tree.base import FILE, FOLDER, READ_LIMIT, Entry, Tree
 from whyload.tree.git import (
     configured_ignore_file,
+    git,
     ignored_paths,
     matching_ignore_rules,
     tracked_paths,
@@ -75,6 +76,24 @@ class DiskTree(Tree):
         if missing := {path for path in asked.values() if not self.entry(path)}:
             found = (found - missing) | self._would_ignore(root, missing)
         return {file for file in files if asked[file] in found}
+
+    def head(self, root: str) -> str | None:
+        with suppress(WhyloadError):
+            return git(root, "rev-parse", "--verify", "HEAD").decode().strip()
+        return None
+
+    def files_holding(self, root: str, *words: str) -> list[str] | None:
+        patterns = os.fsencode("\n".join(words))
+        # Without --text, git takes any file that has the attribute -diff for a binary one.
+        options = ("--text", "--files-with-matches", "-z", "--fixed-strings", "-f", "-")
+        with suppress(WhyloadError):
+            # With --untracked it skips the files that were added in spite of an ignore rule.
+            listed = b"".join(
+                git(root, "grep", *which, *options, stdin=patterns, success=(0, 1))
+                for which in ((), ("--untracked",))
+            )
+            return [paths.child(root, name) for name in os.fsdecode(listed).split("\0")[:-1]]
+        return None
 
     def history(self, root: str, inquiry: Inquiry) -> History | None:
         from whyload.tree.history import Log

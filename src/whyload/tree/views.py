@@ -42,6 +42,12 @@ class ViewTree(Tree):
     def ignored(self, root: str) -> set[str]:
         return self._base.ignored(root)
 
+    def head(self, root: str) -> str | None:
+        return self._base.head(root)
+
+    def files_holding(self, root: str, *words: str) -> list[str] | None:
+        return self._base.files_holding(root, *words)
+
     def history(self, root: str, inquiry: Inquiry) -> History | None:
         return self._base.history(root, inquiry)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.examples import skill
@@ -40,11 +42,17 @@ def find(audit: Audit) -> Iterator[Fault]:
     seen: set[tuple[str, str]] = set()
     # Nearest the root first, so that a finding names the widest folder that has the fault.
     elsewhere = sorted(audit.other_launches, key=lambda trace: trace.environment.cwd.count("/"))
+    faults = []
     for trace in (*audit.traces, *elsewhere):
         for path, problem, kept in _cuts(trace):
             if (trace.harness, path) not in seen and audit.is_own(path):
                 seen.add((trace.harness, path))
-                yield _fault(audit, trace, path, problem, kept)
+                faults.append(_fault(audit, trace, path, problem, kept))
+    # A cap that is passed from here is the same cause as where a launch further down passes it.
+    caps = {fault.group for fault in faults}
+    for fault in faults:
+        cap = (fault.harness, fault.problem and fault.problem.fact, False)
+        yield replace(fault, group=cap) if fault.rule is CUT and cap in caps else fault
 
 
 def _cuts(trace: Trace) -> Iterator[tuple[str, Problem, str]]:

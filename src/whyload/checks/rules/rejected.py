@@ -14,6 +14,7 @@ from whyload.formats.frontmatter import BOM, comment_cut, key_line, split
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Cause, Code, Decision, Kind, Part, Problem, Trace
 from whyload.spec.harness import is_private_name
+from whyload.spec.versions import bare_id
 from whyload.tree import Link
 
 _HOOK = '{{"hooks": {{"{}": [{{"hooks": [{{"type": "command", "command": "echo Test it"}}]}}]}}}}'
@@ -33,7 +34,9 @@ SHADOWED = Rule(
     severity=Severity.ERROR,
     summary="Another file takes its place.",
     details="Reported only where text is lost: a copy, a link or an import that brings the same "
-    "text is fine. Where the winner varies from run to run, the finding says so.",
+    "text is fine. A note where the harness has its own skill of that name, or a whole guide of "
+    "its own beside the one that the others read. Where the winner varies from run to run, "
+    "the finding says so.",
     failing={"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Be brief.\n"},
     passing={"CLAUDE.md": "@AGENTS.md\nBe brief.\n"},
 )
@@ -192,6 +195,9 @@ _RULE_OF_CODE = {
 RULES = tuple(dict.fromkeys(_RULE_OF_CODE.values()))
 # The decision for these only echoes a notice, which has the place to look.
 _TOLD_BY_NOTICE = (Code.FATAL_CONFIG, Code.HOOK_UNHEARD)
+_FEWEST_IN_A_GUIDE = 20  # statements. A shorter file is more often a stub or an addition.
+_COPY_SHARE = 0.7  # of the smaller file. Files that share more were once the same.
+_ALSO_PLAIN_WORDS = {"continue", "crush", "vibe", "pi"}
 _DESCRIPTION = re.compile(r"^description:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
 
@@ -315,9 +321,35 @@ def _shadow_severity(audit: Audit, harness: str, path: str, problem: Problem) ->
     if not audit.is_in_project(path):
         # A project overriding a personal file is what precedence is for.
         return Severity.NOTE if any(map(audit.is_in_project, rivals)) else Severity.WARNING
+    is_meant = _differs_on_purpose(audit, harness, path, rivals)
     if not audit.readers(path):
-        return Severity.WARNING if is_copy else Severity.ERROR
-    return Severity.NOTE if audit.is_meant_for_another(path, harness) else Severity.WARNING
+        return Severity.WARNING if is_copy or is_meant else Severity.ERROR
+    is_spare = is_meant or audit.is_meant_for_another(path, harness)
+    return Severity.NOTE if is_spare else Severity.WARNING
+
+
+def _differs_on_purpose(audit: Audit, harness: str, path: str, rivals: list[str]) -> bool:
+    """Say whether the harness has a version of its own, and the file is the other harnesses'."""
+    shared = (one for one in rivals if not is_private_name(paths.name(one)))
+    own = [rival for rival in shared if harness in audit.meant_for(rival)]
+    if not own or harness in audit.meant_for(path):
+        return False
+    if audit.kind_of(path) is not Kind.INSTRUCTION:
+        return audit.kind_of(path) is Kind.SKILL and bool(audit.readers(path))
+    if not (beside := [one for one in own if paths.parent(one) == paths.parent(path)]):
+        return False
+    mine, theirs = audit.statements(path), audit.statements(beside[0])
+    smaller = min(len(mine), len(theirs))
+    is_whole_guide = smaller >= _FEWEST_IN_A_GUIDE and len(mine & theirs) < _COPY_SHARE * smaller
+    return is_whole_guide or _is_addressed_to_another(audit, harness, path)
+
+
+def _is_addressed_to_another(audit: Audit, harness: str, path: str) -> bool:
+    """Its title names other harnesses and not this one, as `# Instructions for Codex` does."""
+    opening = audit.text(path).removeprefix(BOM).lstrip().partition("\n")[0].lower()
+    words = set(re.findall(r"[a-z]+", opening)) - _ALSO_PLAIN_WORDS
+    named = words.intersection(one.id for one in audit.workspace.outlines)
+    return bool(named) and bare_id(harness) not in named
 
 
 def _loses_description(audit: Audit, path: str, rivals: list[str]) -> bool:
