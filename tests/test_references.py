@@ -63,7 +63,8 @@ def test_tasks(command, expected):
     assert [one.task for one in references(f"Run `{command}`.") if one.task] == expected
 
 
-def test_prose_calls_no_task():
+def test_prose_calls_a_task_only_with_the_word_run():
+    assert targets("Run make docs first, and npm run lint.", Form.TASK) == ["docs", "lint"]
     assert targets("We make changes, and just test them.", Form.TASK) == []
 
 

@@ -71,6 +71,9 @@ _FILE_NAME = re.compile(r"[\w.-]*\w\.[A-Za-z]\w{0,9}|\.[A-Za-z][\w-]+|[A-Z][a-z]
 _SPACED_PATH = re.compile(r"[\w.-]+/[\w./ -]+\.\w{1,8}")
 _BRANCH = re.compile(r"^([\s│|]*?)(?:[├└┣┗][─━]*|[|`+\\]--+) ?(?:[^\w\s.@\[(_]+ )?(\S+)")
 _INDENTED = re.compile(r"^( *)([\w.@/\[\]()~$<>{}-]+)(?:\s+(?:#|//|-+|—|←|→|<-|\(| ).*)?\s*$")
+_CALL_IN_PROSE = re.compile(
+    r"(?:\b(?:p?npm|yarn|bun) run|(?<=[Rr]un )(?:make|just|p?npm|yarn|bun)) [\w:-]*\w"
+)
 _COMMENT = re.compile(r"(?:^|\s)#\s.*")
 
 _NAME = r"(?>[a-z][a-z0-9]*(?:[-_][a-z0-9]+)*)"
@@ -181,6 +184,8 @@ class _Reader:
                 yield from _in_code(span[2], number, span.start(2))
         prose = _blanked(prose, [*(link.span() for link in links), *foreign])
         yield from (one._replace(is_code=False) for one in _paths(prose, number))
+        for call in _CALL_IN_PROSE.finditer(prose) if "un " in prose else ():
+            yield from (one for one in _in_code(call[0], number, call.start()) if one.task)
         yield from _names(line, number, topic=f"{line}\n{lead}\n{self._heading}")
 
     def _in_fence(self, number: int, line: str, *, is_shell: bool) -> Iterator[Reference]:
