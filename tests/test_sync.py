@@ -237,7 +237,7 @@ def test_a_hook_is_shown_translated_and_replaced_when_it_changes(tmp_path):
     (root / "guard.sh").chmod(0o755)
     output = sync(root)
     assert "guard.sh" in output
-    assert "opencode: hook PreToolUse: left out" in output
+    assert "opencode: hook PreToolUse (" in output
     (group,) = settings(root, ".claude/settings.json")["hooks"]["PreToolUse"]
     assert (group["matcher"], group["hooks"][0]["timeout"]) == ("Bash", 5)
     assert is_settled(root)
@@ -307,6 +307,37 @@ def test_import_takes_no_generated_copy(tmp_path):
     )
     sync(root, "--harness", "gemini")
     assert list(cli_json(root, "import", "gemini", "--dry-run")["imported"]) == ["GEMINI.md"]
+
+
+def test_scoped_rules_do_not_fill_every_request(tmp_path):
+    def rule(name):
+        lines = "".join(f"Rule {n} for {name} holds in each file.\n" for n in range(900))
+        return f'---\npaths: ["**/*.{name}"]\n---\n{lines}'
+
+    root = repository(tmp_path, {f".claude/rules/{name}.md": rule(name) for name in ("go", "py")})
+    assert "py.md: left out, since it has no scopes" in sync(root, "--harness", "codex")
+    assert [times(root, "codex", f"Rule 1 for {name}") for name in ("go", "py")] == [1, 0]
+
+
+def test_a_file_that_the_proof_blames_is_planned_around(tmp_path):
+    files = {
+        ".claude/commands/ship.md": "Ship $ARGUMENTS.\n",
+        "web/.claude/commands/go.md": "Go.\n",
+    }
+    files[".gemini/skills/go/SKILL.md"] = skill("go")
+    root = repository(tmp_path, files)
+    sync(root, "--harness", "codex,copilot")
+    assert times(root, "codex", "- go") == 1
+    assert not (root / ".agents/skills/go").exists()
+
+
+def test_an_editors_server_gets_a_name_that_every_agent_takes(tmp_path):
+    server = {"type": "http", "url": "https://a.test", "headers": {"X-Key": "${input:key}"}}
+    root = repository(tmp_path, {".vscode/mcp.json": json.dumps({"servers": {"io.a/b": server}})})
+    sync(root, "--harness", "codex")
+    assert settings(root, ".codex/config.toml")["mcp_servers"] == {
+        "io-a-b": {"url": "https://a.test", "env_http_headers": {"X-Key": "key"}}
+    }
 
 
 def test_bad_input_is_named(tmp_path):

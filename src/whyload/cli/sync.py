@@ -16,7 +16,7 @@ from whyload.explain import documents
 from whyload.model import Kind
 from whyload.privacy.credentials import redacted
 from whyload.sync.outcome import Change, Outcome, outcome_of
-from whyload.sync.planner import Sync
+from whyload.sync.planner import Sync, plan_sync
 from whyload.wording import plural, series
 
 _FEW = 2
@@ -37,7 +37,7 @@ def command(no_links: bool, dry_run: bool, common: Common) -> None:
     """
     with writing(common.folder, dry_run):
         workspace = common._replace(personal=False).open_to_write()
-        sync = Sync(workspace, common.harnesses, no_links=no_links)
+        sync = plan_sync(workspace, common.harnesses, no_links=no_links)
         if not sync.targets:
             raise WhyloadError("no agent is in use here", "name some, as in --harness claude,codex")
         sync.proof.check()

@@ -111,11 +111,11 @@ def read_server(entry: Mapping[str, Any], root: str, locate: Locate) -> Primitiv
     if values := table_at(entry, key):
         fields[key] = {inner: text(value) for inner, value in values.items()}
     name = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII)
-    losses = (*_losses(Kind.MCP, entry), *_unasked_inputs(fields))
+    losses = (*_losses(Kind.MCP, entry), *unasked_inputs(fields))
     return Primitive(kind=Kind.MCP, name=name, fields=fields, losses=losses)
 
 
-def _unasked_inputs(fields: Table) -> Iterator[str]:
+def unasked_inputs(fields: Table) -> Iterator[str]:
     """VS Code would prompt for each `${input:NAME}`, and every form reads a variable instead."""
     for mark, name in {found[0]: found[1] for found in VARIABLE.finditer(str(fields))}.items():
         if mark.startswith("${input:"):

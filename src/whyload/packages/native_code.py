@@ -9,6 +9,7 @@ from whyload.formats.hook_tables import Handler
 from whyload.formats.settings import Table, with_strings
 from whyload.mechanisms.server_definitions import SECRET_OPTION, Transport, definition_of
 from whyload.model import Kind
+from whyload.packages.code import unasked_inputs
 from whyload.privacy.credentials import SECRET_NAME, redacted
 from whyload.spec.forms import HOOK_OPTIONS, PROJECT_ROOT, VARIABLE, Primitive
 from whyload.spec.harness import Harness
@@ -31,9 +32,12 @@ def standard_event(harness: Harness, event: str) -> str:
 
 
 def comparable_command(command: str) -> str:
-    """Return a hook's command without the ways in which harnesses spell the project root."""
+    """Return a command without the project root, and without the vendor's folder of its script.
+
+    A team that has ported a hook by hand keeps a script of the same name for each harness.
+    """
     rooted = _ROOT.sub(".", command.replace(PROJECT_ROOT, ".")).replace('"', "")
-    return re.sub(r"(?<![\w./])\./", "", rooted).strip()
+    return re.sub(r"(?<![\w./])(?:\./)*(?:\.[a-z]+/(?=hooks/))?", "", rooted).strip()
 
 
 def read_hook(harness: Harness, command: str, alike: Sequence[Handler]) -> Primitive:
@@ -78,6 +82,8 @@ def read_server(name: str, written: Table) -> Primitive:
                 f"the credential in {label} is not copied, so set the variable {variable}"
             )
         fields.setdefault(key, {})[label] = value
+    losses += unasked_inputs(fields)
+    name = re.sub(r"[^\w-]+", "-", name, flags=re.ASCII)  # as the strictest harness wants it
     return Primitive(kind=Kind.MCP, name=name, fields=fields, losses=tuple(losses))
 
 

@@ -197,17 +197,29 @@ class Arrivals:
 
     def loss_since(self, old: "Arrivals", resident: Resident) -> str | None:
         kept = {(one.real, one.name) for one in self.all}
-        for one in old.all:
+        same = {(one.decision.text, one.is_always) for one in self._texts}
+        for one in (a for a in old.all if (a.decision.text, a.is_always) not in same):
             if one.decision.kind in TEXT:
                 now = (self._by_line.get(line, ()) for line in one.lines)
                 is_kept = all(any(a.is_always or not one.is_always for a in some) for some in now)
-            elif one.real == resident.path and not self._harness.claims(resident.written):
-                is_kept = self.has(resident)  # its copy may stand in, though not for its own vendor
             else:
                 is_kept = one.decision.kind is Kind.SETTINGS or (one.real, one.name) in kept
+                is_kept = is_kept or self._has_stand_in(one, resident)
             if not is_kept:
                 return f"it would lose {self._show(one.decision.path)}"
         return None
+
+    def _has_stand_in(self, old: Arrival, resident: Resident) -> bool:
+        """A skill's copy may take its place, though not for the vendor whose file it is."""
+        if old.real != resident.path or self._harness.claims(resident.written):
+            return False
+        alike = (
+            one for one in self.of(resident) if one.decision.kind is resident.kind is Kind.SKILL
+        )
+        return any(old.lines <= one.lines for one in alike)
+
+    def always_on_size(self) -> int:
+        return sum(len(one.decision.text) for one in self._texts if one.is_always)
 
     def _doubling_since(self, old: "Arrivals", resident: Resident) -> str | None:
         before = {one.decision.path: one for one in old._texts}

@@ -11,7 +11,7 @@ from whyload.formats import json_edit
 from whyload.formats.lines import line_end
 from whyload.formats.settings import dig
 from whyload.spec.forms import Form, Setting
-from whyload.tree import Link
+from whyload.tree import Link, Tree
 
 
 def place(plan: Plan, forms: Iterable[Form]) -> None:
@@ -20,14 +20,19 @@ def place(plan: Plan, forms: Iterable[Form]) -> None:
         for name, data in form.files.items():
             plan.set(paths.join(plan.root, name), data)
         for name, target in form.links.items():
-            link = plan.tree.landing_place(paths.join(plan.root, name))
-            plan.set(link, Link(paths.relative(paths.join(plan.root, target), paths.parent(link))))
+            link = paths.join(plan.root, name)
+            plan.set(link, link_to(plan.tree, link, paths.join(plan.root, target)))
         for block in form.blocks:
             with editing_host(plan, block.file, block.key) as host:
                 host.text = appended(host.text, block.text)
         for setting in form.settings:
             with editing(plan, setting.file) as file:
                 file.text = with_setting(file.text, setting)
+
+
+def link_to(tree: Tree, link: str, target: str) -> Link:
+    """Return a relative symlink, which starts from the folder that `link` really lands in."""
+    return Link(paths.relative(target, paths.parent(tree.landing_place(link))))
 
 
 class Draft:

@@ -79,7 +79,7 @@ class References:
         return [paths.join(folder, name) for name in names if not is_private_name(name)]
 
     def link_at(self, link: str) -> Iterator[Form]:
-        """Link the file, or a skill's folder, where nothing is or a link leads nowhere."""
+        """Link the file, or the whole folder of a skill."""
         target = self._path
         if is_skill_file(target):
             link, target = paths.parent(link), paths.parent(target)
@@ -91,10 +91,14 @@ class References:
             yield from self._link(paths.join(self._owner, root), folder)
 
     def _link(self, link: str, target: str) -> Iterator[Form]:
+        if self.can_link(link):
+            yield Form(links={self._name(link): self._name(target)}, intrusion=LINK)
+
+    def can_link(self, link: str) -> bool:
+        """Whether nothing is there but a link that leads nowhere, and no file is in the way."""
         tree = self._tree
         above = (tree.entry(f) and not tree.is_folder(f) for f in paths.upward(paths.parent(link)))
-        if not tree.exists(link) and not any(above):
-            yield Form(links={self._name(link): self._name(target)}, intrusion=LINK)
+        return not tree.exists(link) and not any(above)
 
     def _name(self, path: str) -> str:
         return paths.relative(path, self._root)

@@ -6,7 +6,7 @@ from whyload import paths
 from whyload.engine.not_text import why_not_text
 from whyload.engine.whereabouts import shown_folder
 from whyload.model import Aside, Code
-from whyload.repair import importing, placing, saving, spelled, switching
+from whyload.repair import importing, placing, referring, saving, spelled, switching
 from whyload.repair.subject import Repair, Subject
 from whyload.spec.harness import SHARED_FILE
 
@@ -45,7 +45,7 @@ def _ways_in(subject: Subject) -> Iterator[Repair]:
     yield from placing.namesake_moves(subject)
     if subject.is_in_project(path):
         yield from importing.imports(subject)
-        yield from spelled.named_settings(subject)
+        yield from referring.listings(subject)
     is_named = subject.candidate.owner or paths.name(path) == SHARED_FILE
     if is_named or subject.candidate.kind in subject.harness.collections:
         yield from placing.relocations(subject)
@@ -73,7 +73,7 @@ def launching(subject: Subject, folder: str) -> str:
 
 _OF_SETTINGS: tuple[_Guess, ...] = (saving.resaved, saving.last_commas)
 _OF_SCOPE: tuple[_Guess, ...] = (saving.resaved, saving.scope_keys, spelled.named_words)
-_OF_CLASH: tuple[_Guess, ...] = (placing.other_name, importing.imports, spelled.named_settings)
+_OF_CLASH: tuple[_Guess, ...] = (placing.other_name, importing.imports, referring.listings)
 _GUESSES: dict[Code, tuple[_Guess, ...]] = {
     Code.MISPLACED: (
         placing.namesake_moves,
@@ -104,7 +104,7 @@ _GUESSES: dict[Code, tuple[_Guess, ...]] = {
     Code.HOOK_FAILS: (saving.scripts, _from_the_root),
     Code.UNKNOWN_KEY: (spelled.named_words,),
     Code.BAD_GLOB: (spelled.named_words,),
-    Code.CUT: (spelled.named_settings,),
+    Code.CUT: (spelled.raised_limits,),
     Code.DISABLED: (switching.switches,),
     Code.USER_ONLY: (switching.switches,),
 }

@@ -8,6 +8,7 @@ from whyload.formats import frontmatter
 from whyload.globs import glob_matcher
 from whyload.mechanisms import locations
 from whyload.model import Code, Kind
+from whyload.repair.referring import links
 from whyload.repair.saving import with_header
 from whyload.repair.subject import Repair, Subject
 from whyload.runs.naming import is_skill_file, name_in
@@ -69,9 +70,9 @@ def relocations(subject: Subject) -> Iterator[Repair]:
         if not is_anothers:
             yield from move(subject, path, target)
         elif kind is Kind.SKILL:
-            yield from _link(subject, paths.parent(target), paths.parent(path))
+            yield from links(subject, paths.parent(target), paths.parent(path))
         elif paths.suffix(path) == paths.suffix(target):
-            yield from _link(subject, target, path)
+            yield from links(subject, target, path)
 
 
 def _own_folders(subject: Subject) -> list[str]:
@@ -105,22 +106,13 @@ def _is_anothers(subject: Subject) -> bool:
     return any(glob_matcher(place.pattern)(written) for one in others for place in one.places)
 
 
-def _link(subject: Subject, link: str, target: str) -> Iterator[Repair]:
-    """Make a new link, or take the place of one that leads nowhere."""
-    tree = subject.tree
-    above = (tree.entry(f) and not tree.is_folder(f) for f in paths.upward(paths.parent(link)))
-    if not tree.exists(link) and not any(above):
-        written = paths.relative(target, paths.parent(tree.landing_place(link)))
-        yield Repair(f"make {subject.show(link)} a symlink to {written}", {link: Link(written)})
-
-
 def mended_links(subject: Subject) -> Iterator[Repair]:
     """Point a blamed link that dangles at the skill, or at the folder of skills."""
     folder = paths.parent(subject.path)
     for link in subject.blamed if is_skill_file(subject.path) else ():
         if link != subject.path and subject.tree.is_link(link):
             is_of_one = paths.name(link) == paths.name(folder)
-            yield from _link(subject, link, folder if is_of_one else paths.parent(folder))
+            yield from links(subject, link, folder if is_of_one else paths.parent(folder))
 
 
 def copies(subject: Subject) -> Iterator[Repair]:

@@ -12,11 +12,9 @@ from whyload.repair.importing import replacement
 from whyload.repair.placing import move
 from whyload.repair.subject import Repair, Subject
 from whyload.repair.switching import editor_of, settings_edit
-from whyload.spec.harness import is_private_name
 
 _NEW_PATH = re.compile(r"(?:move it|move its text|rename it) (?:up )?to (\S+\.\w+)(?:,|$)")
 _NEW_WORD = re.compile(r"(?:write|use|rename it to) `?([^\s`,]+)`?(?:,|$)")
-_LISTING = re.compile(r"\blist (?:it|\S+) under `(?P<key>[\w.]+)` in (?P<file>\S+\.\w+)$")
 _RAISING = re.compile(r"\bset (?P<key>[\w.]+) to at least (?P<size>\d+) in (?P<file>\S+\.\w+)$")
 _LINES_OF_A_LIST = 50
 
@@ -62,21 +60,11 @@ def _line_with(subject: Subject, place: Cause, word: str) -> int | None:
     return next((number for number, line in enumerate(lines, first) if word in line), None)
 
 
-def named_settings(subject: Subject) -> Iterator[Repair]:
-    advice = subject.problem.fix
-    if not (found := _LISTING.search(advice) or _RAISING.search(advice)):
+def raised_limits(subject: Subject) -> Iterator[Repair]:
+    if not (found := _RAISING.search(subject.problem.fix)):
         return
-    file, keys = (
-        _located(subject, found["file"], subject.workspace.env.root),
-        found["key"].split("."),
-    )
-    if not (editor := editor_of(file)):
-        return
-    shown, entry = subject.show(file), subject.show(subject.path)
-    if found.re is _RAISING:
-        size = int(found["size"])
-        summary = f"set `{found['key']}` to {size} in {shown}"
+    file = _located(subject, found["file"], subject.workspace.env.root)
+    keys, size = found["key"].split("."), int(found["size"])
+    if editor := editor_of(file):
+        summary = f"set `{found['key']}` to {size} in {subject.show(file)}"
         yield from settings_edit(subject, file, summary, lambda text: editor.put(text, keys, size))
-    elif subject.is_in_project(subject.path) and not is_private_name(paths.name(subject.path)):
-        summary = f'add "{entry}" to `{found["key"]}` in {shown}'
-        yield from settings_edit(subject, file, summary, lambda t: editor.append(t, keys, entry))

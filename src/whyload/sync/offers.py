@@ -117,7 +117,7 @@ class Offers:
     def _translations(self, variant: Primitive | None = None) -> Iterator[Form]:
         primitive, owner = variant or self._source.primitive, self._source.resident.owner
         for form in forms_of(self._harness.id, primitive):
-            if form.intrusion >= RETIRED or form.needs_its_files:
+            if form.intrusion >= RETIRED or form.needs_its_files or not form.paths:
                 continue
             if primitive.kind in TEXT:
                 has_imports = FROM_ROOT in primitive.body and self._harness.expands_imports

@@ -8,7 +8,7 @@ from msgspec import Struct
 from whyload import paths
 from whyload.engine.checkouts import Checkout
 from whyload.model import Code, Kind, Status
-from whyload.placement.arrivals import TEXT, Arrivals, files_with_code, substance
+from whyload.placement.arrivals import TEXT, Arrival, Arrivals, files_with_code, substance
 from whyload.placement.verify import Shortfall
 from whyload.privacy.credentials import redacted
 from whyload.spec.forms import PROJECT_ROOT, Form
@@ -17,8 +17,9 @@ from whyload.sync.offers import Offers
 from whyload.sync.planner import State, Sync
 from whyload.sync.sources import Source
 from whyload.sync.summaries import summaries
-from whyload.wording import plural
+from whyload.wording import clip, plural
 
+_MANGLING = (Code.BROKEN_IMPORT, Code.STRIPPED)
 _NO_SYMLINKS = Checkout(has_symlinks=False)
 
 
@@ -158,6 +159,8 @@ class _Account:
         return list(dict.fromkeys(found))
 
     def _label(self, source: Source) -> str:
+        if source.resident.kind is Kind.HOOK:
+            return f"{source.primitive.name} ({clip(_command(source), 60)})"
         return self._show(source.path) if source.resident.kind in TEXT else source.primitive.name
 
     def _of(self, index: int, source: Source, harness: Harness) -> Iterator[tuple[str, int]]:
@@ -171,18 +174,23 @@ class _Account:
         if self._sync.before.arrivals(harness).has(resident) and not self._is_renewed(source):
             return
         for one in arrivals.of(resident) if not source.keys else ():
-            if one.is_always and source.primitive.globs:
-                tokens = self._after.workspace.counter.count(
-                    one.decision.text if one.real == source.path else source.primitive.body
-                )
-                yield "it gets no scope, so every request carries the text", tokens
-            elif one.needs_launch:
-                yield "it gets the text only when it is launched in that folder", 0
-            if source.primitive.is_manual and one.decision.status is Status.ELIGIBLE:
-                yield "it is offered to the model, though only the user should call it", 0
-            if one.decision.code in (Code.CUT, Code.LISTING_CUT):
-                yield one.decision.reason, 0
+            yield from self._of_arrival(source, one)
+            notices = (n.problem for n in arrivals.trace.notices if n.path == one.decision.path)
+            yield from ((p.reason, 0) for p in notices if p.code in _MANGLING)
         yield from ((loss, 0) for loss in self._losses(source, harness))
+
+    def _of_arrival(self, source: Source, arrival: Arrival) -> Iterator[tuple[str, int]]:
+        primitive, decision = source.primitive, arrival.decision
+        if arrival.is_always and primitive.globs:
+            text = decision.text if arrival.real == source.path else primitive.body
+            tokens = self._after.workspace.counter.count(text)
+            yield "it gets no scope, so every request carries the text", tokens
+        elif arrival.needs_launch:
+            yield "it arrives only with a launch in its folder", 0
+        if primitive.is_manual and decision.status is Status.ELIGIBLE:
+            yield "it is offered to the model, though only the user should call it", 0
+        if decision.code in (Code.CUT, Code.LISTING_CUT):
+            yield decision.reason, 0
 
     def _is_renewed(self, source: Source) -> bool:
         stale = (copy for copy in self._sync.before.copies if copy.is_stale and not copy.is_edited)
@@ -235,7 +243,9 @@ class _Account:
             return f"it cannot start until {self._show(file)} is repaired; see `whyload check`"
         if alike := arrivals.of(resident) if not source.keys else ():
             lines = plural(len(arrivals.missing(resident)), "line")
-            return f"all but {lines} arrive from {self._show(alike[0].real)}; merge the two files"
+            origins = {copy.path: copy.source for copy in after.copies if not copy.key}
+            other = self._show(origins.get(alike[0].real, alike[0].real))
+            return f"it gets {other}, which says the same but for {lines}; merge the two files"
         if (
             refusal := arrivals.refusal_of([source.path])
             if source.primitive.kind not in TEXT
@@ -248,7 +258,7 @@ class _Account:
             return harm
         forms = offers.copies()
         if not forms:
-            what = f"{source.primitive.name} hooks" if resident.kind is Kind.HOOK else "these"
+            what = "such a hook" if resident.kind is Kind.HOOK else "one"
             return f"whyload knows no way to give it {what}"
         if not any(map(offers.is_free, forms)):
             return f"something else stands in its place, in {forms[0].paths[0]}"

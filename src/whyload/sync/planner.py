@@ -1,11 +1,12 @@
 """Plan a sync: renew what is stale, bring what is lacking, and prove the whole."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import product
 
 from msgspec.structs import replace
 
+from whyload import paths
 from whyload.edits import Plan
 from whyload.engine.workspace import Workspace
 from whyload.formats import generated
@@ -19,6 +20,7 @@ from whyload.sync.linking import replaceable_links, why_no_links
 from whyload.sync.renewal import Renewal
 from whyload.sync.sources import Sources, traces_of
 from whyload.sync.spreading import Spreading, Step
+from whyload.tree import Link
 
 # One change can call for another, as when a new import line alters a source's digest.
 _MOST_ROUNDS = 8
@@ -48,11 +50,28 @@ class State:
         return self._arrivals[harness.id]
 
 
+def plan_sync(launch: Workspace, named: Sequence[str], *, no_links: bool) -> "Sync":
+    """A trial sees only part of the project. Where the proof blames a file, plan without it."""
+    banned: set[str] = set()
+    while True:
+        sync = Sync(launch, named, banned, no_links=no_links)
+        links = {path for path, content in sync.plan.after.items() if isinstance(content, Link)}
+        causes = (one.loss.decision for one in sync.proof.objections if one.loss)
+        blamed = {cause.path for decision in causes if decision for cause in decision.causes}
+        through = {above for path in blamed for above in paths.upward(path)} & links
+        if (culprits := sync.proof.files_to_blame() | through) <= banned:
+            return sync
+        banned = banned | culprits
+
+
 class Sync:
-    def __init__(self, launch: Workspace, named: Sequence[str], *, no_links: bool) -> None:
+    def __init__(
+        self, launch: Workspace, named: Sequence[str], banned: Collection[str], *, no_links: bool
+    ) -> None:
         """Colleagues launch at the root, so that is where the project is judged from."""
         env = replace(launch.env, cwd=launch.env.root)
         workspace = Workspace(launch.tree, env, launch.counter, settings=launch.config)
+        self._banned = banned
         self.targets = workspace.in_use(named)
         everyone = (*self.targets, *workspace.maybe_in_use())
         self._everyone = list({harness.id: harness for harness in everyone}.values())
@@ -109,7 +128,14 @@ class Sync:
     def _spreading(self) -> Spreading:
         state, everyone = self.after, self._everyone
         sources = state.sources.all
-        return Spreading(state.workspace, sources, everyone, state.copies, may_link=self._may_link)
+        return Spreading(
+            state.workspace,
+            sources,
+            everyone,
+            state.copies,
+            may_link=self._may_link,
+            banned=self._banned,
+        )
 
     def _spread(self) -> bool:
         spreading = self._spreading()

@@ -171,6 +171,8 @@ class Sources:
         decision, path, owner = arrival.decision, arrival.real, self._owner(arrival)
         candidate = self._candidates.get(decision.path)
         is_document = candidate is None or candidate.aside is not None
+        if owner != self._root and arrival.is_always and reader in self._claimants(decision.path):
+            owner, is_document = self._root, True  # a root file imports it
         lines = substance(text)
         if not lines:
             return
@@ -264,8 +266,9 @@ class Sources:
     def _servers(self, harness: Harness, trace: Trace, shared: set[str]) -> Iterator[Source]:
         for item in (item for item in trace.servers if item.path in shared):
             table, name = copies.settings_at(self._tree, item.path), item.name or ""
-            key = harness.servers.key if harness.servers else ""
-            keys = (key, name) if key in table else (name,)
+            # A harness may take files of another shape too, with another key or none.
+            tops = [harness.servers.key if harness.servers else "", *table]
+            keys = next(((top, name) for top in tops if name in table_at(table, top)), (name,))
             written = table_at(table, *keys)
             if written and not self._is_copied(item.path, keys, written):
                 server = native_code.read_server(name, written)
@@ -347,7 +350,7 @@ def _description(text: str) -> str:
 def _as_skill(rule: Primitive, decision: Decision, description: str) -> Primitive:
     """A rule that the model picks by its description, or the user by name, is a skill elsewhere."""
     header = {"description": description, USER_ONLY: decision.tier is Tier.INVOKED or None}
-    return read_page(Kind.SKILL, rule.name, frontmatter.join(header, rule.body))
+    return read_page(Kind.SKILL, rule.name.replace("_", "-"), frontmatter.join(header, rule.body))
 
 
 def _why_no_copy(path: str, text: str, is_document: bool = False) -> str | None:

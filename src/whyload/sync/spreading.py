@@ -1,6 +1,7 @@
 """Write the forms that bring each source to the harnesses that lack it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -24,6 +25,7 @@ from whyload.sync.renewal import entry_of
 from whyload.sync.sources import Source
 
 _MOST_WATCHED = 24  # nested instruction files in a trial; the proof looks at them all
+_MOST_ALWAYS_ON = 16_000  # tokens; with the listings, `check` would call much more heavy
 _IGNORED = 200  # added to the cost of a form that colleagues would not get
 
 
@@ -36,7 +38,10 @@ class Step(Struct, frozen=True):
 
 
 class Spreading:
-    """Plans forms for one source after another. `everyone` must lose nothing by them."""
+    """Plans forms for one source after another. `everyone` must lose nothing by them.
+
+    No form writes to a `banned` path.
+    """
 
     def __init__(
         self,
@@ -46,13 +51,16 @@ class Spreading:
         ours: Sequence[Copy],
         *,
         may_link: bool,
+        banned: Collection[str],
     ) -> None:
         self._start = self._now = workspace
         self._root, self._sources, self._everyone = workspace.env.root, sources, everyone
         self._may_link, self._edited = may_link, [copy for copy in ours if copy.is_edited]
-        self._installed = owners(workspace) if workspace.has_packages else {}
+        installed = owners(workspace) if workspace.has_packages else {}
+        self._banned = {*installed, *banned}
         self._candidates = {c.path: c for c in workspace.survey.candidates if not c.aside}
         self._arrivals: dict[str, Arrivals] = {}
+        self._added = Counter[str]()  # the tokens that each harness has been given since
         self._tried_folders: set[str] = set()
         self.plan = Plan(workspace.tree, self._root)
         self.steps: list[Step] = []
@@ -64,7 +72,24 @@ class Spreading:
             wanted = {one.id: one for one in (*targets, *also.get(source.path, ()))}.values()
             if lacking := self._lacking(source, list(wanted)):
                 self._link_folder(source, lacking)
-                self._place(index, source, self._lacking(source, lacking))
+                lacking = self._lacking(source, lacking)
+                self._place(index, source, [h for h in lacking if self._has_room(index, source, h)])
+
+    def _has_room(self, index: int, source: Source, harness: Harness) -> bool:
+        """Scoped rules can be many and long, so they do not fill every request without limit."""
+        if source.resident.kind is not Kind.RULE or not source.primitive.globs or harness.scope_key:
+            return True
+        count = self._now.counter.count
+        arrivals = (one for one in self._known(harness).all if one.decision.kind in TEXT)
+        used = sum(count(one.decision.text) for one in arrivals if one.is_always)
+        used += self._added[harness.id]
+        if used + count(source.primitive.body) <= _MOST_ALWAYS_ON:
+            return True
+        self.obstacles[index, harness.id] = (
+            f"it has no scopes, and every request would carry over {_MOST_ALWAYS_ON:,} tokens; "
+            "a skill would reach it on demand"
+        )
+        return False
 
     def stand_in_for_links(self, readers: Mapping[str, Sequence[Harness]]) -> None:
         """Bring each text as surely as its link did. What that hides is brought in its turn."""
@@ -108,10 +133,10 @@ class Spreading:
         offered = {}
         for harness in lacking:
             each = [Offers(self._now, member, harness) for member in members]
-            offered[harness.id] = list(filter(each[0].is_free, each[0].folder_links(folder, each)))
+            offered[harness.id] = self._allowed(each[0], each[0].folder_links(folder, each))
         if any(offered.values()):
             self._choose(source, Reaching(self._now, source.resident), offered, lacking)
-            self._arrivals.clear()
+            self._forget()
 
     def _folder_of(self, source: Source) -> str | None:
         """Return the harness's folder of skills, agents or commands that holds a source."""
@@ -132,7 +157,7 @@ class Spreading:
         workspace, watched = self._with_few_files(source), self._watched(source)
         watched = [one for one in watched if not is_strict or one.owner == source.resident.owner]
         trial = Reaching(workspace, source.resident, watched, is_strict=is_strict)
-        offered = {harness.id: list(self._forms(source, harness)) for harness in lacking}
+        offered = {harness.id: self._forms(source, harness) for harness in lacking}
         chosen = self._choose(source, trial, offered, lacking)
         for harness in lacking:
             files = {paths.join(self._root, n) for form in offered[harness.id] for n in form.paths}
@@ -142,17 +167,33 @@ class Spreading:
                 self.obstacles[index, harness.id] = whose + first.reason
         is_wide = any(not form.files and not form.links for form in chosen)
         if is_wide and source.resident.kind is Kind.INSTRUCTION and self._is_at_root(source):
-            self._arrivals.clear()
+            self._forget()
+        elif source.primitive.kind in TEXT and source.resident.owner == self._root:
+            askers = {
+                name for step in self.steps if step.source is source for name in step.harnesses
+            }
+            self._added.update(
+                dict.fromkeys(askers, self._now.counter.count(source.primitive.body))
+            )
+
+    def _forget(self) -> None:
+        self._arrivals.clear()
+        self._added.clear()
 
     def _is_at_root(self, source: Source) -> bool:
         return source.resident.owner == self._root
 
-    def _forms(self, source: Source, harness: Harness) -> Iterator[Form]:
+    def _forms(self, source: Source, harness: Harness) -> list[Form]:
         offers = Offers(self._now, source, harness)
         links = offers.links() if self._may_link else ()
-        for form in filter(offers.is_free, (*offers.references(), *links, *offers.copies())):
-            if self._installed.keys().isdisjoint(paths.join(self._root, n) for n in form.paths):
-                yield form
+        return self._allowed(offers, (*offers.references(), *links, *offers.copies()))
+
+    def _allowed(self, offers: Offers, forms: Iterable[Form]) -> list[Form]:
+        return [
+            form
+            for form in filter(offers.is_free, forms)
+            if self._banned.isdisjoint(paths.join(self._root, name) for name in form.paths)
+        ]
 
     def _with_few_files(self, source: Source) -> Workspace:
         """Hide the files that cannot clash with a source, which makes each trace quick."""
@@ -166,7 +207,9 @@ class Spreading:
             if one.name in resident.names or not one.lines.isdisjoint(resident.lines)
         }
         written = (path for path in self.plan.after if name_in(path) in resident.names)
-        kept = [source.path, *related, *written]
+        steps = (s for s in self.steps if not s.source.resident.lines.isdisjoint(resident.lines))
+        alike = (paths.join(self._root, name) for step in steps for name in step.form.files)
+        kept = [source.path, *related, *written, *alike]
         return cleared(self._now, self._everyone, resident.owner, kept)
 
     def _watched(self, source: Source) -> list[Candidate]:
