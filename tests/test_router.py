@@ -103,6 +103,7 @@ def test_what_is_forbidden_or_done_calls_for_no_skill(query):
         "we can't finish without deploying to staging",
         "I already deployed to staging but it failed",
         "I already tried to deploy",
+        "we have a build but no staging deploy yet",
         "I already cut the release, now deploy",
         "when you are done deploy to staging",
     ],
@@ -116,6 +117,8 @@ def test_other_negations_and_reports_leave_the_request(query):
     [
         ". Do not use for mobile apps or DNS changes.",
         ". DO NOT USE FOR: DNS changes (use network), mobile apps (use app-store).",
+        ". For mobile apps, see app-store.",
+        "; use app-store for mobile apps",
         "; not for mobile apps; use app-store instead",
         "\nDon\u2019t use this skill for mobile apps",
     ],
@@ -131,6 +134,8 @@ def test_a_skill_is_not_offered_for_a_task_that_it_excludes(clause):
     [
         "Use when pages do not load their fonts",
         "Use even if they don't use the word fonts",
+        "For fonts, use this skill",
+        "Subset fonts; use it for icons too",
         "Subset, not format, the fonts",
     ],
 )

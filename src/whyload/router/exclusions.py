@@ -30,12 +30,31 @@ _SEPARATORS = (" or ", " nor ", " and ", "|")
 def split_exclusions(description: str) -> tuple[str, list[str]]:
     """What a skill is for, and each clause that says what it is not for, without its opener."""
     purposes, exclusions = [], []
-    for sentence in " ".join(description[:_CHARACTERS_READ].split()).split(". "):
+    for whole in " ".join(description[:_CHARACTERS_READ].split()).split(". "):
+        sentence, referred = _split_referral(whole)
+        exclusions += referred
         start, end = _find_opener(sentence)
         purposes.append(sentence[:start])
         if start < end:
             exclusions.append(sentence[end:].lower())
     return ". ".join(filter(None, purposes)), exclusions
+
+
+def _split_referral(sentence: str) -> tuple[str, list[str]]:
+    """Take out the tasks that "For logos, see branding" or "; use branding for logos" refers on."""
+    if sentence.startswith("For "):
+        for verb in (", see ", ", use "):
+            task, _, other = sentence.partition(verb)
+            if _names_a_skill(other):
+                return "", [task.lower()]
+    own, _, rest = sentence.partition("; use ")
+    other, _, task = rest.partition(" for ")
+    return (own, [task.lower()]) if task and _names_a_skill(other) else (sentence, [])
+
+
+def _names_a_skill(text: str) -> bool:
+    words = [word for word in text.rstrip(".").split() if word not in ("the", "skill", "instead")]
+    return 0 < len(words) <= 2 and words[0] not in ("also", "it", "only", "this", "when")
 
 
 def _find_opener(sentence: str) -> tuple[int, int]:

@@ -168,7 +168,7 @@ def _end_of_object(words: list[str], start: int) -> int:
 def _is_dismissed(words: list[str], line: str) -> bool:
     first, last = words[0], words[-1]
     if first == "no":
-        is_bare = len(words) == 2 or last in ("yet", "please", "today", "now")
+        is_bare = len(words) == 2 or last in ("please", "today", "now")
         return is_bare or not _NEEDED.isdisjoint(words[2:5])
     if first == "leave":
         return last in ("alone", "untouched", "is", "later", "me")
