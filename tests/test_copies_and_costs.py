@@ -148,7 +148,7 @@ def test_an_ignored_file_is_no_leak(tmp_path):
     assert "credential" not in cli(root, "check", "--personal").output
 
 
-LARGE = "".join(f"Rule {n}: keep module {n} small, and test it.\n" for n in range(2000))
+LARGE = "".join(f"Rule {n}: keep module {n} small, and test it.\n" for n in range(3500))
 
 
 def test_a_very_large_cost_is_a_warning_unless_a_budget_accepts_it():

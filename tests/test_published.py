@@ -5,6 +5,8 @@ import json
 import pytest
 from helpers import cli, project, repository, skill
 
+from whyload.harnesses import built_in_ids
+
 CUT_SHORT = skill("s", "Use for issue #N and for anything else that needs triage.")
 BAD_LINK = skill("s", body="Read [the notes](references/gone.md).\n")
 INDEX = ".claude-plugin/marketplace.json"
@@ -137,6 +139,9 @@ def test_a_fault_in_every_plugin_is_one_finding():
         {"docs/skills/s/SKILL.md": BAD_LINK, "src/plugin.json": "{"},
         {
             "AGENTS.md": "Be brief.\n",
+            ".agents/skills/s/SKILL.md": skill("s"),
+            "q/plugin.json": NAMED,
+            "q/.mcp.json": '{"mcpServers": {"db": {"url": "https://db.invalid"}}}',
             "p/.codex-plugin/plugin.json": NAMED,
             "p/.mcp.json": '{"mcpServers": {"db": {"command": "db"}}}',
         },
@@ -149,6 +154,8 @@ def test_what_is_not_published_or_is_sound_is_left_alone(files):
 def test_a_named_harness_is_the_only_user():
     files = {INDEX: "{", "skills/s/SKILL.md": BAD_LINK}
     assert [f.path for f in faults(files, harnesses=["gemini"])] == ["/repo/skills/s/SKILL.md"]
+    assert not faults(files, harnesses=["crush"])  # it takes no skills from a project
+    assert faults(files, harnesses=[*built_in_ids(), "claude@2.1.196"])
 
 
 def test_published_files_are_counted_fixed_and_checked_anew(tmp_path):

@@ -104,7 +104,7 @@ class Usage:
 
     def _is_payload(self, folder: str) -> bool:
         root, files = self._env.root, self._by_owner[folder]
-        if not shows_use(files[0], root):
+        if not shows_use(files[0], root) or self._is_plugin_with_servers(folder):
             return True
         skill = skill_holding(self._tree, paths.child(folder, "any"), root)
         if skill and paths.parent(skill) not in self._above:
@@ -112,6 +112,13 @@ class Usage:
         package = self._tree.find_up(folder, ("package.json",))
         shipped = self._shipped(package) if package and paths.is_within(package, root) else []
         return all(any(paths.is_within(one.path, top) for top in shipped) for one in files)
+
+    def _is_plugin_with_servers(self, folder: str) -> bool:
+        """Every vendor's plugins keep their servers in a file that Claude Code would read."""
+        if any(one.kind is not Kind.MCP for one in self._by_owner[folder]):
+            return False
+        names = ("plugin.json", *(name for one in self._every for name in one.publishes))
+        return any(self._tree.is_file(paths.child(folder, name)) for name in names)
 
     def _shipped(self, package: str) -> list[str]:
         """List what an npm package with a command ships beside its code."""

@@ -16,7 +16,7 @@ from whyload.wording import series
 
 # About 5,000 tokens. Words, so that a check with no token budget need not load the tokenizer.
 _HEAVY_WORDS = 3500
-_HEAVY_TOKENS = 20_000  # a tenth of a usual context window
+_HEAVY_TOKENS = 40_000  # a fifth of a usual context window
 _FEWEST_BYTES_PER_TOKEN = 2  # prose has four, and Chinese or dense code about three
 
 STRICT_PRESET = (

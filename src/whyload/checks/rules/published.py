@@ -21,7 +21,7 @@ from whyload.formats.settings import dig
 from whyload.mechanisms.plugins import Marketplace, PluginStore
 from whyload.mechanisms.plugins.manifests import Entry, Manifest, first_in
 from whyload.mechanisms.plugins.tryout import Offered
-from whyload.model import Cause
+from whyload.model import Cause, Kind
 from whyload.spec.versions import bare_id
 
 if TYPE_CHECKING:
@@ -67,8 +67,10 @@ def with_published(audit: Audit, known: list[Fault], rules: _Rules) -> list[Faul
         faults += _read(audit, one._replace(harness=harness), offers[harness])
     # A collection names no harness, so it is tried on those that others publish for.
     users = [*(audit.harnesses if named else publishing(audit).values())] if collected else []
-    harnesses = map(audit.workspace.harness, dict.fromkeys([*offers, *users]))
-    consumer = Consumer(audit, offers, loose, collected, [one for one in harnesses if one.skills])
+    every = map(audit.workspace.harness, dict.fromkeys([*offers, *users]))
+    if not (harnesses := [one for one in every if one.folders_for(Kind.SKILL, personal=False)]):
+        return known
+    consumer = Consumer(audit, offers, loose, collected, harnesses)
     faults += _weighed(consumer, rules(consumer))
     audit.published = {one.path for one in found} | consumer.looked_at
     kept = [one for one in known if not _is_meant_for_users(consumer, one)]
