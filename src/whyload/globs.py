@@ -11,8 +11,8 @@ from functools import cache, cached_property
 from whyload.errors import LimitError
 
 _NAME = r"(?:\*\*|[\w.-]*\*[\w.-]*|\.?\w[\w.-]*)"
-_SIMPLE_GLOB = re.compile(rf"{_NAME}(?:/{_NAME})*+", re.ASCII)
-_PLAIN_PATH = re.compile(r"\.?\w[\w. -]*+(?:/\.?\w[\w. -]*+)*+", re.ASCII)
+_SIMPLE_GLOB = re.compile(rf"{_NAME}(?>/{_NAME})*+", re.ASCII)
+_PLAIN_PATH = re.compile(r"\.?\w[\w. -]*+(?>/\.?\w[\w. -]*+)*+", re.ASCII)
 MAX_EXPANSIONS = 1000
 MAX_PATTERN_LENGTH = 4096
 MAX_WILDCARDS = 12  # matching time grows as the path's length to this power, at worst

@@ -14,7 +14,7 @@ from whyload.runs.run import Run
 from whyload.runs.shell import Command
 
 # A file that the harness refuses may not parse, so its commands are found by their look.
-_COMMAND = re.compile(r'\b(?:command|bash)"?\s*[:=]\s*("(?:[^"\\\n]|\\.)*+")')
+_COMMAND = re.compile(r'\b(?:command|bash)"?\s*[:=]\s*("(?>[^"\\\n]|\\.)*+")')
 _REFUSALS = (Code.BAD_CONFIG, Code.UNKNOWN_KEY, Code.DISABLED, Code.UNTRUSTED)
 
 

@@ -19,7 +19,7 @@ _COMMENT_OF_ENDING = {
     (".toml", ".yaml", ".yml", ".sh", ".py"): _AFTER_HASH,
     (".json", ".jsonc", ".json5", ".js", ".mjs", ".ts"): _AFTER_SLASHES,
 }
-_CODE_SPAN = re.compile(r"(?<!`)(`++)(?:[^`]++|(?!\1(?!`))`++)*+\1")
+_CODE_SPAN = re.compile(r"(?<!`)(`++)(?>[^`]++|(?!\1(?!`))`++)*+\1")
 _VERBS = ("ignore", "ignore-file")
 
 

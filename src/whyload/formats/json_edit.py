@@ -10,8 +10,8 @@ from whyload.formats.editing import cannot_edit, indent_at, is_only_change, lost
 from whyload.formats.lines import line_end
 from whyload.formats.settings import dig, parse_lenient_json
 
-_BLANK = re.compile(r"(?:[\s\ufeff]+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
-_STRING = r'"(?:[^"\\]|\\.)*+"'
+_BLANK = re.compile(r"(?>[\s\ufeff]+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+_STRING = r'"(?>[^"\\]|\\.)*+"'
 _ATOM = re.compile(_STRING + r"|[^\s,:\]}/]+")
 _STRING_OR_COMMENT = re.compile(_STRING + r"|(//[^\n]*|/\*.*?\*/)", re.DOTALL)
 

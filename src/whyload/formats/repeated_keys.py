@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-_TOKEN = r'"(?:[^"\\]|\\.)*+"|//[^\n]*+|/\*.*?(?:\*/|\Z)|[{}\[\]:,]|[^\s"{}\[\]:,/]++'
+_TOKEN = r'"(?>[^"\\]|\\.)*+"|//[^\n]*+|/\*.*?(?:\*/|\Z)|[{}\[\]:,]|[^\s"{}\[\]:,/]++'
 _COMMENT_KEY = r"(?i)//.*|#.*|[_$]*comments?"
 _EMPTY: tuple[list[str], ...] = ([], ["{", "}"], ["[", "]"], ["null"])
 _MOST = 50

@@ -15,8 +15,8 @@ SETTINGS_SUFFIXES = (".json", ".jsonc", ".toml")
 MAX_DEPTH = 64
 MAX_TOML_DOTS = 100_000  # outside strings and comments; each in a key costs tomllib a kilobyte
 TOML_STRING = (
-    r'"""(?:[^"\\]|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]|\\.)*+"?'
-    r"|'''(?:[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?"
+    r'"""(?>[^"\\]|\\.|"(?!""))*+"{0,5}|"(?>[^"\\\n]|\\.)*+"?'
+    r"|'''(?>[^']|'(?!''))*+'{0,5}|'[^'\n]*+'?"
 )
 
 
@@ -42,7 +42,7 @@ def parse_jsonc(text: str, trailing_commas: bool = False) -> Table:
     def blank(match: re.Match[str]) -> str:
         return match[1] or re.sub(r"[^\n]", " ", match[0])
 
-    string = r'("(?:[^"\\]|\\.)*+(?:"|\Z))'
+    string = r'("(?>[^"\\]|\\.)*+(?:"|\Z))'
     text = re.sub(string + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", blank, text, flags=re.DOTALL)
     if trailing_commas:
         text = re.sub(string + r"|,(?=\s*+[\]}])", blank, text, flags=re.DOTALL)

@@ -14,12 +14,12 @@ UNKNOWN = "\0"  # stands for text that only a run would show
 GIT_ROOT = "$(git rev-parse --show-toplevel)"  # may be given a value, as a variable is
 COMPOUND = "("  # a statement of this word stands for syntax that is not followed
 
-_SUBSTITUTION = r"\$\((?:[^()]|\([^()]*+\))*+\)|`[^`]*+`"
+_SUBSTITUTION = r"\$\((?>[^()]|\([^()]*+\))*+\)|`[^`]*+`"
 _EXPANSION = rf"{_SUBSTITUTION}|\$\{{[^}}\n]{{0,200}}+\}}|\$(?:\w++|[?@*#$!])"
-_DOUBLE_QUOTED = rf'"(?:\\.|{_EXPANSION}|[^"\\])*+"'
-_WORD = rf"""(?:'[^']*+'|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[^ \t\n;&|<>()'"\\`])++"""
+_DOUBLE_QUOTED = rf'"(?>\\.|{_EXPANSION}|[^"\\])*+"'
+_WORD = rf"""(?>'[^']*+'|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[^ \t\n;&|<>()'"\\`])++"""
 _TOKEN = re.compile(
-    rf"(?:[ \t]|\\\n)++|#[^\n]*+|(?P<redirect>(?:\d|&)?(?:<<[<-]?|>>|[<>]&?))[ \t]*+(?P<to>{_WORD})"
+    rf"(?>[ \t]|\\\n)++|#[^\n]*+|(?P<redirect>(?:\d|&)?(?:<<[<-]?|>>|[<>]&?))[ \t]*+(?P<to>{_WORD})"
     rf"|(?P<joint>&&|\|\||[;&|\n()])|(?P<word>{_WORD})",
     re.DOTALL,
 )

@@ -8,13 +8,13 @@ from whyload.formats.settings import parse_toml
 Path = tuple[str, ...]
 
 _STRING = (
-    r'"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}'
-    r"|'''(?:[^']|'(?!''))*+'{3,5}"
-    r'|"(?:[^"\\]|\\.)*+"'
+    r'"""(?>[^"\\]|\\.|"(?!""))*+"{3,5}'
+    r"|'''(?>[^']|'(?!''))*+'{3,5}"
+    r'|"(?>[^"\\]|\\.)*+"'
     r"|'[^']*+'"
 )
 _STRING_OR_COMMENT = re.compile(_STRING + r"|(#[^\r\n]*)", re.DOTALL)
-_BLANK = re.compile(r"(?:\s+|#[^\n]*)*+")
+_BLANK = re.compile(r"(?>\s+|#[^\n]*)*+")
 _ATOM = re.compile(_STRING + r"|[^\s,\]}#]+(?: \d[^\s,\]}#]*)?", re.DOTALL)  # a time has a space
 _KEY_PART = re.compile(rf"[ \t]*({_STRING}|[\w-]+)[ \t]*(\.?)")
 

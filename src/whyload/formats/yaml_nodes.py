@@ -148,7 +148,7 @@ def remove(text: str, keys: Sequence[str], index: int) -> str:
     elif index:
         start = node.value[index - 1].end_mark.index
     else:
-        stop += len(found[0]) if (found := re.match(r"(?:\s|#.*)*+,\s*", body[stop:])) else 0
+        stop += len(found[0]) if (found := re.match(r"(?>\s|#.*)*+,\s*", body[stop:])) else 0
     return _checked(text, bom + body[:start] + body[stop:], keys)
 
 

@@ -14,7 +14,7 @@ from whyload.mechanisms.server_definitions import (
 
 # A value ends where a shell would start something else, and a path is no secret.
 _VALUE = r"(?![./~{[-])(?P<secret>[^\s\"'`;&|<>()$\\]+)"
-_SCHEME = r"(?:(?:bearer|basic|token) )?+"
+_SCHEME = r"(?>(?:bearer|basic|token) )?+"
 _IN_TEXT = re.compile(
     rf"(?i)(?:{SECRET_WORD}(?:=|[\"']?: *+)|--[\w-]{{0,60}}{SECRET_WORD} ++|(?=bearer ))"
     rf"[\"']?{_SCHEME}{_VALUE}"

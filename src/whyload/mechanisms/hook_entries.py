@@ -18,7 +18,7 @@ from whyload.wording import series
 _SURE_ERRORS = ("nothing to repeat", "missing )", "unbalanced paren", "unterminated character set")
 _NOT_JAVASCRIPT = re.compile(r"(?<!\\)\(\?(?:[a-z]+\)|P<)")
 _NOT_RUST = re.compile(r"(?<!\\)\(\?<?[=!]")
-_ALTERNATIVE = re.compile(r"(?:[^|(]|\([^()]*+\))++")
+_ALTERNATIVE = re.compile(r"(?>[^|(]|\([^()]*+\))++")
 _NO_TOOL = re.compile(r"[^()\[{]*[ ,=/].*|mcp__[A-Za-z0-9-]+(?:_[A-Za-z0-9-]+)*|.*\\\.\w+\$?")
 _STANDARD_TOOLS = ("Bash", "Read", "Edit", "MultiEdit", "Write", "Grep", "Glob", "Task")
 

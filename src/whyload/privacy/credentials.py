@@ -25,13 +25,13 @@ _CURL_PASSWORD = re.compile(
 )
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:\s|\\[nr]){0,40}"
-    r"((?:Proc-Type|[A-Za-z0-9+/]{6,}+(?!\.\.\.|…|_))(?:[^-\"']|-(?!-)){0,16000}+)"
+    r"((?:Proc-Type|[A-Za-z0-9+/]{6,}+(?!\.\.\.|…|_))(?>[^-\"']|-(?!-)){0,16000}+)"
 )
 
 _WORD = re.compile(r"[A-Za-z0-9_+/=.:-]{20,}")
 _LONGEST_WORD = 4_000  # a longer one is encoded data
 # A setting's name, as in our own messages. No format matches one, and they are slow to import.
-_KEY = re.compile(r"(?:[a-z]{1,12}\.)?[a-z]++(?:[A-Z][a-z]++)++[.:]?")
+_KEY = re.compile(r"(?:[a-z]{1,12}\.)?[a-z]++(?>[A-Z][a-z]++)++[.:]?")
 _UNBROKEN = re.compile(r"[A-Za-z0-9]{12,}")
 # detect-secrets lacks these formats, or knows only an older length.
 _MORE_FORMATS = (

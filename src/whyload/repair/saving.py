@@ -21,7 +21,7 @@ OF_SCOPE = (Code.UNSCOPED, Code.FOREIGN_KEY)
 # A plain value that YAML ends early, at something like `issue #12`.
 _CUT_BY_HASH = re.compile(r"(?m)^(description:[ \t]+)(\w[^#\n]* #\S.*?)(?=[ \t]*\r?$)")
 _UNQUOTED = re.compile(r"(?P<key>[\w-]+):[ \t]+(?P<value>[^\s\"'|>](?:.*\S)?)")
-_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[]}])')
+_LAST_COMMA = re.compile(r'("(?>[^"\\]|\\.)*+")|,(?=\s*[]}])')
 _LONGEST_DESCRIPTION = 100
 
 

@@ -19,7 +19,7 @@ Shell = Callable[[str], list[str]]
 _ARGUMENT = r"(?:\$[\w$\[\]]*+)?"
 _LINE = rf"!{_ARGUMENT}`([^`]+)`"
 _BLOCK = rf"```{_ARGUMENT}!((?s:.*?))(?:```|\Z)"
-_BRACES = r"!\{((?:[^{}]|\{[^{}]*+\})*+)"
+_BRACES = r"!\{((?>[^{}]|\{[^{}]*+\})*+)"
 # OpenCode evaluates a header that opens with ---js. Only a bundled page can keep one.
 _SCRIPT_HEADER = r"\A\ufeff?---[^\n\w]*(?i:js|javascript)\b((?s:.*?))(?:\n---|\Z)"
 MARK_OPENING = re.compile(

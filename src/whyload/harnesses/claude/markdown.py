@@ -36,7 +36,7 @@ _POSSIBLE = re.compile(r"(?<![A-Za-z0-9])(?<!\s`)@[\w./~-]")
 _IMPORT = re.compile(r"(?<![^\s\ufeff])@((?:[^\s\\]|\\ )+)")
 _PATH_START = re.compile(r"~/|/.|[A-Za-z0-9._-]")
 # Lines that hold no markup, so that a text of just these needs no parser.
-_PLAIN = re.compile(r"(?:(?! {4}| *\t)[^\n`<\[\\*_~]*+(?:\n|\Z))*+")
+_PLAIN = re.compile(r"(?>(?! {4}| *\t)[^\n`<\[\\*_~]*+(?:\n|\Z))*+")
 
 
 class Mention(imports.Mention, frozen=True):

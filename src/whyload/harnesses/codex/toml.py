@@ -12,7 +12,7 @@ DIALECT = FACTS.observed(
     "toml-1-1",
 )
 
-_TOKEN = re.compile(TOML_STRING + r"|#[^\n]*|,(?=(?:\s|#[^\n]*+)*+\})|[{}]|\r?\n", re.DOTALL)
+_TOKEN = re.compile(TOML_STRING + r"|#[^\n]*|,(?=(?>\s|#[^\n]*+)*+\})|[{}]|\r?\n", re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _NEW_ESCAPES = {"e": r"\u001b", "x": r"\u00"}
 

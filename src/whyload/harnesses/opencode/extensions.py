@@ -33,7 +33,7 @@ HOOKS = HookSystem(
 )
 
 _CONFIG_HOOK = re.compile(r"""(?<![\w.])config["']?\s*[:(]""")
-_DOTTED_WORD = re.compile(r"[\"'](\w++(?:\.\w++)++)(?=[\"'])")
+_DOTTED_WORD = re.compile(r"[\"'](\w++(?>\.\w++)++)(?=[\"'])")
 
 
 class PluginHooks(Hooks):
