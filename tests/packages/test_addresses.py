@@ -141,6 +141,7 @@ def test_the_flags_of_npx_skills_work_and_an_agent_joins_the_targets(shelf):
     install(root, "acme/skills", "-s", "*", "--agent", "gemini-cli", "goose", command="add")
     assert skills_in(root) == ["other", "third", "tidy"]
     assert lock_of(root)["targets"] == ["claude", "gemini"]
+    assert "did you mean claude?" in failure(root, "acme/skills", "-a", "claud", status=2)
 
 
 def test_every_bad_entry_is_reported_in_one_run(shelf):
@@ -176,6 +177,11 @@ def test_github_host_is_the_default_and_the_lock_keeps_it(enterprise, monkeypatc
     monkeypatch.setenv("WHYLOAD_CACHE_DIR", str(enterprise.folder / "colleague"))
     install(root, "--frozen")
     install(root, command="update")
+    assert lock_of(root) == pinned
+    text = (root / "whyload.lock").read_text()
+    sides = f"<<<<<<< ours\n{text}=======\n{text}>>>>>>> theirs\n"
+    write(root, {"whyload.lock": sides})
+    install(root)
     assert lock_of(root) == pinned
     assert "not installed" not in cli(root, "check").output
     install(root, "github:acme/kit")

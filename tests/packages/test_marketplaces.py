@@ -52,6 +52,13 @@ def test_a_plugin_installs_from_the_marketplace_or_from_its_own_repository(marke
     assert "it has near" in failure(root, "naer@acme/market", status=2)
 
 
+def test_a_marketplace_may_be_a_folder_and_its_address_names_the_package(market):
+    root = market.project(files={f"shop/{name}": text for name, text in index(NEAR).items()})
+    write(root, plugin("near", "close", at="shop/plugins/near/"))
+    install(root, "near@./shop", "--allow", "near@./shop")
+    assert (entries(root), skills_in(root)) == (["./shop/plugins/near"], ["close"])
+
+
 def test_a_marketplace_is_not_installed_whole_unless_that_is_asked_for(market):
     root = market.project()
     assert "marketplace of 2 plugins: near and far" in failure(root, "acme/market", status=2)

@@ -10,6 +10,7 @@ from whyload.errors import WhyloadError
 from whyload.formats import frontmatter, yaml_nodes
 from whyload.install.browsing import from_project
 from whyload.install.place import Place
+from whyload.packages.addresses import parse_address
 from whyload.packages.manifest import SECTIONS, Entry, parse_entry
 from whyload.packages.pages import portable_name
 from whyload.packages.record import Record
@@ -80,15 +81,13 @@ def rewrite(place: Place, plan: Plan, changes: Sequence[tuple[Entry, Entry | Non
 
 def identify(place: Place, record: Record, written: str, known: Sequence[str]) -> str:
     """The package among `known` that any spelling, or its last name alone, stands for."""
-    by_name = {
-        name
-        for name in known
-        if written.casefold() in (name.casefold(), paths.name(name).casefold())
-    }
+    address = parse_address(written)
+    words = {word.casefold() for word in (written, address.plugin, address.name) if word}
+    by_name = {name for name in known if words & {name.casefold(), paths.name(name).casefold()}}
     if len(by_name) == 1:
         return by_name.pop()
     try:
-        name = record.project.dependency(parse_entry(from_project(place, written))).source.id
+        name = record.project.dependency(parse_entry(from_project(place, address.source))).source.id
     except WhyloadError:
         name = written
     if name in known:

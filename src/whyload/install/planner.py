@@ -79,7 +79,9 @@ class Install:
         self._migration = migration if migration and migration.is_needed else None
         previous = previous_lock(place, self.record, self._migration)
         self.old = without_replaced_files(previous, self.plan.overlay(), place.base)
-        served = targets.joined(request.targets, request.agents, self.record.manifest, self.old)
+        served = targets.joined(
+            request.targets, request.agents, self.record.manifest, self.old, self.notes
+        )
         self.targets = targets.choose(place, served, self.record.manifest, self.old, self.notes)
         if request.frozen and self.record.lock and not served:
             self.targets = targets.as_locked(self.targets, self.old)

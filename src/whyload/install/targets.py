@@ -26,11 +26,7 @@ _OTHER_NAMES = {
     "qwen-code": "qwen",
     **dict.fromkeys(("amp", "replit", "universal"), "agent-skills"),
 }
-UNSUPPORTED = (
-    *("antigravity", "grok-build", "adal", "augment", "codebuddy", "command-code", "goose"),
-    *("iflow-cli", "junie", "kode", "mcpjam", "mux", "neovate", "openclaw", "openhands", "pochi"),
-    *("qoder", "roo", "trae", "trae-cn", "zencoder"),
-)
+UNSUPPORTED = ("antigravity", "grok-build")
 # These get only instructions, rules and skills, and the first release skipped them in apm.yml.
 TEXT_ONLY = ("windsurf", "kiro")
 
@@ -61,7 +57,7 @@ def choose(
     """The flag, then the manifest, then the last install's, then those with signs here."""
     asked = ",".join(named or manifest.targets).split(",")
     if skipped := [name for name in asked if name in UNSUPPORTED]:
-        notes.append(f"whyload does not write for {series(skipped)}; their files are left alone")
+        notes.append(_not_written_for(skipped))
     ids = expanded(named, in_manifest=False) or expanded(manifest.targets) or list(old.targets)
     if not ids or "all" in _one_by_one(named):
         found = (one for one in _detected(place) if one.id in built_in_ids())
@@ -75,10 +71,20 @@ def choose(
 
 
 def joined(
-    named: Sequence[str], agents: Sequence[str], manifest: Manifest, old: Lock
+    named: Sequence[str], agents: Sequence[str], manifest: Manifest, old: Lock, notes: list[str]
 ) -> Sequence[str]:
-    """--target replaces the targets, and --agent adds to them."""
-    return [*(named or expanded(manifest.targets) or old.targets), *agents] if agents else named
+    """--target replaces the targets, and --agent adds to them. READMEs name many more agents."""
+    known = ("all", *_APM_NAMES, *_OTHER_NAMES, *built_in_ids())
+    asked = _one_by_one(agents)
+    skipped = [name for name in asked if not nearest(bare_id(name), known, cutoff=0.85)]
+    if skipped:
+        notes.append(_not_written_for(skipped))
+    added = [name for name in asked if name not in skipped]
+    return [*(named or expanded(manifest.targets) or old.targets), *added] if added else named
+
+
+def _not_written_for(names: Sequence[str]) -> str:
+    return f"whyload does not write for {series(names)}; their files are left alone"
 
 
 def as_locked(chosen: list[Harness], lock: Lock) -> list[Harness]:

@@ -113,6 +113,12 @@ def parse_lock(text: str) -> Lock:
         raise WhyloadError(f"{FILE_NAME}: {error}", hint) from error
 
 
+def sources_in(text: str) -> list[tuple[str, bool]]:
+    """Each package's URL, and whether it is on the default host, even amid conflict markers."""
+    found = re.findall(r'(?m)^url = "([^"\n]*)"(\s+default-host = true)?', text)
+    return [(url, bool(mark)) for url, mark in found]
+
+
 def render(lock: Lock) -> str:
     """Sorted, one fact a line: a diff is short, and the same inputs give the same bytes."""
     table = msgspec.to_builtins(lock)

@@ -1,7 +1,6 @@
 """A project's manifest and lock as they stand, and whether they agree."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 
 import msgspec
@@ -66,11 +65,9 @@ class Record:
     @cached_property
     def site(self) -> Site:
         """With the hosts that the lock keeps."""
-        packages: list[lock.LockedPackage] = []
-        with suppress(WhyloadError):  # which is raised again for whoever needs the lock
-            packages = list((self.lock or lock.EMPTY).packages.values())
-        locked = frozenset(repository_of(one.url) for one in packages if one.url)
-        kept = sorted({host_of(one.url or "") for one in packages if one.default_host} - {""})
+        sources = lock.sources_in(self.tree.text(self.lock_path) or "")
+        locked = frozenset(repository_of(url) for url, _ in sources)
+        kept = sorted({host_of(url) for url, is_default in sources if is_default} - {""})
         return replace(self._site, hosts=replace(self._site.hosts, locked=locked, kept=tuple(kept)))
 
     def past_limits(self) -> Iterator[str]:

@@ -63,6 +63,7 @@ STORE = PluginStore(
     switches=(OffIfFalse("features.plugins", INSTALLED),),
     indexes=(".agents/plugins/marketplace.json", ".claude-plugin/marketplace.json"),
     marketplaces_key="marketplaces",
+    makers_marketplaces={"openai-curated": "openai/plugins"},
     install_command="codex plugin add KEY",
     adding_command="codex plugin marketplace add PATH",
 )
