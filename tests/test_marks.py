@@ -130,6 +130,13 @@ def test_one_edit_is_one_finding_across_rules():
     assert finding.rule == "broken-import"
 
 
+def test_files_that_are_unread_for_different_reasons_stay_apart():
+    files = {".codex/AGENTS.md": "One.\n", ".github/prompts/a.prompt.md": "Two.\n"}
+    files |= {".claude/notes.instructions.md": "Three.\n", "opencode.json": "{}"}
+    found = project(files).check(harnesses=["codex", "opencode"], select="never-read").findings
+    assert [len(finding.paths) for finding in found] == [1, 1, 1]
+
+
 GUIDE = "".join(f"Step {n} of the release is the duty of team {n}.\n" for n in range(30))
 
 

@@ -85,6 +85,20 @@ def test_what_only_looks_like_a_payload_counts(files, cwd):
     assert [f.severity for f in findings if "@gone.md" in f.message] == ["error"]
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".qwen/QWEN.md": "Be kind.\n"},
+        {".claude/hooks/example-config.json": '{"hooks": {}}'},
+        {"opencode.json": '{"instructions": ["made/a.md"]}', ".gitignore": "made/\n"},
+    ],
+)
+def test_what_nobody_would_act_on_is_a_note(files):
+    (finding,) = project(TEAM | files).check().findings
+    assert finding.severity == "note"
+    assert "(a note, as " in finding.message
+
+
 def test_a_writer_still_minds_the_harness_of_a_stray_file(tmp_path):
     root = repository(tmp_path, {"CLAUDE.md": "Be brief.\n", "web/GEMINI.md": "Use hooks.\n"})
     costs = json.loads(cli(root, "import", "claude", "--dry-run", "--json").stdout)["costs"]

@@ -52,7 +52,6 @@ class Advice:
         self._audit, self._outcomes = audit, outcomes
         self._tried = Offers(Allowance(FILES_FOR_TRIALS, FILES_FOR_ONE_TRIAL))
         self._offers = {id(group[0]): self._offer(group) for group in groups}
-        self._left = {id(one[0]) for one in groups if self._outcome(one).fate is Fate.LEFT}
         self.groups = in_order(united(groups, self._traced_edit))
 
     def offer_for(self, group: Group) -> Offer:
@@ -77,14 +76,11 @@ class Advice:
             return Offer(suggestion(f"{first.fix}. `--fix` leaves that to you, as {reason}"))
         return offer
 
-    def _traced_edit(self, fault: Fault) -> Hashable:
-        offer = self._offers.get(id(fault))
-        return (
-            id(fault) in self._left
-            and offer
-            and offer.repair
-            and tuple(offer.repair.changes.items())
-        )
+    def _traced_edit(self, group: Group) -> list[Hashable]:
+        """Those that `--fix` mends have been united by its own repairs."""
+        repair = self.offer_for(group).repair
+        is_left = self._outcome(group).fate is Fate.LEFT
+        return [tuple(repair.changes.items())] if repair and is_left else []
 
     def given(self, finding: Finding, group: Group) -> Finding:
         first, fate = group[0], self._outcome(group).fate

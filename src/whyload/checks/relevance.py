@@ -9,9 +9,13 @@ from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Severity
 from whyload.checks.rules.budgets import BUDGET
 from whyload.checks.rules.expectations import EXPECTATION
+from whyload.checks.rules.rejected import BROKEN_IMPORT
 from whyload.checks.rules.unread import NEVER_READ
+from whyload.engine.unmodelled import owner_of
+from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Tier
 
+_ENTRY = re.compile(r'"([^"]+)"')
 _EXAMPLE_FILE = re.compile(r"(?i)(?<![a-z])(?:example|sample|template)(?![a-z])")
 
 
@@ -26,6 +30,8 @@ def weighed(audit: Audit, fault: Fault) -> Fault:
         return _noted(fault, "it seems to be kept for other projects")
     if fault.rule is NEVER_READ and _EXAMPLE_FILE.search(paths.name(fault.path)):
         return _noted(fault, "it seems to be an example")
+    if fault.rule is BROKEN_IMPORT and _lists_ignored_file(audit, fault):
+        return _noted(fault, "git ignores that file, so a tool or each user may supply it")
     if audit.is_named or audit.workspace.config.harnesses:
         return fault
     return _by_signs(audit, fault, fault.harness)
@@ -39,6 +45,19 @@ def _is_in_payload(audit: Audit, fault: Fault) -> bool:
     return fault.path not in audit.tree.remember(("always on", audit), lambda: _always_on(audit))
 
 
+def _lists_ignored_file(audit: Audit, fault: Fault) -> bool:
+    """A list in settings may name optional files, where an import in prose may not."""
+    if not (
+        fault.line and fault.path.endswith(SETTINGS_SUFFIXES) and audit.is_in_project(fault.path)
+    ):
+        return False
+    line = "".join(audit.text(fault.path).split("\n")[fault.line - 1 : fault.line])
+    entries = (one for one in _ENTRY.findall(line) if f" {one} " in fault.message)
+    files = [paths.join(paths.parent(fault.path), entry) for entry in entries]
+    inside = [file for file in files if audit.is_in_project(file)]
+    return bool(inside and audit.workspace.unshared(inside))
+
+
 def _always_on(audit: Audit) -> set[str]:
     loads = (load for trace in audit.traces for load in trace.loads if load.tier is Tier.ALWAYS)
     return {path for load in loads for path in (load.path, *load.imports)}
@@ -50,12 +69,21 @@ def _by_signs(audit: Audit, fault: Fault, harness: str) -> Fault:
         places = (fault.path, *(cause.path for cause in fault.causes))
         if not any(harness in audit.meant_for(path) for path in places):
             return _noted(fault, f"there is little sign that {harness} is in use")
+    if fault.rule is NEVER_READ and (absent := _absent_vendor(audit, fault.path)):
+        return _noted(fault, f"it is for {absent}, which is not checked here")
     for owner, files in usage.strays.items():
         if fault.path in files and owner not in audit.harnesses:
             if fault.rule is NEVER_READ:
                 return _noted(fault, f"it is the only sign of {owner}")
             return replace(fault, severity=Severity.WARNING)
     return fault
+
+
+def _absent_vendor(audit: Audit, path: str) -> str | None:
+    owner = audit.candidates[path].owner if path in audit.candidates else None
+    top = paths.relative(path, owner).partition("/")[0] if owner else ""
+    absent = (one.id for one in audit.workspace.outlines if one.id not in audit.harnesses)
+    return next((name for name in absent if top == f".{name}"), owner_of(audit.show(path)))
 
 
 def _noted(fault: Fault, why: str) -> Fault:

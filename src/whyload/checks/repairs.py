@@ -12,8 +12,6 @@ from whyload.model import Candidate, Cause, Code, Kind
 from whyload.repair.respelling import respelled
 from whyload.repair.subject import Repair, Subject
 
-_WANT_OF_IMPORT = (rejected.SHADOWED, unread.NEVER_READ)
-
 
 def subject_of(audit: Audit, fault: Fault) -> Subject | None:
     """Only a harness's own account of a problem can be seen to go away in a trace."""
@@ -47,7 +45,7 @@ def repairs_for(audit: Audit, faults: Iterable[Fault]) -> Iterator[tuple[Fault, 
             renamed.setdefault(fault.path, []).append(fault)
         elif fault.rule is rejected.BROKEN_IMPORT:
             broken_imports.setdefault(fault.path, []).append(fault)
-        elif fault.rule in _WANT_OF_IMPORT and not _is_meant_to_load(audit, fault.path):
+        elif fault.rule is unread.NEVER_READ and not audit.readers(fault.path):
             continue  # no harness gets the file, so it may be meant for none
         elif subject := subject_of(audit, fault):
             yield fault, (repair for repair in repairs_of(subject) if repair.is_safe)
@@ -56,13 +54,6 @@ def repairs_for(audit: Audit, faults: Iterable[Fault]) -> Iterator[tuple[Fault, 
     for path, in_file in renamed.items():
         edits = (edit for fault in in_file for edit in fault.respellings)
         yield in_file[0], respelled(audit.tree, path, audit.show(path), edits)
-
-
-def _is_meant_to_load(audit: Audit, path: str) -> bool:
-    """The harness of a stray file is not traced, and would read it."""
-    return bool(audit.readers(path)) or any(
-        path in f for f in audit.workspace.usage.strays.values()
-    )
 
 
 def _spaced_imports(audit: Audit, faults: list[Fault]) -> Iterator[tuple[Fault, list[Repair]]]:

@@ -8,12 +8,14 @@ from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Severity, grouped, in_order
 from whyload.checks.outcomes import Fate, Outcomes, outcome_of
 from whyload.checks.rules.references import SKILL_REFERENCE, STALE_REFERENCE
-from whyload.checks.rules.rejected import BROKEN_IMPORT
+from whyload.checks.rules.rejected import BROKEN_IMPORT, FRONTMATTER
+from whyload.checks.rules.skills import SKILL_SPEC
 from whyload.model import Kind
 
 # A few findings that are alike are each worth their words. From these counts on they are a habit.
 _FEWEST_WITH_ONE_MESSAGE, _FEWEST_WITH_ONE_REMEDY = 3, 4
 _OF_REFERENCES = (BROKEN_IMPORT, SKILL_REFERENCE, STALE_REFERENCE)
+_OF_HEADERS = (FRONTMATTER, SKILL_SPEC)
 
 Group = list[Fault]
 
@@ -26,18 +28,20 @@ def by_edit(audit: Audit, faults: Iterable[Fault], outcomes: Outcomes | None = N
         fate, made, _ = outcome_of(outcomes, fault)
         return fate is not Fate.LEFT and made and not fault.respellings and made.summary
 
-    groups = united(grouped(faults), repair)
-    groups = united(groups, _reference)
-    groups = united(groups, _message, _FEWEST_WITH_ONE_MESSAGE)
-    groups = united(groups, lambda fault: _remedy(audit, fault), _FEWEST_WITH_ONE_REMEDY)
+    groups = united(grouped(faults), lambda group: map(repair, group))
+    groups = united(groups, lambda group: map(_spot, group))
+    groups = united(groups, lambda group: [_message(group[0])], _FEWEST_WITH_ONE_MESSAGE)
+    groups = united(groups, lambda group: [_remedy(audit, group[0])], _FEWEST_WITH_ONE_REMEDY)
     return in_order(part for group in groups for part in _by_fate(group, outcomes or {}))
 
 
-def united(groups: list[Group], key: Callable[[Fault], Hashable], fewest: int = 2) -> list[Group]:
-    """Join the groups that hold a fault with the same key, where there are enough of them."""
+def united(
+    groups: list[Group], keys: Callable[[Group], Iterable[Hashable]], fewest: int = 2
+) -> list[Group]:
+    """Join the groups that have a key in common, where there are enough of them."""
     holders: defaultdict[Hashable, dict[int, None]] = defaultdict(dict)
     for index, group in enumerate(groups):
-        for shared in filter(None, map(key, group)):
+        for shared in filter(None, keys(group)):
             holders[shared][index] = None
     leaders = list(range(len(groups)))
 
@@ -56,8 +60,10 @@ def united(groups: list[Group], key: Callable[[Fault], Hashable], fewest: int = 
     return list(joined.values())
 
 
-def _reference(fault: Fault) -> Hashable:
-    """Several rules may tell of one wrong path."""
+def _spot(fault: Fault) -> Hashable:
+    """Several rules may tell of one wrong path, or of one skill's header."""
+    if fault.rule in _OF_HEADERS and fault.level is not Severity.NOTE:
+        return fault.path
     return fault.rule in _OF_REFERENCES and fault.line and (fault.path, fault.line)
 
 
