@@ -80,6 +80,16 @@ def test_the_files_are_where_a_target_that_follows_no_link_looks(root):
     assert offered(root, "continue") == 1
 
 
+def test_a_link_to_the_users_own_copy_goes_and_the_copy_stays(shelf, root):
+    shelf.publish("more", {"SKILL.md": skill("more")})
+    write(root, {".agents/skills/more/SKILL.md": skill("more")})
+    install(root, "acme/more")
+    assert (root / ".claude/skills/more").is_symlink()
+    install(root, "acme/more", command="remove")
+    assert os.listdir(root / ".claude/skills") == ["tidy"]
+    assert (root / ".agents/skills/more/SKILL.md").exists()
+
+
 def test_no_committed_link_leads_to_ignored_files(root):
     write(root, {".gitignore": ".agents/\n"})
     install(root)

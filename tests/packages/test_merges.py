@@ -213,7 +213,7 @@ def join(root, how, style, side, names, later_commits):
 def test_one_install_mends_any_merge(root, ours, theirs, **resolution):
     copy = root.parent / "copy" / root.name
     shutil.rmtree(copy.parent, ignore_errors=True)
-    shutil.copytree(root, copy)
+    shutil.copytree(root, copy, symlinks=True)
     diverge(copy, ours[0], theirs[0])
     join(copy, **resolution)
     kit = ours[1] and theirs[1] and max(ours[1], theirs[1])
@@ -242,11 +242,12 @@ def test_an_updated_hook_is_not_orphaned_by_taking_the_other_lock(root):
 
 
 def test_a_side_may_be_taken_after_the_markers_were_committed(root):
-    merge(root, adding("left"), updating(1))
+    merge(root, updating(1), updating(2))
+    assert LOCK in conflicted(root)
     commit(root)
     take(root, "main^", LOCK)
     commit(root)
-    assert_mended(root, "v1.1.0")
+    assert_mended(root, "v1.2.0")
 
 
 def test_a_clone_mends_two_merges_in_a_row(root):
@@ -345,7 +346,7 @@ def test_the_tip_of_a_branch_wins_over_an_earlier_commit(shelf):
         (SETTINGS, "echo mine"),
         (CONFIG, "# mine"),
         (OWN_RULE, "Own line 4"),
-        (".claude/skills/kit/SKILL.md", "kit line 2"),
+        (".agents/skills/kit/SKILL.md", "kit line 2"),
         ("AGENTS.md", "kit line 2"),
         ("apm.yml", "version: 1.0.0"),
     ],
@@ -379,7 +380,7 @@ def test_a_line_that_one_side_added_next_to_ours_stays(root):
 
 
 def test_a_file_that_the_user_made_again_later_is_theirs(root):
-    name = ".claude/skills/right/SKILL.md"
+    name = ".agents/skills/right/SKILL.md"
     merge(root, adding("left"), adding("right"))
     take(root, "main", *conflicted(root))
     commit(root)
@@ -392,7 +393,7 @@ def test_a_file_that_the_user_made_again_later_is_theirs(root):
 
 
 def test_an_install_settles_the_merges_before_it(root):
-    name = ".claude/skills/right/SKILL.md"
+    name = ".agents/skills/right/SKILL.md"
     merge(root, adding("left"), adding("right"))
     install(root)
     commit(root)

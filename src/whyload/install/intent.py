@@ -109,6 +109,8 @@ class InstallIntent(Intent):
         path = self._real(loss.path)
         if path in self._installed or loss.words in self._lines_in_blocks.get(path, ()):
             return True
+        if self._plan.tree.landing_place(paths.parent(loss.path)) in self._installed:
+            return True  # our link brought it, though the files there may be the user's own
         if path not in self._plan.after:
             return False
         if path not in self._lines_after:

@@ -116,7 +116,7 @@ class Install:
         wish = Wish(skills=request.skills, ref=request.ref, takes_all=request.takes_all, pick=pick)
         editor.add(request.add, wish, dev=request.dev)
         self.adoption = Adoption(self.place, self.plan)
-        if not (request.frozen and record.lock):
+        if not (request.frozen and self.place.disk.entry(record.lock_path)):
             self.adoption.declare(self.plan, self.store, progress, request.allow)
         editor.remove(request.remove, request.skills)
         self.notes += editor.notes
