@@ -88,7 +88,7 @@ def test_slugs():
 def test_a_skills_description_says_when():
     by_title, by_opening = sections("f", "# How to Rotate Keys\nx\n# Keys\nWhen a key leaks, go.\n")
     assert describe(by_title, Home.SKILL) == "Use when you need to rotate keys."
-    assert describe(by_opening, Home.SKILL) == "Keys. Use when a key leaks."
+    assert describe(by_opening, Home.SKILL) == "Use when a key leaks."
 
 
 @pytest.mark.parametrize(
@@ -120,6 +120,8 @@ def test_text_for_some_files_becomes_a_rule(tmp_path, section, globs):
         f"## Testing\n{STYLE}```sh\nmake check\n```\n",
         "## Testing\n" + "- `fixtures.md` - Never share a fixture between two suites\n" * 9,
         "## SQL style\n- Use upper case.\n",
+        f"## SQL style\n{STYLE}- Never drop a table.\n",
+        "## Migrations\n" + "1. The runner takes a lock, and then it reads the next file.\n" * 14,
         f"## Development workflow\n{STEPS}",
         f"## Cutting a release\n{STEPS}\nNever release on a Friday.\n",
         f"## Cutting a release\n{STEPS}\nSee @docs/release.md\n",
@@ -162,18 +164,16 @@ def test_a_section_ends_before_a_managed_block(tmp_path):
     assert move["end"] == agents(RELEASE).count("\n")
 
 
-def test_a_harness_without_scoped_rules_saves_nothing(tmp_path):
-    text = agents(f"## SQL style\n{STYLE}")
-    found = advice(tmp_path, text, harnesses=["codex", "copilot"])
-    move = found["proposals"][-1]
-    assert "codex has no scoped rules" in move["caveat"]
-    assert found["saved"] == {"codex": 0, "copilot": move["saved"]}
-    assert moves(tmp_path, text, harnesses=["codex"]) == {}
+@pytest.mark.parametrize("section", [f"## SQL style\n{STYLE}", f"## Test style\n{STYLE}"])
+def test_no_rule_is_proposed_that_one_harness_would_pay_more_for(tmp_path, section):
+    found = advice(tmp_path, agents(section), harnesses=["codex", "copilot"])
+    assert found["saved"] == {}
+    assert "codex cannot scope it" in found["proposals"][-1]["evidence"][0]
 
 
-def test_a_folder_helps_only_a_harness_that_loads_nested_files_on_touch(tmp_path):
-    found = advice(tmp_path, agents(f"## Test style\n{STYLE}"), harnesses=["codex", "opencode"])
-    assert found["saved"]["opencode"] > found["saved"]["codex"] == 0
+def test_a_folder_helps_a_harness_that_loads_nested_files_on_touch(tmp_path):
+    found = advice(tmp_path, agents(f"## Test style\n{STYLE}"), harnesses=["opencode"])
+    assert found["saved"]["opencode"] > 100
 
 
 def test_it_covers_imports_and_links_once_and_no_personal_file(tmp_path):

@@ -156,10 +156,13 @@ def test_text_that_a_skill_would_run_or_fill_in_stays(tmp_path, line):
     assert (result.exit_code, snapshot(root)) == (1, before)
 
 
-def test_relative_links_that_move_are_named(tmp_path):
+def test_relative_links_follow_the_text_into_each_copy(tmp_path):
     text = TEXT.replace("Tag the commit.", "Tag [it](b.txt) as [told](https://example.com/a).")
-    result = cli(shop(tmp_path, text=text), "move", "Release", "--to=skill")
-    assert "by hand: b.txt.\n" in result.stdout
+    assert cli(shop(tmp_path, text=text), "move", "Release", "--to=skill").exit_code == 0
+    copies = [path.read_text() for path in tmp_path.glob(".*/skills/release/SKILL.md")]
+    assert {copy.splitlines()[-1] for copy in copies} == {
+        "Tag [it](../../../b.txt) as [told](https://example.com/a)."
+    }
 
 
 def test_a_refusal_names_its_real_cause(tmp_path):

@@ -1,42 +1,53 @@
-"""Propose the cheapest safe home for each section of the always-on files."""
+"""Propose the moves that are worth making, each with the saving that its trace shows."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
-from hashlib import blake2b
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.advice.caveats import caveat, left_behind, unhelped
-from whyload.advice.homes import Fit, Home, Proposal, stay
-from whyload.advice.prose import Prose, is_named_step, is_step, read, slug
-from whyload.advice.repeats import Repeat, by_precedence, find_repeats, repeat_fit
-from whyload.advice.scopes import scope_fit
-from whyload.advice.sections import Hierarchy, Section, sections
-from whyload.advice.source_map import SourceMap
-from whyload.advice.standing import StandingFile, standing_files
-from whyload.advice.tasks import describe, task_fit
+from whyload.advice.candidates import Candidate, Candidates, Option
+from whyload.advice.caveats import caveat
+from whyload.advice.homes import Home, Proposal
+from whyload.advice.makeup import makeup_of
+from whyload.advice.prose import slug
+from whyload.advice.reference import Genre
+from whyload.advice.rehearsal import Outcome, Rehearsal, listed_files
+from whyload.advice.repeats import Repeat, find_repeats
+from whyload.advice.standing import bare_lines
 from whyload.engine.limits import limits_passed
-from whyload.engine.survey import files_in
 from whyload.engine.workspace import Workspace
-from whyload.model import Kind, Notice, Scenario, Trace
+from whyload.errors import WhyloadError
+from whyload.model import Kind, Notice, Scenario
 from whyload.spec.harness import Harness
-from whyload.wording import plural
+from whyload.wording import plural, series
 
-# Tokens on each request below which a new file, or the risk of a miss, is not worth it.
-LEAST_SAVING = {Home.DELETE: 10, Home.RULE: 50, Home.SKILL: 80, Home.PROMPT: 50, Home.AGENT: 50}
-
-_IMPORT = re.compile(r"(?:^|\s)@[\w./~-]+\.\w+")
+# A move is worth a new file, and the risk of a miss, from a tenth of its file's tokens on. That
+# tenth is held between these bounds, by home or by the kind of text that a document takes.
+_BOUNDS: dict[Home | Genre, tuple[int, int]] = {
+    Home.DELETE: (10, 100),
+    **dict.fromkeys((Home.RULE, Home.PROMPT, Home.AGENT), (50, 250)),
+    Home.SKILL: (80, 250),
+    **dict.fromkeys((Genre.TROUBLE, Genre.HISTORY, Genre.GUIDE, Genre.OTHER), (200, 250)),
+    Genre.REFERENCE: (200, 300),
+    Genre.LAYOUT: (300, 400),  # a short map is how an agent finds its way
+    Genre.DESCRIPTION: (500, 600),
+}
+_MOST_TRIED = 12
+_MOST_LISTED = 40  # in a longer listing a new entry is easily missed, and may push another out
+_NEARLY_ALL = 0.7
 
 
 class Advice(Struct, frozen=True, kw_only=True):
     proposals: tuple[Proposal, ...]  # in file order; they never overlap
     repeats: tuple[Repeat, ...]
     files: tuple[str, ...]  # those that it covers, with links resolved
-    unhelped: dict[str, tuple[str, ...]]  # by proposal id: the harnesses that it saves nothing
+    saved: dict[str, int]  # by harness: the tokens that all the moves save on each request
+    cut: dict[str, tuple[str, ...]]  # by file: the harnesses that cut it short today
+    still_cut: dict[str, tuple[str, ...]]  # the same, after all the moves
     limits: tuple[Notice, ...]  # those of whyload's that the project is past
 
     @property
@@ -44,153 +55,229 @@ class Advice(Struct, frozen=True, kw_only=True):
         return [proposal for proposal in self.proposals if proposal.home is not Home.STAY]
 
     @property
-    def saved(self) -> dict[str, int]:
-        """By harness, the tokens that all the moves together save on each request."""
-        totals = Counter[str]()
-        for move in self.moves:
-            for harness in move.harnesses:
-                totals[harness] += 0 if harness in self.unhelped.get(move.id, ()) else move.saved
-        return dict(totals)
+    def unhelped(self) -> dict[str, tuple[str, ...]]:
+        """By proposal id, the harnesses that it saves nothing."""
+        ids = {m.id: tuple(h for h, saved in m.savings.items() if not saved) for m in self.moves}
+        return {name: harnesses for name, harnesses in ids.items() if harnesses}
 
     def about(self, path: str) -> "Advice":
-        return replace(
+        own = replace(
             self,
             proposals=tuple(p for p in self.proposals if p.section.path == path),
             repeats=tuple(r for r in self.repeats if path in (r.path, r.other)),
             files=(path,),
+            cut={file: ids for file, ids in self.cut.items() if file == path},
+            still_cut={file: ids for file, ids in self.still_cut.items() if file == path},
         )
+        return own if own.moves == self.moves else replace(own, saved=_summed(own.moves))
 
 
 def advise(workspace: Workspace, harnesses: Sequence[Harness], model: str | None = None) -> Advice:
     """With no `harnesses` known to be in use, it covers all."""
-    harnesses = harnesses or workspace.assumed
-    traces = [workspace.trace(h, Scenario(model=model), counted=False) for h in harnesses]
-    adviser = _Adviser(workspace, harnesses, traces)
-    proposals = tuple(p for file in adviser.files for p in adviser.proposals_for(file))
-    return Advice(
-        proposals=proposals,
-        repeats=tuple(find_repeats(workspace, adviser.files)),
-        files=tuple(file.path for file in adviser.files),
-        unhelped={p.id: ids for p in proposals if (ids := adviser.unhelped_by(p))},
-        limits=limits_passed(traces, workspace.survey),
-    )
+    return Adviser(workspace, harnesses or workspace.assumed, model).advice()
 
 
-class _Adviser:
+class _Tried(Struct, frozen=True):
+    candidate: Candidate
+    option: Option
+    outcome: Outcome
+
+
+class Adviser:
     def __init__(
-        self, workspace: Workspace, harnesses: Sequence[Harness], traces: Sequence[Trace]
+        self, workspace: Workspace, harnesses: Sequence[Harness], model: str | None = None
     ) -> None:
-        self._workspace = workspace
-        self._harnesses = {harness.id: harness for harness in harnesses}
-        self.files = by_precedence(standing_files(workspace, traces))
-        self._hierarchies = {
-            file.path: Hierarchy([file.managed.trim(s) for s in sections(file.path, file.text)])
-            for file in self.files
-        }
-        every = [section for nested in self._hierarchies.values() for section in nested.parts]
-        self._ids = self._make_ids(every)
-        decisions = (decision for trace in traces for decision in trace.decisions)
-        self._skills = {d.name for d in decisions if d.kind is Kind.SKILL and d.name}
-        workspace.counter.count_all(section.text for section in every)
+        self._workspace, self._harnesses = workspace, harnesses
+        self._traces = [workspace.trace(h, Scenario(model=model), counted=False) for h in harnesses]
+        self.candidates = Candidates(workspace, harnesses, self._traces)
+        self._count = workspace.counter.count
+        self._cut = {file.path: file.cut_by for file in self.candidates.files if file.cut_by}
+        self._file_tokens: dict[str, int] = {}
+        self._chosen: dict[str, _Tried] = {}
+        self._reasons: dict[str, str] = {}
+        self._tries = 0
 
-    def proposals_for(self, file: StandingFile) -> Iterator[Proposal]:
-        for top in self._hierarchies[file.path].outermost:
-            yield from self._choose(file, top)
-
-    def unhelped_by(self, proposal: Proposal) -> tuple[str, ...]:
-        readers = [self._harnesses[harness] for harness in proposal.harnesses]
-        return tuple(unhelped(Fit(proposal.home, (), proposal.globs), readers))
-
-    def _choose(self, file: StandingFile, section: Section) -> list[Proposal]:
-        """The section whole where its parts agree on a home, and else its parts."""
-        inner = self._hierarchies[file.path].parts[section]
-        parts = [proposal for part in inner for proposal in self._choose(file, part)]
-        if file.managed.touches(section.start, section.end) or not file.readers(section):
-            return parts
-        whole = self._propose(file, section)
-        moving = [part for part in parts if part.home is not Home.STAY]
-        if whole.home is Home.STAY:
-            is_title = file.is_entry and self._is_whole_file(section)
-            return parts if moving or (parts and is_title) else [whole]
-        strays = [part for part in moving if not self._goes_with(part, whole)]
-        return parts if strays and whole.home is not Home.DELETE else [whole]
-
-    def _goes_with(self, part: Proposal, whole: Proposal) -> bool:
-        """A rule can hold any of its parts but one that is for other files."""
-        if part.home is Home.RULE and whole.home is Home.RULE:
-            return self._layout.covered(part.globs) <= self._layout.covered(whole.globs)
-        return part.home in (whole.home, Home.DELETE) or whole.home is Home.RULE
-
-    def _propose(self, file: StandingFile, section: Section) -> Proposal:
-        readers = [self._harnesses[harness] for harness in file.readers(section)]
-        fit, name = self._fit(file, section), self._name(section)
-        count = self._workspace.counter.count
-        tokens = count(section.text)
-        saved = tokens - count(left_behind(fit, name, describe(section, fit.home)))
-        if fit.home is not Home.STAY and saved < LEAST_SAVING[fit.home]:
-            fit = stay(f"would save only {plural(max(0, saved), 'token')}")
-        elif len(unhelped(fit, readers)) == len(readers):
-            fit = stay("it is for some files only, but no agent that gets it has scoped rules")
-        return Proposal(
-            id=self._ids[section],
-            section=section,
-            home=fit.home,
-            name=name,
-            globs=fit.globs,
-            description=describe(section, fit.home),
-            evidence=fit.evidence,
-            caveat=caveat(section, fit, readers, self._skills),
-            tokens=tokens,
-            saved=0 if fit.home is Home.STAY else saved,
-            harnesses=tuple(harness.id for harness in readers),
+    def advice(self) -> Advice:
+        every, files = self.candidates.all, self.candidates.files
+        self._workspace.counter.count_all(candidate.section.text for candidate in every)
+        self._reasons |= {candidate.id: candidate.reason for candidate in every}
+        order = {file.path: index for index, file in enumerate(files)}
+        movable = [candidate for candidate in every if candidate.options]
+        movable.sort(key=lambda candidate: (order[candidate.file.path], -self._tokens(candidate)))
+        for candidate in movable:
+            self._consider(candidate, for_room=False)
+        together = self._together()
+        # Text that a harness cuts off is lost, so a lesser move is worth making while there is any.
+        for candidate in movable:
+            is_cut = candidate.file.path in (together.still_cut if together else self._cut)
+            if is_cut and self._consider(candidate, for_room=True):
+                together = self._together()
+        chosen, reasons = self._chosen, self._reasons
+        proposals = tuple(self._proposal(one, chosen.get(one.id), reasons[one.id]) for one in every)
+        moves = [proposal for proposal in proposals if proposal.id in chosen]
+        summed = _summed(moves)
+        return Advice(
+            proposals=proposals,
+            repeats=tuple(find_repeats(self._workspace, files)),
+            files=tuple(file.path for file in files),
+            saved={h: max(0, together.saved[h]) for h in summed} if together else summed,
+            cut=self._cut,
+            still_cut=together.still_cut if together else self._cut,
+            limits=limits_passed(self._traces, self._workspace.survey),
         )
 
-    def _fit(self, file: StandingFile, section: Section) -> Fit:
-        prose = read(section.text)
-        if _imports(prose):
-            return stay("it imports a file, and the import would not work from another home")
-        kept = self.files[: self.files.index(file)]
-        if repeated := repeat_fit(self._workspace, section, file.readers(section), kept):
-            return repeated
-        if file.is_entry and (not section.level or self._is_whole_file(section)):
-            return stay("it introduces the project")
-        is_chapter = all(map(self._is_whole_file, self._ancestors(section)))
-        if is_named_step(section.title) or (is_step(section.title) and not is_chapter):
-            return stay("it is one of a numbered series")
-        base = paths.relative(paths.parent(file.path), self._workspace.env.root)
-        # A rule arrives for certain and a skill does not, so a rule is the first choice.
-        fit = scope_fit(section, prose, self._layout, base if file.is_entry else "")
-        return fit or task_fit(section, prose) or stay("any task may need it")
+    def best_option(self, candidate: Candidate) -> Option:
+        """The option that `advice` proposes, or the first if it proposes none."""
+        tried = self._try(candidate) if candidate.options[1:] else None
+        return tried.option if isinstance(tried, _Tried) else candidate.options[0]
 
-    def _is_whole_file(self, section: Section) -> bool:
-        return self._hierarchies[section.path].is_whole_file(section)
+    def _consider(self, candidate: Candidate, *, for_room: bool) -> bool:
+        """Choose a move for the candidate, or note the reason that it stays."""
+        if candidate.id in self._chosen:
+            return False
+        least = min(self._least(candidate, option, for_room) for option in candidate.options)
+        tried: _Tried | str
+        if _is_weak(candidate) and not for_room:
+            tried = "any task may need it"
+        elif self._tokens(candidate) < least:
+            tried = "it is too small to be worth a move"
+        elif self._tries >= _MOST_TRIED:
+            tried = "larger moves come first: run advise again after them"
+        elif twin := next((t for t in self._chosen.values() if _are_alike(candidate, t)), None):
+            tried = f"it is a copy, or nearly one, of {twin.candidate.id}"
+        else:
+            self._tries += 1
+            tried = self._try(candidate, for_room)
+        if isinstance(tried, str):
+            self._reasons[candidate.id] = tried
+            return False
+        self._chosen[candidate.id] = tried
+        return True
 
-    def _ancestors(self, section: Section) -> tuple[Section, ...]:
-        return self._hierarchies[section.path].ancestors[section]
+    def _try(self, candidate: Candidate, for_room: bool = False) -> _Tried | str:
+        """The first option that passes the proof and pays, or else why the last does not."""
+        reason, cutting = "the listing of skills is long already", candidate.file.cut_by
+        for option in self._possible(candidate):
+            try:
+                outcome = self._rehearsal.outcome([option.move])
+            except WhyloadError as error:
+                reason = f"move would refuse it: {error}"
+                continue
+            # A harness that cuts the file pays about as much as before, for text that it lacked.
+            dearer = [h for h, saved in outcome.saved.items() if saved < 0 and h not in cutting]
+            saved = max(0, *outcome.saved.values())
+            makes_room = cutting and option.move.home is not Home.RULE
+            if dearer:
+                reason = f"as a {option.move.home} it would cost {series(dearer)} more"
+            elif saved < self._least(candidate, option, for_room) and not makes_room:
+                reason = f"would save only {plural(saved, 'token')}"
+            else:
+                return _Tried(candidate, option, outcome)
+        return reason
 
-    def _make_ids(self, every: Sequence[Section]) -> dict[Section, str]:
-        """Namesakes are told apart by the headings above them, which other moves do not change."""
-        slugs = {s: slug(s.title or f"{paths.stem(s.path)} intro") for s in every}
-        uses, taken, ids = Counter(slugs.values()), Counter[str](), {}
-        for section, name in slugs.items():
-            if uses[name] > 1:
-                above = (ancestor.title for ancestor in self._ancestors(section))
-                place = repr((self._workspace.env.display(section.path), *above))
-                name += "-" + blake2b(place.encode(), digest_size=2).hexdigest()
-            taken[name] += 1
-            ids[section] = name if taken[name] == 1 else f"{name}--{taken[name]}"
-        return ids
+    def _possible(self, candidate: Candidate) -> Iterator[Option]:
+        for option in candidate.options:
+            is_listed = option.move.home in (Home.SKILL, Home.PROMPT, Home.AGENT)
+            if not is_listed or len(self._listed) <= _MOST_LISTED:
+                yield option
 
-    def _name(self, section: Section) -> str:
-        name = self._ids[section].replace("--", "-")
-        return f"{name}-notes" if name in self._skills else name
+    def _together(self) -> Outcome | None:
+        """Savings do not add up where a harness cuts a file, so the moves are traced as one."""
+        chosen = self._chosen
+        if len(chosen) == 1:
+            return next(iter(chosen.values())).outcome
+        with suppress(WhyloadError):
+            moves = [tried.option.move for tried in chosen.values()]
+            return self._rehearsal.outcome(moves) if moves else None
+        return None
+
+    def _least(self, candidate: Candidate, option: Option, for_room: bool) -> int:
+        file = candidate.file
+        lowest, highest = _BOUNDS[option.genre or option.move.home]
+        if for_room:
+            return min(lowest, _BOUNDS[Genre.OTHER][1])
+        if file.path not in self._file_tokens:
+            self._file_tokens[file.path] = self._count(file.text)
+        return max(lowest, min(highest, self._file_tokens[file.path] // 10))
+
+    def _tokens(self, candidate: Candidate) -> int:
+        further = candidate.options[0].move.further if candidate.options else ()
+        return sum(self._count(section.text) for section in (candidate.section, *further))
 
     @cached_property
-    def _layout(self) -> SourceMap:
-        workspace = self._workspace
-        files = files_in(workspace.tree, workspace.survey.folders)
-        return SourceMap(paths.relative(file, workspace.env.root) for file in files)
+    def _listed(self) -> set[str]:
+        return listed_files(self._traces)
+
+    @cached_property
+    def _rehearsal(self) -> Rehearsal:
+        workspace, layout = self._workspace, self.candidates.layout
+        moves = [option.move for one in self.candidates.all for option in one.options]
+        globs = {glob for move in moves for glob in move.globs}
+        samples = [paths.join(workspace.env.root, f) for g in globs for f in layout.matching(g)[:3]]
+        folders = {folder for sample in samples for folder in paths.upward(sample)}
+        nested = (one for one in workspace.survey.candidates if one.kind is Kind.INSTRUCTION)
+        needed = [*samples, *(one.path for one in nested if one.owner in folders)]
+        needed += [move.document for move in moves if move.document]
+        has_entry = any(move.home in (Home.SKILL, Home.PROMPT, Home.AGENT) for move in moves)
+        needed += self._listed if has_entry and len(self._listed) <= _MOST_LISTED else ()
+        return Rehearsal(workspace, self._harnesses, self._traces, needed)
+
+    def _proposal(self, candidate: Candidate, tried: _Tried | None, reason: str) -> Proposal:
+        section = candidate.section
+        readers = candidate.file.readers(section if section.level else replace(section, title=""))
+        stays = Proposal(
+            id=candidate.id,
+            section=section,
+            home=Home.STAY,
+            name=slug(section.title or candidate.id),
+            globs=(),
+            description="",
+            evidence=(reason,),
+            caveat=None,
+            tokens=self._tokens(candidate),
+            saved=0,
+            harnesses=readers,
+        )
+        if not tried:
+            return stays
+        move, saved = tried.option.move, tried.outcome.saved
+        served = [one for one in self._harnesses if one.id in readers or saved[one.id] > 0]
+        savings = {one.id: max(0, saved[one.id]) for one in served}
+        has_rules = move.home is Home.DOCUMENT and not move.by_import
+        rules = makeup_of(self._workspace.tree, section.path).rules_in(section) if has_rules else []
+        room = [f"it makes room in a file that {series(candidate.file.cut_by)} cuts short"]
+        return replace(
+            stays,
+            home=move.home,
+            name=move.name,
+            globs=move.globs,
+            description=move.description,
+            evidence=(*tried.option.evidence, *(room if candidate.file.cut_by else ())),
+            caveat=caveat(move, self.candidates.skills, len(rules)),
+            saved=max(savings.values()),
+            harnesses=tuple(savings),
+            savings=savings,
+            document=move.document,
+            further=move.further,
+            by_import=move.by_import,
+        )
 
 
-def _imports(prose: Prose) -> bool:
-    return bool(_IMPORT.search(re.sub(r"`[^`]*`", "", prose.text)))
+def _is_weak(candidate: Candidate) -> bool:
+    return bool(candidate.options) and candidate.options[0].genre is Genre.OTHER
+
+
+def _are_alike(one: Candidate, chosen: _Tried) -> bool:
+    """A true copy moves with its original, and a near one would make a second, rival home."""
+    other = chosen.candidate
+    if one.file is other.file or Home.DELETE in (c.options[0].move.home for c in (one, other)):
+        return False
+    lines = bare_lines(one.section.text)
+    return len(lines & bare_lines(other.section.text)) >= _NEARLY_ALL * len(lines)
+
+
+def _summed(moves: Sequence[Proposal]) -> dict[str, int]:
+    totals = Counter[str]()
+    for move in moves:
+        totals.update(move.savings)
+    return dict(totals)

@@ -13,6 +13,7 @@ class Home(StrEnum):
     SKILL = "skill"
     PROMPT = "prompt"
     AGENT = "agent"
+    DOCUMENT = "document"  # a plain file that no harness loads, with a link left in its place
     DELETE = "delete"  # it repeats another loaded file word for word
 
 
@@ -24,18 +25,34 @@ class Fit(Struct, frozen=True):
     globs: tuple[str, ...] = ()
 
 
+class Move(Struct, frozen=True, kw_only=True):
+    section: Section
+    home: Home
+    name: str
+    globs: tuple[str, ...] = ()
+    description: str = ""
+    document: str | None = None  # the file that is the new home, or that a deleted text repeats
+    further: tuple[Section, ...] = ()  # more of the same file that is deleted with `section`
+    # The document is imported: until now for a move to it, and from now on for a deletion.
+    by_import: bool = False
+
+
 class Proposal(Struct, frozen=True, kw_only=True):
     id: str
     section: Section
     home: Home
     name: str
     globs: tuple[str, ...]  # of a rule: plain globs from the project root
-    description: str  # of a skill, prompt or agent
+    description: str  # of a skill, prompt or agent; of a document, when to read it
     evidence: tuple[str, ...]
     caveat: str | None
     tokens: int
-    saved: int  # on each request, net of the listing entry and the pointer left behind
-    harnesses: tuple[str, ...]  # those that get it always today
+    saved: int  # on each request, net of the listing entry and the pointer, where it saves most
+    harnesses: tuple[str, ...]  # those that get it always today, or would but for a cap
+    savings: dict[str, int] = {}  # for each of them
+    document: str | None = None
+    further: tuple[Section, ...] = ()
+    by_import: bool = False
 
 
 def stay(reason: str) -> Fit:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from whyload.advice.homes import Home
+from whyload.advice.links import without_targets
 from whyload.edits import Plan
 from whyload.formats.comparable import lines_of
 from whyload.model import Code
@@ -16,21 +17,31 @@ _LEAST_SURENESS = {
     Home.SKILL: Sureness.ON_DEMAND,
     Home.PROMPT: Sureness.INVOKED,
     Home.AGENT: Sureness.INVOKED,
+    Home.DOCUMENT: Sureness.NEVER,  # no harness loads it: the move checks the pointer and the rules
 }
 
 
 class MoveIntent(Intent):
     adds_text = False
 
-    def __init__(self, plan: Plan, text: str, home: Home, targets: Sequence[Harness]) -> None:
+    def __init__(
+        self, plan: Plan, moved: Sequence[tuple[str, Home]], targets: Sequence[Harness]
+    ) -> None:
+        """`moved` holds each text that leaves, with its new home."""
         super().__init__(targets)
-        self._plan, self._text, self._home = plan, text, home
-        self._moved = lines_of(text)
+        self._plan = plan
+        self._holds_import = any("@" in text for text, _ in moved)
+        surest_last = sorted(moved, key=lambda one: _LEAST_SURENESS[one[1]])
+        self._moved = {words: home for text, home in surest_last for words in lines_in(text)}
+
+    def plain(self, text: str) -> str:
+        return without_targets(text)
 
     def asks_for(self, loss: Loss, before: Reach) -> bool:
-        if loss.words not in self._moved or (self._home is Home.DELETE and loss.missed_files):
+        home = self._moved.get(loss.words)
+        if home is None or (home is Home.DELETE and loss.missed_files):
             return False
-        return loss.after >= min(loss.before, _LEAST_SURENESS[self._home])
+        return loss.after >= min(loss.before, _LEAST_SURENESS[home])
 
     def may_bring(self, route: Route, words: str, before: Reach) -> bool:
         """Allow the words that wrap the section, and text that only a cap kept from the harness."""
@@ -38,11 +49,11 @@ class MoveIntent(Intent):
         if words in tree.remember(("cut off", before), lambda: _lines_of_cut_files(before)):
             return True
         path = tree.resolve(route.path) or tree.landing_place(route.path)
-        is_new = path in self._plan.after and words not in lines_of(tree.text(path) or "")
+        is_new = path in self._plan.after and words not in lines_in(tree.text(path) or "")
         return is_new and words not in self._moved
 
     def way_out(self, loss: Loss) -> str | None:
-        if loss.words not in self._moved and "@" in self._text:
+        if loss.words not in self._moved and self._holds_import:
             return "the section imports that file: take the import out of it first"
         if loss.harness not in (target.id for target in self.targets):
             return (
@@ -50,6 +61,11 @@ class MoveIntent(Intent):
                 "under `harnesses` in whyload.toml"
             )
         return None
+
+
+def lines_in(text: str) -> dict[str, str]:
+    """The lines of `text` as the proof of a move compares them."""
+    return lines_of(without_targets(text))
 
 
 def reads_any(reach: Reach, files: Collection[str]) -> bool:
@@ -61,4 +77,4 @@ def reads_any(reach: Reach, files: Collection[str]) -> bool:
 
 def _lines_of_cut_files(reach: Reach) -> set[str]:
     cut = (path for path, decision in reach.decisions.items() if decision.code is Code.CUT)
-    return {words for path in cut for words in lines_of(reach.workspace.tree.text(path) or "")}
+    return {words for path in cut for words in lines_in(reach.workspace.tree.text(path) or "")}

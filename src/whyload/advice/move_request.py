@@ -4,57 +4,91 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload import paths
-from whyload.advice.advise import advise
-from whyload.advice.homes import Home, Proposal
+from whyload.advice.advise import Adviser
+from whyload.advice.candidates import Candidate
+from whyload.advice.documents import document_path
+from whyload.advice.homes import Home, Move
 from whyload.advice.managed import Managed
-from whyload.advice.move import Move
 from whyload.advice.prose import slug
+from whyload.advice.reference import Genre, when_to_read
 from whyload.advice.sections import Section, sections
 from whyload.advice.tasks import describe
 from whyload.engine.workspace import Workspace
-from whyload.errors import WhyloadError
+from whyload.errors import WhyloadError, all_of
 from whyload.globs import from_root
 from whyload.spec.harness import Harness
 from whyload.wording import nearest, series
 
 
 class MoveRequest(Struct, frozen=True, kw_only=True):
-    """`what` is a proposal's id, a heading, FILE#HEADING or FILE:LINE. The rest overrides."""
+    """`whats` are ids of proposals, headings, FILE#HEADING or FILE:LINE. The rest overrides."""
 
-    what: str
+    whats: tuple[str, ...]
     home: Home | None = None
     globs: tuple[str, ...] = ()
     name: str | None = None
     description: str | None = None
 
 
-def move_for(workspace: Workspace, request: MoveRequest, harnesses: Sequence[Harness]) -> Move:
-    proposals = list(advise(workspace, harnesses).proposals)
-    section = _section(workspace, request.what, proposals)
-    proposal = next((p for p in proposals if p.section == section), None)
-    home = request.home or (Home.RULE if request.globs else proposal.home if proposal else None)
-    if home is None or home is Home.STAY:
+def moves_for(
+    workspace: Workspace, request: MoveRequest, harnesses: Sequence[Harness]
+) -> list[Move]:
+    if len(set(request.whats)) > 1 and (request.name or request.description):
+        raise WhyloadError("--name and --description are for one section", "move them one by one")
+    adviser = Adviser(workspace, harnesses)
+    return all_of(lambda what: _move_for(workspace, adviser, what, request), request.whats)
+
+
+def _move_for(workspace: Workspace, adviser: Adviser, what: str, request: MoveRequest) -> Move:
+    section, candidate = _named(workspace, adviser, what)
+    home = request.home or (Home.RULE if request.globs else None)
+    options = [o for o in (candidate.options if candidate else ()) if home in (None, o.move.home)]
+    if candidate and options:
+        move = (options[0] if home else adviser.best_option(candidate)).move
+    elif home:
+        move = _plain_move(section, home)
+    else:
         hint = "name its new home with --to, or scope it with --glob"
-        raise WhyloadError(f"no move is proposed for {request.what}", hint)
-    proposal = proposal if proposal and proposal.home is home else None
-    globs = from_root(request.globs or (proposal.globs if proposal else ()))
-    if (home is Home.RULE) != bool(globs):
+        raise WhyloadError(f"no move is proposed for {what}", hint)
+    globs = from_root(request.globs or move.globs)
+    if (move.home is Home.RULE) != bool(globs):
         hint = "give --glob for a rule, with a pattern that leaves some files out"
         raise WhyloadError("a rule needs a scope, and only a rule takes one", hint)
-    name = request.name or (proposal.name if proposal else slug(section.title))
+    name = request.name or move.name
     if not re.fullmatch(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*", name):
         hint = "give --name: lower-case ASCII words joined by hyphens, 64 characters at most"
         raise WhyloadError(f"not every harness takes the name {name!r}", hint)
-    described = proposal.description if proposal else "" if globs else describe(section, home)
-    description = " ".join((request.description or described).split())
-    return Move(section=section, home=home, name=name, globs=globs, description=description)
+    if move.home is Home.DOCUMENT and not move.by_import:
+        move = replace(move, document=document_path(workspace, name))
+    description = " ".join((request.description or move.description).split())
+    return replace(move, name=name, globs=globs, description=description)
 
 
-def _section(workspace: Workspace, what: str, proposals: list[Proposal]) -> Section:
-    if proposal := next((p for p in proposals if p.id == what), None):
-        return proposal.section
+def _plain_move(section: Section, home: Home) -> Move:
+    """The move to a home that `advise` did not think of."""
+    if home is Home.DOCUMENT:
+        section = section.without_break()
+        description = when_to_read(Genre.OTHER, section, ())
+    else:
+        description = describe(section, home)
+    return Move(section=section, home=home, name=slug(section.title), description=description)
+
+
+def _named(workspace: Workspace, adviser: Adviser, what: str) -> tuple[Section, Candidate | None]:
+    """An id names a proposal, which may join neighbours. A heading names just its section."""
+    candidates = adviser.candidates
+    if section := candidates.ids.find(what):
+        identity = candidates.ids.of[section]
+        found = next((one for one in candidates.all if one.id == identity), None)
+        return (found.section if found else section), found
+    section = _section(workspace, what, candidates.all)
+    return section, next((one for one in candidates.all if one.section == section), None)
+
+
+def _section(workspace: Workspace, what: str, proposals: list[Candidate]) -> Section:
     files = list(dict.fromkeys(proposal.section.path for proposal in proposals))
     heading = what
     named = re.fullmatch(r"(.+?)(?:#(.+)|:(\d{1,9}))", what)
@@ -96,4 +130,5 @@ def _check_form(workspace: Workspace, what: str, named: re.Match[str] | None) ->
 
 
 def _sections_of(path: str, text: str) -> list[Section]:
-    return list(map(Managed.blocks_in(text).trim, sections(path, text)))
+    managed = Managed.blocks_in(text)
+    return [managed.trim(section).without_outer_tags() for section in sections(path, text)]

@@ -3,7 +3,9 @@
 import re
 
 from whyload import paths
+from whyload.advice.documents import holds_pointer
 from whyload.advice.homes import Home
+from whyload.advice.links import without_targets
 from whyload.advice.managed import Managed
 from whyload.advice.prose import is_prohibition
 from whyload.advice.sections import Section, lines_of
@@ -20,12 +22,14 @@ from whyload.wording import clip, series
 # Skills and commands are templates: harnesses run these as shell commands, or fill them in.
 _TEMPLATE = re.compile(r"(?<!\S)!`[^`]+`|```!|[!@]\{[^}\n]*\}|\$ARGUMENTS|\$\d+|\{\{args\}\}")
 _BRACKETED = re.compile(r"\[([^][]+)\]")
-LINK_DEFINITION = re.compile(r" {0,3}\[([^\]]+)\]:[ \t]+<?([^\s>]+)")
+_LINK_DEFINITION = re.compile(r" {0,3}\[([^\]]+)\]:[ \t]+<?([^\s>]+)")
 
 
 def check_home(workspace: Workspace, section: Section, home: Home, name: str) -> None:
     if re.search(r"(?m)\A(?:#.*\n)?Use the `[\w-]+` skill\.\s*\Z", section.text.lstrip(BOM)):
         raise Refusal("the section is only a pointer to a skill", "it has been moved already")
+    if home is Home.DOCUMENT and holds_pointer(section.text) and section.text.count("\n") < 5:
+        raise Refusal("the section is only a pointer to a document", "it has been moved already")
     if home in (Home.SKILL, Home.PROMPT, Home.AGENT) and is_prohibition(section.text):
         reason = f"the section forbids something, and a {home} may never be loaded"
         raise Refusal(reason, "split the prohibition off under a heading of its own first")
@@ -41,8 +45,8 @@ def check_home(workspace: Workspace, section: Section, home: Home, name: str) ->
 
 def _holds_only(workspace: Workspace, skill: str, section: Section) -> bool:
     """Whether the skill is this section, as it is once a move has been interrupted."""
-    body = comparable.body_lines_of(workspace.tree.text(skill) or "")
-    return body.keys() == comparable.lines_of(section.text).keys()
+    body = comparable.body_lines_of(without_targets(workspace.tree.text(skill) or ""))
+    return body.keys() == comparable.lines_of(without_targets(section.text)).keys()
 
 
 def check_source(workspace: Workspace, section: Section, home: Home) -> None:
@@ -100,5 +104,5 @@ def _used_in(text: str, defining: str) -> list[str]:
 
 
 def _labels(text: str) -> list[str]:
-    found = (LINK_DEFINITION.match(line) for _, line in prose_lines(text))
+    found = (_LINK_DEFINITION.match(line) for _, line in prose_lines(text))
     return [definition[1].casefold() for definition in found if definition]

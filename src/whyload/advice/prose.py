@@ -2,13 +2,33 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from msgspec import Struct
 
 from whyload.advice.sections import blocks_of
-from whyload.formats.outline import without_comments
+from whyload.formats.outline import prose_lines, without_comments
+from whyload.wording import clip, series
 
-_LONGEST_SLUG = 40
+IMPERATIVES = (
+    "use|keep|add|write|put|place|name|follow|include|update|run|make|check|create|call|set|pass"
+    "|return|import|define|wrap|handle|treat|verify|test|read|ask|document|remove|delete|store"
+    "|leave|let|give|start|stop|mark|register|validate|log|throw|raise|match|reuse|extend|edit"
+    "|commit|push|implement|invoke|load|report|review|confirm|consider|remember|regenerate|bump"
+    "|open|copy|install|tag|merge|publish|deploy|wait|build|choose|pick|switch|restart|rename|carry|go"
+    "|send|click|press|fill|list|find|look|pull|download|generate|apply|change|move|select|bring"
+)
+_LONGEST_SLUG, _LONGEST_CLAUSE, _MOST_TOPICS = 40, 120, 8
+_ORDER = re.compile(rf"(?:[^,:]{{1,60}}[,:] )?(?:{IMPERATIVES})\b", re.IGNORECASE)
+_NAME = re.compile(r"\b[a-z]+,? ([A-Z][a-z]+(?: [A-Z][a-z]+){0,3})\b")
+_ENOUGH_TEXT = 8000
+_TAKES_THE = re.compile(
+    r"(?!(?:the|an?|our|how|\w+ing)\b).*\b(?:process|structure|schema|architecture|system|workflow"
+    r"|reference|pipeline|layout|api|cli|guide|model|flow|format|server|dashboard|catalog(?:ue)?"
+    r"|lifecycle|map|layer|engine|tree|quickstart|roadmap|changelog|glossary|overview|database"
+    r"|backend|frontend|procedure|runbook|docs|documentation)$",
+    re.IGNORECASE,
+)
 _LINK = re.compile(r"\[([^\[\]\n]*)\]\([^()\n]*\)")
 _SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?=[A-Z`])")
 _STEP_TITLE = re.compile(r"(?:step|phase|stage) \d+", re.IGNORECASE)
@@ -44,6 +64,7 @@ class Prose(Struct, frozen=True):
     subtitles: tuple[str, ...]
     commands: tuple[str, ...]  # fenced blocks of shell
     steps: int
+    ordering_steps: int  # those that tell the reader what to do, and not what the code does
 
     @property
     def text(self) -> str:
@@ -62,19 +83,21 @@ class Prose(Struct, frozen=True):
 
 
 def read(text: str) -> Prose:
-    paragraphs, subtitles, commands, steps = [], [], [], 0
+    paragraphs, subtitles, commands, steps = [], [], [], []
     tokens = blocks_of(text)
     for index, token in enumerate(tokens):
         if token.type == "fence" and token.info.strip().lower() in _SHELLS:
             commands.append(token.content)
-        elif token.type == "list_item_open":
-            steps += token.info.isdigit()
+        elif token.type == "list_item_open" and token.info.isdigit():
+            steps.append(plain(tokens[min(index + 2, len(tokens) - 1)].content))
         elif token.type == "inline" and tokens[index - 1].type != "heading_open":
             paragraphs.append(plain(token.content))
         elif token.type == "inline" and index > 1:
             subtitles.append(plain(token.content))
-    steps += sum(map(is_step, subtitles))
-    return Prose(tuple(filter(None, paragraphs)), tuple(subtitles), tuple(commands), steps)
+    steps += map(topic, filter(is_step, subtitles))
+    orders = sum(bool(_ORDER.match(step)) for step in steps)
+    said = tuple(filter(None, paragraphs))
+    return Prose(said, tuple(subtitles), tuple(commands), len(steps), orders)
 
 
 def plain(markdown: str) -> str:
@@ -122,3 +145,59 @@ def slug(title: str) -> str:
     if len(joined) > _LONGEST_SLUG:
         joined = joined[: _LONGEST_SLUG + 1].rpartition("-")[0] or joined[:_LONGEST_SLUG]
     return joined or "section"
+
+
+def clause(text: str) -> str:
+    return clip(plain(text).replace("`", ""), _LONGEST_CLAUSE).rstrip(".:")
+
+
+def subject_of(title: str, text: str = "") -> str:
+    """A heading as it would stand in a sentence, without what it adds in brackets."""
+    short = clause(re.split(r" ?\(| [-\u2013\u2014] ", topic(title))[0]).rstrip("?!")
+    return as_phrase(short.replace(": ", " "), text)
+
+
+def with_article(phrase: str) -> str:
+    return f"the {phrase}" if _TAKES_THE.match(phrase) else phrase
+
+
+def topics(titles: Sequence[str], text: str) -> str:
+    """List what the headings of `text` name."""
+    named = [title for title in dict.fromkeys(titles) if not is_step(title)]
+    shown = [with_article(subject_of(title, text)) for title in named[:_MOST_TOPICS]]
+    shown = [*filter(None, shown), *(["more"] if named[_MOST_TOPICS:] else [])]
+    return series(shown, most=len(shown)) if shown else ""
+
+
+def coverage(subtitles: Sequence[str], text: str) -> str:
+    """A further sentence that lists a text's topics, if it has several."""
+    listed = topics(subtitles, text) if len(subtitles) > 1 else ""
+    return listed and f" It covers {listed}."
+
+
+def as_phrase(title: str, text: str = "") -> str:
+    """Lower a heading's capitals, but for the words that `text` writes as names."""
+    is_shouted = title.isupper() and len(title) > len("README")
+    found = (title.title() if is_shouted else title).split()
+    # In a heading that is not in title case, a later capital marks a name.
+    is_sentence = any(word.islower() and len(word) > len("with") for word in found)
+    names = _names_in(text, title) if text and not is_sentence else set()
+    return " ".join(
+        word if (is_sentence and index) or word in names else lower_first(word)
+        for index, word in enumerate(found)
+    )
+
+
+def _names_in(text: str, title: str) -> set[str]:
+    """The words of `title` that have a capital in the middle of the sentences of `text`."""
+    lines = (line for _, line in prose_lines(text[:_ENOUGH_TEXT]) if not line.startswith("#"))
+    prose = re.sub(r"`[^`\n]*`|\*\*[^*\n]*\*\*", "`", "\n".join(lines))
+    found = {name for name in _NAME.findall(prose) if name.lower() in title.lower()}
+    found |= {name.split()[0] for name in _NAME.findall(prose)}
+    return {word for name in found if f" {name.lower()} " not in prose for word in name.split()}
+
+
+def lower_first(text: str) -> str:
+    """Leaves a name such as GitHub or API as it is."""
+    first = text.partition(" ")[0]
+    return first.lower() + text[len(first) :] if first.istitle() else text

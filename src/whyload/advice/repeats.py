@@ -7,9 +7,8 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.advice.arrived import normal_lines
-from whyload.advice.homes import Fit, Home
 from whyload.advice.sections import Section, lines_of
-from whyload.advice.standing import StandingFile, bare_lines
+from whyload.advice.standing import StandingFile
 from whyload.engine.workspace import Workspace
 from whyload.explain.sentences import normalize
 from whyload.formats.outline import body_of
@@ -91,19 +90,18 @@ def find_repeats(workspace: Workspace, files: Sequence[StandingFile]) -> list[Re
     return sorted(found, key=lambda repeat: (repeat.path, repeat.start))
 
 
-def repeat_fit(
-    workspace: Workspace, section: Section, readers: Sequence[str], kept: Sequence[StandingFile]
-) -> Fit | None:
-    """Deletion, if each of the section's readers gets all its words from one of `kept`."""
+def repeated_file(
+    section: Section, readers: Sequence[str], kept: Sequence[StandingFile]
+) -> StandingFile | None:
+    """The one of `kept` from which each of the section's readers gets all its words."""
     said = normal_lines(_without_heading(section))
     for other in kept:
         arrives = said and all(
             h in other.arrived and other.arrived[h].has_run(said) for h in readers
         )
         # Under another heading, the same words may be said of something else.
-        if arrives and bare_lines(section.text) <= other.bare_lines:
-            place = workspace.env.display(other.path)
-            return Fit(Home.DELETE, (f"{place} says the same word for word, to the same agents",))
+        if arrives and other.has_lines_of(section):
+            return other
     return None
 
 

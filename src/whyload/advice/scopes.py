@@ -57,7 +57,7 @@ def scope_fit(section: Section, prose: Prose, layout: SourceMap, base: str) -> F
     if not prose.directive_share or _MAP_TITLE.search(title) or EVERY_TASK.search(prose.text):
         return None
     if 2 * sum(bool(_INDEX_ENTRY.match(p)) for p in prose.paragraphs) > len(prose.paragraphs):
-        return stay("it is an index of files")
+        return None
     fit = (
         _declared(prose, layout, base)
         or _by_file_types(prose, layout, base)
@@ -129,17 +129,16 @@ def _by_language(title: str, prose: Prose, layout: SourceMap) -> Fit | None:
 
 def _by_folder(title: str, prose: Prose, layout: SourceMap, base: str) -> Fit | None:
     """The heading spells a path out, or names a folder that holds the paths in the text."""
-    mentioned = _globs((s for s in _spans(prose.text) if "/" in s), layout, base)
     globs = _globs((s for s in _spans(title) if "/" in s or "*" in s), layout, base)
-    if globs:
-        is_sure = _inside(mentioned, globs, layout)
-    else:
+    is_spelled_out = bool(globs)
+    # A bare name may head advice on when to go there, which is needed elsewhere.
+    if not globs and not _FILLER.isdisjoint(words(title)):
         folder = layout.folder_named("-".join(w for w in words(title) if w not in _FILLER))
         globs = [f"{folder}/**"] if folder else []
-        # A bare name may head advice on when to go there, which is needed elsewhere.
-        is_for_work = any(word in _FILLER for word in words(title))
-        is_sure = is_for_work and bool(mentioned) and _inside(mentioned, globs, layout)
-    if not globs or not is_sure:
+    if not globs:
+        return None
+    mentioned = _globs((s for s in _spans(prose.text) if "/" in s), layout, base)
+    if not (mentioned or is_spelled_out) or not _inside(mentioned, globs, layout):
         return None
     named = series(glob.removesuffix("**") if glob.endswith("/**") else glob for glob in globs)
     return _rule(f"its heading names {named}, and it speaks of no other place", globs)

@@ -1,20 +1,23 @@
 """Split a Markdown file at its headings, keeping every byte."""
 
 import re
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload.formats.frontmatter import BOM, split
-from whyload.formats.outline import without_comments
+from whyload.formats.outline import prose_lines, without_comments
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_TAG = re.compile(r"(?m)^<(/?)([A-Za-z][\w-]*)(?: [^<>\n]*(?<!/))?>[ \t\r]*$")
+_BREAK = re.compile(r"(?<=\n)[ \t\r]*\n(?:-{3,}|\*{3,}|_{3,})[ \t\r]*(?:\n\s*)?\Z")
 
 
 class Section(Struct, frozen=True):
@@ -29,6 +32,23 @@ class Section(Struct, frozen=True):
 
     def holds(self, other: "Section") -> bool:
         return self.path == other.path and self.start <= other.start and other.end <= self.end
+
+    def up_to(self, length: int) -> "Section":
+        """Its first `length` characters, which are whole lines."""
+        text = self.text[:length]
+        return replace(self, end=self.start + len(lines_of(text)) - 1, text=text)
+
+    def without_break(self) -> "Section":
+        """Without the rule across the page that parts it from the next section."""
+        found = _BREAK.search(self.text, max(0, len(self.text) - 200))
+        return self.up_to(self.text.index("\n", found.start()) + 1) if found else self
+
+    def without_outer_tags(self) -> "Section":
+        """Without the tags at its end that enclose other sections, such as </guidelines>."""
+        for tag in loose_tags(self.text):
+            if tag.start() and not _TAG.sub("", self.text[tag.start() :]).strip():
+                return self.up_to(tag.start())
+        return self
 
 
 class Hierarchy:
@@ -48,6 +68,17 @@ class Hierarchy:
             above.append(section)
         self._headed = [section for section in self.outermost if section.level]
 
+    def below(self, section: Section) -> list[Section]:
+        return [inner for part in self.parts[section] for inner in (part, *self.below(part))]
+
+    def largest(self, test: Callable[[Section], bool]) -> list[Section]:
+        """List the sections that pass `test`, without those that lie in another that does."""
+
+        def among(found: list[Section]) -> list[Section]:
+            return [one for s in found for one in ([s] if test(s) else among(self.parts[s]))]
+
+        return among(self.outermost)
+
     def is_whole_file(self, section: Section) -> bool:
         """Whether it is a title, with every other heading below it."""
         return section.level == 1 and self._headed == [section]
@@ -55,7 +86,7 @@ class Hierarchy:
 
 def sections(path: str, text: str) -> list[Section]:
     """Every section in document order. None holds the frontmatter."""
-    lines, headings = lines_of(text), _headings(text)
+    lines, headings = lines_of(text), headings_of(text)
     first = _frontmatter_length(text) + 1
     spans = []
     lead_end = headings[0][0] - 1 if headings else len(lines)
@@ -70,11 +101,43 @@ def sections(path: str, text: str) -> list[Section]:
     ]
 
 
+def loose_tags(text: str) -> list[re.Match[str]]:
+    """The tags on a line of their own whose other half is not in `text`."""
+    if "<" not in text:
+        return []
+    prose, loose = {line for _, line in prose_lines(text)}, list[re.Match[str]]()
+    for tag in (tag for tag in _TAG.finditer(text) if tag[0] in prose):
+        if tag[1] and loose and loose[-1].groups() == ("", tag[2]):
+            loose.pop()
+        elif tag[2] not in ("br", "hr", "img"):
+            loose.append(tag)
+    return loose
+
+
+def tagged_spans(text: str) -> Iterator[tuple[str, int, int]]:
+    """The name and the two lines of each outermost pair of tags that have lines to themselves."""
+    name, start = "", 0
+    for number, line in prose_lines(text) if "</" in text else ():
+        if not (tag := _TAG.fullmatch(line)):
+            continue
+        if tag[1] and tag[2] == name:
+            yield name, start, number
+            name = ""
+        elif not (tag[1] or name) and f"</{tag[2]}>" in text:
+            name, start = tag[2], number
+
+
+def joins_neighbours(section: Section) -> bool:
+    """Whether it is several sections, under a title that the file does not have."""
+    return sum(level <= section.level for _, level, _ in headings_of(section.text)) > 1
+
+
 def lines_of(text: str) -> list[str]:
     """Lines with their ends. Unlike `str.splitlines`, only a line feed ends one."""
     return _LINE.findall(text)
 
 
+@lru_cache(maxsize=8)  # several readers take one text apart in turn
 def blocks_of(text: str) -> list["Token"]:
     """Markdown's block tokens, whose `map` counts lines as `lines_of` does, from 0."""
     body = split(text.removeprefix(BOM)).body
@@ -95,7 +158,7 @@ def _frontmatter_length(text: str) -> int:
     return len(lines_of(text.removesuffix(split(text).body)))
 
 
-def _headings(text: str) -> list[tuple[int, int, str]]:
+def headings_of(text: str) -> list[tuple[int, int, str]]:
     """Line, level and title. A heading inside a list or a quotation opens no section."""
     tokens = blocks_of(text)
     return [

@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from whyload import paths
 from whyload.engine.file_index import FileIndex
+from whyload.engine.survey import files_in
 from whyload.errors import LimitError
 from whyload.globs import glob_matcher
+from whyload.tree import Tree
 
 # By the word for it in a heading.
 LANGUAGES = {
@@ -36,6 +38,7 @@ LANGUAGES = {
 DOCUMENT_TYPES = {"markdown": ("md", "mdx"), "yaml": ("yml", "yaml")}
 
 _SOURCE_SUFFIXES = {"c", *(suffix for suffixes in LANGUAGES.values() for suffix in suffixes)}
+_MAY_BE_TEST = re.compile("test|Test|spec|e2e")
 _TEST_FOLDER = re.compile(r"(?:^|/)(tests?|__tests__|spec|e2e)/")
 _TEST_NAME = re.compile(r"(?:^|/)(test_)[^/]*(\.\w+)$|([._](?:test|spec)\.\w+|Tests?\.\w+)$")
 _PLAIN_PATH = re.compile(r"[\w.*/@+-]+")
@@ -44,14 +47,15 @@ _ENOUGH_TESTS = 0.95
 
 
 class SourceMap:
-    def __init__(self, files: Iterable[str]) -> None:
-        """`files` are relative to the project root."""
-        self._files = list(files)
+    def __init__(self, tree: Tree, root: str, folders: Sequence[str]) -> None:
+        """The files of `folders` are listed only if they are needed, and given from `root`."""
+        self._tree, self._root, self._folders = tree, root, folders
+        self._index = FileIndex.of_folders(tree, folders)
         self._matches: dict[str, list[str]] = {}
 
     def matching(self, glob: str) -> list[str]:
         if glob not in self._matches:
-            likely = (file[1:] for file in self._index.likely([glob]))
+            likely = map(self._from_root, self._index.likely([glob]))
             try:
                 matches = glob_matcher(glob)
                 self._matches[glob] = list(filter(matches, likely))
@@ -96,7 +100,7 @@ class SourceMap:
     def test_globs(self) -> list[str]:
         """A few globs that hold nearly all the tests, or none."""
         groups: defaultdict[str, set[str]] = defaultdict(set)
-        for file in sorted(self._sources):
+        for file in sorted(filter(_MAY_BE_TEST.search, self._sources)):
             for glob in _test_globs_of(file):
                 groups[glob].add(file)
         left = set[str]().union(*groups.values())
@@ -106,22 +110,24 @@ class SourceMap:
             left -= groups[chosen[-1]]
         return chosen if len(left) <= spare else []
 
-    @cached_property
-    def _index(self) -> FileIndex:
-        return FileIndex.of_files(f"/{file}" for file in self._files)
+    def _from_root(self, path: str) -> str:
+        return path[len(self._root.rstrip("/")) + 1 :]
 
     @cached_property
     def _sources(self) -> set[str]:
-        return {file for file in self._files if file.rpartition(".")[2] in _SOURCE_SUFFIXES}
+        files = files_in(self._tree, self._folders)
+        return {self._from_root(f) for f in files if f.rpartition(".")[2] in _SOURCE_SUFFIXES}
 
     @cached_property
     def _shallow_folders(self) -> dict[str, set[str]]:
         found: defaultdict[str, set[str]] = defaultdict(set)
-        for parts in {tuple(file.split("/")[:-1][:2]) for file in self._files}:
-            for depth in range(1, len(parts) + 1):
-                folder = "/".join(parts[:depth])
-                if not folder.startswith(".") and _PLAIN_PATH.fullmatch(folder):
-                    found[paths.name(folder).lower()].add(folder)
+        for folder in map(self._from_root, self._folders):
+            if (
+                folder.count("/") < 2
+                and not folder.startswith(".")
+                and _PLAIN_PATH.fullmatch(folder)
+            ):
+                found[paths.name(folder).lower()].add(folder)
         return found
 
 

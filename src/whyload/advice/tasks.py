@@ -2,15 +2,25 @@
 
 import re
 
-from whyload.advice.homes import Fit, Home, stay
-from whyload.advice.prose import Prose, is_named_step, is_prohibition, is_step, plain, read, topic
+from whyload.advice.homes import Fit, Home
+from whyload.advice.prose import (
+    Prose,
+    as_phrase,
+    clause,
+    coverage,
+    is_named_step,
+    is_step,
+    lower_first,
+    read,
+    topic,
+    with_article,
+)
 from whyload.advice.sections import Section
 from whyload.wording import clip, plural, series
 
 _FEWEST_STEPS = 3
-_LONGEST_CLAUSE = 120
 
-_OCCASIONAL = re.compile(
+OCCASIONAL = re.compile(
     r"\b(?:releas(?:e|es|ing)|publish(?:ing)?|deploy\w*|roll(?:ing )?backs?|backport\w*|hotfix\w*"
     r"|migrat(?:e|ing|ions?)|upgrad(?:e|es|ing)|bump(?:ing)?|rotat(?:e|ing|ion)|regenerat\w+"
     r"|troubleshoot\w*|debugging|profiling|benchmark\w*|bisect\w*|fuzz\w*|reproduc\w+|incidents?"
@@ -58,10 +68,7 @@ _SPECIALIST = re.compile(
 
 def task_fit(section: Section, prose: Prose) -> Fit | None:
     title = topic(section.title)
-    fit = _role(title, prose) or _recipe(title, prose) or _procedure(title, prose)
-    if fit and is_prohibition(section.text):
-        return stay(f"it holds a prohibition, which must not wait for the {fit.home} to load")
-    return fit
+    return _role(title, prose) or _recipe(title, prose) or _procedure(title, prose)
 
 
 def describe(section: Section, home: Home) -> str:
@@ -69,18 +76,16 @@ def describe(section: Section, home: Home) -> str:
     if home not in (Home.SKILL, Home.PROMPT, Home.AGENT):
         return ""
     prose = read(section.text)
-    title = _clause(topic(section.title) or prose.opening) or "Project instructions"
+    title = clause(topic(section.title) or prose.opening) or "Project instructions"
+    subject = as_phrase(re.sub(r"(?i)^how to ", "", title), section.text)
     if home is Home.PROMPT:
-        return f"{title}."
+        return f"Runs the project's steps for {subject}."
     if occasion := _occasion(prose):
-        return f"{title}. Use {_lower_first(occasion)}."
+        return f"Use {lower_first(occasion)}."
     if home is Home.AGENT:
-        return f"{title}. Delegate work that calls for this role."
-    topics = [_clause(subtitle) for subtitle in prose.subtitles if not is_step(subtitle)]
-    covers = f" Covers: {clip('; '.join(topics), _LONGEST_CLAUSE)}." if topics else ""
-    subject = re.sub(r"(?i)^how to ", "", title)
-    lead = "you need to" if subject != title else "the task involves"
-    return f"Use when {lead} {_as_phrase(subject)}.{covers}".replace("….", "…")
+        return f"Use for work that calls for the project's {subject}."
+    lead = "you need to" if title.lower().startswith("how to ") else "the task involves"
+    return f"Use when {lead} {with_article(subject)}.{coverage(prose.subtitles, section.text)}"
 
 
 def _role(title: str, prose: Prose) -> Fit | None:
@@ -106,11 +111,14 @@ def _procedure(title: str, prose: Prose) -> Fit | None:
     parts = [subtitle for subtitle in prose.subtitles if not is_step(subtitle)]
     if _STANDING_TITLE.search(title) or any(map(_EVERYDAY_TITLE.search, (title, *parts))):
         return None
-    if named := _OCCASIONAL.search(title):
-        reason = f'its heading names an occasional task: "{named[0]}"'
-    elif EVERY_TASK.search(prose.text):
+    # "If the cache is cold, the server: 1. reads…" tells how the code behaves.
+    if not prose.commands and prose.ordering_steps * 2 < prose.steps:
         return None
-    elif (occasion := _occasion(prose)) and (len(prose.commands) > 1 or prose.steps):
+    if named := OCCASIONAL.search(title):
+        reason = f'its heading names an occasional task: "{named[0]}"'
+    elif EVERY_TASK.search(prose.text) or re.search(r"(?i)workflow|development|process", title):
+        return None
+    elif (occasion := _occasion(prose)) and len(prose.commands) > 1:
         reason = f'it is for one occasion: "{clip(occasion, 70)}"'
     elif len(prose.commands) > 1 and sum(map(is_named_step, prose.subtitles)) >= _FEWEST_STEPS:
         reason = "it is a runbook, with a heading for each step"
@@ -123,26 +131,9 @@ def _procedure(title: str, prose: Prose) -> Fit | None:
 
 def _occasion(prose: Prose) -> str | None:
     found = _OCCASION.match(re.sub(r" \([^()]*\)", "", prose.opening))
-    return _clause(found[0]) if found and not _EVERYDAY_OCCASION.search(found[0]) else None
+    return clause(found[0]) if found and not _EVERYDAY_OCCASION.search(found[0]) else None
 
 
 def _shape(prose: Prose) -> str:
     counts = ((prose.steps, "step"), (len(prose.commands), "command block"))
     return f"it is a procedure of {series(plural(n, noun) for n, noun in counts if n)}"
-
-
-def _clause(text: str) -> str:
-    return clip(plain(text).replace("`", ""), _LONGEST_CLAUSE).rstrip(".:")
-
-
-def _as_phrase(title: str) -> str:
-    """In a heading that is not in title case, a later capital marks a name."""
-    if any(word.islower() and len(word) > len("with") for word in title.split()):
-        return _lower_first(title)
-    return " ".join(map(_lower_first, title.split()))
-
-
-def _lower_first(text: str) -> str:
-    """Leaves a name such as GitHub or API as it is."""
-    first = text.partition(" ")[0]
-    return first.lower() + text[len(first) :] if first.istitle() else text

@@ -59,12 +59,17 @@ def _document(env: Environment, advice: Advice) -> documents.Json:
         for repeat in advice.repeats
     ]
     proposals = [_proposal(env, proposal) for proposal in advice.proposals]
-    return documents.document(proposals=proposals, repeats=repeats, saved=advice.saved)
+    still_cut = {env.display(path): ids for path, ids in advice.still_cut.items()}
+    return documents.document(
+        proposals=proposals, repeats=repeats, saved=advice.saved, still_cut=still_cut
+    )
 
 
 def _proposal(env: Environment, proposal: Proposal) -> documents.Json:
     fields, section = asdict(proposal), proposal.section
     del fields["section"]
+    fields["document"] = proposal.document and env.display(proposal.document)
+    fields["further"] = [{"start": part.start, "end": part.end} for part in proposal.further]
     place = {"path": env.display(section.path), "start": section.start, "end": section.end}
     return {"id": proposal.id, **place, "title": section.title, **fields}
 
@@ -78,8 +83,11 @@ def _draw(screen: Screen, env: Environment, advice: Advice, show_all: bool) -> N
     screen.gap()
     if advice.moves:
         screen.paragraph(_total(advice))
+        _draw_cuts(screen, env, advice)
         screen.paragraph(Styled(TOKEN_NOTE, "dim"))
-        screen.paragraph("To carry one out, run `whyload move ID`.")
+        screen.paragraph("To carry them out, run `whyload move ID...`. --dry-run shows the diff.")
+    elif advice.cut:
+        _draw_cuts(screen, env, advice)
     elif advice.files:
         names = [env.display(file) for file in advice.files]
         where = series(names) if len(names) < 3 else plural(len(names), "always-on file")
@@ -91,18 +99,41 @@ def _draw(screen: Screen, env: Environment, advice: Advice, show_all: bool) -> N
 def _draw_move(screen: Screen, env: Environment, move: Proposal) -> None:
     section = move.section
     screen.heading(move.id)
-    target = f"rule for {', '.join(move.globs)}" if move.globs else move.home
+    spans = "".join(f", {part.start}-{part.end}" for part in move.further)
     rows: list[list[Text]] = [
-        ["from", _lines(env, section.path, section.start, section.end)],
-        ["to", Styled(target, "cyan")],
-        ["saves", f"{move.saved:,} of its {plural(move.tokens, 'token')} on each request"],
+        ["from", _lines(env, section.path, section.start, section.end) + spans],
+        ["to", Styled(_target(env, move), "cyan")],
+        ["saves", f"{_by_saving(move.savings)}, of its {plural(move.tokens, 'token')}"],
         ["why", "; ".join(move.evidence)],
     ]
     if move.description:
-        rows.append(["listed", move.description])
+        rows.append(["says" if move.document else "listed", move.description])
     if move.caveat:
         rows.append(["caveat", Styled(move.caveat, "yellow")])
     screen.table([[Styled(f"{label:6}", "dim"), text] for label, text in rows], indent=2)
+
+
+def _target(env: Environment, move: Proposal) -> str:
+    other = move.document and env.display(move.document)
+    if move.home is Home.DELETE:
+        return f"delete, and import {other} in its place" if move.by_import else "delete"
+    if move.home is Home.DOCUMENT:
+        return "a link in place of its import" if move.by_import else f"document {other}"
+    return f"rule for {', '.join(move.globs)}" if move.globs else move.home
+
+
+def _draw_cuts(screen: Screen, env: Environment, advice: Advice) -> None:
+    for path, harnesses in advice.cut.items():
+        name, still = env.display(path), advice.still_cut.get(path)
+        if not still:
+            screen.paragraph(f"After these moves, all of {name} reaches {series(harnesses)}.")
+            continue
+        when = "Even after these moves, " if advice.moves else ""
+        screen.paragraph(
+            f"{when}{name} is too long for {series(still)}. What is left holds rules, which a "
+            f"document must not take: shorten them by hand, or run `whyload why {name}` for the "
+            "limit and how to raise it."
+        )
 
 
 def _draw_stays(screen: Screen, env: Environment, stays: list[Proposal]) -> None:
@@ -143,12 +174,16 @@ def _draw_repeats(
 
 
 def _total(advice: Advice) -> str:
-    by_saving: defaultdict[int, list[str]] = defaultdict(list)
-    for harness, saved in advice.saved.items():
-        by_saving[saved].append(harness)
-    savings = (f"{n:,} for {series(ids, most=9)}" for n, ids in sorted(by_saving.items())[::-1])
     count = plural(len(advice.moves), "move")
-    return f"{count}. Tokens saved on each request: {'; '.join(savings)}."
+    return f"{count}. Tokens saved on each request: {_by_saving(advice.saved)}."
+
+
+def _by_saving(savings: dict[str, int]) -> str:
+    grouped: defaultdict[int, list[str]] = defaultdict(list)
+    for harness, saved in savings.items():
+        grouped[saved].append(harness)
+    largest_first = sorted(grouped.items(), reverse=True)
+    return "; ".join(f"{saved:,} for {series(ids, most=9)}" for saved, ids in largest_first)
 
 
 def _lines(env: Environment, path: str, start: int, end: int) -> str:

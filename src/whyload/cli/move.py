@@ -2,9 +2,9 @@
 
 import click
 
-from whyload.advice.homes import Home
-from whyload.advice.move import Move, PlannedMove, plan_move
-from whyload.advice.move_request import MoveRequest, move_for
+from whyload.advice.homes import Home, Move
+from whyload.advice.move import PlannedMoves, plan_moves
+from whyload.advice.move_request import MoveRequest, moves_for
 from whyload.cli.changes import draw_changes, draw_shortfalls
 from whyload.cli.grouping import complete_path
 from whyload.cli.options import Common, common_options, native
@@ -20,20 +20,20 @@ from whyload.wording import series
 
 
 @click.command("move")
-@click.argument("what", shell_complete=complete_path)
+@click.argument("whats", metavar="WHAT...", nargs=-1, required=True, shell_complete=complete_path)
 @click.option(
     "--to",
     "home",
-    type=click.Choice(["rule", "skill", "prompt", "agent"]),
+    type=click.Choice(["document", "rule", "skill", "prompt", "agent"]),
     help="The new home, in place of the proposed one.",
 )
 @click.option("--glob", "globs", multiple=True, help="The files that a rule is for. Repeatable.")
-@click.option("--name", help="The name of the new rule, skill, prompt or agent.")
-@click.option("--description", help="What the model picks a skill or an agent by.")
+@click.option("--name", help="The name of the new document, rule, skill, prompt or agent.")
+@click.option("--description", help="When to use the skill or agent, or to read the document.")
 @click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
 @common_options(personal=False)
 def command(
-    what: str,
+    whats: tuple[str, ...],
     home: str | None,
     globs: tuple[str, ...],
     name: str | None,
@@ -41,13 +41,14 @@ def command(
     dry_run: bool,
     common: Common,
 ) -> None:
-    """Move a section of an always-on file to a cheaper home, for every agent in use.
+    """Move sections of always-on files to cheaper homes, for every agent in use.
 
-    WHAT is an id from `whyload advise`, a heading, FILE#HEADING or FILE:LINE. A move that would
-    take text from an agent, or give it new text, is refused, with exit status 1.
+    Each WHAT is an id from `whyload advise`, a heading, FILE#HEADING or FILE:LINE. Several are
+    moved together or not at all. A move that would take text from an agent, or give it new text,
+    is refused, with exit status 1.
     """
     request = MoveRequest(
-        what=native(what),
+        whats=tuple(map(native, whats)),
         home=Home(home) if home else None,
         globs=globs,
         name=name,
@@ -56,8 +57,8 @@ def command(
     with writing(common.folder, dry_run):
         workspace = common.open_to_write()
         harnesses = workspace.in_use(common.harnesses) or workspace.assumed
-        move = move_for(workspace, request, harnesses)
-        planned = plan_move(workspace, move, harnesses)
+        moves = moves_for(workspace, request, harnesses)
+        planned = plan_moves(workspace, moves, harnesses)
         proof = planned.proof
         _check_expectations(workspace, proof.after, harnesses)
         diffs = compare(workspace, proof.after, proof.harnesses, common.model)
@@ -66,7 +67,7 @@ def command(
     if common.as_json:
         print_json(documents.of_plan(workspace.env, proof.plan, diffs, planned.shortfalls, dry_run))
     else:
-        _draw(workspace.env, move, planned, diffs, dry_run)
+        _draw(workspace.env, moves, planned, diffs, dry_run)
 
 
 def _check_expectations(before: Workspace, after: Workspace, harnesses: list[Harness]) -> None:
@@ -84,7 +85,11 @@ def _check_expectations(before: Workspace, after: Workspace, harnesses: list[Har
 
 
 def _draw(
-    env: Environment, move: Move, planned: PlannedMove, diffs: list[HarnessDiff], dry_run: bool
+    env: Environment,
+    moves: list[Move],
+    planned: PlannedMoves,
+    diffs: list[HarnessDiff],
+    dry_run: bool,
 ) -> None:
     with Screen() as screen:
         if dry_run:
@@ -93,12 +98,13 @@ def _draw(
         draw_changes(screen, env, diffs)
         draw_shortfalls(screen, planned.shortfalls)
         screen.gap()
-        if move.home is Home.SKILL:
+        if any(move.home is Home.SKILL for move in moves):
             screen.paragraph(
                 "The model may never pick a skill, so a one-line pointer stays behind."
             )
-        if planned.stranded_links:
-            links = series(planned.stranded_links, most=5)
-            screen.paragraph(f"Relative links move as written. Correct them by hand: {links}.")
+        if any(move.home is Home.DOCUMENT for move in moves):
+            screen.paragraph(
+                "No agent loads a document by itself, so a one-line link stays behind."
+            )
         files = series(map(env.display, planned.proof.plan.after), most=12)
         screen.paragraph(f"{'Would change' if dry_run else 'Changed'} {files}.")

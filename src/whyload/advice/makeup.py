@@ -1,0 +1,210 @@
+"""What a stretch of a file is made of: its rules, and its shares of tables, code and prose.
+
+The rules are recognized by English wording. In doubt, a sentence is a rule.
+"""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from enum import Enum, auto
+from operator import attrgetter
+
+from msgspec import Struct
+
+from whyload.advice.prose import IMPERATIVES
+from whyload.advice.sections import Section, blocks_of, joins_neighbours, lines_of
+from whyload.formats.outline import fenced_lines
+from whyload.tree import Tree
+
+_OPENING = r"(?:^|[.:;,!(|\u2013\u2014] ?| - |\b(?:and|but|so|then|please|you|we) )"
+_RULE = re.compile(
+    rf"{_OPENING}(?:do not|don't|dont|avoid|prefer|ensure|make sure|be sure|be careful|remember to"
+    rf"|refrain|only (?:{IMPERATIVES}))\b(?! (?:need|have to)\b)"
+    # "It never blocks" and "(always available)" describe.
+    r"|\bnever\b(?! \w*[^\Wsu]s\b)"
+    rf"|{_OPENING}always \w(?!\w*(?:[^\Wsu]s|able|ed)\b)"
+    r"|\b(?:is|are) (?:considered )?(?:obsolete|deprecated)\b"
+    rf"|\bevery time\b|\bimmediately (?:{IMPERATIVES})\b"
+    r"|\b(?:must|mustn't|should|shouldn't|shall|may not|(?:you|we) (?:cannot|can't)|forbidden"
+    r"|prohibited|banned|mandatory|off[- ]limits|not (?:allowed|permitted)|under no circumstances"
+    r"|without (?:\w+ ){0,2}(?:approval|permission|asking|confirmation))\b"
+    r"|^\W*(?:important|critical|warning|caution|rule|required)\b[^:\n]{0,20}[:!]"
+    r"|(?:^|[.;!] )no (?!need\b)\w"
+    rf"|{_OPENING}use\b[^.\n]{{0,80}}(?:, not |\binstead\b|\brather than\b|\bonly\b)"
+    r"|\b(?:when|whenever|after|before|if) (?:you )?(?:add|chang|modif|edit|touch|renam|remov)"
+    rf"[^,\n]{{0,90}}, (?:also )?(?:{IMPERATIVES})\b"
+    r"|\b(?:before|after) (?:you |every |each |any )?(?:commit|push|finish|submitt?|open)(?:ing)?\b"
+    r"|[\u274c\u26d4\U0001f6ab]",
+    re.MULTILINE,
+)
+# The commands that test or lint, which every task needs.
+CHECKS = re.compile(
+    r"\b(?:(?:npm|pnpm|yarn|bun|deno|make|just|task|cargo|go|mix|dotnet|mvn|gradlew?|rails|artisan"
+    r"|composer|swift|flutter)(?: run)? (?:test|lint|typecheck|check|clippy)|pytest|rspec|ruff)\b"
+)
+# The same words where they say what a value is like, or stand in a question.
+_DESCRIBES = re.compile(
+    r"\b(?:what|whether|how|which) (?:[\w-]+ ){1,3}should\b|\bso we use\b"
+    r"|\b(?:must|should) be (?:an? (?:valid|positive|non-\w+|string|number|integer|uuid|iso)"
+    r"|positive|unique|valid|between|one of|at (?:least|most) \d|greater|less|non-\w+|[<>\d])"
+)
+_CONTRAST = re.compile(r"\W*(?:bad|wrong|incorrect)\b|[*#\s]*\u274c[^`\n]{0,24}$", re.IGNORECASE)
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|--|/\*)\s(.*)")
+_SPAN = re.compile(r"`[^`\n]*`")
+_MARKER = re.compile(r"\s*(?:>\s*)*(?:[-*+]|\d+[.)])?\s*")
+_ENTRY = re.compile(r"\s*[-*+] (?:[*\[]{0,2}`|\*\*[^*]+\*\*|[\w./-]+(?::| - )|.*: `[^`]+`)")
+_DIRECTS = re.compile(rf"(?:^|[.;] |^\*\*[^*]+\*\*:? )(?:\*\*)?(?:{IMPERATIVES})\b[ *]", re.I)
+_TREE = re.compile(r"[\u2502\u251c\u2514]|^\s*[\w.-]+/\S*(?:\s|$)")
+_LEANS_BACK = re.compile(r"\W*(?:it|its|this|that|these|those|they|both|otherwise|then)\b", re.I)
+_POINTS = re.compile(r"\b(?:below|above|the following|as follows)\b", re.IGNORECASE)
+_TEXTS = ("paragraph_open", "list_item_open", "blockquote_open", "html_block")
+_LONGEST_TAG = 20  # lines
+_PLAIN_FENCES = ("", "text", "txt", "md", "markdown")
+_ENGLISH = re.compile(r"\b(?:the|and|for|with|is|are|to|of|that|when|not)\b")
+_FOREIGN = re.compile(
+    r"\b(?:und|nicht|der|das|les|pour|une|des|que|para|los|las|del|com|uma|het|een|che|och|nie"
+    r"|ve|bir|yang|dan)\s"
+)
+
+
+class Stuff(Enum):
+    TREE = auto()  # a drawing of folders
+    CODE = auto()
+    ENTRY = auto()  # a table row, or a list item that starts with the thing that it explains
+    DIRECTION = auto()  # it tells the reader to do something, and does not insist
+    PROSE = auto()
+
+
+class Rule(Struct, frozen=True):
+    """A paragraph or list item that demands or forbids something."""
+
+    line: int
+    heading: range  # the lines of the last heading above it
+    lines: tuple[int, ...]  # those that it needs to make sense; none if it cannot stand alone
+
+
+class Makeup:
+    def __init__(self, text: str) -> None:
+        self._lines = lines_of(text)
+        self._languages = {number: language for number, _, language in fenced_lines(text)}
+        # The lines that mark an example as the wrong way.
+        self._contrasts = [number for number in self._languages if self._is_contrast(number)]
+        self.rules = list(self._find_rules(text))
+        check = CHECKS.search(text)
+        self.first_check = text.count("\n", 0, check.start()) + 1 if check else 0
+        lowered = _SPAN.sub("", "".join(map(self._wording, self._languages))).lower()
+        self._is_english = len(_FOREIGN.findall(lowered)) <= len(_ENGLISH.findall(lowered)) / 4 + 2
+
+    def rules_in(self, section: Section) -> list[Rule]:
+        line = attrgetter("line")
+        first = bisect_left(self.rules, section.start, key=line)
+        return self.rules[first : bisect_right(self.rules, section.end, key=line)]
+
+    def contrasts_in(self, section: Section) -> int:
+        lines = self._contrasts
+        return bisect_right(lines, section.end) - bisect_left(lines, section.start)
+
+    def lines_to_keep(self, section: Section) -> list[int] | None:
+        """The lines of the section's rules, or None if one makes no sense without the rest."""
+        rules = self.rules_in(section)
+        if not all(rule.lines for rule in rules):
+            return None
+        first = section.start + (not joins_neighbours(section)) if rules else 0
+        headings = (rule.heading for rule in rules if rule.heading.start >= first)
+        needed = set[int]().union(*headings, *(rule.lines for rule in rules))
+        return sorted(number for number in needed if number <= section.end)
+
+    def size_of(self, numbers: list[int]) -> int:
+        return sum(len(self._lines[number - 1]) for number in numbers)
+
+    def is_english(self, section: Section) -> bool:
+        others = sum(map(str.isalpha, re.sub(r"[\x00-\x7f]+", "", section.text)))
+        return self._is_english and others <= len(section.text) / 200
+
+    def shares(self, section: Section) -> dict[Stuff, float]:
+        sizes = Counter[Stuff]()
+        for number in range(section.start, section.end + 1):
+            if number in self._languages and (line := self._lines[number - 1]).strip():
+                sizes[_stuff(line, self._languages[number])] += len(line)
+        return {stuff: sizes[stuff] / max(1, sizes.total()) for stuff in Stuff}
+
+    def _find_rules(self, text: str) -> Iterator[Rule]:
+        tokens = [token for token in blocks_of(text) if token.map]
+        units = [t for t in tokens if t.level == 0 or (t.level == 1 and t.type == "list_item_open")]
+        heading, lead_in, is_ordered = range(0), range(0), False
+        for index, unit in enumerate(units):
+            own = _numbers(unit.map)
+            if unit.type.endswith("list_open"):
+                is_ordered = unit.type == "ordered_list_open"
+                continue
+            if unit.type != "list_item_open":
+                lead_in, is_ordered = range(0), False
+            said = "".join(self._lines[own.start - 1 : own.stop - 1])
+            introduces = unit.type == "paragraph_open" and said.rstrip("*_ \r\n").endswith(":")
+            if unit.type == "table_open":
+                rows = (row for row in own if self._holds_rule(range(row, row + 1)))
+                yield from (Rule(row, heading, (*own[:2], row)) for row in rows)
+            elif self._holds_rule(own):
+                rest = _numbers(units[index + 1].map) if introduces and units[index + 1 :] else ()
+                own = self._to_closing_tag(own) if unit.type == "html_block" else own
+                stands = unit.type in _TEXTS and not is_ordered and not _LEANS_BACK.match(said)
+                stands = stands and (introduces or not _POINTS.search(said))
+                yield Rule(own.start, heading, (*lead_in, *own, *rest) if stands else ())
+            heading = own if unit.type == "heading_open" else heading
+            lead_in = own if introduces else lead_in
+
+    def _to_closing_tag(self, block: range) -> range:
+        """Markdown ends a block of HTML at a blank line, which may come before its closing tag."""
+        tag = re.match(r"<(\w+)", self._lines[block.start - 1])
+        near = enumerate(self._lines[block.start - 1 : block.stop + _LONGEST_TAG], block.start)
+        end = next((number for number, line in near if tag and f"</{tag[1]}>" in line), 0)
+        return range(block.start, max(block.stop, end + 1))
+
+    def _is_contrast(self, number: int) -> bool:
+        return bool(_CONTRAST.match(self._wording(number).rstrip()))
+
+    def _holds_rule(self, numbers: range) -> bool:
+        said = filter(str.strip, map(self._wording, numbers))
+        bare = (_SPAN.sub("x", s[_end_of_marker(s) :]).strip() for s in said if not _is_label(s))
+        lowered = re.sub(r"[*_#]", "", "\n".join(bare)).lower().replace("\u2019", "'")
+        lowered = _DESCRIBES.sub("", lowered)
+        # A line end may be a wrap in mid-sentence, or the start of a list item.
+        return bool(_RULE.search(lowered) or _RULE.search(lowered.replace("\n", " ")))
+
+    def _wording(self, number: int) -> str:
+        """What a line says to its reader: of code, only the comment."""
+        if number not in self._languages or number > len(self._lines):
+            return ""
+        line, language = self._lines[number - 1], self._languages[number]
+        if language is not None and (comment := _COMMENT.search(line)):
+            return comment[1] + "\n"
+        return line if language is None or language in _PLAIN_FENCES else ""
+
+
+def makeup_of(tree: Tree, path: str) -> Makeup:
+    return tree.remember(("makeup", path), lambda: Makeup(tree.text(path) or ""))
+
+
+def _numbers(span: list[int] | None) -> range:
+    return range(span[0] + 1, span[1] + 1) if span else range(0)
+
+
+def _is_label(line: str) -> bool:
+    """Whether it only says that the example below it is wrong."""
+    return len(line.split()) <= 3 and bool(_CONTRAST.match(line.rstrip()))
+
+
+def _end_of_marker(line: str) -> int:
+    return marker.end() if (marker := _MARKER.match(line)) else 0
+
+
+def _stuff(line: str, language: str | None) -> Stuff:
+    if language is not None:
+        return Stuff.TREE if _TREE.search(line) else Stuff.CODE
+    if line.lstrip().startswith("|"):
+        return Stuff.ENTRY
+    is_keyed = re.search(r"^\s*[-*+] `|: `[^`]+`\s*(?:\(|$)", line)
+    if not is_keyed and _DIRECTS.search(line[_end_of_marker(line) :]):
+        return Stuff.DIRECTION
+    return Stuff.ENTRY if _ENTRY.match(line) else Stuff.PROSE

@@ -1,0 +1,100 @@
+"""Join neighbouring sections that belong in one document."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from whyload.advice.homes import Fit, Home
+from whyload.advice.reference import UNTITLED, Genre, heading_subject, shared_subject
+from whyload.advice.sections import Hierarchy, Section
+
+_FEWEST_ENTRIES, _SHORT = 4, 2400  # the second in characters
+_LOOKED_UP = (Genre.REFERENCE, Genre.DESCRIPTION)
+_ONE_OF_A_KIND = (Genre.LAYOUT, Genre.TROUBLE, Genre.HISTORY)
+
+
+class Piece(Struct, frozen=True):
+    """A stretch of a file, and the home that its words point to."""
+
+    section: Section
+    parts: tuple[Section, ...]  # the section itself, or the neighbours that it joins
+    fit: Fit
+    genre: Genre | None = None  # if a document could take it
+
+
+def joined(pieces: Sequence[Piece], nesting: Hierarchy) -> list[Piece]:
+    """`pieces` are in the order of the file."""
+    related = _runs(pieces, lambda run, piece: _shared_title(run, piece, nesting))
+    by_subject = [join(run, title) for run, title in related]
+    # A long row of short entries is a catalogue, though their headings have nothing in common.
+    rows = _runs(by_subject, _as_catalogue)
+    return [
+        piece
+        for run, title in rows
+        for piece in ([_catalogue(run)] if title and len(run) >= _FEWEST_ENTRIES else run)
+    ]
+
+
+def _runs(
+    pieces: Sequence[Piece], title_with: Callable[[list[Piece], Piece], str | None]
+) -> Iterator[tuple[list[Piece], str | None]]:
+    """Group documents that follow one another, for as long as `title_with` finds a heading."""
+    run, title = list[Piece](), None
+    for piece in pieces:
+        shared = title_with(run, piece) if run and _follows(run[-1], piece) else None
+        if run and not shared:
+            yield run, title
+            run = []
+        run.append(piece)
+        title = shared
+    if run:
+        yield run, title
+
+
+def _follows(last: Piece, piece: Piece) -> bool:
+    is_next = (last.section.end + 1, last.section.level) == (
+        piece.section.start,
+        piece.section.level,
+    )
+    return is_next and last.fit.home is Home.DOCUMENT and piece.fit.home is Home.DOCUMENT
+
+
+def _shared_title(run: list[Piece], piece: Piece, nesting: Hierarchy) -> str | None:
+    """Give a heading for `run` with `piece`, or None if they do not belong together."""
+    first, section = run[0], piece.section
+    if Genre.OTHER in (first.genre, piece.genre) or section not in nesting.ancestors:
+        return None
+    if first.genre is piece.genre and piece.genre in _ONE_OF_A_KIND:
+        return first.section.title
+    if word := shared_subject([first.section.title, run[-1].section.title, section.title]):
+        return f"{word} reference" if first.genre in _LOOKED_UP else f"{word} guide"
+    above = [outer for outer in nesting.ancestors[section] if not nesting.is_whole_file(outer)]
+    if above and first.genre in _LOOKED_UP and piece.genre in _LOOKED_UP:
+        parent = heading_subject(above[-1].title)
+        return parent if parent.lower().endswith("reference") else f"{parent} reference"
+    return None
+
+
+def _as_catalogue(run: list[Piece], piece: Piece) -> str | None:
+    pair = (run[-1], piece)
+    genres = {one.genre for one in pair}
+    are_alike = genres == {Genre.REFERENCE} or genres <= {Genre.DESCRIPTION, Genre.OTHER}
+    return UNTITLED if are_alike and all(len(p.section.text) < _SHORT for p in pair) else None
+
+
+def _catalogue(run: list[Piece]) -> Piece:
+    whole = join(run, UNTITLED)
+    return whole if whole.genre is Genre.REFERENCE else replace(whole, genre=Genre.OTHER)
+
+
+def join(run: list[Piece], title: str | None) -> Piece:
+    if not title:
+        return run[0]
+    parts = tuple(part for piece in run for part in piece.parts)
+    first, text = parts[0], "".join(part.text for part in parts)
+    section = Section(first.path, title, first.level, first.start, parts[-1].end, text)
+    genres = {piece.genre for piece in run}
+    is_reference = len(genres) > 1 and Genre.REFERENCE in genres
+    genre = Genre.REFERENCE if is_reference else max(run, key=lambda p: len(p.section.text)).genre
+    return Piece(section, parts, run[0].fit, genre)
