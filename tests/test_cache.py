@@ -34,7 +34,7 @@ def uncached(root):
 
 def test_a_second_check_does_no_work_and_says_the_same(shop):
     first = cli_json(shop, "check")
-    with mock.patch("whyload.checks.remembered.check", side_effect=AssertionError):
+    with mock.patch("whyload.checks.check.check", side_effect=AssertionError):
         assert cli_json(shop, "check") == first
 
 
@@ -50,7 +50,7 @@ def test_saving_a_source_file_keeps_the_result(shop):
     time.sleep(0.03)
     first = cli_json(shop, "check")
     replace_file(source, b"two")
-    with mock.patch("whyload.checks.remembered.check", side_effect=AssertionError):
+    with mock.patch("whyload.checks.check.check", side_effect=AssertionError):
         assert cli_json(shop, "check") == first
 
 

@@ -14,7 +14,7 @@ from helpers import example_files, git, repository, skill, write
 
 from whyload import Link
 from whyload.checks.check import audit_of, check
-from whyload.checks.policy import EVERYTHING
+from whyload.checks.findings import EVERYTHING
 from whyload.checks.remembered import CHECK, RememberedCheck
 from whyload.engine.opening import open_workspace
 from whyload.errors import WhyloadError

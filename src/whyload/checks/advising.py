@@ -5,9 +5,8 @@ from collections.abc import Hashable
 from msgspec.structs import replace
 
 from whyload.checks.audit import Audit
-from whyload.checks.findings import Fault, Finding, Severity, in_order
+from whyload.checks.findings import Fault, Finding, Focus, Severity, in_order
 from whyload.checks.outcomes import Fate, Outcome, Outcomes, outcome_of
-from whyload.checks.policy import Focus
 from whyload.checks.repairs import repairs_for, subject_of
 from whyload.checks.uniting import Group, united
 from whyload.model import Kind

@@ -9,9 +9,9 @@ from whyload.checks.acceptance import Acceptance, by_trailers
 from whyload.checks.advising import Advice, foreseen
 from whyload.checks.audit import Audit
 from whyload.checks.baseline import baseline_of, new_and_old
-from whyload.checks.findings import CheckResult, Fault, Finding, Severity, merge
+from whyload.checks.findings import EVERYTHING, CheckResult, Fault, Finding, Focus, Severity, merge
 from whyload.checks.outcomes import Outcomes
-from whyload.checks.policy import EVERYTHING, Focus, Policy, validate_policy
+from whyload.checks.policy import Policy, validate_policy
 from whyload.checks.rules import copies, faults_of, packages
 from whyload.checks.rules.growth import find_growth
 from whyload.checks.rules.losses import with_losses

@@ -110,6 +110,17 @@ class Finding(Struct, frozen=True, kw_only=True):
     fixable_unsafely: bool = False  # `--fix` mends it only with `--unsafe-fixes`
 
 
+class Focus(Struct, frozen=True):
+    """The part of the findings that one run asks for."""
+
+    paths: tuple[str, ...] = ()  # absolute; none for the whole project
+    select: tuple[str, ...] = ()  # stands in for all that the settings turn on or off
+    ignore: tuple[str, ...] = ()  # adds to what the settings turn off
+
+
+EVERYTHING = Focus()
+
+
 class AcceptedGrowth(Struct, frozen=True):
     tokens: int  # the most that a harness's every request gains
     by: str

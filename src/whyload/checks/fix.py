@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.checks.audit import Audit
-from whyload.checks.findings import Fault, Severity, grouped
+from whyload.checks.findings import EVERYTHING, Fault, Focus, Severity, grouped
 from whyload.checks.fix_growth import fails_the_gate, files_that_grow
 from whyload.checks.outcomes import Fate, Outcome, Outcomes
-from whyload.checks.policy import EVERYTHING, Focus, Policy
+from whyload.checks.policy import Policy
 from whyload.checks.repairs import repairs_for
 from whyload.checks.rules import (
     accidents,

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload import config, paths
 from whyload.checks.audit import Audit
-from whyload.checks.findings import Fault, Rule, Severity
+from whyload.checks.findings import EVERYTHING, Fault, Focus, Rule, Severity
 from whyload.checks.relevance import weighed
 from whyload.checks.rules import RULES
 from whyload.checks.rules.suppressions import silencers_of
@@ -16,17 +15,6 @@ from whyload.engine.workspace import Workspace
 from whyload.errors import LimitError, WhyloadError
 from whyload.globs import Matcher, expand_braces, place_matcher
 from whyload.wording import nearest
-
-
-class Focus(Struct, frozen=True):
-    """The part of the findings that one run asks for."""
-
-    paths: tuple[str, ...] = ()  # absolute; none for the whole project
-    select: tuple[str, ...] = ()  # stands in for all that the settings turn on or off
-    ignore: tuple[str, ...] = ()  # adds to what the settings turn off
-
-
-EVERYTHING = Focus()
 
 
 def focus_on(

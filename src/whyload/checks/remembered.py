@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from whyload import snapshot
-from whyload.checks.check import audit_of, check
 from whyload.checks.coverage import COVERAGE
-from whyload.checks.findings import CheckResult
-from whyload.checks.policy import EVERYTHING, Focus
+from whyload.checks.findings import EVERYTHING, CheckResult, Focus
 from whyload.engine.opening import PLACE_VARIABLES
 from whyload.engine.workspace import SURVEY, Workspace
 from whyload.folders import cache_folder
@@ -22,6 +20,8 @@ _Choice = tuple[tuple[str, ...], str | None]  # the harnesses that the user name
 
 
 def _check(workspace: Workspace, request: tuple[_Choice, Focus]) -> CheckResult:
+    from whyload.checks.check import audit_of, check  # a remembered result needs no rule
+
     choice, focus = request
     return check(audit_of(workspace, *choice), focus=focus)
 

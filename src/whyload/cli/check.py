@@ -10,9 +10,7 @@ import click
 from msgspec.structs import replace
 
 from whyload import __version__, paths
-from whyload.checks.check import audit_of, check
-from whyload.checks.findings import CheckResult, Finding, Severity
-from whyload.checks.policy import Focus, focus_on, rule_ids
+from whyload.checks.findings import EVERYTHING, CheckResult, Finding, Focus, Severity
 from whyload.checks.remembered import RememberedCheck
 from whyload.cli.completion import complete_revision, complete_rule
 from whyload.cli.fitting import width_of
@@ -105,8 +103,10 @@ def command(
     def open_on(tree: Tree | None) -> Workspace:
         return _configured(common.open(tree=tree), preset, growth_allowance)
 
-    focus = Focus(select=rule_ids(select), ignore=rule_ids(ignore))
-    if written:  # which takes a look at the project, and a remembered check must stay quick
+    focus = EVERYTHING
+    if written or select or ignore:  # which takes the rules, and a remembered check must stay quick
+        from whyload.checks.policy import focus_on
+
         focus = focus_on(open_on(None), map(native, written), select, ignore)
     if watch:
         from whyload.cli import watching
@@ -127,6 +127,8 @@ def command(
         )
     with working("Checking"):
         if audit or base is not None:
+            from whyload.checks.check import audit_of, check
+
             workspace = open_on(None)
             audit = audit or audit_of(workspace, common.harnesses, common.model)
             result = check(audit, base, focus, outcomes=outcomes)

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from whyload.checks.audit import Audit
 from whyload.checks.baseline import base_of
 from whyload.checks.check import audit_of
+from whyload.checks.findings import Focus
 from whyload.checks.fix import Fixes, plan_fixes
 from whyload.checks.outcomes import Outcomes
-from whyload.checks.policy import Focus
 from whyload.cli.changes import draw_costs
 from whyload.cli.options import Common
 from whyload.cli.screen import Screen, working

@@ -12,7 +12,6 @@ from whyload.engine.classify import Classifier
 from whyload.engine.file_index import FileIndex
 from whyload.engine.sharing import LOCK, MANIFEST, SharedTree
 from whyload.engine.survey import Survey, may_alter, survey
-from whyload.engine.tracing import trace
 from whyload.engine.usage import Usage, has_signs
 from whyload.errors import ParseError, WhyloadError
 from whyload.formats.frontmatter import BOM
@@ -294,6 +293,8 @@ class Workspace:
         on_launch: Callable[[Run], None] | None = None,
     ) -> Trace:
         """A trace from the launch folder, or from `cwd`. Unless `counted`, tokens are 0."""
+        from whyload.engine.tracing import trace  # a remembered check traces nothing
+
         steps = [
             Step(s.kind, self.locate(os.fspath(s.target))) if s.touches_file else s
             for s in scenario.steps

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from whyload import engine, paths
+from whyload import paths
+from whyload.engine import tracing
 from whyload.engine.survey import files_in
 from whyload.engine.workspace import Workspace
 from whyload.formats.git_pointer import git_record
@@ -55,7 +56,7 @@ class Copier:
     def __init__(self, workspace: Workspace, installed: Installed, scenario: Scenario) -> None:
         self._workspace, self._installed, self._tree = workspace, installed, workspace.tree
         watched = _Watched(workspace.tree)
-        self.original: Trace = engine.trace(watched, installed.harness, scenario, workspace.env)
+        self.original: Trace = tracing.trace(watched, installed.harness, scenario, workspace.env)
         touched = [step.target for step in scenario.steps if step.touches_file]
         named = (one.path for one in named_in(workspace.env, scenario))
         inside = (path for path in named if paths.is_within(path, workspace.env.root))

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from whyload import engine, paths
+from whyload import paths
+from whyload.engine import tracing
 from whyload.errors import WhyloadError
 from whyload.formats.tokens import TokenCounter
 from whyload.model import Environment, Scenario, Trace
@@ -41,7 +42,9 @@ def predict(
 ) -> Trace:
     """The trace of a scratch copy, which must be disarmed unless hooks have a time limit."""
     shell = Tripwire() if hook_time_limit is None else Shell(env.variables, hook_time_limit)
-    trace = engine.trace(DiskTree(), installed.harness, scenario, env, counter=counter, shell=shell)
+    trace = tracing.trace(
+        DiskTree(), installed.harness, scenario, env, counter=counter, shell=shell
+    )
     if isinstance(shell, Tripwire):
         shell.check(trace)
     return trace

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from whyload import engine
+from whyload.engine import tracing
 from whyload.formats.settings import Table, with_strings
 from whyload.model import Environment, Scenario, Trace
 from whyload.privacy.credentials import redacted
@@ -133,7 +133,7 @@ class Reducer:
 
     def _traced(self, changes: Mapping[str, str], env: Environment) -> Trace:
         tree = OverlayTree(self._disk, {**self._changes, **changes})
-        return engine.trace(tree, self._harness, self._scenario, env)
+        return tracing.trace(tree, self._harness, self._scenario, env)
 
 
 def _outcome(trace: Trace) -> Hashable:

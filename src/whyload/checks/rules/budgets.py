@@ -17,7 +17,7 @@ from whyload.wording import series
 # About 5,000 tokens. Words, so that a check with no token budget need not load the tokenizer.
 _HEAVY_WORDS = 3500
 _HEAVY_TOKENS = 40_000  # a fifth of a usual context window
-_FEWEST_BYTES_PER_TOKEN = 2  # prose has four, and Chinese or dense code about three
+_FEWEST_BYTES_PER_TOKEN = 3  # prose has over four, and Chinese or dense code about three
 
 STRICT_PRESET = (
     Budget(of="root", lines=100),
@@ -52,7 +52,8 @@ HEAVY = Rule(
     summary="Every request carries a lot of your text.",
     details=f"A warning over {_HEAVY_TOKENS:,} tokens, with listings, plugins and measured "
     f"servers, unless the harness has an `always` budget. A note over {_HEAVY_WORDS:,} words, with "
-    "no budget set. Size is a cost, and no proof that the model ignores anything.",
+    "no budget set. Under `--base`, `growth` takes the warning's place. Size is a cost, and no "
+    "proof that the model ignores anything.",
     failing={"AGENTS.md": "Use tabs.\n" * 2000},
     passing={"AGENTS.md": "Use tabs.\n"},
 )
@@ -81,7 +82,7 @@ def find(audit: Audit) -> Iterator[Fault]:
     wants_notes = not any(budget.of in ("always", "bootstrap") for budget in budgets)
     for trace in audit.traces if all(limited) else ():
         if not any(trace.harness in audit.workspace.ids_meant_by(named) for named in limited):
-            if fault := _very_heavy(audit, trace):
+            if fault := None if audit.base else _very_heavy(audit, trace):
                 yield fault
             elif wants_notes:
                 yield from _heavy(audit, trace)

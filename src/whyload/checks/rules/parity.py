@@ -206,6 +206,7 @@ def _faults_for(
     getting = [one for one, share in shares.items() if not share.named.keys().isdisjoint(own)]
     message = f"it lacks {in_words(own)}, which {_reach(own)} {series(getting, 'or')}"
     fix = sync_advice([one for one in lacks if lacks[one].keys() == own.keys()])
+    edit = frozenset(own)
     for named, path in own.items():
         yield Fault(
             rule=PARITY,
@@ -213,7 +214,7 @@ def _faults_for(
             path=path,
             message=message,
             fix=fix,
-            edit=frozenset(own),
+            edit=edit,
             detail=named.name,
         )
 
