@@ -340,6 +340,33 @@ def test_an_editors_server_gets_a_name_that_every_agent_takes(tmp_path):
     }
 
 
+def test_prompt_files_become_commands(tmp_path):
+    prompt = "---\ndescription: Ships it.\nmode: agent\n---\nShip ${input:what}.\n"
+    root = repository(tmp_path, {".github/prompts/ship.prompt.md": prompt})
+    assert "its frontmatter loses mode" in sync(root, "--harness", "claude,gemini")
+    assert "Ship $ARGUMENTS." in (root / ".claude/commands/ship.md").read_text()
+    assert settings(root, ".gemini/commands/ship.toml")["prompt"] == "Ship {{args}}.\n"
+
+
+def test_a_fault_is_reported_in_the_source_and_not_again_in_its_copy(tmp_path):
+    rule = ".github/instructions/go.instructions.md"
+    root = repository(tmp_path, {rule: "---\napplyTo: 'gone/*.go'\n---\nRun vet.\n", "a.go": ""})
+    sync(root, "--harness", "claude,copilot")
+    findings = cli_json(root, "check")["findings"]
+    assert {one["path"] for one in findings} == {rule}
+
+
+def test_move_takes_nothing_out_of_a_copy(tmp_path):
+    rule = "---\nalwaysApply: true\n---\n## Releases\n\nTag the commit, then push the tag.\n"
+    root = repository(tmp_path, {".cursor/rules/release.mdc": rule})
+    sync(root, "--harness", "kiro")
+    (copy,) = set(holders(root, "Tag the commit")) - {".cursor/rules/release.mdc"}
+    result = cli(
+        root, "move", f"{copy}#Releases", "--to", "skill", "--description", "For releases."
+    )
+    assert (result.exit_code, "managed block" in result.output) == (1, True)
+
+
 def test_bad_input_is_named(tmp_path):
     assert "--harness" in cli(repository(tmp_path / "empty", {}), "sync").output
     root = repository(tmp_path / "p", {"CLAUDE.md": "Be quick.\n", ".gemini/settings.json": "{"})

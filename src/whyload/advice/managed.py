@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload.advice.sections import Section, lines_of
+from whyload.formats import generated
 from whyload.formats.outline import marked_blocks
 
 
@@ -15,7 +16,12 @@ class Managed(Struct, frozen=True):
 
     @classmethod
     def blocks_in(cls, text: str) -> "Managed":
-        return cls(tuple((block.first_line, block.last_line) for block in marked_blocks(text)))
+        if generated.is_generated(text):
+            return cls.all_of(text)
+        spans = [(block.first_line, block.last_line) for block in marked_blocks(text)]
+        for copy in generated.markers(text):
+            spans.append((copy.line, copy.line + copy.text.count("\n") + 1))
+        return cls(tuple(sorted(spans)))
 
     @classmethod
     def all_of(cls, text: str) -> "Managed":

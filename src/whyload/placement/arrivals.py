@@ -42,7 +42,7 @@ class Resident(Struct, frozen=True, kw_only=True):
     primitive: Primitive
     lines: frozenset[str] = frozenset()
     sample: str | None = None  # a file whose touch brings it, if it is scoped and one does
-    flaws: frozenset[Code] = frozenset()  # those that it has where it is, and so in any form
+    flaws: frozenset[Code] = frozenset()  # those that it has in any form, or by reference
 
     @property
     def written(self) -> str:

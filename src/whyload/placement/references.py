@@ -4,6 +4,7 @@ They follow from a harness's declaration. Whether one works in a project is for 
 """
 
 from collections.abc import Iterator
+from itertools import product
 
 from whyload import paths
 from whyload.engine.workspace import Workspace
@@ -17,6 +18,7 @@ from whyload.spec.harness import Harness, is_private_name
 
 # On the scale of a form's `intrusion`. A copy costs this much more than it would in an install.
 SETTING, IMPORT, LINK, COPY = 2, 8, 12, 40
+_IMPORTING_RULE = "shared-instructions.md"
 
 
 class References:
@@ -67,11 +69,24 @@ class References:
         A file that exists comes first, since a new one may take its place.
         """
         hosts = sorted(self.instruction_files(folder), key=lambda host: not self._tree.entry(host))
-        for host in hosts:
-            is_itself = self._tree.resolve(host) == self._tree.resolve(self._path)
-            if not is_itself and self._harness.can_import(host, self._path):
-                line = f"@{paths.relative(self._path, paths.parent(host))}"
-                yield Form(blocks=(Block(self._name(host), line),), intrusion=IMPORT)
+        for host, price in (
+            *product(hosts, [IMPORT]),
+            *product(self.rule_files(folder), [LINK + 1]),
+        ):
+            if line := self.import_line(host):
+                yield Form(blocks=(Block(self._name(host), line),), intrusion=price)
+
+    def import_line(self, host: str) -> str | None:
+        """Return the line that brings the file into `host`, if the harness would follow it."""
+        is_itself = self._tree.resolve(host) == self._tree.resolve(self._path)
+        if is_itself or not self._harness.can_import(host, self._path):
+            return None
+        return f"@{paths.relative(self._path, paths.parent(host))}"
+
+    def rule_files(self, folder: str) -> list[str]:
+        """Name a rule to hold imports, which the folder's other readers do not follow there."""
+        rules = self._harness.folders_for(Kind.RULE, personal=False)[:1]
+        return [paths.join(folder, f"{one}/{_IMPORTING_RULE}") for one in rules]
 
     def instruction_files(self, folder: str) -> list[str]:
         """List the shared instruction files that the harness looks for, the usual one first."""

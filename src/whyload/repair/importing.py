@@ -9,35 +9,33 @@ from whyload.errors import WhyloadError
 from whyload.formats import blocks
 from whyload.formats.lines import line_end
 from whyload.model import Cause, Kind
+from whyload.repair.referring import ways_to
 from whyload.repair.subject import Repair, Subject
 from whyload.spec.harness import SHARED_FILE, is_private_name
 from whyload.wording import plural
 
 _GLUED_IMPORT = re.compile(r"(?<!\S)(@\S*?\w)([.,;:!?)\]}]+)(?!\S)")
-_IMPORTING_RULE = "shared-instructions.md"
 _MENTION = re.compile(r"(?<!\S)@(?:import |include )?(\S+)")
 
 
 def imports(subject: Subject) -> Iterator[Repair]:
     """Bring an instruction file in through one that the harness does read."""
-    harness, path = subject.harness, subject.path
+    path = subject.path
     if subject.candidate.kind is not Kind.INSTRUCTION or is_private_name(paths.name(path)):
         return
     is_shared_file = paths.name(path) == SHARED_FILE
     owner = subject.candidate.owner or subject.workspace.env.root
     folder = paths.parent(path) if is_shared_file else owner
-    names = (place.pattern for place in harness.places if place.kind is Kind.INSTRUCTION)
-    usual, *others = (paths.join(folder, name) for name in names if not is_private_name(name))
+    ways = ways_to(subject, path)
+    usual, *others = ways.instruction_files(folder)
     # A file that exists comes first, since a new one may take its place.
     hosts = dict.fromkeys([*filter(subject.tree.entry, [usual, *others]), usual])
     safe = [usual] if is_shared_file else []
     if safe and _is_read_twice(subject, usual):
-        # Other harnesses do not follow an import in this one's rules, and so get the file once.
-        rules = harness.folders_for(Kind.RULE, personal=False)[:1]
-        safe[:0] = [paths.join(folder, f"{one}/{_IMPORTING_RULE}") for one in rules]
+        safe[:0] = ways.rule_files(folder)
     for host in dict.fromkeys([*safe[:-1], *hosts]):
-        if subject.real(host) != subject.real(path) and harness.can_import(host, path):
-            yield _import_in(subject, host, is_safe=host in safe)
+        if line := ways.import_line(host):
+            yield _import_in(subject, host, line, is_safe=host in safe)
 
 
 def _is_read_twice(subject: Subject, host: str) -> bool:
@@ -48,8 +46,8 @@ def _is_read_twice(subject: Subject, host: str) -> bool:
     )
 
 
-def _import_in(subject: Subject, host: str, is_safe: bool) -> Repair:
-    line, shown = f"@{paths.relative(subject.path, paths.parent(host))}", subject.show(host)
+def _import_in(subject: Subject, host: str, line: str, is_safe: bool) -> Repair:
+    shown = subject.show(host)
     if not subject.tree.entry(host):
         changes = {host: f"{line}\n".encode()}
         return Repair(f"create {shown} with the line {line}", {**changes}, is_safe=is_safe)

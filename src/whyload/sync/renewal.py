@@ -11,10 +11,9 @@ from whyload.formats.generated import Marker
 from whyload.formats.lines import line_end
 from whyload.formats.outline import prose_lines
 from whyload.formats.settings import dig, strings
-from whyload.model import Kind
 from whyload.packages import copies
 from whyload.packages.copies import RECORD, Copy, Entry
-from whyload.placement.arrivals import substance
+from whyload.placement.arrivals import TEXT, substance
 from whyload.placement.placing import editing, editing_host, editor_for, pruned
 from whyload.placement.references import References
 from whyload.spec.forms import Form, Setting
@@ -162,11 +161,7 @@ class Renewal:
                 self.plan.set(link, None)
         for host in self._workspace.survey.candidates:
             is_own = not host.aside and not self._tree.is_link(host.path)
-            if (
-                is_own
-                and host.kind is Kind.INSTRUCTION
-                and "@" in (self._tree.text(host.path) or "")
-            ):
+            if is_own and host.kind in TEXT and "@" in (self._tree.text(host.path) or ""):
                 self._drop_imports(host.path)
         for harness in self._harnesses:
             self._drop_listed(harness)

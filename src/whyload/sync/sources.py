@@ -13,7 +13,8 @@ from whyload.errors import WhyloadError
 from whyload.formats import blocks, frontmatter, generated
 from whyload.formats.outline import body_of
 from whyload.formats.settings import SETTINGS_SUFFIXES, table_at
-from whyload.model import Aside, Code, Decision, Kind, Tier, Trace
+from whyload.globs import glob_matcher
+from whyload.model import Aside, Code, Decision, Kind, Status, Tier, Trace
 from whyload.packages import copies, native_code
 from whyload.packages.copies import Copy
 from whyload.packages.lock import BLOCK_NAME, EMPTY, hash_of_value
@@ -89,10 +90,29 @@ class Sources:
         chosen: dict[str, tuple[Harness, Arrival]] = {}
         for harness, arrival in options:
             chosen.setdefault(arrival.real, (harness, arrival))
+        chosen = dict(self._unread_commands(traces)) | chosen
         personal = self._workspace.unshared(chosen)
         return {
             p: pair for p, pair in chosen.items() if p not in personal and self._is_own(pair[1])
         }
+
+    def _unread_commands(
+        self, traces: list[tuple[Harness, Trace]]
+    ) -> Iterator[tuple[str, tuple[Harness, Arrival]]]:
+        """Find the commands that their harness read only in an earlier version, as VS Code did."""
+        met = {
+            d.path for _, trace in traces for d in trace.decisions if d.code is not Code.NOT_READ
+        }
+        places = (place for outline in self._workspace.outlines for place in outline.places)
+        patterns = {place.pattern for place in places if place.kind is Kind.PROMPT}
+        for path, one in self._candidates.items():
+            if one.kind is not Kind.PROMPT or one.aside or path in met or self._tree.is_link(path):
+                continue
+            written = paths.relative(path, one.owner or self._root)
+            if any(glob_matcher(pattern)(written) for pattern in patterns):
+                meant = Decision(path=path, kind=one.kind, status=Status.MANUAL, reason="")
+                for harness in self._claimants(path)[:1]:
+                    yield path, (harness, Arrival(meant, path, None, False, 1))
 
     def _distance(self, harness: Harness, arrival: Arrival) -> tuple[bool, ...]:
         path = arrival.decision.path
@@ -199,6 +219,7 @@ class Sources:
             primitive=primitive,
             lines=lines,
             sample=self._sample(arrival, primitive),
+            flaws=frozenset([Code.FOREIGN_KEY] if decision.scope else []),
         )
         digest = copies.digest_of_file(self._tree, path)
         yield Source(resident=resident, digest=digest, is_document=is_document, no_copy=no_copy)

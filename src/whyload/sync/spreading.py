@@ -16,6 +16,7 @@ from whyload.packages.status import owners
 from whyload.placement.arrivals import TEXT, Arrivals
 from whyload.placement.placing import place
 from whyload.placement.reaching import Reaching
+from whyload.placement.references import References
 from whyload.placement.trial import cleared
 from whyload.runs.naming import name_in
 from whyload.spec.forms import Form
@@ -209,7 +210,9 @@ class Spreading:
         written = (path for path in self.plan.after if name_in(path) in resident.names)
         steps = (s for s in self.steps if not s.source.resident.lines.isdisjoint(resident.lines))
         alike = (paths.join(self._root, name) for step in steps for name in step.form.files)
-        kept = [source.path, *related, *written, *alike]
+        ways = (References(self._now, one, source.path, resident.owner) for one in self._everyone)
+        hosts = (host for one in ways for host in one.rule_files(resident.owner))
+        kept = [source.path, *related, *written, *alike, *hosts]
         return cleared(self._now, self._everyone, resident.owner, kept)
 
     def _watched(self, source: Source) -> list[Candidate]:

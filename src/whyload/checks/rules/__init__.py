@@ -63,6 +63,7 @@ RULES: dict[str, Rule] = {
 
 def faults_of(audit: Audit) -> list[Fault]:
     faults = [fault for module in _MODULES for fault in module.find(audit)]
+    faults = copies.without_echoes(audit, faults)
     faults = parity.with_parity(audit, drift.with_drift(audit, with_other_systems(audit, faults)))
     faults = published.with_published(audit, faults, _faults_for_users)
     faults = [_tempered(audit, fault) for fault in faults]

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.formats import generated
-from whyload.model import Cause
+from whyload.model import Cause, Code
 
 _SOURCE, _TABS = ".cursor/rules/style.mdc", "---\nalwaysApply: true\n---\nUse tabs.\n"
 _COPY = ".kiro/steering/style.md"
@@ -39,3 +40,19 @@ def find(audit: Audit) -> Iterator[Fault]:
                 group=(copy.source, copy.is_edited and copy.path),
                 detail=f"{audit.show(copy.source)} {copy.entry.keys if copy.entry else ''}",
             )
+
+
+def without_echoes(audit: Audit, faults: list[Fault]) -> list[Fault]:
+    """A copy has its source's faults, which one edit cures. It may also opt out of a harness."""
+    known = {(fault.rule.id, fault.path) for fault in faults}
+
+    def is_echo(fault: Fault) -> bool:
+        markers = generated.markers(audit.text(fault.path)) if fault.rule is not STALE_COPY else []
+        sources = (
+            paths.join(audit.env.root, marker.source) for marker in markers if not marker.is_block
+        )
+        is_off = fault.problem is not None and fault.problem.code is Code.DISABLED
+        is_opt_out = is_off and all(cause.path == fault.path for cause in fault.causes)
+        return any(is_opt_out or (fault.rule.id, source) in known for source in sources)
+
+    return [fault for fault in faults if not is_echo(fault)]

@@ -256,6 +256,8 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
     rule = _RULE_OF_CODE[problem.code]
     is_legible = problem.code is Code.ENCODING and harness in audit.readers(place.path)
     severity = Severity.WARNING if problem.code is Code.STRIPPED or is_legible else None
+    if problem.code is Code.FOREIGN_KEY and _is_borrowed_rule(audit, harness, place.path):
+        severity = Severity.NOTE
     if rule is HOOK_FAILS and not (problem.missing and _is_of_guard(audit, place, problem)):
         severity = Severity.WARNING
     fault = fault_of(rule, harness, place, problem, severity)
@@ -305,6 +307,11 @@ def _contest(path: str, problem: Problem) -> Hashable:
     if problem.code is Code.RACE:
         return frozenset([path, *(cause.path for cause in problem.causes)])
     return path if path.endswith(SETTINGS_SUFFIXES) else None
+
+
+def _is_borrowed_rule(audit: Audit, harness: str, path: str) -> bool:
+    """A harness that has no scopes can do no better with another vendor's rule than load it."""
+    return audit.kind_of(path) is Kind.RULE and not audit.harnesses[harness].rules
 
 
 def _shadow_severity(audit: Audit, harness: str, path: str, problem: Problem) -> Severity | None:
