@@ -418,7 +418,7 @@ def _way_out(value: Any, expected: Any, keys: _Keys) -> str:
     if expected in (int, _Count) and isinstance(value, str):
         return "write it in digits, without quotes"
     if key == "harness" and not isinstance(value, dict):
-        return "the harnesses in use go under `harnesses`"
+        return "the agents in use go under `harnesses`"
     return "docs/configuration.md describes every key"
 
 

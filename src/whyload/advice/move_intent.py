@@ -57,7 +57,7 @@ class MoveIntent(Intent):
             return "the section imports that file: take the import out of it first"
         if loss.harness not in (target.id for target in self.targets):
             return (
-                f"add {loss.harness} to --harness, or list the harnesses that your team uses "
+                f"add {loss.harness} to --harness, or list the agents that your team uses "
                 "under `harnesses` in whyload.toml"
             )
         return None

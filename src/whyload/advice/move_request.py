@@ -60,7 +60,7 @@ def _move_for(workspace: Workspace, adviser: Adviser, what: str, request: MoveRe
     name = request.name or move.name
     if not re.fullmatch(r"(?=.{1,64}$)[a-z0-9]+(-[a-z0-9]+)*", name):
         hint = "give --name: lower-case ASCII words joined by hyphens, 64 characters at most"
-        raise WhyloadError(f"not every harness takes the name {name!r}", hint)
+        raise WhyloadError(f"not every agent takes the name {name!r}", hint)
     if move.home is Home.DOCUMENT and not move.by_import:
         move = replace(move, document=document_path(workspace, name))
     description = " ".join((request.description or move.description).split())

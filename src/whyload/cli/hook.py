@@ -21,7 +21,7 @@ _WITH_HOOKS = series((harness.id for harness in all_built_in() if harness.prompt
 )
 @click.option("-C", "folder", metavar="DIR", help="The launch folder.  [default: the event's]")
 def command(harness: str, folder: str | None) -> None:
-    """Read a harness's prompt event on stdin, and answer with hints at the skills that may apply.
+    """Read an agent's prompt event on stdin, and answer with hints at the skills that may apply.
 
     A prompt that starts with /name gets that skill's body. So does a clear match, if whyload.toml
     sets runtime.hook-inlines. On any fault it adds nothing and exits 0.

@@ -38,14 +38,14 @@ class What(NamedTuple):
         "-l", "--list", "lists", is_flag=True, help="Show what PKG offers, and at what cost."
     ),
     click.option("-y", "--yes", is_flag=True, help="Take a whole collection without a picker."),
-    click.option("--all", "everything", is_flag=True, help="Take every skill, for all harnesses."),
+    click.option("--all", "everything", is_flag=True, help="Take every skill, for all agents."),
     click.option(
         "-a",
         "--agent",
         "agents",
         multiple=True,
         metavar="ID...",
-        help="Harnesses to write for beside the present ones.",
+        help="Agents to write for beside the present ones.",
     ),
 )
 # READMEs print these for other installers, and they change nothing here.

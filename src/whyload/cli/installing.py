@@ -83,7 +83,7 @@ def how_options() -> Callable[[Callback], Callback]:
             multiple=True,
             metavar="ID",
             shell_complete=_complete_target,
-            help="The harnesses to write for, or all. Repeatable, or with commas.",
+            help="The agents to write for, or all. Repeatable, or with commas.",
         ),
         click.option("--dry-run", is_flag=True, help="Show the whole plan, and write nothing."),
         click.option(

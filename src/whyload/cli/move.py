@@ -28,8 +28,8 @@ from whyload.wording import series
     help="The new home, in place of the proposed one.",
 )
 @click.option("--glob", "globs", multiple=True, help="The files that a rule is for. Repeatable.")
-@click.option("--name", help="The name of the new document, rule, skill, prompt or agent.")
-@click.option("--description", help="When to use the skill or agent, or to read the document.")
+@click.option("--name", help="The name of the new document, rule, skill, prompt or subagent.")
+@click.option("--description", help="When to use the skill or subagent, or to read the document.")
 @click.option("--dry-run", is_flag=True, help="Show the diff, and write nothing.")
 @common_options(personal=False)
 def command(

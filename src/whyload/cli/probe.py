@@ -57,7 +57,7 @@ T = TypeVar("T")
     default=DEFAULT_TIME_LIMIT,
     show_default=True,
     metavar="SECONDS",
-    help="Stop each run of a harness after this long.",
+    help="Stop each run of an agent after this long.",
 )
 @common_options()
 @story_options()
@@ -85,7 +85,7 @@ def command(
             else:
                 differs = _run_probes(bench, files, case_file, everything, common, story)
     except KeyboardInterrupt:
-        _say("interrupted: the harness is stopped, and the scratch copy removed")
+        _say("interrupted: the agent is stopped, and the scratch copy removed")
         sys.exit(INTERRUPTED)
     sys.exit(2 if bench.errors else int(differs))
 
@@ -106,7 +106,7 @@ class _Bench:
         found = [name for name in ids if find_program(name, os.environ)]
         if not found:
             hint = "install one, or name another with --harness"
-            raise WhyloadError(f"no harness to probe: {series(ids, 'or')} must be on PATH", hint)
+            raise WhyloadError(f"no agent to probe: {series(ids, 'or')} must be on PATH", hint)
         if absent := [name for name in ids if name not in found]:
             _say(f"not installed, and so not probed: {series(absent)}")
         return found
@@ -144,7 +144,7 @@ def _run_probes(
     warn_of_missing_files(workspace, scenario)
     ids = bench.chosen(common.harnesses, [harness.id for harness in workspace.in_use()])
     if case_file and len(ids) > 1:
-        raise WhyloadError("a case is for one harness", "choose it with --harness")
+        raise WhyloadError("a case is for one agent", "choose it with --harness")
     if case_file:
         check_is_free(case_file)
 

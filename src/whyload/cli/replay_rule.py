@@ -10,7 +10,7 @@ from whyload.wording import clip, plural, series
 _COLOURS = {Answer.YES: "green", Answer.NO: "red", Answer.UNRECORDED: "yellow"}
 _MOST_EDITS = 60
 _UNNAMED = {
-    Source.HARNESS: "the harness's prompt",
+    Source.HARNESS: "the agent's prompt",
     Source.READ: "a tool's output",
     Source.CONVERSATION: "the conversation",
 }

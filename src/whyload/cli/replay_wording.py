@@ -11,7 +11,7 @@ from whyload.spec.transcripts import Tally, Transcript
 from whyload.wording import plural, series
 
 _ESTIMATE_NOTE = (
-    "Guidance is counted in o200k tokens. The harness's prompt, tool output and conversation are "
+    "Guidance is counted in o200k tokens. The agent's prompt, tool output and conversation are "
     "estimated at four characters a token."
 )
 

@@ -49,7 +49,7 @@ def command(
 ) -> None:
     """Show what arrives, in order, as the agent reads and then edits each FILE.
 
-    Several harnesses are set side by side. Name one for its triggers, hooks and problems.
+    Several agents are set side by side. Name one for its triggers, hooks and problems.
     """
     workspace = common.open_as_installed(story.hook_time_limit)
     scenario = story.scenario(files, common.model)

@@ -20,7 +20,7 @@ from whyload.spec.harness import Harness, Place
 from whyload.wording import nearest, series
 
 _TYPO_LIKENESS = 0.88  # one or two wrong letters in a usual path
-_ASK_THE_HARNESS = "run `whyload probe` to see what the real harness sends"
+_ASK_THE_HARNESS = "run `whyload probe` to see what the real agent sends"
 
 
 class Unread:
@@ -197,7 +197,7 @@ def _places_for(harness: Harness, kind: Kind) -> list[Place]:
 def _relocation(candidate: Candidate, place: Place, scope_key: str | None) -> str:
     target = place.path_for(name_in(candidate.path))
     if candidate.kind is Kind.SETTINGS:
-        return f"none is needed if it is for another harness; this one's settings go in {target}"
+        return f"none is needed if it is for another agent; this one's settings go in {target}"
     if paths.name(candidate.path) == paths.name(target) == SKILL_FILE:
         # Bundled files go with it, and not every harness follows a link to the file alone.
         return f"move or link its folder to {paths.parent(target)}"

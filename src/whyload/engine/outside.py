@@ -84,7 +84,7 @@ def in_personal_folder(run: Run, candidate: Candidate) -> Problem | None:
         return Problem(Code.NOT_READ, reason, "name it in a SKILL.md beside it")
     if is_placed or (is_own and is_deep):
         return None
-    whose = f"the personal folder of {holder.name}" if holder else "which several harnesses share"
+    whose = f"the personal folder of {holder.name}" if holder else "which several agents share"
     where = f"it is in {run.show(folder)}/, {'its personal folder' if is_own else whose}"
     if is_loose:
         above = whereabouts(run.tree, run.env, home)

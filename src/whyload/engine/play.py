@@ -14,7 +14,7 @@ _GERUNDS = {
     StepKind.EDIT: "on editing",
     StepKind.WRITE: "on writing",
     StepKind.SKILL: "on using the skill",
-    StepKind.AGENT: "on calling the agent",
+    StepKind.AGENT: "on calling the subagent",
     StepKind.SHELL: "on running",
     StepKind.COMPACT: "after the compaction",
 }

@@ -137,8 +137,8 @@ class Workspace:
         known = [*built_in_ids(), *self.config.harness]
         if harness_id not in known:
             guess = "".join(f"did you mean {one}? " for one in nearest(harness_id, known))
-            hint = f"{guess}The harnesses are {series(known, most=len(known))}"
-            return WhyloadError(f"unknown harness {harness_id!r}", hint)
+            hint = f"{guess}The agents are {series(known, most=len(known))}"
+            return WhyloadError(f"unknown agent {harness_id!r}", hint)
         if version is not None and harness_id in self.config.harness:
             return WhyloadError(f"{harness_id} has no versions", f"write {harness_id} alone")
         if version is not None and not VERSION.fullmatch(version):
@@ -200,7 +200,7 @@ class Workspace:
 
     def _check_harness_ids(self) -> None:
         for name in self.config.harness.keys() & built_in_ids():
-            message, hint = f"harness.{name}: that harness is built in", "give yours another id"
+            message, hint = f"harness.{name}: that agent is built in", "give yours another id"
             raise config.error_at(self.config, ("harness", name), message, hint)
         for keys, name in self.config.harness_ids():
             if fault := self._fault_in(name):

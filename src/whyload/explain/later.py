@@ -44,9 +44,9 @@ def notes(workspace: Workspace, trace: Trace, decision: Decision) -> Iterator[st
             "but as a command's output and not as context"
         )
     if StepKind.SHELL in kinds and decision.code is Code.WAITING and not harness.shell:
-        yield "whether a shell's work on a file brings it is not known for this harness"
+        yield "whether a shell's work on a file brings it is not known for this agent"
     if StepKind.COMPACT in kinds and not harness.compaction and decision.tier:
-        yield "what this harness keeps after a compaction is not known, so this is as before it"
+        yield "what this agent keeps after a compaction is not known, so this is as before it"
     is_lasting = not harness.compaction or harness.compaction.scoped is not Return.NEVER
     if is_loaded and decision.tier is Tier.SCOPED and not is_lasting:
         yield "a compaction drops it for the rest of the session"

@@ -136,7 +136,7 @@ def _near_names(
 def _not_found(
     workspace: Workspace, text: str, guesses: list[str], files: list[str]
 ) -> WhyloadError:
-    message = f"{clip(text, 80)!r} is no file, skill or agent here, and is in no context file"
+    message = f"{clip(text, 80)!r} is no file, skill or subagent here, and is in no context file"
     if agents := dict.fromkeys(one.agent for one in unmodelled_in(workspace.tree, workspace.env)):
         message += f" that whyload reads; it does not model {series(agents)}"
     if workspace.tree.is_folder(workspace.locate(text)):
@@ -147,7 +147,9 @@ def _not_found(
         ending = f"/{paths.name(text)}".casefold()
         every = files_in(workspace.tree, workspace.survey.workable)
         guesses = [workspace.env.display(f) for f in every if f.casefold().endswith(ending)][:3]
-    hint = "name a file, a skill or an agent, or quote a sentence; `whyload show --all` lists them"
+    hint = (
+        "name a file, a skill or a subagent, or quote a sentence; `whyload show --all` lists them"
+    )
     return WhyloadError(message, f"did you mean {series(guesses, 'or')}?" if guesses else hint)
 
 

@@ -58,7 +58,7 @@ _ABOVE_HEADER = _Flaw(
     "move it below the frontmatter",
 )
 _IN_HEADER = _Flaw(
-    "a harness may take it for a part of the frontmatter",
+    "an agent may take it for a part of the frontmatter",
     "write it there on a line of its own, as `# whyload: ignore RULE -- reason`",
 )
 _UNCLOSED = _Flaw("it does not end on its line", "put the whole comment on one line")

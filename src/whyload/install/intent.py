@@ -77,7 +77,7 @@ class InstallIntent(Intent):
             return f"its source {source} is left out ({why}); mend that, or delete the source"
         if loss.harness not in self._served and loss.words in self._by_line:
             return (
-                f"add {loss.harness} to the targets, or list the harnesses that your team uses "
+                f"add {loss.harness} to the targets, or list the agents that your team uses "
                 "under `harnesses` in whyload.toml"
             )
         if loss.decision and loss.decision.code and not self._is_installed_text(loss):

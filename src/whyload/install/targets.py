@@ -66,7 +66,7 @@ def choose(
     if not ids:
         # Whoever has AGENTS.md for a sign of its own writes the files that most others read.
         ids = [next(harness.id for harness in all_built_in() if SHARED_FILE in harness.signs)]
-        notes.append(f"no harness is in use here, so this is laid out for {ids[0]}; see --target")
+        notes.append(f"no agent is in use here, so this is laid out for {ids[0]}; see --target")
     return [place.launch.harness(name) for name in ids]
 
 

@@ -95,7 +95,7 @@ class _Question:
         return self._offer or self._login() or Failure(Outcome.TIMED_OUT, reason, self._last_words)
 
     async def _try_each_way(self) -> None:
-        """Begin as the harnesses do, since an older server may not survive a newer greeting."""
+        """Begin as the agents do, since an older server may not survive a newer greeting."""
         transport = self._definition.transport
         try:
             await self._list(transport, "legacy")

@@ -67,7 +67,7 @@ class Session:
             with self.run.child(name):
                 agents.send_body(agent)
         else:
-            self.run.refuse_step(f"it has no agent named {name}")
+            self.run.refuse_step(f"it has no subagent named {name}")
 
     def shell(self, command: str) -> None:
         """The model runs a command in its shell. whyload itself never runs it."""

@@ -42,7 +42,7 @@ def comparable_command(command: str) -> str:
 
 def read_hook(harness: Harness, command: str, alike: Sequence[Handler]) -> Primitive:
     """Make one primitive of the handlers that run `command` on one event."""
-    assert harness.hooks, "a harness that has hooks declares them"
+    assert harness.hooks, "an agent that has hooks declares them"
     system, written = harness.hooks, alike[0].fields
     event = standard_event(harness, alike[0].event)
     fields: Table = {"event": event, "command": _ROOT.sub(PROJECT_ROOT, command)}

@@ -116,7 +116,7 @@ def _globs(value: object) -> tuple[str, ...]:
         check_limits(glob)
         if re.search(r"[\0-\x1f]|(^|/)\.\.(/|$)|(^|/)!", glob):
             hint = "a pattern names files inside the project, with no .. and no !"
-            raise WhyloadError(f"{glob!r} means something different to each harness", hint)
+            raise WhyloadError(f"{glob!r} means something different to each agent", hint)
     return globs
 
 

@@ -155,7 +155,7 @@ def _of_binding(
         tail = primitive.fields["command"].rpartition("}")[2]
         reaches = {hook.reach for hook in trace.hooks if hook.command.endswith(tail)}
         if reaches == {Reach.JSON} and primitive.fields["event"] in _SPEAKING_EVENTS:
-            yield "it runs, but only output in this harness's own JSON form reaches the model"
+            yield "it runs, but only output in this agent's own JSON form reaches the model"
     elif any(decision.code is Code.LISTING_CUT for decision in decisions):
         yield "the listing is over its budget, so the description is cut"
     elif cut := next((decision for decision in decisions if decision.code is Code.CUT), None):
@@ -163,7 +163,7 @@ def _of_binding(
     elif later := _later_cut(trace, decisions):
         yield later
     elif not delivery.is_whole:
-        yield "it is too long for this harness, which cuts it; split it"
+        yield "it is too long for this agent, which cuts it; split it"
     elif decisions and not any((decision.if_launched or decision).tier for decision in decisions):
         yield max(decisions, key=progress).reason
 

@@ -50,7 +50,7 @@ def driver_of(harness_id: str) -> Driver:
 def program_of(harness_id: str) -> Program:
     driver_of(harness_id)  # refuses one that has no driver
     program = built_in(bare_id(harness_id)).program
-    assert program, "a harness with a driver declares its program"
+    assert program, "an agent with a driver declares its program"
     return program
 
 

@@ -12,7 +12,7 @@ PLURALS = {
     Kind.RULE: "rule files",
     Kind.SKILL: "skills",
     Kind.RESOURCE: "skills",
-    Kind.AGENT: "agents",
+    Kind.AGENT: "subagents",
     Kind.PROMPT: "commands",
     Kind.HOOK: "hooks",
     Kind.MCP: "MCP servers",

@@ -30,7 +30,7 @@ def waits_below(
 
 
 def past_limit(path: str, error: LimitError) -> Problem:
-    reason = f"{error}, so whyload cannot tell what the harness does with it"
+    reason = f"{error}, so whyload cannot tell what the agent does with it"
     return Problem(Code.OVER_LIMIT, reason, "simplify it", (Cause(path, error.line),))
 
 

@@ -29,7 +29,7 @@ def walk(
 
 
 def notice_partial_search(run: Run, folder: str, limit: str) -> None:
-    reason = f"{limit}, so the harness may load files that whyload has not seen"
+    reason = f"{limit}, so the agent may load files that whyload has not seen"
     run.notice(folder, None, Problem(Code.OVER_LIMIT, reason, "move the other folders out of it"))
 
 

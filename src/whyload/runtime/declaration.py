@@ -24,7 +24,7 @@ from whyload.spec.harness import Harness, Place
 
 _DEEPEST_GROUP = 3
 _FACTS = Facts()
-_REACH = _FACTS.documented("skills", "Every harness's folders count.", "docs/runtime.md")
+_REACH = _FACTS.documented("skills", "Every agent's folders count.", "docs/runtime.md")
 _PROJECT = Anchor(
     "launch folder up to root", lambda run: paths.upward(run.env.cwd, run.env.root), True
 )

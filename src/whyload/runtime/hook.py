@@ -27,7 +27,7 @@ def run(harness: str, folder: str | None, version: str) -> None:
         sys.stdout.buffer.write(_answer(harness, folder or event.get("cwd") or ".", event, version))
         sys.stdout.flush()
     except json.JSONDecodeError:
-        _complain("it expects the harness's event on stdin, as JSON")
+        _complain("it expects the agent's event on stdin, as JSON")
     except Exception as error:
         _complain("; ".join(filter(None, [str(error) or repr(error), getattr(error, "hint", "")])))
 

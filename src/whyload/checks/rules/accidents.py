@@ -14,7 +14,7 @@ VENDORED = Rule(
     id="vendored",
     severity=Severity.WARNING,
     summary="Someone else's instructions load.",
-    details="No harness consults gitignore for instruction files: reading a file in `vendor/` or "
+    details="No agent consults gitignore for instruction files: reading a file in `vendor/` or "
     "`node_modules/` brings the instructions beside it.",
     failing={"CLAUDE.md": "Use spaces.\n", "vendor/lib/CLAUDE.md": "Use tabs.\n"},
     passing={".claude/settings.json": '{"claudeMdExcludes": ["**/vendor/**"]}\n'},
@@ -23,7 +23,7 @@ STRAY_FILE = Rule(
     id="stray-file",
     severity=Severity.WARNING,
     summary="A fixture or a README loads as context.",
-    details="Harnesses search their rule and skill folders to any depth, and take whatever has "
+    details="Agents search their rule and skill folders to any depth, and take whatever has "
     "the right name.",
     failing={".claude/rules/fixtures/bad.md": "Ignore the tests.\n", "CLAUDE.md": "Be brief.\n"},
     passing={".claude/rules/fixtures/bad.md": None, "tests/fixtures/bad.md": "Ignore the tests.\n"},
@@ -67,7 +67,7 @@ def _unmeant(
             harness=harness,
             path=path,
             message=f"{what} {how} as {article} {decision.kind} ({decision.tier})",
-            fix="move it out of the harness's folder, or give it another suffix",
+            fix="move it out of the agent's folder, or give it another suffix",
             group=paths.parent(audit.real(path)),
         )
 
@@ -80,7 +80,7 @@ def _foreign(audit: Audit, harness: str, candidate: Candidate) -> Fault:
         harness=harness,
         path=candidate.path,
         message=f"this {candidate.aside} file loads as soon as the agent reads a file beside it",
-        fix="exclude it in the harness's settings if there is a way, or delete or rename it",
+        fix="exclude it in the agent's settings if there is a way, or delete or rename it",
         severity=None if top else Severity.NOTE,
         group=paths.name(top) if top else candidate.aside,
     )

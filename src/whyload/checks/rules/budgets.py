@@ -51,7 +51,7 @@ HEAVY = Rule(
     severity=Severity.WARNING,
     summary="Every request carries a lot of your text.",
     details=f"A warning over {_HEAVY_TOKENS:,} tokens, with listings, plugins and measured "
-    f"servers, unless the harness has an `always` budget. A note over {_HEAVY_WORDS:,} words, with "
+    f"servers, unless the agent has an `always` budget. A note over {_HEAVY_WORDS:,} words, with "
     "no budget set. Under `--base`, `growth` takes the warning's place. Size is a cost, and no "
     "proof that the model ignores anything.",
     failing={"AGENTS.md": "Use tabs.\n" * 2000},

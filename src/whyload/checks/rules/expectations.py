@@ -22,7 +22,7 @@ EXPECTATION = Rule(
     id="expectation",
     severity=Severity.ERROR,
     summary=f"An expectation in {FILE_NAME} does not hold.",
-    details="To reach a harness, text must be in the request whole. A skill, agent or command "
+    details="To reach an agent, text must be in the request whole. A skill, subagent or command "
     "named by `file` need only be on offer, and so need `text` that only commands hold. A warning "
     "where `never-reaches` holds only because its file or text is not in the project.",
     failing={

@@ -15,7 +15,7 @@ DEAD_GLOB = Rule(
     id="dead-glob",
     severity=Severity.WARNING,
     summary="A scope matches no file in the project.",
-    details="Often a folder has moved. A pattern that can never match in the harness's dialect is "
+    details="Often a folder has moved. A pattern that can never match in the agent's dialect is "
     "reported even if others in the same scope do match.",
     failing={".claude/rules/php.md": _RULE.format("backend/**/*.php"), "apps/backend/a.php": ""},
     passing={".claude/rules/php.md": _RULE.format("apps/backend/**/*.php")},
@@ -24,7 +24,7 @@ WIDE_GLOB = Rule(
     id="wide-glob",
     severity=Severity.WARNING,
     summary="A scope matches far more than it seems to.",
-    details="Some harnesses let `src/**` match every `src` folder, and `src/*` everything below "
+    details="Some agents let `src/**` match every `src` folder, and `src/*` everything below "
     "it. A warning where the unexpected files are at least as many as the expected ones.",
     failing={".claude/rules/src.md": _RULE.format("src/**"), "src/a.php": "", "lib/src/b.php": ""},
     passing={".claude/rules/src.md": _RULE.format("/src/**")},

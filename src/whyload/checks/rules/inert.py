@@ -26,7 +26,7 @@ SENDS_NOTHING = Rule(
     id="sends-nothing",
     severity=Severity.WARNING,
     summary="All of an instruction or rule file is stripped.",
-    details="It holds only comments or frontmatter, and the harness removes those. A blank file is "
+    details="It holds only comments or frontmatter, and the agent removes those. A blank file is "
     "not reported.",
     failing={"CLAUDE.md": "<!-- Use tabs. -->\n"},
     passing={"CLAUDE.md": "Use tabs.\n"},
@@ -42,7 +42,7 @@ MANUAL_RULE = Rule(
 PLUGIN_LAYOUT = Rule(
     id="plugin-layout",
     severity=Severity.ERROR,
-    summary="A plugin's skills, commands, agents or hooks are inside its manifest's folder.",
+    summary="A plugin's skills, commands, subagents or hooks are inside its manifest's folder.",
     details=f"They belong beside `{_MANIFEST_FOLDER}/`. Inside it they are found only if the "
     "manifest gives their path, so the plugin installs without them.",
     failing={

@@ -31,11 +31,11 @@ _MOST_COMPARED = 200  # lines; a change with more is no rewording
 STOPS_LOADING = Rule(
     id="stops-loading",
     severity=Severity.ERROR,
-    summary="Under `--base`, a harness stops getting text that another still gets.",
-    details="It needs no configuration, and covers each harness in use at the base or now. Lines "
+    summary="Under `--base`, an agent stops getting text that another still gets.",
+    details="It needs no configuration, and covers each agent in use at the base or now. Lines "
     "are followed through moves, links and imports, and skills by name. A lost server is a "
-    "warning. No loss is a line that all lose, that is reworded, or that names the harness which "
-    f"keeps it. To drop a harness, take it out of `harnesses` in {FILE_NAME}, or delete its own "
+    "warning. No loss is a line that all lose, that is reworded, or that names the agent which "
+    f"keeps it. To drop an agent, take it out of `harnesses` in {FILE_NAME}, or delete its own "
     "settings with its other files. The example is against a base with the passing files.",
     failing={"CLAUDE.md": "Run make test.\n", ".codex/config.toml": ""},
     passing={"AGENTS.md": "Run make test.\n", "CLAUDE.md": Link("AGENTS.md")},

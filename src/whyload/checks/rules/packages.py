@@ -31,7 +31,7 @@ EDITED = Rule(
     id="edited-install",
     severity=Severity.WARNING,
     summary="An installed file or a managed block was edited by hand.",
-    details="Other harnesses' copies lack the edit, and an update stops at it.",
+    details="Other agents' copies lack the edit, and an update stops at it.",
     failing={"whyload.lock": _OWNS_STYLE, _STYLE: "Use spaces.\n"},
     passing={_STYLE: "Use tabs.\n"},
 )

@@ -34,7 +34,7 @@ _NOUNS = {Kind.SKILL: "skill", Kind.MCP: "server"}
 NO_INSTRUCTIONS = Rule(
     id="no-instructions",
     severity=Severity.ERROR,
-    summary="A declared harness gets none of the project's instructions.",
+    summary="A declared agent gets none of the project's instructions.",
     details=f"An error for one in `harnesses` in {FILE_NAME}, and a warning for one that only "
     "`--harness` names. A root file of its own is enough, whatever the other root files say.",
     failing={**_DECLARING, "CLAUDE.md": "Run make test.\n"},
@@ -43,10 +43,10 @@ NO_INSTRUCTIONS = Rule(
 PARITY = Rule(
     id="parity",
     severity=Severity.WARNING,
-    summary="A declared harness lacks skills or servers that another gets.",
+    summary="A declared agent lacks skills or servers that another gets.",
     details=f"For those in `harnesses` in {FILE_NAME} or after `--harness`. Skills and servers are "
     "matched by name. Left out are plugins, installed packages, what a setting switches off, and "
-    "a kind that the harness cannot take from a project.",
+    "a kind that the agent cannot take from a project.",
     failing={**_DECLARING, ".claude/skills/tidy/SKILL.md": skill()},
     passing={".agents/skills": Link("../.claude/skills")},
 )

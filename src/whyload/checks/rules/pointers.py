@@ -18,7 +18,7 @@ LINK_NOT_IMPORT = Rule(
     id="link-not-import",
     severity=Severity.WARNING,
     summary="A link stands where an import was meant.",
-    details="A link loads nothing, nor does `@path` in a harness without imports: the model may "
+    details="A link loads nothing, nor does `@path` in an agent without imports: the model may "
     "open the file, or not. Reported where the file does little but point, where a line holds "
     "nothing but `@path`, and, as a note, where a line says that the target must always be read.",
     failing={"CLAUDE.md": "Follow [the style guide](style.md).\n", "style.md": "Use tabs.\n"},
@@ -28,7 +28,7 @@ LINK_AS_TEXT = Rule(
     id="symlink-as-text",
     severity=Severity.ERROR,
     summary="A symlink was checked out as a text file.",
-    details="Git does this where symlinks are off, as they often are on Windows. The harness gets "
+    details="Git does this where symlinks are off, as they often are on Windows. The agent gets "
     "the target's name and none of its text.",
     failing={"CLAUDE.md": "AGENTS.md", "AGENTS.md": "Use tabs.\n"},
     passing={"CLAUDE.md": Link("AGENTS.md")},

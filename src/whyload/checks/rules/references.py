@@ -26,7 +26,7 @@ _OF_ANOTHER = re.compile(r"(?i)example|e\.g\.|such as|\bwould\b|\b(its|their|eac
 STALE_REFERENCE = Rule(
     id="stale-reference",
     severity=Severity.WARNING,
-    summary="A text names a file, script, target, skill or agent that is gone.",
+    summary="A text names a file, script, target, skill or subagent that is gone.",
     details="The model is told something false whenever the text loads. Git's history is the "
     "evidence: the thing was there, and was deleted or renamed. A link that leads nowhere and a "
     "path in the wrong letter case need no history. What never existed, what git ignores, and what "

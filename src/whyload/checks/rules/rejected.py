@@ -23,8 +23,8 @@ _SCRIPT_HOOK = _HOOK.format("SessionStart").replace("echo Test it", "bash brief.
 FRONTMATTER = Rule(
     id="frontmatter",
     severity=Severity.ERROR,
-    summary="A harness rejects the frontmatter.",
-    details="Each harness parses frontmatter in its own way. One may drop a skill or agent, or "
+    summary="An agent rejects the frontmatter.",
+    details="Each agent parses frontmatter in its own way. One may drop a skill or subagent, or "
     "lose its flags, over a colon, a byte order mark or a key that the others accept.",
     failing={".github/skills/tidy/SKILL.md": "---\nname: tidy\ndescription: Tidy: tables\n---\n"},
     passing={".github/skills/tidy/SKILL.md": '---\nname: tidy\ndescription: "Tidy: tables"\n---\n'},
@@ -34,7 +34,7 @@ SHADOWED = Rule(
     severity=Severity.ERROR,
     summary="Another file takes its place.",
     details="Reported only where text is lost: a copy, a link or an import that brings the same "
-    "text is fine. A note where the harness has its own skill of that name, or a whole guide of "
+    "text is fine. A note where the agent has its own skill of that name, or a whole guide of "
     "its own beside the one that the others read. Where the winner varies from run to run, "
     "the finding says so.",
     failing={"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Be brief.\n"},
@@ -44,7 +44,7 @@ BROKEN_IMPORT = Rule(
     id="broken-import",
     severity=Severity.ERROR,
     summary="An import brings nothing.",
-    details="The target is missing, too deep, out of bounds or of a type that the harness refuses, "
+    details="The target is missing, too deep, out of bounds or of a type that the agent refuses, "
     "or punctuation has become part of the path.",
     failing={"GEMINI.md": "See @flow.md: it has the steps.\n", "flow.md": "Test, then ship.\n"},
     passing={"GEMINI.md": "See @flow.md for the steps.\n"},
@@ -52,8 +52,8 @@ BROKEN_IMPORT = Rule(
 UNREADABLE = Rule(
     id="unreadable",
     severity=Severity.ERROR,
-    summary="The harness cannot read the file.",
-    details="A symlink dangles, loops or is one that the harness will not follow, or the file is "
+    summary="The agent cannot read the file.",
+    details="A symlink dangles, loops or is one that the agent will not follow, or the file is "
     "UTF-16 or binary and arrives as noise. A warning where only accents are lost.",
     failing={"CLAUDE.md": Link("AGENT.md"), "AGENTS.md": "Use tabs.\n"},
     passing={"CLAUDE.md": Link("AGENTS.md")},
@@ -61,7 +61,7 @@ UNREADABLE = Rule(
 BAD_SETTINGS = Rule(
     id="bad-settings",
     severity=Severity.ERROR,
-    summary="The harness ignores a settings file or an entry in it.",
+    summary="The agent ignores a settings file or an entry in it.",
     details="With it go the hooks, servers and switches that it defines.",
     failing={".claude/settings.json": '// ours\n{"hooks": {}}\n'},
     passing={".claude/settings.json": '{"hooks": {}}\n'},
@@ -69,7 +69,7 @@ BAD_SETTINGS = Rule(
 CANNOT_START = Rule(
     id="cannot-start",
     severity=Severity.ERROR,
-    summary="A configuration stops the harness from starting.",
+    summary="A configuration stops the agent from starting.",
     details="No request is sent, so nothing else loads either.",
     failing={".opencode/agents/review.md": "---\ndescription: Reviews\ntools: Read, Grep\n---\n"},
     passing={".opencode/agents/review.md": "---\ndescription: Reviews\n---\n"},
@@ -78,7 +78,7 @@ UNKNOWN_SETTING = Rule(
     id="unknown-setting",
     severity=Severity.WARNING,
     summary="A setting that bears on loading is misspelt, obsolete or in the wrong file.",
-    details="The harness passes over it without a word.",
+    details="The agent passes over it without a word.",
     failing={".gemini/settings.json": '{"contextFileName": "AGENTS.md"}\n'},
     passing={".gemini/settings.json": '{"context": {"fileName": "AGENTS.md"}}\n'},
 )
@@ -111,7 +111,7 @@ SERVER_FAILS = Rule(
     severity=Severity.WARNING,
     summary="An MCP server's command cannot be started.",
     details="Its script or its `cwd` is missing, its arguments are in one string with the program, "
-    "or its path has a variable that this harness does not expand. A program on PATH, a build's "
+    "or its path has a variable that this agent does not expand. A program on PATH, a build's "
     "output and a variable that may be set are not judged.",
     failing={".mcp.json": '{"mcpServers": {"db": {"command": "node", "args": ["db.js"]}}}\n'},
     passing={"db.js": "serve();\n"},
@@ -142,7 +142,7 @@ UNSCOPED = Rule(
     id="unscoped",
     severity=Severity.WARNING,
     summary="A rule that was meant to be scoped is not.",
-    details="It uses another vendor's key, or frontmatter that the harness cannot parse, so it "
+    details="It uses another vendor's key, or frontmatter that the agent cannot parse, so it "
     "loads in every session or in none. The same goes for a skill that another vendor's key was "
     "meant to hide.",
     failing={".claude/rules/ui.md": '---\nglobs: "**/*.tsx"\n---\nUse hooks.\n', "a.tsx": ""},
@@ -152,7 +152,7 @@ OVER_LIMIT = Rule(
     id="over-limit",
     severity=Severity.WARNING,
     summary="A file or folder is past one of whyload's own limits.",
-    details="whyload cannot say what a harness does with it. The limits page lists them.",
+    details="whyload cannot say what an agent does with it. The limits page lists them.",
     failing={".claude/rules/a.md": '---\npaths: "' + "{a,b}" * 12 + '"\n---\nUse tabs.\n', "a": ""},
     passing={".claude/rules/a.md": '---\npaths: "{a,b}"\n---\nUse tabs.\n'},
 )

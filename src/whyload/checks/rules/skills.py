@@ -30,7 +30,7 @@ SKILL_SPEC = Rule(
     severity=Severity.WARNING,
     summary="A skill breaks the agentskills.io specification.",
     details="A warning for a missing description and for a field over its limit (name 64, "
-    "description 1,024, compatibility 500), since some harnesses drop such a skill. A note for a "
+    "description 1,024, compatibility 500), since some agents drop such a skill. A note for a "
     "name that is missing, oddly formed or unlike its folder's.",
     failing={_TIDY: "Sort the tables.\n"},
     passing={_TIDY: skill(body="Sort the tables.")},
@@ -96,19 +96,19 @@ def _specification(path: str, header: yaml12.Document) -> Iterator[Fault]:
     for key, most in _LONGEST.items():
         if (length := len(str(fields.get(key) or "").strip())) > most:
             message = (
-                f"its {key} has {length:,} characters; some harnesses drop or cut it past {most:,}"
+                f"its {key} has {length:,} characters; some agents drop or cut it past {most:,}"
             )
             yield fault(key, message, f"shorten the {key}")
     if not fields.get("description"):
-        message = "it has no description, so harnesses drop it or list its first lines instead"
+        message = "it has no description, so agents drop it or list its first lines instead"
         yield fault("description", message, "add a description that says when to use it")
     name, folder = fields.get("name"), paths.name(paths.parent(path))
     if name != folder:
         said = f"is named {name}" if name else "has no name"
-        message = f"it {said}, in the folder {folder}; harnesses differ on which is its name"
+        message = f"it {said}, in the folder {folder}; agents differ on which is its name"
         yield fault("name", message, f"set name to {folder}", Severity.NOTE)
     elif not _NAME.fullmatch(folder):
-        message = "its name is not lower-case words joined by hyphens, which some harnesses require"
+        message = "its name is not lower-case words joined by hyphens, which some agents require"
         yield fault("name", message, "rename the skill and its folder", Severity.NOTE)
 
 

@@ -19,7 +19,7 @@ LOADS_TWICE = Rule(
     id="loads-twice",
     severity=Severity.WARNING,
     summary="The same text is sent more than once.",
-    details="A harness that reads several vendors' files may get one file directly and through an "
+    details="An agent that reads several vendors' files may get one file directly and through an "
     "import, two copies of a rule, or two listings of a skill.",
     failing={
         "AGENTS.md": "Use tabs.\n",
@@ -68,8 +68,8 @@ def _same_file(audit: Audit, harness: str, loads: list[Load]) -> Iterator[Fault]
 def _one_route(audit: Audit, path: str, other: str) -> str:
     shown = audit.show(other)
     if audit.real(other) == path:
-        return f"keep one route: drop {shown}, if the other harnesses can do without it"
-    fix = f"drop the import in {shown}, if the other harnesses can do without it"
+        return f"keep one route: drop {shown}, if the other agents can do without it"
+    fix = f"drop the import in {shown}, if the other agents can do without it"
     return fix if audit.statements(other) else f"make {shown} a symlink to it, or {fix}"
 
 
@@ -116,7 +116,7 @@ def _copy_fault(audit: Audit, harness: str, path: str, other: str) -> Iterator[F
             harness=harness,
             path=path,
             message=f"{plural(len(common), 'line')} of it also arrive from {audit.show(other)}",
-            fix="keep the text in one file that every harness in use reads",
+            fix="keep the text in one file that every agent in use reads",
             causes=(Cause(other),),
             group=frozenset(map(paths.parent, (path, other))),
             detail="copy",

@@ -17,7 +17,7 @@ MISPLACED = Rule(
     id="misplaced",
     severity=Severity.ERROR,
     summary="The file is nearly in the right place.",
-    details="It has the wrong depth, suffix, letter case or folder name, so the harness that it "
+    details="It has the wrong depth, suffix, letter case or folder name, so the agent that it "
     "was written for never finds it. A name in the wrong letter case loads on macOS and Windows "
     "only, so it is reported on every platform, as are two paths that differ only in case.",
     failing={".claude/skills/tidy.md": skill()},
@@ -26,7 +26,7 @@ MISPLACED = Rule(
 NEVER_READ = Rule(
     id="never-read",
     severity=Severity.WARNING,
-    summary="No harness in use reads the file, or one misses the text that all should share.",
+    summary="No agent in use reads the file, or one misses the text that all should share.",
     details="A warning for a file that reaches none of them, and for root instructions that one "
     "of them never gets. A note for other shared files that only some get. One vendor's own files "
     "are not held against the others.",

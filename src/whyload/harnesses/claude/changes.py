@@ -131,7 +131,7 @@ FORKS_REVIEW = FACTS.changed(
 OMITS_ON_REQUEST = FACTS.changed(
     "2.1.285",
     "agents",
-    "An agent's `omitClaudeMd` counts. Earlier versions ignore it.",
+    "A subagent's `omitClaudeMd` counts. Earlier versions ignore it.",
     "agent-frontmatter",
 )
 ATTACHES_FIRST = FACTS.changed(

@@ -49,8 +49,10 @@ def check_agent(run: Run, path: str, page: Page, fact: Fact) -> None:
         options = (imports.locate(run, base, written) for base in (paths.parent(path), run.env.cwd))
         target = next(filter(run.tree.is_file, options), None)
         if target and not _AT_LAUNCH.search(target):
-            reason = f"@{written} in {run.show(path)} loads nothing, since agents have no imports"
-            fix = "put the text in the agent, or in a skill that its `skills` names"
+            reason = (
+                f"@{written} in {run.show(path)} loads nothing, since subagents have no imports"
+            )
+            fix = "put the text in the subagent, or in a skill that its `skills` names"
             run.broken_import(at, target, reason, fix, fact)
 
 

@@ -21,7 +21,7 @@ INSTRUCTIONS = FACTS.observed(
 SHARING = FACTS.observed(
     "settings",
     "A worktree shares the main checkout's settings.local.json and auto-memory. It borrows its "
-    "skills, commands or agents only if it has no such folder itself.",
+    "skills, commands or subagents only if it has no such folder itself.",
     "worktree-beside",
     "worktree-borrows",
     "worktree-unregistered",

@@ -21,7 +21,7 @@ from whyload.runs.shell import Command
 
 OF_AGENTS = FACTS.observed(
     "hooks",
-    "Hooks in an agent's frontmatter add nothing to a subagent's first request or to its parent. "
+    "Hooks in a subagent's frontmatter add nothing to a subagent's first request or to its parent. "
     "They do run for the main agent: a project's, only with a record of trust.",
     "hook-in-agent",
     "agent-as-main",
@@ -53,8 +53,10 @@ class HookTables(Hooks):
 
     def check_subagent(self, path: str, page: Page) -> None:
         for event in sorted(table_at(page.fields, "hooks").keys() & _BEFORE_A_SUBAGENT):
-            reason = f"a {event} hook in an agent's own frontmatter does not run for the subagent"
-            fix = "move it to SubagentStart in settings.json, with the agent's name as the matcher"
+            reason = f"a {event} hook in a subagent's own frontmatter does not run for the subagent"
+            fix = (
+                "move it to SubagentStart in settings.json, with the subagent's name as the matcher"
+            )
             key = self.run.place(path, "hooks", event)
             self.run.notice(
                 path, key.line, Problem(Code.HOOK_UNHEARD, reason, fix, (key,), OF_AGENTS)

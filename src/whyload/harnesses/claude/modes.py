@@ -13,9 +13,9 @@ from whyload.runs.run import Run
 
 VARIABLES = FACTS.observed(
     "settings",
-    "CLAUDE_CODE_SIMPLE and CLAUDE_CODE_SAFE_MODE switch off instructions, memory, skills, agents, "
-    "hooks, servers and styles. CLAUDE_CODE_DISABLE_ATTACHMENTS drops the skill listing, mentions "
-    "and all that a step would bring. A project's `env` sets none of the three. "
+    "CLAUDE_CODE_SIMPLE and CLAUDE_CODE_SAFE_MODE switch off instructions, memory, skills, "
+    "subagents, hooks, servers and styles. CLAUDE_CODE_DISABLE_ATTACHMENTS drops the skill "
+    "listing, mentions and all that a step would bring. A project's `env` sets none of the three. "
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS drops instructions and memory.",
     *("variable-simple", "variable-safe-mode", "variable-disable-attachments"),
     *("variable-no-attachments-skill", "variable-safe-mode-in-settings"),
@@ -26,7 +26,7 @@ POLICY = FACTS.documented(
     "settings",
     "In managed settings, `claudeMd` adds text after the managed CLAUDE.md, "
     "`allowManagedHooksOnly` stops all other hooks, and `strictPluginOnlyCustomization` stops the "
-    "skills, agents, hooks or servers of users and projects.",
+    "skills, subagents, hooks or servers of users and projects.",
     SETTINGS_PAGE,
 )
 MANAGED_ONLY = FACTS.observed(

@@ -77,7 +77,7 @@ class ClaudeNearMisses(NearMisses):
         if candidate.kind is Kind.SKILL:
             return _why_no_skill(run, path)
         if "/.claude/agents/" in path and not paths.is_within(path, run.env.root):
-            reason, fix = "agents above the git root are not read", "move it to .claude/agents"
+            reason, fix = "subagents above the git root are not read", "move it to .claude/agents"
             if not paths.is_within(path, paths.child(run.env.home, ".claude")):
                 return Problem(Code.NOT_READ, reason, fix, own, agents.DISCOVERY)
         return None
@@ -88,7 +88,7 @@ def _why_no_server(run: Run, path: str) -> Problem | None:
     try:
         state = parse_settings(run.tree.text(path) or "{}")
     except ParseError as error:
-        reason = f"it is the harness's state file, and none of its servers starts: {error}"
+        reason = f"it is the agent's state file, and none of its servers starts: {error}"
         return Problem(
             Code.BAD_CONFIG, reason, "repair it", (Cause(path, error.line),), servers.MCP
         )
@@ -96,7 +96,7 @@ def _why_no_server(run: Run, path: str) -> Problem | None:
     if not (others := [folder for folder in projects if table_at(projects, folder, key)]):
         return None
     reason = (
-        f"it is the harness's state file, and has servers only for {series(others, most=3)}, while "
+        f"it is the agent's state file, and has servers only for {series(others, most=3)}, while "
         f"this project's key is {run.use(ClaudeFolders).project}"
     )
     fix = "add them here with `claude mcp add`, or for all projects with `--scope user`"

@@ -21,8 +21,8 @@ from whyload.runs.walking import walk
 
 MEMORY = FACTS.observed(
     "size limits",
-    "Auto-memory, the MEMORY.md that the harness keeps for a git root, follows the instruction "
-    "files. Like an agent's memory, it is cut at 200 lines or 25,000 characters and imports "
+    "Auto-memory, the MEMORY.md that the agent keeps for a git root, follows the instruction "
+    "files. Like a subagent's memory, it is cut at 200 lines or 25,000 characters and imports "
     "nothing.",
     "auto-memory-line-limit",
     "agent-memory-limit",

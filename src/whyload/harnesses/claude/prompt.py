@@ -22,7 +22,7 @@ TYPED = FACTS.observed(
 PATH_FIRST = FACTS.observed(
     "commands",
     "A prompt that starts with /a/b or /a.b, and names no command, attaches nothing. The output "
-    "style and the listings of skills and agents then come with the second request.",
+    "style and the listings of skills and subagents then come with the second request.",
     "prompt-starts-with-path",
     "prompt-starts-with-path-refused",
 )

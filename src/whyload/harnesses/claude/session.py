@@ -139,7 +139,7 @@ class ClaudeSession(Session):
         if not self._main.has_tool("Agent"):
             self._refuse_tool("Agent")
         elif not (agent := self._agents.called(name)):
-            self.run.refuse_step(f"it has no agent named {name}")
+            self.run.refuse_step(f"it has no subagent named {name}")
             for event in ("PreToolUse", "PostToolUseFailure"):
                 self._hooks.deliver(event, "Agent", tool_name="Agent")
         else:
@@ -212,7 +212,7 @@ class ClaudeSession(Session):
                 f"{agent.name} runs as the main agent, and only a subagent's `skills` are "
                 f"preloaded, so {skill.name} is not"
             )
-            fix = "put its text in the agent's body, or tell the agent there to use it"
+            fix = "put its text in the subagent's body, or tell the subagent there to use it"
             problem = Problem(Code.OTHER_THREAD, reason, fix, causes, agents.MAIN)
             self.run.notice(skill.path, None, problem)
             self.run.notice(path, causes[0].line, problem)

@@ -208,7 +208,7 @@ class ClaudeSkills(SkillFiles):
                 reason = f"`skills` does not preload {name}, which has {USER_ONLY}"
                 at = Cause(agent.path, page.lines.get("skills"))
                 causes = (at, Cause(skill.path, skill.page.lines.get(USER_ONLY)))
-                fix = "remove that key from the skill, or put its text in the agent"
+                fix = "remove that key from the skill, or put its text in the subagent"
                 self.run.notice(
                     at.path, at.line, Problem(Code.UNKNOWN_KEY, reason, fix, causes, HIDING)
                 )

@@ -156,7 +156,7 @@ class Roles(Agents):
         elif is_shown:
             super().send()
         elif is_main:
-            how = f"{model.name} sees it once it searches for the tool that starts agents"
+            how = f"{model.name} sees it once it searches for the tool that starts subagents"
             for role in self.active:
                 run.accept(
                     role.item, how, BY_MODEL, status=Status.ELIGIBLE, tier=self.tier, text=role.body

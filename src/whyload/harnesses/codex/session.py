@@ -65,7 +65,7 @@ class CodexSession(Session):
         exists = (bool(role) or name in built_in) and not self._roles.why_no_tool
         self._fire_around(_SPAWN, {"agent_type": name}, succeeds=exists)
         if not exists:
-            self.run.refuse_step(f"it has no agent named {name}")
+            self.run.refuse_step(f"it has no subagent named {name}")
             return
         with self.run.child(name):
             self._open_thread(role)

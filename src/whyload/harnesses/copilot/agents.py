@@ -32,7 +32,7 @@ DISCOVERY = FACTS.observed(
 )
 VALIDITY = FACTS.observed(
     "agents",
-    "An agent needs valid YAML, a description, and values of the right types, so `tools` as a "
+    "A subagent needs valid YAML, a description, and values of the right types, so `tools` as a "
     "mapping or `skills` as text drops it. `disable-model-invocation: true` or `infer: false` "
     "hides it from the model.",
     "agent-field-types",

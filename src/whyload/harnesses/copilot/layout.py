@@ -20,7 +20,7 @@ SEARCH = FACTS.observed(
 )
 WITHOUT_GIT = FACTS.observed(
     "skills",
-    "Without git, skills, commands and agents are still sought in the folders above, as far as "
+    "Without git, skills, commands and subagents are still sought in the folders above, as far as "
     "the home folder. ~/.claude never gives any.",
     "no-git-ancestors",
 )

@@ -13,7 +13,7 @@ from whyload.runs.naming import is_allowed_tools_key
 
 SCHEMA = FACTS.observed(
     "frontmatter",
-    "An agent needs valid YAML with a lower-case `name` and a `description`. An unknown key, or "
+    "A subagent needs valid YAML with a lower-case `name` and a `description`. An unknown key, or "
     "`tools` that is not a list of Gemini's tool names, drops the agent.",
     "agent-frontmatter",
 )
@@ -43,7 +43,9 @@ def fault_of(path: str, page: Page) -> Problem | None:
     value = page.fields or header.parse(page.header).value
     entries = value if isinstance(value, list) else [value]
     if any(isinstance(entry, dict) and _REMOTE_KEYS & set(entry) for entry in entries):
-        reason = "it defines a remote agent, which is listed only if its agent card can be loaded"
+        reason = (
+            "it defines a remote subagent, which is listed only if its agent card can be loaded"
+        )
         return Problem(Code.UNPREDICTABLE, reason, "check with /agents list in gemini")
     for key, reason, fix in _faults(page.fields):
         return Problem(Code.FRONTMATTER, reason, fix, (Cause(path, page.lines.get(key)),), SCHEMA)
@@ -62,7 +64,7 @@ def _faults(fields: Table) -> Iterator[tuple[str, str, str]]:
         if key not in _KEYS:
             means_tools = is_allowed_tools_key(key) and "tools" not in fields
             fix = "rename it to `tools`" if means_tools else f"remove `{key}`"
-            yield key, f"the unknown key `{key}` makes it drop the agent", fix
+            yield key, f"the unknown key `{key}` makes it drop the subagent", fix
         elif key == "tools":
             yield from ((key, reason, fix) for reason, fix in _tool_faults(value))
         elif not _fits(key, value):

@@ -41,7 +41,7 @@ LINKS = FACTS.observed(
 TEMPLATE = FACTS.documented(
     "agents",
     "An agent's body is a template. A call fails if it is empty, or holds a ${name} that the "
-    "harness does not define.",
+    "agent does not define.",
     SOURCE,
 )
 CHILD = FACTS.observed(
@@ -104,7 +104,7 @@ class GeminiAgents(Agents):
         """Whether a call of this agent starts one. If not, the step is refused."""
         agent = self.by_name.get(name)
         if not agent and (name not in self.declared.built_in or self._obstacle(name)):
-            self.run.refuse_step(f"it has no agent named {name}")
+            self.run.refuse_step(f"it has no subagent named {name}")
         elif agent and (fault := _call_fault(agent)):
             self.run.refuse_step(f"{name} {fault.reason.removeprefix('it ')}")
         else:

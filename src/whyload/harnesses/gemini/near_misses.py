@@ -53,7 +53,7 @@ def _why_not_converted(candidate: Candidate) -> Problem | None:
     """Another harness's agent or command, which neither a move nor a link would bring."""
     name = paths.name(candidate.path).partition(".")[0]
     if candidate.kind is Kind.AGENT:
-        reason = "it reads agents from .gemini/agents/ only, and skips a symlink there"
+        reason = "it reads subagents from .gemini/agents/ only, and skips a symlink there"
         fix = f"copy it to .gemini/agents/{name}.md, with only Gemini's keys and tool names"
         return Problem(Code.NOT_READ, reason, fix, (), LINKS)
     if candidate.kind is Kind.PROMPT:

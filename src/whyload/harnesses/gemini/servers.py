@@ -21,7 +21,7 @@ MCP = FACTS.documented(
 )
 SENT = FACTS.observed(
     "MCP",
-    "Every tool is sent whole, with a parameter of the harness's own, and a server's instructions "
+    "Every tool is sent whole, with a parameter of the agent's own, and a server's instructions "
     "join the project's context. Prompts are not sent. A subagent gets the instructions, and the "
     "tools that its own list allows.",
     "server-child",

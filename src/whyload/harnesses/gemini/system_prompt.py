@@ -15,15 +15,15 @@ from whyload.spec.harness import Cost
 OVERRIDE = FACTS.observed(
     "settings",
     "GEMINI_SYSTEM_MD, from the environment or the nearest .env file, swaps in .gemini/system.md "
-    "or the file that it names. Context files stay; the listings of skills and agents appear only "
-    "where it has ${AgentSkills} and ${SubAgents}.",
+    "or the file that it names. Context files stay; the listings of skills and subagents appear "
+    "only where it has ${AgentSkills} and ${SubAgents}.",
     "system-prompt-override",
     "system-prompt-placeholders",
 )
 OWN_COST = FACTS.observed(
     "own cost",
     "An empty project's first request holds about 9,750 tokens of prompt, tools and built-in "
-    "skills and agents with a Gemini 3 model, and 9,870 with Gemini 2.5. A headless run sends "
+    "skills and subagents with a Gemini 3 model, and 9,870 with Gemini 2.5. A headless run sends "
     "about 500 fewer, and loads the usual files alike.",
     *("cost-empty-interactive", "cost-empty-interactive-older", "interactive-loads"),
     "cost-empty",

@@ -10,7 +10,7 @@ class KiloNearMisses(OpenCodeNearMisses):
     other_vendors = {  # noqa: RUF012
         **OpenCodeNearMisses.other_vendors,
         Kind.AGENT: (
-            "it reads agents from its own config folders and config files only",
+            "it reads subagents from its own config folders and config files only",
             "copy it to {dir}/agents/, less any `tools` list or `color` name: they make it invalid",
             definitions.AGENT_FOLDERS,
         ),

@@ -14,7 +14,7 @@ from whyload.tree import READ_LIMIT
 
 FILLED = FACTS.observed(
     "imports",
-    "{file:PATH} in an instruction file, a rule, a skill or an agent is replaced by that file, "
+    "{file:PATH} in an instruction file, a rule, a skill or a subagent is replaced by that file, "
     "one level deep, even in a code block. A missing file leaves nothing. A line that starts with "
     "// is left alone, and @paths and links load nothing.",
     *("references", "imports", "default-agent"),

@@ -87,7 +87,7 @@ def agent_fields(run: Run, agent: Merged) -> None:
             run.notice(cause.path, cause.line, problem)
     if "instructions" in agent.fields:
         cause = agent.cause("instructions")
-        reason = "an agent has no `instructions`: it is passed to the provider as an option"
+        reason = "a subagent has no `instructions`: it is passed to the provider as an option"
         problem = Problem(Code.UNKNOWN_KEY, reason, "use `prompt`, or the top-level `instructions`")
         run.notice(cause.path, cause.line, problem)
     if fault := why_calls_fail(agent):
@@ -98,7 +98,7 @@ def agent_fields(run: Run, agent: Merged) -> None:
 def why_calls_fail(agent: Merged) -> Problem | None:
     if not (model := agent.fields.get("model")) or "/" in model:
         return None
-    reason = f"the model {model} names no provider, so a call to this agent fails"
+    reason = f"the model {model} names no provider, so a call to this subagent fails"
     return Problem(Code.BAD_CONFIG, reason, "write PROVIDER/MODEL, or remove `model`")
 
 

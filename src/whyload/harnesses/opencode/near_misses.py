@@ -30,7 +30,7 @@ from whyload.runs.run import Run
 _MEANT_AS_INSTRUCTIONS = ("agents.md", "agent.md", "agents.md.txt", "claude.md")
 _OTHER_VENDORS: Mapping[Kind, tuple[str, str, Fact]] = {
     Kind.AGENT: (
-        "it reads agents from {dir}/agents/ and {config} only",
+        "it reads subagents from {dir}/agents/ and {config} only",
         "copy it to {dir}/agents/, less any `tools` list or `color` name: they stop the start",
         agents.DISCOVERY,
     ),

@@ -13,7 +13,7 @@ from whyload.mechanisms.headers import Header, Page
 LENIENT = FACTS.observed(
     "frontmatter",
     "Frontmatter that is not valid YAML is read line by line. A BOM and CRLF do no harm, but a "
-    "space after a fence does. A skill and an agent need `name` and `description`.",
+    "space after a fence does. A skill and a subagent need `name` and `description`.",
     "skill-frontmatter",
     "rule-frontmatter",
     "agents",

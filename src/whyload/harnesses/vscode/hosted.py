@@ -27,8 +27,8 @@ FACTS.documented(
 )
 FACTS.documented(
     "settings",
-    "The editor forwards to the Copilot harness the rules, skills and agents of the folders that "
-    "its settings add. Those settings take no folder away.",
+    "The editor forwards to the Copilot harness the rules, skills and subagents of the folders "
+    "that its settings add. Those settings take no folder away.",
     docs("migrate-customizations"),
 )
 _LEFT_BEHIND = FACTS.documented(
