@@ -367,6 +367,32 @@ def test_move_takes_nothing_out_of_a_copy(tmp_path):
     assert (result.exit_code, "managed block" in result.output) == (1, True)
 
 
+def test_skills_of_two_vendors_reach_a_third(tmp_path):
+    needs.symlinks()
+    files = {
+        f"{top}/skills/{name}/SKILL.md": skill(name)
+        for top, name in ((".agents", "one"), (".gemini", "two"))
+    }
+    root = repository(tmp_path, files)
+    sync(root, "--harness", "claude")
+    assert times(root, "claude", "Use when tidying") == 2
+
+
+def test_a_command_stays_a_command_where_an_agent_has_them(tmp_path):
+    root = repository(tmp_path, {".claude/commands/git/pr.md": "Open $ARGUMENTS.\n"})
+    sync(root)
+    assert settings(root, ".gemini/commands/git-pr.toml")["prompt"] == "Open {{args}}.\n"
+    assert ".opencode/commands/git-pr.md" in holders(root, "Open $ARGUMENTS")
+
+
+def test_opencode_is_pointed_to_a_scoped_rule_and_gets_no_copy(tmp_path):
+    rule = '---\npaths: ["api/**"]\n---\nValidate input.\n'
+    root = repository(tmp_path, {".claude/rules/api.md": rule, "api/a.py": ""})
+    sync(root, "--harness", "claude,opencode")
+    assert settings(root, "opencode.json") == {"instructions": [".claude/rules/api.md"]}
+    assert not faults(root, ("--harness", "claude,opencode"))
+
+
 def test_bad_input_is_named(tmp_path):
     assert "--harness" in cli(repository(tmp_path / "empty", {}), "sync").output
     root = repository(tmp_path / "p", {"CLAUDE.md": "Be quick.\n", ".gemini/settings.json": "{"})

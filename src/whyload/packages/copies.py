@@ -20,7 +20,6 @@ from whyload.formats.generated import MARK, Marker
 from whyload.formats.hook_tables import Handler, handlers
 from whyload.formats.settings import Table, dig, parse_lenient_json, parse_toml
 from whyload.model import Kind, Trace
-from whyload.packages import leaks
 from whyload.runs.naming import is_skill_file
 from whyload.tree import Executable, Tree
 
@@ -135,6 +134,8 @@ def bundle_of(tree: Tree, path: str) -> dict[str, bytes]:
 
 
 def is_bundled(name: str) -> bool:
+    from whyload.packages import leaks
+
     return leaks.why_left_out(name) not in (leaks.CLUTTER, leaks.SECRET)
 
 

@@ -89,7 +89,7 @@ def files_with_code(trace: Trace) -> set[str]:
 
 class Arrivals:
     def __init__(self, tree: Tree, harness: Harness, trace: Trace) -> None:
-        self._tree, self._harness, self.trace = tree, harness, trace
+        self._tree, self.harness, self.trace = tree, harness, trace
         self.all = list(self._found())
 
     def _found(self) -> Iterator[Arrival]:
@@ -171,7 +171,7 @@ class Arrivals:
         return [
             hook
             for hook in self.trace.hooks
-            if standard_event(self._harness, hook.event) == fields["event"]
+            if standard_event(self.harness, hook.event) == fields["event"]
             if comparable_command(hook.command) == comparable_command(fields["command"])
         ]
 
@@ -211,7 +211,7 @@ class Arrivals:
 
     def _has_stand_in(self, old: Arrival, resident: Resident) -> bool:
         """A skill's copy may take its place, though not for the vendor whose file it is."""
-        if old.real != resident.path or self._harness.claims(resident.written):
+        if old.real != resident.path or self.harness.claims(resident.written):
             return False
         alike = (
             one for one in self.of(resident) if one.decision.kind is resident.kind is Kind.SKILL
@@ -249,7 +249,7 @@ class Arrivals:
     def _repeated_hooks(self) -> int:
         files: dict[tuple[str, str], set[str]] = {}
         for hook in self.trace.hooks:
-            key = standard_event(self._harness, hook.event), comparable_command(hook.command)
+            key = standard_event(self.harness, hook.event), comparable_command(hook.command)
             files.setdefault(key, set()).add(hook.path)
         return sum(len(some) - 1 for some in files.values())
 

@@ -40,6 +40,7 @@ class Reaching(Overlays):
         is_strict: bool = False,
     ) -> None:
         self._is_strict = is_strict
+        self._others: set[str] = set()
         self._before: dict[str, Outcome] = {}
         self._workspace, self._base = workspace, workspace.env.root
         self._resident, self._watched = resident, watched
@@ -52,10 +53,10 @@ class Reaching(Overlays):
         self, forms: Sequence[Form], targets: Sequence[Harness], others: Sequence[Harness]
     ) -> list[Form]:
         """Return the cheapest forms that serve `targets`, and do none of the `others` any harm."""
-        served = [one for one in others if self.before(one).copies]
-        bystanders = [one for one in others if not self.before(one).copies]
+        # Only a target's cost counts for a set of forms, so the others stand among the targets.
+        self._others = {one.id for one in others}
         offers = [Offer(form, form.intrusion, is_required=False) for form in forms]
-        choice = Search(self, offers, Audience([*targets, *served], bystanders, ())).best()
+        choice = Search(self, offers, Audience([*targets, *others], (), ())).best()
         return [forms[index] for index in choice.readers]
 
     def may_notice(self, harness: Harness, written: Written) -> bool:
@@ -81,6 +82,8 @@ class Reaching(Overlays):
         if harm := harm or self._harm_without_links(harness, written):
             self.obstacles.append(Obstacle(frozenset(written.changes), harness.id, harm))
             return UNWRITABLE
+        if harness.id in self._others:
+            return self.before(harness)
         if not self._is_text and (refusal := now.refusal_of(written.changes)):
             self.obstacles.append(Obstacle(frozenset(written.changes), harness.id, refusal))
         found = self._outcome_of(now)
@@ -99,9 +102,12 @@ class Reaching(Overlays):
         is_cut = arrivals.is_cut(resident)
         if not (is_cut or arrivals.has(resident)):
             return Outcome(0, is_as_meant=False, displaces=False)
-        found = arrivals.of(resident) if self._is_text else []
-        is_timely = all(one.is_always != bool(resident.primitive.globs) for one in found)
-        return Outcome(1, is_timely, displaces=False, is_whole=not is_cut)
+        found, is_as_meant = arrivals.of(resident), True
+        if self._is_text:
+            is_as_meant = all(one.is_always != bool(resident.primitive.globs) for one in found)
+        elif resident.kind is Kind.PROMPT and arrivals.harness.commands:
+            is_as_meant = any(one.decision.kind is Kind.PROMPT for one in found)
+        return Outcome(1, is_as_meant, displaces=False, is_whole=not is_cut)
 
     def _harm_without_links(self, harness: Harness, written: Written) -> str | None:
         """Where git makes a text file of a link, that file may hide another."""

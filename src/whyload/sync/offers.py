@@ -52,7 +52,9 @@ class Offers:
         elif resident.kind is Kind.SKILL:
             roots = self._harness.folders_for(Kind.SKILL, personal=False)
             name = "/".join(source.path.split("/")[-2:])
-            places = [paths.join(resident.owner, f"{root}/{name}") for root in roots]
+            # Its folder may be a link by now, and the skill then goes where that leads.
+            written = (paths.join(resident.owner, f"{root}/{name}") for root in roots)
+            places = list(map(self._tree.landing_place, written))
         else:
             places = self._places_in_its_format()
         for place in places:

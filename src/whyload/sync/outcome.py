@@ -203,7 +203,8 @@ class _Account:
         files = {one.decision.path for one in arrivals.of(source.resident)}
         files |= files_with_code(arrivals.trace) if source.keys else set()
         copied = files.intersection(c.path for c in after.copies if c.source == source.path)
-        forms = Offers(after.workspace, source, harness).copies() if copied else []
+        askers = (harness, *self._sync.targets) if copied else ()  # it may read another's copy
+        forms = [form for one in askers for form in Offers(after.workspace, source, one).copies()]
         forms = [f for f in forms if not copied.isdisjoint(paths.join(root, n) for n in f.paths)]
         if form := next(
             (one for one in forms if self._is_written(one)), forms[0] if forms else None
@@ -272,4 +273,5 @@ def _gist(source: Source) -> object:
 def _command(source: Source) -> str:
     fields = source.primitive.fields
     words = [fields.get("command") or fields.get("url", ""), *fields.get("args", ())]
-    return redacted(" ".join(words).replace(PROJECT_ROOT, "."))
+    line = " ".join(words).replace(f'"{PROJECT_ROOT}"', ".")
+    return redacted(line.replace(PROJECT_ROOT, "."))

@@ -170,6 +170,8 @@ class Renewal:
         """Whether nothing is at a path where a harness keeps its own shared files."""
         if self._tree.entry(path) or not paths.is_within(path, self._root):
             return False
+        if any(copy.source == path for copy in self.removed):
+            return True
         candidate = self._workspace.classifier.classify(path, self._root)
         is_shared = not is_private_name(paths.name(path)) and not self._workspace.unshared([path])
         return candidate is not None and not candidate.aside and is_shared

@@ -15,7 +15,7 @@ from whyload.formats.outline import body_of
 from whyload.formats.settings import SETTINGS_SUFFIXES, table_at
 from whyload.globs import glob_matcher
 from whyload.model import Aside, Code, Decision, Kind, Status, Tier, Trace
-from whyload.packages import copies, native_code
+from whyload.packages import copies, leaks, native_code
 from whyload.packages.copies import Copy
 from whyload.packages.lock import BLOCK_NAME, EMPTY, hash_of_value
 from whyload.packages.manifest import decoded
@@ -27,6 +27,7 @@ from whyload.privacy.credentials import first_line_with_credential
 from whyload.runs.naming import SKILL_FILE, is_skill_file, name_in
 from whyload.spec.forms import Primitive
 from whyload.spec.harness import Harness, is_private_name
+from whyload.wording import series
 
 _ORDER = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL, Kind.AGENT, Kind.PROMPT, Kind.MCP, Kind.HOOK)
 _PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt")
@@ -219,7 +220,7 @@ class Sources:
             primitive=primitive,
             lines=lines,
             sample=self._sample(arrival, primitive),
-            flaws=frozenset([Code.FOREIGN_KEY] if decision.scope else []),
+            flaws=frozenset([Code.UNSCOPED] if decision.scope else []),
         )
         digest = copies.digest_of_file(self._tree, path)
         yield Source(resident=resident, digest=digest, is_document=is_document, no_copy=no_copy)
@@ -261,7 +262,10 @@ class Sources:
         personal = self._workspace.unshared([paths.child(folder, file) for file in files])
         files = {f: data for f, data in files.items() if paths.child(folder, f) not in personal}
         own = {SKILL_FILE: text.encode()} if is_pristine(skill, text) else {}
-        return replace(skill, files=files | own)
+        secrets = (paths.relative(file, folder) for file in self._tree.walk(folder))
+        lost = [name for name in secrets if leaks.why_left_out(name) == leaks.SECRET]
+        losses = (f"its copy lacks {series(lost)}, which may hold secrets",) if lost else ()
+        return replace(skill, files=files | own, losses=losses)
 
     # Servers and hooks
 

@@ -256,7 +256,7 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
     rule = _RULE_OF_CODE[problem.code]
     is_legible = problem.code is Code.ENCODING and harness in audit.readers(place.path)
     severity = Severity.WARNING if problem.code is Code.STRIPPED or is_legible else None
-    if problem.code is Code.FOREIGN_KEY and _is_borrowed_rule(audit, harness, place.path):
+    if problem.code is Code.UNSCOPED and _is_borrowed_rule(audit, harness, place.path):
         severity = Severity.NOTE
     if rule is HOOK_FAILS and not (problem.missing and _is_of_guard(audit, place, problem)):
         severity = Severity.WARNING
