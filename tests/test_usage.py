@@ -89,6 +89,7 @@ def test_what_only_looks_like_a_payload_counts(files, cwd):
     "files",
     [
         {".qwen/QWEN.md": "Be kind.\n"},
+        {"CONTEXT.md": "An order is a paid cart.\n", "opencode.json": "{}"},
         {".claude/hooks/example-config.json": '{"hooks": {}}'},
         {"opencode.json": '{"instructions": ["made/a.md"]}', ".gitignore": "made/\n"},
     ],

@@ -17,7 +17,7 @@ from whyload.wording import suggestion
 # A check must stay quick on a large project, where a trial reads much. `why` goes further.
 FILES_FOR_TRIALS, FILES_FOR_ONE_TRIAL = 400, 100
 # To know what `--fix` would do takes a few more audits, which only a small project can afford.
-MOST_FILES_FOR_MARKS, MOST_FOLDERS_FOR_MARKS = 200, 2000
+MOST_FILES_FOR_MARKS, MOST_FOLDERS_FOR_MARKS, MOST_HARNESSES_FOR_MARKS = 200, 2000, 10
 
 
 def foreseen(
@@ -31,6 +31,8 @@ def foreseen(
         return {}
     files = sum(candidate.kind is not Kind.RESOURCE for candidate in audit.own_candidates())
     if files > MOST_FILES_FOR_MARKS or len(audit.workspace.survey.folders) > MOST_FOLDERS_FOR_MARKS:
+        return None
+    if len(audit.harnesses) > MOST_HARNESSES_FOR_MARKS:
         return None
     if not any(repair for _, repairs in repairs_for(audit, grave) for repair in repairs):
         return {}

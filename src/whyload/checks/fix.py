@@ -195,8 +195,11 @@ class _Search:
         if not harms and (harms := list(self._growth(after))):
             for fault in (f for f in self._faults if f.identity in present - uncured):
                 repair = _cure_of(fault, cures)
-                own = (harm for harm in harms if harm.path in (fault.path, *repair.changes))
-                outcome = Outcome(Fate.MENDED_UNSAFELY, repair, next(own, harms[0]).reason)
+                own = [
+                    harm for harm in harms if harm.path in (fault.path, *repair.changes)
+                ] or harms
+                harm = next((one for one in own if one.harness == fault.harness), own[0])
+                outcome = Outcome(Fate.MENDED_UNSAFELY, repair, harm.reason)
                 self._too_dear.setdefault(fault.identity, outcome)
         if harms:
             return self._settle_harmless(cures, harms)

@@ -9,12 +9,13 @@ from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Severity
 from whyload.checks.rules.budgets import BUDGET
 from whyload.checks.rules.expectations import EXPECTATION
-from whyload.checks.rules.rejected import BROKEN_IMPORT
+from whyload.checks.rules.rejected import BROKEN_IMPORT, SHADOWED
 from whyload.checks.rules.unread import NEVER_READ
 from whyload.engine.unmodelled import owner_of
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Tier
 
+_ALSO_DOCUMENTS = ("CONTEXT.md",)
 _ENTRY = re.compile(r'"([^"]+)"')
 _EXAMPLE_FILE = re.compile(r"(?i)(?<![a-z])(?:example|sample|template)(?![a-z])")
 
@@ -71,6 +72,8 @@ def _by_signs(audit: Audit, fault: Fault, harness: str) -> Fault:
             return _noted(fault, f"there is little sign that {harness} is in use")
     if fault.rule is NEVER_READ and (absent := _absent_vendor(audit, fault.path)):
         return _noted(fault, f"it is for {absent}, which is not checked here")
+    if fault.rule is SHADOWED and paths.name(fault.path) in _ALSO_DOCUMENTS:
+        return _noted(fault, "a file of that name is more often a plain document")
     for owner, files in usage.strays.items():
         if fault.path in files and owner not in audit.harnesses:
             if fault.rule is NEVER_READ:
