@@ -1,9 +1,10 @@
 """Copy a session, so that many scenarios can go on from one launch."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from operator import setitem
 from re import Pattern
 from types import FunctionType, MethodType, NoneType
@@ -61,9 +62,10 @@ class _Copier:
         self._parts: dict[int, Any] = {}  # by id
         self._references: list[tuple[int, _Setter, Any, Any]] = []  # holder, setter, key and value
         self._visit(session)
+        self._makers = {identity: _maker_of(part) for identity, part in self._parts.items()}
 
     def copy(self) -> Session:
-        copies = {identity: copy.copy(part) for identity, part in self._parts.items()}
+        copies = {identity: make() for identity, make in self._makers.items()}
         for holder, put, key, value in self._references:
             if isinstance(value, MethodType):
                 put(copies[holder], key, MethodType(value.__func__, copies[id(value.__self__)]))
@@ -81,6 +83,25 @@ class _Copier:
                 self._references.append((id(part), put, key, value))
                 if id(inner) not in self._parts:
                     self._visit(inner)
+
+
+def _maker_of(part: Any) -> Callable[[], Any]:
+    """Choose once how to copy a part, since `copy.copy` spends most of its time on that choice."""
+    kind: Any = type(part)
+    if kind in (dict, list, set, defaultdict):
+        return cast(Callable[[], Any], part.copy)
+    is_special = hasattr(kind, "__copy__") or any(
+        vars(one).get("__slots__") for one in kind.__mro__
+    )
+    if kind.__new__ is object.__new__ and hasattr(part, "__dict__") and not is_special:
+        return partial(_plain_copy, part)
+    return partial(copy.copy, part)
+
+
+def _plain_copy(part: Any) -> Any:
+    twin = object.__new__(type(part))
+    twin.__dict__.update(part.__dict__)
+    return twin
 
 
 def _members_of(part: Any) -> tuple[_Setter, Iterable[tuple[Any, Any]]]:
