@@ -22,7 +22,7 @@ REPEATS, SAMPLES = 12, 200
 LOADING_ON_TOUCH = ("claude", "copilot", "gemini", "opencode", "cursor", "vscode")
 # Each is JavaScript that acts once. `n` counts the repeats, so that every one changes the page.
 ACTIONS = {
-    "choose a harness": "all('#harnesses button').at(n % all('#harnesses button').length).click()",
+    "choose an agent": "all('#harnesses button').at(n % all('#harnesses button').length).click()",
     "open or leave a folder": "all(n % 2 ? '#crumbs button' : '#treemap .outer')[0].click()",
     "type a file's path": "type('#file', n % 2 ? 'services/u' : 'no such file')",
     "search the matrix": "type('#search', n % 2 ? 'skill' : '')",

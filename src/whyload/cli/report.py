@@ -11,6 +11,7 @@ from whyload.cli.screen import print_json, printable, working
 from whyload.edits.files import put_generated
 from whyload.explain.documents import document
 from whyload.html_report.data import page_data
+from whyload.html_report.past import history_data
 from whyload.html_report.render import MARK, render
 from whyload.html_report.run import run_data
 
@@ -42,6 +43,7 @@ def command(output: str, transcript: str | None, common: Common) -> None:
         run = run_data(common._replace(personal=True).open(), transcript) if transcript else {}
         workspace = common.open_as_installed()
         data = page_data(workspace, common.harnesses, common.model) | run
+        data["history"] = history_data(workspace, common.harnesses, common.model)
     warn_of_unrecorded_versions(workspace, (one.id for one in workspace.in_use(common.harnesses)))
     if common.as_json:
         print_json(document(**data))

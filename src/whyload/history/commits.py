@@ -24,9 +24,11 @@ class Line(NamedTuple):
     is_cut_short: bool  # a shallow clone lacks commits that were asked for
 
 
-def line_of(root: str, since: datetime | None) -> Line:
+def line_of(root: str, since: datetime | None, most: int | None = None) -> Line:
+    """With `most`, the line has no more than that many of the latest commits."""
     _require_commits(root)
     span = [f"--max-age={max(0, int(since.timestamp()))}"] if since else []
+    span += [f"--max-count={most}"] if most else []
     commits = _log(root, *span, "HEAD")[::-1]
     if not commits:
         return Line(_log(root, "-1", "HEAD")[0], [], is_cut_short=False)

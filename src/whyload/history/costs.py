@@ -49,9 +49,10 @@ def history_of(
     harnesses: Sequence[Harness],
     since: datetime | None = None,
     model: str | None = None,
+    most: int | None = None,
 ) -> History:
     """Every commit is traced with today's whyload.toml and harness versions."""
-    line = line_of(workspace.env.root, since)
+    line = line_of(workspace.env.root, since, most)
     with objects_of(workspace.env.root) as objects:
         walk = _Walk(workspace, harnesses, Scenario(model=model), objects, line.start)
         start = line.start and walk.point_at(line.start)

@@ -1,6 +1,8 @@
 """Everything that the page shows of a project, as JSON."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import count
 
 from msgspec.structs import replace
 
@@ -14,12 +16,12 @@ from whyload.engine.workspace import Workspace
 from whyload.explain import documents
 from whyload.explain.documents import Json
 from whyload.explain.notes import Notes
-from whyload.explain.overview import FileRow, HarnessCost, overview_of
+from whyload.explain.overview import Cell, FileRow, HarnessCost, overview_of
 from whyload.formats.settings import with_strings
-from whyload.html_report.arrivals import counted, rows_of
+from whyload.html_report.arrivals import Itemiser, counted
 from whyload.html_report.scoped_files import ScopedFiles
 from whyload.html_report.touches import Touches, touches_of
-from whyload.model import Environment, Trace
+from whyload.model import Aside, Environment, Tier, Trace
 from whyload.privacy.credentials import redacted
 from whyload.privacy.files import is_quotable
 
@@ -30,8 +32,8 @@ def page_data(workspace: Workspace, named: Sequence[str], model: str | None) -> 
     audit, env = audit_of(workspace, named, model), workspace.env
     traces = [replace(t, loads=counted(t.loads, workspace.counter)) for t in audit.traces]
     overview = overview_of(workspace, traces, audit.harnesses)
-    scoped = ScopedFiles(audit.files)
-    touches = [touches_of(workspace, trace, scoped) for trace in traces]
+    scoped, itemiser = ScopedFiles(audit.files), Itemiser(workspace)
+    touches = [touches_of(workspace, trace, scoped, itemiser) for trace in traces]
     costs = documents.of_overview(env, replace(overview, files=()), None, 1)["harnesses"]
     matrix = _Matrix(workspace, traces)
     advice = advise(workspace, list(audit.harnesses.values()), model)
@@ -43,25 +45,30 @@ def page_data(workspace: Workspace, named: Sequence[str], model: str | None) -> 
         "headline": headline(audit, overview.harnesses, is_for_others=True),
         "launched_in": env.display(env.cwd),
         "complete": overview.is_complete,
+        "unmodelled": documents.of_unmodelled(env, overview.unmodelled),
         "harnesses": [
-            {
-                **cost,
-                "uncounted": [
-                    redacted(f"{n.problem.reason}; {n.problem.fix}") for n in trace.uncounted
-                ],
-                "sources": _sources(own),
-                "launch": rows_of(env, trace.first_request),
-                "groups": touched.groups,
-            }
+            {**cost, **_details(own, trace, itemiser), "groups": touched.groups}
             for cost, own, trace, touched in zip(
                 costs, overview.harnesses, traces, touches, strict=True
             )
         ],
-        **_tree(env, scoped.files, touches),
+        **_tree(env, scoped, touches),
         "files": list(map(matrix.row, overview.files)),
         "texts": list(map(redacted, matrix.texts)),
         "findings": exports.as_json(env, checked)["findings"],
         "advice": with_strings([_move(env, proposal) for proposal in moves], redacted),
+    }
+
+
+def _details(cost: HarnessCost, trace: Trace, itemiser: Itemiser) -> Json:
+    itemiser.learn(trace.first_request)
+    rows, notes = itemiser.arrivals(trace.first_request)
+    return {
+        "uncounted": [redacted(f"{n.problem.reason}; {n.problem.fix}") for n in trace.uncounted],
+        "unmeasured": [notice.server for notice in trace.uncounted if notice.server],
+        "sources": _sources(cost),
+        "launch": rows,
+        "launch_notes": notes,
     }
 
 
@@ -71,15 +78,17 @@ def _sources(cost: HarnessCost) -> dict[str, int]:
     return {"The harness's own": cost.own or 0, **named}
 
 
-def _tree(env: Environment, files: list[str], touches: list[Touches]) -> Json:
+def _tree(env: Environment, scoped: ScopedFiles, touches: list[Touches]) -> Json:
     """Each folder's file names with their kinds. A kind is a file's group under each harness."""
-    kinds: dict[tuple[int, ...], int] = {}
-    folders: dict[str, list[tuple[str, int]]] = {}
-    for file in sorted(files):
-        kind = kinds.setdefault(tuple([touched.group_of[file] for touched in touches]), len(kinds))
-        folder, _, name = paths.relative(file, env.root).rpartition("/")
-        folders.setdefault(folder, []).append((name, kind))
-    return {"folders": list(folders.items()), "kinds": list(kinds)}
+    kinds: defaultdict[tuple[int, ...], int] = defaultdict(count().__next__)
+    lookups = [touched.group_of.__getitem__ for touched in touches]
+    folders = []
+    for folder, unsorted in sorted(scoped.by_folder.items()):
+        files, start = sorted(unsorted), len(paths.child(folder, ""))
+        groups = zip(*[map(lookup, files) for lookup in lookups], strict=True)
+        named = [(file[start:], kinds[kind]) for file, kind in zip(files, groups, strict=True)]
+        folders.append((paths.relative(folder, env.root), named))
+    return {"folders": folders, "kinds": list(kinds)}
 
 
 class _Matrix:
@@ -106,12 +115,21 @@ class _Matrix:
             return None
         notes = self._notes[harness].on({row.path, *row.links}, row.kind, cell.reason)
         causes = (self._show(c.path) + (f":{c.line}" if c.line else "") for c in cell.causes)
-        texts = (cell.reason, cell.fix or "", ", ".join(dict.fromkeys(causes)), ". ".join(notes))
+        texts = (cell.reason, _fix(row, cell), ", ".join(dict.fromkeys(causes)), ". ".join(notes))
         if (cell.code or notes) and not is_quotable(self._tree, self._root, row.path):
             texts = (_WITHHELD, "", texts[2], "")
         *places, noted = [self.texts.setdefault(text, len(self.texts)) for text in texts]
         phase = cell.code and cell.code.phase
         return [cell.status, cell.tier, phase, *places, cell.code, cell.always, noted]
+
+
+def _fix(row: FileRow, cell: Cell) -> str:
+    """A cell's own fix would make the file load, which `check` calls a fault for a foreign file."""
+    if row.aside not in (Aside.VENDORED, Aside.FIXTURE) or cell.tier is Tier.ALWAYS:
+        return cell.fix or ""
+    if cell.tier:
+        return f"this is a {row.aside} file, so exclude it in the agent's settings if you can"
+    return f"leave it so: this is a {row.aside} file, which an agent should not load"
 
 
 def _move(env: Environment, proposal: Proposal) -> Json:

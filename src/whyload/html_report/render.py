@@ -13,14 +13,17 @@ MARK = '<meta name="generator" content="whyload">'
 LONGEST_PLAIN = 1 << 20  # longer data is compressed; shorter stays open to a search of the file
 
 # They run as one module, in this order.
-_SCRIPTS = ("base", "costs", "folders", "tiling", "treemap", "arrivals", "run", "matrix", "notes")
+_SCRIPTS = (
+    *("base", "costs", "extensions", "folders", "address", "tiling", "treemap", "ranking"),
+    *("guessing", "arrivals", "history", "run", "matrix", "notes", "start"),
+)
 
 
 def render(data: Json) -> str:
     """No text of the repository is in the markup: scripts add it, and only as text."""
     script = "\n".join(asset(f"{name}.js") for name in _SCRIPTS)
     digest = _base64(hashlib.sha256(script.encode()).digest())
-    media_type, embedded = _embedded(json.dumps(data, separators=(",", ":")))
+    media_type, embedded = _embedded(json.dumps(data, separators=(",", ":"), check_circular=False))
     return Template(asset("page.html")).substitute(
         mark=MARK,
         policy=f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from whyload.engine.forking import Launch
 from whyload.engine.workspace import Workspace
 from whyload.explain.documents import Json
-from whyload.html_report.arrivals import counted, rows_of
+from whyload.html_report.arrivals import Itemiser
 from whyload.html_report.scoped_files import ScopedFiles
 from whyload.html_report.situations import alike_files
 from whyload.model import Code, Load, Step, StepKind, Trace
@@ -26,7 +26,9 @@ class _Group(NamedTuple):
     refusal: str | None
 
 
-def touches_of(workspace: Workspace, trace: Trace, scoped: ScopedFiles) -> Touches:
+def touches_of(
+    workspace: Workspace, trace: Trace, scoped: ScopedFiles, itemiser: Itemiser
+) -> Touches:
     """Trace a read and an edit in each situation, all from one launch."""
     harness = workspace.harness(trace.harness)
     if not harness.loads_on_touch:
@@ -34,10 +36,9 @@ def touches_of(workspace: Workspace, trace: Trace, scoped: ScopedFiles) -> Touch
     alike = alike_files(workspace, trace, scoped, MOST_REFINED)
     launch = Launch(harness, workspace.tree, workspace.env, trace.scenario.model)
     groups = [group for files in alike for group in _grouped(launch, files)]
-    # Counting all at once opens the cache of counts once.
-    workspace.counter.count_all(load.text for group in groups for load in group.loads)
+    itemiser.learn(load for group in groups for load in group.loads)
     numbers = {file: number for number, group in enumerate(groups) for file in group.files}
-    return Touches(numbers, [_as_json(workspace, group) for group in groups])
+    return Touches(numbers, [_as_json(workspace, itemiser, group) for group in groups])
 
 
 def _grouped(launch: Launch, files: list[str]) -> Iterator[_Group]:
@@ -58,10 +59,12 @@ def _traced(launch: Launch, files: list[str]) -> _Group:
     return _Group(files, [load for load in run.loads if load.step], refusal)
 
 
-def _as_json(workspace: Workspace, group: _Group) -> Json:
+def _as_json(workspace: Workspace, itemiser: Itemiser, group: _Group) -> Json:
+    rows, notes = itemiser.arrivals(group.loads)
     return {
         "traced": True,
         "sample": workspace.env.display(group.files[-1]),
-        "loads": rows_of(workspace.env, counted(group.loads, workspace.counter)),
+        "loads": rows,
+        "notes": notes,
         "refusal": group.refusal,
     }

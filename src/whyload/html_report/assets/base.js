@@ -7,6 +7,13 @@ const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s
 const percent = (part, whole) => `${((100 * part) / (whole || 1)).toFixed(2)}%`;
 const labelOf = (harness) => harness.harness + (harness.basis === "observed" ? "" : "*");
 const seriesColour = (index) => `var(--series-${index})`;
+const tokensIn = (rows) => sum(rows.map(([, , tokens]) => tokens));
+const largestFirst = (rows) => rows.toSorted((a, b) => b[2] - a[2]);
+
+function series(words, most = 6) {
+  const shown = words.length > most + 1 ? [...words.slice(0, most), `${number(words.length - most)} more`] : words;
+  return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}` : shown.join("");
+}
 
 function unpacked(base64) {
   const binary = atob(base64);
@@ -17,6 +24,7 @@ function unpacked(base64) {
 
 const embedded = byId("data");
 const data = embedded.type === "application/gzip" ? await unpacked(embedded.text) : JSON.parse(embedded.text);
+const byCost = data.harnesses.toSorted((a, b) => b.always - a.always);
 
 // Content enters the page only as the children of these two. A string becomes text, never markup.
 function element(tag, properties = {}, ...children) {
@@ -37,6 +45,10 @@ function shape(tag, attributes, ...children) {
 
 const quiet = (tag, ...children) => element(tag, { className: "quiet" }, ...children);
 const button = (text, onclick) => element("button", { type: "button", onclick }, text);
+const fill = (id, ...children) => byId(id).replaceChildren(...children.filter(Boolean));
+// A long path wraps after a slash, and not inside a name.
+const breakable = (text) => text.split(/(?<=\/)/).flatMap((piece) => [piece, element("wbr")]);
+const pathButton = (path, onclick) => element("button", { type: "button", className: "path link", onclick }, ...breakable(path));
 const swatch = (index) => element("span", { className: "swatch", style: `background: ${seriesColour(index)}` });
 
 // Each head is its text and its class.

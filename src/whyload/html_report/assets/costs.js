@@ -1,54 +1,60 @@
-// For each harness, a bar of what every request pays, and its caps.
+// For each agent, a bar of what your files cost on every request, and the size limits that are near.
 
 const MOST_CAPS = 3;
 const MOST_FOLDED_CAPS = 20;
 const NEARLY_FULL = 0.9;
+const EXPLAINED = { Listings: "Names and descriptions of skills, subagents and rules" };
 
 function capOf(cap) {
-  const where = cap.folder === data.launched_in ? "" : ` from ${cap.folder}/`;
+  const where = cap.folder === data.launched_in ? "" : `, if it starts in ${cap.folder}/`;
   const className = cap.used > cap.limit ? "over" : cap.used > cap.limit * NEARLY_FULL ? "tight" : "";
   const filled = percent(Math.min(cap.used, cap.limit), cap.limit);
   return element("span", { className },
     element("span", { className: "gauge", style: `--share: ${filled}` }),
-    `${cap.name}${where}: ${number(cap.used)} of ${number(cap.limit)} ${cap.unit}`);
+    `${cap.name}: ${number(cap.used)} of ${number(cap.limit)} ${cap.unit}${where}`);
 }
 
-function capsOf(harness) {
-  const caps = harness.caps.filter((cap) => cap.used);
+function uncountedOf({ uncounted }) {
+  if (uncounted.length < 2) return uncounted.length > 0 && element("span", { className: "tight" }, `The total is incomplete: ${uncounted[0]}.`);
+  return element("details", {}, element("summary", { className: "tight" }, `The total is incomplete, for ${uncounted.length} reasons`),
+    ...uncounted.map((line) => element("span", {}, line)));
+}
+
+function capsOf(agent) {
+  // An agent's own skills use part of a listing's limit, even if the project has none.
+  const caps = agent.caps.filter((cap) => cap.used * 2 > cap.limit && (!cap.name.includes("listing") || agent.on_demand || agent.invoked));
   const more = caps.slice(MOST_CAPS);
-  const summary = element("summary", { className: more.some((cap) => cap.used > cap.limit) ? "over" : "" }, plural(more.length, "more cap"));
+  const summary = element("summary", { className: more.some((cap) => cap.used > cap.limit) ? "over" : "" }, plural(more.length, "more size limit"));
   const rest = element("details", {}, summary, ...more.slice(0, MOST_FOLDED_CAPS).map(capOf),
     more.length > MOST_FOLDED_CAPS && element("span", {}, "`whyload show --all` lists every one."));
   return element("div", { className: "caps quiet" },
-    harness.start_failure && element("span", { className: "over" }, harness.start_failure),
-    ...harness.uncounted.map((line) => element("span", { className: "tight" }, `Not in the total: ${line}`)),
+    agent.start_failure && element("span", { className: "over" }, agent.start_failure),
+    uncountedOf(agent),
     ...caps.slice(0, MOST_CAPS).map(capOf),
     more.length > 0 && rest);
 }
 
-// The harness's own part is the first source, and is drawn last: so yours start at the same line.
-const yoursFirst = ([own, ...yours]) => [...yours, own];
-const sourcesOf = (harness) => yoursFirst(Object.entries(harness.sources).map(([name, tokens], index) => ({ name, tokens, index })));
+// The first source is what is built in. It would dwarf the others, so it has a column and no bar.
+const sourcesOf = (agent) => Object.entries(agent.sources).map(([name, tokens], index) => ({ name: EXPLAINED[name] ?? name, tokens, index })).slice(1);
 
-function costOf(harness, largest) {
-  const sources = sourcesOf(harness).filter((source) => source.tokens);
+function costOf(agent) {
+  const sources = sourcesOf(agent).filter((source) => source.tokens);
   const segments = sources.map(({ name, tokens, index }) => element("span", {
-    className: index ? "" : "own",
     title: `${name}: ${plural(tokens, "token")}`,
-    style: `width: ${percent(tokens, largest)}; background: ${seriesColour(index)}`,
+    style: `width: ${percent(tokens, byCost[0].always)}; background: ${seriesColour(index)}`,
   }, element("span", {}, number(tokens))));
   const spoken = sources.map(({ name, tokens }) => `${name} ${number(tokens)}`).join(", ");
-  const whole = harness.own === null ? " yours, total unknown" : ` yours, of ${number(harness.always + harness.own)}`;
   return element("div", { className: "cost" },
-    element("strong", {}, labelOf(harness)),
-    element("span", {}, element("strong", {}, number(harness.always) + (harness.uncounted.length ? "+" : "")), quiet("span", whole)),
+    element("strong", { className: "agent" }, labelOf(agent)),
+    element("span", { className: "number quiet" }, agent.own === null ? "unknown" : number(agent.own)),
+    element("strong", { className: "number" }, number(agent.always) + (agent.uncounted.length ? "+" : "")),
     element("div", { className: "stack", role: "img", label: spoken || "nothing" }, ...segments),
-    capsOf(harness));
+    capsOf(agent));
 }
 
 {
-  const largest = Math.max(...data.harnesses.map((harness) => sum(Object.values(harness.sources))));
-  const used = sourcesOf(data.harnesses[0]).filter(({ name }) => data.harnesses.some((harness) => harness.sources[name]));
-  byId("sources").append(...used.map(({ name, index }) => element("span", {}, swatch(index), name)));
-  byId("costs").append(...data.harnesses.map((harness) => costOf(harness, largest)));
+  const used = sourcesOf(byCost[0]).filter((_, at) => byCost.some((agent) => sourcesOf(agent)[at].tokens));
+  byId("sources").append(...used.map(({ name, index }) => element("span", {}, swatch(index), name)),
+    element("span", {}, "Built in is the agent's own prompt and tools."));
+  byId("costs").append(...byCost.map(costOf));
 }

@@ -1,4 +1,4 @@
-// Findings and advice, and their counts under the title.
+// The headline, findings and advice, and their counts under the title.
 
 const OPEN_ARTICLES = 10;
 const SEVERITY_CLASSES = { error: "bad", warning: "doubt", note: "lazy" };
@@ -14,7 +14,7 @@ function findingOf(finding) {
 
 function proposalOf(proposal) {
   const [home, ...globs] = proposal.home.split(" ");
-  const action = home === "delete" ? "delete it" : `make it ${home === "agent" ? "an" : "a"} ${home}`;
+  const action = home === "delete" ? "delete it" : `make it a ${home === "agent" ? "subagent" : home}`;
   return element("article", {},
     element("strong", { className: "good" }, `saves ${plural(proposal.saved, "token")} a request `),
     element("code", {}, proposal.place),
@@ -33,6 +33,28 @@ function listOf(items, articleOf, ifNone) {
   return items.length ? [...items.slice(0, OPEN_ARTICLES).map(articleOf), folded(`${number(rest.length)} more`, rest, articleOf)] : [ifNone];
 }
 
+// With nothing to check, "no faults" would read as praise.
+const isEmpty = !data.files.length && !data.findings.length && data.harnesses.every((agent) => !agent.always && !agent.uncounted.length);
+
+function drawHeadline() {
+  const agents = [...new Set(data.unmodelled.map(({ agent }) => agent))];
+  const nothing = `${agents.length ? "No agent that whyload models has context" : "There is no agent context"} in ${data.project}. An AGENTS.md at the project root reaches most agents.`;
+  byId("headline").textContent = isEmpty ? nothing : data.headline;
+  byId("unmodelled").textContent = agents.length ? `whyload does not model ${series(agents)}, so it cannot say what loads there.` : "";
+  if (isEmpty) for (const section of document.querySelectorAll("section:not(#run, #history), #summary, footer")) section.hidden = true;
+}
+
+// The address holds the view, so a link scrolls to its section and leaves the address alone.
+function link(part, className, text) {
+  const onclick = (event) => {
+    event.preventDefault();
+    Object.assign(byId(`${part}-title`), { tabIndex: -1 }).focus({ preventScroll: true });
+    byId(`${part}-title`).scrollIntoView();
+  };
+  return element("a", { href: `#${part}-title`, className: `mark ${className}`, onclick }, text);
+}
+
+drawHeadline();
 {
   const [errors, warnings, notes] = Object.keys(SEVERITY_CLASSES).map((severity) => data.findings.filter((finding) => finding.severity === severity));
   const moves = data.advice.toSorted((a, b) => b.saved - a.saved);
@@ -40,7 +62,6 @@ function listOf(items, articleOf, ifNone) {
   byId("findings").append(...findings.filter(Boolean));
   byId("advice").append(...listOf(moves, proposalOf, "No always-on section has a clearly cheaper home.").filter(Boolean));
 
-  const link = (part, className, text) => element("a", { href: `#${part}-title`, className: `mark ${className}` }, text);
   byId("summary").append(...[
     errors.length > 0 && link("findings", "bad", plural(errors.length, "error")),
     warnings.length > 0 && link("findings", "doubt", plural(warnings.length, "warning")),

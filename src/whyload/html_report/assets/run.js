@@ -1,11 +1,11 @@
 // A real run's sources as a stacked area over its turns.
 
 const SOURCE_NAMES = {
-  harness: "The harness's own",
+  harness: "Built in",
   personal: "Personal files",
   root: "Root files",
   scoped: "Nested files and rules",
-  listings: "Listings",
+  listings: "Names and descriptions",
   skills: "Skills",
   hooks: "Hook output",
   read: "Tool output",
@@ -29,7 +29,7 @@ function notesOn({ compactions, not_recorded: unrecorded, passed_over: passedOve
   const skipped = passedOver.join(", ");
   return [
     compactions.length > 0 && "A dashed line is a compaction.",
-    "The harness's prompt, tool output and conversation are estimated at four characters a token.",
+    "The built-in prompt, tool output and conversation are estimated at four characters a token.",
     unrecorded && `Not recorded, and so predicted from today's files: ${unrecorded}.`,
     skipped && `Passed over: ${skipped}.`,
   ].filter(Boolean).join(" ");

@@ -7,12 +7,18 @@ const SHADES = 20;
 const SMALLEST_OUTER = 250;
 const SMALLEST_INNER = 700;
 const TILE_KEYS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
-const view = { harness: 0, folder: root, low: 0, high: 0 };
 
 const meanOf = (part) => part.total / part.count;
-const shadeOf = (part) => Math.ceil((SHADES * (meanOf(part) - view.low)) / (view.high - view.low || 1));
+const shadeOf = (part) => Math.ceil((SHADES * (meanOf(part) - currentAgent().always)) / (root.most - currentAgent().always || 1));
 const colourOf = (shade) => `color-mix(in oklab, var(--hot) ${percent(shade, SHADES)}, var(--cool))`;
-const describe = (part) => `${part.path || "the root"}: ${plural(part.count, "file")}, ${number(meanOf(part))} tokens on average, ${number(part.most)} at most`;
+// A folder with no folders in it is shown among its neighbours.
+const mappedFolder = () => (currentFolder().parts ? currentFolder() : currentFolder().parent);
+
+function describe(part) {
+  const place = part.path || "the project root";
+  return `${part.isLoose ? `Directly in ${place}` : part.path || "The whole project"}: ${plural(part.count, "file")}, `
+    + `${number(meanOf(part))} tokens on average, ${number(part.most)} at most`;
+}
 
 function* placed(folder, box, depth) {
   for (const [part, place] of tiles(folder.parts, box)) {
@@ -27,21 +33,19 @@ function* placed(folder, box, depth) {
 
 function tileOf({ part, x, y, width, height, isOpen, isOuter }) {
   const [cost, about] = [number(meanOf(part)), describe(part)];
-  const tell = () => (byId("tile").textContent = about);
+  const tell = () => (byId("pointed").textContent = about);
   const hasName = width > 42 && height > 20;
   const hasCost = hasName && !isOpen && height > 36 && width > 12 + 8 * cost.length;
   return element("button", {
     type: "button",
     className: `${isOpen ? "open" : ""} ${isOuter ? "outer" : ""}`,
     label: about,
+    ariaCurrent: part === currentFolder(),
     tabIndex: -1,
     style: `left: ${x}px; top: ${y}px; width: ${width}px; height: ${height}px; background: ${colourOf(shadeOf(part))}`,
     onfocus: tell,
     onpointerenter: tell,
-    onclick: () => {
-      showArrivals(part.costliest);
-      if (part.parts) enter(part);
-    },
+    onclick: () => enter(part, { file: part.costliest }),
   }, hasName && element("span", {}, part.name), hasCost && element("span", {}, cost));
 }
 
@@ -59,38 +63,47 @@ function paintingOf(specks) {
 function drawTreemap() {
   const map = byId("treemap");
   const box = { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight };
-  const all = box.width ? [...placed(view.folder, box, 0)] : []; // a hidden frame has no width
+  const all = box.width ? [...placed(mappedFolder(), box, 0)] : []; // a hidden frame has no width
   const isButton = (tile) => tile.width * tile.height >= (tile.isOuter ? SMALLEST_OUTER : SMALLEST_INNER);
   map.replaceChildren(...all.filter(isButton).map(tileOf), paintingOf(all.filter((tile) => !isButton(tile))));
   map.querySelector(".outer")?.setAttribute("tabindex", 0);
   const crumbs = [];
-  for (let folder = view.folder; folder; folder = folder.parent) crumbs.unshift(button(folder.name, () => enter(folder)), "/");
+  for (let folder = currentFolder(); folder; folder = folder.parent) crumbs.unshift(button(folder.name, () => enter(folder)), "/");
   byId("crumbs").replaceChildren(...crumbs);
-  byId("tile").textContent = root.count ? describe(view.folder) : "The project has no files.";
+  byId("tile").textContent = root.count ? describe(currentFolder()) : "The project has no files.";
+  byId("pointed").textContent = "";
 }
 
 function drawScale() {
-  const { harness: name } = data.harnesses[view.harness];
-  byId("scale").replaceChildren(...(view.high > view.low
-    ? [number(view.low), element("span", { className: "ramp" }), `${number(view.high)} of your tokens. Area is the number of files.`]
+  const { harness: name, always } = currentAgent();
+  byId("scale").replaceChildren(...(root.most > always
+    ? [number(always), element("span", { className: "ramp" }), `${number(root.most)} tokens. A tile's area is its number of files.`]
     : [`From this launch folder, no read or edit makes ${name} add anything.`]));
 }
 
-function enter(folder) {
-  view.folder = folder;
-  drawTreemap();
-  (byId("treemap").querySelector(".outer") ?? byId("crumbs").lastElementChild).focus({ preventScroll: true });
+function focusMap() {
+  const tile = byId("treemap").querySelector(".outer[aria-current=true]") ?? byId("treemap").querySelector(".outer");
+  (tile ?? byId("crumbs").lastElementChild).focus({ preventScroll: true });
+  byId("pointed").textContent = "";
 }
 
+function enter(folder, changes = {}) {
+  go({ folder: folder.path, file: currentFile(), ...changes });
+  focusMap();
+}
+
+drawOn(["agent"], drawScale);
+drawOn(["agent", "folder"], drawTreemap);
+byId("treemap").onpointerleave = () => (byId("pointed").textContent = "");
 byId("treemap").onkeydown = (event) => {
   const outer = [...byId("treemap").querySelectorAll(".outer")];
-  if (event.key in TILE_KEYS) moveFocus(event.target, outer[outer.indexOf(event.target) + TILE_KEYS[event.key]]);
-  else if (event.key === "Backspace") enter(view.folder.parent ?? root);
+  if (event.key in TILE_KEYS && !event.altKey) moveFocus(event.target, outer[outer.indexOf(event.target) + TILE_KEYS[event.key]]);
+  else if (event.key === "Backspace") enter(mappedFolder().parent ?? root);
   else return;
   event.preventDefault();
 };
 addEventListener("resize", () => {
   const hasFocus = [byId("treemap"), byId("crumbs")].some((part) => part.contains(document.activeElement));
-  if (hasFocus) enter(view.folder);
-  else drawTreemap();
+  drawTreemap();
+  if (hasFocus) focusMap();
 });
