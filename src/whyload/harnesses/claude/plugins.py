@@ -118,6 +118,7 @@ STORE = PluginStore(
     reads_in_place=True,
     install_command="claude plugin install KEY",
     enable_command="claude plugin enable KEY",
+    disable_command="claude plugin disable KEY",
     adding_command="claude plugin marketplace add PATH",
 )
 _NO_MARKETPLACES = (IN_SKILLS_FOLDER, INLINE, "@synced", "@builtin")

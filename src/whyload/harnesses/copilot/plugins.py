@@ -67,6 +67,7 @@ STORE = PluginStore(
     reads_in_place=True,
     install_command="copilot plugin install KEY",
     enable_command="copilot plugin enable KEY",
+    disable_command="copilot plugin disable KEY",
     adding_command="copilot plugin marketplace add PATH",
 )
 _RECORDS = "installedPlugins"

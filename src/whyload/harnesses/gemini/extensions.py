@@ -48,6 +48,7 @@ STORE = PluginStore(
     keeps_usual_path=True,
     install_command="gemini extensions install PATH",
     enable_command="gemini extensions enable KEY",
+    disable_command="gemini extensions disable KEY",
     adding_command="gemini extensions link PATH",
 )
 

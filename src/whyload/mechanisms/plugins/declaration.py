@@ -75,6 +75,7 @@ class PluginStore(Struct, frozen=True, kw_only=True):
     # What the user runs, with KEY for the plugin and PATH for a folder.
     install_command: str
     enable_command: str = ""
+    disable_command: str = ""
     adding_command: str  # it makes a folder's marketplace known, or else its plugin
 
     def rows(self) -> Iterator[Row]:
