@@ -1,19 +1,24 @@
 """whyload replay"""
 
 import json
+import math
+import sys
 from collections.abc import Iterator
+from datetime import datetime
 
 import click
 
-from whyload.cli import replay_rule, replay_timeline, replay_totals
+from whyload.cli import replay_rule, replay_timeline, replay_totals, replay_usage
+from whyload.cli.dates import since_option
 from whyload.cli.grouping import complete_path
 from whyload.cli.options import Common, common_options, native
-from whyload.cli.screen import Screen, print_json
+from whyload.cli.screen import Screen, print_json, working
 from whyload.engine.workspace import Workspace
 from whyload.explain.documents import Json, document
 from whyload.explain.versions import doubt_about_version
 from whyload.replay import documents, finding
 from whyload.replay.comparison import compare
+from whyload.replay.gathering import Placed, gather
 from whyload.replay.pairing import differences
 from whyload.replay.question import Question
 from whyload.replay.reading import read
@@ -25,7 +30,20 @@ from whyload.spec.transcripts import Transcript
 @click.command("replay")
 @click.argument("runs", nargs=-1, metavar="[RUN [RUN]]", shell_complete=complete_path)
 @click.option("--list", "lists", is_flag=True, help="List the project's runs, latest first.")
-@click.option("--all", "adds_up", is_flag=True, help="Add up all its runs, or those named.")
+@click.option(
+    "--all",
+    "adds_up",
+    is_flag=True,
+    help="Show what was used, what it cost and what to remove, over all its runs or those named.",
+)
+@click.option("--all-projects", is_flag=True, help="As --all, over your runs in every project.")
+@since_option("With --all: count only the requests from DATE on.")
+@click.option(
+    "--price",
+    type=click.FloatRange(0, 1e9),
+    metavar="AMOUNT",
+    help="With --all: the price of a million input tokens, to show cost in money.",
+)
 @click.option("--rule", metavar="SENTENCE", help="Was this in the request at each edit?")
 @click.option("--against", metavar="REGEX", help="With --rule: count its matches in the code read.")
 @click.option(
@@ -42,6 +60,9 @@ def command(
     runs: tuple[str, ...],
     lists: bool,
     adds_up: bool,
+    all_projects: bool,
+    since: datetime | None,
+    price: float | None,
     rule: str | None,
     against: str | None,
     files: tuple[str, ...],
@@ -52,18 +73,25 @@ def command(
 
     RUN is a transcript's file or the start of an id from --list; the default is the project's
     latest. Two runs are compared. Exit status 1 means that a run differs from the prediction.
+    With --all, RUN may also be a folder of transcripts, such as your colleagues'.
     """
+    adds_up |= all_projects
+    if not adds_up and (since or price is not None):
+        raise click.UsageError("--since and --price go with --all")
+    if price is not None and math.isnan(price):
+        raise click.BadParameter("it is not a number", param_hint="'--price'")
     _check_usage(len(runs), lists, adds_up, rule is not None, against is not None or bool(files))
     question = None if rule is None else Question(rule, against)
     workspace = common.open()
     if lists:
         _list(workspace, common)
         return
+    if adds_up:
+        _add_up(workspace, runs, all_projects, since, price, common)
+        return
     named = [finding.chosen(workspace, run, common.harnesses) for run in runs]
     transcripts = named or finding.required(workspace, common.harnesses)
-    if adds_up:
-        _add_up(workspace, list(dict.fromkeys(transcripts)), common)
-    elif question:
+    if question:
         _ask(workspace, transcripts[0], question, files, common)
     elif len(named) == 2:
         _set_side_by_side(workspace, named, common)
@@ -139,13 +167,35 @@ def _ask(
         replay_rule.draw(screen, history, question, edits, homes)
 
 
-def _add_up(workspace: Workspace, transcripts: list[Transcript], common: Common) -> None:
-    totals = add_up(workspace, (read(workspace, transcript) for transcript in transcripts))
+def _add_up(
+    workspace: Workspace,
+    runs: tuple[str, ...],
+    all_projects: bool,
+    since: datetime | None,
+    price: float | None,
+    common: Common,
+) -> None:
+    with working("Looking for transcripts"):
+        found = gather(workspace, runs, common.harnesses, all_projects=all_projects)
+    moment = since.timestamp() if since else None
+    totals = add_up(workspace, found, moment, _with_progress, personal=common.personal)
     if common.as_json:
-        print_json(document(totals=documents.of_totals(totals)))
+        print_json(document(totals=documents.of_totals(totals, price)))
         return
     with Screen() as screen:
-        replay_totals.draw_totals(screen, totals)
+        replay_usage.draw(screen, totals, price)
+
+
+def _with_progress(runs: list[Placed]) -> Iterator[Placed]:
+    if not sys.stderr.isatty():
+        yield from runs
+        return
+    line = ""
+    for number, run in enumerate(runs, 1):
+        line = f"Reading run {number:,} of {len(runs):,}"
+        click.echo(f"\r{line}", err=True, nl=False)
+        yield run
+    click.echo(f"\r{' ' * len(line)}\r", err=True, nl=False)
 
 
 def _set_side_by_side(workspace: Workspace, pair: list[Transcript], common: Common) -> None:

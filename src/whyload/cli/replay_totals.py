@@ -1,16 +1,12 @@
-"""Several runs, drawn for a terminal: listed, added up or compared."""
+"""Several runs, drawn for a terminal: listed or compared."""
 
-from whyload.cli.labels import TOKEN_NOTE
-from whyload.cli.replay_wording import draw_passed_over, draw_uncounted, title, when
+from whyload.cli.replay_wording import draw_passed_over, title, when
 from whyload.cli.screen import Screen, Styled, Text, dimmed
 from whyload.model import Environment
 from whyload.replay.history import History
 from whyload.replay.pairing import Difference, Side
-from whyload.replay.totals import Cost, Totals
 from whyload.spec.transcripts import Form, Transcript
-from whyload.wording import plural, series
 
-_MOST_FILES = 30
 _SHORTEST_ID = 13
 
 
@@ -25,39 +21,7 @@ def draw_list(screen: Screen, env: Environment, runs: list[Transcript]) -> None:
         [run.id[:length], when(run), run.harness, run.version or "-", env.display(run.cwd)]
         for run in runs
     ]
-    screen.table([dimmed("run", "last written", "harness", "version", "launched in"), *rows])
-
-
-def draw_totals(screen: Screen, totals: Totals) -> None:
-    runs = series(f"{count:,} {harness}" for harness, count in totals.runs.items())
-    screen.heading(
-        f"{plural(totals.runs.total(), 'run')} ({runs}), {plural(totals.requests, 'request')}"
-    )
-    screen.heading("What each file cost, over every request that held it")
-    _draw_costs(screen, totals.files)
-    screen.heading("Skills that were listed and never used")
-    _draw_costs(screen, totals.unused_skills)
-    screen.heading("Rules and package files that never triggered")
-    screen.paragraph(series(totals.idle_rules, most=_MOST_FILES) or "None.")
-    screen.gap()
-    if any(cost.predicted_tokens for cost in totals.files):
-        screen.paragraph(Styled("~ in part not recorded, and taken from today's files.", "dim"))
-    draw_uncounted(screen, totals.uncounted)
-    screen.paragraph(Styled(f"{TOKEN_NOTE} Cached tokens count in full.", "dim"))
-    draw_passed_over(screen, totals.passed_over)
-
-
-def _draw_costs(screen: Screen, costs: list[Cost]) -> None:
-    if not costs:
-        screen.paragraph("None.")
-        return
-    rows: list[list[Text]] = [
-        [f"{c.tokens:,}", f"{c.runs:,}", c.path + ("~" if c.predicted_tokens else "")]
-        for c in costs[:_MOST_FILES]
-    ]
-    screen.table([dimmed("tokens", "runs", "file"), *rows], right={0, 1}, shorten=2)
-    if (more := len(costs) - _MOST_FILES) > 0:
-        screen.paragraph(Styled(f"And {more:,} more; --json has all.", "dim"))
+    screen.table([dimmed("run", "last written", "agent", "version", "launched in"), *rows])
 
 
 def draw_differences(

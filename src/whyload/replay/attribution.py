@@ -10,9 +10,10 @@ from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.formats.outline import body_of
 from whyload.formats.tokens import CHARACTERS_PER_TOKEN
-from whyload.model import Kind, Load, Notice, Part, Scenario
+from whyload.model import Kind, Load, Notice, Part, Scenario, Trace
 from whyload.replay.history import Arrival, Evidence, Source, digest_of
 from whyload.replay.origin import Origin
+from whyload.spec.harness import Harness
 from whyload.spec.transcripts import Form, Reader, Text, Transcript, modified
 
 # The counter keeps each text that it is given, so past this much new guidance we estimate.
@@ -40,12 +41,20 @@ def form_of(load: Load) -> Form:
     return forms.get(load.kind, Form.SKILL)
 
 
+def launch_of(workspace: Workspace, harness: Harness, cwd: str) -> Trace:
+    """Trace a launch once for all the runs that started there."""
+    return workspace.tree.remember(
+        ("replayed launch", workspace, harness.id, cwd),
+        lambda: workspace.trace(harness, Scenario(), cwd=cwd, counted=False),
+    )
+
+
 class Attributor:
     def __init__(self, workspace: Workspace, transcript: Transcript, origin: Origin) -> None:
         self._workspace, self._origin, self._ended = workspace, origin, transcript.modified
         self._harness = harness = workspace.harness(transcript.versioned_harness)
         self._uses = Counter[str]()  # so that files of the same text are each credited in turn
-        self._launch = workspace.trace(harness, Scenario(), cwd=origin.cwd, counted=False)
+        self._launch = launch_of(workspace, harness, origin.cwd)
         # Our personal files say nothing about another person's run.
         self._loads = [
             load

@@ -12,7 +12,9 @@ from whyload.replay.comparison import Comparison
 from whyload.replay.history import Arrival, History, Thread, Turn
 from whyload.replay.pairing import Difference, Side
 from whyload.replay.question import Question
+from whyload.replay.removals import Removal
 from whyload.replay.rule import Edit
+from whyload.replay.things import Thing
 from whyload.replay.totals import Totals
 from whyload.spec.transcripts import Transcript
 
@@ -24,7 +26,7 @@ def of_transcript(transcript: Transcript) -> Json:
         "file": transcript.path,
         "cwd": transcript.cwd,
         "version": transcript.version,
-        "modified": datetime.fromtimestamp(transcript.modified, UTC).isoformat(timespec="seconds"),
+        "modified": _time(transcript.modified),
     }
 
 
@@ -117,11 +119,64 @@ def _edit(edit: Edit, question: Question) -> Json:
     }
 
 
-def of_totals(totals: Totals) -> Json:
-    return asdict(totals) | {
+def of_totals(totals: Totals, price: float | None) -> Json:
+    return {
+        "runs": totals.runs,
+        "requests": totals.requests,
+        "idle_rules": totals.idle_rules,
+        "passed_over": totals.passed_over,
+        "projects": totals.projects,
+        "since": _time(totals.since),
+        "first": _time(totals.period.first),
+        "last": _time(totals.period.last),
+        "days": totals.period.days,
+        "price": price,
+        "things": [_thing(thing, price) for thing in totals.things],
+        "remove": [_removal(removal, price) for removal in totals.removals],
         "files": to_builtins(totals.files),
         "unused_skills": to_builtins(totals.unused_skills),
         "uncounted": {harness: _uncounted(found) for harness, found in totals.uncounted.items()},
+    }
+
+
+def _time(moment: float | None) -> str | None:
+    if moment is None:
+        return None
+    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="seconds")
+
+
+def _thing(thing: Thing, price: float | None) -> Json:
+    spent = thing.spent
+    return {
+        "kind": thing.sort,
+        "name": thing.name,
+        "state": thing.state,
+        "plugin": thing.plugin,
+        "project": thing.project,
+        "paths": list(thing.paths),
+        "harnesses": sorted(thing.harnesses),
+        "uses": thing.known_uses,
+        "runs_used": thing.runs_used,
+        "last_used": _time(thing.last_used),
+        "runs_offered": thing.runs_offered,
+        "tokens": spent.tokens,
+        "listing_tokens": spent.listing,
+        "body_tokens": spent.body,
+        "predicted_tokens": spent.predicted,
+        "is_counted": thing.is_counted,
+        "money": None if price is None else asdict(spent.money(price)),
+        "kept_because": thing.kept_because,
+    }
+
+
+def _removal(removal: Removal, price: float | None) -> Json:
+    thing = removal.thing
+    about = _thing(thing, price)
+    return {key: about[key] for key in ("kind", "name", "project", "paths", "tokens", "money")} | {
+        "runs": thing.runs_judged,
+        "days": thing.judged.days,
+        "how": removal.how,
+        "also_loaded_by": removal.also_loaded_by,
     }
 
 

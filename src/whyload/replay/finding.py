@@ -1,9 +1,11 @@
 """Find the transcripts of a project, or the one that the user names."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from importlib.util import find_spec
+
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.engine.workspace import Workspace
@@ -45,8 +47,19 @@ def is_local(workspace: Workspace, transcript: Transcript) -> bool:
 
 def transcripts(workspace: Workspace, named: Iterable[str] = ()) -> list[Transcript]:
     """The project's runs, latest first."""
+    return _latest_first(run for run in of_project(workspace, named) if not run.parent)
+
+
+def of_project(workspace: Workspace, named: Iterable[str] = ()) -> Iterator[Transcript]:
+    """The project's runs, with any that a subagent has of its own, wherever it worked."""
     found = (run for h in readable(workspace, named) for run in reader_of(h).find(workspace.env))
-    return _latest_first(run for run in found if not run.parent and is_local(workspace, run))
+    return (run for run in found if run.parent or is_local(workspace, run))
+
+
+def of_every_project(workspace: Workspace, named: Iterable[str] = ()) -> Iterator[Transcript]:
+    """All the user's runs, with any that a subagent has of its own."""
+    anywhere = replace(workspace.env, root="")
+    return (run for h in readable(workspace, named) for run in reader_of(h).find(anywhere))
 
 
 def required(workspace: Workspace, named: Iterable[str] = ()) -> list[Transcript]:
@@ -77,6 +90,8 @@ def _with_id(runs: list[Transcript], start: str, written: str) -> Transcript:
 
 
 def _in_file(workspace: Workspace, path: str, named: Iterable[str]) -> list[Transcript]:
+    if os.path.isdir(path):
+        raise WhyloadError(f"{path} is a folder", "add --all to add up the transcripts in it")
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         raise WhyloadError(f"{path} is not a file that can be read", _LIST_HINT)
     for harness_id in (ids := readable(workspace, named)):

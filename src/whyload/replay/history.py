@@ -67,6 +67,19 @@ class Arrival(Struct, kw_only=True, gc=False):
         return (self.form in (Form.LISTING, Form.SKILL) and self.name) or self.label
 
 
+class Use(Struct, kw_only=True, gc=False):
+    """A sign that something was used, at or after request `turn`. One use may leave several."""
+
+    turn: int
+    kind: Kind
+    name: str | None = None
+    path: str | None = None  # as printed
+    is_guess: bool = False  # it counts only if something of that name is on offer
+    is_repeat: bool = False  # a body that is sent again after a compaction, and so only costs
+    carrier: Arrival | None = None  # the text that holds a skill's body
+    tokens: int = 0  # of that body
+
+
 class Turn(Struct, gc=False):
     """One request to the model."""
 
@@ -75,6 +88,7 @@ class Turn(Struct, gc=False):
     follows_compaction: bool = False
     usage: int | None = None
     steps: tuple[Step, ...] = ()  # what the model did in reply, with paths as printed
+    at: float | None = None  # by the record's own time
 
     @property
     def by_source(self) -> dict[Source, int]:
@@ -113,10 +127,12 @@ class Thread(Struct):
     edits: list[tuple[int, str, Standing]] = []  # turn and path, if a sentence was asked about
     sightings: list[Arrival] = []  # of that sentence
     called_at: int | None = None  # the main thread's turn
+    uses: list[Use] = []
 
-    def requests_holding(self, arrival: Arrival) -> int:
+    def requests_holding(self, arrival: Arrival, first: int = 1) -> int:
+        """Count from the turn `first` on."""
         last = len(self.turns) if arrival.last_turn is None else arrival.last_turn
-        return max(0, last - arrival.turn + 1)
+        return max(0, last - max(arrival.turn, first) + 1)
 
 
 class History(Struct, kw_only=True):
@@ -130,6 +146,7 @@ class History(Struct, kw_only=True):
     unrecorded: str
     has_prompt: bool  # whether the system prompt is recorded
     uncounted: list[Notice] = []
+    built_in: set[str] = set()  # the names of the harness's own skills and subagents, if listed
 
     @property
     def threads(self) -> list[Thread]:

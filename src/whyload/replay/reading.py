@@ -1,5 +1,6 @@
 """Read a transcript once, from start to end, into a history."""
 
+import re
 from collections.abc import Collection
 
 from whyload.engine.workspace import Workspace
@@ -28,6 +29,8 @@ def read(
     except OSError as error:
         message = f"cannot read {error.filename or transcript.path}: {error.strerror}"
         raise WhyloadError(message) from error
+    except ValueError as error:  # such as an id that cannot be a folder's name
+        raise WhyloadError(f"cannot read {transcript.path}: it is damaged") from error
     main, *subagents = (window.thread for window in reading.windows.values())
     _place_subagents(main, subagents)
     return History(
@@ -41,6 +44,7 @@ def read(
         unrecorded=reading.reader.unrecorded,
         has_prompt=reading.reader.has_prompt,
         uncounted=reading.uncounted,
+        built_in=reading.built_in,
     )
 
 
@@ -55,6 +59,7 @@ class _Reading:
         self.reader = reader_of(transcript.harness)
         self.origin = Origin(workspace, transcript)
         self.model: str | None = None
+        self.built_in: set[str] = set()
         self._attributor = Attributor(workspace, transcript, self.origin)
         self.uncounted = self._attributor.uncounted(self.reader)
         self._question, self._keeps_text = question, keeps_text
@@ -68,18 +73,20 @@ class _Reading:
         window = self._window
         match event:
             case t.Text():
-                for found in self._attributor.attribute(event, window.next_turn):
-                    window.add(found, event.key, event.is_echo)
+                self._add(event)
+            case t.Call():
+                window.uses.note_call(event, event.path and self._shown(event.path))
             case t.Switch():
                 self._switch(event)
             case t.Request():
-                window.request()
+                window.request(event.at)
                 self.model = self.model or event.model
             case t.Usage():
                 window.note_usage(event.tokens)
             case Step():
                 shown = self.origin.shown(event.target) if event.touches_file else event.target
-                window.note_step(Step(event.kind, shown))
+                window.note_step(step := Step(event.kind, shown))
+                window.uses.note_step(step)
             case t.Preamble():
                 parts = (self._attributor.attribute(text, window.next_turn) for text in event.texts)
                 window.set_preamble(event.slot, (found for part in parts for found in part))
@@ -89,6 +96,18 @@ class _Reading:
             case t.Dropped():
                 gone: Collection[str] = event.keys
                 window.drop(lambda key: key in gone)
+
+    def _add(self, text: t.Text) -> None:
+        for found in self._attributor.attribute(text, self._window.next_turn):
+            self._window.add(found, text.key, text.is_echo)
+            self._window.uses.note_text(found, text.is_echo)
+        if text.form is t.Form.OWN and text.name:
+            self.built_in.add(text.name)
+
+    def _shown(self, written: str) -> str:
+        """A shell's word may start from the home folder."""
+        from_home = re.sub(r"^\$\{?HOME\}?/", "~/", written)
+        return from_home if from_home.startswith("~/") else self.origin.shown(written)
 
     def _switch(self, to: t.Switch) -> None:
         if to.id not in self.windows:

@@ -9,6 +9,7 @@ from whyload.model import Step, StepKind
 from whyload.replay.attribution import Attributed
 from whyload.replay.history import Arrival, Source, Standing, Thread, Turn
 from whyload.replay.question import Question
+from whyload.replay.uses import Uses
 from whyload.spec.transcripts import Form
 
 # A compaction keeps, and a rewind drops, only recent records.
@@ -25,6 +26,7 @@ class _Entry(Struct, gc=False):
 class Window:
     def __init__(self, name: str | None, question: Question | None, keeps_text: bool) -> None:
         self.thread = Thread(name)
+        self.uses = Uses(self.thread)
         self._question, self._keeps_text = question, keeps_text
         self._sizes = dict.fromkeys(Source, 0)
         self._history_tokens = 0
@@ -121,9 +123,10 @@ class Window:
         self._lost = gone[-1] if gone else self._lost
         self._copies = [entry for entry in self._copies if entry.arrival.last_turn is None]
 
-    def request(self) -> None:
-        number = self.next_turn
-        self.thread.turns.append(Turn(number, tuple(self._sizes.values()), self._is_compacted))
+    def request(self, at: float | None) -> None:
+        number, turns = self.next_turn, self.thread.turns
+        at = at or (turns[-1].at if turns else None)
+        turns.append(Turn(number, tuple(self._sizes.values()), self._is_compacted, at=at))
         self._is_compacted = False
         if self._question:
             self._since = (self._since or number) if self._copies else None

@@ -5,12 +5,15 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from whyload import paths
+from whyload.formats.command_lines import simple_commands
 from whyload.model import Environment, Kind, Load, Step, StepKind
 from whyload.spec.versions import VERSION
 
@@ -22,6 +25,13 @@ Record = dict[str, Any]
 Tally = Counter[str]
 UNKNOWN = "unknown record"
 MALFORMED = "malformed record"
+OVERSIZED = "oversized record"
+FAILED_READ = "failed database read"
+
+SKILL_FILE = "SKILL.md"
+_PRINTERS = {"cat", "nl", "less", "more", "bat", "head", "tail", "sed", "awk"}
+_PRINTERS |= {"type", "get-content", "gc"}  # on Windows
+_LATEST = 32_503_680_000  # the year 3000, past which some platforms have no dates
 
 
 class Form(StrEnum):
@@ -45,7 +55,7 @@ class Text(Struct, frozen=True):
     key: str | None = None  # its record's id, by which a compaction may keep it
     is_mixed: bool = False  # it may hold the text of files that it does not name
     is_personal: bool = False
-    is_echo: bool = False  # a result that repeats what the model wrote
+    is_echo: bool = False  # it repeats what the model wrote, or what a compaction dropped
     tokens: int | None = None  # the harness's own count
 
 
@@ -60,6 +70,17 @@ class Request(Struct, frozen=True):
     """The model was called with all the text so far."""
 
     model: str | None = None
+    at: float | None = None  # the record's own time
+
+
+class Call(Struct, frozen=True):
+    """A skill, a subagent or a server is used, which no step may show. Any output follows."""
+
+    kind: Kind
+    name: str | None = None  # for a server, its own name or one of its tools' full names
+    path: str | None = None
+    is_guess: bool = False  # it counts only if something of that name is on offer
+    owns_output: bool = False  # the output is the skill's text, and nothing else
 
 
 class Usage(Struct, frozen=True):
@@ -86,7 +107,7 @@ class Switch(Struct, frozen=True):
 
 
 # A step is something that the model did, with success, in answer to the last request.
-Event = Text | Preamble | Request | Usage | Step | Compaction | Dropped | Switch
+Event = Text | Preamble | Request | Usage | Step | Call | Compaction | Dropped | Switch
 
 
 class Transcript(Struct, frozen=True, kw_only=True):
@@ -99,6 +120,8 @@ class Transcript(Struct, frozen=True, kw_only=True):
     root: str | None = None
     parent: str | None = None  # the run that started this one as a subagent
     agent: str | None = None
+    # Its subagents' files, if they were gathered from a folder. Otherwise the reader looks.
+    subagents: "tuple[Transcript, ...] | None" = None
 
     @property
     def versioned_harness(self) -> str:
@@ -108,7 +131,8 @@ class Transcript(Struct, frozen=True, kw_only=True):
 
 
 class Reader(Struct, frozen=True, kw_only=True):
-    # The runs that may be this project's. The caller checks each one's launch folder.
+    # The runs that may be this project's, or any project's if the root is empty. The caller
+    # checks each one's launch folder.
     find: Callable[[Environment], Iterator[Transcript]]
     # The runs in a file: none, if it is not in this harness's format.
     recognise: Callable[[str], list[Transcript]]
@@ -118,6 +142,7 @@ class Reader(Struct, frozen=True, kw_only=True):
     unrecorded: str = ""  # the same, in words
     has_prompt: bool = True  # whether the system prompt is recorded
     has_servers: bool = True  # whether what MCP servers add is
+    names_commands: bool = True  # whether a typed command is recorded by its name
 
 
 def records_in(path: str, tally: Tally) -> Iterator[Record]:
@@ -127,7 +152,7 @@ def records_in(path: str, tally: Tally) -> Iterator[Record]:
             if len(line) == LONGEST_LINE and not line.endswith(b"\n"):
                 while line and not line.endswith(b"\n"):
                     line = file.readline(LONGEST_LINE)
-                tally["oversized record"] += 1
+                tally[OVERSIZED] += 1
             elif (record := decoded(line)) is not None:
                 yield record
             elif line.strip():
@@ -196,6 +221,47 @@ def flattened(value: object) -> str:
 def usage(*counts: object) -> Iterator[Usage]:
     if total := sum(count for count in counts if isinstance(count, int)):
         yield Usage(total)
+
+
+def moment(written: object) -> float | None:
+    """Read a record's time, which is an ISO date or a count of milliseconds."""
+    try:
+        if isinstance(written, int | float):
+            seconds = written / 1000
+        else:
+            found = datetime.fromisoformat(string(written) or "")
+            seconds = found.replace(tzinfo=found.tzinfo or UTC).timestamp()
+    except (ValueError, OverflowError):
+        return None
+    return seconds if 0 < seconds < _LATEST else None
+
+
+def skills_printed(line: object) -> list[Call]:
+    """Find the skills whose file a shell's command line prints."""
+    if not isinstance(line, str) or SKILL_FILE not in line:
+        return []
+    folder, files, does_more = "", [], False
+    for command in simple_commands(re.sub(r"\\(?=[\w.])", "/", line)):
+        words = command.arguments
+        if command.program == "cd" and words:
+            folder = _below(folder, words[-1])
+        elif paths.name(command.program).lower() in _PRINTERS and not _writes(words):
+            named = [_below(folder, word) for word in words if paths.name(word) == SKILL_FILE]
+            does_more |= not named and command.before != "|"
+            files += named
+        else:
+            does_more = True
+    is_alone = len(files) == 1 and not does_more
+    return [Call(Kind.SKILL, path=file, is_guess=True, owns_output=is_alone) for file in files]
+
+
+def _below(folder: str, word: str) -> str:
+    return word if not folder or paths.is_absolute(word) or word[:1] in "~$" else f"{folder}/{word}"
+
+
+def _writes(words: tuple[str, ...]) -> bool:
+    pairs = zip(("", *words), words, strict=False)
+    return any(w.startswith("-i") or (w in (">", ">>") and last != "2") for last, w in pairs)
 
 
 def step(kind: StepKind | None, target: object) -> Step | None:

@@ -34,6 +34,8 @@ _BOOKKEEPING = {
     *("cost-state", "last-prompt", "queue-operation", "tools-used", "summary", "progress"),
     "file-history-snapshot",
 }
+_RESOURCE_TOOLS = ("ListMcpResourcesTool", "ReadMcpResourceTool")
+_TYPED = re.compile(r"(?:<command-message>[^<]*</command-message>\s*)?<command-name>/?([^<]+)<")
 _COMMAND = re.compile(r"<command-message>[^<]*</command-message>\s*<command-name>/([^<]+)<")
 _SKILL_BODY = re.compile(r"Base directory for this skill: (.+)")
 _NESTED_FILE = re.compile(r"Contents of (.+?):\n\n")
@@ -47,11 +49,14 @@ def find(env: Environment) -> Iterator[Transcript]:
 
 
 def recognise(path: str) -> list[Transcript]:
-    for record in t.head_of(path, 100):
+    # The logs of MCP servers name the folder and the run too, but have no type.
+    for record in (record for record in t.head_of(path, 100) if "type" in record):
         if (cwd := t.slashed(record.get("cwd"))) and (run := t.string(record.get("sessionId"))):
+            subagent = t.string(record.get("agentId")) if record.get("isSidechain") else None
             found = Transcript(
                 harness="claude",
-                id=run,
+                id=subagent or run,
+                parent=subagent and run,
                 path=path,
                 cwd=cwd,
                 modified=t.modified(path),
@@ -64,7 +69,9 @@ def recognise(path: str) -> list[Transcript]:
 def read(transcript: Transcript, tally: Tally) -> Iterator[Event]:
     yield from _Thread(tally).events(transcript.path)
     folder = escape(transcript.path.removesuffix(".jsonl"))
-    for path in sorted(glob(f"{folder}/subagents/agent-*.jsonl"), key=t.modified):
+    files = [one.path for one in transcript.subagents or ()]
+    files = files or glob(f"{folder}/subagents/**/agent-*.jsonl", recursive=True)
+    for path in sorted(files, key=t.modified):
         about = next(t.head_of(path.removesuffix(".jsonl") + ".meta.json"), {})
         yield t.Switch(path, t.string(about.get("agentType")))
         yield from _Thread(tally).events(path)
@@ -75,6 +82,7 @@ class _Thread:
         self.tally = tally
         self.reply: object = None
         self.calls: dict[str, Step | None] = {}
+        self.uses: dict[str, list[t.Call]] = {}
         self.command: str | None = None
 
     def events(self, path: str) -> Iterator[Event]:
@@ -86,7 +94,9 @@ class _Thread:
     def _record(self, record: Record) -> Iterator[Event]:
         match record.get("type"):
             case "assistant":
-                yield from self._reply(record["message"])
+                yield from self._reply(record["message"], record.get("timestamp"))
+            case "agent-setting":  # the main thread runs as this subagent
+                yield t.Call(Kind.AGENT, t.string(record.get("agentSetting")), is_guess=True)
             case "user":
                 yield from self._user(record["message"]["content"], bool(record.get("isMeta")))
             case "attachment":
@@ -99,13 +109,13 @@ class _Thread:
             case other if other != "system" and other not in _BOOKKEEPING:
                 self.tally[t.UNKNOWN] += 1
 
-    def _reply(self, message: Record) -> Iterator[Event]:
+    def _reply(self, message: Record, written_at: object) -> Iterator[Event]:
         if message.get("model") == "<synthetic>":  # an error that the harness words as a reply
             return
         # Each block of one reply has a record of its own.
         if message["id"] != self.reply:
             self.reply = message["id"]
-            yield t.Request(t.string(message.get("model")))
+            yield t.Request(t.string(message.get("model")), t.moment(written_at))
         used = message.get("usage") or {}
         parts = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
         yield from t.usage(*map(used.get, parts))
@@ -114,25 +124,46 @@ class _Thread:
                 kind, field = _TOOLS.get(block["name"], (None, ""))
                 unnamed = "general-purpose" if kind is StepKind.AGENT else None
                 self.calls[block["id"]] = t.step(kind, block["input"].get(field, unnamed))
+                self.uses[block["id"]] = _uses(block["name"], block["input"])
                 if block["name"] == SHELL.name:
                     self.calls[block["id"]] = _shell_read(block["input"].get("command"))
             yield Text(Form.TALK, t.text_in(block) or t.flattened(block.get("input")))
 
     def _user(self, content: str | list[Record], is_meta: bool) -> Iterator[Event]:
         for block in [{"text": content}] if isinstance(content, str) else content:
-            text = t.text_in(block)
+            text, done = t.text_in(block), None
             if block.get("type") == "tool_result":
                 done = self.calls.pop(block["tool_use_id"], None)
                 done = None if block.get("is_error") else done
+                yield from self.uses.pop(block["tool_use_id"], ())
                 yield from filter(None, (done, t.result_of(done, text)))
             elif is_meta and _SKILL_BODY.match(text):
                 yield _skill(text)
             elif is_meta and self.command:
                 yield Text(Form.SKILL, text, name=self.command, kind=Kind.PROMPT)
             else:
+                yield from _typed(text)
                 yield Text(Form.TALK, text)
             # A command's body follows the record of its call, and has no mark of its own.
             self.command = called[1] if (called := _COMMAND.match(text)) else None
+            if done and done.kind is StepKind.SKILL:
+                self.command = done.target.removeprefix("/")
+
+
+def _uses(tool: str, arguments: Record) -> list[t.Call]:
+    if server := _SERVER_TOOL.match(tool):
+        return [t.Call(Kind.MCP, server[1])]
+    if tool in _RESOURCE_TOOLS:
+        return [t.Call(Kind.MCP, t.string(arguments.get("server")), is_guess=True)]
+    return t.skills_printed(arguments.get("command"))
+
+
+def _typed(text: str) -> Iterator[t.Call]:
+    """A skill that runs in a fork leaves no body here. The name may be a built-in command's."""
+    if called := _TYPED.match(text):
+        server = _SERVER_TOOL.match(called[1])
+        kind, name = (Kind.MCP, server[1]) if server else (Kind.SKILL, called[1])
+        yield t.Call(kind, name, is_guess=True)
 
 
 def _prompt(system: object, tools: object) -> Iterator[Event]:
@@ -175,12 +206,16 @@ def _guidance(item: Record, rendered: str) -> Iterator[Text]:
         case "nested_memory":
             yield _file(item["content"])
         case "skill_listing":
-            entries = re.split(r"\n(?=- )", item["content"])
+            # A description may hold a list of its own.
+            names = "|".join(map(re.escape, strings(item.get("names"))))
+            start = rf"(?:{names})(?:: |\n| \(|$)" if names else ""
+            entries = re.split(rf"\n(?=- {start})", item["content"])
             yield from _listed(Kind.SKILL, entries, set(BUNDLED))
         case "agent_listing_delta":
             yield from _listed(Kind.AGENT, item["addedLines"], set(item.get("builtInTypes", ())))
         case "invoked_skills":
-            yield from (_skill(skill["content"], skill["name"]) for skill in item["skills"])
+            bodies = (_skill(skill["content"], skill["name"]) for skill in item["skills"])
+            yield from (replace(body, is_echo=True) for body in bodies)
         case "hook_success" if rendered:
             yield Text(Form.HOOK, t.text_in(item["content"]), name=t.string(item.get("hookEvent")))
         case "hook_additional_context":

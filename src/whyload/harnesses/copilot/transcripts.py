@@ -66,6 +66,7 @@ class _Log:
     def __init__(self, root: str, tally: Tally) -> None:
         self.root, self.tally = root, tally
         self.calls: dict[str, list[Step]] = {}
+        self.uses: dict[str, list[t.Call]] = {}
         self.compactions = Counter[str]()
         self.used: dict[str, Record] = {}
 
@@ -81,9 +82,12 @@ class _Log:
             case "session.usage_record":
                 self.used[thread] = dict(data["usage"])
             case "assistant.message":
-                yield from _reply(data, self.used.pop(thread, {}))
+                yield from _reply(data, self.used.pop(thread, {}), record.get("timestamp"))
             case "tool.execution_start":
                 self.calls[data["toolCallId"]] = _steps(data["toolName"], data.get("arguments"))
+                self.uses[data["toolCallId"]] = _uses(data)
+            case "subagent.selected" if thread == t.MAIN:  # the main thread runs as this subagent
+                yield t.Call(Kind.AGENT, t.string(data.get("agentName")), is_guess=True)
             case "tool.execution_complete":
                 yield from self._result(data)
             case "session.compaction_start":
@@ -113,6 +117,7 @@ class _Log:
         steps = self.calls.pop(data["toolCallId"], [])
         done = steps if data.get("success") else []
         yield from done
+        yield from self.uses.pop(data["toolCallId"], ())
         text = t.text_in(data.get("result")) or t.flattened(data.get("error"))
         yield t.result_of(done[0] if done else None, text)
 
@@ -123,10 +128,18 @@ class _Log:
         return Text(Form.FILE, None, paths.join(self.root, path))
 
 
-def _reply(data: Record, used: Record) -> Iterator[Event]:
+def _uses(call: Record) -> list[t.Call]:
+    if server := t.string(call.get("mcpConfigServerName") or call.get("mcpServerName")):
+        return [t.Call(Kind.MCP, server)]
+    if "-" in call["toolName"]:  # a server's tool, where the record does not say so
+        return [t.Call(Kind.MCP, call["toolName"], is_guess=True)]
+    return t.skills_printed(dig(call, "arguments", "command"))
+
+
+def _reply(data: Record, used: Record, written_at: object) -> Iterator[Event]:
     if isinstance(tools := used.get("toolTokenCount"), int):
         yield t.Preamble("tools", (Text(Form.OWN, "", tokens=tools),))
-    yield t.Request(t.string(data.get("model")))
+    yield t.Request(t.string(data.get("model")), t.moment(written_at))
     yield from t.usage(used.get("inputTokens"))
     calls = [call.get("arguments") for call in data.get("toolRequests") or ()]
     yield Text(Form.TALK, t.text_in(data.get("content")) + t.flattened(calls))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.formats.settings import dig
-from whyload.model import Environment, Load, Part, Step, StepKind
+from whyload.model import Environment, Kind, Load, Part, Step, StepKind
 from whyload.spec import transcripts as t
 from whyload.spec.transcripts import Event, Form, Record, Tally, Text, Transcript
 
@@ -22,6 +22,8 @@ _TOOLS = {
 }
 _CONTEXT = re.compile(r"(?s)--- Context from: ([^\n]+) ---\n(.*?)--- End of Context from: \1 ---")
 _HOOK = re.compile(r"(?s)<hook_context>(.*?)</hook_context>")
+_SERVER = re.compile(r" \((.+) MCP Server\)$")
+_TYPED = re.compile(r"/([\w:.-]+)(?:\s|$)")
 _DISCOVERED = "\n\n--- Newly Discovered Project Context ---\n"
 
 
@@ -40,7 +42,11 @@ def recognise(path: str) -> list[Transcript]:
     if not run or "projectHash" not in first:
         return []
     cwd = t.slashed(_launch_folder(path)) or "/"
-    return [Transcript(harness="gemini", id=run, path=path, cwd=cwd, modified=t.modified(path))]
+    parent = paths.name(paths.parent(path)) if first.get("kind") == "subagent" else None
+    found = Transcript(
+        harness="gemini", id=run, path=path, cwd=cwd, modified=t.modified(path), parent=parent
+    )
+    return [found]
 
 
 def _launch_folder(path: str) -> str | None:
@@ -56,7 +62,8 @@ def read(transcript: Transcript, tally: Tally) -> Iterator[Event]:
     main = _Thread(tally)
     yield from main.events(transcript.path)
     folder = paths.child(paths.parent(transcript.path), transcript.id)
-    for path in sorted(glob(f"{escape(folder)}/*.jsonl"), key=t.modified):
+    files = [one.path for one in transcript.subagents or ()] or glob(f"{escape(folder)}/*.jsonl")
+    for path in sorted(files, key=t.modified):
         yield t.Switch(path, main.agents.get(Path(path).stem))
         yield from _Thread(tally).events(path)
 
@@ -101,12 +108,14 @@ class _Thread:
         if record["type"] == "user":
             # Tool results are written here too, and have no text: the calls' copies count.
             self.is_summarized |= is_new and "<state_snapshot>" in text
+            if is_new and (typed := _TYPED.match(text)):
+                yield t.Call(Kind.SKILL, typed[1], is_guess=True)
             yield from _prompt(text) if is_new else ()
             return
         if is_new:
             self.results.clear()
             if record.get("model"):  # a reply with none was made up to join a summary on
-                yield t.Request(t.string(record["model"]))
+                yield t.Request(t.string(record["model"]), t.moment(record.get("timestamp")))
             yield Text(Form.TALK, text)
         yield from t.usage(dig(record, "tokens", "input"))
         for call in record.get("toolCalls") or ():
@@ -122,9 +131,18 @@ class _Thread:
             yield done
             if agent := t.string(call.get("agentId")):
                 self.agents[agent] = done.target
+        yield from _uses(call)
         responses = [dig(part, "functionResponse", "response") for part in call["result"]]
         output = t.text_in([dig(r, "output") or dig(r, "error") for r in responses])
         yield from _result(done, output)
+
+
+def _uses(call: Record) -> list[t.Call]:
+    if server := _SERVER.search(t.string(call.get("displayName")) or ""):
+        return [t.Call(Kind.MCP, server[1])]
+    if call["name"].startswith("mcp_"):
+        return [t.Call(Kind.MCP, call["name"].removeprefix("mcp_"), is_guess=True)]
+    return t.skills_printed(dig(call, "args", "command"))
 
 
 def _reread(updates: list[Record]) -> Iterator[Event]:
@@ -176,4 +194,5 @@ READER = t.Reader(
     unrecorded="the system prompt and tools, which hold the personal file and the listings",
     has_prompt=False,
     has_servers=False,
+    names_commands=False,
 )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from whyload import paths
 from whyload.formats.settings import dig
-from whyload.model import Environment, StepKind
+from whyload.model import Environment, Kind, StepKind
 from whyload.spec import transcripts as t
 from whyload.spec.transcripts import Event, Form, Record, Tally, Text, Transcript
 
@@ -24,6 +24,8 @@ _BOOKKEEPING = {
     *("step-start", "step-finish", "patch", "snapshot", "reasoning"),
     *("file", "agent", "subtask", "retry"),
 }
+# A typed skill becomes the user's message: its body, these two lines, and the user's own words.
+_TYPED_SKILL = re.compile(r"\nBase directory for this skill: (.+)\nRelative paths in this skill.*")
 _SESSIONS = "SELECT id, parent_id, directory, version, agent, time_updated FROM session"
 _MESSAGES = (
     "SELECT id, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY time_created, id"
@@ -72,6 +74,7 @@ def read(transcript: Transcript, tally: Tally) -> Iterator[Event]:
     try:
         with closing(_opened(transcript.path)) as database:
             database.execute("BEGIN")  # one snapshot, however much OpenCode writes meanwhile
+            yield t.Call(Kind.AGENT, transcript.agent, is_guess=True)  # that of the main thread
             yield from _Thread(database, transcript.id, tally).events()
             for run, parent, _, _, agent, _ in database.execute(
                 f"{_SESSIONS} ORDER BY time_created"
@@ -81,7 +84,7 @@ def read(transcript: Transcript, tally: Tally) -> Iterator[Event]:
                     yield t.Switch(run, agent)
                     yield from _Thread(database, run, tally).events()
     except sqlite3.Error:
-        tally["failed database read"] += 1
+        tally[t.FAILED_READ] += 1
 
 
 class _Thread:
@@ -108,14 +111,14 @@ class _Thread:
         if gone := {key for key, at in self.pruned.items() if at <= message["time"]["created"]}:
             self.pruned = {key: at for key, at in self.pruned.items() if key not in gone}
             yield t.Dropped(gone)
-        yield t.Request(t.string(message.get("modelID")))
+        yield t.Request(t.string(message.get("modelID")), t.moment(dig(message, "time", "created")))
         counts = (("input",), ("cache", "read"), ("cache", "write"))
         yield from t.usage(*(dig(message, "tokens", *keys) for keys in counts))
 
     def _part(self, part: Record, key: str, message_id: str) -> Iterator[Event]:
         match part["type"]:
             case "text":
-                yield Text(Form.TALK, t.text_in(part), key=key)
+                yield from _text(t.text_in(part), key)
             case "tool":
                 if cleared := dig(part, "state", "time", "compacted"):
                     self.pruned[key] = float(str(cleared))
@@ -126,6 +129,14 @@ class _Thread:
                 yield t.Compaction({kept for (kept,) in tail})
             case other if other not in _BOOKKEEPING:
                 self.tally[t.UNKNOWN] += 1
+
+
+def _text(text: str, key: str) -> Iterator[Text]:
+    if typed := _TYPED_SKILL.search(text):
+        folder = t.slashed(typed[1]) or ""
+        body, text = text[: typed.end()], text[typed.end() :]
+        yield Text(Form.SKILL, body, f"{folder}/{t.SKILL_FILE}", paths.name(folder), key=key)
+    yield Text(Form.TALK, text, key=key)
 
 
 def _tool(tool: str, state: Record, key: str) -> Iterator[Event]:
@@ -140,6 +151,10 @@ def _tool(tool: str, state: Record, key: str) -> Iterator[Event]:
         folder = t.slashed(dig(state, "metadata", "dir"))
         yield Text(Form.SKILL, output, folder and f"{folder}/SKILL.md", done.target, key=key)
         return
+    if tool == "bash":
+        yield from t.skills_printed(dig(arguments, "command"))
+    elif "_" in tool and tool != "apply_patch":  # nothing else marks a server's tool
+        yield t.Call(Kind.MCP, tool, is_guess=True)
     loaded = dig(state, "metadata", "loaded") or []
     own, mark, nested = output.partition("\n\n<system-reminder>\nInstructions from: ")
     yield t.result_of(done, own if loaded else output, key)
@@ -157,4 +172,5 @@ READER = t.Reader(
     unrecorded="the system prompt and tools, which hold the launch files and the listings",
     has_prompt=False,
     has_servers=False,
+    names_commands=False,
 )
