@@ -27,7 +27,7 @@ EXAMPLES = {
     "serve": ["-C ~/src/shop"],
     "init": ["--hook --dry-run"],
     "probe": ["src/app.py --harness codex"],
-    "replay": ["--list", "--all"],
+    "replay": ["--list", "--all --since 30d --price 3", "--all-projects", "--all team-runs/"],
     "canary": ["plant --dry-run"],
 }
 
