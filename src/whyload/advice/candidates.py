@@ -33,6 +33,7 @@ from whyload.spec.harness import Harness
 from whyload.wording import series
 
 _IMPORT = re.compile(r"(?:^|\s)@[\w./~-]+\.\w+")
+_INSISTS = re.compile(r"\b(?:IMPORTANT|CRITICAL|MUST|MANDATORY|ALWAYS|[Aa]lways (?:follow|use|run))\b")
 _LONE_IMPORT = re.compile(r"\s*(?:[-*] )?@([\w./-]+)\s*")
 
 
@@ -168,7 +169,9 @@ class Candidates:
         readers = [self._harnesses[harness] for harness in file.readers(section)]
         if fit and (unscoped := unhelped(fit.globs, readers)):
             return stay(f"it is for some files only, but {series(unscoped)} cannot scope it")
-        return fit or task_fit(section, prose)
+        fit = fit or task_fit(section, prose)
+        # A procedure says "make sure" as it goes. One that insists is a rule for every task.
+        return None if fit and fit.home is Home.SKILL and _INSISTS.search(section.text) else fit
 
     def _settled(self, file: StandingFile, section: Section) -> Fit | None:
         """The fate of a section for which its own wording does not matter."""

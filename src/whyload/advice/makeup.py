@@ -18,24 +18,29 @@ from whyload.formats.outline import fenced_lines
 from whyload.tree import Tree
 
 _OPENING = r"(?:^|[.:;,!(|\u2013\u2014] ?| - |\b(?:and|but|so|then|please|you|we) )"
-_RULE = re.compile(
+# It speaks to the reader.
+_ORDER = re.compile(
     rf"{_OPENING}(?:do not|don't|dont|avoid|prefer|ensure|make sure|be sure|be careful|remember to"
     rf"|refrain|only (?:{IMPERATIVES}))\b(?! (?:need|have to)\b)"
     # "It never blocks" and "(always available)" describe.
-    r"|\bnever\b(?! \w*[^\Wsu]s\b)"
-    rf"|{_OPENING}always \w(?!\w*(?:[^\Wsu]s|able|ed)\b)"
-    r"|\b(?:is|are) (?:considered )?(?:obsolete|deprecated)\b"
-    rf"|\bevery time\b|\bimmediately (?:{IMPERATIVES})\b"
-    r"|\b(?:must|mustn't|should|shouldn't|shall|may not|(?:you|we) (?:cannot|can't)|forbidden"
-    r"|prohibited|banned|mandatory|off[- ]limits|not (?:allowed|permitted)|under no circumstances"
+    rf"|{_OPENING}(?:always|never) \w(?!\w*(?:[^\Wsu]s|able|ed)\b)"
+    rf"|\bimmediately (?:{IMPERATIVES})\b|{_OPENING}(?:{IMPERATIVES})\b[^.\n]{{0,60}}every time"
+    r"|\b(?:you|we) (?:must|should|cannot|can't)\b|\b(?:must|should) (?:not|never)\b"
+    r"|\b(?:forbidden|prohibited|banned|off[- ]limits|under no circumstances"
     r"|without (?:\w+ ){0,2}(?:approval|permission|asking|confirmation))\b"
     r"|^\W*(?:important|critical|warning|caution|rule|required)\b[^:\n]{0,20}[:!]"
-    r"|(?:^|[.;!] )no (?!need\b)\w"
     rf"|{_OPENING}use\b[^.\n]{{0,80}}(?:, not |\binstead\b|\brather than\b|\bonly\b)"
     r"|\b(?:when|whenever|after|before|if) (?:you )?(?:add|chang|modif|edit|touch|renam|remov)"
     rf"[^,\n]{{0,90}}, (?:also )?(?:{IMPERATIVES})\b"
     r"|\b(?:before|after) (?:you |every |each |any )?(?:commit|push|finish|submitt?|open)(?:ing)?\b"
     r"|[\u274c\u26d4\U0001f6ab]",
+    re.MULTILINE,
+)
+# It may be a rule, or may say how the code behaves.
+_DEMAND = re.compile(
+    r"\bnever\b(?! \w*[^\Wsu]s\b)|(?:^|[.;!] )no (?!need\b)\w"
+    r"|\b(?:is|are) (?:considered )?(?:obsolete|deprecated)\b"
+    r"|\b(?:must|mustn't|should|shouldn't|shall|may not|mandatory|not (?:allowed|permitted))\b",
     re.MULTILINE,
 )
 # The commands that test or lint, which every task needs.
@@ -46,6 +51,7 @@ CHECKS = re.compile(
 # The same words where they say what a value is like, or stand in a question.
 _DESCRIBES = re.compile(
     r"\b(?:what|whether|how|which) (?:[\w-]+ ){1,3}should\b|\bso we use\b"
+    r"|\bno (?:[\w-]+ ){1,3}(?:required|needed)\b"
     r"|\b(?:must|should) be (?:an? (?:valid|positive|non-\w+|string|number|integer|uuid|iso)"
     r"|positive|unique|valid|between|one of|at (?:least|most) \d|greater|less|non-\w+|[<>\d])"
 )
@@ -80,6 +86,7 @@ class Rule(Struct, frozen=True):
     """A paragraph or list item that demands or forbids something."""
 
     line: int
+    is_order: bool  # if not, it may only describe
     heading: range  # the lines of the last heading above it
     lines: tuple[int, ...]  # those that it needs to make sense; none if it cannot stand alone
 
@@ -143,14 +150,14 @@ class Makeup:
             said = "".join(self._lines[own.start - 1 : own.stop - 1])
             introduces = unit.type == "paragraph_open" and said.rstrip("*_ \r\n").endswith(":")
             if unit.type == "table_open":
-                rows = (row for row in own if self._holds_rule(range(row, row + 1)))
-                yield from (Rule(row, heading, (*own[:2], row)) for row in rows)
-            elif self._holds_rule(own):
+                rows = ((row, self._force(range(row, row + 1))) for row in own)
+                yield from (Rule(n, f > 1, heading, (*own[:2], n)) for n, f in rows if f)
+            elif force := self._force(own):
                 rest = _numbers(units[index + 1].map) if introduces and units[index + 1 :] else ()
                 own = self._to_closing_tag(own) if unit.type == "html_block" else own
                 stands = unit.type in _TEXTS and not is_ordered and not _LEANS_BACK.match(said)
                 stands = stands and (introduces or not _POINTS.search(said))
-                yield Rule(own.start, heading, (*lead_in, *own, *rest) if stands else ())
+                yield Rule(own.start, force > 1, heading, (*lead_in, *own, *rest) if stands else ())
             heading = own if unit.type == "heading_open" else heading
             lead_in = own if introduces else lead_in
 
@@ -164,13 +171,18 @@ class Makeup:
     def _is_contrast(self, number: int) -> bool:
         return bool(_CONTRAST.match(self._wording(number).rstrip()))
 
-    def _holds_rule(self, numbers: range) -> bool:
+    def _force(self, numbers: range) -> int:
+        """2 for lines that give an order, 1 for those that may be a rule, and else 0."""
         said = filter(str.strip, map(self._wording, numbers))
         bare = (_SPAN.sub("x", s[_end_of_marker(s) :]).strip() for s in said if not _is_label(s))
         lowered = re.sub(r"[*_#]", "", "\n".join(bare)).lower().replace("\u2019", "'")
         lowered = _DESCRIBES.sub("", lowered)
         # A line end may be a wrap in mid-sentence, or the start of a list item.
-        return bool(_RULE.search(lowered) or _RULE.search(lowered.replace("\n", " ")))
+        forms = f"{lowered}\n.\n{' '.join(lowered.split())}"
+        if not _DEMAND.search(forms):
+            return 2 * bool(_ORDER.search(forms))
+        is_shouted = any(re.search("MUST|NEVER", self._wording(number)) for number in numbers)
+        return 2 if is_shouted or _ORDER.search(forms) else 1
 
     def _wording(self, number: int) -> str:
         """What a line says to its reader: of code, only the comment."""

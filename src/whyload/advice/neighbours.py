@@ -6,10 +6,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload.advice.homes import Fit, Home
-from whyload.advice.reference import UNTITLED, Genre, heading_subject, shared_subject
+from whyload.advice.reference import Genre, heading_subject, shared_subject
 from whyload.advice.sections import Hierarchy, Section
 
 _FEWEST_ENTRIES, _SHORT = 4, 2400  # the second in characters
+_UNTITLED = "Reference"  # of neighbours that have no word in common
 _LOOKED_UP = (Genre.REFERENCE, Genre.DESCRIPTION)
 _ONE_OF_A_KIND = (Genre.LAYOUT, Genre.TROUBLE, Genre.HISTORY)
 
@@ -72,7 +73,7 @@ def _shared_title(run: list[Piece], piece: Piece, nesting: Hierarchy) -> str | N
     above = [outer for outer in nesting.ancestors[section] if not nesting.is_whole_file(outer)]
     if above and first.genre in _LOOKED_UP and piece.genre in _LOOKED_UP:
         parent = heading_subject(above[-1].title)
-        return parent if parent.lower().endswith("reference") else f"{parent} reference"
+        return f"{parent} {'details' if parent.lower().endswith('reference') else 'reference'}"
     return None
 
 
@@ -80,11 +81,11 @@ def _as_catalogue(run: list[Piece], piece: Piece) -> str | None:
     pair = (run[-1], piece)
     genres = {one.genre for one in pair}
     are_alike = genres == {Genre.REFERENCE} or genres <= {Genre.DESCRIPTION, Genre.OTHER}
-    return UNTITLED if are_alike and all(len(p.section.text) < _SHORT for p in pair) else None
+    return _UNTITLED if are_alike and all(len(p.section.text) < _SHORT for p in pair) else None
 
 
 def _catalogue(run: list[Piece]) -> Piece:
-    whole = join(run, UNTITLED)
+    whole = join(run, _UNTITLED)
     return whole if whole.genre is Genre.REFERENCE else replace(whole, genre=Genre.OTHER)
 
 

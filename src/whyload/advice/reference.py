@@ -10,8 +10,7 @@ from whyload.advice.sections import Section, joins_neighbours
 from whyload.advice.tasks import OCCASIONAL
 from whyload.formats.outline import prose_lines
 
-UNTITLED = "Reference"  # of neighbours that have no word in common
-_MOST_KEPT_SHARE, _MOST_RULES = 0.2, 4
+_MOST_KEPT_SHARE, _CLEAN_SHARE, _FEW_RULES = 0.35, 0.18, 3
 _SMALL, _LONG = 400, 8000  # characters
 
 
@@ -24,7 +23,7 @@ class Genre(Enum):
     GUIDE = "it is a guide to one task"
     REFERENCE = "it is reference material"
     DESCRIPTION = "it describes one part of the project in detail"
-    OTHER = "it holds few rules or none"  # moved only to make room below a harness's cut
+    OTHER = "most of it is not rules"  # moved only to make room below a harness's cut
 
 
 def _any_of(pattern: str) -> re.Pattern[str]:
@@ -57,6 +56,7 @@ _GENRES = {
     ),
     Genre.HISTORY: _any_of(
         r"^change ?log$|(?:version|release|project) history|roadmap|recent (?:changes|updates)"
+        r"|achievements|(?:latest|recent) (?:\w+ )?(?:updates?|fixes|solutions|improvements)"
         r"|release notes$|what's new|future (?:work|plans|\w+ments)|completed \w+"
     ),
     Genre.LAYOUT: _any_of(
@@ -77,6 +77,7 @@ _GENRES = {
 # The most of a section that may tell the reader what to do. A guide does nothing else.
 _MOST_DIRECTION = {Genre.TROUBLE: 1, Genre.GUIDE: 1, Genre.OTHER: 0.3, Genre.DESCRIPTION: 0.12}
 _USUAL_DIRECTION = 0.2
+_BY_TOPIC = (Genre.REFERENCE, Genre.DESCRIPTION, Genre.GUIDE, Genre.OTHER)
 _GENERIC = {
     *("and", "the", "for", "with", "of", "in", "to", "a", "an", "on", "new", "key", "core"),
     *("overview", "project", "system", "notes", "guide", "development", "adding", "common"),
@@ -95,23 +96,30 @@ def genre_of(
         return None
     shares = makeup.shares(section)
     genre = _genre(title, shares)
-    is_under_rules = any(_is_standing(topic(outer.title)) for outer in above)
-    stands_apart = genre in (Genre.TROUBLE, Genre.LAYOUT, Genre.HISTORY) or OCCASIONAL.search(title)
-    if is_under_rules and not stands_apart:
+    is_named = OCCASIONAL.search(title) or (genre is Genre.REFERENCE and names_a_manual(title))
+    stands_apart = is_named or genre in (Genre.TROUBLE, Genre.LAYOUT, Genre.HISTORY)
+    if any(_is_standing(topic(outer.title)) for outer in above) and not stands_apart:
         return None
     directs = shares[Stuff.DIRECTION]
-    options = (genre, Genre.OTHER)
+    options = (genre, Genre.OTHER) if _leaves_cleanly(section, makeup, genre) else (Genre.OTHER,)
     return next((g for g in options if directs <= _MOST_DIRECTION.get(g, _USUAL_DIRECTION)), None)
 
 
+def _leaves_cleanly(section: Section, makeup: Makeup, genre: Genre) -> bool:
+    """Whether what stays behind is a few plain rules, and not shreds of the text."""
+    rules, size = makeup.rules_in(section), len(section.text)
+    if genre is Genre.DESCRIPTION and not all(rule.is_order for rule in rules):
+        return False
+    kept = makeup.size_of(makeup.lines_to_keep(section) or [])
+    return len(rules) <= _FEW_RULES + 2 * size // _LONG and kept <= _CLEAN_SHARE * size
+
+
 def can_leave(section: Section, makeup: Makeup, below: Sequence[Section]) -> bool:
-    """Whether it holds nothing that every task needs, but for a few rules that can stay behind."""
+    """Whether it holds nothing that every task needs, but for rules that can stay behind."""
     size = len(section.text)
     if not makeup.is_english(section) or _holds_checks(section, makeup):
         return False
     if makeup.contrasts_in(section) > size // _LONG:
-        return False
-    if len(makeup.rules_in(section)) > _MOST_RULES + 2 * size // _LONG:
         return False
     kept = makeup.lines_to_keep(section)
     if kept is None or makeup.size_of(kept) > _MOST_KEPT_SHARE * size:
@@ -185,7 +193,8 @@ def when_to_read(genre: Genre, section: Section, parts: Sequence[Section]) -> st
     title = re.sub(r"(?i)(?<=\w) (?:reference|guide)$", "", heading_subject(section.title))
     subject = with_article(subject_of(title, section.text))
     titles = [part.title for part in parts]
-    if section.title.endswith((UNTITLED, " reference", " guide")) and joins_neighbours(section):
+    is_pasted = names_a_manual(section.title) and "reference" not in section.title.lower()
+    if genre in _BY_TOPIC and not is_pasted and joins_neighbours(section):
         return f"Read it when you need details on {topics(titles, section.text)}."
     is_a_part = genre is Genre.DESCRIPTION and not re.search(r"architecture|design", subject)
     occasion = {
