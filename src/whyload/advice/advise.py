@@ -37,6 +37,7 @@ _BOUNDS: dict[Home | Genre, tuple[int, int]] = {
     Genre.DESCRIPTION: (500, 600),
 }
 _MOST_TRIED = 12
+_WORTH_IT_ANYWAY = 800  # tokens, for a lesser move that does not end a cut
 _MOST_LISTED = 40  # in a longer listing a new entry is easily missed, and may push another out
 _NEARLY_ALL = 0.7
 
@@ -106,12 +107,7 @@ class Adviser:
         movable.sort(key=lambda candidate: (order[candidate.file.path], -self._tokens(candidate)))
         for candidate in movable:
             self._consider(candidate, for_room=False)
-        together = self._together()
-        # Text that a harness cuts off is lost, so a lesser move is worth making while there is any.
-        for candidate in movable:
-            is_cut = candidate.file.path in (together.still_cut if together else self._cut)
-            if is_cut and self._consider(candidate, for_room=True):
-                together = self._together()
+        together = self._make_room(movable)
         chosen, reasons = self._chosen, self._reasons
         proposals = tuple(self._proposal(one, chosen.get(one.id), reasons[one.id]) for one in every)
         moves = [proposal for proposal in proposals if proposal.id in chosen]
@@ -130,6 +126,21 @@ class Adviser:
         """The option that `advice` proposes, or the first if it proposes none."""
         tried = self._try(candidate) if candidate.options[1:] else None
         return tried.option if isinstance(tried, _Tried) else candidate.options[0]
+
+    def _make_room(self, movable: list[Candidate]) -> Outcome | None:
+        """Add lesser moves while a harness cuts a file short, and trace all the moves as one."""
+        together, added = self._together(), list[Candidate]()
+        for candidate in movable:
+            is_cut = candidate.file.path in (together.still_cut if together else self._cut)
+            if is_cut and self._consider(candidate, for_room=True):
+                together, added = self._together(), [*added, candidate]
+        still_cut = together.still_cut if together else self._cut
+        small = (one for one in added if self._tokens(one) < _WORTH_IT_ANYWAY)
+        in_vain = [one for one in small if one.file.path in still_cut]
+        for candidate in in_vain:
+            del self._chosen[candidate.id]
+            self._reasons[candidate.id] = "its file would still be cut short without it"
+        return self._together() if in_vain else together
 
     def _consider(self, candidate: Candidate, *, for_room: bool) -> bool:
         """Choose a move for the candidate, or note the reason that it stays."""

@@ -171,7 +171,8 @@ class Candidates:
             return stay(f"it is for some files only, but {series(unscoped)} cannot scope it")
         fit = fit or task_fit(section, prose)
         # A procedure says "make sure" as it goes. One that insists is a rule for every task.
-        return None if fit and fit.home is Home.SKILL and _INSISTS.search(section.text) else fit
+        is_needed = _INSISTS.search(section.text) or reference.is_everyday(section)
+        return None if fit and fit.home is Home.SKILL and is_needed else fit
 
     def _settled(self, file: StandingFile, section: Section) -> Fit | None:
         """The fate of a section for which its own wording does not matter."""
@@ -225,7 +226,7 @@ class Candidates:
         if fit.home is not Home.DOCUMENT:
             description = describe(section, fit.home)
             move = Move(
-                section=section, home=fit.home, name=name, globs=fit.globs, description=description
+                section=section.without_break() if fit.home is Home.SKILL else section, home=fit.home, name=name, globs=fit.globs, description=description
             )
             options.append(Option(move, fit.evidence))
         if piece.genre and fit.home in (Home.DOCUMENT, Home.SKILL):

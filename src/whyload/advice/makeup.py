@@ -28,17 +28,19 @@ _ORDER = re.compile(
     r"|\b(?:you|we) (?:must|should|cannot|can't)\b|\b(?:must|should) (?:not|never)\b"
     r"|\b(?:forbidden|prohibited|banned|off[- ]limits|under no circumstances"
     r"|without (?:\w+ ){0,2}(?:approval|permission|asking|confirmation))\b"
-    r"|^\W*(?:important|critical|warning|caution|rule|required)\b[^:\n]{0,20}[:!]"
+    r"|^\W*(?:important|critical|warning|caution|rule)\b[^:\n]{0,20}[:!]"
     rf"|{_OPENING}use\b[^.\n]{{0,80}}(?:, not |\binstead\b|\brather than\b|\bonly\b)"
     r"|\b(?:when|whenever|after|before|if) (?:you )?(?:add|chang|modif|edit|touch|renam|remov)"
     rf"[^,\n]{{0,90}}, (?:also )?(?:{IMPERATIVES})\b"
     r"|\b(?:before|after) (?:you |every |each |any )?(?:commit|push|finish|submitt?|open)(?:ing)?\b"
-    r"|[\u274c\u26d4\U0001f6ab]",
+    r"|[\u26d4\U0001f6ab]",
     re.MULTILINE,
 )
 # It may be a rule, or may say how the code behaves.
 _DEMAND = re.compile(
     r"\bnever\b(?! \w*[^\Wsu]s\b)|(?:^|[.;!] )no (?!need\b)\w"
+    r"|\u274c|^\W*(?:required|principle)\b[^:\n]{0,20}:|\b(?:every|each|all) \w+ (?:needs?|requires?)\b"
+    rf"|{_OPENING}(?:{IMPERATIVES})[ /][^.,\n]{{0,60}}(?<!-)\bonly\b(?!-)"
     r"|\b(?:is|are) (?:considered )?(?:obsolete|deprecated)\b"
     r"|\b(?:must|mustn't|should|shouldn't|shall|may not|mandatory|not (?:allowed|permitted))\b",
     re.MULTILINE,
@@ -56,6 +58,8 @@ _DESCRIBES = re.compile(
     r"|positive|unique|valid|between|one of|at (?:least|most) \d|greater|less|non-\w+|[<>\d])"
 )
 _CONTRAST = re.compile(r"\W*(?:bad|wrong|incorrect)\b|[*#\s]*\u274c[^`\n]{0,24}$", re.IGNORECASE)
+_SHOUTED = re.compile(r"\b(?:MUST|NEVER|ALWAYS|ONLY)\b")
+_EXPECTS = re.compile(r"(?i)^should (?!not|never)")  # what a command will print
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|--|/\*)\s(.*)")
 _SPAN = re.compile(r"`[^`\n]*`")
 _MARKER = re.compile(r"\s*(?:>\s*)*(?:[-*+]|\d+[.)])?\s*")
@@ -179,10 +183,10 @@ class Makeup:
         lowered = _DESCRIBES.sub("", lowered)
         # A line end may be a wrap in mid-sentence, or the start of a list item.
         forms = f"{lowered}\n.\n{' '.join(lowered.split())}"
-        if not _DEMAND.search(forms):
-            return 2 * bool(_ORDER.search(forms))
-        is_shouted = any(re.search("MUST|NEVER", self._wording(number)) for number in numbers)
-        return 2 if is_shouted or _ORDER.search(forms) else 1
+        shouted = set(_SHOUTED.findall("".join(map(self._wording, numbers))))
+        if _ORDER.search(forms) or shouted & {"MUST", "NEVER"}:
+            return 2
+        return 1 if shouted or _DEMAND.search(forms) else 0
 
     def _wording(self, number: int) -> str:
         """What a line says to its reader: of code, only the comment."""
@@ -190,7 +194,7 @@ class Makeup:
             return ""
         line, language = self._lines[number - 1], self._languages[number]
         if language is not None and (comment := _COMMENT.search(line)):
-            return comment[1] + "\n"
+            return _EXPECTS.sub("", comment[1]) + "\n"
         return line if language is None or language in _PLAIN_FENCES else ""
 
 

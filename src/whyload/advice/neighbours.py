@@ -6,10 +6,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload.advice.homes import Fit, Home
-from whyload.advice.reference import Genre, heading_subject, shared_subject
+from whyload.advice.reference import SIGNATURE, Genre, heading_subject, shared_subject
 from whyload.advice.sections import Hierarchy, Section
 
 _FEWEST_ENTRIES, _SHORT = 4, 2400  # the second in characters
+_MOST_OF, _A_CHAPTER = 0.7, 8000  # the second in characters
 _UNTITLED = "Reference"  # of neighbours that have no word in common
 _LOOKED_UP = (Genre.REFERENCE, Genre.DESCRIPTION)
 _ONE_OF_A_KIND = (Genre.LAYOUT, Genre.TROUBLE, Genre.HISTORY)
@@ -27,7 +28,7 @@ class Piece(Struct, frozen=True):
 def joined(pieces: Sequence[Piece], nesting: Hierarchy) -> list[Piece]:
     """`pieces` are in the order of the file."""
     related = _runs(pieces, lambda run, piece: _shared_title(run, piece, nesting))
-    by_subject = [join(run, title) for run, title in related]
+    by_subject = [_weighed(join(run, title), nesting) for run, title in related]
     # A long row of short entries is a catalogue, though their headings have nothing in common.
     rows = _runs(by_subject, _as_catalogue)
     return [
@@ -35,6 +36,18 @@ def joined(pieces: Sequence[Piece], nesting: Hierarchy) -> list[Piece]:
         for run, title in rows
         for piece in ([_catalogue(run)] if title and len(run) >= _FEWEST_ENTRIES else run)
     ]
+
+
+def _weighed(piece: Piece, nesting: Hierarchy) -> Piece:
+    """To take a few parts out of a chapter, and leave their like, makes both harder to read."""
+    above = [one for one in nesting.ancestors.get(piece.parts[0], ()) if not nesting.is_whole_file(one)]
+    is_one_of_many = piece.parts[1:] or SIGNATURE.match(piece.section.title)
+    is_loose = piece.genre is Genre.DESCRIPTION or (is_one_of_many and piece.genre in _LOOKED_UP)
+    if not above or not is_loose or piece.fit.home is not Home.DOCUMENT:
+        return piece
+    size = len(piece.section.text)
+    is_enough = size >= _MOST_OF * len(above[-1].text) or size >= _A_CHAPTER
+    return piece if is_enough else replace(piece, genre=Genre.OTHER)
 
 
 def _runs(

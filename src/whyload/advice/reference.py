@@ -41,7 +41,8 @@ _STANDING = _any_of(
     r"|(?:available|using|project) (?:skills|(?:sub-?)?agents)|skills? (?:activation|routing|index)"
 )
 _RULES = _any_of(r"rules?|conventions?|guidelines?|style|principles?|standards?|practices|naming")
-_SIGNATURE = re.compile(r"`?(?:[\w.]+\(|(?:GET|POST|PUT|PATCH|DELETE) |\w+[_.]\w+`?$)")
+_THE_HEART = _any_of(r"main|core|key")  # most tasks touch it
+SIGNATURE = re.compile(r"`?(?:[\w.]+\(|(?:GET|POST|PUT|PATCH|DELETE) |\w+[_.]\w+`?$)")
 _EVERYDAY = re.compile(
     r"^(?:project |repo(?:sitory)? )?(?:overview|summary|context|purpose|introduction|about)$"
     r"|\bquick reference\b|\bstack\b|^(?:test(?:s|ing)?|build(?:ing)?|development|workflows?)$"
@@ -92,12 +93,16 @@ def genre_of(
     `above` are the sections that hold it, without the file's title. `below` are those in it.
     """
     title = topic(section.title)
-    if _is_standing(title) or _is_an_index(section) or not can_leave(section, makeup, below):
+    if _is_standing(title) or _is_an_index(section) or is_everyday(section):
+        return None
+    if not can_leave(section, makeup, below):
         return None
     shares = makeup.shares(section)
     genre = _genre(title, shares)
     is_named = OCCASIONAL.search(title) or (genre is Genre.REFERENCE and names_a_manual(title))
     stands_apart = is_named or genre in (Genre.TROUBLE, Genre.LAYOUT, Genre.HISTORY)
+    if above and genre is Genre.DESCRIPTION and _THE_HEART.match(title):
+        genre = Genre.OTHER
     if any(_is_standing(topic(outer.title)) for outer in above) and not stands_apart:
         return None
     directs = shares[Stuff.DIRECTION]
@@ -108,7 +113,8 @@ def genre_of(
 def _leaves_cleanly(section: Section, makeup: Makeup, genre: Genre) -> bool:
     """Whether what stays behind is a few plain rules, and not shreds of the text."""
     rules, size = makeup.rules_in(section), len(section.text)
-    if genre is Genre.DESCRIPTION and not all(rule.is_order for rule in rules):
+    is_manual = genre is Genre.REFERENCE and size > _LONG
+    if not is_manual and not all(rule.is_order for rule in rules):
         return False
     kept = makeup.size_of(makeup.lines_to_keep(section) or [])
     return len(rules) <= _FEW_RULES + 2 * size // _LONG and kept <= _CLEAN_SHARE * size
@@ -155,7 +161,13 @@ def _genre(title: str, shares: dict[Stuff, float]) -> Genre:
         return Genre.GUIDE
     if named is Genre.REFERENCE and listed + shares[Stuff.CODE] >= 0.5:
         return named
-    return Genre.REFERENCE if _SIGNATURE.match(title) else Genre.DESCRIPTION
+    return Genre.REFERENCE if SIGNATURE.match(title) else Genre.DESCRIPTION
+
+
+def is_everyday(section: Section) -> bool:
+    """Whether it says how to word a commit, or sums up other sections of its file."""
+    names_commits = re.search(r"(?i)conventional commit|`(?:feat|fix)(?:\(\w+\))?:", section.text)
+    return bool(names_commits) or section.text.count("](#") > 1 + len(section.text) // 1500
 
 
 def _is_an_index(section: Section) -> bool:
@@ -196,7 +208,8 @@ def when_to_read(genre: Genre, section: Section, parts: Sequence[Section]) -> st
     is_pasted = names_a_manual(section.title) and "reference" not in section.title.lower()
     if genre in _BY_TOPIC and not is_pasted and joins_neighbours(section):
         return f"Read it when you need details on {topics(titles, section.text)}."
-    is_a_part = genre is Genre.DESCRIPTION and not re.search(r"architecture|design", subject)
+    is_whole = re.search(r"architecture|design|components|modules|\b(?:main|core|key)\b", subject)
+    is_a_part = genre is Genre.DESCRIPTION and not is_whole
     occasion = {
         Genre.LAYOUT: "when you need to find where something lives",
         Genre.TROUBLE: "when something fails or you need to debug",
