@@ -76,8 +76,15 @@ def test_reference_goes_to_a_document_and_the_saving_is_what_each_agent_then_sav
     assert moves(root) == {}
 
 
-def test_a_rule_among_reference_stays_in_every_request(tmp_path):
-    rule = "Never call these from a view.\n"
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Never call these from a view.\n",
+        "**Layering rules:**\n- Views are thin.\n- Services hold the logic.\n",
+        "| name | note |\n| --- | --- |\n| `gen` | do not edit |\n",
+    ],
+)
+def test_a_rule_among_reference_stays_in_every_request(tmp_path, rule):
     root = project(tmp_path, f"{TOP}{API}{rule}")
     assert cli(root, "move", *moves(root)).exit_code == 0
     assert rule.strip() in sent(root, "codex")
@@ -93,8 +100,10 @@ def test_a_rule_among_reference_stays_in_every_request(tmp_path):
         f"## Commands\n\n```sh\nnpm test\n```\n\n{table('task')}",
         f"{API}これらを変更してはいけません。\n",
         f"## API reference\n\n{table('price', 6)}",
+        f"## Orders\n\n{table('order', 60)}An order must have a date.\n",
+        f"## Debugging\n\n**IMPORTANT:** always follow these steps:\n\n{STEPS}",
     ],
-    ids=["leaning rule", "rule in code", "conventions", "tests", "not English", "small"],
+    ids=["leaning rule", "rule in code", "conventions", "tests", "not English", "small", "shred", "insists"],
 )
 def test_reference_that_stays(tmp_path, section):
     assert moves(project(tmp_path, TOP + section)) == {}

@@ -253,13 +253,17 @@ class Candidates:
             document=other.path if other else None,
         )
         evidence = tuple(dict.fromkeys(piece.fit.evidence[0] for piece in repeats))
-        options = (Option(move, evidence),)
+        parts = [piece.section for piece in repeats]
+        gaps = sum(one.end + 1 != following.start for one, following in pairwise(parts))
+        is_patchy = gaps > 2 and sum(len(part.text) for part in parts) < 0.8 * len(file.text)
+        options = () if is_patchy else (Option(move, evidence),)
+        reason = "its file is a copy that has drifted: merge the two by hand"
         return Candidate(
             id=self.ids.of[repeats[0].parts[0]],
             file=file,
             section=first,
             options=options,
-            reason="",
+            reason=reason,
         )
 
     def _as_import(self, file: StandingFile) -> Candidate | None:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from enum import Enum, auto
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -16,6 +17,9 @@ from whyload.advice.prose import IMPERATIVES
 from whyload.advice.sections import Section, blocks_of, joins_neighbours, lines_of
 from whyload.formats.outline import fenced_lines
 from whyload.tree import Tree
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
 
 _OPENING = r"(?:^|[.:;,!(|\u2013\u2014] ?| - |\b(?:and|but|so|then|please|you|we) )"
 # It speaks to the reader.
@@ -60,6 +64,11 @@ _DESCRIBES = re.compile(
 _CONTRAST = re.compile(r"\W*(?:bad|wrong|incorrect)\b|[*#\s]*\u274c[^`\n]{0,24}$", re.IGNORECASE)
 _SHOUTED = re.compile(r"\b(?:MUST|NEVER|ALWAYS|ONLY)\b")
 _EXPECTS = re.compile(r"(?i)^should (?!not|never)")  # what a command will print
+_HEADS_RULES = re.compile(
+    r"\A\W*[^.\n]{0,40}\b(?:rules?|conventions?|guidelines|principles|important|critical|invariants"
+    r"|constraints|requirements|best practices|gotchas|pitfalls)\b[^\n]{0,60}\s*\Z",
+    re.IGNORECASE,
+)
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|--|/\*)\s(.*)")
 _SPAN = re.compile(r"`[^`\n]*`")
 _MARKER = re.compile(r"\s*(?:>\s*)*(?:[-*+]|\d+[.)])?\s*")
@@ -143,7 +152,7 @@ class Makeup:
     def _find_rules(self, text: str) -> Iterator[Rule]:
         tokens = [token for token in blocks_of(text) if token.map]
         units = [t for t in tokens if t.level == 0 or (t.level == 1 and t.type == "list_item_open")]
-        heading, lead_in, is_ordered = range(0), range(0), False
+        heading, lead_in, is_ordered, taken = range(0), range(0), False, 0
         for index, unit in enumerate(units):
             own = _numbers(unit.map)
             if unit.type.endswith("list_open"):
@@ -153,11 +162,14 @@ class Makeup:
                 lead_in, is_ordered = range(0), False
             said = "".join(self._lines[own.start - 1 : own.stop - 1])
             introduces = unit.type == "paragraph_open" and said.rstrip("*_ \r\n").endswith(":")
+            if own.start <= taken:
+                continue  # it is part of the rule that introduces it
             if unit.type == "table_open":
                 rows = ((row, self._force(range(row, row + 1))) for row in own)
                 yield from (Rule(n, f > 1, heading, (*own[:2], n)) for n, f in rows if f)
-            elif force := self._force(own):
-                rest = _numbers(units[index + 1].map) if introduces and units[index + 1 :] else ()
+            elif force := 2 if introduces and _HEADS_RULES.search(said) else self._force(own):
+                rest = _numbers(units[index + 1].map) if introduces and _has_body(units, index) else ()
+                taken = rest[-1] if rest else 0
                 own = self._to_closing_tag(own) if unit.type == "html_block" else own
                 stands = unit.type in _TEXTS and not is_ordered and not _LEANS_BACK.match(said)
                 stands = stands and (introduces or not _POINTS.search(said))
@@ -204,6 +216,10 @@ def makeup_of(tree: Tree, path: str) -> Makeup:
 
 def _numbers(span: list[int] | None) -> range:
     return range(span[0] + 1, span[1] + 1) if span else range(0)
+
+
+def _has_body(units: list["Token"], index: int) -> bool:
+    return index + 1 < len(units) and units[index + 1].type != "heading_open"
 
 
 def _is_label(line: str) -> bool:

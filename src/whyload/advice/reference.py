@@ -165,9 +165,10 @@ def _genre(title: str, shares: dict[Stuff, float]) -> Genre:
 
 
 def is_everyday(section: Section) -> bool:
-    """Whether it says how to word a commit, or sums up other sections of its file."""
+    """Whether it says how to word a commit, or sums up another text that has the details."""
     names_commits = re.search(r"(?i)conventional commit|`(?:feat|fix)(?:\(\w+\))?:", section.text)
-    return bool(names_commits) or section.text.count("](#") > 1 + len(section.text) // 1500
+    sums_up = re.search(r"(?i)\b(?:full|complete|detailed) \w+ (?:is )?in \S+\.md", section.text[:300])
+    return bool(names_commits or sums_up) or section.text.count("](#") > 1 + len(section.text) // 1500
 
 
 def _is_an_index(section: Section) -> bool:
