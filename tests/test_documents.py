@@ -103,7 +103,16 @@ def test_a_rule_among_reference_stays_in_every_request(tmp_path, rule):
         f"## Orders\n\n{table('order', 60)}An order must have a date.\n",
         f"## Debugging\n\n**IMPORTANT:** always follow these steps:\n\n{STEPS}",
     ],
-    ids=["leaning rule", "rule in code", "conventions", "tests", "not English", "small", "shred", "insists"],
+    ids=[
+        "leaning rule",
+        "rule in code",
+        "conventions",
+        "tests",
+        "not English",
+        "small",
+        "shred",
+        "insists",
+    ],
 )
 def test_reference_that_stays(tmp_path, section):
     assert moves(project(tmp_path, TOP + section)) == {}
@@ -124,6 +133,13 @@ def test_a_file_of_entries_that_codex_cuts_is_one_proposal(tmp_path, title):
     (name,) = moves(root)
     assert cli(root, "move", name).exit_code == 0
     assert "Never push" in sent(root, "codex")
+
+
+@pytest.mark.parametrize("title", ["", "# Prices\n\n"])
+def test_a_table_with_no_headings_that_codex_cuts_moves_too(tmp_path, title):
+    root = project(tmp_path, f"{title}{table('price', 700)}Never round a price.\n", ["codex"])
+    assert cli(root, "move", *moves(root)).exit_code == 0
+    assert sent(root, "codex").endswith(".\n\nNever round a price.\n")
 
 
 def test_rules_that_codex_cuts_are_not_called_fine(tmp_path):

@@ -33,7 +33,9 @@ from whyload.spec.harness import Harness
 from whyload.wording import series
 
 _IMPORT = re.compile(r"(?:^|\s)@[\w./~-]+\.\w+")
-_INSISTS = re.compile(r"\b(?:IMPORTANT|CRITICAL|MUST|MANDATORY|ALWAYS|[Aa]lways (?:follow|use|run))\b")
+_INSISTS = re.compile(
+    r"\b(?:IMPORTANT|CRITICAL|MUST|MANDATORY|ALWAYS|[Aa]lways (?:follow|use|run))\b"
+)
 _LONE_IMPORT = re.compile(r"\s*(?:[-*] )?@([\w./-]+)\s*")
 
 
@@ -187,7 +189,11 @@ class Candidates:
             return self._repeat_of(other)
         if documents.holds_pointer(section.text):
             return stay("it points to text that has moved")
-        if file.is_entry and (not section.level or nesting.is_whole_file(section)):
+        # A file that is cut may have no headings to split it at.
+        is_solid = (
+            file.cut_by and not nesting.parts[section] and 2 * len(section.text) > len(file.text)
+        )
+        if file.is_entry and not is_solid and (not section.level or nesting.is_whole_file(section)):
             return stay("it introduces the project")
         is_chapter = all(map(nesting.is_whole_file, nesting.ancestors[section]))
         if is_named_step(section.title) or (is_step(section.title) and not is_chapter):
@@ -200,7 +206,8 @@ class Candidates:
         nesting = self._nesting[file.path]
         above = [outer for outer in nesting.ancestors[section] if not nesting.is_whole_file(outer)]
         genre = reference.genre_of(section, self._makeup(file), above, nesting.below(section))
-        return genre if section.level else None
+        is_headless = not section.level or (file.is_entry and nesting.is_whole_file(section))
+        return Genre.OTHER if genre and is_headless and file.is_agents_own else genre
 
     def _makeup(self, file: StandingFile) -> Makeup:
         return makeup_of(self._workspace.tree, file.path)
@@ -226,7 +233,11 @@ class Candidates:
         if fit.home is not Home.DOCUMENT:
             description = describe(section, fit.home)
             move = Move(
-                section=section.without_break() if fit.home is Home.SKILL else section, home=fit.home, name=name, globs=fit.globs, description=description
+                section=section.without_break() if fit.home is Home.SKILL else section,
+                home=fit.home,
+                name=name,
+                globs=fit.globs,
+                description=description,
             )
             options.append(Option(move, fit.evidence))
         if piece.genre and fit.home in (Home.DOCUMENT, Home.SKILL):
@@ -334,7 +345,7 @@ class Candidates:
 
     def _name(self, section: Section, home: Home) -> str:
         """A name that no skill, rule, document or other candidate has."""
-        short = slug(reference.heading_subject(section.title) or paths.stem(section.path))
+        short = slug(reference.heading_subject(section.title) or "reference")
         digest = self.ids.of.get(section, f"-{section.start}").rpartition("-")[2]
         names = (short, f"{short}-notes", f"{short}-{digest}")
         taken = self._names_given if home is Home.DOCUMENT else self._names_given | self._taken

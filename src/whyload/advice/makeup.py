@@ -43,7 +43,8 @@ _ORDER = re.compile(
 # It may be a rule, or may say how the code behaves.
 _DEMAND = re.compile(
     r"\bnever\b(?! \w*[^\Wsu]s\b)|(?:^|[.;!] )no (?!need\b)\w"
-    r"|\u274c|^\W*(?:required|principle)\b[^:\n]{0,20}:|\b(?:every|each|all) \w+ (?:needs?|requires?)\b"
+    r"|\u274c|^\W*(?:required|principle)\b[^:\n]{0,20}:"
+    r"|\b(?:every|each|all) \w+ (?:needs?|requires?)\b"
     rf"|{_OPENING}(?:{IMPERATIVES})[ /][^.,\n]{{0,60}}(?<!-)\bonly\b(?!-)"
     r"|\b(?:is|are) (?:considered )?(?:obsolete|deprecated)\b"
     r"|\b(?:must|mustn't|should|shouldn't|shall|may not|mandatory|not (?:allowed|permitted))\b",
@@ -168,7 +169,9 @@ class Makeup:
                 rows = ((row, self._force(range(row, row + 1))) for row in own)
                 yield from (Rule(n, f > 1, heading, (*own[:2], n)) for n, f in rows if f)
             elif force := 2 if introduces and _HEADS_RULES.search(said) else self._force(own):
-                rest = _numbers(units[index + 1].map) if introduces and _has_body(units, index) else ()
+                rest = (
+                    _numbers(units[index + 1].map) if introduces and _has_body(units, index) else ()
+                )
                 taken = rest[-1] if rest else 0
                 own = self._to_closing_tag(own) if unit.type == "html_block" else own
                 stands = unit.type in _TEXTS and not is_ordered and not _LEANS_BACK.match(said)

@@ -40,7 +40,9 @@ def joined(pieces: Sequence[Piece], nesting: Hierarchy) -> list[Piece]:
 
 def _weighed(piece: Piece, nesting: Hierarchy) -> Piece:
     """To take a few parts out of a chapter, and leave their like, makes both harder to read."""
-    above = [one for one in nesting.ancestors.get(piece.parts[0], ()) if not nesting.is_whole_file(one)]
+    above = [
+        one for one in nesting.ancestors.get(piece.parts[0], ()) if not nesting.is_whole_file(one)
+    ]
     is_one_of_many = piece.parts[1:] or SIGNATURE.match(piece.section.title)
     is_loose = piece.genre is Genre.DESCRIPTION or (is_one_of_many and piece.genre in _LOOKED_UP)
     if not above or not is_loose or piece.fit.home is not Home.DOCUMENT:

@@ -154,8 +154,12 @@ def clause(text: str) -> str:
 def subject_of(title: str, text: str = "") -> str:
     """A heading as it would stand in a sentence, without what it adds in brackets."""
     short = clause(re.split(r" ?\(| [-\u2013\u2014] ", topic(title))[0]).rstrip("?!")
-    short = re.sub(r"\s*[\u2190-\u2bff\U0001f000-\U0001faff].*", "", short)  # a badge, as in "✨ NEW"
-    return as_phrase(short.replace(": ", " "), text)
+    short = re.sub(
+        r"\s*[\u2190-\u2bff\U0001f000-\U0001faff].*", "", short
+    )  # a badge, as in "✨ NEW"
+    label, _, rest = short.partition(": ")
+    # What counts follows the colon in "Method 2: by hand", and precedes it in "Order flow: how".
+    return as_phrase(rest if rest and re.fullmatch(r"\S+( \d+)?", label) else label, text)
 
 
 def with_article(phrase: str) -> str:

@@ -167,8 +167,12 @@ def _genre(title: str, shares: dict[Stuff, float]) -> Genre:
 def is_everyday(section: Section) -> bool:
     """Whether it says how to word a commit, or sums up another text that has the details."""
     names_commits = re.search(r"(?i)conventional commit|`(?:feat|fix)(?:\(\w+\))?:", section.text)
-    sums_up = re.search(r"(?i)\b(?:full|complete|detailed) \w+ (?:is )?in \S+\.md", section.text[:300])
-    return bool(names_commits or sums_up) or section.text.count("](#") > 1 + len(section.text) // 1500
+    sums_up = re.search(
+        r"(?i)\b(?:full|complete|detailed) \w+ (?:is )?in \S+\.md", section.text[:300]
+    )
+    return (
+        bool(names_commits or sums_up) or section.text.count("](#") > 1 + len(section.text) // 1500
+    )
 
 
 def _is_an_index(section: Section) -> bool:
@@ -204,7 +208,7 @@ def shared_subject(titles: Sequence[str]) -> str | None:
 def when_to_read(genre: Genre, section: Section, parts: Sequence[Section]) -> str:
     """The sentence that stays behind. "it" stands for the link."""
     title = re.sub(r"(?i)(?<=\w) (?:reference|guide)$", "", heading_subject(section.title))
-    subject = with_article(subject_of(title, section.text))
+    subject = with_article(subject_of(title, section.text)) or "this project"
     titles = [part.title for part in parts]
     is_pasted = names_a_manual(section.title) and "reference" not in section.title.lower()
     if genre in _BY_TOPIC and not is_pasted and joins_neighbours(section):

@@ -130,8 +130,8 @@ def _draw_cuts(screen: Screen, env: Environment, advice: Advice) -> None:
             continue
         when = "Even after these moves, " if advice.moves else ""
         screen.paragraph(
-            f"{when}{name} is too long for {series(still)}. What is left holds rules, which a "
-            f"document must not take: shorten them by hand, or run `whyload why {name}` for the "
+            f"{when}{name} is too long for {series(still)}. The rest may be needed for any "
+            f"task, so no document can take it. Shorten it by hand, or run `whyload why {name}` for the "
             "limit and how to raise it."
         )
 
