@@ -25,7 +25,7 @@ from whyload.model import Kind, Notice, Scenario
 from whyload.spec.harness import Harness
 from whyload.wording import plural, series
 
-# A move is worth a new file, and the risk of a miss, from a tenth of its file's tokens on. That
+# A move is worth a new file, and the risk of a miss, from a tenth of the always-on text on. That
 # tenth is held between these bounds, by home or by the kind of text that a document takes.
 _BOUNDS: dict[Home | Genre, tuple[int, int]] = {
     Home.DELETE: (10, 100),
@@ -93,7 +93,6 @@ class Adviser:
         self.candidates = Candidates(workspace, harnesses, self._traces)
         self._count = workspace.counter.count
         self._cut = {file.path: file.cut_by for file in self.candidates.files if file.cut_by}
-        self._file_tokens: dict[str, int] = {}
         self._chosen: dict[str, _Tried] = {}
         self._reasons: dict[str, str] = {}
         self._tries = 0
@@ -146,7 +145,7 @@ class Adviser:
         """Choose a move for the candidate, or note the reason that it stays."""
         if candidate.id in self._chosen:
             return False
-        least = min(self._least(candidate, option, for_room) for option in candidate.options)
+        least = min(self._least(option, for_room) for option in candidate.options)
         tried: _Tried | str
         if _is_weak(candidate) and not for_room:
             tried = "any task may need it"
@@ -180,7 +179,7 @@ class Adviser:
             makes_room = cutting and option.move.home is not Home.RULE
             if dearer:
                 reason = f"as a {option.move.home} it would cost {series(dearer)} more"
-            elif saved < self._least(candidate, option, for_room) and not makes_room:
+            elif saved < self._least(option, for_room) and not makes_room:
                 reason = f"would save only {plural(saved, 'token')}"
             else:
                 return _Tried(candidate, option, outcome)
@@ -202,14 +201,15 @@ class Adviser:
             return self._rehearsal.outcome(moves) if moves else None
         return None
 
-    def _least(self, candidate: Candidate, option: Option, for_room: bool) -> int:
-        file = candidate.file
+    def _least(self, option: Option, for_room: bool) -> int:
         lowest, highest = _BOUNDS[option.genre or option.move.home]
         if for_room:
             return min(lowest, _BOUNDS[Genre.OTHER][1])
-        if file.path not in self._file_tokens:
-            self._file_tokens[file.path] = self._count(file.text)
-        return max(lowest, min(highest, self._file_tokens[file.path] // 10))
+        return max(lowest, min(highest, self._all_tokens // 10))
+
+    @cached_property
+    def _all_tokens(self) -> int:
+        return sum(map(self._tokens, self.candidates.all))
 
     def _tokens(self, candidate: Candidate) -> int:
         further = candidate.options[0].move.further if candidate.options else ()

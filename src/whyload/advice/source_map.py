@@ -2,12 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from whyload import paths
 from whyload.engine.file_index import FileIndex
-from whyload.engine.survey import files_in
 from whyload.errors import LimitError
 from whyload.globs import glob_matcher
 from whyload.tree import Tree
@@ -38,6 +37,7 @@ LANGUAGES = {
 DOCUMENT_TYPES = {"markdown": ("md", "mdx"), "yaml": ("yml", "yaml")}
 
 _SOURCE_SUFFIXES = {"c", *(suffix for suffixes in LANGUAGES.values() for suffix in suffixes)}
+_SOURCE_NAME = re.compile(rf"\.(?:{'|'.join(sorted(_SOURCE_SUFFIXES))})/")
 _MAY_BE_TEST = re.compile("test|Test|spec|e2e")
 _TEST_FOLDER = re.compile(r"(?:^|/)(tests?|__tests__|spec|e2e)/")
 _TEST_NAME = re.compile(r"(?:^|/)(test_)[^/]*(\.\w+)$|([._](?:test|spec)\.\w+|Tests?\.\w+)$")
@@ -68,7 +68,7 @@ class SourceMap:
 
     def source_share(self, globs: Iterable[str]) -> float:
         """The share of the source files that `globs` match: a guess at the share of tasks."""
-        return len(self.covered(globs) & self._sources) / max(1, len(self._sources))
+        return sum(map(_is_source, self.covered(globs))) / max(1, self._source_count)
 
     def glob_for(self, written: str, base: str = "") -> str | None:
         """A glob for a path or pattern that a file in the folder `base` names, if it matches."""
@@ -100,7 +100,7 @@ class SourceMap:
     def test_globs(self) -> list[str]:
         """A few globs that hold nearly all the tests, or none."""
         groups: defaultdict[str, set[str]] = defaultdict(set)
-        for file in sorted(filter(_MAY_BE_TEST.search, self._sources)):
+        for file in sorted(filter(_is_source, self._likely_tests())):
             for glob in _test_globs_of(file):
                 groups[glob].add(file)
         left = set[str]().union(*groups.values())
@@ -113,10 +113,17 @@ class SourceMap:
     def _from_root(self, path: str) -> str:
         return path[len(self._root.rstrip("/")) + 1 :]
 
+    def _likely_tests(self) -> Iterator[str]:
+        """One search of a folder's names rules most folders out."""
+        for folder in self._folders:
+            prefix, names = self._from_root(paths.child(folder, "")), self._tree.listing(folder)
+            if _MAY_BE_TEST.search("/".join((prefix, *names))):
+                yield from filter(_MAY_BE_TEST.search, (prefix + name for name in names))
+
     @cached_property
-    def _sources(self) -> set[str]:
-        files = files_in(self._tree, self._folders)
-        return {self._from_root(f) for f in files if f.rpartition(".")[2] in _SOURCE_SUFFIXES}
+    def _source_count(self) -> int:
+        listings = map(self._tree.listing, self._folders)
+        return sum(len(_SOURCE_NAME.findall("/".join((*names, "")))) for names in listings)
 
     @cached_property
     def _shallow_folders(self) -> dict[str, set[str]]:
@@ -129,6 +136,10 @@ class SourceMap:
             ):
                 found[paths.name(folder).lower()].add(folder)
         return found
+
+
+def _is_source(file: str) -> bool:
+    return file.rpartition(".")[2] in _SOURCE_SUFFIXES
 
 
 def _test_globs_of(file: str) -> list[str]:

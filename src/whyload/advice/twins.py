@@ -18,7 +18,7 @@ def twins_of(tree: Tree, section: Section, files: Iterable[str]) -> list[Section
 def _twin_in(path: str, text: str, section: Section) -> Section | None:
     """`section` may join several neighbours, and then so does its twin."""
     words, managed = _words(section.text), Managed.blocks_in(text)
-    if not words or words[-1] not in text:
+    if not words or not set(words[1:]).issubset(text.split()):
         return None
     every = [managed.trim(one).without_outer_tags() for one in sections(path, text)]
     lines, ends = lines_of(text), {s.end for one in every for s in (one, one.without_break())}

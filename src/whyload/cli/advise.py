@@ -131,8 +131,8 @@ def _draw_cuts(screen: Screen, env: Environment, advice: Advice) -> None:
         when = "Even after these moves, " if advice.moves else ""
         screen.paragraph(
             f"{when}{name} is too long for {series(still)}. The rest may be needed for any "
-            f"task, so no document can take it. Shorten it by hand, or run `whyload why {name}` for the "
-            "limit and how to raise it."
+            f"task, so no document can take it. Shorten it by hand, or run "
+            f"`whyload why {name}` for the limit and how to raise it."
         )
 
 
