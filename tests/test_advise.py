@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from helpers import cli, cli_json, repository
 from hypothesis import given
@@ -218,7 +220,7 @@ def test_text_output(tmp_path, columns):
     repository(tmp_path, {"AGENTS.md": agents(RELEASE)})
     brief = cli(tmp_path, "advise", "AGENTS.md", columns=columns).stdout
     full = cli(tmp_path, "advise", "--all", columns=columns).stdout
-    assert brief.startswith("cutting-a-release\n  from    AGENTS.md:9-20\n  to      skill\n")
+    assert re.match(r"cutting-a-release\n  from    AGENTS.md:9-20 .*\n  to      skill\n", brief)
     assert "whyload move ID" in brief.splitlines()[-1]
     assert "general" in full
     assert "general" not in brief

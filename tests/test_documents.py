@@ -178,6 +178,16 @@ def test_a_duplicate_file_is_one_proposal(tmp_path, is_named):
     assert (root / copy).exists() == is_named
 
 
+def test_a_copy_is_deleted_in_the_same_run_as_its_original_moves(tmp_path):
+    text = f"## Order routes\n\n{table('order')}## Order events\n\n{table('event')}"
+    copy = {".cursor/rules/copy.mdc": f"---\nalwaysApply: true\n---\n{text}"}
+    root = project(tmp_path, TOP + text, ["cursor"], **copy)
+    proposed = moves(root)
+    assert [move["home"] for move in proposed.values()] == ["document", "delete"]
+    assert cli(root, "move", *proposed).exit_code == 0
+    assert sent(root, "cursor").count("Read [") == 1
+
+
 def test_an_imported_page_of_reference_gets_a_link(tmp_path):
     files = {"CLAUDE.md": f"{TOP}@docs/api.md\n", "docs/api.md": API[1:]}
     root = repository(tmp_path, files)

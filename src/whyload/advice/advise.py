@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct
@@ -137,7 +136,7 @@ class Adviser:
         small = (one for one in added if self._tokens(one) < _WORTH_IT_ANYWAY)
         in_vain = [one for one in small if one.file.path in still_cut]
         for candidate in in_vain:
-            del self._chosen[candidate.id]
+            self._chosen.pop(candidate.id, None)
             self._reasons[candidate.id] = "its file would still be cut short without it"
         return self._together() if in_vain else together
 
@@ -193,13 +192,13 @@ class Adviser:
 
     def _together(self) -> Outcome | None:
         """Savings do not add up where a harness cuts a file, so the moves are traced as one."""
-        chosen = self._chosen
-        if len(chosen) == 1:
-            return next(iter(chosen.values())).outcome
-        with suppress(WhyloadError):
-            moves = [tried.option.move for tried in chosen.values()]
-            return self._rehearsal.outcome(moves) if moves else None
-        return None
+        while len(self._chosen) > 1:
+            try:
+                return self._rehearsal.outcome([one.option.move for one in self._chosen.values()])
+            except WhyloadError as error:
+                last, _ = self._chosen.popitem()
+                self._reasons[last] = f"move would refuse it together with the others: {error}"
+        return next((tried.outcome for tried in self._chosen.values()), None)
 
     def _least(self, option: Option, for_room: bool) -> int:
         lowest, highest = _BOUNDS[option.genre or option.move.home]

@@ -107,17 +107,25 @@ def _steps(workspace: Workspace, moves: Sequence[Move], before: dict[str, Reach]
         if decision.tier is Tier.ALWAYS and decision.kind in (Kind.INSTRUCTION, Kind.RULE)
     }
     others = sorted(standing - workspace.unshared(standing) - owners(workspace).keys())
-    deleted = [s for m in moves if m.home is Home.DELETE for s in (m.section, *m.further)]
+    named = [(part, move.home) for move in moves for part in (move.section, *move.further)]
     steps, taken = list[_Step](), set[tuple[str, int, Home]]()
     for move in moves:
         if (move.section.path, move.section.start, move.home) in taken:
             continue  # it was named twice, or is the twin of an earlier one
         has_twins = move.home is not Home.DELETE and not move.by_import
         twins = twins_of(tree, move.section, others) if has_twins else []
-        twins = [twin for twin in twins if not any(gone.holds(twin) for gone in deleted)]
+        twins = [twin for twin in twins if not _is_spoken_for(twin, move.home, named)]
         taken |= {(section.path, section.start, move.home) for section in (move.section, *twins)}
         steps.append(_Step(move, cuts_for(workspace, move, twins)))
     return steps
+
+
+def _is_spoken_for(twin: Section, home: Home, named: list[tuple[Section, Home]]) -> bool:
+    """Whether another move, which is not the same one again, takes some of the twin."""
+    others = (
+        part for part, to in named if (part.start, part.end, to) != (twin.start, twin.end, home)
+    )
+    return any(map(twin.overlaps, others))
 
 
 def _cut(plan: Plan, steps: Sequence[_Step]) -> dict[str, list[Line]]:

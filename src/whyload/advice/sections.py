@@ -33,6 +33,9 @@ class Section(Struct, frozen=True):
     def holds(self, other: "Section") -> bool:
         return self.path == other.path and self.start <= other.start and other.end <= self.end
 
+    def overlaps(self, other: "Section") -> bool:
+        return self.path == other.path and self.start <= other.end and other.start <= self.end
+
     def up_to(self, length: int) -> "Section":
         """Its first `length` characters, which are whole lines."""
         text = self.text[:length]

@@ -99,11 +99,12 @@ def _draw(screen: Screen, env: Environment, advice: Advice, show_all: bool) -> N
 def _draw_move(screen: Screen, env: Environment, move: Proposal) -> None:
     section = move.section
     screen.heading(move.id)
+    size = plural(move.tokens, "token")
     spans = "".join(f", {part.start}-{part.end}" for part in move.further)
     rows: list[list[Text]] = [
-        ["from", _lines(env, section.path, section.start, section.end) + spans],
+        ["from", _lines(env, section.path, section.start, section.end) + f"{spans} ({size})"],
         ["to", Styled(_target(env, move), "cyan")],
-        ["saves", f"{_by_saving(move.savings)}, of its {plural(move.tokens, 'token')}"],
+        ["saves", f"{_by_saving(move.savings)} on each request"],
         ["why", "; ".join(move.evidence)],
     ]
     if move.description:
