@@ -81,8 +81,9 @@ def plan_moves(
     proof = Proof(workspace, plan, MoveIntent(plan, leaving, harnesses))
     proof.check()
     reaches = [proof.reaches(harness) for harness in harnesses]
+    paged = {line for text, home in leaving if home is Home.DOCUMENT for line in lines_in(text)}
     for step in steps:
-        _check_kept(workspace, step, reaches)
+        _check_kept(workspace, step, reaches, paged)
     verifier, traces = Verifier(proof.after, plan.root), [new.trace for _, new in reaches]
     placements = (step.placement for step in steps if step.placement)
     return PlannedMoves(proof, [s for one in placements for s in verifier.shortfalls(one, traces)])
@@ -338,12 +339,17 @@ def _leaving(workspace: Workspace, move: Move) -> str:
     return "\n".join([imported or "", *(part.text for part in (move.section, *move.further))])
 
 
-def _check_kept(workspace: Workspace, step: _Step, reaches: list[tuple[Reach, Reach]]) -> None:
-    """The proof covers what harnesses get, and a section may hold lines that none of them gets."""
+def _check_kept(
+    workspace: Workspace, step: _Step, reaches: list[tuple[Reach, Reach]], paged: set[str]
+) -> None:
+    """The proof covers what harnesses get, and a section may hold lines that none of them gets.
+
+    `paged` are the lines that go to documents.
+    """
     move = step.move
     moved = lines_in(_leaving(workspace, move)).keys()
     kept = {line for _, new in reaches for line in new.by_line}
-    if move.home is Home.DELETE and not moved <= kept:
+    if move.home is Home.DELETE and not moved <= kept | paged:
         raise Refusal("some of its lines stand nowhere else", "move it, or delete it by hand")
     if move.home in _KINDS and moved.isdisjoint(kept):
         raise Refusal(f"no harness in use would take it as a {move.home}", "choose another home")
@@ -354,7 +360,9 @@ def _check_kept(workspace: Workspace, step: _Step, reaches: list[tuple[Reach, Re
         rules = lines_in(text_of(step.cuts[0].left)).keys() & moved
         for old, new in reaches:
             needed = rules & old.by_line.keys()
-            needed |= lines_in(pointer).keys() if moved <= old.by_line.keys() else set()
+            # One that still has the text, in a copy of its own, needs no pointer.
+            loses = moved <= old.by_line.keys() and not moved <= new.by_line.keys()
+            needed |= lines_in(pointer).keys() if loses else set()
             if not needed <= new.by_line.keys():
                 message = f"{old.trace.harness} would cut the pointer to the document off"
                 raise Refusal(message, "move an earlier section too")

@@ -31,8 +31,9 @@ class MoveIntent(Intent):
         super().__init__(targets)
         self._plan = plan
         self._holds_import = any("@" in text for text, _ in moved)
-        surest_last = sorted(moved, key=lambda one: _LEAST_SURENESS[one[1]])
-        self._moved = {words: home for text, home in surest_last for words in lines_in(text)}
+        # A line with two homes must reach the surer one, and a deleted copy follows its original.
+        order = sorted(moved, key=lambda one: (one[1] is not Home.DELETE, _LEAST_SURENESS[one[1]]))
+        self._moved = {words: home for text, home in order for words in lines_in(text)}
 
     def plain(self, text: str) -> str:
         return without_targets(text)
