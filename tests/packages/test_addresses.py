@@ -156,6 +156,15 @@ def test_every_bad_entry_is_reported_in_one_run(shelf):
     assert all(words in message for words in ("apm.yml:6", "apm.yml:7"))
 
 
+@pytest.mark.parametrize("misspelt", [(), ("not a thing",), ("{git: a/b, reff: c}",)])
+def test_bad_entries_of_different_kinds_are_reported_together(shelf, misspelt):
+    shelf.publish("skills", SKILLS)
+    root = shelf.project("acme/gone", "{git: acme/skills, skills: [nope]}", "./none", *misspelt)
+    message = failure(root, status=2)
+    expected = ["cannot reach", "no skill nope", "no such file", *("apm.yml:9" for _ in misspelt)]
+    assert [message.count(words) for words in expected] == [1] * len(expected)
+
+
 @pytest.fixture
 def enterprise(shelf):
     """git.example.com has the shelf's repositories, and github.com has others of their names."""

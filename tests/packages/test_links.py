@@ -3,7 +3,7 @@ import os
 import needs
 import pytest
 from helpers import cli, cli_json, git, skill, snapshot, write
-from shelf import install, lock_of
+from shelf import failure, install, lock_of
 
 from whyload import Project
 
@@ -152,3 +152,11 @@ def test_a_failed_change_between_link_and_copy_is_undone(root, monkeypatch, firs
         assert cli(root, "install", then).exit_code == 2
         assert snapshot(root) == before
         assert (root / LINK).is_symlink() == (first == "--links")
+
+
+def test_no_copy_takes_an_edit_away_from_the_agent_that_had_the_link(root):
+    install(root)
+    write(root, {f"{HOME}/more.md": "My line.\n"})
+    before = snapshot(root)
+    assert f"the copy at {LINK} would lack that" in failure(root, "--no-links")
+    assert snapshot(root) == before

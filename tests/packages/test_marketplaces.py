@@ -259,3 +259,47 @@ def test_an_extension_that_was_locked_as_its_skills_stays_so_until_it_moves(shel
     shelf.publish("guard", files)
     install(root, command="update")
     assert "CANARY-CONTEXT" in standing_text(root)
+
+
+def test_the_lock_keeps_the_marketplace_of_a_plugin_from_elsewhere(market):
+    market.publish(
+        "market", index(NEAR, FAR | {"name": "afar"}) | plugin("near", "close", at="plugins/near/")
+    )
+    install(root := market.project(), "afar@acme/market")
+    install(root, "--frozen")
+    install(root, "near@shop")
+    assert skills_in(root) == ["close", "distant"]
+    install(root, "afar", command="remove")
+    assert skills_in(root) == ["close"]
+
+
+def test_a_plugin_that_is_a_list_of_skills_is_removed_by_its_name(shelf):
+    listed = [{"name": f"{one}-kit", "source": "./", "skills": [f"./skills/{one}"]} for one in "ab"]
+    shelf.publish("market", index(*listed) | {f"skills/{one}/SKILL.md": skill(one) for one in "ab"})
+    install(root := shelf.project(), "a-kit@acme/market", "b-kit@acme/market")
+    install(root, "a-kit", command="remove")
+    assert skills_in(root) == ["b"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "near@acme/market",
+        "acme/market@close",
+        "github:acme/market/plugins/near",
+        "https://github.com/acme/market/tree/HEAD/plugins/near",
+    ],
+)
+def test_an_address_that_is_pasted_into_apm_yml_is_resolved(market, written):
+    root = market.project(written)
+    assert "without --frozen" in failure(root, "--frozen")
+    assert "apm.yml now has" in install(root).stderr
+    assert skills_in(root) == ["close"]
+    install(root, "--frozen")
+
+
+def test_an_extension_may_have_a_byte_order_mark(shelf):
+    files = {"gemini-extension.json": '\ufeff{"name": "ext"}', "GEMINI.md": "Mind the gap.\n"}
+    shelf.publish("ext", files)
+    install(root := shelf.project(), "acme/ext")
+    assert "Mind the gap." in standing_text(root)

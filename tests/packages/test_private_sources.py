@@ -75,6 +75,10 @@ ENTERPRISE = {"GITHUB_HOST": "GHE.example.com"}
         ("https://notgithub.com", {}, True, None),
         ("https://github.com:8443", {}, True, None),
         ("http://github.com", {}, True, None),
+        ("http://ghe.example.com", ENTERPRISE, True, None),
+        ("http://127.0.0.1:8080", {"GITHUB_HOST": "127.0.0.1:8080"}, True, GITHUB),
+        ("http://127.0.0.1:8081", {"GITHUB_HOST": "127.0.0.1:8080"}, True, None),
+        ("http://127.0.0.1:8080", {}, True, None),
         ("ssh://git@github.com", {}, True, None),
     ],
 )
@@ -126,6 +130,7 @@ def test_no_other_host_gets_the_token(shelf, serve, home_server, route):
     said = failure(shelf.project(home_server.address("kit")), status=2)
     assert other.logins == []
     assert ("write its new address" in said) == route.startswith("redirect")
+    assert (f"goes only to https://{home_server.host}" in said) == (route == "rewrite")
 
 
 def test_a_public_package_may_move_although_a_token_is_set(shelf, serve, home_server):

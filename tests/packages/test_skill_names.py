@@ -149,3 +149,9 @@ def test_an_lfs_pointer_is_named_and_not_installed(shelf):
     warning = " ".join(install(root := shelf.project(), "acme/kit@deck").stderr.split())
     assert "keeps skills/deck/a.pptx in Git LFS" in warning
     assert [path.name for path in (root / ".claude/skills/deck").iterdir()] == ["SKILL.md"]
+
+
+def test_a_name_without_a_letter_gives_way_to_the_folders(shelf):
+    shelf.publish("kit", {"skills/tidy/SKILL.md": skill('"..."')})
+    install(root := shelf.project("acme/kit"))
+    assert skills_in(root) == ["tidy"]

@@ -207,3 +207,31 @@ def test_a_skill_from_the_projects_own_folder_is_a_local_package(shelf):
     root = project(shelf, {"tidy": entry(".", sourceType="local")}, files)
     install(root, "-t", "codex")
     assert list(lock_of(root)["packages"]) == [".", "./skills/tidy"]
+
+
+def test_an_update_by_npx_skills_is_named_and_then_pinned(shelf):
+    root = project(shelf, {"tidy": entry()}, below(HOME, TIDY))
+    install(root, "-t", "codex")
+    assert "npx skills" not in said(install(root, "--dry-run"))
+    newer = TIDY | {"SKILL.md": skill("tidy", body="Newer.\n")}
+    commit = shelf.publish("skills", below("deep/down/tidy", newer))
+    text = json.dumps({"version": 1, "skills": {"tidy": entry(files=newer)}})
+    write(root, {"skills-lock.json": text, **below(HOME, newer)})
+    assert "`whyload update` pins the new version" in said(install(root))
+    assert said(install(root, command="update")) == ""
+    assert lock_of(root)["packages"]["acme/skills"]["commit"] == commit
+
+
+def test_a_skill_stays_listed_when_its_folder_moves(shelf):
+    plugin = {".claude-plugin/plugin.json": "{}", "commands/go.md": "Go.\n"}
+    shelf.publish("skills", plugin | below("skills/tidy", TIDY))
+    root = project(shelf, {"tidy": entry(skillPath="skills/tidy/SKILL.md")})
+    assert "takes over" in install(root, command="list").stdout
+    install(root, "-t", "codex")
+    shelf.publish("skills", plugin | below("skills/chores/tidy", TIDY))
+    assert "it has skills/chores/tidy" in failure(root, command="update", status=2)
+    manifest = root / "apm.yml"
+    manifest.write_text(manifest.read_text().replace("skills/tidy", "skills/chores/tidy"))
+    install(root)
+    assert list(listing(root)) == ["tidy"]
+    assert offered(root, "codex") == 1

@@ -1,5 +1,5 @@
 from helpers import cli_json, skill
-from shelf import install
+from shelf import failure, install, skills_in
 
 
 def test_an_update_names_the_skills_that_came_went_and_changed(shelf):
@@ -20,3 +20,25 @@ def test_an_update_names_the_skills_that_came_went_and_changed(shelf):
     said = " ".join(install(root, command="update").stdout.split())
     assert "~ grown +4 tokens on use; changed SKILL.md" in said
     assert "- gone -4 tokens always on; -2 tokens on use" in said
+
+
+def test_a_chosen_skill_that_its_package_has_lost_goes_with_an_update(shelf):
+    def publish(*names):
+        shelf.publish("kit", {f"skills/{name}/SKILL.md": skill(name) for name in names})
+
+    publish("tidy", "lint", "spare")
+    root = shelf.project("{git: acme/kit, skills: [tidy, lint]}  # why")
+    install(root)
+    publish("tidy", "spare")
+    assert "- lint" in " ".join(install(root, command="update").stdout.split())
+    assert "{git: acme/kit, skills: [tidy]}  # why" in (root / "apm.yml").read_text()
+    install(root, "--frozen")
+    publish("spare")
+    assert "acme/kit no longer has tidy" in install(root, command="update").stderr
+    assert skills_in(root) == []
+
+
+def test_an_update_keeps_a_misspelt_skill_an_error(shelf):
+    shelf.publish("kit", {"skills/tidy/SKILL.md": skill("tidy")})
+    root = shelf.project("{git: acme/kit, skills: [tidy, tdiy]}")
+    assert "has no skill tdiy" in failure(root, command="update", status=2)

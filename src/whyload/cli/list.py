@@ -2,11 +2,13 @@
 
 import click
 
+from whyload import paths
 from whyload.cli import offers
 from whyload.cli.installing import Where, where_options
 from whyload.cli.screen import Screen, Styled, print_json
 from whyload.explain.documents import document
 from whyload.install.summary import version_of
+from whyload.packages import skills_lock
 from whyload.packages.lock import EMPTY
 from whyload.packages.offer import installed_skills
 from whyload.packages.package import PROJECT
@@ -22,7 +24,8 @@ def command(packages: tuple[str, ...], offline: bool, where: Where) -> None:
     if packages:
         offers.show(where, packages, offline=offline)
         return
-    lock = where.place().record().lock or EMPTY
+    place = where.place()
+    lock = place.record().lock or EMPTY
     skills = {name: installed_skills(lock, name) for name in lock.packages}
     shown = {name: one for name, one in lock.packages.items() if name != PROJECT or skills[name]}
     if where.as_json:
@@ -38,5 +41,7 @@ def command(packages: tuple[str, ...], offline: bool, where: Where) -> None:
             cost = f"{plural(package.always_tokens, 'token')} always on"
             screen.table([[Styled(label, "bold"), Styled(cost, "dim")]])
             screen.table([[skill] for skill in skills[name]], indent=2)
-        if not shown:
+        if not shown and place.disk.is_file(paths.child(place.folder, skills_lock.FILE_NAME)):
+            screen.paragraph(f"`whyload install` takes over the skills of {skills_lock.FILE_NAME}.")
+        elif not shown:
             screen.paragraph("No package is installed. `whyload install owner/repo` adds one.")

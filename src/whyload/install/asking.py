@@ -1,6 +1,6 @@
-"""Carry out in apm.yml what the command line adds and removes."""
+"""Change apm.yml as an install, an update or a removal needs it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -12,19 +12,25 @@ from whyload.install import manifest_edit, removing
 from whyload.install.browsing import Browser
 from whyload.install.choosing import Chooser, Wish
 from whyload.install.place import Place
-from whyload.packages.addresses import Address
-from whyload.packages.manifest import FILE_NAME, Entry, ListedEntry, blaming, listed_entries
+from whyload.packages.addresses import Address, address_in_manifest
+from whyload.packages.lock import Lock
+from whyload.packages.manifest import FILE_NAME, Entry, Item, blaming, package_items
+from whyload.packages.offer import Offer, Past, installed_skills
+from whyload.packages.package import PROJECT, Package
+from whyload.packages.pages import portable_name
 from whyload.packages.remote import Progress
 from whyload.packages.sources import checked_ref
 from whyload.packages.store import Store
 from whyload.placement.placing import editing
 from whyload.tree import OverlayTree, Tree
+from whyload.wording import series
 
 
 class ManifestEditor:
     def __init__(self, place: Place, plan: Plan, store: Store, progress: Progress) -> None:
         self._place, self._plan, self._store, self._progress = place, plan, store, progress
         self.notes: list[str] = []
+        self.marketplaces: dict[str, str] = {}  # as in `Chooser`
 
     def _browser(self, tree: Tree | None = None) -> Browser:
         record = self._place.record(tree or self._plan.overlay())
@@ -38,37 +44,70 @@ class ManifestEditor:
             chooser = Chooser(browser, wish)
             for entry in chooser.entries(typed):
                 manifest_edit.put(self._place, self._plan, replace(entry, is_dev=dev))
-        self.notes += chooser.notes
+        self._learn_from(chooser)
 
     def remove(self, typed: Sequence[str], skills: Sequence[str]) -> None:
         for one in typed:
             with self._browser() as browser:
                 removing.remove(browser, self._plan, one, skills)
 
-    def settle_listed(self, *, frozen: bool) -> None:
-        """Give each of APM's {name, marketplace} entries its repository, for every clone."""
+    def resolve_addresses(self, *, frozen: bool) -> None:
+        """Replace each address in apm.yml by its repository, so that every clone gets the same."""
         record = self._place.record(self._plan.overlay())
         text = record.text(record.manifest_path) or ""
-        if not (listed := listed_entries(text)):
+        addresses = ((item, address_in_manifest(item.value)) for item in package_items(text))
+        if not (found := [(item, address) for item, address in addresses if address]):
             return
         if frozen:
             hint = "run `whyload install` without --frozen, which writes its repository there"
-            raise Refusal(f"{FILE_NAME}:{listed[0].line}: it names a marketplace's plugin", hint)
-        for one in reversed(listed):
-            text = yaml_nodes.remove(text, one.keys, one.index)
+            message = f"{FILE_NAME}:{found[0][0].line}: this entry is not resolved yet"
+            raise Refusal(message, hint)
+        for item, _ in reversed(found):
+            text = yaml_nodes.remove(text, item.keys, item.index)
         rest = OverlayTree(self._plan.overlay(), {record.manifest_path: text.encode()})
         with self._browser(rest) as browser:
-            entries = all_of(lambda one: self._settled(browser, one), listed)
+            chooser = Chooser(browser, Wish())
+            entries = all_of(lambda pair: _resolved(chooser, *pair), found)
+        self._learn_from(chooser)
         with editing(self._plan, paths.relative(record.manifest_path, self._plan.root)) as file:
-            for one, entry in zip(listed, entries, strict=True):
+            for (item, _), entry in zip(found, entries, strict=True):
                 spelt = manifest_edit.spelt(entry)
-                file.text = yaml_nodes.replace(file.text, one.keys, one.index, spelt)
-                self.notes.append(f"{FILE_NAME} now has {one.name}@{one.marketplace} as {spelt}")
+                file.text = yaml_nodes.replace(file.text, item.keys, item.index, spelt)
+                was = yaml_nodes.one_line(item.value)
+                self.notes.append(f"{FILE_NAME} now has {spelt} in place of {was}")
 
-    def _settled(self, browser: Browser, listed: ListedEntry) -> Entry:
-        with blaming(FILE_NAME, listed.line):
-            address = Address(plugin=listed.name, marketplace=listed.marketplace)
-            entry = Chooser(browser, Wish()).named(address)
-            return (
-                replace(entry, ref=checked_ref(listed.version) or entry.ref) if entry.git else entry
-            )
+    def drop_vanished_skills(self, closure: Mapping[str, Package], old: Lock) -> bool:
+        """Take out each installed skill that its package has lost, and say if there was one."""
+        changes: list[tuple[Entry, Entry | None]] = []
+        for dependency in closure[PROJECT].dependencies:
+            entry, package = dependency.entry, closure[dependency.source.id]
+            if not entry.skills:
+                continue
+            offer = Offer(package, [entry], Past.of(package, old))
+            installed = installed_skills(old, package.id)
+            missing = (name for name in entry.skills if not offer.find(name))
+            gone = [name for name in missing if portable_name(paths.name(name)) in installed]
+            kept = tuple(name for name in entry.skills if name not in gone)
+            if gone and (kept or offer.has_only_skills):
+                changes.append((entry, replace(entry, skills=kept) if kept else None))
+                self.notes.append(
+                    f"{package.id} no longer has {series(gone)}, so {FILE_NAME} no longer asks "
+                    f"for that; `whyload list {package.pin.source.spelling}` shows what it has now"
+                )
+        if changes:
+            manifest_edit.rewrite(self._place, self._plan, changes)
+        return bool(changes)
+
+    def _learn_from(self, chooser: Chooser) -> None:
+        self.notes += chooser.notes
+        self.marketplaces |= chooser.marketplaces
+
+
+def _resolved(chooser: Chooser, item: Item, address: Address) -> Entry:
+    with blaming(FILE_NAME, item.line):
+        if isinstance(item.value, str):
+            return chooser.named(address)
+        # APM's `version` is the plugin's, and not the marketplace's.
+        entry = chooser.named(replace(address, source=""))
+        ref = checked_ref(address.source.removeprefix("#"))
+        return replace(entry, ref=ref or entry.ref) if entry.git else entry

@@ -63,6 +63,9 @@ class Browser:
             return replace(entry, git=source.url, path=source.path)
         return entry
 
+    def id_of(self, entry: Entry) -> str:
+        return self.record.project.dependency(entry).source.id
+
     def has_ref(self, entry: Entry, name: str) -> bool:
         source = self.record.project.dependency(entry).source
         refs = self._remote.refs(source) if source.url else None
@@ -70,7 +73,7 @@ class Browser:
 
     def declared(self, entry: Entry) -> list[Entry]:
         """The entries of apm.yml for the same package."""
-        name = self.record.project.dependency(entry).source.id
+        name = self.id_of(entry)
         return [one.entry for one in self.record.project.dependencies if one.source.id == name]
 
     def prefetch(self, entries: Iterable[Entry]) -> None:

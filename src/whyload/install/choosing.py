@@ -41,6 +41,8 @@ class Chooser:
     def __init__(self, browser: Browser, wish: Wish) -> None:
         self._browser, self._wish = browser, wish
         self.notes: list[str] = []
+        # By the id of each plugin that lives in another repository, its marketplace's URL.
+        self.marketplaces: dict[str, str] = {}
 
     def entries(self, typed: Sequence[str]) -> list[Entry]:
         addresses = [parse_address(one) for one in typed]
@@ -59,7 +61,7 @@ class Chooser:
         """The dependency on just what an address names, whatever the flags say."""
         entry, name = self._source(address)
         if address.plugin:
-            entry = self._plugin(entry, address.plugin)
+            entry = self.plugin(entry, address.plugin)
         return self._by_name(entry, name) if name else entry
 
     def _source(self, address: Address) -> tuple[Entry, str | None]:
@@ -113,9 +115,9 @@ class Chooser:
         wish, plugins = self._wish, list(offer.catalog.plugins)
         if plugins and not offer.has_layout:
             if len(plugins) == 1:
-                return [self._plugin(entry, plugins[0])]
+                return [self.plugin(entry, plugins[0])]
             if not (wish.takes_all and offer.definitions):
-                return [self._plugin(entry, name) for name in self._picked_plugins(entry, offer)]
+                return [self.plugin(entry, name) for name in self._picked_plugins(entry, offer)]
         if wish.pick and not wish.takes_all and len(offer.skills_for(entry)) > LARGE:
             items = items_of(self._browser, entry, plugins=False)
             names = wish.pick(offer.package.id, [one for one in items if one.kind == Kind.SKILL])
@@ -139,7 +141,7 @@ class Chooser:
         if skill := offer.find(name):
             return self._only(entry, offer, skill)
         if offer.catalog.find(name):
-            return self._plugin(entry, name)
+            return self.plugin(entry, name)
         is_commit = re.fullmatch(r"[0-9a-f]{40}", name)
         if not entry.ref and (is_commit or self._browser.has_ref(entry, name)):
             return replace(entry, ref=name)
@@ -148,14 +150,12 @@ class Chooser:
     def _only(self, entry: Entry, offer: Offer, skill: Skill) -> Entry:
         """`skills` leaves a package's other primitives in, and the skill's own folder does not."""
         package = offer.package
-        has_others = any(found.kind is not Kind.SKILL for found in offer.definitions)
-        has_others |= bool(package.manifest.servers)
         needs_package = plugin_root.is_used(package.tree.text(skill.path)) or package.dependencies
-        if has_others and not needs_package and not self._browser.declared(entry):
+        if not (offer.has_only_skills or needs_package or self._browser.declared(entry)):
             return self._browser.inside(entry, package, skill.folder)
         return replace(entry, skills=(_spelling(offer, skill),))
 
-    def _plugin(self, market: Entry, name: str) -> Entry:
+    def plugin(self, market: Entry, name: str) -> Entry:
         browser = self._browser
         offer = browser.offer(market)
         if not offer.catalog.find(name) and name in (
@@ -168,6 +168,8 @@ class Chooser:
         listed = offer.catalog.chosen(name)
         entry = browser.of_plugin(market, offer.package, listed)
         browser.trust(entry)
+        if listed.remote and (url := offer.package.pin.source.url):
+            self.marketplaces[browser.id_of(entry)] = url
         return self._as_listed(entry, listed)
 
     def _as_listed(self, entry: Entry, listed: Listed) -> Entry:

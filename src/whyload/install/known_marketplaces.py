@@ -24,7 +24,7 @@ _INDEX_FOLDERS = (".claude-plugin", "plugin", ".github", "plugins", ".agents")
 def locate(browser: Browser, name: str, plugin: str) -> Entry:
     """Ask the project, then the agents and APM, then the repositories in apm.yml."""
     known = []
-    for found in (_own, _of_agents, _of_apm, _of_dependencies, _built_in):
+    for found in (_own, _of_agents, _of_apm, of_dependencies, _built_in):
         for its_name, source in found(browser):
             if its_name.casefold() == name.casefold():
                 return source if isinstance(source, Entry) else _entry(browser, its_name, source)
@@ -61,20 +61,27 @@ def _of_apm(browser: Browser) -> Iterator[tuple[str, Entry | Table]]:
             yield name, {"url": row.get("url") or short, "ref": row.get("ref") or row.get("branch")}
 
 
-def _of_dependencies(browser: Browser) -> Iterator[tuple[str, Entry | Table]]:
+def of_dependencies(browser: Browser) -> Iterator[tuple[str, Entry]]:
+    """Yield those in the repositories of apm.yml, and those that listed an installed plugin."""
     for dependency in browser.record.project.dependencies:
         entry = dependency.entry
         if dependency.source.url:
             git = dependency.source.url if dependency.source.path else entry.git
             entry = Entry(git=git, ref=dependency.ref, allow_insecure=entry.allow_insecure)
-        try:
-            package = browser.open(dependency.entry)
-        except WhyloadError:
-            continue  # the install reports it, if it comes to that
-        tops = [package.bound] if entry.git else paths.upward(package.folder)[:3]
-        for top in tops:
-            found = entry if entry.git else Entry(path=top)
-            yield from ((name, found) for name in catalog.names_at(package.tree, top))
+        yield from _around(browser, dependency.entry, entry)
+    for url in dict.fromkeys(one.marketplace for one in browser.lock.packages.values()):
+        if url:
+            yield from _around(browser, Entry(git=url), Entry(git=url))
+
+
+def _around(browser: Browser, entry: Entry, repository: Entry) -> Iterator[tuple[str, Entry]]:
+    try:
+        package = browser.open(entry)
+    except WhyloadError:
+        return  # the install reports it, if it is a dependency
+    for top in [package.bound] if repository.git else paths.upward(package.folder)[:3]:
+        found = repository if repository.git else Entry(path=top)
+        yield from ((name, found) for name in catalog.names_at(package.tree, top))
 
 
 def _built_in(browser: Browser) -> Iterator[tuple[str, Entry | Table]]:

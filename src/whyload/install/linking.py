@@ -243,6 +243,15 @@ class Linker:
         """Whether links stay that this checkout has as plain files."""
         return self._frozen and any(map(self._is_text, self.links))
 
+    def edits_cut_off(self, plan: Plan, edited: Sequence[str]) -> Iterator[str]:
+        """Name each edit that an agent gets through a link which the plan replaces with a copy."""
+        for path, before in plan.before.items():
+            if isinstance(before, Link) and f"{path}/{SKILL_FILE}" in plan.after:
+                home = paths.relative(self._disk.resolve(path) or path, self._base)
+                link = paths.relative(path, self._base)
+                for name in (name for name in edited if name.startswith(f"{home}/")):
+                    yield f"{name} was edited by hand, and the copy at {link} would lack that"
+
     def notes(self, plan: Plan) -> Iterator[str]:
         no_links = "`whyload install --no-links` writes copies from now on"
         if self._copied:

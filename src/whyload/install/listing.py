@@ -92,7 +92,7 @@ def _plugin(
     try:
         entry = browser.of_plugin(market, package, listed)
         if listed.remote:
-            item = replace(item, source=browser.record.project.dependency(entry).source.id)
+            item = replace(item, source=browser.id_of(entry))
         if listed.remote and not fetches:
             return item
         marked = replace(entry, alias=listed.name + PLUGIN_SUFFIX)

@@ -1,6 +1,6 @@
 """Between the lock's table of packages and a resolved closure."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -37,6 +37,7 @@ def packages_of(
     old: Lock,
     store: Store,
     counter: TokenCounter,
+    marketplaces: Mapping[str, str],
 ) -> dict[str, LockedPackage]:
     closure = {name: contents.package for name, contents in selection.contents.items()}
     needed = [d.source.id for d in closure[PROJECT].dependencies if not d.entry.is_dev]
@@ -44,14 +45,15 @@ def packages_of(
     tokens = always_tokens([one.owner for one in selection.chosen], placements, counter)
     locked = {}
     for name, package in closure.items():
-        contents = selection.contents[name]
+        contents, was = selection.contents[name], old.packages.get(name)
         locked[name] = LockedPackage(
             url=package.pin.source.url,
             default_host=_is_on_default_host(package, old),
             tag=package.pin.tag,
             commit=package.pin.commit,
-            content=_verified(contents, old.packages.get(name), store),
+            content=_verified(contents, was, store),
             layout=contents.offer.newer_layout,
+            marketplace=marketplaces.get(name, was.marketplace if was else None),
             dev=name not in in_production,
             always_tokens=tokens.get(name, 0),
             requires={d.source.id: d.ref for d in package.dependencies},

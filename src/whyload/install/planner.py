@@ -15,6 +15,7 @@ from whyload.install.adopting.adoption import Adoption
 from whyload.install.approvals import Approvals, Ask
 from whyload.install.asking import ManifestEditor
 from whyload.install.choosing import Pick, Wish
+from whyload.install.faults import with_other_faults
 from whyload.install.intent import InstallIntent
 from whyload.install.interim import interim_lock, without_replaced_files
 from whyload.install.linking import Linker
@@ -73,6 +74,7 @@ class Install:
         self.mended = mend_merge(place, force=request.force, offline=request.offline)
         self.plan.extend(self.mended)
         self.store = Store(place.cache, offline=request.offline)
+        self._editor = ManifestEditor(place, self.plan, self.store, progress)
         self._edit_manifest(progress, pick)
         self.record = place.record(self.plan.overlay())
         migration = Migration(place, self.record) if self.record.lock is None else None
@@ -86,8 +88,11 @@ class Install:
         if request.frozen and self.record.lock and not served:
             self.targets = targets.as_locked(self.targets, self.old)
         self._check_frozen_inputs()
-        self.remote = Remote(self.store, place.disk, self.record.site, self._held(), progress)
-        self.closure = solve(self.record.project, self.remote)
+        self._resolve(progress)
+        if request.update is not None and self._editor.drop_vanished_skills(self.closure, self.old):
+            self.record = place.record(self.plan.overlay())
+            self._resolve(progress)
+        self.notes += self._editor.notes
         named = self._named([one for one in request.allow if one != "all"], list(self.closure))
         allows_all, present = "all" in request.allow, self.adoption.already_here()
         approvals = Approvals(
@@ -110,16 +115,16 @@ class Install:
         return not (self._verdicts.edits or is_open or self.linker.lacks_links)
 
     def _edit_manifest(self, progress: Progress, pick: Pick | None) -> None:
-        request, record = self.request, self.place.record()
-        editor = ManifestEditor(self.place, self.plan, self.store, progress)
-        editor.settle_listed(frozen=request.frozen)
+        request, record, editor = self.request, self.place.record(), self._editor
+        with with_other_faults(self.place, self.plan.overlay(), self.store):
+            editor.resolve_addresses(frozen=request.frozen)
+            _ = self.place.record(self.plan.overlay()).project.dependencies
         wish = Wish(skills=request.skills, ref=request.ref, takes_all=request.takes_all, pick=pick)
         editor.add(request.add, wish, dev=request.dev)
         self.adoption = Adoption(self.place, self.plan)
         if not (request.frozen and self.place.disk.entry(record.lock_path)):
             self.adoption.declare(self.plan, self.store, progress, request.allow)
         editor.remove(request.remove, request.skills)
-        self.notes += editor.notes
         has_sources = not self.place.personal and self.place.disk.is_folder(
             paths.child(self.place.folder, ".apm")
         )
@@ -127,6 +132,11 @@ class Install:
             self.adoption.raise_on_problems()
             hint = "name a package, as in `whyload install owner/repo`, or run `whyload import`"
             raise WhyloadError(f"there is no apm.yml in {self.place.folder}", hint)
+
+    def _resolve(self, progress: Progress) -> None:
+        self.remote = Remote(self.store, self.place.disk, self.record.site, self._held(), progress)
+        with with_other_faults(self.place, self.plan.overlay(), self.store):
+            self.closure = solve(self.record.project, self.remote)
 
     def _check_frozen_inputs(self) -> None:
         if not self.request.frozen or (self._migration and self._migration.name):
@@ -212,7 +222,12 @@ class Install:
         is_frozen = self.request.frozen and self.record.lock is not None
         owned = reconcile(self.plan, self.old, wanted, self._verdicts)
         packages = locking.packages_of(
-            self.selection, self.placements, self.old, self.store, self._bare.counter
+            self.selection,
+            self.placements,
+            self.old,
+            self.store,
+            self._bare.counter,
+            self._editor.marketplaces,
         )
         return replace(
             owned,
@@ -224,6 +239,7 @@ class Install:
 
     def _check_edits(self) -> None:
         verdicts = self._verdicts
+        verdicts.conflicts += self.linker.edits_cut_off(self.plan, verdicts.edits)
         verdicts.raise_on_conflict()
         if verdicts.edits and self.request.frozen:
             hint = "undo the edits, or run `whyload install --frozen --force`"

@@ -1,12 +1,13 @@
 """Take a package, a plugin or single skills out of apm.yml."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from whyload.edits import Plan
 from whyload.errors import WhyloadError
-from whyload.install import graph, manifest_edit
+from whyload.install import graph, known_marketplaces, manifest_edit
 from whyload.install.browsing import Browser
 from whyload.install.choosing import EVERY_SKILL, Chooser, Wish
 from whyload.model import Kind
@@ -19,6 +20,9 @@ from whyload.wording import nearest, series
 
 _EXCLUDE = "exclude it with an [[override]] in whyload.toml"
 
+# The entries that a word stands for, and the skills if it means only some of theirs.
+_Meant = tuple[list[Entry], Sequence[str]]
+
 
 def remove(browser: Browser, plan: Plan, typed: str, skills: Sequence[str]) -> None:
     """`browser` knows the manifest as `plan` has it."""
@@ -29,8 +33,7 @@ def remove(browser: Browser, plan: Plan, typed: str, skills: Sequence[str]) -> N
         manifest_edit.rewrite(browser.place, plan, [(entry, None) for entry in entries])
 
 
-def _meant(browser: Browser, typed: str) -> tuple[list[Entry], Sequence[str]]:
-    """The entries that a word stands for, and the skills if it means only some of theirs."""
+def _meant(browser: Browser, typed: str) -> _Meant:
     record, address = browser.record, parse_address(typed)
     declared = record.project.dependencies
     word = address.plugin or typed
@@ -39,21 +42,33 @@ def _meant(browser: Browser, typed: str) -> tuple[list[Entry], Sequence[str]]:
     if address.name and (owners := _owners(browser, address.name, within=address.source)):
         return _entries_of(browser, owners[0]), [address.name]
     if address.plugin or address.name or address.page:
-        entry = Chooser(browser, Wish()).named(address)
-        name = record.project.dependency(entry).source.id
-        return _entries_of(browser, name), entry.skills or ()
+        return _same_as(browser, Chooser(browser, Wish()).named(address))
     known = sorted({*(one.source.id for one in declared), *browser.lock.packages} - {PROJECT})
     try:
         name = manifest_edit.identify(browser.place, record, address.source, known)
     except WhyloadError as error:
-        if owners := _owners(browser, typed):
-            return _entries_of(browser, owners[0]), [typed]
+        if found := _skill_or_plugin(browser, typed):
+            return found
         installed = [skill for name in known for skill in installed_skills(browser.lock, name)]
         if guesses := nearest(typed, installed, most=3):
             hint = f"did you mean the skill {series(guesses, 'or')}?"
             raise WhyloadError(str(error), hint) from error
         raise
     return _entries_of(browser, name), ()
+
+
+def _skill_or_plugin(browser: Browser, name: str) -> _Meant | None:
+    if owners := _owners(browser, name):
+        return _entries_of(browser, owners[0]), [name]
+    for _, market in known_marketplaces.of_dependencies(browser):
+        with suppress(WhyloadError):
+            if browser.offer(market).catalog.find(name):
+                return _same_as(browser, Chooser(browser, Wish()).plugin(market, name))
+    return None
+
+
+def _same_as(browser: Browser, entry: Entry) -> _Meant:
+    return _entries_of(browser, browser.id_of(entry)), entry.skills or ()
 
 
 def _owners(browser: Browser, skill: str, within: str | None = None) -> list[str]:
@@ -63,7 +78,7 @@ def _owners(browser: Browser, skill: str, within: str | None = None) -> list[str
     ]
     if within is None:
         return [name for name in owners if name != PROJECT]
-    top = browser.record.project.dependency(browser.entry(parse_address(within))).source.id
+    top = browser.id_of(browser.entry(parse_address(within)))
     return [name for name in owners if name == top or name.startswith(f"{top}/")]
 
 
@@ -92,7 +107,7 @@ def _remove_skills(browser: Browser, plan: Plan, entries: list[Entry], names: li
         if kept != written:
             changes.append((entry, replace(entry, skills=tuple(kept)) if kept else None))
     if not changes:
-        name = browser.record.project.dependency(entries[0]).source.id
+        name = browser.id_of(entries[0])
         hint = f"it has installed {series(installed_skills(browser.lock, name), most=12) or 'none'}"
         raise WhyloadError(f"apm.yml takes no skill {series(names, 'or')} from {name}", hint)
     manifest_edit.rewrite(browser.place, plan, changes)

@@ -8,11 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload.errors import WhyloadError
+from whyload.formats.settings import strings
 from whyload.packages import versions
-from whyload.packages.sources import GITHUB, browser_parts, is_local
+from whyload.packages.sources import GITHUB, browser_parts, git_source, is_local
 from whyload.packages.store import Refs
 from whyload.runs.naming import is_skill_file
 
+_LISTED_KEYS = ("name", "marketplace", "version")
 _WORD = r"\w[\w.-]*"
 _PREFIXES = {"github": GITHUB, "gitlab": "gitlab.com"}
 # git@host:path is SSH, so a colon after the @ must be that of a scheme or of a second user@host.
@@ -60,6 +62,24 @@ def parse_address(typed: str) -> Address:
     if found := _OF_SKILL.fullmatch(typed):
         return Address(source=found["source"] + (found["ref"] or ""), name=found["skill"])
     return Address(source=typed)
+
+
+def address_in_manifest(value: object) -> Address | None:
+    """Read an item of apm.yml that holds an address, or APM's {name, marketplace, version}.
+
+    Return None for a dependency in APM's own spelling, and for what is neither.
+    """
+    if isinstance(value, dict) and value.keys() <= {*_LISTED_KEYS}:
+        plugin, market, version = ("".join(strings(value.get(key))) for key in _LISTED_KEYS)
+        listed = Address(source=f"#{version}", plugin=plugin, marketplace=market)
+        return listed if plugin and market else None
+    if not isinstance(value, str) or (address := parse_address(value)) == Address(source=value):
+        return None
+    try:
+        git_source(value.strip().partition("#")[0], allow_insecure=True)
+    except WhyloadError:
+        return None if is_local(value.strip()) else address
+    return None
 
 
 def _as_url(typed: str) -> str:

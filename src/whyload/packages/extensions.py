@@ -12,7 +12,7 @@ from whyload.formats.outline import prose_lines
 from whyload.formats.settings import Table, parse_toml, strings, table_at, with_strings
 from whyload.harnesses import all_built_in, page_of_toml
 from whyload.mechanisms.plugins import Plugin, PluginPart, PluginStore
-from whyload.mechanisms.plugins.manifests import Manifest, manifest_in
+from whyload.mechanisms.plugins.manifests import Manifest, first_in
 from whyload.mechanisms.plugins.parts import Parts
 from whyload.packages.package import Package
 from whyload.packages.shipping import Gate
@@ -35,8 +35,13 @@ def _declaration() -> tuple[Harness, PluginStore]:
 
 
 def extension_manifest(package: Package) -> Manifest | None:
-    found = manifest_in(package.tree, _declaration()[1], package.folder)
+    found = first_in(package.tree, package.folder, _declaration()[1].manifests, _parse_manifest)
     return found if found and package.holds(found.path) else None
+
+
+def _parse_manifest(text: str) -> Table:
+    """Take a byte order mark too, since no agent will read this file itself."""
+    return _declaration()[1].parse(text.removeprefix(frontmatter.BOM))
 
 
 def places(package: Package, manifest: Manifest) -> Iterator[tuple[PluginPart, str]]:

@@ -6,6 +6,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+_LOOPBACK = re.compile(r"(?i)http://((?:localhost|127\.0\.0\.1)(?::\d+)?)/")
+
 
 class _Service(Struct, frozen=True, kw_only=True):
     public_host: str
@@ -42,22 +44,24 @@ _SERVICES = (
 
 
 class Access(Struct, frozen=True):
-    """The variables whose token may go to `host`, best first, and the user name to send with it."""
+    """The variables whose token may go to `origin`, best first, and the user name for it."""
 
-    host: str
+    origin: str  # a scheme, a host and any port
     user: str
     variables: tuple[str, ...]
 
 
 def https_host(url: str) -> str | None:
-    """Return the host and port of an https address. No other protocol carries a token."""
+    """Return the host and port of an https address."""
     found = re.match(r"(?i)https://(?:[^@/]*@)?([a-z0-9.-]+(?::\d+)?)(?:/|$)", url)
     return found[1].lower().removesuffix(":443") if found else None
 
 
 def access_to(url: str, variables: Mapping[str, str], declared: Collection[str]) -> Access | None:
     """`declared` holds the hosts that the project names itself, and not through a package."""
-    if (host := https_host(url)) is None:
+    # Plain http carries a token only where it never leaves this machine.
+    local = _LOOPBACK.match(url)
+    if (host := local[1].lower() if local else https_host(url)) is None:
         return None
     for service in _SERVICES:
         own = _own_hosts(service, variables)
@@ -68,7 +72,7 @@ def access_to(url: str, variables: Mapping[str, str], declared: Collection[str])
             owner = urlsplit(url).path.strip("/").partition("/")[0]
             names = (service.owner_prefix + owner.upper().replace("-", "_"), *names)
         if names:
-            return Access(host, service.user, names)
+            return Access(f"{'http' if local else 'https'}://{host}", service.user, names)
     return None
 
 

@@ -34,6 +34,7 @@ class LockedPackage(_Table, frozen=True, kw_only=True):
     commit: _Commit | None = None
     content: str | None = None
     layout: str | None = None  # one that earlier releases did not read
+    marketplace: str | None = None  # the URL of one in another repository, which listed it
     dev: bool = False
     always_tokens: int = 0
     requires: dict[str, str] = {}  # each package that it names, and the ref

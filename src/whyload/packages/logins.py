@@ -22,6 +22,7 @@ _TURNED_AWAY = re.compile(
     r"|[Rr]epository .*not found"
 )
 _MOVED = re.compile(r"returned error: 30\d")
+_ASKER = re.compile(r"could not read Username for '(https?://[^/']+)")
 _IN_ENGLISH = {"LANGUAGE": "en"}  # since git's errors are read here
 _NO_TERMINAL = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 # OpenSSH then asks this program and not the terminal, even behind a wrapper that takes no option.
@@ -76,7 +77,7 @@ class Logins:
         if output is None:
             output = self._alone(attempt)
         if output is None:
-            raise LoginError(refusals[0 if token else -1], _advice(names, name, refusals[0]))
+            raise LoginError(refusals[0 if token else -1], _advice(access, name, refusals[0]))
         return output
 
     def _alone(self, attempt: Callable[[Mapping[str, str]], bytes | None]) -> bytes | None:
@@ -112,7 +113,7 @@ def _offering_token(access: Access) -> list[str]:
 
     So a public repository never sees it, and nor does a host that `insteadOf` puts in its place.
     """
-    origin = f"https://{access.host}"
+    origin = access.origin
     answer = f"printf 'username=%s\\npassword=%s\\n' {access.user} \"${_TOKEN}\""
     return [
         f"credential.{origin}.helper=",  # drops the user's helpers, which would store the token
@@ -122,11 +123,14 @@ def _offering_token(access: Access) -> list[str]:
     ]
 
 
-def _advice(names: Sequence[str], tried: str | None, refusal: str) -> str:
+def _advice(access: Access | None, tried: str | None, refusal: str) -> str:
+    if access and tried and (asker := _ASKER.search(refusal)) and asker[1] != access.origin:
+        return f"{tried} goes only to {access.origin}, and git was led to {asker[1]}; log in there"
     if tried and _MOVED.search(refusal):
         return f"it has moved, and {tried} follows no redirect; write its new address"
     if tried:
         return f"check the name, and that the token in {tried} is valid and may read it"
-    if names:
-        return f"check the name; if it is private, log in to git or set {series(names[:2], 'or')}"
+    if access:
+        names = series(access.variables[:2], "or")
+        return f"check the name; if it is private, log in to git or set {names}"
     return "check the name, and that git can log in there without asking, or run this in a terminal"

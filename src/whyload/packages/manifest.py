@@ -1,7 +1,7 @@
 """apm.yml, in APM's format. Keys that have no bearing on an install are passed over."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from msgspec import Struct
@@ -18,7 +18,6 @@ PLUGIN_SUFFIX = ".plugin"  # of an alias: the package is read as that plugin of 
 _LISTS = ("apm", "mcp", "lsp")
 _TOP_KEYS = {*SECTIONS, "targets", "target", "includes"}
 _METADATA = {"name", "version", "description", "author", "license"}  # no need to look for typos
-_LISTED_KEYS = ("name", "marketplace", "version")
 _KEYS = ("git", "ref", "path", "alias", "skills", "targets", "type", "allow_insecure")
 
 
@@ -53,28 +52,34 @@ class Manifest(Struct, frozen=True, kw_only=True):
     unsupported: tuple[str, ...] = ()  # what is declared and cannot be installed, in words
 
 
-class ListedEntry(Struct, frozen=True):
-    """A dependency that names a plugin and its marketplace, and no repository yet."""
+class Item(Struct, frozen=True):
+    """An item of a list of packages in apm.yml, before it is read as a dependency."""
 
-    keys: tuple[str, str]
+    section: str
     index: int
     line: int
-    name: str
-    marketplace: str
-    version: str
+    value: Any
+
+    @property
+    def keys(self) -> tuple[str, str]:
+        return self.section, "apm"
+
+    def entry(self, label: str = FILE_NAME) -> Entry:
+        is_dev = self.section != SECTIONS[0]
+        with blaming(label, self.line):
+            return parse_entry(self.value, is_dev=is_dev, index=self.index, line=self.line)
 
 
-def listed_entries(text: str) -> list[ListedEntry]:
-    found = []
-    with suppress(WhyloadError):  # which `parse_manifest` raises with its place
-        root = yaml_nodes.compose(text) if "marketplace" in text else None
-        for section in SECTIONS if root else ():
-            for index, line, value in _items(root, FILE_NAME, section, "apm"):
-                fields = table_at(value)
-                name, market, version = ("".join(strings(fields.get(key))) for key in _LISTED_KEYS)
-                if name and market and fields.keys() <= {*_LISTED_KEYS}:
-                    found.append(ListedEntry((section, "apm"), index, line, name, market, version))
-    return found
+def package_items(text: str) -> list[Item]:
+    """Return none if the file itself is broken, which `parse_manifest` reports."""
+    try:
+        return _package_items(yaml_nodes.compose(text), FILE_NAME, SECTIONS)
+    except WhyloadError:
+        return []
+
+
+def _package_items(root: Any, label: str, sections: Sequence[str]) -> list[Item]:
+    return [Item(one, *item) for one in sections for item in _items(root, label, one, "apm")]
 
 
 def decoded(data: bytes, label: str) -> str:
@@ -103,14 +108,9 @@ def parse_manifest(text: str, label: str = FILE_NAME, *, with_dev: bool = True) 
             raise ParseError("it is not a mapping of keys to values", 1)
         _check_repeats(root)
 
-    def entry_at(place: tuple[str, int, int, Any]) -> Entry:
-        section, index, line, value = place
-        with blaming(label, line):
-            return parse_entry(value, is_dev=section != SECTIONS[0], index=index, line=line)
-
     sections = SECTIONS[: 1 + with_dev]
-    written = [(one, *item) for one in sections for item in _items(root, label, one, "apm")]
-    entries, servers, unsupported = all_of(entry_at, written), [], [*_misspelt(fields, label)]
+    entries = all_of(lambda item: item.entry(label), _package_items(root, label, sections))
+    servers, unsupported = [], [*_misspelt(fields, label)]
     for section in sections:
         for _, line, value in _items(root, label, section, "mcp"):
             if isinstance(value, dict) and (value.get("command") or value.get("url")):

@@ -105,6 +105,12 @@ class Offer:
     def catalog(self) -> Catalog:
         return Catalog(self.package)
 
+    @property
+    def has_only_skills(self) -> bool:
+        """Whether the package brings no other primitive, no server and no dependency."""
+        has_others = any(found.kind is not Kind.SKILL for found in self.definitions)
+        return not (has_others or self.package.manifest.servers or self.package.manifest.entries)
+
     @cached_property
     def usual_skills(self) -> list[Skill]:
         return [self.skill_at(found.path) for found in self.definitions if found.kind is Kind.SKILL]
@@ -189,8 +195,8 @@ class Offer:
 
     def _skill(self, path: str, *, by_folder: bool = False) -> Skill:
         fields = {} if self.package.id == PROJECT else self._header(path)
-        written = fields.get("name")
-        declared = portable_name(str(written)) if written else None
+        written = str(fields.get("name") or "")
+        declared = portable_name(written) if any(map(str.isalnum, written)) else None
         if paths.parent(path) == self.package.folder:
             name = portable_name(self._alias or declared or self.package.pin.source.name)
             return Skill(

@@ -147,6 +147,10 @@ class Package:
 
 
 def _hint_for_missing(tree: Tree, path: str, source: Source) -> str:
+    files = tree.walk(ROOT, links=False) if source.url else ()
+    namesakes = (up for up in map(paths.parent, files) if paths.name(up) == paths.name(path))
+    if moved := next(namesakes, None):
+        return f"it has {paths.relative(moved, ROOT)}; if that is the one, write that path"
     if near := nearest(paths.name(path), tree.listing(paths.parent(path)), most=3):
         return f"did you mean {series(near, 'or')}?"
     return "check the path and the ref" if source.url else "check the path"

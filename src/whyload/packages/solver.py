@@ -9,7 +9,7 @@ from typing import Any
 import resolvelib
 from msgspec import Struct
 
-from whyload.errors import Refusal, WhyloadError, raise_together
+from whyload.errors import Refusal, WhyloadError
 from whyload.packages import versions
 from whyload.packages.package import PROJECT, Dependency, Package, Pin
 from whyload.packages.remote import MAX_PACKAGES, Remote
@@ -39,22 +39,10 @@ def solve(project: Package, remote: Remote) -> dict[str, Package]:
     except resolvelib.ResolutionTooDeep as error:
         message = f"no solution within whyload's limit of {_MAX_ROUNDS:,} steps"
         raise Refusal(message, "narrow the ranges in apm.yml") from error
-    except WhyloadError as error:
-        raise_together([error, *_faults(project, remote)])
     finally:
         remote.close()
     packages = {name: remote.package(found.pin) for name, found in result.mapping.items()}
     return _ordered(packages | {PROJECT: project})
-
-
-def _faults(project: Package, remote: Remote) -> Iterator[WhyloadError]:
-    """What is wrong with each of the project's own entries, so that one run names them all."""
-    for dependency in project.dependencies:
-        try:
-            if pin := next(remote.pins(dependency.source, [dependency.ref]), None):
-                remote.package(pin)
-        except WhyloadError as error:
-            yield error
 
 
 def _requirements(package: Package, chain: tuple[Pin, ...], remote: Remote) -> list[Requirement]:

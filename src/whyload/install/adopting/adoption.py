@@ -20,6 +20,7 @@ from whyload.install.place import Place
 from whyload.install.selection import Selection
 from whyload.model import Kind
 from whyload.packages import skills_lock
+from whyload.packages.contents import Contents
 from whyload.packages.lock import EMPTY, Lock, hash_of
 from whyload.packages.pages import portable_name
 from whyload.packages.remote import Progress, Remote
@@ -34,6 +35,7 @@ _MOVED_ON = (
     f"the hash in {FILE_NAME} differs from the source of {{}}; the present version is pinned"
 )
 _REPLACED = f"{BACKUP_FOLDER}/ keeps the version of {{}} that was here"
+_AHEAD = "`npx skills` has changed {} since it was pinned; `whyload update` pins the new version"
 _EDITED = "the copy of {} matches neither its hash nor its source, so it counts as edited by you"
 
 
@@ -48,7 +50,7 @@ class Adoption:
         owned = self._old.owned_files() if self.listed else ()
         self._owners = {name_in(name): owner for owner, name, _ in owned if is_skill_file(name)}
         self.pending = [one for one in self.listed if portable_name(one.name) not in self._owners]
-        self._adopted = {one.name: owner for one in self.listed if (owner := self._owner(one))}
+        self._adopted = self._owned_by_their_sources(self._owners)
         self.declared: list[Declared] = []
         self.folders = {
             name: self._locked_folders(name) for name in map(portable_name, self._adopted)
@@ -63,12 +65,15 @@ class Adoption:
             self.problems.append(str(error).removeprefix(FILE_NAME).lstrip(": "))
             return []
 
-    def _owner(self, listed: Listed) -> str | None:
-        owner = self._owners.get(portable_name(listed.name))
-        with suppress(WhyloadError):
-            source = self._record.project.dependency(listed.entry()).source
-            return owner if owner and f"{owner}/".startswith(f"{source.id}/") else None
-        return None
+    def _owned_by_their_sources(self, owners: Mapping[str, str]) -> dict[str, str]:
+        """Give each listed skill its package in `owners`, if that lies in the listed source."""
+        found = {}
+        for listed in self.listed:
+            with suppress(WhyloadError):
+                source = self._record.project.dependency(listed.entry()).source
+                if paths.is_within(owner := owners.get(portable_name(listed.name), ""), source.id):
+                    found[listed.name] = owner
+        return found
 
     def _locked_folders(self, skill: str) -> list[str]:
         names = (
@@ -122,22 +127,35 @@ class Adoption:
             files.setdefault(one.owner, {}).update(self._claims(plan, one, skill))
             if skill and not one.listed.matches(one.upstream):
                 self._note(_MOVED_ON, one.listed)
+        # A skill may have passed to another package of its repository, such as its new folder.
+        present = self._owned_by_their_sources({name: owner for owner, name in taken})
         owners = self._adopted | {one.listed.name: one.owner for one in self.declared}
         for listed in (one for one in self.listed if one.name in owners):
-            owner = owners[listed.name]
-            is_gone = (owner, portable_name(listed.name)) not in taken
-            if is_gone and owner not in selection.withheld:
+            owner, is_adopted = owners[listed.name], listed.name in self._adopted
+            if listed.name in present:
+                has_changed = is_adopted and self._renew(
+                    plan, listed, selection.contents[present[listed.name]]
+                )
+            elif has_changed := owner not in selection.withheld:
                 with editing(plan, FILE_NAME) as file:
                     file.text = json_edit.remove(file.text, ("skills", listed.name))
-            elif (
-                is_gone
-                or listed.name not in self._adopted
-                or not self._renew(plan, listed, selection)
-            ):
-                continue
-            if listed.name in self._adopted:  # its own tool may have updated it meanwhile
-                files[owner].update(self._claims(plan, Declared(listed, owner, {}), None))
+            if is_adopted:
+                self._follow_its_tool(plan, listed, files[owner], may_replace=has_changed)
         return replace(old, files={owner: rows for owner, rows in files.items() if rows})
+
+    def _follow_its_tool(
+        self, plan: Plan, listed: Listed, owned: dict[str, str], *, may_replace: bool
+    ) -> None:
+        """A copy that has the listed hash is no edit, although `npx skills` has changed it."""
+        copies, owner = Copies(self._place, listed.folder_name), self._adopted[listed.name]
+        if may_replace:
+            owned.update(self._claims(plan, Declared(listed, owner, {}), None))
+            return
+        for folder in copies.real:
+            files = copies.unedited(folder, listed, {})
+            hashes = {f"{folder}/{name}": hash_of(data) for name, data in files.items()}
+            if any(owned.get(name, digest) != digest for name, digest in hashes.items()):
+                self._note(_AHEAD, listed)
 
     def _claims(self, plan: Plan, one: Declared, skill: Primitive | None) -> dict[str, str]:
         """An edited copy is recorded as the source has it, so that the edits stay as any do."""
@@ -165,11 +183,10 @@ class Adoption:
                 plan.keep_copy(paths.join(plan.root, f"{folder}/{name}"), data)
                 self._note(_REPLACED, one.listed)
 
-    def _renew(self, plan: Plan, listed: Listed, selection: Selection) -> bool:
+    def _renew(self, plan: Plan, listed: Listed, contents: Contents) -> bool:
         """Record the new version of a skill whose package has moved, and say whether it has."""
-        contents = selection.contents[self._adopted[listed.name]]
         package, skill = contents.package, contents.offer.find(listed.name)
-        locked = self._old.packages.get(package.id)
+        locked = self._old.packages.get(self._adopted[listed.name])
         if not (skill and locked) or locked.content == contents.digest():
             return False
         values = {

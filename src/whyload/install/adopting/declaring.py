@@ -12,7 +12,6 @@ from whyload.errors import WhyloadError
 from whyload.install import hidden_unicode, manifest_edit
 from whyload.install.adopting.copies import Copies
 from whyload.install.place import Place
-from whyload.model import Kind
 from whyload.packages import skills_lock
 from whyload.packages.contents import Contents
 from whyload.packages.manifest import Entry
@@ -122,8 +121,7 @@ class Declarer:
             if skill in offer.usual_skills:
                 return entry
         else:
-            has_more = any(found.kind is not Kind.SKILL for found in offer.definitions)
-            has_more |= bool(package.dependencies or package.manifest.servers)
+            has_more = not offer.has_only_skills
             has_more |= package.folder == self._place.folder  # which would depend on itself
             is_other_version = self._added.get(name, entry).ref != entry.ref
             if not (has_more or is_other_version) or skill.folder == package.folder:
