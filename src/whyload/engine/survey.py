@@ -167,8 +167,20 @@ def _in_context(tree: Tree, env: Environment, candidate: Candidate) -> Candidate
         # With no SKILL.md above it, it is a skill under the wrong name, or a note beside skills.
         is_skill = (tree.text(candidate.path) or "").lstrip("\ufeff").startswith("---")
         candidate = replace(candidate, kind=Kind.SKILL, aside=None if is_skill else Aside.LOOKALIKE)
+    if _is_about_github_folder(tree, candidate):
+        candidate = replace(candidate, owner=paths.parent(candidate.path))
     aside = aside_of(tree, env, candidate.owner or paths.parent(candidate.path))
     return replace(candidate, aside=aside) if aside else candidate
+
+
+def _is_about_github_folder(tree: Tree, candidate: Candidate) -> bool:
+    """People work in .github too. With a namesake above, a file there is nested, and not lost."""
+    folder, name = paths.parent(candidate.path), paths.name(candidate.path)
+    if candidate.kind is not Kind.INSTRUCTION or paths.name(folder) != ".github":
+        return False
+    return name.partition(".")[0].isupper() and tree.is_file(
+        paths.child(paths.parent(folder), name)
+    )
 
 
 def aside_of(tree: Tree, env: Environment, owner: str) -> Aside | None:

@@ -1,5 +1,6 @@
 """Text that reaches the model although nobody meant it to."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 
@@ -9,6 +10,9 @@ from whyload.checks.findings import Fault, Rule, Severity
 from whyload.engine.survey import FIXTURE_FOLDERS, VENDORED_FOLDERS, skill_holding
 from whyload.model import Aside, Candidate, Cause, Decision, Kind, Status, Tier
 from whyload.wording import plural
+
+_NAMES_ONE = re.compile(r"(?i)zero[- ]width|U\+(?:200[B-D]|2060|FEFF)")
+_MOST_SHOWN = 3
 
 VENDORED = Rule(
     id="vendored",
@@ -111,6 +115,9 @@ def _hidden_characters(audit: Audit, path: str) -> Iterator[Fault]:
     deceptive = [one for one in found if one.is_deceptive]
     line, character = (deceptive or found)[0]
     name = unicodedata.name(character, "unassigned").lower()
+    lines = audit.text(path).split("\n")
+    # A line that speaks of such a character shows one on purpose.
+    is_shown = len(found) <= _MOST_SHOWN and all(_NAMES_ONE.search(lines[n - 1]) for n, _ in found)
     yield Fault(
         rule=HIDDEN_UNICODE,
         harness=None,
@@ -120,5 +127,5 @@ def _hidden_characters(audit: Audit, path: str) -> Iterator[Fault]:
         f"{'such as ' if len(found) > 1 else ''}U+{ord(character):04X} ({name})",
         fix="look at the line in a hex view, and delete what does not belong",
         causes=(Cause(path, line),),
-        severity=None if deceptive else Severity.WARNING,
+        severity=None if deceptive else Severity.NOTE if is_shown else Severity.WARNING,
     )

@@ -1,6 +1,7 @@
 """Text that names a file, a task, a skill or an agent which is not there."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -22,6 +23,7 @@ _BUNDLED_PATH = re.compile(r"(?:\./)?(references|scripts|assets)/[\w./-]+\.\w+")
 _RUNS = re.compile(r"\b(?:python3?|node|bash|sh|uv run) $")
 # A path in such a line is an illustration, or belongs to some other skill.
 _OF_ANOTHER = re.compile(r"(?i)example|e\.g\.|such as|\bwould\b|\b(its|their|each|every)\b|'s `")
+_EXAMPLES_OF_A_LESSON = 3
 
 STALE_REFERENCE = Rule(
     id="stale-reference",
@@ -57,7 +59,8 @@ def find(audit: Audit) -> Iterator[Fault]:
     yield from (fault for _, fault in faults_for(audit, STALE_REFERENCE, found))
     told = {stale.mention for stale in found}
     dead = {stale.subject for stale in found}
-    for mention in (one for one in mentions if one.source.is_skill and one not in told):
+    of_skills = [one for one in mentions if one.source.is_skill and one not in told]
+    for mention in _without_lessons(audit, of_skills):
         place = paths.join(mention.source.bases[0], mention.reference.target)
         edit = edit_of(place) if place in dead else None
         yield from (replace(one, edit=edit or one.edit) for one in _of_skill(audit, mention))
@@ -69,6 +72,20 @@ def _is_among(audit: Audit, mention: Mention, imports: set[tuple[str, int | None
     if (path, reference.line) not in imports:
         return False
     return lines_of(audit, path)[reference.line - 1][: reference.start].endswith("@")
+
+
+def _without_lessons(audit: Audit, mentions: list[Mention]) -> Iterator[Mention]:
+    """A skill that makes up bundled files as examples teaches how to write skills."""
+    made_up = {
+        (one.source.path, one.reference.target)
+        for one in mentions
+        if one.reference.stance is Stance.EXAMPLE and _BUNDLED_PATH.fullmatch(one.reference.target)
+        if not audit.tree.exists(paths.join(one.source.bases[0], one.reference.target))
+    }
+    counts = Counter(path for path, _ in made_up)
+    for one in mentions:
+        if one.reference.form is Form.LINK or counts[one.source.path] < _EXAMPLES_OF_A_LESSON:
+            yield one
 
 
 def _of_skill(audit: Audit, mention: Mention) -> Iterator[Fault]:

@@ -59,10 +59,16 @@ def _same_file(audit: Audit, harness: str, loads: list[Load]) -> Iterator[Fault]
                 message=f"it is sent {len(through)} times, through "
                 f"{series(map(audit.show, dict.fromkeys(through)))}: "
                 f"{plural(words, 'word')} wasted",
-                fix=_one_route(audit, path, others[-1]),
+                fix=_one_route(audit, path, _least_needed(audit, others)),
                 causes=tuple(map(Cause, others)),
                 group=(paths.name(path), paths.name(others[-1])),
             )
+
+
+def _least_needed(audit: Audit, carriers: list[str]) -> str:
+    """Pick the route that the fewest harnesses take, and of those the last."""
+    taken = Counter(load.path for trace in audit.traces for load in trace.loads)
+    return min(reversed(carriers), key=taken.__getitem__) if carriers[1:] else carriers[0]
 
 
 def _one_route(audit: Audit, path: str, other: str) -> str:

@@ -1,5 +1,6 @@
 """Files that are not where a harness in use looks."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
@@ -43,6 +44,8 @@ LAUNCH_FOLDER = Rule(
     passing={"AGENTS.md": "Use tabs. In go/, run go vet.\n", "go/AGENTS.md": None},
 )
 RULES = (MISPLACED, NEVER_READ, LAUNCH_FOLDER)
+
+_SIGN_OF_COMMAND = re.compile(r"\A\ufeff?---|\$ARGUMENTS")
 
 
 def find(audit: Audit) -> Iterator[Fault]:
@@ -139,12 +142,23 @@ def _unread_severity(audit: Audit, harness: str, candidate: Candidate) -> Severi
         return None
     if not audit.readers(path):
         # A harness that does look there has its own, sharper account of what is wrong.
-        return None if audit.real(path) in audit.looked_at else Severity.WARNING
+        if audit.real(path) in audit.looked_at:
+            return None
+        return Severity.NOTE if _has_another_use(audit, candidate) else Severity.WARNING
     if not audit.knows_harnesses or candidate.kind in (Kind.MCP, Kind.HOOK):
         return None
     if not audit.is_in_project(path):
         return Severity.NOTE
     return Severity.WARNING if _is_root_instruction(audit, candidate) else Severity.NOTE
+
+
+def _has_another_use(audit: Audit, candidate: Candidate) -> bool:
+    """Teams keep a glossary as CONTEXT.md, and bare prompts for their scripts and their CI."""
+    path = candidate.path
+    if candidate.kind is not Kind.PROMPT:
+        return paths.name(path) == "CONTEXT.md"
+    is_command = path.endswith(".prompt.md") or _SIGN_OF_COMMAND.search(audit.text(path))
+    return _home_of(candidate) in (".claude/prompts", ".github/prompts") and not is_command
 
 
 def _is_root_instruction(audit: Audit, candidate: Candidate) -> bool:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.stale.mentions import Mention, Stale, when
+from whyload.engine.survey import VENDORED_FOLDERS
 from whyload.formats.gitignore import ignored_among
 from whyload.formats.references import Form
 from whyload.formats.stances import Stance
@@ -22,6 +23,8 @@ _CONVENTIONAL = re.compile(
     r"|(?:package|tsconfig|pyproject|setup|requirements|Cargo|go|pom|config|index|main|tox)\.\w+"
     r"|docker-compose\.ya?ml"
 )
+# These mirror the paths of other projects.
+_FOREIGN_FOLDERS = VENDORED_FOLDERS | {"fixtures", "__fixtures__", "testdata"}
 _PRODUCT_NAME = re.compile(r"[A-Za-z][a-z0-9]*\.[a-z]+")  # such as Node.js
 _COMPOUND_NAME = re.compile(r"(?=[^.]{12})[^.]*(?:[a-z][A-Z]|[a-z][-_][a-z])[^.]*\.[\w.]+")
 
@@ -124,6 +127,7 @@ def _judge(audit: Audit, past: Past, mention: Mention) -> tuple[str, Stale] | No
         return None
     is_placed = is_exact or audit.is_published or reference.target.startswith(("../", "/"))
     if not old and not is_placed:
+        gone = [path for path in gone if _may_shorten(audit, mention, path)]
         own = (path for path in gone if paths.is_within(path, mention.source.owner))
         old = next(own, gone[0] if gone and _is_distinct(mention, ending, False) else None)
     if old and (old in places or not _has_untracked_namesake(audit, past, old, ending)):
@@ -133,6 +137,18 @@ def _judge(audit: Audit, past: Past, mention: Mention) -> tuple[str, Stale] | No
     if is_link and not mention.source.is_skill and _is_meant_to_work(audit, mention):
         return next(iter(places)), _dead_link(audit, mention, next(iter(places)), elsewhere)
     return None
+
+
+def _may_shorten(audit: Audit, mention: Mention, old: str) -> bool:
+    """Say whether a text could name an old path by its end alone."""
+    ending = ending_of(mention)
+    above = old.removesuffix(ending)
+    skipped = set(paths.relative(above, mention.source.owner).split("/"))
+    if not skipped.isdisjoint(_FOREIGN_FOLDERS):
+        return False
+    # `a/b` is also the form of a branch, a package and a repository.
+    is_bare = not paths.suffix(ending) and not mention.reference.target.endswith("/")
+    return not is_bare or audit.tree.exists(above + ending.partition("/")[0]) or "/" not in ending
 
 
 def _has_left_for(audit: Audit, mention: Mention, elsewhere: list[str]) -> bool:
@@ -224,7 +240,8 @@ def _dead_link(audit: Audit, mention: Mention, place: str, elsewhere: list[str])
     meant = paths.relative(elsewhere[0], mention.source.bases[0]) if len(elsewhere) == 1 else None
     return Stale(
         mention=mention,
-        subject=place,
+        # Links that all lack one folder are mended together.
+        subject=(paths.parent(place), paths.parent(elsewhere[0])) if meant else place,
         message=f"the link to {mention.reference.target} leads nowhere",
         advice=f"perhaps it means {meant}" if meant else "correct the link, or add the file",
     )

@@ -42,10 +42,10 @@ def stale_among(audit: Audit, mentions: list[Mention]) -> list[Stale]:
     history = ask(audit, Inquiry(revised=manifests)) if manifests else History()
     found = [
         *files.judge_files(audit, past, of_files),
-        *names.judge_names(audit, past, of_names),
+        *_not_moved_out(audit, list(names.judge_names(audit, past, of_names))),
         *filter(None, (judge.verdict(history, lack) for lack in lacks)),
     ]
-    return _witnessed(audit, found)
+    return _witnessed(audit, [one for one in found if not _is_contrasted(audit, one)])
 
 
 def ask(audit: Audit, inquiry: Inquiry) -> History:
@@ -55,6 +55,36 @@ def ask(audit: Audit, inquiry: Inquiry) -> History:
 def _is_judged(mention: Mention) -> bool:
     """A link is meant to be followed, whatever the words around it."""
     return mention.reference.stance is not Stance.ABSENT or mention.reference.form is Form.LINK
+
+
+def _not_moved_out(audit: Audit, found: list[Stale]) -> list[Stale]:
+    """A commit that deletes a skill and writes a call of it has moved it to a plugin or a home."""
+    sides = {
+        one: ((one.last_seen, path), (one.last_seen.removesuffix("^"), path))
+        for one in found
+        if one.last_seen and one.last_seen.endswith("^") and not one.replacement
+        for path in [one.mention.source.path]
+    }
+    wanted = tuple(sorted({snapshot for pair in sides.values() for snapshot in pair}))
+    texts = ask(audit, Inquiry(snapshots=wanted)).texts if wanted else {}
+
+    def is_called_anew(stale: Stale) -> bool:
+        before, after = (texts.get(side, "").splitlines() for side in sides[stale])
+        reference = stale.mention.reference
+        line = lines_of(audit, stale.mention.source.path)[reference.line - 1].rstrip("\r")
+        return reference.stance is Stance.PLAIN and line in after and line not in before
+
+    alive = {one.subject for one in sides if is_called_anew(one)}
+    return [one for one in found if one.subject not in alive]
+
+
+def _is_contrasted(audit: Audit, stale: Stale) -> bool:
+    """A line that gives the right path too was written by someone who knew both."""
+    source, reference = stale.mention.source, stale.mention.reference
+    if not stale.replacement or reference.form is not Form.PATH or source.is_run:
+        return False
+    line = lines_of(audit, source.path)[reference.line - 1]
+    return f"`{stale.replacement}`" in line and f"`{reference.written}`]" not in line
 
 
 def _witnessed(audit: Audit, found: list[Stale]) -> list[Stale]:

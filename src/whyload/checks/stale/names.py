@@ -13,7 +13,7 @@ from whyload.model import Kind
 from whyload.runs.naming import is_skill_file
 
 _CALLABLE = (Kind.SKILL, Kind.AGENT, Kind.PROMPT)
-_SUFFIXES = (".md", ".agent.md", ".prompt.md", ".toml")
+_SUFFIXES = (".md", ".agent.md", ".prompt.md", ".toml", ".js")
 _NOUNS = {"agent": "agents?|droids|subagents", "command": "commands?|prompts|workflows"}
 _FOLDERS = "|".join(("skills?", *_NOUNS.values()))
 _CALLS = re.compile(r"(?i)^[\W\d]*$|\b(?:command|skill|run|use|invoke|type|call|with|via|then)")
@@ -44,6 +44,8 @@ def endings_of(mention: Mention) -> list[str]:
 def judge_names(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[Stale]:
     for mention in mentions:
         reference, endings = mention.reference, endings_of(mention)
+        if reference.stance is Stance.EXAMPLE and mention.source.is_portable:
+            continue
         if any(_noun(audit, path) for one in endings for path in past.present_with(one)):
             continue
         gone = [path for one in endings for path in past.gone_with(one) if _noun(audit, path)]
@@ -57,7 +59,8 @@ def judge_names(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[S
         fate = f"moved to {audit.show(new)}" if new and not name else fate
         is_plain = reference.stance is Stance.PLAIN and not reference.is_loose
         is_slash = reference.form is Form.COMMAND
-        is_sure = is_plain and (not is_slash or not reference.target.isalpha())
+        # One that the project gave up may now come from a plugin, under the same name.
+        is_sure = is_plain and bool(name) and (not is_slash or not reference.target.isalpha())
         words = "/" * is_slash + reference.written
         yield Stale(
             mention=mention,

@@ -41,6 +41,7 @@ NESTED = FACTS.observed(
     "A read, edit or write below the launch folder brings the files of each folder on the way "
     "down, ignored or not, once a session. A file outside the launch folder brings nothing.",
     "nested-on-read",
+    "nested-in-github-folder",
     "nested-on-edit-and-write",
     "nested-in-ignored-folders",
     "launch-from-subfolder",

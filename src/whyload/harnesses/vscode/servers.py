@@ -11,7 +11,7 @@ from whyload.harnesses.vscode.facts import FACTS, docs
 from whyload.harnesses.vscode.settings import PROFILE
 from whyload.mechanisms.collection import Clash
 from whyload.mechanisms.locations import LAUNCH_FOLDER, Location, Spot, at
-from whyload.mechanisms.servers import Servers, ServerTable
+from whyload.mechanisms.servers import Server, Servers, ServerTable
 from whyload.mechanisms.settings import Layer
 from whyload.model import Code, Item, Kind, Problem
 from whyload.runs.run import Run
@@ -103,6 +103,11 @@ class ForwardedServers(_BothFormats, CopilotServers):
                 layer.path, None, Problem(Code.UNKNOWN_KEY, reason, fix, (), _FORWARDED)
             )
         return {name: table_at(one) for name, one in table_at(layer.table, OWN_KEY).items()}
+
+    def _fails(self, server: Server) -> bool:
+        """The editor has its own variables, which it fills in before the harness sees a server."""
+        is_filled = server.layer.path in self.own_files and "${" in str(server.table)
+        return not is_filled and super()._fails(server)
 
     def obstacle(self, layer: Layer, name: str, server: Any, rival: Layer | None) -> Problem | None:
         if layer.path in self.own_files and any(mark in str(server) for mark in _ASKS):

@@ -1,0 +1,102 @@
+"""What `check` once reported on real repositories, though no owner would act on it."""
+
+import json
+
+import pytest
+from helpers import project, repository, skill
+from test_stale_references import commit, lines
+
+
+def grave(files, **options):
+    found = project(files).check(**options).findings
+    return [one for one in found if one.severity != "note"]
+
+
+@pytest.mark.parametrize(
+    ("written", "old", "expected"),
+    [
+        ("origin/main", "tests/data/refs/origin/main", []),
+        ("acme/lib/", "third-party/github.com/acme/lib/LICENSE", []),
+        ("util/dates", "src/util/dates/a.py", [1]),
+    ],
+)
+def test_a_branch_or_a_package_is_not_the_end_of_an_old_path(tmp_path, written, old, expected):
+    files = {"CLAUDE.md": f"We use `{written}`.\n", old: "x\n", "src/util/b.py": ""}
+    root = repository(tmp_path, files, commit=True)
+    commit(root, gone=[old])
+    assert lines(root) == expected
+
+
+def test_a_line_that_gives_the_right_path_too_means_the_wrong_one(tmp_path):
+    text = "`a/old.json` breaks what `a/new.json` does.\n`README.md`: `Readme.md` fails on CI.\n"
+    files = {"CLAUDE.md": f"{text}See `a/old.json`.\n", "a/old.json": "[1]\n", "README.md": ""}
+    root = repository(tmp_path, files, commit=True)
+    commit(root, moves=[("a/old.json", "a/new.json")])
+    assert lines(root) == [3]
+
+
+def test_a_skill_first_named_after_its_removal_comes_from_elsewhere(tmp_path):
+    old = ".claude/skills/run-ci/SKILL.md"
+    root = repository(tmp_path, {"CLAUDE.md": "Be brief.\n", old: skill("run-ci")}, commit=True)
+    commit(root, {"CLAUDE.md": "Use the bundled `run-ci` skill.\n"}, gone=[old])
+    assert lines(root) == []
+
+
+def test_a_commit_that_deletes_a_skill_and_calls_it_has_moved_it_out(tmp_path):
+    files = {f".claude/skills/{name}/SKILL.md": skill(name) for name in ("run-ci", "old-one")}
+    kept = "Use the `run-ci` skill.\nUse the `old-one` skill.\n"
+    root = repository(tmp_path, files | {"CLAUDE.md": kept}, commit=True)
+    commit(root, {"CLAUDE.md": f"{kept}Install the `run-ci` skill first.\n"}, gone=[".claude"])
+    assert lines(root) == [2]
+
+
+def test_a_skill_may_make_up_the_name_of_another(tmp_path):
+    body = "For example, when writing a `brand-book` skill, ask for logos.\n"
+    files = {".claude/skills/s/SKILL.md": skill("s", body=body)}
+    files[".claude/skills/brand-book/SKILL.md"] = skill("brand-book")
+    root = repository(tmp_path, files, commit=True)
+    commit(root, gone=[".claude/skills/brand-book"])
+    assert lines(root) == []
+
+
+def test_links_that_lack_the_same_folder_are_one_finding(tmp_path):
+    files = {"CLAUDE.md": "See [a](a.md).\nSee [b](b.md).\n", "rules/a.md": "", "rules/b.md": ""}
+    assert lines(repository(tmp_path, files, commit=True)) == [1]
+
+
+def test_a_command_that_became_a_workflow_is_still_there(tmp_path):
+    files = {"CLAUDE.md": "Run /find-bugs.\n", ".claude/commands/find-bugs.md": "Find them.\n"}
+    root = repository(tmp_path, files, commit=True)
+    commit(root, {".claude/workflows/find-bugs.js": "go()\n"}, gone=[".claude/commands"])
+    assert lines(root) == []
+
+
+def test_a_skill_about_skills_names_files_of_none():
+    body = "For example, `references/a.md`, `references/b.md` or `scripts/c.py`.\n\n"
+    body += "- The API goes in `references/api.md`\n"
+    assert grave({".claude/skills/s/SKILL.md": skill("s", body=body)}) == []
+
+
+@pytest.mark.parametrize(("name", "harness"), [("CLAUDE.md", "claude"), ("AGENTS.md", "codex")])
+def test_instructions_for_the_github_folder_are_nested_ones(name, harness):
+    files = {f".github/{name}": "Pin each action.\n", ".github/workflows/ci.yml": ""}
+    assert grave(files | {name: "Use tabs.\n"}, harnesses=[harness]) == []
+    assert grave(files, harnesses=[harness])
+
+
+def test_a_bare_prompt_and_a_glossary_were_not_meant_to_load():
+    files = {".claude/prompts/review.md": "Review this.\n", "app/CONTEXT.md": "A lead is a user.\n"}
+    assert grave(files, harnesses=["claude"]) == []
+    assert grave({".claude/prompts/review.md": "Review $ARGUMENTS.\n"}, harnesses=["claude"])
+
+
+def test_a_line_may_show_the_character_that_it_speaks_of():
+    assert grave({"AGENTS.md": "Watch for ig\u200bnore, with a zero-width space.\n"}) == []
+    assert grave({"AGENTS.md": "A zero-width space.\nig\u200bnore\n"})
+    assert grave({"AGENTS.md": "A zero-width space.\U000e0068\U000e0069\n"})
+
+
+def test_the_editor_fills_in_its_own_variables():
+    server = {"command": "node", "args": ["${workspaceFolder}/cli.js"]}
+    files = {".vscode/mcp.json": json.dumps({"servers": {"dev": server}}), "cli.js": ""}
+    assert grave(files, harnesses=["vscode"]) == []
