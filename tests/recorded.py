@@ -9,7 +9,8 @@ from pathlib import Path
 
 import needs
 
-from whyload import engine, paths
+from whyload import paths
+from whyload.engine import tracing
 from whyload.harnesses import built_in
 from whyload.model import Environment, Platform, Scenario, Step
 from whyload.probe.cases import predicted_in
@@ -106,7 +107,9 @@ def trace_case(case, scratch=None, candidates=(), version=None):
     env = environment(case, tree, box)
     shell = PosixShell(env.variables) if scratch else None
     harness = built_in(case["harness"], version, Platform.LINUX)
-    return engine.trace(tree, harness, scenario(case, box), env, shell=shell, candidates=candidates)
+    return tracing.trace(
+        tree, harness, scenario(case, box), env, shell=shell, candidates=candidates
+    )
 
 
 def observed(case):

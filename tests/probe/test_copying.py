@@ -6,7 +6,8 @@ import sys
 import pytest
 import recorded
 
-from whyload import engine, paths
+from whyload import paths
+from whyload.engine import tracing
 from whyload.engine.workspace import Workspace
 from whyload.formats.tokens import TokenCounter
 from whyload.harnesses import built_in
@@ -30,7 +31,7 @@ def test_a_recorded_tree_loads_the_same_from_its_copy(file, tmp_path, monkeypatc
     mirror = copier.mirror(paths.from_native(tmp_path))
     copier.copy(mirror, run_hooks=True)
     scenario = mirror.scenario(copier.original.scenario)
-    copy = engine.trace(DiskTree(), harness, scenario, mirror.environment())
+    copy = tracing.trace(DiskTree(), harness, scenario, mirror.environment())
     before = {(x.step, x.thread, x.part, p.path) for x in copier.original.loads for p in x.pieces}
     after = {
         (x.step, x.thread, x.part, mirror.outside(p.path)) for x in copy.loads for p in x.pieces

@@ -4,7 +4,8 @@ import pytest
 import recorded
 from helpers import project, snapshot, write
 
-from whyload import Link, engine, paths
+from whyload import Link, paths
+from whyload.engine import tracing
 from whyload.errors import WhyloadError
 from whyload.harnesses import built_in
 from whyload.probe.disarming import Tripwire, disarm
@@ -27,7 +28,7 @@ def test_recorded_hooks_servers_and_shell_lines_are_gone(file, tmp_path):
     disarm(box, driver_of(case["harness"]).hazards, run_hooks=False)
     tree, shell = DiskTree(), Tripwire()
     env, scenario = recorded.environment(case, tree, box), recorded.scenario(case, box)
-    shell.check(engine.trace(tree, built_in(case["harness"]), scenario, env, shell=shell))
+    shell.check(tracing.trace(tree, built_in(case["harness"]), scenario, env, shell=shell))
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from helpers import cli, repository, skill
 
-from whyload import engine
+from whyload.engine import tracing
 from whyload.engine.workspace import Workspace
 from whyload.formats.tokens import TokenCounter
 from whyload.harnesses import built_in
@@ -89,7 +89,7 @@ def arrivals(case, installed, box):
     """The workspace and scenario of a disarmed case, and what loads there."""
     env, scenario = cases.set_up(case, box.as_posix(), installed)
     saving.disarm_for(installed, box.as_posix(), env, run_hooks=False)
-    trace = engine.trace(DiskTree(), installed.harness, scenario, env)
+    trace = tracing.trace(DiskTree(), installed.harness, scenario, env)
     workspace = Workspace(DiskTree(), env, TokenCounter(box.as_posix()))
     return workspace, scenario, [(x.step, x.thread, Path(x.path).name, x.part) for x in trace.loads]
 
