@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import project, repository, skill
+from helpers import cli, project, repository, skill
 from test_stale_references import commit, lines
 
 
@@ -100,3 +100,27 @@ def test_the_editor_fills_in_its_own_variables():
     server = {"command": "node", "args": ["${workspaceFolder}/cli.js"]}
     files = {".vscode/mcp.json": json.dumps({"servers": {"dev": server}}), "cli.js": ""}
     assert grave(files, harnesses=["vscode"]) == []
+
+
+@pytest.mark.parametrize(("second", "expected"), [("logout", []), ("exit", ["hook-twice"])])
+def test_one_hook_under_two_matchers_runs_once(second, expected):
+    entries = [
+        {"matcher": word, "hooks": [{"name": name, "type": "command", "command": "true"}]}
+        for name, word in (("a", "exit"), ("b", second))
+    ]
+    files = {".gemini/settings.json": json.dumps({"hooks": {"SessionEnd": entries}})}
+    assert [one.rule for one in grave(files)] == expected
+
+
+def test_cursor_finds_commands_in_folders():
+    assert grave({".cursor/commands/git/commit.md": "Commit.\n"}, harnesses=["cursor"]) == []
+
+
+def test_a_drawn_folder_whose_files_parted_gets_no_new_name(tmp_path):
+    text = "```\napp/\n├── a.json\n├── b.json\n└── main.ts\n```\n"
+    files = {"CLAUDE.md": text, "app/a.json": "a\n", "app/b.json": "b\n", "app/main.ts": "m\n"}
+    root = repository(tmp_path, files, commit=True)
+    commit(root, moves=[("app", "public"), ("public/main.ts", "src/main.ts")])
+    cli(root, "check", "--fix")
+    assert "\napp/\n" in (root / "CLAUDE.md").read_text(encoding="utf-8")
+    assert lines(root)

@@ -321,8 +321,9 @@ class Hooks(Mechanism):
 
     def _overlap(self, one: Registered, other: Registered) -> bool:
         event = self._event(one.hook.event)
-        if event.subjects is None or one.hook.matcher == other.hook.matcher:
-            return True
+        matchers = {one.hook.matcher or "*", other.hook.matcher or "*"}
+        if event.subjects is None or len(matchers) == 1:  # two words may tell apart what we cannot
+            return len(matchers) == 1 or not all(re.fullmatch(r"\w+", word) for word in matchers)
         known = self.declared.matchers.tools if event.on_tool else event.subjects
         return any(self.matches(one.hook, s) and self.matches(other.hook, s) for s in known)
 

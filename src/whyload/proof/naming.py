@@ -58,7 +58,7 @@ def mentions(before: Workspace, after: Tree, plan: Plan, moved: Collection[str])
         for path in dict.fromkeys(
             (
                 *_spelled_in(line, spellings(paths.parent(file))),
-                *_led_to_by(line, paths.parent(file), root, routes),
+                *_led_to_by(line, paths.parent(file), root, routes, names),
             )
         )
         if (path, line.strip()) not in own_lines
@@ -120,9 +120,11 @@ def _spelled_in(line: str, spellings: Mapping[str, str]) -> Iterator[str]:
             yield path
 
 
-def _led_to_by(line: str, folder: str, root: str, routes: Mapping[str, str]) -> Iterator[str]:
+def _led_to_by(
+    line: str, folder: str, root: str, routes: Mapping[str, str], names: Collection[str]
+) -> Iterator[str]:
     """Find the paths that a word reaches by a detour, as in $ROOT/a.md or ../docs/a.md."""
-    for word in _PATH.findall(line):
+    for word in (word for word in _PATH.findall(line) if any(name in word for name in names)):
         written = unquote(word).replace("\\", "/").lstrip("@").rstrip(".:/}")
         written = re.sub(r":\d+\Z", "", written)
         if _is_plain_word(written):

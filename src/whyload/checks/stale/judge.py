@@ -45,7 +45,8 @@ def stale_among(audit: Audit, mentions: list[Mention]) -> list[Stale]:
         *_not_moved_out(audit, list(names.judge_names(audit, past, of_names))),
         *filter(None, (judge.verdict(history, lack) for lack in lacks)),
     ]
-    return _witnessed(audit, [one for one in found if not _is_contrasted(audit, one)])
+    found = _witnessed(audit, [one for one in found if not _is_contrasted(audit, one)])
+    return [_as_scattered(one) if _is_scattered(one, found) else one for one in found]
 
 
 def ask(audit: Audit, inquiry: Inquiry) -> History:
@@ -76,6 +77,24 @@ def _not_moved_out(audit: Audit, found: list[Stale]) -> list[Stale]:
 
     alive = {one.subject for one in sides if is_called_anew(one)}
     return [one for one in found if one.subject not in alive]
+
+
+def _is_scattered(folder: Stale, found: list[Stale]) -> bool:
+    """A new name for a drawn folder would be false of the entries that went elsewhere."""
+    source, drawn = folder.mention.source, folder.mention.reference
+    if not (drawn.drawing and folder.successor and drawn.target.endswith("/")):
+        return False
+    inner = (
+        one
+        for one in found
+        if one.mention.source == source and one.mention.reference.drawing == drawn.drawing
+        if one.mention.reference.target.startswith(drawn.target)
+    )
+    return any(not paths.is_within(one.successor or "/", folder.successor) for one in inner)
+
+
+def _as_scattered(folder: Stale) -> Stale:
+    return replace(folder, replacement=None, advice="draw the tree again, as its files have parted")
 
 
 def _is_contrasted(audit: Audit, stale: Stale) -> bool:

@@ -17,8 +17,8 @@ _AGENTS = FACTS.documented(
 )
 _COMMANDS = FACTS.documented(
     "commands",
-    "By second-hand accounts, commands are Markdown files in .cursor/commands, in the project or "
-    "the home folder, called as /name. The docs steer them toward skills.",
+    "By second-hand accounts, commands are Markdown files at any depth of .cursor/commands, in the "
+    "project or the home folder, called as /name. The docs steer them toward skills.",
     SKILLS_PAGE,
 )
 
@@ -31,7 +31,7 @@ AGENTS = Collection(
     merges_copies=True,
 )
 COMMANDS = Collection(
-    roots=in_both(".cursor/commands"), files="*.md", fact=_COMMANDS, clash=Clash.BOTH_COUNT
+    roots=in_both(".cursor/commands"), files="**/*.md", fact=_COMMANDS, clash=Clash.BOTH_COUNT
 )
 
 
