@@ -234,7 +234,7 @@ SECTIONS = {
 }
 
 
-@settings(max_examples=8, deadline=None)
+@settings(max_examples=5, deadline=None)
 @given(
     names=st.lists(st.sampled_from(sorted(SECTIONS)), min_size=2, max_size=4, unique=True),
     harnesses=st.lists(

@@ -22,7 +22,7 @@ from whyload.advice.repeats import by_precedence, repeated_file
 from whyload.advice.scopes import scope_fit
 from whyload.advice.sections import Hierarchy, Section, lines_of, loose_tags, sections, tagged_spans
 from whyload.advice.source_map import SourceMap
-from whyload.advice.standing import StandingFile, bare_lines, standing_files
+from whyload.advice.standing import StandingFile, standing_files
 from whyload.advice.tasks import describe, task_fit
 from whyload.engine.workspace import Workspace
 from whyload.formats.frontmatter import BOM
@@ -74,7 +74,7 @@ class Candidates:
         pieces = [piece for top in nesting.outermost for piece in self._choose(file, top)]
         repeats = [piece for piece in pieces if piece.fit.home is Home.DELETE]
         is_plain = all(piece.fit.home in (Home.STAY, Home.DOCUMENT) for piece in pieces)
-        if whole := self._as_import(file) or (self._as_link(file) if is_plain else None):
+        if is_plain and (whole := self._as_link(file)):
             yield whole
             return
         for piece in neighbours.joined(self._with_manuals(file, pieces), nesting):
@@ -276,32 +276,6 @@ class Candidates:
             options=options,
             reason=reason,
         )
-
-    def _as_import(self, file: StandingFile) -> Candidate | None:
-        """A copy that is kept for a harness which could import the original."""
-        nesting = self._nesting[file.path]
-        for other in self.files[: self.files.index(file)] if file.is_agents_own else ():
-            lacking = [self._harnesses[h] for h in file.arrived if h not in other.arrived]
-            if not lacking or not all(one.can_import(file.path, other.path) for one in lacking):
-                continue
-            copies = nesting.largest(other.has_lines_of)
-            copied = frozenset[str]().union(*(bare_lines(section.text) for section in copies))
-            if copies and len(other.bare_lines - copied) <= 2:
-                place = self._workspace.env.display(other.path)
-                move = Move(
-                    section=copies[0],
-                    home=Home.DELETE,
-                    name=slug(copies[0].title),
-                    further=tuple(copies[1:]),
-                    document=other.path,
-                    by_import=True,
-                )
-                options = (Option(move, (f"it is a copy of {place}, and can import that file",)),)
-                identity = self.ids.of[copies[0]]
-                return Candidate(
-                    id=identity, file=file, section=copies[0], options=options, reason=""
-                )
-        return None
 
     def _as_link(self, file: StandingFile) -> Candidate | None:
         """An imported file that is all reference needs no new home: a link replaces the import."""

@@ -32,8 +32,6 @@ def cuts_for(workspace: Workspace, move: Move, twins: Sequence[Section]) -> list
 
 
 def _left_by(workspace: Workspace, move: Move, section: Section) -> Iterator[Line]:
-    if move.home is Home.DELETE and move.by_import and move.document:
-        yield None, f"@{paths.relative(move.document, paths.parent(section.path))}"
     if move.home not in (Home.SKILL, Home.DOCUMENT):
         return
     # With no heading it would become part of the section above, and move when that does.

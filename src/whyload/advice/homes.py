@@ -33,8 +33,7 @@ class Move(Struct, frozen=True, kw_only=True):
     description: str = ""
     document: str | None = None  # the file that is the new home, or that a deleted text repeats
     further: tuple[Section, ...] = ()  # more of the same file that is deleted with `section`
-    # The document is imported: until now for a move to it, and from now on for a deletion.
-    by_import: bool = False
+    by_import: bool = False  # the document exists, and `section` is the line that imports it
 
 
 class Proposal(Struct, frozen=True, kw_only=True):

@@ -334,8 +334,7 @@ def _check_use(workspace: Workspace, placement: Placement) -> None:
 
 def _leaving(workspace: Workspace, move: Move) -> str:
     """The text that is no longer in every request."""
-    is_unimported = move.home is Home.DOCUMENT and move.by_import
-    imported = workspace.tree.text(move.document or "") if is_unimported else None
+    imported = workspace.tree.text(move.document or "") if move.by_import else None
     return "\n".join([imported or "", *(part.text for part in (move.section, *move.further))])
 
 

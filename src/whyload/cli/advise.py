@@ -116,8 +116,6 @@ def _draw_move(screen: Screen, env: Environment, move: Proposal) -> None:
 
 def _target(env: Environment, move: Proposal) -> str:
     other = move.document and env.display(move.document)
-    if move.home is Home.DELETE:
-        return f"delete, and import {other} in its place" if move.by_import else "delete"
     if move.home is Home.DOCUMENT:
         return "a link in place of its import" if move.by_import else f"document {other}"
     return f"rule for {', '.join(move.globs)}" if move.globs else move.home
