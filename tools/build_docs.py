@@ -101,7 +101,7 @@ def _content(content: object) -> str:
 
 def harnesses() -> str:
     rows = [[f"`{h.id}`", h.name, h.basis, ", ".join(h.facts.recorded)] for h in all_built_in()]
-    return _table(["id", "harness", "basis", "versions"], rows)
+    return _table(["id", "agent", "basis", "versions"], rows)
 
 
 def older() -> str:
@@ -112,7 +112,7 @@ def older() -> str:
             known, doubts = history.older[version], harness.facts.doubts.get(version, "")
             counts = len(known.sent), len(known.unmodelled)
             rows.append([harness.id, version, *map(str, counts), doubts])
-    return _table(["harness", "version", "cases run", "not modelled", "in doubt"], rows)
+    return _table(["agent", "version", "cases run", "not modelled", "in doubt"], rows)
 
 
 def changes() -> str:
@@ -124,7 +124,7 @@ def changes() -> str:
             runs = (version for name in cases for version, _ in history.of_case(name))
             before = next((one for one in runs if in_order(one) < in_order(change.version)), "")
             rows.append([harness.id, change.version, before, _escaped(change.fact.text)])
-    return _table(["harness", "from", "not yet in", "change"], rows)
+    return _table(["agent", "from", "not yet in", "change"], rows)
 
 
 def values() -> str:
@@ -157,7 +157,7 @@ def evidence() -> str:
             row = [harness.id, _escaped(fact.text).replace("<", "&lt;"), _source(harness, fact)]
             by_topic[fact.topic[0].upper() + fact.topic[1:]].append(row)
     return "\n\n".join(
-        f"## {topic}\n\n{_table(['harness', 'rule', 'evidence'], rows)}"
+        f"## {topic}\n\n{_table(['agent', 'fact', 'evidence'], rows)}"
         for topic, rows in sorted(by_topic.items())
     )
 
