@@ -393,6 +393,26 @@ def test_opencode_is_pointed_to_a_scoped_rule_and_gets_no_copy(tmp_path):
     assert not faults(root, ("--harness", "claude,opencode"))
 
 
+def test_a_hook_that_nobody_hears_is_reported_where_it_is_written(tmp_path):
+    hooks = {
+        "hooks": {
+            "Stop": [
+                {
+                    "hooks": [
+                        {
+                            "type": "command",
+                            "command": "echo Remember to run the tests before you stop",
+                        }
+                    ]
+                }
+            ]
+        }
+    }
+    root = repository(tmp_path, {".claude/settings.json": json.dumps(hooks, indent=2)})
+    assert "echo Remember" in sync(root)
+    assert [fault[:2] for fault in faults(root)] == [("hook-unheard", ".claude/settings.json")]
+
+
 def test_bad_input_is_named(tmp_path):
     assert "--harness" in cli(repository(tmp_path / "empty", {}), "sync").output
     root = repository(tmp_path / "p", {"CLAUDE.md": "Be quick.\n", ".gemini/settings.json": "{"})

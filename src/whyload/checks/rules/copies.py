@@ -1,6 +1,7 @@
 """Copies that `whyload sync` generated, and that no longer match their sources."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from whyload import paths
 from whyload.checks.audit import Audit
@@ -22,6 +23,7 @@ STALE_COPY = Rule(
     passing={_SOURCE: _TABS},
 )
 RULES = (STALE_COPY,)
+_OF_HOOKS = (Code.HOOK_UNHEARD, Code.HOOK_FAILS)
 
 
 def find(audit: Audit) -> Iterator[Fault]:
@@ -55,4 +57,27 @@ def without_echoes(audit: Audit, faults: list[Fault]) -> list[Fault]:
         is_opt_out = is_off and all(cause.path == fault.path for cause in fault.causes)
         return any(is_opt_out or (fault.rule.id, source) in known for source in sources)
 
-    return [fault for fault in faults if not is_echo(fault)]
+    of_hooks = _echoes_of_hooks(audit, faults)
+    return [fault for fault in faults if not (is_echo(fault) or fault in of_hooks)]
+
+
+def _echoes_of_hooks(audit: Audit, faults: list[Fault]) -> list[Fault]:
+    """Find the faults of copied hooks whose command has the same fault in its source."""
+    placed = [one for one in faults if one.line and one.problem and one.problem.code in _OF_HOOKS]
+    if not placed:
+        return []
+    from whyload.packages.copies import recorded_entries
+    from whyload.packages.native_code import comparable_command
+
+    def gist(fault: Fault) -> tuple[str, str]:
+        line = "".join(audit.text(fault.path).split("\n")[(fault.line or 1) - 1 :][:1])
+        return fault.rule.id, comparable_command(line.replace('\\"', "").strip(" \t\r,"))
+
+    routes = {(one.source, one.file) for one in recorded_entries(audit.tree, audit.env.root)}
+    return [
+        fault
+        for original, fault in product(placed if routes else (), placed)
+        if (audit.show(original.path), audit.show(fault.path)) in routes
+        if gist(original) == gist(fault)
+        if (audit.show(fault.path), audit.show(original.path)) not in routes
+    ]
