@@ -207,7 +207,13 @@ def test_a_new_file_gets_an_estimate_or_a_floor_and_is_marked(page, shop):
     assert f"an estimate from {INVOICES}" in page.inner_text(".guess")
     total = sum(load["tokens"] for load in loads)
     assert page.inner_text("#arrivals strong") == f"About {total:,} tokens"
-    for unlike in ("services/billing/api/new.go", "jobs/new.py", "services/billing/NEW.md"):
+    unlikes = (
+        "services/billing/api/new.go",
+        "services/billing/NEW.md",
+        "jobs/new.py",
+        "./voices.py",
+    )
+    for unlike in (*unlikes, "apps/web/src/Cart.test.tsx"):
         page.fill("#file", unlike)
         assert "cannot tell" in page.inner_text(".guess")
         assert page.inner_text("#arrivals strong") == "At least 232 tokens"

@@ -57,14 +57,15 @@ function suggestionsFor(path) {
   return found;
 }
 
-function answerFor(path) {
+function answerFor(typed) {
+  const path = tidied(typed);
   if (kindOfFile.has(path)) return answerForFile(path);
   if (!path) return [quiet("p", "Type a file's path to see what it adds."), ...arrivalsOf(null)];
   if (`${path}/`.startsWith("../")) return [element("p", { className: "guess doubt" }, "That path is outside the project, so the report has no figure for it.")];
   const found = suggestionsFor(path);
   const choices = found.length > 0 && element("div", { id: "suggestions" }, quiet("p", "Pick one of the project's files:"), ...found.map((file) => element("div", {}, fileLink(file))));
   // A part of a known path is still being typed, unless it has a folder and a type of its own.
-  const isWhole = folderOf(path) && extensionOf(nameOf(path)) && !found.some((file) => file.toLowerCase().endsWith(path.toLowerCase()));
+  const isWhole = /[\\/]/.test(typed) && extensionOf(nameOf(path)) && !found.some((file) => `/${file}`.toLowerCase().endsWith(`/${path}`.toLowerCase()));
   if (path.endsWith("/") && !choices) return [quiet("p", "The project has no such folder. Add a file's name.")];
   return [choices, ...(choices && !isWhole ? [] : guessFor(path))];
 }
@@ -80,7 +81,7 @@ drawOn(["agent", "folder", "file"], () => {
   const hadFocus = byId("arrivals").contains(document.activeElement);
   if (byId("file").value !== currentFile()) byId("file").value = currentFile();
   byId("file-label").textContent = `What ${currentAgent().harness} loads when it reads and edits`;
-  fill("arrivals", ...answerFor(tidied(currentFile())));
+  fill("arrivals", ...answerFor(currentFile()));
   fitFileBox();
   if (hadFocus) byId("arrivals").focus();
 });

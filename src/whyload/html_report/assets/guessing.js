@@ -19,7 +19,8 @@ function modelsFor(path) {
   const parts = [...leavesOf(nearest)];
   const siblings = filesLike(nameOf(path), parts.filter((part) => part.path === folderOf(path)));
   const outcomes = new Set(siblings.map((file) => groupOf(kindOfFile.get(file)).loads.join("\n")));
-  if (outcomes.size === 1) return { twin: siblings[0] };
+  // Rules often set a name such as a.test.ts apart from a.ts.
+  if (outcomes.size === 1 && suffixesOf(nameOf(siblings[0])) === suffixesOf(nameOf(path))) return { twin: siblings[0] };
   return { example: siblings[0] ?? (nearest === root ? null : filesLike(nameOf(path), parts)[0]) };
 }
 

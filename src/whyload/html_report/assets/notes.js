@@ -1,6 +1,7 @@
 // The headline, findings and advice, and their counts under the title.
 
 const OPEN_ARTICLES = 10;
+const ACTIONS = { delete: "delete it", agent: "make it a subagent", prompt: "make it a command", document: "move it to a document, and leave a link" };
 const SEVERITY_CLASSES = { error: "bad", warning: "doubt", note: "lazy" };
 
 function findingOf(finding) {
@@ -14,7 +15,7 @@ function findingOf(finding) {
 
 function proposalOf(proposal) {
   const [home, ...globs] = proposal.home.split(" ");
-  const action = home === "delete" ? "delete it" : `make it a ${home === "agent" ? "subagent" : home}`;
+  const action = ACTIONS[home] ?? `make it a ${home}`;
   return element("article", {},
     element("strong", { className: "good" }, `saves ${plural(proposal.saved, "token")} a request `),
     element("code", {}, proposal.place),

@@ -6,11 +6,12 @@ const MOST_ALIKE_NAMED = 40;
 
 // Folders whose dearest file brings the same texts share an entry.
 function rankedFolders() {
-  const entries = new Map();
+  const [entries, keys] = [new Map(), new Map()];
   for (const part of leavesOf(root)) {
     const { loads } = groupOf(kindOfFile.get(part.costliest));
     if (!loads.length) continue;
-    const key = loads.join("\n");
+    if (!keys.has(loads)) keys.set(loads, loads.join("\n"));
+    const key = keys.get(loads);
     if (!entries.has(key)) entries.set(key, { loads, tokens: tokensIn(loads), parts: [] });
     entries.get(key).parts.push(part);
   }
