@@ -143,6 +143,55 @@ def test_a_reference_or_a_placeholder_is_no_credential(value):
     assert not found({".mcp.json": servers(command="db", env={"API_TOKEN": value})}, "credential")
 
 
+RANDOM = "k7Qp2mV9" * 3
+
+
+def minified(**server):
+    """The missing script has a finding of its own, which prints the line."""
+    servers = {"a": {"command": "node", "args": ["gone.js"]}, "b": server}
+    return {".mcp.json": json.dumps({"mcpServers": servers}, separators=(",", ":"))}
+
+
+@pytest.mark.parametrize(
+    "server",
+    [
+        {"command": "b", "env": {"MAPS_KEY": RANDOM}},
+        {"command": "b", "env": {"TOKEN_PROD": RANDOM}},
+        {"command": "b", "env": {"API_KEY": f"test_{RANDOM}"}},
+        {"command": "b", "env": {"API_TOKEN": f"${{API_TOKEN:-{RANDOM}}}"}},
+        {"command": "b", "args": ["--token", RANDOM]},
+        {"command": "b", "args": ["--key", RANDOM]},
+        {"type": "http", "url": f"https://b.invalid/mcp?key={RANDOM}"},
+        {"type": "http", "url": f"https://{RANDOM}@b.invalid/mcp"},
+    ],
+)
+def test_a_random_value_in_a_server_is_a_credential_under_more_names(server):
+    findings = project(minified(**server)).check().findings
+    assert [one.severity for one in findings if one.rule == "credential"] == ["error"]
+    assert RANDOM[:8] not in repr(findings)
+
+
+@pytest.mark.parametrize("password", ["hunter2", "correct-horse-battery"])
+def test_a_password_that_someone_chose_is_a_warning(password):
+    (finding,) = found(minified(command="b", env={"DB_PASSWORD": password}), "credential")
+    assert finding.severity == "warning"
+    assert password not in repr(finding)
+
+
+@pytest.mark.parametrize(
+    "server",
+    [
+        {"command": "b", "env": {"STRIPE_PUBLISHABLE_KEY": RANDOM, "KEY_ID": RANDOM}},
+        {"command": "b", "env": {"DB_PASSWORD": "put-the-password", "KEY": f"/keys/{RANDOM}"}},
+        {"type": "http", "url": f"https://b.invalid/s/{RANDOM}/mcp"},
+    ],
+)
+def test_another_random_value_is_neither_reported_nor_printed(server):
+    findings = project(minified(**server)).check().findings
+    assert "credential" not in [one.rule for one in findings]
+    assert RANDOM[:8] not in repr(findings)
+
+
 def test_an_ignored_file_is_no_leak(tmp_path):
     root = repository(tmp_path, {".mcp.json": LEAKS[".mcp.json"], ".gitignore": ".mcp.json\n"})
     assert "credential" not in cli(root, "check", "--personal").output

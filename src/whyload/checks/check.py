@@ -20,7 +20,7 @@ from whyload.checks.upgrades import with_upgrades
 from whyload.engine.unmodelled import unmodelled_in
 from whyload.engine.workspace import Workspace
 from whyload.explain.versions import answered_for
-from whyload.privacy.credentials import redacted
+from whyload.privacy.credentials import redacted_for_finding
 from whyload.privacy.excerpts import line_to_show
 from whyload.privacy.files import is_quotable
 
@@ -94,8 +94,8 @@ def _gated(audit: Audit, finding: Finding) -> Finding:
     return replace(
         finding,
         line_text=line_to_show(tree, root, finding.path, line) if line else None,
-        message=redacted(finding.message),
-        fix=redacted(finding.fix),
+        message=redacted_for_finding(finding.message),
+        fix=redacted_for_finding(finding.fix),
         is_quotable=all(is_quotable(tree, root, path) for path in sources),
     )
 

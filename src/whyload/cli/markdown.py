@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from whyload.cli.screen import printable
-from whyload.privacy.credentials import redacted
+from whyload.privacy.credentials import redacted_for_finding
 from whyload.wording import clip
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!]")
@@ -15,7 +15,7 @@ _LINKED = re.compile(r"[@#]|:(?=/|[\w+-]+:)|(?<=www)\.|(?<=\bgh)-(?=\d)", re.IGN
 
 def escaped(text: str, longest: int = 500) -> str:
     """Make no markup, link or mention of the text. An entity alone does not stop the last two."""
-    plain = _MARKUP.sub(r"\\\g<0>", printable(clip(redacted(text), longest)))
+    plain = _MARKUP.sub(r"\\\g<0>", printable(clip(redacted_for_finding(text), longest)))
     return _LINKED.sub(r"\g<0><!---->", plain)
 
 

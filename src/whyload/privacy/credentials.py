@@ -13,9 +13,24 @@ SECRET_NAME = (
     r"(?:token|secret|password|passwd|passphrase|credentials?|authorization|cookie|_pat|_pass|_pwd"
     r"|(?:api|access|secret|private|account|auth|license|signing|encryption|master)[-_]?key)"
 )
-_ASSIGNMENT = re.compile(
-    rf"(?:{SECRET_NAME}(?:\\?[\"']?[ \t]{{0,8}}[:=][ \t]{{0,8}}|(?P<option>[\"']?,?\s{{1,40}}))"
-    r"\\?[\"']?(?:(?:bearer|basic|token) )?|bearer )(?P<value>[^\s\"'`,;&\\]{8,400})"
+_IS_SET_TO = (
+    r"(?:\\?[\"']?[ \t]{0,8}[:=][ \t]{0,8}|(?P<option>[\"']?,?\s{1,40}|[\"'],))"
+    r"\\?[\"']?(?:(?:bearer|basic|token) )?"
+)
+_IN_VALUE = r"[^\s\"'`,;&\\]"
+_ASSIGNMENT = re.compile(rf"(?:{SECRET_NAME}{_IS_SET_TO}|bearer )(?P<value>{_IN_VALUE}{{8,400}})")
+# A server or a hook has few settings, so there more names count than in any file: `MAPS_KEY`,
+# `TOKEN_PROD`, `?sig=`, and the default in `${TOKEN:-value}`.
+_LOOSE_ASSIGNMENT = re.compile(
+    rf"(?:(?P<name>{SECRET_NAME}|(?<![a-z])(?:key|auth|sig))(?P<suffix>_\w{{1,24}})?{_IS_SET_TO}"
+    rf"(?:\$\{{\w{{1,60}}:)?-?|bearer )(?P<value>{_IN_VALUE}{{6,400}})"
+)
+_PUBLIC_KIND = re.compile(r"(?i)(?:public|publishable|anon|cache|project|site|host)\w?$")
+_NOT_THE_SECRET = re.compile(r"(?:id|file|path|dir|url|uri|name|sha\d*|hash|fingerprint|type)$")
+# A token as the whole login of an address, in a webhook's address, and after `mysql -p`.
+_UNNAMED = re.compile(
+    r"://([\w-]{16,200})@(?![\w.]{0,60}sentry)|/api/webhooks/\d{1,30}/([\w-]{16,200})"
+    r"|\bmysql\b[^\n]{0,200}? -p([\w-]{16,200})"
 )
 _OPTION = re.compile(r"(?<![\w-])--[\w-]*$")
 _URL_PASSWORD = re.compile(r"://([^\s:/@\"']{0,100}):([^\s/@\"']{3,200})@[\w\[]")
@@ -57,6 +72,7 @@ _NAME_OR_WORDS = re.compile(
     r"[a-z_./:-]+\d?|[A-Z][a-z]+|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[\d.,:_-]+|.*\.(?:json|txt|pem|ya?ml)"
 )
 _PLAIN_VALUE = re.compile(r"[\w+/=.~-]{16,}")
+_RANDOM_PART = 16  # letters and digits in a row, which no placeholder has
 
 
 class Span(NamedTuple):
@@ -69,10 +85,19 @@ class Credential(NamedTuple):
     value: str
 
 
-def credentials_in(text: str, *, is_settings: bool = False) -> Iterator[Credential]:
+def credentials_in_definitions(text: str) -> dict[Credential, bool]:
+    """Map each credential in a file of servers or hooks to whether it surely is one."""
+    suspects = list(_suspects(text))
+    sure = [*_spans(text, is_settings=False), *(span for span, is_sure in suspects if is_sure)]
+    possible = [*_spans(text, is_settings=True), *(span for span, _ in suspects)]
+    sure_values = {text[start:end] for start, end in sure}
+    return {one: one.value in sure_values for one in _unmarked(text, possible)}
+
+
+def _unmarked(text: str, spans: Iterable[Span]) -> Iterator[Credential]:
     """Yield the credentials whose author has not marked them as false alarms."""
     line, position, allowed_until, line_end = 1, 0, -1, -1
-    for start, end in sorted(_spans(text, is_settings)):
+    for start, end in sorted(spans):
         line, position = line + text.count("\n", position, start), start
         if start > line_end:
             line_end = found if (found := text.find("\n", start)) >= 0 else len(text)
@@ -82,7 +107,7 @@ def credentials_in(text: str, *, is_settings: bool = False) -> Iterator[Credenti
 
 
 def first_line_with_credential(text: str, *, is_settings: bool = False) -> int | None:
-    return next((one.line for one in credentials_in(text, is_settings=is_settings)), None)
+    return next((one.line for one in _unmarked(text, _spans(text, is_settings))), None)
 
 
 def redacted(text: str, *, is_settings: bool = True, mark: str = REDACTED) -> str:
@@ -91,12 +116,30 @@ def redacted(text: str, *, is_settings: bool = True, mark: str = REDACTED) -> st
     In settings and commands, any literal under a name such as `password` counts. Prose and source
     code are full of such examples, so there the value must also look random.
     """
+    return _replaced(text, _spans(text, is_settings), mark)
+
+
+def redacted_for_finding(text: str) -> str:
+    """Also replace what counts only in a server or a hook, which a finding may quote.
+
+    `redacted` leaves those, since digests of its results are stored.
+    """
+    suspects = (span for span, _ in _suspects(text))
+    return _replaced(text, [*_spans(text, is_settings=True), *suspects], REDACTED)
+
+
+def _replaced(text: str, spans: Iterable[Span], mark: str) -> str:
     parts, position = [], 0
-    for start, end in sorted(_spans(text, is_settings)):
+    for start, end in sorted(spans):
         if start >= position:
             parts += [text[position:start], mark]
         position = max(position, end)
     return "".join([*parts, text[position:]])
+
+
+def without_random_words(text: str) -> str:
+    """Redact whatever could be a token, as one in the path of an address has no name to go by."""
+    return _UNBROKEN.sub(lambda word: REDACTED if _has_random_part(word[0]) else word[0], text)
 
 
 def _spans(text: str, is_settings: bool) -> Iterator[Span]:
@@ -106,6 +149,45 @@ def _spans(text: str, is_settings: bool) -> Iterator[Span]:
         if not _EXAMPLE.search(key[1][:40]):
             yield Span(*key.span(1))
     yield from _login_passwords(text)
+
+
+def _suspects(text: str) -> Iterator[tuple[Span, bool]]:
+    """Yield what is a credential only in a server or a hook, and whether it surely is one."""
+    for found in _assignments(text, _LOOSE_ASSIGNMENT):
+        start, name = found.start("value"), found["name"] or ""
+        value = text[start : found.end()].rstrip(".:)]}")
+        is_public = _PUBLIC_KIND.search(text[max(found.start() - 12, 0) : found.start()])
+        if is_public or _NOT_THE_SECRET.search(found["suffix"] or ""):
+            continue
+        if _is_token(value):
+            yield Span(start, start + len(value)), True
+        elif not found["suffix"] and _may_be_secret(name, value):
+            yield Span(start, start + len(value)), False
+    for found in (*_UNNAMED.finditer(text), *_URL_PASSWORD.finditer(text)):
+        last = found.lastindex or 0
+        if _is_token(found[last]):
+            yield Span(*found.span(last)), True
+
+
+def _is_token(value: str) -> bool:
+    """A random part outweighs a word such as `test`, which services put in working keys too."""
+    is_plain = _PLAIN_VALUE.fullmatch(value) and value[0] not in "./~"
+    return bool(is_plain) and _has_random_part(value) and not _EXAMPLE.search(value)
+
+
+def _has_random_part(value: str) -> bool:
+    parts = (part for part in _UNBROKEN.findall(value) if len(part) >= _RANDOM_PART)
+    # A name such as `Base64EncodedSettings` has its digits in one place.
+    return any(len(re.findall(r"\d+", part)) > 1 for part in parts)
+
+
+def _may_be_secret(name: str, value: str) -> bool:
+    """Accept a long run of letters, or a password such as `hunter2` or `correct-horse-battery`."""
+    form = rf"(?:[a-z]+[-_])*[a-z]{{{_RANDOM_PART},}}"
+    if name in ("password", "passwd"):
+        form += r"|[A-Za-z]{4,}\d+|[a-z]+(?:-[a-z]+){2,}"
+    is_placeholder = _stands_in(value) or re.search(SECRET_NAME, value.lower())
+    return bool(re.fullmatch(form, value)) and not is_placeholder
 
 
 def _login_passwords(text: str) -> Iterator[Span]:
@@ -132,7 +214,7 @@ def _issued_tokens(text: str) -> Iterator[Span]:
 
 
 def _assigned_values(text: str, is_settings: bool) -> Iterator[Span]:
-    for found in _assignments(text):
+    for found in _assignments(text, _ASSIGNMENT):
         start = found.start("value")
         value = text[start : found.end()].rstrip(".:)]}")
         if _stands_in(value) or "..." in found["value"] or _NAME_OR_WORDS.fullmatch(value):
@@ -142,11 +224,11 @@ def _assigned_values(text: str, is_settings: bool) -> Iterator[Span]:
             yield Span(start, start + len(value))
 
 
-def _assignments(text: str) -> Iterator[re.Match[str]]:
+def _assignments(text: str, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
     """A space parts a name from its value only in an option, such as `--token VALUE`."""
     lowered = text.encode("ascii", "replace").decode().lower()  # the offsets stay the same
     position = 0
-    while found := _ASSIGNMENT.search(lowered, position):
+    while found := pattern.search(lowered, position):
         name_end = found.start("option")
         if name_end < 0 or _OPTION.search(lowered[max(0, name_end - 60) : name_end]):
             yield found

@@ -4,7 +4,7 @@ import re
 
 from whyload.formats.frontmatter import BOM
 from whyload.formats.settings import SETTINGS_SUFFIXES
-from whyload.privacy.credentials import REDACTED, redacted
+from whyload.privacy.credentials import REDACTED, redacted_for_finding, without_random_words
 from whyload.privacy.files import is_quotable
 from whyload.tree import Tree
 
@@ -25,9 +25,10 @@ def line_to_show(tree: Tree, root: str, path: str, number: int) -> str | None:
     if len(lines) < number or not (line := lines[-1].strip()) or "\0" in line:
         return None
     line, before = line[: LONGEST + _AFTER], "\n".join(lines[:-1])[-_BEFORE:]
-    before, is_whole, line = redacted(f"{before}\n{line}").rpartition("\n")
+    before, is_whole, line = redacted_for_finding(f"{before}\n{line}").rpartition("\n")
     if not is_whole or "PRIVATE KEY" in line:
         return None
     if path.lower().endswith(SETTINGS_SUFFIXES):  # there a variable of any name may hold a secret
         line = _TABLE_OF_VARIABLES.sub(rf"\1{REDACTED}", _VARIABLE.sub(rf"\1{REDACTED}", line))
+        line = without_random_words(line)
     return line if len(line) <= LONGEST else line[: LONGEST - 1] + "…"

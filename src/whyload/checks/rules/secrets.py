@@ -10,7 +10,7 @@ from whyload.checks.findings import Fault, Rule, Severity
 from whyload.formats.frontmatter import BOM, split
 from whyload.formats.settings import SETTINGS_SUFFIXES, Table
 from whyload.model import Cause, Kind
-from whyload.privacy.credentials import ALLOW_MARK, credentials_in
+from whyload.privacy.credentials import ALLOW_MARK, credentials_in_definitions
 
 _SERVER = '{"mcpServers": {"db": {"command": "db", "env": {"DB_TOKEN": "%s"}}}}\n'
 _DEFINES = re.compile(r"(?m)^(?:hooks|mcpServers|mcp-servers):")
@@ -45,16 +45,15 @@ def find(audit: Audit) -> Iterator[Fault]:
 
 
 def _in_file(audit: Audit, path: str, text: str) -> Iterator[Fault]:
-    if not (found := [*credentials_in(text, is_settings=True)]):
+    if not (found := credentials_in_definitions(text)):
         return
     holders = _holders(table_of(audit, path))
-    sure = {one.value for one in credentials_in(text)}
-    for line, value in dict.fromkeys(found):
+    for (line, value), is_sure in found.items():
         # A file that does not parse has leaked all the same.
         names = (name for name, part in holders if any(value in one for one in _strings(part)))
-        holder = next(names, None) if holders else "this line" if value in sure else None
+        holder = next(names, None) if holders else "this line" if is_sure else None
         if holder and not re.search(f":{re.escape(value)}{_ON_THIS_MACHINE}", text):
-            what = "a literal credential" if value in sure else "what may be a literal password"
+            what = "a literal credential" if is_sure else "what may be a literal password"
             yield Fault(
                 rule=CREDENTIAL,
                 harness=None,
@@ -63,7 +62,7 @@ def _in_file(audit: Audit, path: str, text: str) -> Iterator[Fault]:
                 message=f"{holder} holds {what}, which everyone with a clone can read",
                 fix="revoke it, and take the new one from an environment variable",
                 causes=(Cause(path, line),),
-                severity=None if value in sure else Severity.WARNING,
+                severity=None if is_sure else Severity.WARNING,
                 group=path,
                 detail=holder,
             )
