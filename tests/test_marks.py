@@ -1,5 +1,7 @@
 """One edit is one finding, and `--fix` mends exactly the findings that are marked."""
 
+import json
+
 import pytest
 import recorded
 from helpers import cli, cli_json, git, project, repository, skill, snapshot, write
@@ -153,3 +155,24 @@ GUIDE = "".join(f"Step {n} of the release is the duty of team {n}.\n" for n in r
 def test_two_root_files_may_differ_on_purpose(claude, agents, severity):
     findings = project({"CLAUDE.md": claude, "AGENTS.md": agents}).check(select="shadowed").findings
     assert [finding.severity for finding in findings] == [severity]
+
+
+def test_each_missing_thing_on_one_line_is_named():
+    servers = {name: {"command": "node", "args": [f"{name}.js"]} for name in "ab"}
+    files = {
+        "CLAUDE.md": "See @one.md and @two.md now.\nRead [this](c.md) and [that](d.md).\n",
+        ".mcp.json": json.dumps({"mcpServers": servers}),
+    }
+    imports, *others = (finding.message for finding in grave(project(files).check()))
+    assert imports == (
+        "claude: @one.md in CLAUDE.md names no file; @two.md in CLAUDE.md names no file"
+    )
+    for name, message in zip(("a.js", "b.js", "c.md", "d.md"), others, strict=True):
+        assert name in message
+
+
+def test_an_agent_is_made_to_start_though_that_uncovers_its_other_faults(tmp_path):
+    files = {"AGENTS.md": "Use tabs.\n", ".gemini/settings.json": "\ufeff{}\n"}
+    root = repository(tmp_path, files)
+    assert cli(root, "check", "--fix").exit_code == 0
+    assert (root / ".gemini/settings.json").read_bytes() == b"{}\n"

@@ -193,6 +193,30 @@ def test_a_file_that_became_a_pipe_is_not_read(shop):
     assert shop.warm() == shop.cold()
 
 
+def test_the_remembered_answer_follows_history_and_a_shared_policy(tmp_path):
+    shop, policy = Shop(tmp_path), tmp_path / "policy.toml"
+    policy.write_text("")
+    files = {"GEMINI.md": "See `lib/old.go`.\n", "whyload.toml": 'extends = "../policy.toml"\n'}
+    write(shop.root, files | {"lib/old.go": "package lib\n"})
+
+    def stale_after(*commands):
+        for command in commands:
+            git(shop.root, *command.split())
+        shop.restart()
+        assert (result := shop.warm()) == shop.cold()
+        return [(f.severity, f.message) for f in result.findings if "old.go" in f.message]
+
+    assert not stale_after("add -A", "commit -qm start")
+    staged = stale_after("checkout -qb topic", "mv lib/old.go lib/new.go")
+    committed = stale_after("commit -qm rename")
+    amended = stale_after("commit -q --amend -m reworded")
+    assert len({*staged, *committed, *amended}) == 3
+    policy.write_text('[check.severity]\nstale-reference = "error"\n')
+    assert [severity for severity, _ in stale_after()] == ["error"]
+    assert not stale_after("checkout -q --orphan fresh", "commit -qm fresh")
+    assert not stale_after("checkout -q main")
+
+
 # Any sequence of edits
 
 FOLDERS = ["", "apps/web/", "apps/web/src/", "lib/", "lib/src/", "shared/tidy/", "vendor/x/"]

@@ -54,6 +54,8 @@ def test_a_harness_with_one_small_file_answers_only_for_that_file():
     [
         {"assets/GEMINI.md": "Be kind.\n", "assets/CLAUDE.md": BROKEN},
         {"docs/ja-JP/CLAUDE.md": BROKEN, "docs/ja-JP/GEMINI.md": "Hi.\n"},
+        {"payload/CLAUDE.md": "See [the guide](docs/guide.md).\n"},
+        {"src/kit/__init__.py": "", "src/kit/data/web/CLAUDE.md": BROKEN},
         {"kit/db/SKILL.md": skill("db"), "kit/db/AGENTS.md": "Index it.\n"},
         {"kit/claude/CLAUDE.md": BROKEN, "kit/gemini-cli/GEMINI.md": "Hi.\n"},
         {"package.json": installer("kit/**"), "kit/web/CLAUDE.md": BROKEN},
@@ -75,6 +77,8 @@ def test_an_installers_payload_is_at_most_a_note(payload):
         ({"package.json": installer("src"), "src/CLAUDE.md": BROKEN}, ""),
         ({"package.json": '{"files": ["kit"]}', "kit/CLAUDE.md": BROKEN}, ""),
         ({"packages/claude/CLAUDE.md": BROKEN, "packages/gemini/CLAUDE.md": "Hi.\n"}, ""),
+        ({"app/__init__.py": "", "app/data/__init__.py": "", "app/data/CLAUDE.md": BROKEN}, ""),
+        ({"data/CLAUDE.md": BROKEN}, ""),
         ({"SKILL.md": skill("repo"), "web/CLAUDE.md": BROKEN}, ""),
         ({"CLAUDE.md": "@assets/CLAUDE.md\n@AGENTS.md\n", "assets/CLAUDE.md": BROKEN}, ""),
         ({"examples/a/CLAUDE.md": BROKEN}, "examples/a"),

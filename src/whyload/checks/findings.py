@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from enum import StrEnum
+from itertools import groupby
 
 from msgspec import Struct
 
@@ -76,7 +77,7 @@ class Fault(Struct, frozen=True, kw_only=True):
 def fault_of(
     rule: Rule, harness: str, place: Cause, problem: Problem, severity: Severity | None = None
 ) -> Fault:
-    """A harness's own account of a problem, as a fault."""
+    """Make a fault of the problem that a trace reports."""
     line = place.line or next((c.line for c in problem.causes if c.path == place.path), None)
     return Fault(
         rule=rule,
@@ -142,7 +143,7 @@ class CheckResult(Struct, frozen=True, kw_only=True):
 
 
 def grouped(faults: Iterable[Fault]) -> list[list[Fault]]:
-    """Faults by cause, gravest first both among the groups and within each."""
+    """Group faults by cause. The gravest come first, among the groups and within each."""
     groups: defaultdict[Hashable, list[Fault]] = defaultdict(list)
     for fault in sorted(faults, key=lambda fault: fault.level.rank):
         cause = fault.causes[0] if fault.causes else Cause(fault.path, fault.line)
@@ -176,18 +177,28 @@ def merge(group: list[Fault], env: Environment, in_use: Iterable[str]) -> Findin
 
 
 def _message(group: list[Fault], other_files: list[str]) -> str:
+    told = _told(group)
     harnesses_by_message: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    said: set[tuple[Rule, str | None]] = set()
-    for fault in group:
-        if fault.path == group[0].path and (fault.rule, fault.harness) not in said:
-            said.add((fault.rule, fault.harness))
-            harnesses_by_message[fault.message] |= dict.fromkeys(filter(None, [fault.harness]))
-    parts = [
-        f"{series(who)}: {what}" if who else what for what, who in harnesses_by_message.items()
-    ]
-    if others := [*_more_in_first_file(group), *_counted(other_files)]:
+    for fault in told:
+        harnesses_by_message[fault.message] |= dict.fromkeys(filter(None, [fault.harness]))
+    parts = []
+    for who, messages in groupby(harnesses_by_message, key=harnesses_by_message.__getitem__):
+        parts += [f"{series(who)}: {'; '.join(messages)}"] if who else messages
+    if others := [*_more_in_first_file(group, told), *_counted(other_files)]:
         parts.append(f"The same goes for {', and for '.join(others)}")
     return ". ".join(parts)
+
+
+def _told(group: list[Fault]) -> list[Fault]:
+    """Pick the first file's first fault for each rule and harness, and its twins on that line."""
+    picked: dict[tuple[Rule, str | None], dict[str, Fault]] = {}
+    for fault in (one for one in group if one.path == group[0].path):
+        by_message = picked.setdefault((fault.rule, fault.harness), {})
+        first = next(iter(by_message.values()), fault)
+        is_twin = fault.line and (fault.line, fault.detail) == (first.line, first.detail)
+        if (fault is first or is_twin) and len(by_message) < _MOST_NAMED:
+            by_message.setdefault(fault.message, fault)
+    return [fault for by_message in picked.values() for fault in by_message.values()]
 
 
 def _counted(files: list[str]) -> list[str]:
@@ -197,12 +208,12 @@ def _counted(files: list[str]) -> list[str]:
     return [f"{plural(len(files), 'more file')}{lead} {series(files[:_MOST_NAMED])}"]
 
 
-def _more_in_first_file(group: list[Fault]) -> list[str]:
-    """The places that the message leaves out, as it tells of one fault for each harness."""
+def _more_in_first_file(group: list[Fault], told: list[Fault]) -> list[str]:
+    """Name or count the places in the first file that the message leaves out."""
     first = group[0]
     alike = [f for f in group if f.identity[:3] == first.identity[:3]]
     lines = {fault.line for fault in alike if fault.line} - {first.line}
     if 0 < len(lines) <= _MOST_NAMED:
         return [f"line{'s' * (len(lines) > 1)} {series(map(str, sorted(lines)))}"]
-    more = len(lines) or len({fault.message for fault in alike}) - 1
+    more = len(lines) or len({f.message for f in alike} - {f.message for f in told})
     return [f"{plural(more, 'more place')} in this file"] if more else []

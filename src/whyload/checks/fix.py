@@ -346,8 +346,12 @@ def _new_faults(
     cured = {cure.repair.new_path(cure.fault.path) for cure in cures}
     # A link that leads somewhere again, or a script that is found, can now be judged.
     mended = {cure.fault.path for cure in cures if cure.repair.reworded}
+    # An agent that did not start had no other faults to show.
+    started = {cure.fault.harness for cure in cures if cure.fault.rule is rejected.CANNOT_START}
     for fault in left:
         if fault.level is Severity.NOTE or fault.identity in known or fault.rule in _OF_SIZE:
+            continue
+        if fault.harness in started and fault.rule not in (*accidents.RULES, rejected.CANNOT_START):
             continue
         if fault.path in mended:
             is_uncovered = fault.rule in _OF_TARGET

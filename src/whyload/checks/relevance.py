@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Severity
+from whyload.checks.rules import references
 from whyload.checks.rules.budgets import BUDGET
 from whyload.checks.rules.expectations import EXPECTATION
 from whyload.checks.rules.rejected import BROKEN_IMPORT, SHADOWED
@@ -21,14 +22,15 @@ _EXAMPLE_FILE = re.compile(r"(?i)(?<![a-z])(?:example|sample|template)(?![a-z])"
 
 
 def weighed(audit: Audit, fault: Fault) -> Fault:
-    """A fault without a harness, such as a credential, holds whoever reads the file."""
+    """Return the fault, as a note or a warning if the team is unlikely to act on it."""
     is_asked_for = fault.rule in (BUDGET, EXPECTATION) or fault.rule.needs_base
-    if fault.level is Severity.NOTE or not fault.harness or is_asked_for:
+    if fault.level is Severity.NOTE or is_asked_for or fault.path in audit.published:
         return fault
-    if fault.path in audit.published:
-        return fault
-    if _is_in_payload(audit, fault):
+    # Other faults without a harness, such as a credential, matter wherever the file is used.
+    if (fault.harness or fault.rule in references.RULES) and _is_in_payload(audit, fault):
         return _noted(fault, "it seems to be kept for other projects")
+    if not fault.harness:
+        return fault
     if fault.rule is NEVER_READ and _EXAMPLE_FILE.search(paths.name(fault.path)):
         return _noted(fault, "it seems to be an example")
     if fault.rule is BROKEN_IMPORT and _lists_ignored_file(audit, fault):
@@ -90,6 +92,6 @@ def _absent_vendor(audit: Audit, path: str) -> str | None:
 
 
 def _noted(fault: Fault, why: str) -> Fault:
-    """It leaves its group, so that a graver finding does not count its file."""
+    """Make a note of it, outside its group, so that a graver finding does not count its file."""
     message, group = f"{fault.message} (a note, as {why})", (why, fault.group)
     return replace(fault, severity=Severity.NOTE, message=message, group=group, edit=None)

@@ -1,6 +1,6 @@
 """Put the faults that one edit or one habit explains into one group, whatever their rules."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from whyload import paths
@@ -21,7 +21,7 @@ Group = list[Fault]
 
 
 def by_edit(audit: Audit, faults: Iterable[Fault], outcomes: Outcomes | None = None) -> list[Group]:
-    """`--fix` mends all of each group or none of it, so that a finding's mark is true."""
+    """Group the faults. `--fix` mends all of a group or none of it, so that its mark is true."""
 
     def repair(fault: Fault) -> Hashable:
         """The renames in one file are made together, and each is still an edit of its own."""
@@ -29,8 +29,9 @@ def by_edit(audit: Audit, faults: Iterable[Fault], outcomes: Outcomes | None = N
         return fate is not Fate.LEFT and made and not fault.respellings and made.summary
 
     groups = united(grouped(faults), lambda group: map(repair, group))
-    groups = united(groups, lambda group: map(_spot, group))
-    groups = united(groups, lambda group: [_message(group[0])], _FEWEST_WITH_ONE_MESSAGE)
+    shared = _shared_spots(groups)
+    groups = united(groups, lambda group: shared.intersection(map(_spot, group)))
+    groups = united(groups, lambda group: [_wording(group[0])], _FEWEST_WITH_ONE_MESSAGE)
     groups = united(groups, lambda group: [_remedy(audit, group[0])], _FEWEST_WITH_ONE_REMEDY)
     return in_order(part for group in groups for part in _by_fate(group, outcomes or {}))
 
@@ -60,6 +61,14 @@ def united(
     return list(joined.values())
 
 
+def _shared_spots(groups: list[Group]) -> set[Hashable]:
+    """Leave out a line that only one rule reports, as two paths on it take two edits."""
+    faults = [fault for group in groups for fault in group]
+    rules = Counter(spot for spot, _ in {(_spot(fault), fault.rule) for fault in faults})
+    headers = {_spot(fault) for fault in faults if fault.rule in _OF_HEADERS}
+    return headers | {spot for spot, count in rules.items() if count > 1}
+
+
 def _spot(fault: Fault) -> Hashable:
     """Several rules may tell of one wrong path, or of one skill's header."""
     if fault.rule in _OF_HEADERS and fault.level is not Severity.NOTE:
@@ -67,12 +76,12 @@ def _spot(fault: Fault) -> Hashable:
     return fault.rule in _OF_REFERENCES and fault.line and (fault.path, fault.line)
 
 
-def _message(fault: Fault) -> Hashable:
+def _wording(fault: Fault) -> Hashable:
     return fault.rule, fault.level, fault.harness, fault.message
 
 
 def _remedy(audit: Audit, fault: Fault) -> Hashable:
-    """One harness refuses the files of one folder, and each takes the same kind of edit."""
+    """Give one key to the files of a folder that a harness refuses and that take a like edit."""
     if not fault.problem:
         return None
     remedy = fault.fix
@@ -84,7 +93,7 @@ def _remedy(audit: Audit, fault: Fault) -> Hashable:
 
 
 def _by_fate(group: Group, outcomes: Outcomes) -> Iterator[Group]:
-    """A note, or a fault that only `--base` finds, goes with the first that `--fix` looked at."""
+    """Split a group by what `--fix` does. A fault that it never looks at joins the first part."""
     fates = [
         outcomes[one.identity].fate
         if one.identity in outcomes and one.level is not Severity.NOTE

@@ -21,6 +21,7 @@ _SAMPLE_FOLDERS = {
 }
 _TEMPLATE = re.compile(r"^template[-_]|[-_.](template|fixture)s?$|^\{\{")
 _TRANSLATION = re.compile(r"(?:^|/)(?:docs?|i18n|locales?|translations)/[a-z]{2}(?:[-_]\w{2,4})?$")
+_DATA_FOLDERS = {"data", "resources", "bundled", "defaults"}
 _CODE_FOLDERS = {"src", "lib", "bin", "dist", "app", "packages", "scripts"}
 # Nobody has these without using the harness. A lone rule, skill or server may come from a tool.
 _TELLING_KINDS = (Kind.INSTRUCTION, Kind.SETTINGS, Kind.HOOK)
@@ -106,12 +107,24 @@ class Usage:
         root, files = self._env.root, self._by_owner[folder]
         if not shows_use(files[0], root) or self._is_plugin_with_servers(folder):
             return True
+        if self._is_package_data(folder):
+            return True
         skill = skill_holding(self._tree, paths.child(folder, "any"), root)
         if skill and paths.parent(skill) not in self._above:
             return True
         package = self._tree.find_up(folder, ("package.json",))
         shipped = self._shipped(package) if package and paths.is_within(package, root) else []
         return all(any(paths.is_within(one.path, top) for top in shipped) for one in files)
+
+    def _is_package_data(self, folder: str) -> bool:
+        """Say whether it lies in a Python package's folder of data, which is no module itself."""
+
+        def is_module(path: str) -> bool:
+            return self._tree.is_file(paths.child(path, "__init__.py"))
+
+        above = (one for one in paths.upward(folder, self._env.root) if one not in self._above)
+        data = (one for one in above if paths.name(one).lstrip("_") in _DATA_FOLDERS)
+        return any(is_module(paths.parent(one)) and not is_module(one) for one in data)
 
     def _is_plugin_with_servers(self, folder: str) -> bool:
         """Every vendor's plugins keep their servers in a file that Claude Code would read."""

@@ -274,7 +274,7 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
         # One habit is one cause, however many skills have it.
         is_habit = is_about_key and audit.kind_of(place.path) is Kind.SKILL
         group = (harness, problem.reason) if is_habit else None
-        yield replace(fault, detail=_telling_line(audit, fault), group=group)
+        yield replace(fault, detail=_detail_of(audit, fault), group=group)
 
 
 def _is_of_guard(audit: Audit, place: Cause, problem: Problem) -> bool:
@@ -283,8 +283,10 @@ def _is_of_guard(audit: Audit, place: Cause, problem: Problem) -> bool:
     return any(hook.path == place.path and f" {hook.event} " in problem.reason for hook in guards)
 
 
-def _telling_line(audit: Audit, fault: Fault) -> str:
-    """For the faults of which one file can hold many. A line's text outlasts its number."""
+def _detail_of(audit: Audit, fault: Fault) -> str:
+    """Tell apart the faults of which one file can hold many. A line's text outlasts its number."""
+    if fault.problem and fault.problem.missing:  # one line may name several scripts
+        return audit.show(fault.problem.missing)
     of_entries = (HOOK_UNHEARD, HOOK_FAILS, SERVER_FAILS, REPEATED_KEY)
     if fault.rule not in (BROKEN_IMPORT, UNKNOWN_SETTING, BAD_SETTINGS, *of_entries):
         return ""
