@@ -260,7 +260,7 @@ reaches = ["claude"]
         ('extends = "0.toml"', "org/8.toml:1: extends: the files are nested past"),
         ("\n[check]\npreset = 1", "org/a.toml:3: check.preset"),
         ("\n\nversion = 2", "org/a.toml:3: unknown format version"),
-        ('\nharnesses = ["cluade"]', "org/a.toml:2: harnesses: unknown harness"),
+        ('\nharnesses = ["cluade"]', "org/a.toml:2: harnesses: unknown agent"),
         ('[[exception]]\nrule = "cuts"\nreason = "a"', "org/a.toml:2: exception.rule: unknown"),
         ('[[override]]\npackage = "a/b"\nname = "c"\nexclude = true', "org/a.toml:1: override"),
         ("a b", "org/a.toml:1: "),

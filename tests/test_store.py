@@ -203,7 +203,8 @@ def test_the_remembered_answer_follows_history_and_a_shared_policy(tmp_path):
         for command in commands:
             git(shop.root, *command.split())
         shop.restart()
-        assert (result := shop.warm()) == shop.cold()
+        result = shop.warm()
+        assert result == shop.cold()
         return [(f.severity, f.message) for f in result.findings if "old.go" in f.message]
 
     assert not stale_after("add -A", "commit -qm start")

@@ -181,8 +181,9 @@ def _message(group: list[Fault], other_files: list[str]) -> str:
     harnesses_by_message: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for fault in told:
         harnesses_by_message[fault.message] |= dict.fromkeys(filter(None, [fault.harness]))
-    parts = []
-    for who, messages in groupby(harnesses_by_message, key=harnesses_by_message.__getitem__):
+    parts: list[str] = []
+    for who, run in groupby(harnesses_by_message, key=harnesses_by_message.__getitem__):
+        messages = list(run)
         parts += [f"{series(who)}: {'; '.join(messages)}"] if who else messages
     if others := [*_more_in_first_file(group, told), *_counted(other_files)]:
         parts.append(f"The same goes for {', and for '.join(others)}")
