@@ -83,8 +83,9 @@ def _tree(env: Environment, scoped: ScopedFiles, touches: list[Touches]) -> Json
     kinds: defaultdict[tuple[int, ...], int] = defaultdict(count().__next__)
     lookups = [touched.group_of.__getitem__ for touched in touches]
     folders = []
-    for folder, unsorted in sorted(scoped.by_folder.items()):
-        files, start = sorted(unsorted), len(paths.child(folder, ""))
+    for files in sorted(map(sorted, scoped.by_folder.values())):
+        folder = paths.parent(files[0])
+        start = len(paths.child(folder, ""))
         groups = zip(*[map(lookup, files) for lookup in lookups], strict=True)
         named = [(file[start:], kinds[kind]) for file, kind in zip(files, groups, strict=True)]
         folders.append((paths.relative(folder, env.root), named))
