@@ -321,7 +321,7 @@ def _check_shared(workspace: Workspace, written: list[str]) -> None:
     if ignored := workspace.unshared(written):
         shown = series(map(workspace.env.display, sorted(ignored)))
         message = f"git ignores {shown}: colleagues would lose the text"
-        raise Refusal(message, "stop ignoring it, or leave its harness out with --harness")
+        raise Refusal(message, "stop ignoring it, or leave its agent out with --harness")
 
 
 def _check_use(workspace: Workspace, placement: Placement) -> None:
@@ -329,7 +329,7 @@ def _check_use(workspace: Workspace, placement: Placement) -> None:
     _check_shared(workspace, [paths.join(workspace.env.root, name) for name in names])
     if placement.forms and not any(d.is_as_meant for d in placement.deliveries.values()):
         message = f"{series(placement.deliveries)} would load it on every request all the same"
-        raise Refusal(message, "a skill or a document saves tokens in every harness")
+        raise Refusal(message, "a skill or a document saves tokens in every agent")
 
 
 def _leaving(workspace: Workspace, move: Move) -> str:
@@ -351,7 +351,7 @@ def _check_kept(
     if move.home is Home.DELETE and not moved <= kept | paged:
         raise Refusal("some of its lines stand nowhere else", "move it, or delete it by hand")
     if move.home in _KINDS and moved.isdisjoint(kept):
-        raise Refusal(f"no harness in use would take it as a {move.home}", "choose another home")
+        raise Refusal(f"no agent in use would take it as a {move.home}", "choose another home")
     if move.home is Home.DOCUMENT and move.document:
         pointer = pointer_line(
             move.description, move.document, move.section.path, workspace.env.root

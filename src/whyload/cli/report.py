@@ -39,7 +39,7 @@ def command(output: str, transcript: str | None, common: Common) -> None:
     """Write one HTML page, which works offline: costs, a map, findings and advice."""
     _check_output(output, common.as_json)
     # The run goes first, as it may be refused. It paid for personal files, whatever the rest shows.
-    with working("Tracing every harness"):
+    with working("Tracing every agent"):
         run = run_data(common._replace(personal=True).open(), transcript) if transcript else {}
         workspace = common.open_as_installed()
         data = page_data(workspace, common.harnesses, common.model) | run

@@ -117,7 +117,7 @@ class Mentions(NearMisses):
         }
 
 
-class Unmodelled(NearMisses):
+class UnmodelledFiles(NearMisses):
     """Accepts the files that the harness reads and whyload does not, so that none seems unread."""
 
     files: ClassVar[Mapping[Kind, tuple[Location, ...]]]  # a file's name may be a glob

@@ -43,7 +43,7 @@ from whyload.runs.run import Run
 
 COMPONENTS = FACTS.observed(
     "plugins",
-    "An enabled plugin adds skills, commands and agents as plugin:name, and hooks, but no "
+    "An enabled plugin adds skills, commands and subagents as plugin:name, and hooks, but no "
     "instruction files or rules. A manifest's `skills` and `hooks` add to the usual paths, and its "
     "`commands` and `agents` replace them. A path may be one skill's own folder.",
     *("plugin-components", "plugin-skill-alias", "plugin-manifest-paths", "plugin-order"),

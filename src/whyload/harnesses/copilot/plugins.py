@@ -13,7 +13,7 @@ from whyload.mechanisms.settings import Layer
 
 PARTS = FACTS.observed(
     "plugins",
-    "A plugin adds skills, commands, agents and hooks, but no instructions. Its manifest may be "
+    "A plugin adds skills, commands, subagents and hooks, but no instructions. Its manifest may be "
     "missing or broken, and each path in it replaces the usual one. Its marketplace entry names "
     "no parts.",
     *("installed-plugin", "plugin-manifests", "plugin-hooks"),

@@ -170,6 +170,6 @@ READER = t.Reader(
     recognise=recognise,
     read=read,
     records=lambda load, _env: load.kind is not Kind.AGENT,
-    unrecorded="the tools, the list of agents, and the text of files that arrive on a read",
+    unrecorded="the tools, the list of subagents, and the text of files that arrive on a read",
     has_servers=False,
 )

@@ -17,7 +17,7 @@ from whyload.runs.run import StartFailure
 EXTENSIONS = FACTS.observed(
     "plugins",
     "Each extension in ~/.gemini/extensions adds its context file, before the project's, and its "
-    "skills and agents. It needs a manifest with a name and a version, and "
+    "skills and subagents. It needs a manifest with a name and a version, and "
     "extension-enablement.json can turn it off for a folder.",
     *("private-memory-and-extension", "extension-states"),
 )

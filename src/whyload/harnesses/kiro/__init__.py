@@ -10,7 +10,7 @@ from whyload.harnesses._documented import (
     ModalRules,
     Mode,
     Modes,
-    Unmodelled,
+    UnmodelledFiles,
 )
 from whyload.harnesses._editors import IN_CONTEXT
 from whyload.mechanisms.chain import Chain, Nested
@@ -82,7 +82,7 @@ class Steering(ModalRules):
             super().send_rule(rule, scope)
 
 
-class KiroNearMisses(Mentions, Unmodelled):
+class KiroNearMisses(Mentions, UnmodelledFiles):
     mention, mention_fact = re.compile(r"#\[\[file:([^\]:\n\0]{1,500})"), _REFERENCES
     files_fact = FACTS.documented(
         "hooks", "It also reads hooks, custom agents and MCP servers.", "kiro.dev/docs"

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from whyload import paths
 from whyload.harnesses import _line_header as header
-from whyload.harnesses._documented import Unmodelled
+from whyload.harnesses._documented import UnmodelledFiles
 from whyload.harnesses.windsurf.rules import (
     FACTS,
     ON,
@@ -59,7 +59,7 @@ class WindsurfInstructions(Instructions):
         return found
 
 
-class WindsurfUnmodelled(Unmodelled):
+class WindsurfUnmodelled(UnmodelledFiles):
     files_fact = FACTS.documented(
         "hooks", "It also reads workflows, hooks and MCP servers.", "docs.devin.ai/desktop/cascade"
     )

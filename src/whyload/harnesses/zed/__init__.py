@@ -3,7 +3,7 @@
 import re
 from typing import ClassVar
 
-from whyload.harnesses._documented import Unmodelled
+from whyload.harnesses._documented import UnmodelledFiles
 from whyload.mechanisms.callables import Skills
 from whyload.mechanisms.chain import Chain, Choice, Instructions
 from whyload.mechanisms.collection import Collection, Definition, Listing, Naming
@@ -70,7 +70,7 @@ class ZedSkills(Skills):
             self.run.reject(skill.item, Problem(Code.LISTING_CUT, reason, fix, fact=_LISTING))
 
 
-class ZedUnmodelled(Unmodelled):
+class ZedUnmodelled(UnmodelledFiles):
     files_fact = FACTS.estimated("mcp", "Its MCP servers are taken to stand in its settings.")
     files: ClassVar = {
         Kind.SETTINGS: (*at(LAUNCH_FOLDER, ".zed/settings.json"), *at(PERSONAL, "settings.json"))
