@@ -22,7 +22,9 @@ _RELATIVE_FILE = re.compile(r"(?![/~])[\w./%@ -]+\.\w{1,8}")
 _BUNDLED_PATH = re.compile(r"(?:\./)?(references|scripts|assets)/[\w./-]+\.\w+")
 _RUNS = re.compile(r"\b(?:python3?|node|bash|sh|uv run) $")
 # A path in such a line is an illustration, or belongs to some other skill.
-_OF_ANOTHER = re.compile(r"(?i)example|e\.g\.|such as|\bwould\b|\b(its|their|each|every)\b|'s `")
+_OF_ANOTHER = re.compile(
+    r"(?i)example|/filename\.|e\.g\.|such as|\bwould\b|\b(its|their|each|every)\b|'s `"
+)
 _EXAMPLES_OF_A_LESSON = 3
 
 STALE_REFERENCE = Rule(

@@ -1,6 +1,6 @@
 """Pick the texts that may hold a stale reference, since a full reading of all would be slow."""
 
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 
 from whyload import paths
 from whyload.checks.audit import Audit
@@ -15,6 +15,8 @@ from whyload.formats.task_files import FILE_NAMES
 from whyload.tree.past import Inquiry
 
 _BUNDLE_FOLDERS = ("references/", "scripts/", "assets/")
+# The proof of each repair is another audit, of much the same texts.
+_skimmed = lru_cache(maxsize=20_000)(partial(references, with_stances=False))
 
 
 def doubtful_sources(audit: Audit) -> list[Source]:
@@ -40,7 +42,7 @@ class _Sieve:
         self._audit, self._tasks = audit, TaskJudge(audit)
         self._harmless: set[str] = set()
         self._root = paths.child(audit.env.root, "")
-        self._read = cache(partial(references, with_stances=False))
+        self._read = _skimmed
         self._is_in_use = cache(self._has_manifests)
 
     def doubts(self, path: str) -> list[Mention]:
@@ -56,7 +58,10 @@ class _Sieve:
 
     def has_evidence(self, past: files.Past, mention: Mention) -> bool:
         audit, reference, endings = self._audit, mention.reference, _endings(mention)
-        if any(map(past.gone_with, endings)):
+        gone = [path for ending in endings for path in past.gone_with(ending)]
+        if gone and audit.is_published and reference.form is Form.PATH:  # it means one place only
+            gone = [path for path in files.places_of(audit, mention) if path in gone]
+        if gone:
             return True
         if reference.task:
             return any(map(past.present_with, endings))
