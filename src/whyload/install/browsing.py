@@ -49,7 +49,7 @@ class Browser:
         self._remote.close()
 
     def entry(self, address: Address) -> Entry:
-        """The dependency on all of an address's source."""
+        """Return the entry for an address's whole source."""
         entry = parse_entry(from_project(self.place, address.source))
         entry = replace(entry, allow_insecure=address.source.startswith("http://"))
         dependency = self.record.project.dependency(entry)
@@ -72,7 +72,7 @@ class Browser:
         return bool(refs and (name in refs.tags or name in refs.branches))
 
     def declared(self, entry: Entry) -> list[Entry]:
-        """The entries of apm.yml for the same package."""
+        """Return the entries that apm.yml has for the same package."""
         name = self.id_of(entry)
         return [one.entry for one in self.record.project.dependencies if one.source.id == name]
 
@@ -100,7 +100,7 @@ class Browser:
         return self._offers[key]
 
     def inside(self, entry: Entry, package: Package, folder: str) -> Entry:
-        """The dependency on a folder of the package that `entry` names."""
+        """Return the entry for a folder in the package that `entry` names."""
         source = package.pin.source
         if not source.url:
             return Entry(path=local_source(folder, self.place.folder, self.place.site.home).id)
@@ -117,8 +117,7 @@ class Browser:
         return listed.remote or self.inside(entry, package, listed.folder)
 
     def _as_declared(self, entry: Entry) -> Entry:
-        """What is typed keeps the ref and the protocol that apm.yml has, if it names none."""
+        """Fill in the ref and the protocol from apm.yml, where the user typed none."""
         if not (old := next(iter(self.declared(entry)), None)):
             return entry
-        is_other_url = ":" in (entry.git or "") and entry.path == old.path
-        return replace(entry if is_other_url else old, ref=entry.ref or old.ref)
+        return replace(entry if entry.replaces_url_of(old) else old, ref=entry.ref or old.ref)

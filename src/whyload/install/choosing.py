@@ -1,4 +1,4 @@
-"""From an address and the user's choice to the entries that apm.yml gets."""
+"""Turn an address, and what the user chooses in it, into entries for apm.yml."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,17 +6,14 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from whyload import paths
 from whyload.errors import WhyloadError, all_of
-from whyload.formats.settings import strings
-from whyload.install import known_marketplaces
+from whyload.install import known_marketplaces, plugin_entries
 from whyload.install.browsing import Browser, NoVersion
 from whyload.install.listing import Item, items_of
 from whyload.model import Kind
 from whyload.packages import plugin_root
 from whyload.packages.addresses import Address, parse_address
-from whyload.packages.catalog import Listed
-from whyload.packages.manifest import PLUGIN_SUFFIX, Entry
+from whyload.packages.manifest import Entry
 from whyload.packages.offer import Offer, Skill
 from whyload.packages.sources import checked_ref
 from whyload.wording import plural, series
@@ -29,7 +26,7 @@ Pick = Callable[[str, list[Item]], list[str] | None]
 
 
 class Wish(Struct, frozen=True, kw_only=True):
-    """What the flags say about every address."""
+    """The flags that apply to every address on the command line."""
 
     skills: tuple[str, ...] = ()
     ref: str = ""
@@ -58,7 +55,7 @@ class Chooser:
                 continue  # it is reported in its turn
 
     def named(self, address: Address) -> Entry:
-        """The dependency on just what an address names, whatever the flags say."""
+        """Return the entry for exactly what an address names, ignoring --skill."""
         entry, name = self._source(address)
         if address.plugin:
             entry = self.plugin(entry, address.plugin)
@@ -94,14 +91,14 @@ class Chooser:
 
     def _with_skills(self, entry: Entry, offer: Offer, names: Sequence[str]) -> Entry:
         skills = offer.chosen(names)
-        chosen = replace(entry, skills=tuple(_spelling(offer, skill) for skill in skills))
+        chosen = replace(entry, skills=tuple(offer.spelling_of(skill) for skill in skills))
         is_extra = any(
             skill not in offer.skills_for(replace(entry, skills=None)) for skill in skills
         )
         return self._added(chosen, offer) if is_extra else chosen
 
     def _added(self, entry: Entry, offer: Offer) -> Entry:
-        """Keep the rest of a package that is there whole."""
+        """Widen `entry`, so that a package which is installed whole loses no skill."""
         old = [one for one in self._browser.declared(entry) if one.plugin == entry.plugin]
         if not (entry.skills and old) or old[0].skills is not None:
             return entry
@@ -111,7 +108,7 @@ class Chooser:
         return replace(entry, skills=(*(skill.name for skill in usual), *entry.skills))
 
     def _unchosen(self, entry: Entry, offer: Offer) -> list[Entry]:
-        """The user has named a source, and nothing in it."""
+        """Decide what to take from a source when the user has named nothing in it."""
         wish, plugins = self._wish, list(offer.catalog.plugins)
         if plugins and not offer.has_layout:
             if len(plugins) == 1:
@@ -136,7 +133,7 @@ class Chooser:
         raise WhyloadError(f"{message}: {series(plugins, most=24)}", hint)
 
     def _by_name(self, entry: Entry, name: str) -> Entry:
-        """owner/repo@NAME is a skill. Other tools also write a plugin or a ref there."""
+        """Read the NAME of owner/repo@NAME as a skill, else as a plugin, else as a ref."""
         offer = self._browser.offer(entry)
         if skill := offer.find(name):
             return self._only(entry, offer, skill)
@@ -148,12 +145,12 @@ class Chooser:
         raise offer.lacking([name])
 
     def _only(self, entry: Entry, offer: Offer, skill: Skill) -> Entry:
-        """`skills` leaves a package's other primitives in, and the skill's own folder does not."""
+        """Ask for one skill: by its folder where `skills` would bring other primitives too."""
         package = offer.package
         needs_package = plugin_root.is_used(package.tree.text(skill.path)) or package.dependencies
         if not (offer.has_only_skills or needs_package or self._browser.declared(entry)):
             return self._browser.inside(entry, package, skill.folder)
-        return replace(entry, skills=(_spelling(offer, skill),))
+        return replace(entry, skills=(offer.spelling_of(skill),))
 
     def plugin(self, market: Entry, name: str) -> Entry:
         browser = self._browser
@@ -170,45 +167,5 @@ class Chooser:
         browser.trust(entry)
         if listed.remote and (url := offer.package.pin.source.url):
             self.marketplaces[browser.id_of(entry)] = url
-        return self._as_listed(entry, listed)
-
-    def _as_listed(self, entry: Entry, listed: Listed) -> Entry:
-        """The plainest entry that gives what the marketplace lists."""
-        browser = self._browser
-        marked = replace(
-            entry, alias=re.sub(r"[^\w.-]", "-", listed.name, flags=re.A) + PLUGIN_SUFFIX
-        )
-        plain, offer = browser.offer(entry), browser.offer(marked)
-        skills = offer.skills_for(marked)
-        if listed.remote:
-            skills = self._listed_skills(offer, listed) or skills
-        others = [
-            {(d.kind, d.path) for d in one.definitions if d.kind is not Kind.SKILL}
-            for one in (plain, offer)
-        ]
-        if others[0] != others[1] or (plain.skills_for(entry) and not skills):
-            entry, plain = marked, offer
-        if set(skills) == set(plain.skills_for(entry)):
-            return entry
-        return replace(entry, skills=tuple(_spelling(plain, skill) for skill in skills))
-
-    def _listed_skills(self, offer: Offer, listed: Listed) -> list[Skill]:
-        """apm.yml does not keep the marketplace of a plugin that lives elsewhere, but its list."""
-        if keys := [
-            key for key in ("agents", "commands", "hooks", "mcpServers") if key in listed.table
-        ]:
-            self.notes.append(
-                f"the marketplace's own {series(keys)} for {listed.name} are passed over; "
-                "it gets what its repository declares"
-            )
-        folders = [
-            paths.join(offer.package.folder, one) for one in strings(listed.table.get("skills"))
-        ]
-        return [s for s in offer.every_skill if any(paths.is_within(s.path, f) for f in folders)]
-
-
-def _spelling(offer: Offer, skill: Skill) -> str:
-    """Its name, or its folder's path where a namesake goes first."""
-    found = offer.find(skill.name)
-    is_first = found and found.path == skill.path
-    return skill.name if is_first else paths.relative(skill.folder, offer.package.folder)
+        self.notes += plugin_entries.passed_over(listed)
+        return plugin_entries.entry_for(browser, entry, listed)

@@ -1,4 +1,4 @@
-"""Where a marketplace is that the user calls by its name alone."""
+"""Find the marketplace that the NAME in PLUGIN@NAME stands for."""
 
 from collections.abc import Iterator
 
@@ -91,7 +91,7 @@ def _built_in(browser: Browser) -> Iterator[tuple[str, Entry | Table]]:
 
 
 def _entry(browser: Browser, name: str, source: Table) -> Entry:
-    """A harness names the repository, the folder, or the index in either."""
+    """Read an agent's record, which names a repository, a folder, or the index in either."""
     address = next((one for key in ("repo", "url") for one in strings(source.get(key))), "")
     inner = "".join(strings(source.get("path"))[:1])
     if not address or is_local(address):

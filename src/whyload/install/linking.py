@@ -3,42 +3,26 @@
 A folder that is real stays real, since a checkout without symlinks would lose the skill there.
 """
 
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from enum import Enum, auto
-from functools import cached_property
 
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.edits.plan import Plan, content_at
-from whyload.errors import WhyloadError
-from whyload.formats.gitignore import is_ignored
+from whyload.edits.plan import Plan
 from whyload.install.place import Place
+from whyload.install.skill_folders import SkillFolders, State
 from whyload.model import Kind
-from whyload.packages.lock import Lock, hash_of, is_link_as_text
+from whyload.packages.lock import Lock
 from whyload.placement.choice import Placement, Placer
 from whyload.placement.trial import Trial, stand_in
 from whyload.runs.naming import SKILL_FILE
 from whyload.spec.forms import Form, skill_folder
-from whyload.tree import Entry, Link, Tree
-from whyload.tree.git import git
+from whyload.tree import Link, Tree
 from whyload.wording import plural, series
 
 SHARED_ROOT = ".agents/skills"  # which most harnesses read, so the files are best kept there
 
 Links = dict[str, str]  # each folder that is a link, and the one that has the files
-
-
-class _Now(Enum):
-    """What a skill's folder is before the install."""
-
-    ABSENT = auto()
-    REAL = auto()
-    LINK = auto()
-    LOST_LINK = auto()  # the lock has a link that this checkout lacks, or has as a plain file
-    USERS_LINK = auto()  # to somewhere else, so a write goes through it
 
 
 class Linker:
@@ -54,8 +38,8 @@ class Linker:
         frozen: bool,
     ) -> None:
         self._disk, self._base, self._is_shared = place.disk, place.base, not place.personal
-        self._owned = {name: digest for _, name, digest in old.owned_files()}
-        self._adopted, self._relinks, self._frozen = adopted, bool(asked), frozen
+        self._checkout = SkillFolders(place, old, relinks=bool(asked), frozen=frozen)
+        self._adopted, self._frozen = adopted, frozen
         self.is_off = old.no_links if asked is None else not asked
         self._tried: dict[object, dict[str, int]] = {}
         self.links: Links = {}
@@ -71,7 +55,7 @@ class Linker:
         self.links, self._reliant, self._copied = {}, {}, set()
 
     def arranged(self, placer: Placer, placement: Placement) -> Placement:
-        """Decide on the links. The forms stay whole, as a harness finds them through those."""
+        """Choose the links, and count how often each target then gets the skill."""
         skill = placement.primitive
         if skill.kind is not Kind.SKILL or not placement.forms:
             return placement
@@ -114,19 +98,22 @@ class Linker:
         return replace(placement, forms=(*forms, *(plain[f] for f in plain if f not in chosen)))
 
     def _possible(self, bare: Tree, folders: dict[str, Form], staying: set[str]) -> Links:
+        """Link each folder that may be a link, and is not in `staying`, to the best real one."""
         if self.is_off or len(folders) < 2:
             return {}
         real = {name: self._landing(bare, name) for name in folders}
-        now = {name: self._now(real[name], list(real.values())) for name in folders}
-        linkable = {name for name in folders if self._may_link(real[name], now[name])}
+        now = {name: self._checkout.state_of(real[name], list(real.values())) for name in folders}
+        linkable = {name for name in folders if self._checkout.may_link(real[name], now[name])}
         self._copied |= {
-            paths.name(n) for n in folders.keys() - linkable if now[n] is _Now.LOST_LINK
+            paths.name(n) for n in folders.keys() - linkable if now[n] is State.LOST_LINK
         }
         linkable -= staying
-        hidden = {name for name in folders if self._is_ignored(f"{real[name]}/{SKILL_FILE}")}
+        hidden = {
+            name for name in folders if self._checkout.is_ignored(f"{real[name]}/{SKILL_FILE}")
+        }
 
         def rank(name: str) -> tuple[bool, bool, bool, int, bool]:
-            is_link = now[name] in (_Now.LINK, _Now.LOST_LINK)
+            is_link = now[name] in (State.LINK, State.LOST_LINK)
             is_elsewhere = paths.parent(name) != SHARED_ROOT
             return (
                 name in linkable,
@@ -137,8 +124,10 @@ class Linker:
             )
 
         def can_hold(home: str, name: str) -> bool:
-            is_new = now[name] not in (_Now.LINK, _Now.LOST_LINK)
-            dangles = is_new and home in hidden and not self._is_ignored(real[name])  # in a clone
+            is_new = now[name] not in (State.LINK, State.LOST_LINK)
+            dangles = (
+                is_new and home in hidden and not self._checkout.is_ignored(real[name])
+            )  # in a clone
             is_whole = _inside(name, folders).items() <= _inside(home, folders).items()
             return is_whole and not dangles and real[home] != real[name]
 
@@ -147,62 +136,15 @@ class Linker:
             home = next((one for one in homes if name in linkable and can_hold(one, name)), None)
             if home:
                 links[name] = home
-            elif now[name] is not _Now.USERS_LINK:
+            elif now[name] is not State.USERS_LINK:
                 homes.append(name)
         return links
 
     def _landing(self, bare: Tree, folder: str) -> str:
         return paths.relative(bare.landing_place(paths.join(self._base, folder)), self._base)
 
-    def _now(self, folder: str, siblings: list[str]) -> _Now:
-        disk, path = self._disk, paths.join(self._base, folder)
-        if (entry := disk.entry(path)) is Entry.LINK:
-            target = paths.join(paths.parent(path), disk.raw_target(path))
-            is_to_sibling = paths.relative(disk.landing_place(target), self._base) in siblings
-            return _Now.LINK if is_to_sibling or folder in self._owned else _Now.USERS_LINK
-        if entry is Entry.FOLDER and any(disk.walk(path, links=False)):
-            return _Now.REAL
-        if folder in self._owned:
-            return _Now.LOST_LINK
-        return _Now.REAL if f"{folder}/{SKILL_FILE}" in self._owned else _Now.ABSENT
-
-    def _may_link(self, folder: str, now: _Now) -> bool:
-        if now is _Now.LINK:
-            return True
-        if now is _Now.USERS_LINK or (now is _Now.REAL and not self._may_give_way(folder)):
-            return False
-        return (self._frozen and self._is_text(folder)) or self._has_symlinks
-
-    def _may_give_way(self, folder: str) -> bool:
-        """Under --links, a real folder goes if it holds only what was installed."""
-        disk = self._disk
-        files = disk.walk(paths.join(self._base, folder), links=False)
-        return self._relinks and all(
-            isinstance(content := content_at(disk, path), bytes)
-            and self._owned.get(paths.relative(path, self._base)) == hash_of(content)
-            for path in files
-        )
-
-    def _is_text(self, folder: str) -> bool:
-        content = content_at(self._disk, paths.join(self._base, folder))
-        return is_link_as_text(content, self._owned.get(folder))
-
-    @cached_property
-    def _has_symlinks(self) -> bool:
-        """On Windows few may make one, and colleagues there could not check it out."""
-        if os.name == "nt" or not self._is_shared:
-            return os.name != "nt"
-        with suppress(WhyloadError):
-            answer = git(self._base, "config", "--type=bool", "--default=true", "core.symlinks")
-            return answer.strip() == b"true"
-        return True
-
-    def _is_ignored(self, name: str) -> bool:
-        top = self._disk.find_up(self._base) or self._base
-        return self._is_shared and is_ignored(self._disk, top, paths.join(self._base, name))
-
     def _followed(self, placer: Placer, placement: Placement) -> Links:
-        """A folder stays real if some target would lose the skill by a link there."""
+        """Return the possible links, less those by which a target would lose the skill."""
         folders, staying = _by_folder(placement.forms), set[str]()
 
         def reached(links: Links) -> set[str]:
@@ -241,7 +183,7 @@ class Linker:
     @property
     def lacks_links(self) -> bool:
         """Whether links stay that this checkout has as plain files."""
-        return self._frozen and any(map(self._is_text, self.links))
+        return self._frozen and any(map(self._checkout.is_link_as_file, self.links))
 
     def edits_cut_off(self, plan: Plan, edited: Sequence[str]) -> Iterator[str]:
         """Name each edit that an agent gets through a link which the plan replaces with a copy."""
@@ -264,17 +206,17 @@ class Linker:
         new_links = (path for path, content in plan.after.items() if isinstance(content, Link))
         if self.lacks_links:
             yield f"this checkout has no symlinks, so {loss}; {no_links}"
-        elif not all(map(self._is_ignored, new_links)):
+        elif not all(map(self._checkout.is_ignored, new_links)):
             yield f"in a checkout without symlinks, as is usual on Windows, {loss}; {no_links}"
 
 
 def folder_of(form: Form) -> str:
-    """A skill's form has its SKILL.md first."""
+    """Return the folder of a skill's form, whose first file is its SKILL.md."""
     return paths.parent(next(iter(form.files), ""))
 
 
 def _by_folder(forms: Sequence[Form]) -> dict[str, Form]:
-    """Of two forms with one folder, this keeps the one with more files."""
+    """Index the forms by folder. Of two with one folder, the one with more files wins."""
     return {folder_of(form): form for form in sorted(forms, key=lambda form: len(form.files))}
 
 

@@ -1,4 +1,4 @@
-"""What a source offers, with the tokens that each item would cost."""
+"""List what a source offers, with the tokens that each item would cost."""
 
 from collections.abc import Iterator, Sequence
 

@@ -34,11 +34,9 @@ def put(place: Place, plan: Plan, entry: Entry) -> None:
     entry = replace(entry, skills=None if "*" in skills else entry.skills)
     if old := next((one for one in same if one.plugin == entry.plugin), None):
         merged = () if "*" in skills else tuple(dict.fromkeys([*(old.skills or ()), *skills]))
-        # The short form names no protocol, so it takes none away.
-        is_other_url = ":" in (entry.git or "") and entry.path == old.path
         entry = replace(
             old,
-            git=entry.git if is_other_url else old.git,
+            git=entry.git if entry.replaces_url_of(old) else old.git,
             ref=entry.ref or old.ref,
             skills=merged or None,
             is_dev=entry.is_dev or old.is_dev,

@@ -1,4 +1,4 @@
-"""From what the user asks for to one plan: manifest, files, blocks, settings and lock together."""
+"""Turn a request into one plan for the manifest, files, blocks, settings and lock."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,7 +10,7 @@ from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.errors import Refusal, WhyloadError
 from whyload.harnesses import forms_of
-from whyload.install import locking, manifest_edit, review, targets
+from whyload.install import frozen, locking, manifest_edit, review, targets
 from whyload.install.adopting.adoption import Adoption
 from whyload.install.approvals import Approvals, Ask
 from whyload.install.asking import ManifestEditor
@@ -38,6 +38,7 @@ from whyload.packages.solver import solve
 from whyload.packages.store import Store
 from whyload.proof import Proof
 from whyload.spec.forms import Primitive
+from whyload.spec.harness import Harness
 
 
 class InstallRequest(Struct, frozen=True, kw_only=True):
@@ -81,31 +82,23 @@ class Install:
         self._migration = migration if migration and migration.is_needed else None
         previous = previous_lock(place, self.record, self._migration)
         self.old = without_replaced_files(previous, self.plan.overlay(), place.base)
-        served = targets.joined(
-            request.targets, request.agents, self.record.manifest, self.old, self.notes
-        )
-        self.targets = targets.choose(place, served, self.record.manifest, self.old, self.notes)
-        if request.frozen and self.record.lock and not served:
-            self.targets = targets.as_locked(self.targets, self.old)
-        self._check_frozen_inputs()
+        self.targets = self._choose_targets()
+        if request.frozen and not (self._migration and self._migration.name):
+            frozen.check_inputs(self.record, self.old, needs_mending=self._needs_mending)
         self._resolve(progress)
         if request.update is not None and self._editor.drop_vanished_skills(self.closure, self.old):
             self.record = place.record(self.plan.overlay())
             self._resolve(progress)
         self.notes += self._editor.notes
-        named = self._named([one for one in request.allow if one != "all"], list(self.closure))
-        allows_all, present = "all" in request.allow, self.adoption.already_here()
-        approvals = Approvals(
-            self.closure, named, allows_all, self.old, self._migration, ask, present
-        )
-        self.selection = Selection(self.closure, place.config.override, approvals, self.targets)
+        self.selection = self._select(ask)
         self.old = self.adoption.take_over(self.plan, self.old, self.selection)
         self.linker = Linker(
             place, self.old, self.adoption.folders, asked=request.links, frozen=request.frozen
         )
         self._lay_out()
         self._check_edits()
-        self._check_frozen_lock()
+        if request.frozen:
+            self._check_frozen_lock()
         self.proof.check()
 
     @property
@@ -118,7 +111,7 @@ class Install:
         request, record, editor = self.request, self.place.record(), self._editor
         with with_other_faults(self.place, self.plan.overlay(), self.store):
             editor.resolve_addresses(frozen=request.frozen)
-            _ = self.place.record(self.plan.overlay()).project.dependencies
+            _ = self.place.record(self.plan.overlay()).project.dependencies  # or raises
         wish = Wish(skills=request.skills, ref=request.ref, takes_all=request.takes_all, pick=pick)
         editor.add(request.add, wish, dev=request.dev)
         self.adoption = Adoption(self.place, self.plan)
@@ -138,20 +131,21 @@ class Install:
         with with_other_faults(self.place, self.plan.overlay(), self.store):
             self.closure = solve(self.record.project, self.remote)
 
-    def _check_frozen_inputs(self) -> None:
-        if not self.request.frozen or (self._migration and self._migration.name):
-            return
-        hint = "run `whyload install` without --frozen, and commit the lock"
-        if self.record.lock is None:
-            raise Refusal(f"there is no {locks.FILE_NAME}", hint)
-        if self.old.inputs != self.record.inputs:
-            self._refuse_to_mend()
-            raise Refusal(f"{locks.FILE_NAME} is out of date with apm.yml or the overrides", hint)
+    def _choose_targets(self) -> list[Harness]:
+        request, manifest = self.request, self.record.manifest
+        named = targets.joined(request.targets, request.agents, manifest, self.old, self.notes)
+        chosen = targets.choose(self.place, named, manifest, self.old, self.notes)
+        is_as_locked = request.frozen and self.record.lock and not named
+        return targets.as_locked(chosen, self.old) if is_as_locked else chosen
 
-    def _refuse_to_mend(self) -> None:
-        if self.request.frozen and self.mended and self.plan:
-            hint = "run `whyload install` without --frozen, and commit the result"
-            raise Refusal(f"a merge has left {locks.FILE_NAME} or its files to be mended", hint)
+    def _select(self, ask: Ask) -> Selection:
+        allow = self.request.allow
+        named = self._named([one for one in allow if one != "all"], list(self.closure))
+        present = self.adoption.already_here()
+        approvals = Approvals(
+            self.closure, named, "all" in allow, self.old, self._migration, ask, present
+        )
+        return Selection(self.closure, self.place.config.override, approvals, self.targets)
 
     def _held(self) -> dict[str, Held]:
         held = self._migration.held() if self._migration else locking.held_by(self.old)
@@ -178,8 +172,8 @@ class Install:
     def _lay_out(self) -> None:
         """Try layouts until one passes the proof, or nothing suggests another."""
         place, manifest = self.place, self.plan
-        frozen = self.old if self.request.frozen and self.record.lock else None
-        steering = self.steering = Steering(place.disk, self._bare, place.base, frozen)
+        kept = self.old if self.request.frozen and self.record.lock else None
+        steering = self.steering = Steering(place.disk, self._bare, place.base, kept)
         while True:
             self.plan = place.new_plan()
             self.plan.extend(manifest)
@@ -265,22 +259,12 @@ class Install:
             self.plan.set(self.plan.lock, text.encode())
             self.plan.interim_lock = locks.render(interim_lock(self.old, self.lock)).encode()
 
+    @property
+    def _needs_mending(self) -> bool:
+        return bool(self.mended and self.plan)
+
     def _check_frozen_lock(self) -> None:
-        self._refuse_to_mend()
-        if self.request.frozen and self.plan.lock and not self._keeps_apms_pins():
-            hint = "run `whyload install` without --frozen, and commit the lock"
-            old = self.record.text(self.record.lock_path) or ""
-            changed = _changed_lines(old, locks.render(self.lock))[:12]
-            details = [*self.selection.withheld.values(), *changed]
-            raise Refusal(f"{locks.FILE_NAME} would change", hint, details=details)
-
-    def _keeps_apms_pins(self) -> bool:
-        held = self._migration.held() if self._migration else None
-        pins = {name: p.pin.commit for name, p in self.closure.items() if p.pin.commit}
-        return held is not None and pins == {name: one.commit for name, one in held.items()}
-
-
-def _changed_lines(old: str, new: str) -> list[str]:
-    before, after = ({*text.splitlines(), ""} for text in (old, new))
-    gone = [f"- {line}" for line in old.splitlines() if line not in after]
-    return gone[:6] + [f"+ {line}" for line in new.splitlines() if line not in before]
+        if self._needs_mending:
+            raise frozen.unmended_merge()
+        if self.plan.lock and not frozen.keeps_apms_pins(self._migration, self.closure):
+            raise frozen.changed_lock(self.record, self.lock, self.selection.withheld.values())

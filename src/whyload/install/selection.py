@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from whyload import paths
 from whyload.config import FILE_NAME as CONFIG_NAME
 from whyload.config import Override
 from whyload.errors import Refusal, WhyloadError, all_of, raise_together
 from whyload.globs import from_root
-from whyload.install import siblings, targets
+from whyload.install import gaps, siblings, targets
 from whyload.install.approvals import Approvals
 from whyload.install.consent import Consent
 from whyload.model import Kind
@@ -22,7 +21,6 @@ from whyload.packages.manifest import Entry
 from whyload.packages.offer import Past, Skill
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import portable_name
-from whyload.packages.sources import GITHUB, HOST_VARIABLE, host_of, is_short
 from whyload.packages.support import Shipped
 from whyload.spec.forms import Primitive
 from whyload.spec.harness import Harness
@@ -66,34 +64,13 @@ class Selection:
         self.notes += [f"the override of {o.name} in {o.package} matches nothing" for o in unused]
 
     def _warn_of_gaps(self) -> None:
-        """Name the siblings that installed skills call, and the files that they lack."""
-        skills = [one for one in self.chosen if one.shipped.primitive.kind is Kind.SKILL]
-        present = {one.shipped.primitive.name for one in skills}
-        # A skill that is a package of its own is also known by that folder's name.
-        present |= {one.owner.rpartition("/")[2] for one in skills if "/" not in one.shipped.origin}
+        skills = [
+            (c.owner, c.shipped) for c in self.chosen if c.shipped.primitive.kind is Kind.SKILL
+        ]
+        present = gaps.names_of(skills)
         for name, contents in self.contents.items():
-            own = [one.shipped for one in skills if one.owner == name]
-            if name != PROJECT:
-                self.notes += siblings.left_behind(contents, own, present)
-            unasked = siblings.folders_of(contents.shipped) - siblings.folders_of(own)
-            needed = (p for p in contents.pointers if not unasked & {*paths.upward(f"/{p}")})
-            if pointers := sorted(needed):
-                self.notes.append(
-                    f"{name} keeps {series(pointers, most=12)} in Git LFS, which whyload does not "
-                    "fetch; install from a clone that has the files, as ./folder"
-                )
-            self.notes += filter(None, [self._public_despite_variable(name)])
-
-    def _public_despite_variable(self, name: str) -> str | None:
-        package = self._closure[name]
-        hosts, is_public = package.site.hosts, host_of(package.pin.source.url or "") == GITHUB
-        is_named_short = any(is_short(entry.git or "") for entry in self._entries[name])
-        if not (is_public and is_named_short and hosts.named and hosts.default != GITHUB):
-            return None
-        return (
-            f"{name} stays on {GITHUB}, where it is locked, although {HOST_VARIABLE} is set; "
-            "write its host in apm.yml to settle it"
-        )
+            own = [shipped for owner, shipped in skills if owner == name]
+            self.notes += gaps.warnings(contents, self._entries[name], own, present)
 
     def _of_package(self, name: str) -> list[Shipped]:
         skills = self._wanted_skills(name)

@@ -1,4 +1,4 @@
-"""What a user types after `install`: a source, and what to take from it. Nothing is fetched."""
+"""Parse what a user types after `install` into a source and a choice. Nothing is fetched."""
 
 import posixpath
 import re
@@ -98,7 +98,7 @@ def _as_url(typed: str) -> str:
 
 
 def split_page(page: str, refs: Refs, repository: str) -> tuple[str, str]:
-    """The ref and the path in a browser's address. The longest ref that exists is the one."""
+    """Split a browser's address into a ref and a path, at the longest ref that exists."""
     words = re.sub(r"^refs/(heads|tags)/", "", page).strip("/").split("/")
     lengths = range(len(words), 0, -1)
     known = refs.branches.keys() | refs.tags.keys()

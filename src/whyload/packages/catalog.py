@@ -32,7 +32,7 @@ class Listed(Struct, frozen=True):
 
 
 def markets_at(tree: Tree, folder: str) -> Iterator[tuple[PluginStore, Marketplace]]:
-    """A repository may have an index for each harness."""
+    """Yield the folder's marketplace indexes, of which each harness may have its own."""
     for declared in (harness.plugins for harness in all_built_in()):
         if declared and (market := marketplace_at(tree, declared, folder, False)).index:
             yield declared, market
@@ -44,7 +44,7 @@ def names_at(tree: Tree, folder: str) -> set[str]:
 
 
 def entry_for(package: Package, plugin: str) -> tuple[Manifest | None, bool]:
-    """What a marketplace above the package says of it, and whether the two share a folder."""
+    """Find the package's entry in a marketplace above it, and say if they share a folder."""
     top = package.bound if package.pin.source.url else None
     for folder in reversed(paths.upward(package.folder, top)):
         for declared, market in markets_at(package.tree, folder):
@@ -124,7 +124,7 @@ class Catalog:
 
 
 def remote_entry(source: Table, host: str = GITHUB) -> Entry:
-    """The dependency for a `source` table, which names a repository as a URL or as owner/repo."""
+    """Read a `source` table, which names a repository as a URL or as owner/repo."""
 
     def text(*keys: str) -> str:
         return next((one.strip() for key in keys for one in strings(source.get(key))), "")

@@ -1,4 +1,4 @@
-"""An extension, which is Gemini CLI's kind of plugin, read in the terms of a package."""
+"""Read an extension, which is Gemini CLI's kind of plugin, as a package."""
 
 import json
 import re
@@ -100,7 +100,7 @@ def servers(manifest: Manifest) -> Table:
 
 
 def hooks(table: Table) -> Table:
-    """The same hooks under the events, tools and units of a package."""
+    """Translate the hooks' events, tools and timeouts into those of a package."""
     system, found = _declaration()[0].hooks, dict[str, list[Table]]()
     assert system
     tools = {own: standard for standard, own in system.tool_names.items()}

@@ -40,6 +40,10 @@ class Entry(Struct, frozen=True, kw_only=True):
         alias = self.alias or ""
         return alias.removesuffix(PLUGIN_SUFFIX) if alias.endswith(PLUGIN_SUFFIX) else None
 
+    def replaces_url_of(self, old: "Entry") -> bool:
+        """The short form names no protocol, so it leaves an older entry's URL as it is."""
+        return ":" in (self.git or "") and self.path == old.path
+
 
 class Manifest(Struct, frozen=True, kw_only=True):
     label: str = FILE_NAME  # for messages

@@ -82,7 +82,7 @@ class Offer:
 
     @cached_property
     def definitions(self) -> list[Definition]:
-        """What comes when nothing is chosen. In no known layout, that is every skill."""
+        """List what is installed when nothing is chosen: every skill, if the layout is unknown."""
         if self.has_layout or self.package.id == PROJECT:
             return self._in_layout
         listed = [skill for skill in self.skills if not skill.is_internal]
@@ -91,7 +91,7 @@ class Offer:
 
     @cached_property
     def skills(self) -> list[Skill]:
-        """One skill for each name: the layout's, and then the nearest to the top."""
+        """Keep one skill of each name: the layout's, or else the nearest to the top."""
         first: dict[str, Skill] = {}
         for skill in self.every_skill:
             first.setdefault(skill.name, skill)
@@ -135,12 +135,18 @@ class Offer:
         return portable_name(definition.name) if definition.name else self._name_by_path(definition)
 
     def find(self, written: str) -> Skill | None:
-        """The skill that a name, a folder's name or a folder's path stands for."""
+        """Find a skill by its name, its folder's name or its folder's path."""
         folder = paths.join(self.package.folder, written.strip("/"))
         word = portable_name(written.strip("/").rpartition("/")[2])
         if "/" in written and (at := [one for one in self.every_skill if one.folder == folder]):
             return at[0]
         return _called(word, list(self._of_layout.values())) or _called(word, self.skills)
+
+    def spelling_of(self, skill: Skill) -> str:
+        """Return the skill's name, or its folder's path if that name finds another skill."""
+        found = self.find(skill.name)
+        is_first = found and found.path == skill.path
+        return skill.name if is_first else paths.relative(skill.folder, self.package.folder)
 
     def chosen(self, names: Sequence[str]) -> list[Skill]:
         found = {name: self.find(name) for name in names}
@@ -168,7 +174,7 @@ class Offer:
         files = [found.path for found in self._in_layout if found.kind is Kind.SKILL]
         skills = {path: self._skill(path) for path in files}
         counts = Counter(skill.name for skill in skills.values())
-        # A name that was copied along with a template tells no skill from the other.
+        # Skills made from one template may all declare its name, so those go by their folders.
         return {
             path: skill if counts[skill.name] == 1 else self._skill(path, by_folder=True)
             for path, skill in skills.items()
@@ -209,7 +215,7 @@ class Offer:
         return Skill(name, path, (folder, declared or folder), is_internal)
 
     def _header(self, path: str) -> dict[str, object]:
-        """One that cannot be read is empty here, and gets its error if the skill is taken."""
+        """Read the frontmatter. An error is raised only later, if the skill is installed."""
         tree = self.package.tree
         try:
             return parted(tree.text(path) or "")[0] if tree.size(path) < READ_LIMIT else {}

@@ -99,7 +99,7 @@ class Adoption:
             raise WhyloadError(f"no skill of {FILE_NAME} can be installed", hint, self.problems)
 
     def already_here(self) -> dict[tuple[str, str], list[str]]:
-        """By package and skill, the SKILL.md files through which agents get this very version."""
+        """Map each package and skill to the SKILL.md of every copy that equals its source."""
         found = {}
         for one in self.declared:
             copies = Copies(self._place, one.listed.folder_name)
@@ -158,7 +158,7 @@ class Adoption:
                 self._note(_AHEAD, listed)
 
     def _claims(self, plan: Plan, one: Declared, skill: Primitive | None) -> dict[str, str]:
-        """An edited copy is recorded as the source has it, so that the edits stay as any do."""
+        """Return the hashes for the lock. An edited copy gets its source's, to count as edited."""
         listed = one.listed
         copies, is_new = Copies(self._place, listed.folder_name), listed.name not in self._adopted
         claims = dict(copies.links)

@@ -14,7 +14,7 @@ _LONGEST_LINK = 4096
 
 
 class Copies:
-    """Names are from the project, with linked parents followed."""
+    """Folders are named from the project's root, after any symlink above them is followed."""
 
     def __init__(self, place: Place, name: str) -> None:
         self._disk, self._base = disk, base = place.disk, place.base
@@ -43,7 +43,7 @@ class Copies:
         return not self._disk.is_link(path) and self._disk.is_file(paths.child(path, SKILL_FILE))
 
     def _target(self, name: str) -> str | None:
-        """A checkout without symlinks has a file that holds the target."""
+        """Read a link's target, which a checkout without symlinks has in a plain file."""
         disk, path = self._disk, self._path(name)
         if disk.is_link(path):
             return disk.raw_target(path)

@@ -68,7 +68,7 @@ class Declarer:
                 self._remote.prefetch(dependency)
 
     def _dependency(self, listed: Listed) -> Dependency:
-        """What apm.yml says of the same repository comes first."""
+        """Return apm.yml's dependency on the same repository, or else the listed one."""
         dependency = self._project.dependency(entry := listed.entry())
         if (short := (entry.git or "").removeprefix("github.com/")) != (entry.git or ""):
             shorter = self._project.dependency(replace(entry, git=short))
@@ -112,9 +112,7 @@ class Declarer:
         """Name the skill, or else its folder where the repository would bring more than that."""
         entry, name, package = dependency.entry, dependency.source.id, offer.package
         folder = paths.relative(skill.folder, package.folder)
-        by_name = replace(
-            entry, skills=(skill.name if offer.find(skill.name) == skill else folder,)
-        )
+        by_name = replace(entry, skills=(offer.spelling_of(skill),))
         if name in self._theirs:
             if entry.skills is not None:
                 return by_name
