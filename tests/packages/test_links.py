@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import needs
 import pytest
@@ -160,3 +161,12 @@ def test_no_copy_takes_an_edit_away_from_the_agent_that_had_the_link(root):
     before = snapshot(root)
     assert f"the copy at {LINK} would lack that" in failure(root, "--no-links")
     assert snapshot(root) == before
+
+
+def test_a_link_that_an_archive_made_a_folder_is_still_installed(root):
+    install(root)
+    (root / LINK).unlink()
+    shutil.copytree(root / HOME, root / LINK)
+    install(root)
+    install(root, "kit", command="remove")
+    assert not (root / LINK).exists()

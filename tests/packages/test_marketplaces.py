@@ -274,11 +274,16 @@ def test_the_lock_keeps_the_marketplace_of_a_plugin_from_elsewhere(market):
 
 
 def test_a_plugin_that_is_a_list_of_skills_is_removed_by_its_name(shelf):
-    listed = [{"name": f"{one}-kit", "source": "./", "skills": [f"./skills/{one}"]} for one in "ab"]
-    shelf.publish("market", index(*listed) | {f"skills/{one}/SKILL.md": skill(one) for one in "ab"})
+    listed = [
+        {"name": f"{one}-kit", "source": "./", "skills": [f"./skills/{one}", "./skills/c"]}
+        for one in "ab"
+    ]
+    shelf.publish(
+        "market", index(*listed) | {f"skills/{one}/SKILL.md": skill(one) for one in "abcd"}
+    )
     install(root := shelf.project(), "a-kit@acme/market", "b-kit@acme/market")
     install(root, "a-kit", command="remove")
-    assert skills_in(root) == ["b"]
+    assert skills_in(root) == ["b", "c"]
 
 
 @pytest.mark.parametrize(

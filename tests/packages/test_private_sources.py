@@ -193,3 +193,15 @@ def test_an_input_that_becomes_a_variable_is_reported(shelf):
     root = shelf.project(files={"apm.yml": f"name: p\ndependencies:\n  mcp:\n    - {server}\n"})
     said = " ".join(install(root, "-t", "vscode").stdout.split())
     assert "nothing prompts for ${input:db-key}, so set the variable db_key" in said
+
+
+@pytest.mark.parametrize("form", ["https://:{}@{}", "me:{}@{}", "near@https://me:{}@{}"])
+@pytest.mark.parametrize("command", ["install", "remove"])
+def test_no_error_repeats_a_password_in_an_address(shelf, form, command):
+    typed = form.format(TOKEN, "git.example.com/acme/kit")
+    for said in (
+        failure(shelf.project(), typed, command=command, status=2),
+        failure(shelf.project(f"'{typed}'", name="second"), status=2),
+    ):
+        assert "holds a password" in said
+        assert TOKEN not in said

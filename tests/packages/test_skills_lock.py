@@ -235,3 +235,20 @@ def test_a_skill_stays_listed_when_its_folder_moves(shelf):
     install(root)
     assert list(listing(root)) == ["tidy"]
     assert offered(root, "codex") == 1
+
+
+def test_a_copy_keeps_its_tests_and_they_go_with_it(shelf):
+    files = TIDY | {"tests/test_it.py": "pass\n"}
+    shelf.publish("skills", below("skills/tidy", files))
+    root = project(shelf, {"tidy": entry(files=files)}, below(HOME, files))
+    install(root, "-t", "codex")
+    assert (root / HOME / "tests/test_it.py").exists()
+    assert "Up to date" in install(root, "--frozen", "--dry-run").stdout
+    install(root, "tidy", command="remove")
+    assert not (root / HOME).exists()
+
+
+def test_a_listed_skill_can_be_removed_before_any_install(shelf):
+    root = project(shelf, {"tidy": entry(), "other": entry()}, below(HOME, TIDY))
+    install(root, "tidy", "-t", "codex", command="remove")
+    assert list(listing(root)) == os.listdir(root / ".agents/skills") == ["other"]

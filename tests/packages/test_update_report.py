@@ -42,3 +42,11 @@ def test_an_update_keeps_a_misspelt_skill_an_error(shelf):
     shelf.publish("kit", {"skills/tidy/SKILL.md": skill("tidy")})
     root = shelf.project("{git: acme/kit, skills: [tidy, tdiy]}")
     assert "has no skill tdiy" in failure(root, command="update", status=2)
+
+
+def test_a_skills_name_updates_its_package(shelf):
+    shelf.publish("kit", {"skills/tidy/SKILL.md": skill("tidy")})
+    install(root := shelf.project("{git: acme/kit, skills: [tidy]}"))
+    assert "takes only tidy from acme/kit" in install(root, "acme/kit").stderr
+    shelf.publish("kit", {"skills/tidy/SKILL.md": skill("tidy", body="Newer.\n")})
+    assert "changed SKILL.md" in install(root, "tidy", command="update").stdout

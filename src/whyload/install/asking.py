@@ -46,10 +46,16 @@ class ManifestEditor:
                 manifest_edit.put(self._place, self._plan, replace(entry, is_dev=dev))
         self._learn_from(chooser)
 
-    def remove(self, typed: Sequence[str], skills: Sequence[str]) -> None:
+    def remove(
+        self, typed: Sequence[str], skills: Sequence[str], adopted: Mapping[str, str]
+    ) -> None:
+        """`adopted` has the package of each skill that this run takes over, and no lock has yet."""
         for one in typed:
             with self._browser() as browser:
-                removing.remove(browser, self._plan, one, skills)
+                if one in adopted and not skills:
+                    removing.remove(browser, self._plan, adopted[one], [one])
+                else:
+                    removing.remove(browser, self._plan, one, skills)
 
     def resolve_addresses(self, *, frozen: bool) -> None:
         """Replace each address in apm.yml by its repository, so that every clone gets the same."""

@@ -84,10 +84,16 @@ class Chooser:
             return [entry if entry.skills else replace(entry, skills=(EVERY_SKILL,))]
         if wish.skills:
             return [self._with_skills(entry, offer, wish.skills)]
-        is_settled = address.plugin or address.name or self._browser.declared(entry)
-        if not is_settled:
+        if address.plugin or address.name:
+            return [self._added(entry, offer)]
+        if not (declared := self._browser.declared(entry)):
             return self._unchosen(entry, offer)
-        return [self._added(entry, offer)]
+        if some := declared[0].skills:
+            self.notes.append(
+                f"apm.yml takes only {series(some)} from {offer.package.id}; "
+                f"--skill '{EVERY_SKILL}' takes every skill"
+            )
+        return [entry]
 
     def _with_skills(self, entry: Entry, offer: Offer, names: Sequence[str]) -> Entry:
         skills = offer.chosen(names)

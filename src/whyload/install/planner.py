@@ -32,7 +32,9 @@ from whyload.model import Kind
 from whyload.packages import lock as locks
 from whyload.packages.handover import without
 from whyload.packages.lock import Lock
+from whyload.packages.offer import installed_skills
 from whyload.packages.package import PROJECT
+from whyload.packages.pages import portable_name
 from whyload.packages.remote import Held, Progress, Remote
 from whyload.packages.solver import solve
 from whyload.packages.store import Store
@@ -117,7 +119,8 @@ class Install:
         self.adoption = Adoption(self.place, self.plan)
         if not (request.frozen and self.place.disk.entry(record.lock_path)):
             self.adoption.declare(self.plan, self.store, progress, request.allow)
-        editor.remove(request.remove, request.skills)
+        adopted = {portable_name(one.listed.name): one.owner for one in self.adoption.declared}
+        editor.remove(request.remove, request.skills, adopted)
         has_sources = not self.place.personal and self.place.disk.is_folder(
             paths.child(self.place.folder, ".apm")
         )
@@ -145,7 +148,8 @@ class Install:
         approvals = Approvals(
             self.closure, named, "all" in allow, self.old, self._migration, ask, present
         )
-        return Selection(self.closure, self.place.config.override, approvals, self.targets)
+        overrides, adopted = self.place.config.override, self.adoption.files_here()
+        return Selection(self.closure, overrides, approvals, self.targets, adopted)
 
     def _held(self) -> dict[str, Held]:
         held = self._migration.held() if self._migration else locking.held_by(self.old)
@@ -158,7 +162,18 @@ class Install:
         return {name: replace(one, is_binding=False) for name, one in held.items()} | kept
 
     def _named(self, spellings: Sequence[str], known: Sequence[str]) -> set[str]:
-        return {manifest_edit.identify(self.place, self.record, one, known) for one in spellings}
+        """Find the packages that the user has named, each by itself or by an installed skill."""
+
+        def package(written: str) -> str:
+            try:
+                return manifest_edit.identify(self.place, self.record, written, known)
+            except WhyloadError:
+                owners = (one for one in known if written in installed_skills(self.old, one))
+                if owner := next(owners, None):
+                    return owner
+                raise
+
+        return set(map(package, spellings))
 
     @cached_property
     def _bare(self) -> Workspace:

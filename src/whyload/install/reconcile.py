@@ -67,13 +67,18 @@ def _files(plan: Plan, old: Lock, wanted: Wanted, verdicts: Verdicts) -> dict[st
         elif isinstance(data, Link):  # to our files, so it must go with them
             if wanted.restores_links:
                 plan.set(path, data)
-        elif was is None and owner not in verdicts.adopted:
+        elif not (was or owner in verdicts.adopted or _is_behind_our_link(name, recorded)):
             verdicts.found.append(name)
             continue
         elif isinstance(data, Executable) and not plan.tree.is_executable(path):
             plan.set(path, data)
         owned.setdefault(owner, {})[name] = new[name]
     return owned
+
+
+def _is_behind_our_link(name: str, recorded: dict[str, str]) -> bool:
+    """An archive or a `cp -L` turns a link into a folder, whose files are still ours."""
+    return any(folder in recorded for folder in paths.upward(name))
 
 
 def _hash_as_locked(content: Content, recorded: str | None) -> str | None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from whyload.edits import Plan
 from whyload.errors import WhyloadError
-from whyload.install import graph, known_marketplaces, manifest_edit
+from whyload.install import graph, known_marketplaces, manifest_edit, plugin_entries
 from whyload.install.browsing import Browser
 from whyload.install.choosing import EVERY_SKILL, Chooser, Wish
 from whyload.model import Kind
@@ -68,7 +68,23 @@ def _skill_or_plugin(browser: Browser, name: str) -> _Meant | None:
 
 
 def _same_as(browser: Browser, entry: Entry) -> _Meant:
-    return _entries_of(browser, browser.id_of(entry)), entry.skills or ()
+    """A plugin that is a list of skills leaves those that another installed plugin lists too."""
+    entries = _entries_of(browser, browser.id_of(entry))
+    if not entry.skills:
+        return entries, ()
+    going, present = set(entry.skills), {name for one in entries for name in one.skills or ()}
+    lists = _skill_lists(browser, entry)
+    staying = (one for one in lists if one <= present and one - going)
+    shared = set[str]().union(*staying) if going in lists else set()
+    return entries, sorted(going - shared) or entry.skills
+
+
+def _skill_lists(browser: Browser, market: Entry) -> list[set[str]]:
+    """List the skills of each plugin that has the marketplace's own folder."""
+    offer = browser.offer(market)
+    listed = (one for one in offer.catalog.plugins.values() if one.folder == offer.package.folder)
+    whole = replace(market, skills=None)
+    return [set(plugin_entries.entry_for(browser, whole, one).skills or ()) for one in listed]
 
 
 def _owners(browser: Browser, skill: str, within: str | None = None) -> list[str]:

@@ -1,7 +1,7 @@
 """Which of the closure's primitives are installed, and under which names."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -40,7 +40,9 @@ class Selection:
         overrides: Sequence[Override],
         approvals: Approvals,
         served: Sequence[Harness],
+        adopted: Mapping[str, Set[str]],
     ) -> None:
+        """`adopted` has, by package, the files of the copies that are being taken over."""
         self._closure, self._overrides, self._approvals = closure, overrides, approvals
         self._served = [harness.id for harness in served]
         self._used: set[Override] = set()
@@ -52,7 +54,11 @@ class Selection:
         self.allowed: dict[str, str] = {}
         self.withheld: dict[str, str] = {}  # each package whose code is left out, and the warning
         self.contents = {
-            name: Contents(package, self._entries[name], Past.of(package, approvals.old))
+            name: Contents(
+                package,
+                self._entries[name],
+                Past.of(package, approvals.old, adopted.get(name, frozenset())),
+            )
             for name, package in closure.items()
         }
         offered = dict(zip(closure, all_of(self._of_package, closure), strict=True))

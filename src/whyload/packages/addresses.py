@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from contextlib import suppress
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from whyload.errors import WhyloadError
 from whyload.formats.settings import strings
 from whyload.packages import versions
-from whyload.packages.sources import GITHUB, browser_parts, git_source, is_local
+from whyload.packages.sources import GITHUB, browser_parts, git_source, is_local, refuse_password
 from whyload.packages.store import Refs
 from whyload.runs.naming import is_skill_file
 
@@ -48,6 +49,7 @@ def parse_address(typed: str) -> Address:
     typed = typed.strip()
     if is_local(typed):
         return Address(source=typed)
+    refuse_password(typed)
     typed = re.sub(rf"^(?!git@)({_WORD}@)github:", rf"\1{GITHUB}/", typed)
     if found := _OF_MARKETPLACE.fullmatch(typed):
         name, mark, ref = found["rest"].partition("#")
@@ -73,12 +75,13 @@ def address_in_manifest(value: object) -> Address | None:
         plugin, market, version = ("".join(strings(value.get(key))) for key in _LISTED_KEYS)
         listed = Address(source=f"#{version}", plugin=plugin, marketplace=market)
         return listed if plugin and market else None
-    if not isinstance(value, str) or (address := parse_address(value)) == Address(source=value):
+    if not isinstance(value, str) or is_local(written := value.strip()):
         return None
-    try:
-        git_source(value.strip().partition("#")[0], allow_insecure=True)
-    except WhyloadError:
-        return None if is_local(value.strip()) else address
+    with suppress(WhyloadError):
+        git_source(written.partition("#")[0], allow_insecure=True)
+        return None
+    with suppress(WhyloadError):
+        return address if (address := parse_address(written)) != Address(source=written) else None
     return None
 
 

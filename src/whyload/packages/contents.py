@@ -30,6 +30,7 @@ class Contents:
         self.package, self._gate = package, Gate(package, past.hashes)
         self.left_out, self.sources = self._gate.left_out, self._gate.sources
         self.inner, self.pointers = self._gate.inner, self._gate.pointers
+        self._past = past
         self.offer = offer = Offer(package, entries, past)
         self.left_out.update(offer.left_out)
         self.shipped: list[Shipped] = []
@@ -84,7 +85,9 @@ class Contents:
         moved = self._with_plugin_root(replace(page, body=body), needs)
         files = {}
         if kind is Kind.SKILL:
-            files = self._gate.folder(paths.parent(path), text)
+            files = self._gate.folder(
+                paths.parent(path), text, lambda name: f"{page.name}/{name}" in self._past.bundled
+            )
             original = files.pop(paths.name(path))
             files.pop(SKILL_FILE, None)  # beside a SKILL.MD, it would replace the page read here
             if moved == page and is_pristine(page, original.decode()):

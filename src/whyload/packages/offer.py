@@ -17,7 +17,7 @@ from whyload.packages.lock import Lock
 from whyload.packages.manifest import Entry
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import parted, portable_name
-from whyload.packages.shipping import Gate
+from whyload.packages.shipping import SUPPORT_FOLDER, Gate
 from whyload.runs.naming import is_skill_file, name_in
 from whyload.tree import READ_LIMIT
 from whyload.wording import nearest, series
@@ -35,13 +35,17 @@ class Past(Struct, frozen=True):
     skills: Set[str] = frozenset()  # the names of those that are installed
     hashes: Set[str] = frozenset()  # of the files that were installed from this very commit
     takes_newer_layout: bool = True
+    bundled: Set[str] = frozenset()  # those files as SKILL/NAME, or the files of an adopted copy
 
     @classmethod
-    def of(cls, package: Package, lock: Lock) -> "Past":
+    def of(cls, package: Package, lock: Lock, adopted: Set[str] = frozenset()) -> "Past":
         skills, locked = set(installed_skills(lock, package.id)), lock.packages.get(package.id)
         if not (locked and locked.commit and locked.commit == package.pin.commit):
-            return cls(skills)
-        return cls(skills, set(lock.files.get(package.id, {}).values()), bool(locked.layout))
+            return cls(skills, bundled=adopted if package.pin.commit else frozenset())
+        files = lock.files.get(package.id, {})
+        in_skills = (name for name in files if not paths.is_within(name, SUPPORT_FOLDER))
+        bundled = {*(name.partition("skills/")[2] for name in in_skills), *adopted}
+        return cls(skills, set(files.values()), bool(locked.layout), bundled)
 
 
 NO_PAST = Past()

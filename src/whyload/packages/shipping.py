@@ -1,7 +1,7 @@
 """The gate on a package's files: which may leave it, where they go, and why the rest stay."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 
 from whyload import paths
 from whyload.errors import Refusal, WhyloadError
@@ -137,13 +137,22 @@ class Gate:
         self.left_out.pop(inner, None)
         return self.sources[inner]
 
-    def folder(self, folder: str, skill_text: str | None = None) -> dict[str, bytes]:
-        """A folder's files, less the leaks. `skill_text` is its SKILL.md, if it is a skill."""
+    def folder(
+        self,
+        folder: str,
+        skill_text: str | None = None,
+        is_there: Callable[[str], bool] = lambda _name: False,
+    ) -> dict[str, bytes]:
+        """Read a folder's files, less the leaks. `skill_text` is its SKILL.md, if it is a skill.
+
+        `is_there` tells the files that the project has already, whose tests and evals stay in.
+        """
         files = {}
         for path in self._walk(folder):
             name = paths.relative(path, folder)
             leak = leaks.why_left_out(name)
-            if leak and _is_meant(name, leak, skill_text):
+            is_kept = leak not in (None, leaks.SECRET, leaks.CLUTTER) and is_there(name)
+            if is_kept or (leak and _is_meant(name, leak, skill_text)):
                 leak = None
             if self._admits_bundled(path, leak):
                 files[name] = self.read(path)

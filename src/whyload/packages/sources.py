@@ -22,6 +22,7 @@ _USER = r"(?P<user>\w[^@/\s]*)@"
 _URL = re.compile(rf"(?P<scheme>https?|ssh)://(?:{_USER})?{_HOST}(?P<port>:\d+)?/(?P<path>[^\s?]+)")
 _SCP = re.compile(rf"{_USER}{_HOST}:(?P<path>[\w~/][^\s?]*)")
 _CREDENTIAL = re.compile(r":|^(gh[a-z]_|github_pat_|glpat-)|^[A-Za-z0-9]{40,}$")  # as a URL's user
+_WITH_PASSWORD = re.compile(rf"(?:^|://)[^/@\s]*:[^/\\\s]+@{_HOST}(?::\d+)?/")
 _NAME = re.compile(r"~?\w[\w.%~+-]*|\.\w[\w.-]*")
 _PAGE = re.compile(
     rf"(?P<repository>https?://{_HOST}(?::\d+)?/(?:[^?#]+?(?=/-/)|[^/?#]+/[^/?#]+))(?:/-)?"
@@ -121,6 +122,7 @@ def git_source(written: str, *, allow_insecure: bool = False, hosts: Hosts = NO_
     if written.startswith("file://") or paths.is_absolute(written):
         location = "/" + written.removeprefix("file://").strip("/")
         return Source(f"file://{location.removesuffix('.git')}", f"file://{location}")
+    refuse_password(written)
     if browser_parts(written):
         hint = "pass it to `whyload install`, which writes its git, ref and path here"
         raise WhyloadError(f"{written} is the address of a page, and not of a repository", hint)
@@ -130,6 +132,17 @@ def git_source(written: str, *, allow_insecure: bool = False, hosts: Hosts = NO_
         hint = "pass it to `whyload install`, which writes the plugin's owner/repo and path here"
         raise WhyloadError(f"{written} is a marketplace entry, which apm.yml cannot hold", hint)
     return _from_shorthand(written, hosts)
+
+
+def refuse_password(written: str) -> None:
+    """Call this first, since the error for an address of no known shape repeats the address."""
+    if found := _WITH_PASSWORD.search(written):
+        raise _holds_login(found["host"])
+
+
+def _holds_login(host: str) -> WhyloadError:
+    hint = "it would be copied to the lock; let a git credential helper supply it"
+    return WhyloadError(f"the URL for {host} holds a password or token", hint)
 
 
 def checked_ref(ref: str) -> str:
@@ -144,8 +157,7 @@ def _from_url(found: re.Match[str], allow_insecure: bool) -> Source:
         hint = "use https://, or set allow_insecure: true and pass --allow-insecure"
         raise WhyloadError(f"{found['host']} is reached by plain http", hint)
     if _CREDENTIAL.search(found["user"] or ""):
-        hint = "it would be copied to the lock; let a git credential helper supply it"
-        raise WhyloadError(f"the URL for {found['host']} holds a password or token", hint)
+        raise _holds_login(found["host"])
     return Source(_identity(_host_and_port(found), found["path"]), found[0])
 
 

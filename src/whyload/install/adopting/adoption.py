@@ -114,6 +114,15 @@ class Adoption:
                 found[key] = [f"{folder}/{SKILL_FILE}" for folder in copies.folders]
         return found
 
+    def files_here(self) -> dict[str, set[str]]:
+        """List by package, as SKILL/NAME, the files in the copies that are being taken over."""
+        found: dict[str, set[str]] = {}
+        for one in self.declared:
+            copies = Copies(self._place, skill := one.listed.folder_name)
+            names = (name for folder in copies.real for name in copies.files(folder))
+            found.setdefault(one.owner, set()).update(f"{skill}/{name}" for name in names)
+        return found
+
     def take_over(self, plan: Plan, old: Lock, selection: Selection) -> Lock:
         """Return `old` with the copies among its files, and plan the changes to the list."""
         taken = {
