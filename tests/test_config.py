@@ -37,7 +37,7 @@ def test_a_described_harness_loads_as_described(start, load, expected):
         ),
         ('[[budget]]\nof = "alway"\ntokens = 1\n', ":2: budget.of", "'always'"),
         ('[[budget]]\nof = "always"\n', "at least one of tokens", ""),
-        ('harnesses = ["claud"]\n', ":1: harnesses: unknown harness", "claude"),
+        ('harnesses = ["claud"]\n', ":1: harnesses: unknown agent", "claude"),
         ('[[exception]]\nrule = "budget"\n', "reason", ""),
         ('[[exception]]\nrule = "budget"\nreason = " "\n', ":3: exception.reason", ""),
         ('[[exception]]\nrule = "shadowd"\nreason = "x"\n', ":2: exception.rule", "shadowed"),

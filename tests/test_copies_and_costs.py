@@ -212,3 +212,12 @@ def test_a_small_project_does_not_count_tokens(monkeypatch):
     monkeypatch.delattr(TokenCounter, "count_all")
     (finding,) = found({"CLAUDE.md": LARGE[:30_000]}, "heavy")
     assert finding.severity == "note"
+
+
+def test_a_drifted_address_is_printed_whole():
+    files = {
+        ".mcp.json": servers(type="http", url="https://a.invalid/mcp"),
+        ".cursor/mcp.json": servers(url="https://b.invalid/mcp"),
+    }
+    (finding,) = found(files, "drift")
+    assert "`https://a.invalid/mcp` here, and `https://b.invalid/mcp`" in finding.message

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from helpers import example_files, repository
 
-from whyload.config import parse_config
+from whyload.config.reading import parse_config
 
 ROOT = Path(__file__).parents[1]
 BUILDER = runpy.run_path(str(ROOT / "tools" / "build_docs.py"))

@@ -176,3 +176,9 @@ def test_an_agent_is_made_to_start_though_that_uncovers_its_other_faults(tmp_pat
     root = repository(tmp_path, files)
     assert cli(root, "check", "--fix").exit_code == 0
     assert (root / ".gemini/settings.json").read_bytes() == b"{}\n"
+
+
+def test_no_import_is_advised_for_a_path_with_a_space():
+    files = {"CLAUDE.md": "See [the notes](our%20notes.md).\n", "our notes.md": "Use tabs.\n"}
+    (finding,) = grave(project(files).check())
+    assert "move the text of our notes.md into this file" in finding.fix

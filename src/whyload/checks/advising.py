@@ -47,7 +47,7 @@ def _may_have_repair(fault: Fault) -> bool:
 
 
 class Advice:
-    """The fix that each finding prints. It is that of its first fault, so no other is tried."""
+    """The fix that each finding prints, which is traced on its first fault only."""
 
     def __init__(self, audit: Audit, groups: list[Group], outcomes: Outcomes | None) -> None:
         self._audit, self._outcomes = audit, outcomes
@@ -78,7 +78,7 @@ class Advice:
         return offer
 
     def _traced_edit(self, group: Group) -> list[Hashable]:
-        """Those that `--fix` mends have been united by its own repairs."""
+        """Key a group by its traced edit, unless `--fix` mends it and so has united it."""
         repair = self.offer_for(group).repair
         is_left = self._outcome(group).fate is Fate.LEFT
         return [tuple(repair.changes.items())] if repair and is_left else []

@@ -14,6 +14,7 @@ from whyload.engine.personal import personal_candidates
 from whyload.engine.workspace import Workspace
 from whyload.explain.plugin_costs import Owners
 from whyload.formats import generated
+from whyload.formats.frontmatter import BOM, split
 from whyload.model import Candidate, Code, Decision, Kind, Notice, Scenario, Scope, Trace
 from whyload.spec.harness import Harness
 from whyload.tree import Tree
@@ -191,6 +192,15 @@ class Audit:
 
     def text(self, path: str) -> str:
         return self.tree.text(path) or ""
+
+    def line(self, path: str, number: int) -> str:
+        return "".join(self.text(path).split("\n", number)[number - 1 : number])
+
+    def header(self, path: str) -> str:
+        """Give the file's frontmatter, unparsed."""
+        return self.tree.remember(
+            ("header", path), lambda: split(self.text(path).removeprefix(BOM)).header or ""
+        )
 
     def statements(self, path: str) -> frozenset[int]:
         """The hashes of a file's statements, which take a tenth of the memory of their text."""

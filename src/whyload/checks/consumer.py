@@ -24,7 +24,7 @@ _SKILLS_IN_A_LAUNCH = 8
 
 
 class Consumer(Audit):
-    """It has a trace for each plugin, since nobody installs a whole marketplace.
+    """An audit with a trace for each plugin, since nobody installs a whole marketplace.
 
     The launches are outside the repository, so none gets the publisher's own context. The root
     stays, and every path in a trace is that of the repository's file.
@@ -92,7 +92,7 @@ class Consumer(Audit):
         return self.workspace.trace(installed, self.scenario, meant, counted=False)
 
     def _meant_as_skills(self, folder: str) -> Iterator[str]:
-        """The harness is asked about these, so that one at the wrong depth is not just missed."""
+        """List what looks like a skill in the plugin, so that a misplaced one gets a decision."""
         skills = paths.child(folder, "skills")
         yield from (path for path in self._skills if folder and path.startswith(f"{skills}/"))
         for name in sorted(self.tree.listing(skills)) if folder else ():

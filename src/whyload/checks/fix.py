@@ -1,11 +1,8 @@
 """Plan the safe repairs: those that, laid over the tree, cure a fault and cost nothing."""
 
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import product, zip_longest
-from typing import NamedTuple
-from urllib.parse import unquote
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,17 +11,13 @@ from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import EVERYTHING, Fault, Focus, Severity, grouped
 from whyload.checks.fix_growth import fails_the_gate, files_that_grow
+from whyload.checks.fix_harms import Cure, Harm, graver_than_notes, new_faults
 from whyload.checks.outcomes import Fate, Outcome, Outcomes
 from whyload.checks.policy import Policy
 from whyload.checks.repairs import repairs_for
 from whyload.checks.rules import (
-    accidents,
-    budgets,
-    cuts,
     faults_of,
-    pointers,
     rejected,
-    twice,
     unread,
 )
 from whyload.checks.rules.expectations import expectations_of
@@ -34,17 +27,6 @@ from whyload.errors import WhyloadError
 from whyload.proof import Intent, Proof
 from whyload.proof.reach import Loss, Reach, Sureness
 from whyload.repair.subject import Repair
-
-# A budget is the team's to judge. The cost of a cure is held against the growth allowance alone.
-_OF_SIZE = budgets.RULES
-# What is wrong inside a file that only now gets read was wrong before, unseen. These rules are
-# about how it loads, or about text that had better stay unread.
-_OF_LOADING = (
-    *(*unread.RULES, *twice.RULES, *accidents.RULES, cuts.LISTING_CUT),
-    *(rejected.SHADOWED, rejected.UNREADABLE, rejected.CANNOT_START, rejected.UNSCOPED),
-)
-_PATH = re.compile(r"[\w./~-]+")
-_OF_TARGET = (pointers.LINK_NOT_IMPORT, rejected.HOOK_UNHEARD)
 
 
 class Fixes(Struct, frozen=True):
@@ -56,17 +38,6 @@ class Fixes(Struct, frozen=True):
     outcomes: Outcomes
 
 
-class _Cure(NamedTuple):
-    fault: Fault
-    repair: Repair
-
-
-class _Harm(NamedTuple):
-    path: str
-    harness: str | None
-    reason: str
-
-
 def plan_fixes(
     audit: Audit,
     checkout: Workspace,
@@ -76,7 +47,10 @@ def plan_fixes(
     unsafe: bool = False,
     faults: list[Fault] | None = None,
 ) -> Fixes:
-    """`checkout` has the ignored files too. Unless `unsafe`, the result passes the growth gate."""
+    """Plan the repairs. Unless `unsafe`, the result passes the growth gate.
+
+    `checkout` is the audit's workspace with the ignored files too.
+    """
     audit.base = base
     allowance = None if unsafe else audit.workspace.config.check.growth_allowance
     faults = faults_of(audit) if faults is None else faults
@@ -115,7 +89,7 @@ class _Search:
         self._focus = focus
         self.audit, self._faults = audit, self._counted(audit, faults)
         self._checkout, self._growth_limit = checkout, growth_limit
-        self._adopted: list[_Cure] = []
+        self._adopted: list[Cure] = []
         self._proof = self._proof_with([])
         self._objections: dict[str, str] = {}  # by summary
         self._at_start = [fault for fault in self._faults if fault.level is not Severity.NOTE]
@@ -135,7 +109,7 @@ class _Search:
         return Fixes(self._proof, self.summaries, skipped, self.audit, self._focus, outcomes)
 
     def _outcomes(self, refused: dict[Hashable, Outcome]) -> Outcomes:
-        """They cover the faults from before the repairs, and those that are left after them."""
+        """Give the outcome of each fault from before the repairs, and of each that is left."""
         origins = self._proof.plan.origins
         outcomes: dict[Hashable, Outcome] = {}
         for fault in (fault for fault in self._faults if fault.level is not Severity.NOTE):
@@ -153,7 +127,7 @@ class _Search:
         counted = (Policy(audit, one).judge(faults).counted for one in {EVERYTHING, selected})
         return [fault for some in counted for fault in some]
 
-    def _proof_with(self, cures: list[_Cure]) -> Proof:
+    def _proof_with(self, cures: list[Cure]) -> Proof:
         """Prove all the repairs together, against the project as it is on disk."""
         plan, rescoped = Plan(self._checkout.tree, self.audit.env.root), set()
         reworded: set[tuple[str, str]] = set()
@@ -174,23 +148,23 @@ class _Search:
                 return True
         return False
 
-    def _settle(self, cures: list[_Cure]) -> bool:
+    def _settle(self, cures: list[Cure]) -> bool:
         """Adopt those that cure and do no harm. They go together, as a proof is a whole audit."""
-        present = _graver_than_notes(self._faults)
+        present = graver_than_notes(self._faults)
         cures = [cure for cure in cures if cure.fault.identity in present]
         if not cures:
             return False
         change = _plan_of(self.audit, [cure.repair for cure in cures])
         after = self.audit.over(change.overlay())
         left = self._counted(after, faults_of(after))
-        uncured = _graver_than_notes(left)
+        uncured = graver_than_notes(left)
         working = [cure for cure in cures if cure.fault.identity not in uncured]
         if len(working) < len(cures):
             return self._settle(working)
         proof = self._proof_with(cures)
         harms = [
-            *_new_faults(self.audit, after, cures, self._faults, left),
-            *(_Harm(one.path, one.harness, one.message) for one in proof.objections),
+            *new_faults(self.audit, after, cures, self._faults, left),
+            *(Harm(one.path, one.harness, one.message) for one in proof.objections),
         ]
         if not harms and (harms := list(self._growth(after))):
             for fault in (f for f in self._faults if f.identity in present - uncured):
@@ -212,7 +186,7 @@ class _Search:
         self.audit, self._faults = after, left
         return True
 
-    def _growth(self, after: Audit) -> Iterator[_Harm]:
+    def _growth(self, after: Audit) -> Iterator[Harm]:
         limit = self._growth_limit
         grown = () if limit is None else files_that_grow(self.audit, after, limit)
         for harness, path, tokens in grown:
@@ -221,10 +195,10 @@ class _Search:
                 f"every request of {harness} would grow by {tokens:,} tokens, which{along} is "
                 "past the growth allowance; --unsafe-fixes makes it all the same"
             )
-            yield _Harm(path, harness, reason)
+            yield Harm(path, harness, reason)
 
-    def _settle_harmless(self, cures: list[_Cure], harms: list[_Harm]) -> bool:
-        """A harm is put down to the repair of its file. Where there is none, halving finds it."""
+    def _settle_harmless(self, cures: list[Cure], harms: list[Harm]) -> bool:
+        """Drop the repairs of the harmed files, or else bisect to find the harmful one."""
         cleared, per_file = [], Counter(cure.fault.path for cure in cures)
         for cure in cures:
             is_alone = per_file[cure.fault.path] == 1
@@ -239,7 +213,7 @@ class _Search:
         return first or second
 
     def _refused(self) -> dict[Hashable, Outcome]:
-        """For each fault that is left, the first repair that was refused for what it would do."""
+        """For each fault that is left, give the first repair that was refused, and why."""
         found: dict[Hashable, Outcome] = {}
         for fault, repairs in repairs_for(self.audit, self._wanted()):
             if dear := self._too_dear.get(fault.identity):
@@ -253,10 +227,10 @@ class _Search:
         groups = grouped(fault for fault in counted if fault.level is not Severity.NOTE)
         return list({fault.identity: fault for group in groups for fault in _roots(group)}.values())
 
-    def _choices(self) -> list[list[_Cure]]:
-        """For each fault that has any, the repairs that are worth a proof."""
+    def _choices(self) -> list[list[Cure]]:
+        """For each fault that has any, list the repairs that are worth a proof."""
         choices = (
-            [_Cure(fault, one) for one in repairs if self._may_try(one)]
+            [Cure(fault, one) for one in repairs if self._may_try(one)]
             for fault, repairs in repairs_for(self.audit, self._wanted())
         )
         return [cures for cures in choices if cures]
@@ -274,17 +248,17 @@ def _roots(group: list[Fault]) -> list[Fault]:
     return [fault for fault in group if not (has_cause and fault.rule is unread.NEVER_READ)]
 
 
-def _is_behind(cure: _Cure, harm: _Harm, is_alone: bool) -> bool:
-    """One file can have a cure for each harness."""
+def _is_behind(cure: Cure, harm: Harm, is_alone: bool) -> bool:
+    """Say whether the cure is to blame. One file can have a cure for each harness."""
     is_its_fault = harm.path == cure.fault.path and (is_alone or harm.harness == cure.fault.harness)
     return is_its_fault or harm.path in cure.repair.changes
 
 
-def _cure_of(fault: Fault, cures: list[_Cure]) -> Repair:
+def _cure_of(fault: Fault, cures: list[Cure]) -> Repair:
     """Pick the repair that mended a fault, which may have been made for another."""
     blamed = {fault.path, *(cause.path for cause in fault.causes)}
 
-    def nearness(cure: _Cure) -> tuple[bool, ...]:
+    def nearness(cure: Cure) -> tuple[bool, ...]:
         own, changes = cure.fault, cure.repair.changes
         is_near = own.path == fault.path or fault.path in changes
         is_blamed = own.path in blamed or not blamed.isdisjoint(changes)
@@ -293,9 +267,9 @@ def _cure_of(fault: Fault, cures: list[_Cure]) -> Repair:
     return max(cures, key=nearness).repair
 
 
-def _next_batch(cures: list[_Cure]) -> tuple[list[_Cure], list[_Cure]]:
-    """Cures of different faults in different files, and the rest."""
-    batch, rest = list[_Cure](), list[_Cure]()
+def _next_batch(cures: list[Cure]) -> tuple[list[Cure], list[Cure]]:
+    """Split off the cures that share no fault and no file, and so can be tried together."""
+    batch, rest = list[Cure](), list[Cure]()
     taken: set[object] = set()
     for cure in cures:
         needs = {cure.fault.identity, *cure.repair.changes}
@@ -332,45 +306,3 @@ def _plan_of(audit: Audit, repairs: list[Repair]) -> Plan:
 def _add(repair: Repair, plan: Plan) -> None:
     for path, content in repair.changes.items():
         plan.set(path, content, repair.origins.get(path))
-
-
-def _graver_than_notes(faults: list[Fault]) -> set[tuple[str | None, ...]]:
-    return {fault.identity for fault in faults if fault.level is not Severity.NOTE}
-
-
-def _new_faults(
-    audit: Audit, after: Audit, cures: list[_Cure], before: list[Fault], left: list[Fault]
-) -> Iterator[_Harm]:
-    known = _graver_than_notes(before)
-    origins = {new: old for cure in cures for new, old in cure.repair.origins.items()}
-    cured = {cure.repair.new_path(cure.fault.path) for cure in cures}
-    # A link that leads somewhere again, or a script that is found, can now be judged.
-    mended = {cure.fault.path for cure in cures if cure.repair.reworded}
-    # An agent that did not start had no other faults to show.
-    started = {cure.fault.harness for cure in cures if cure.fault.rule is rejected.CANNOT_START}
-    for fault in left:
-        if fault.level is Severity.NOTE or fault.identity in known or fault.rule in _OF_SIZE:
-            continue
-        if fault.harness in started and fault.rule not in (*accidents.RULES, rejected.CANNOT_START):
-            continue
-        if fault.path in mended:
-            is_uncovered = fault.rule in _OF_TARGET
-        else:
-            is_read_now = fault.path in cured or fault.path in origins
-            is_uncovered = is_read_now and fault.rule not in _OF_LOADING
-        if not is_uncovered or _lost_target(audit, after, fault, origins):
-            who = f" for {fault.harness}" if fault.harness else ""
-            what = f"[{fault.rule.id}] in {after.show(fault.path)}{who} ({fault.message})"
-            yield _Harm(fault.path, fault.harness, f"it would cause {what}")
-
-
-def _lost_target(audit: Audit, after: Audit, fault: Fault, origins: dict[str, str]) -> bool:
-    """Say whether the faulty line names a file that was found before its own file moved."""
-    if not (fault.line and (old := origins.get(fault.path))):
-        return False
-    line = "".join(after.text(fault.path).split("\n")[fault.line - 1 : fault.line])
-    return any(
-        audit.tree.exists(paths.join(paths.parent(old), written))
-        and not after.tree.exists(paths.join(paths.parent(fault.path), written))
-        for written in (word.rstrip(".") for word in _PATH.findall(unquote(line)))
-    )

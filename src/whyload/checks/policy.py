@@ -11,6 +11,7 @@ from whyload.checks.findings import EVERYTHING, Fault, Focus, Rule, Severity
 from whyload.checks.relevance import weighed
 from whyload.checks.rules import RULES
 from whyload.checks.rules.suppressions import silencers_of
+from whyload.config.validation import error_at
 from whyload.engine.workspace import Workspace
 from whyload.errors import LimitError, WhyloadError
 from whyload.globs import Matcher, expand_braces, place_matcher
@@ -109,13 +110,13 @@ def validate_policy(workspace: Workspace) -> None:
             rule_named(name)
         except WhyloadError as error:
             message = f"{'.'.join(keys)}: {error}"
-            raise config.error_at(settings, (*keys, name), message, error.hint or "") from error
+            raise error_at(settings, (*keys, name), message, error.hint or "") from error
     for exception in settings.exception:
         try:
             _matchers(exception)
         except LimitError as limit:
             keys, message = ("exception", "path", exception.path), f"exception.path: {limit}"
-            raise config.error_at(settings, keys, message, "simplify it") from limit
+            raise error_at(settings, keys, message, "simplify it") from limit
 
 
 def _mentions_of_rules(settings: config.Config) -> Iterator[tuple[tuple[str, ...], str]]:

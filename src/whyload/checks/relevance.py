@@ -54,7 +54,7 @@ def _lists_ignored_file(audit: Audit, fault: Fault) -> bool:
         fault.line and fault.path.endswith(SETTINGS_SUFFIXES) and audit.is_in_project(fault.path)
     ):
         return False
-    line = "".join(audit.text(fault.path).split("\n")[fault.line - 1 : fault.line])
+    line = audit.line(fault.path, fault.line)
     entries = (one for one in _ENTRY.findall(line) if f" {one} " in fault.message)
     files = [paths.join(paths.parent(fault.path), entry) for entry in entries]
     inside = [file for file in files if audit.is_in_project(file)]

@@ -1,6 +1,7 @@
 """What each harness gets of the project's instructions, skills and servers."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -10,9 +11,12 @@ from whyload.checks.statements import statements_in
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Code, Decision, Kind, Status, Tier, Trace
 from whyload.runs.naming import is_skill_file, name_in
-from whyload.spec.harness import is_private_name
+from whyload.spec.harness import Harness, is_private_name
+from whyload.spec.versions import bare_id
+from whyload.wording import plural, series
 
 _NOT_FOUND = (Code.NOT_READ, Code.UNEXPLAINED, Code.LINK_ONLY)
+_NOUNS = {Kind.SKILL: "skill", Kind.MCP: "server"}
 
 
 class When(IntEnum):
@@ -37,7 +41,7 @@ class Named(NamedTuple):
 
 
 class Share(NamedTuple):
-    """Paths are real ones. It holds no trace, so that a base's can outlast its audit."""
+    """What one harness gets, by real paths. It holds no trace, so it can outlast its audit."""
 
     texts: dict[str, Arrival]  # the instructions and rules that say something
     named: dict[Named, str]  # the file of each that a launch here offers
@@ -68,6 +72,29 @@ def lacked(share: Share, others: Mapping[str, Share]) -> Iterator[tuple[Named, s
         # Harnesses differ on a skill's name, and one file holds many servers.
         if named not in share.met and not (named.kind is Kind.SKILL and path in files):
             yield named, path
+
+
+def can_take(harness: Harness, kind: Kind) -> bool:
+    """Say whether a project can give it skills, or servers, as far as whyload models it."""
+    is_modelled = harness.servers if kind is Kind.MCP else harness.skills
+    return bool(is_modelled) and any(place.kind is kind for place in harness.places)
+
+
+def in_words(things: Collection[Named]) -> str:
+    """Give, for example, `2 skills (a and b) and the server c`."""
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for kind, name in sorted(things, key=lambda one: (one.kind is Kind.MCP, one.name)):
+        names[_NOUNS[kind]].append(name)
+    return series(
+        f"{plural(len(some), noun)} ({series(some, most=3)})"
+        if some[1:]
+        else f"the {noun} {some[0]}"
+        for noun, some in names.items()
+    )
+
+
+def sync_advice(harnesses: Collection[str]) -> str:
+    return f"run `whyload sync --harness {','.join(dict.fromkeys(map(bare_id, harnesses)))}`"
 
 
 def _share(audit: Audit, trace: Trace) -> Share:

@@ -17,7 +17,7 @@ from whyload.checks.check import audit_of, check
 from whyload.checks.findings import CheckResult
 from whyload.checks.sarif import as_sarif
 from whyload.cli.changes import HEADING
-from whyload.cli.check import shown_findings, summary_line
+from whyload.cli.findings import shown_findings, summary_line
 from whyload.cli.markdown import escaped
 from whyload.cli.options import Common, common_options, warn_of_unrecorded_versions
 from whyload.cli.review import Review, scope_line
@@ -158,7 +158,7 @@ def _publish(job: _Job, review: Review) -> None:
 
 
 def _tell_of_failure(job: _Job, error: WhyloadError) -> None:
-    """An earlier comment must not go on to speak for a commit that was not checked."""
+    """Report the error, and replace an earlier comment, which would pass for this commit's."""
     message = "; ".join(filter(None, [str(error), *error.details, error.hint]))
     _annotate("error", message)
     opening = f"{HEADING}\n\n**Not checked.**"

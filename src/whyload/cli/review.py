@@ -6,7 +6,7 @@ from typing import NamedTuple
 from whyload.checks.exports import full_message, shown_at
 from whyload.checks.findings import CheckResult, Finding
 from whyload.cli.changes import HEADING, has_changes, markdown_lines
-from whyload.cli.check import shown_findings, summary_line
+from whyload.cli.findings import shown_findings, summary_line
 from whyload.cli.labels import place
 from whyload.cli.markdown import escaped, fitting, size_of
 from whyload.engine.workspace import Workspace

@@ -42,8 +42,9 @@ def _draw(screen: Screen, rule: Rule) -> None:
         for path, content in files.items():
             _draw_file(screen, path, content)
     screen.gap()
-    screen.paragraph("To accept one finding, put this on or above its line:")
+    screen.paragraph("To accept one finding in Markdown, put this on or above its line:")
     screen.verbatim(f"<!-- whyload: ignore {rule.id} -- the reason -->", "  ")
+    screen.paragraph("For any file, JSON included, add an [[exception]] to whyload.toml.")
 
 
 def _draw_file(screen: Screen, path: str, content: _Content) -> None:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 
 from whyload import paths
-from whyload.config import read_config
+from whyload.config.reading import read_config
 from whyload.engine.sharing import SharedTree
 from whyload.engine.workspace import Workspace
 from whyload.errors import WhyloadError

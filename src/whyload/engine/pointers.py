@@ -80,7 +80,8 @@ def how_to_load(harness: Harness, pointer: Pointer, target: str) -> str | None:
     """The import that would do what the pointer does not, where the harness has one."""
     if pointer.style is Style.AT or not harness.can_import(pointer.source, target):
         return None
-    return f"import it: add the line @{paths.relative(target, paths.parent(pointer.source))}"
+    written = paths.relative(target, paths.parent(pointer.source))
+    return None if " " in written else f"import it: add the line @{written}"  # a space ends it
 
 
 def is_mandatory(pointer: Pointer) -> bool:

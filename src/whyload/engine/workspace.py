@@ -7,7 +7,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from whyload import config, paths
+from whyload import paths
+from whyload.config import Config
+from whyload.config.reading import read_config
+from whyload.config.validation import error_at
 from whyload.engine.classify import Classifier
 from whyload.engine.file_index import FileIndex
 from whyload.engine.sharing import LOCK, MANIFEST, SharedTree
@@ -38,10 +41,10 @@ class Workspace:
         env: Environment,
         counter: TokenCounter,
         shell: Shell | None = None,
-        settings: config.Config | None = None,
+        settings: Config | None = None,
     ) -> None:
         self.tree, self.env, self.counter, self.shell = tree, env, counter, shell
-        self.config = settings or config.read_config(tree, env.root)
+        self.config = settings or read_config(tree, env.root)
         self.recall: Recall | None = None  # the store sets it, on the workspaces that it opens
         self._by_name: dict[str, Harness] = {}
         self._check_harness_ids()
@@ -201,11 +204,11 @@ class Workspace:
     def _check_harness_ids(self) -> None:
         for name in self.config.harness.keys() & built_in_ids():
             message, hint = f"harness.{name}: that agent is built in", "give yours another id"
-            raise config.error_at(self.config, ("harness", name), message, hint)
+            raise error_at(self.config, ("harness", name), message, hint)
         for keys, name in self.config.harness_ids():
             if fault := self._fault_in(name):
                 message = f"{'.'.join(keys)}: {fault}"
-                raise config.error_at(self.config, (*keys, name), message, fault.hint or "")
+                raise error_at(self.config, (*keys, name), message, fault.hint or "")
 
     # Files
 

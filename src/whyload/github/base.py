@@ -15,7 +15,7 @@ class Base(NamedTuple):
 
 
 def choose_base(clone: Clone, event: Event, named: str) -> Base | None:
-    """Return None where there is no change to speak of, and so all is to be checked."""
+    """Return None if the event has no base, so that everything is checked."""
     request, group = event.payload.pull_request, event.payload.merge_group
     if not named:
         return None

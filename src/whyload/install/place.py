@@ -5,7 +5,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from whyload import config, paths
+from whyload import paths
+from whyload.config.reading import read_config
 from whyload.edits import Plan
 from whyload.engine.checkouts import personal_files
 from whyload.engine.opening import open_workspace
@@ -42,7 +43,7 @@ class Place:
             )
         hosts = Hosts(variables.get(HOST_VARIABLE, ""))
         self.site = Site(self.folder, env.home, allow_insecure, personal, hosts)
-        self.config = config.read_config(self.disk, self.folder) if personal else self.launch.config
+        self.config = read_config(self.disk, self.folder) if personal else self.launch.config
 
     def new_plan(self) -> Plan:
         return Plan(self.disk, self.base)

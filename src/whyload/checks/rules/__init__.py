@@ -1,4 +1,7 @@
-"""Every rule. A module offers `RULES`, and `find`, which yields their faults from an audit."""
+"""Every rule. A module offers `RULES`, and most offer `find`, which yields an audit's faults.
+
+The others need the faults that were found before them, or the audit of a base.
+"""
 
 from msgspec.structs import replace
 
@@ -13,6 +16,7 @@ from whyload.checks.rules import (
     expectations,
     globs,
     growth,
+    heavy,
     inert,
     losses,
     packages,
@@ -48,6 +52,7 @@ _MODULES = (
     cuts,
     skills,
     budgets,
+    heavy,
     servers,
     expectations,
 )

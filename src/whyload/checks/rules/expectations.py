@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
-from whyload.config import FILE_NAME, Expectation, line_of_entry
+from whyload.config import FILE_NAME, Expectation
+from whyload.config.validation import line_of_entry
 from whyload.engine.workspace import Workspace
 from whyload.errors import WhyloadError
 from whyload.explain.sentences import holds, normalize

@@ -12,9 +12,18 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.checks.audit import TEXT_KINDS, Audit
 from whyload.checks.findings import Fault, Rule, Severity
-from whyload.checks.rules.parity import can_take, in_words, joined, sync_advice
+from whyload.checks.rules.parity import joined
 from whyload.checks.rules.rejected import CANNOT_START
-from whyload.checks.shares import Arrival, Named, Share, When, shares_of
+from whyload.checks.shares import (
+    Arrival,
+    Named,
+    Share,
+    When,
+    can_take,
+    in_words,
+    shares_of,
+    sync_advice,
+)
 from whyload.checks.statements import line_of, statements_in
 from whyload.config import FILE_NAME
 from whyload.model import Basis, Cause, Code, Kind
@@ -62,7 +71,10 @@ def before_the_change(base: Audit, audit: Audit) -> Before:
 
 
 def _had_own_setup(base: Audit, harness: Harness, share: Share) -> bool:
-    """Nobody deletes a harness's settings by accident, unless all they do is to name a text."""
+    """Say whether it had settings of its own, whose removal then drops the harness on purpose.
+
+    A file that only names an instruction file does not count.
+    """
     names = {paths.name(path) for path in share.texts}
     own = [
         candidate
@@ -75,7 +87,7 @@ def _had_own_setup(base: Audit, harness: Harness, share: Share) -> bool:
 
 
 def with_losses(before: Before, audit: Audit, new: list[Fault]) -> list[Fault]:
-    """Add to the new faults, so that one cause stays one finding."""
+    """Add what each harness has lost, joined to the new faults that explain it."""
     change = _Change(before, audit)
     stopped = {one.harness for one in new if one.rule is CANNOT_START}
     losses = {name: list(change.losses(name)) for name in before.shares if name not in stopped}
@@ -110,7 +122,7 @@ class _Change:
 
     @cached_property
     def _witnesses(self) -> dict[str, Share]:
-        """A job of CI may check one harness, and the text is still there for the team's others."""
+        """Give what every harness in use gets, even where `--harness` checks only one."""
         audit = self._audit
         others = self._shares_for(audit.workspace.in_use()) if audit.is_named else {}
         return {name: self._now[name] for name in audit.harnesses} | others
@@ -142,7 +154,7 @@ class _Change:
                 yield self._fault(name, Cause(path), message, changed)
 
     def _lost_statements(self, name: str, changed: Share) -> dict[When, set[int]]:
-        """Give them by how readily another harness has to get them, for it to be a loss."""
+        """Group the lost statements by how readily another harness must get them to count."""
         audit, now = self._audit, self._now[name]
         cut = {audit.real(d.path) for h, d in audit.decisions() if (h, d.code) == (name, Code.CUT)}
         # A cap that only another launch folder passes has a warning of its own.

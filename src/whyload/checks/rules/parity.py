@@ -12,24 +12,31 @@ from whyload.checks.rules.examples import skill
 from whyload.checks.rules.pointers import LINK_NOT_IMPORT
 from whyload.checks.rules.rejected import CANNOT_START
 from whyload.checks.rules.unread import NEVER_READ
-from whyload.checks.shares import Named, Share, When, is_shared, lacked, shares_of
+from whyload.checks.shares import (
+    Named,
+    Share,
+    When,
+    can_take,
+    in_words,
+    is_shared,
+    lacked,
+    shares_of,
+    sync_advice,
+)
 from whyload.checks.statements import statements_in
 from whyload.config import FILE_NAME
 from whyload.formats import generated
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Cause, Code, Kind
 from whyload.runs.naming import is_skill_file
-from whyload.spec.harness import Harness
-from whyload.spec.versions import bare_id
 from whyload.tree import Link
-from whyload.wording import plural, series
+from whyload.wording import series
 
 _DECLARING = {FILE_NAME: 'harnesses = ["claude", "codex"]\n'}
 _WITHHOLDING = (
     *(Code.NOT_READ, Code.UNEXPLAINED, Code.MISPLACED, Code.SHADOWED, Code.BROKEN_IMPORT, Code.CUT),
     *(Code.UNREADABLE, Code.LINK_REFUSED, Code.FRONTMATTER, Code.DISABLED, Code.UNTRUSTED),
 )
-_NOUNS = {Kind.SKILL: "skill", Kind.MCP: "server"}
 
 NO_INSTRUCTIONS = Rule(
     id="no-instructions",
@@ -54,7 +61,7 @@ RULES = (NO_INSTRUCTIONS, PARITY)
 
 
 def with_parity(audit: Audit, faults: list[Fault]) -> list[Fault]:
-    """Add to the faults that are there, so that one cause stays one finding."""
+    """Add what each declared harness lacks, joined to the faults that explain it."""
     declared = audit.workspace.ids_meant_by(audit.workspace.config.harnesses or ())
     if not (declared or audit.is_named):
         return faults
@@ -75,17 +82,13 @@ def with_parity(audit: Audit, faults: list[Fault]) -> list[Fault]:
 
 
 def _own_roots(audit: Audit, name: str) -> Iterator[str]:
-    """Such a file may be why it gets nothing, as with a link that dangles."""
+    """List its own root files, one of which may be why it gets nothing, as a dangling link is."""
     places = (one for one in audit.harnesses[name].places if one.kind is Kind.INSTRUCTION)
     return (paths.child(audit.env.root, place.pattern) for place in places)
 
 
-def sync_advice(harnesses: Collection[str]) -> str:
-    return f"run `whyload sync --harness {','.join(dict.fromkeys(map(bare_id, harnesses)))}`"
-
-
 def joined(faults: list[Fault], new: list[tuple[Fault, Collection[str]]]) -> list[Fault]:
-    """Add faults, each as one edit with those that say why its harness misses these files."""
+    """Add each new fault, as one finding with those that say why its harness misses the files."""
     faults, places = list(faults), defaultdict[tuple[str | None, str], list[int]](list)
     for place, fault in enumerate(faults):
         if fault.rule in RULES or (fault.problem and fault.problem.code in _WITHHOLDING):
@@ -185,12 +188,6 @@ def _lacks(audit: Audit, name: str, shares: dict[str, Share]) -> dict[Named, str
     return {named: path for named, path in found.items() if path not in personal}
 
 
-def can_take(harness: Harness, kind: Kind) -> bool:
-    """Say whether a project can give it skills, or servers, as far as whyload models it."""
-    is_modelled = harness.servers if kind is Kind.MCP else harness.skills
-    return bool(is_modelled) and any(place.kind is kind for place in harness.places)
-
-
 def _refuses_settings(audit: Audit, name: str) -> bool:
     """A file that it cannot read may hold the servers, and has its own finding."""
     codes = (Code.BAD_CONFIG, Code.UNTRUSTED, Code.UNREADABLE)
@@ -221,16 +218,3 @@ def _faults_for(
 
 def _reach(things: Collection[Named]) -> str:
     return "reaches" if len(things) == 1 else "reach"
-
-
-def in_words(things: Collection[Named]) -> str:
-    """Give, for example, `2 skills (a and b) and the server c`."""
-    names: defaultdict[str, list[str]] = defaultdict(list)
-    for kind, name in sorted(things, key=lambda one: (one.kind is Kind.MCP, one.name)):
-        names[_NOUNS[kind]].append(name)
-    return series(
-        f"{plural(len(some), noun)} ({series(some, most=3)})"
-        if some[1:]
-        else f"the {noun} {some[0]}"
-        for noun, some in names.items()
-    )

@@ -52,7 +52,7 @@ _MOST_APART = 6  # warnings of one rule
 
 
 def with_published(audit: Audit, known: list[Fault], rules: _Rules) -> list[Fault]:
-    """`rules` are the same that found the `known` faults in the project's own context."""
+    """Add the faults that `rules` find in what is published to the project's `known` ones."""
     named = {bare_id(name): name for name in audit.harnesses} if audit.is_named else None
     found = [one for one in publications(audit) if named is None or one.harness in named]
     loose = loose_skills(audit)
@@ -109,7 +109,7 @@ def _is_the_publishers(consumer: "Consumer", fault: Fault) -> bool:
 
 
 def _habits_as_one(faults: list[Fault]) -> Iterator[Fault]:
-    """A catalogue is made from one template or by one script, so its faults come in dozens."""
+    """Group many warnings of one rule, as a catalogue's come from one template or script."""
     groups = grouped(faults)
     counts = Counter((group[0].rule, group[0].level) for group in groups)
     for group in groups:

@@ -1,6 +1,5 @@
 """Files and settings that a harness finds, and then refuses or misreads."""
 
-import re
 from collections.abc import Hashable, Iterator
 from functools import partial
 
@@ -9,12 +8,12 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity, fault_of
+from whyload.checks.shadowing import severity_of_shadowing
 from whyload.checks.stale.traced import with_history
-from whyload.formats.frontmatter import BOM, comment_cut, key_line, split
+from whyload.formats.frontmatter import comment_cut, key_line
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Cause, Code, Decision, Kind, Part, Problem, Trace
 from whyload.spec.harness import is_private_name
-from whyload.spec.versions import bare_id
 from whyload.tree import Link
 
 _HOOK = '{{"hooks": {{"{}": [{{"hooks": [{{"type": "command", "command": "echo Test it"}}]}}]}}}}'
@@ -195,10 +194,6 @@ _RULE_OF_CODE = {
 RULES = tuple(dict.fromkeys(_RULE_OF_CODE.values()))
 # The decision for these only echoes a notice, which has the place to look.
 _TOLD_BY_NOTICE = (Code.FATAL_CONFIG, Code.HOOK_UNHEARD)
-_FEWEST_IN_A_GUIDE = 20  # statements. A shorter file is more often a stub or an addition.
-_COPY_SHARE = 0.7  # of the smaller file. Files that share more were once the same.
-_ALSO_PLAIN_WORDS = {"continue", "crush", "vibe", "pi"}
-_DESCRIPTION = re.compile(r"^description:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
 
 def find(audit: Audit) -> Iterator[Fault]:
@@ -231,20 +226,16 @@ def _as_traced(audit: Audit) -> Iterator[Fault]:
 
 
 def _cut_descriptions(audit: Audit, trace: Trace) -> Iterator[Fault]:
-    """The listing entries that a YAML comment ends early. Not every harness parses YAML."""
+    """Find the listing entries that a YAML comment ends early. Not every harness parses YAML."""
     for load in trace.loads:
         if load.part is not Part.LISTING or not audit.is_own(load.path):
             continue
-        header = audit.tree.remember(("header", load.path), partial(_header, audit, load.path))
+        header = audit.header(load.path)
         cut = comment_cut(header)
         if cut and cut.kept in load.text and cut.lost not in load.text:
             place = Cause(load.path, key_line(header, "description"))
             problem = Problem(Code.FRONTMATTER, cut.reason, cut.fix, (place,))
             yield from _judge(audit, trace.harness, place, problem)
-
-
-def _header(audit: Audit, path: str) -> str:
-    return split(audit.text(path).removeprefix(BOM)).header or ""
 
 
 def _counts(audit: Audit, decision: Decision) -> bool:
@@ -262,7 +253,7 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
         severity = Severity.WARNING
     fault = fault_of(rule, harness, place, problem, severity)
     if rule is SHADOWED:
-        if severity := _shadow_severity(audit, harness, place.path, problem):
+        if severity := severity_of_shadowing(audit, harness, place.path, problem):
             yield replace(fault, severity=severity, group=_contest(place.path, problem))
     elif rule is HOOK_TWICE:  # each of the two copies has a notice
         yield replace(fault, group=frozenset(problem.causes))
@@ -305,7 +296,7 @@ def _is_one_persons_doing(audit: Audit, problem: Problem) -> bool:
 
 
 def _contest(path: str, problem: Problem) -> Hashable:
-    """What the faults of one finding share, where that is not the file that wins."""
+    """Give what the faults of one finding share, where that is not the file that wins."""
     if problem.code is Code.RACE:
         return frozenset([path, *(cause.path for cause in problem.causes)])
     return path if path.endswith(SETTINGS_SUFFIXES) else None
@@ -314,61 +305,3 @@ def _contest(path: str, problem: Problem) -> Hashable:
 def _is_borrowed_rule(audit: Audit, harness: str, path: str) -> bool:
     """A harness that has no scopes can do no better with another vendor's rule than load it."""
     return audit.kind_of(path) is Kind.RULE and not audit.harnesses[harness].rules
-
-
-def _shadow_severity(audit: Audit, harness: str, path: str, problem: Problem) -> Severity | None:
-    rivals = [cause.path for cause in problem.causes if cause.path != path]
-    is_redescribed = _loses_description(audit, path, rivals)
-    if problem.code is Code.RACE:
-        differs = any(audit.statements(rival) != audit.statements(path) for rival in rivals)
-        return Severity.WARNING if differs or is_redescribed else None
-    if path.endswith(SETTINGS_SUFFIXES) and harness in audit.readers(path):
-        return Severity.WARNING  # one entry of a file whose others do arrive
-    is_copy = audit.text_arrives_anyway(path, harness)
-    if is_copy and (harness in audit.readers(path) or not is_redescribed):
-        return None
-    if not audit.is_in_project(path):
-        # A project overriding a personal file is what precedence is for.
-        return Severity.NOTE if any(map(audit.is_in_project, rivals)) else Severity.WARNING
-    is_meant = _differs_on_purpose(audit, harness, path, rivals)
-    if not audit.readers(path):
-        return Severity.WARNING if is_copy or is_meant else Severity.ERROR
-    is_spare = is_meant or audit.is_meant_for_another(path, harness)
-    return Severity.NOTE if is_spare else Severity.WARNING
-
-
-def _differs_on_purpose(audit: Audit, harness: str, path: str, rivals: list[str]) -> bool:
-    """Say whether the harness has a version of its own, and the file is the other harnesses'."""
-    shared = (one for one in rivals if not is_private_name(paths.name(one)))
-    own = [rival for rival in shared if harness in audit.meant_for(rival)]
-    if not own or harness in audit.meant_for(path):
-        return False
-    if audit.kind_of(path) is not Kind.INSTRUCTION:
-        return audit.kind_of(path) is Kind.SKILL and bool(audit.readers(path))
-    if not (beside := [one for one in own if paths.parent(one) == paths.parent(path)]):
-        return False
-    mine, theirs = audit.statements(path), audit.statements(beside[0])
-    smaller = min(len(mine), len(theirs))
-    is_whole_guide = smaller >= _FEWEST_IN_A_GUIDE and len(mine & theirs) < _COPY_SHARE * smaller
-    return is_whole_guide or _is_addressed_to_another(audit, harness, path)
-
-
-def _is_addressed_to_another(audit: Audit, harness: str, path: str) -> bool:
-    """Its title names other harnesses and not this one, as `# Instructions for Codex` does."""
-    opening = audit.text(path).removeprefix(BOM).lstrip().partition("\n")[0].lower()
-    words = set(re.findall(r"[a-z]+", opening)) - _ALSO_PLAIN_WORDS
-    named = words.intersection(one.id for one in audit.workspace.outlines)
-    return bool(named) and bare_id(harness) not in named
-
-
-def _loses_description(audit: Audit, path: str, rivals: list[str]) -> bool:
-    """The model picks by description, so a copy of the body alone does not make up for it."""
-    own = _description(audit, path)
-    others = [words for rival in rivals if (words := _description(audit, rival))]
-    return bool(own and others) and own not in others
-
-
-def _description(audit: Audit, path: str) -> list[str]:
-    """Its words, so that quoting and folding make no difference."""
-    found = _DESCRIPTION.search(_header(audit, path))
-    return re.findall(r"\w+", found[1]) if found else []

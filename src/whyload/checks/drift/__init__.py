@@ -1,0 +1,1 @@
+"""Compare the copies of a text or a server that a team keeps for several harnesses."""
