@@ -3,17 +3,15 @@
 import json
 import os
 import shutil
-import tomllib
 
 import needs
 import pytest
-from helpers import cli, cli_json, git, repository, skill, snapshot, steps, write
+from helpers import cli, cli_json, git, repository, skill, snapshot, write
+from syncing import ALL, FIVE, edit, faults, holders, is_settled, links, settings, sync, times
 
 from whyload import Project
 from whyload.tree import Link
 
-FIVE = ("claude", "codex", "copilot", "gemini", "opencode")
-ALL = ("--harness", ",".join(FIVE))
 TOKEN = "ghp_" + "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8cF0hJ2lM4"
 REVIEWER = "---\nname: reviewer\ndescription: Reviews diffs.\ntools: Read, Grep\n---\nBe stern.\n"
 CLAUDE = {
@@ -29,45 +27,6 @@ CURSOR = {
     ".cursor/rules/db.mdc": "---\ndescription: Use for migrations.\n---\nBack up first.\n",
     "src/a.py": "",
 }
-
-
-def sync(root, *options, status=0):
-    result = cli(root, "sync", *(options or ALL), columns=300)
-    assert result.exit_code == status, result.output
-    return result.output
-
-
-def faults(root, harnesses=ALL):
-    findings = cli_json(root, "check", *harnesses)["findings"]
-    return [(f["rule"], f["path"], f["message"]) for f in findings if f["severity"] != "note"]
-
-
-def times(root, harness, text, *files):
-    trace = Project(root, personal=False).trace(harness, steps(*(f"read:{f}" for f in files)))
-    return sum(load.text.count(text) for load in trace.loads)
-
-
-def holders(root, text):
-    real = ((name, data) for name, data in snapshot(root).items() if not (root / name).is_symlink())
-    return sorted(name for name, data in real if text.encode() in data)
-
-
-def links(root):
-    return sorted(p.relative_to(root).as_posix() for p in root.rglob("*") if p.is_symlink())
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
-
-
-def settings(root, name):
-    return (tomllib if name.endswith(".toml") else json).loads((root / name).read_text())
-
-
-def is_settled(root, *options):
-    before = snapshot(root)
-    return "Nothing to change" in sync(root, *options) and snapshot(root) == before
 
 
 def test_a_claude_project_reaches_five_agents_from_one_copy(tmp_path):
@@ -307,16 +266,6 @@ def test_import_takes_no_generated_copy(tmp_path):
     )
     sync(root, "--harness", "gemini")
     assert list(cli_json(root, "import", "gemini", "--dry-run")["imported"]) == ["GEMINI.md"]
-
-
-def test_scoped_rules_do_not_fill_every_request(tmp_path):
-    def rule(name):
-        lines = "".join(f"Rule {n} for {name} holds in each file.\n" for n in range(900))
-        return f'---\npaths: ["**/*.{name}"]\n---\n{lines}'
-
-    root = repository(tmp_path, {f".claude/rules/{name}.md": rule(name) for name in ("go", "py")})
-    assert "py.md: left out, since it has no scopes" in sync(root, "--harness", "codex")
-    assert [times(root, "codex", f"Rule 1 for {name}") for name in ("go", "py")] == [1, 0]
 
 
 def test_a_file_that_the_proof_blames_is_planned_around(tmp_path):

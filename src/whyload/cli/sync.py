@@ -83,7 +83,7 @@ def _draw(sync: Sync, outcome: Outcome, dry_run: bool) -> None:
 
 
 def _rows(changes: Sequence[Change]) -> Iterator[list[str]]:
-    """Give many files of one folder, to which the same is done, a single row."""
+    """Fold the files of one folder that change in the same way into one row."""
 
     def kind(change: Change) -> tuple[str, str]:
         folder = re.match(r"(.*?\.[^/]+/[^/]+/)", change.path)
@@ -131,7 +131,9 @@ def _draw_cautions(screen: Screen, outcome: Outcome) -> None:
     if outcome.ignored:
         screen.gap()
         files_ignored = series(outcome.ignored)
-        screen.paragraph(Styled(f"Git ignores {files_ignored}, so colleagues lack that.", "yellow"))
+        screen.paragraph(
+            Styled(f"Git ignores {files_ignored}, so a clone will lack that.", "yellow")
+        )
     if outcome.why_no_links and outcome.changes:
         screen.gap()
         screen.paragraph(f"No symlink is made, since {outcome.why_no_links}.")

@@ -1,7 +1,7 @@
 """The copies that `whyload sync` has generated, and whether each still matches its source.
 
 A page or a block carries its own marker. JSON has no comments, so the servers and hooks that were
-copied into settings are listed in RECORD. Without that file they count as the user's own.
+copied into settings are listed in the record instead.
 """
 
 import json
@@ -9,47 +9,29 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from whyload import paths
 from whyload.engine.workspace import Workspace
-from whyload.errors import ParseError, WhyloadError
-from whyload.formats import generated
+from whyload.errors import ParseError
+from whyload.formats import frontmatter, generated
 from whyload.formats.generated import MARK, Marker
 from whyload.formats.hook_tables import Handler, handlers
-from whyload.formats.settings import Table, dig, parse_lenient_json, parse_toml
+from whyload.formats.settings import Table, dig, parse_lenient_json, parse_toml, strings
 from whyload.model import Kind, Trace
+from whyload.packages.sync_record import RECORD, Entry, read_record
 from whyload.runs.naming import is_skill_file
 from whyload.tree import Executable, Tree
 
-RECORD = ".whyload/synced.json"
-RECORD_VERSION = 1
-
-
-class Entry(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A server or a hook that was copied into a settings file."""
-
-    file: str
-    keys: tuple[str, ...]
-    is_item: bool = False
-    digest: str
-    source: str
-    source_keys: tuple[str, ...]
-    source_digest: str
-
-
-class _Record(Struct):
-    version: int
-    entries: list[Entry] = []
-
 
 class Copy(Struct, frozen=True, kw_only=True):
+    """A generated file or block, which has a `marker`, or a server or hook with an `entry`."""
+
     path: str
     source: str
     is_edited: bool
     is_stale: bool  # its source has changed or is gone
-    is_orphan: bool
+    is_orphan: bool  # its source is gone
     marker: Marker | None = None
     key: str | None = None  # of the setting whose text holds a block
     entry: Entry | None = None
@@ -102,7 +84,7 @@ def _marked_copies(tree: Tree, root: str, files: Iterable[str]) -> Iterator[Copy
                 path=path,
                 source=source,
                 is_edited=not is_intact or marker.version != generated.FORMAT_VERSION,
-                is_stale=not is_there or digest_of_file(tree, source) != marker.source_digest,
+                is_stale=not (is_there and _is_current(tree, source, marker)),
                 is_orphan=not is_there,
                 marker=marker,
                 key=key,
@@ -115,6 +97,17 @@ def _markers_in(tree: Tree, path: str) -> list[tuple[str | None, Marker]]:
         return [(None, marker) for marker in found]
     values = ((k, v) for k, v in settings_at(tree, path).items() if isinstance(v, str))
     return [(key, one) for key, value in values for one in generated.markers(value) if one.is_block]
+
+
+def _is_current(tree: Tree, source: str, marker: Marker) -> bool:
+    digests = (digest(tree, source) for digest in (digest_of_file, digest_of_scope))
+    return marker.source_digest in digests
+
+
+def digest_of_scope(tree: Tree, path: str) -> str:
+    """A pointer repeats only a rule's patterns, so an edit of the rule's body leaves it current."""
+    header = frontmatter.split((tree.text(path) or "").removeprefix(frontmatter.BOM)).header
+    return generated.digest(f"scope\n{header}")
 
 
 def digest_of_file(tree: Tree, path: str) -> str:
@@ -142,31 +135,9 @@ def is_bundled(name: str) -> bool:
 # Entries in settings
 
 
-def recorded_entries(tree: Tree, root: str) -> list[Entry]:
-    if (text := tree.text(paths.join(root, RECORD))) is None:
-        return []
-    try:
-        record = msgspec.json.decode(text.lstrip("\ufeff"), type=_Record)
-    except msgspec.MsgspecError as error:
-        hint = "repair it, or delete it to make the copied servers and hooks your own"
-        raise WhyloadError(f"{RECORD} cannot be read: {error}", hint) from error
-    if record.version != RECORD_VERSION:
-        raise WhyloadError(f"{RECORD} has the unknown format {record.version}", "upgrade whyload")
-    return record.entries
-
-
-def rendered(entries: Iterable[Entry]) -> bytes | None:
-    """Give each entry a line of its own, so that git can merge them."""
-    rows = sorted(json.dumps(msgspec.to_builtins(entry), ensure_ascii=False) for entry in entries)
-    listed = ",\n".join(f"  {row}" for row in dict.fromkeys(rows))
-    return (
-        f'{{"version": {RECORD_VERSION}, "entries": [\n{listed}\n]}}\n'.encode() if rows else None
-    )
-
-
 def _copied_entries(tree: Tree, root: str) -> Iterator[Copy]:
     """Yield a copy for each recorded entry that is still there, edited or not."""
-    entries = recorded_entries(tree, root)
+    entries = sorted(read_record(tree, root).entries, key=repr)
     ours = {entry.digest for entry in entries}
     for entry in entries:
         path, source = paths.join(root, entry.file), paths.join(root, entry.source)
@@ -209,7 +180,7 @@ def digest_of_hook(alike: list[Handler]) -> str:
 
 
 def digest_of_value(value: Any) -> str:
-    """A credential is left out, since a short one could be found from the digest."""
+    """Leave credentials out of the digest, since a short one could be guessed from it."""
     from whyload.privacy.credentials import redacted
 
     return generated.digest(redacted(json.dumps(value, sort_keys=True, default=str)))
@@ -217,6 +188,10 @@ def digest_of_value(value: Any) -> str:
 
 def settings_at(tree: Tree, path: str) -> Table:
     return _settings_or_none(tree, path) or {}
+
+
+def items_at(tree: Tree, path: str, keys: tuple[str, ...]) -> list[str]:
+    return list(strings(dig(settings_at(tree, path), *keys)))
 
 
 def is_broken(tree: Tree, path: str) -> bool:

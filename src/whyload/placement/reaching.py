@@ -1,6 +1,6 @@
 """Choose the forms that bring a resident to the harnesses that lack it, from real traces of it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -16,9 +16,11 @@ from whyload.spec.forms import Form
 from whyload.spec.harness import Harness
 from whyload.tree import Link
 
+Veto = Callable[[Arrivals, Arrivals], str | None]
+
 
 class Obstacle(NamedTuple):
-    """Why it is no use to write some files."""
+    """The reason why a harness rules out the form that writes `files`."""
 
     files: frozenset[str]
     harness: str
@@ -29,6 +31,7 @@ class Reaching(Overlays):
     """Tries forms for `resident`. The `watched` files are those that a form might hide.
 
     With `is_strict`, a text that a personal file would hide does not count as having arrived.
+    `veto` can rule a form out by what a harness gets before and after it.
     """
 
     def __init__(
@@ -38,8 +41,9 @@ class Reaching(Overlays):
         watched: Sequence[Candidate] = (),
         *,
         is_strict: bool = False,
+        veto: Veto | None = None,
     ) -> None:
-        self._is_strict = is_strict
+        self._is_strict, self._veto = is_strict, veto
         self._others: set[str] = set()
         self._before: dict[str, Outcome] = {}
         self._workspace, self._base = workspace, workspace.env.root
@@ -60,7 +64,7 @@ class Reaching(Overlays):
         return [forms[index] for index in choice.readers]
 
     def may_notice(self, harness: Harness, written: Written) -> bool:
-        """A new nested file leads a trace into a folder that it had no cause to enter."""
+        """Always trace a nested text, since the first trace may not have entered its folder."""
         is_nested = self._is_text and bool(self._resident.primitive.folder)
         return is_nested or self._baseline(harness)[1].overlaps(written.footprint)
 
@@ -79,6 +83,7 @@ class Reaching(Overlays):
         now = self._arrivals(harness, written.workspace, list(written.changes))
         old = self._baseline(harness)[0]
         harm = now.harm_since(old, self._resident) or now.broken_import_in(written.texts, old)
+        harm = harm or (self._veto(old, now) if self._veto else None)
         if harm := harm or self._harm_without_links(harness, written):
             self.obstacles.append(Obstacle(frozenset(written.changes), harness.id, harm))
             return UNWRITABLE
@@ -110,7 +115,7 @@ class Reaching(Overlays):
         return Outcome(1, is_as_meant, displaces=False, is_whole=not is_cut)
 
     def _harm_without_links(self, harness: Harness, written: Written) -> str | None:
-        """Where git makes a text file of a link, that file may hide another."""
+        """Say what is lost where git checks a new link out as a text file that hides another."""
         if not self._is_text or not any(isinstance(c, Link) for c in written.changes.values()):
             return None
         if harness.id not in self._without_links:

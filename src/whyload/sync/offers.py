@@ -1,4 +1,4 @@
-"""All the forms that could bring one source to one harness: references, then marked copies."""
+"""List the forms that could bring one source to one harness: references, links and copies."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ from whyload.placement.references import COPY, LINK, References
 from whyload.runs.naming import is_skill_file
 from whyload.spec.forms import FROM_ROOT, RETIRED, WORKAROUND, Form, Primitive, Setting, dropped
 from whyload.spec.harness import Harness
-from whyload.sync.sources import Source
+from whyload.sync.source import Source
 
 
 class Offers:
@@ -36,9 +36,10 @@ class Offers:
         if source.primitive.kind not in TEXT:
             return
         is_guide = resident.kind is Kind.INSTRUCTION and not source.is_document
-        for form in ways.as_another_name():  # for a lone file, an import is easier to understand
-            yield form if is_guide else replace(form, intrusion=LINK)
-        yield from ways.as_listed_file()
+        if not source.is_long:  # a setting would put it in every request
+            for form in ways.as_another_name():  # for a lone file, an import is easier to read
+                yield form if is_guide else replace(form, intrusion=LINK)
+            yield from ways.as_listed_file()
         folder = source.primitive.folder
         # From the root, only a rule's own frontmatter would say which files it is for.
         folders = [resident.owner, *([paths.join(self._root, folder)] if folder else [])]
@@ -74,16 +75,17 @@ class Offers:
         """Link the folder of the source, if each of its `members` could be linked into it."""
         for form in self._ways.folder_links(self._source.resident.kind, folder):
             (link,) = form.links
-            if all(member._fits_in(link, folder) for member in members):
+            if all(member.fits_in(link, folder) for member in members):
                 yield form
 
-    def _fits_in(self, link: str, folder: str) -> bool:
+    def fits_in(self, link: str, folder: str) -> bool:
+        """Say whether the source is in the harness's format when `link` leads to `folder`."""
         path = self._source.path
         place = paths.join(self._root, f"{link}/{paths.relative(path, folder)}")
         return is_skill_file(path) or place in self._places_in_its_format()
 
     def copies(self) -> list[Form]:
-        if self._source.no_copy:
+        if self._source.no_copy or (self._source.is_long and not self._harness.scope_key):
             return []
         forms = list(self._translations())
         forms += self._plainer_skills() if self._source.primitive.kind is Kind.SKILL else ()
@@ -101,7 +103,7 @@ class Offers:
                 yield replace(form, files={page: text.encode()}, intrusion=form.intrusion + 1)
 
     def _plainer_skills(self) -> Iterator[Form]:
-        """Do without the frontmatter that a harness may not know. A command is the user's alone."""
+        """Offer a skill without its vendor's frontmatter, and a user-only skill as a command."""
         skill, root = self._source.primitive, self._root
         losses = tuple(dropped(skill))
         plain = skill.rewritten(fields={})
@@ -150,11 +152,12 @@ class Offers:
         return replace(form, files=files, blocks=tuple(blocks))
 
     def is_free(self, form: Form) -> bool:
-        """Whether a form adds to the project without touching anything of the user's or a copy."""
+        """Say whether a form only adds, and replaces no file, link or setting that is there."""
         tree = self._tree
         for name in form.paths:
             path = paths.join(self._root, name)
-            if tree.landing_place(path) != path or (tree.is_link(path) and name not in form.links):
+            # Even a dangling link is the user's: its target may be on another branch.
+            if tree.landing_place(path) != path or tree.is_link(path):
                 return False
             if generated.is_generated(tree.text(path) or ""):
                 return False

@@ -11,12 +11,16 @@ from whyload.edits import Plan
 from whyload.engine.workspace import Workspace
 from whyload.formats import generated
 from whyload.formats.comparable import lines_of
+from whyload.model import Code
 from whyload.packages.copies import Copy, copies_in
+from whyload.packages.sync_record import read_record
 from whyload.placement.arrivals import Arrivals
 from whyload.proof import Intent, Proof
 from whyload.proof.reach import Loss, Reach
 from whyload.spec.harness import Harness
-from whyload.sync.linking import replaceable_links, why_no_links
+from whyload.sync.cleanup import remove_dead_references
+from whyload.sync.linking import outgrown_links, replaceable_links, why_no_links
+from whyload.sync.recording import note_containers
 from whyload.sync.renewal import Renewal
 from whyload.sync.sources import Sources, traces_of
 from whyload.sync.spreading import Spreading, Step
@@ -51,7 +55,7 @@ class State:
 
 
 def plan_sync(launch: Workspace, named: Sequence[str], *, no_links: bool) -> "Sync":
-    """A trial sees only part of the project. Where the proof blames a file, plan without it."""
+    """Plan again without each file that the proof blames, since a trial sees only some files."""
     banned: set[str] = set()
     while True:
         sync = Sync(launch, named, banned, no_links=no_links)
@@ -65,10 +69,12 @@ def plan_sync(launch: Workspace, named: Sequence[str], *, no_links: bool) -> "Sy
 
 
 class Sync:
+    """One attempt at a sync: its plan, its proof, and the project before and after."""
+
     def __init__(
         self, launch: Workspace, named: Sequence[str], banned: Collection[str], *, no_links: bool
     ) -> None:
-        """Colleagues launch at the root, so that is where the project is judged from."""
+        # Colleagues launch at the root, so that is where the project is judged from.
         env = replace(launch.env, cwd=launch.env.root)
         workspace = Workspace(launch.tree, env, launch.counter, settings=launch.config)
         self._banned = banned
@@ -88,6 +94,7 @@ class Sync:
         for _ in range(_MOST_ROUNDS):
             if not (self._renew() | self._spread()):
                 break
+        note_containers(self.plan)
         intent = _SyncIntent(self.targets, self.before.copies, self.plan)
         self.proof = Proof(workspace, self.plan, intent)
 
@@ -98,6 +105,7 @@ class Sync:
         return bool(plan)
 
     def _unlink(self) -> None:
+        """Remove the links between harnesses, and give their readers the text another way."""
         state, plan = self.before, Plan(self.plan.tree, self.plan.root)
         for link in replaceable_links(state.workspace, state.sources.all):
             plan.set(link, None)
@@ -117,8 +125,14 @@ class Sync:
     def _renew(self) -> bool:
         state = self.after
         renewal = Renewal(state.workspace, state.sources.all, self._everyone)
-        renewal.of_copies(state.copies)
-        renewal.of_references()
+        renewal.renew_all(state.copies)
+        remove_dead_references(renewal.plan)
+        outgrown = outgrown_links(state.workspace, state.sources.all, self._everyone)
+        for link, members in outgrown.items():
+            renewal.plan.set(link, None)
+            for member, harness in product(members, self._everyone):
+                if _meets(state.arrivals(harness), link):
+                    self._also.setdefault(member.path, []).append(harness)
         self.stuck = renewal.stuck
         for copy in renewal.removed:  # its readers get the source anew, named or not
             readers = (one for one in self._everyone if copy.path in state.arrivals(one).files)
@@ -145,12 +159,19 @@ class Sync:
         return self._add(spreading.plan)
 
 
+def _meets(arrivals: Arrivals, link: str) -> bool:
+    """Say whether a harness opens a file behind a link, even if it then refuses the file."""
+    opened = (one for one in arrivals.trace.decisions if one.code is not Code.NOT_READ)
+    return any(paths.is_within(one.path, link) for one in opened)
+
+
 class _SyncIntent(Intent):
-    """Only what an earlier sync derived may go: the lines of unedited copies, and dead imports."""
+    """Lets a plan take away only what an earlier sync wrote: its copies and its import lines."""
 
     def __init__(self, targets: Sequence[Harness], ours: Sequence[Copy], plan: Plan) -> None:
         super().__init__(targets)
-        self._plan = plan
+        references = read_record(plan.tree, plan.root).references
+        self._imports = {(paths.join(plan.root, one.file), one.text) for one in references}
         self._copied: dict[str, set[str]] = {}
         for copy in ours:
             self._copied.setdefault(copy.path, set()).update(
@@ -162,7 +183,7 @@ class _SyncIntent(Intent):
             return any(target.id == loss.harness for target in self.targets)
         real = before.workspace.tree.resolve(loss.path) or loss.path
         is_marker = generated.MARK in loss.line or generated.BLOCK_END in loss.line
-        is_import = loss.line.startswith("@") and real in self._plan.after
+        is_import = (real, loss.line.strip()) in self._imports
         is_copied = real in self._copied and (
             loss.words in self._copied[real] or real.endswith(".toml")
         )

@@ -4,7 +4,6 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload import paths
@@ -12,21 +11,24 @@ from whyload.engine.workspace import Workspace
 from whyload.errors import WhyloadError
 from whyload.formats import blocks, frontmatter, generated
 from whyload.formats.outline import body_of
-from whyload.formats.settings import SETTINGS_SUFFIXES, table_at
+from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.globs import glob_matcher
 from whyload.model import Aside, Code, Decision, Kind, Status, Tier, Trace
-from whyload.packages import copies, leaks, native_code
+from whyload.packages import copies, leaks
 from whyload.packages.copies import Copy
-from whyload.packages.lock import BLOCK_NAME, EMPTY, hash_of_value
+from whyload.packages.lock import BLOCK_NAME
 from whyload.packages.manifest import decoded
 from whyload.packages.native import NativeReader, apply_to
 from whyload.packages.pages import USER_ONLY, is_pristine, parted, portable_name, read_page
-from whyload.packages.status import owners, record_of
-from whyload.placement.arrivals import TEXT, Arrival, Arrivals, Resident, files_with_code, substance
+from whyload.packages.status import owners
+from whyload.placement.arrivals import TEXT, Arrival, Arrivals, Resident, substance
 from whyload.privacy.credentials import first_line_with_credential
 from whyload.runs.naming import SKILL_FILE, is_skill_file, name_in
 from whyload.spec.forms import Primitive
 from whyload.spec.harness import Harness, is_private_name
+from whyload.sync.code_sources import CodeSources
+from whyload.sync.pointers import with_pointer
+from whyload.sync.source import Source
 from whyload.wording import series
 
 _ORDER = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL, Kind.AGENT, Kind.PROMPT, Kind.MCP, Kind.HOOK)
@@ -36,37 +38,15 @@ _STUB_WORDS = 40
 _REFUSED = (Code.FRONTMATTER, Code.ENCODING, Code.BAD_GLOB)
 
 
-class Source(Struct, frozen=True, kw_only=True):
-    resident: Resident
-    digest: str
-    keys: tuple[str, ...] = ()  # where a server or a hook stands in its file
-    is_document: bool = False  # it is only imported or listed, and in no harness's own place
-    no_copy: str | None = None  # why it can be brought only by reference
-
-    @property
-    def path(self) -> str:
-        return self.resident.path
-
-    @property
-    def primitive(self) -> Primitive:
-        return self.resident.primitive
-
-
 class Sources:
-    """The harnesses `in_use` give the files their meaning. `ours` are copies, and no sources."""
+    """Reads each file as a harness that is `in_use` does, and passes over the copies in `ours`."""
 
     def __init__(
         self, workspace: Workspace, in_use: Sequence[Harness], ours: Sequence[Copy]
     ) -> None:
         self._workspace, self._tree, self._root = workspace, workspace.tree, workspace.env.root
         self._candidates = {one.path: one for one in workspace.survey.candidates}
-        self._entries = [copy for copy in ours if copy.entry]
         self._installed = owners(workspace) if workspace.has_packages else {}
-        self._installed_settings = set[str]()
-        if workspace.has_packages:
-            with suppress(WhyloadError):
-                lock = record_of(workspace).lock or EMPTY
-                self._installed_settings = {row.hash for row in lock.settings}
         self.skipped: dict[str, str] = {}  # each file that cannot be a source, and why
         self._in_use = in_use
         traces = traces_of(workspace, in_use)
@@ -74,7 +54,9 @@ class Sources:
         self._carried = {path for path in pages if paths.suffix(path).lower() in _PROSE}
         self._guides = {paths.name(path) for path in pages if self._is_guide(path)}
         found = [source for reader, one in pages.values() for source in self._read(reader, one)]
-        self.all = sorted([*found, *self._code(traces)], key=_rank)
+        code = CodeSources(workspace, ours, self._installed)
+        self.all = sorted([*found, *code.found_in(traces)], key=_rank)
+        self.skipped |= code.skipped
         self._skip_rejected(traces, pages)
 
     def _pages(self, traces: list[tuple[Harness, Trace]]) -> dict[str, tuple[Harness, Arrival]]:
@@ -126,7 +108,7 @@ class Sources:
         return [one for one in self._in_use if one.claims(written)]
 
     def _skip_rejected(self, traces: list[tuple[Harness, Trace]], pages: Container[str]) -> None:
-        """Name the files that their own harness refuses, and the code below the root."""
+        """Name the files that their own harness refuses, and servers and hooks below the root."""
         found = {
             d.path: f"{harness.id} does not load it: {d.reason}"
             for harness, trace in traces
@@ -174,7 +156,7 @@ class Sources:
             self.skipped[path] = str(error)
 
     def _is_page(self, decision: Decision) -> bool:
-        """A command or an agent may be a TOML file of its own."""
+        """Say whether a TOML file is a command or a subagent, rather than settings."""
         candidate = self._candidates.get(decision.path)
         is_called = candidate is not None and candidate.kind in (Kind.AGENT, Kind.PROMPT)
         return is_called and decision.path.endswith(".toml")
@@ -223,7 +205,8 @@ class Sources:
             flaws=frozenset([Code.UNSCOPED] if decision.scope else []),
         )
         digest = copies.digest_of_file(self._tree, path)
-        yield Source(resident=resident, digest=digest, is_document=is_document, no_copy=no_copy)
+        source = Source(resident=resident, digest=digest, is_document=is_document, no_copy=no_copy)
+        yield with_pointer(self._workspace, source) if decision.scope else source
 
     def _only_points(self, path: str, text: str) -> bool:
         """Whether all that it says is to read another instruction file, which is itself synced."""
@@ -267,75 +250,15 @@ class Sources:
         losses = (f"its copy lacks {series(lost)}, which may hold secrets",) if lost else ()
         return replace(skill, files=files | own, losses=losses)
 
-    # Servers and hooks
-
-    def _code(self, traces: list[tuple[Harness, Trace]]) -> Iterator[Source]:
-        files = {path for _, trace in traces for path in files_with_code(trace)}
-        shared = {
-            path
-            for path in files - self._workspace.unshared(files)
-            if path in self._candidates and not self._candidates[path].aside
-            if not is_private_name(paths.name(path)) and path not in self._installed
-        }
-        found: dict[object, Source] = {}
-        for harness, trace in traces:
-            for source in (
-                *self._servers(harness, trace, shared),
-                *self._hooks(harness, trace, shared),
-            ):
-                key = source.path, source.keys, source.digest
-                if key not in found or harness.claims(paths.relative(source.path, self._root)):
-                    found[key] = source
-        yield from found.values()
-
-    def _servers(self, harness: Harness, trace: Trace, shared: set[str]) -> Iterator[Source]:
-        for item in (item for item in trace.servers if item.path in shared):
-            table, name = copies.settings_at(self._tree, item.path), item.name or ""
-            # A harness may take files of another shape too, with another key or none.
-            tops = [harness.servers.key if harness.servers else "", *table]
-            keys = next(((top, name) for top in tops if name in table_at(table, top)), (name,))
-            written = table_at(table, *keys)
-            if written and not self._is_copied(item.path, keys, written):
-                server = native_code.read_server(name, written)
-                yield self._of_code(item.path, keys, server, copies.digest_of_value(written))
-
-    def _hooks(self, harness: Harness, trace: Trace, shared: set[str]) -> Iterator[Source]:
-        for path in sorted({hook.path for hook in trace.hooks} & shared):
-            running = {hook.command for hook in trace.hooks if hook.path == path}
-            groups = copies.by_command(copies.settings_at(self._tree, path).get("hooks"))
-            if not running <= {command for _, command in groups}:
-                self.skipped[path] = "it has a hook that is no shell command, which is not synced"
-            text = self._tree.text(path) or ""
-            for (event, command), alike in groups.items():
-                keys = "hooks", event
-                if command in running and not self._is_copied(path, keys, alike[0].group):
-                    hook = native_code.read_hook(harness, command, alike)
-                    lines = {handler.line(text, command) for handler in alike}
-                    notices = (n for n in trace.notices if n.path == path and n.line in lines)
-                    flaws = frozenset(notice.problem.code for notice in notices)
-                    source = self._of_code(path, keys, hook, copies.digest_of_hook(alike))
-                    yield replace(source, resident=replace(source.resident, flaws=flaws))
-
-    def _is_copied(self, path: str, keys: tuple[str, ...], value: object) -> bool:
-        return hash_of_value(value) in self._installed_settings or any(
-            copy.entry and (copy.path, copy.entry.keys, copy.value) == (path, keys, value)
-            for copy in self._entries
-        )
-
-    def _of_code(self, path: str, keys: tuple[str, ...], code: Primitive, digest: str) -> Source:
-        resident = Resident(path=path, kind=code.kind, owner=self._root, primitive=code)
-        no_copy = native_code.why_no_copy(code)
-        return Source(resident=resident, digest=digest, keys=keys, no_copy=no_copy)
-
 
 def traces_of(workspace: Workspace, in_use: Sequence[Harness]) -> list[tuple[Harness, Trace]]:
-    """A shared file, such as .mcp.json, is no sign of any harness, so the usual ones read too."""
+    """Trace the usual harnesses too, since a file such as .mcp.json marks none as in use."""
     readers = workspace.in_order([*workspace.assumed, *in_use])
     return [(one, workspace.surveyed(one, unread=False)) for one in readers]
 
 
 def _rank(source: Source) -> tuple[object, ...]:
-    """What serves a root file may serve those below it and its imports too, so it comes first."""
+    """Put root files first: a setting made for one may also bring nested and imported files."""
     kind = Kind.INSTRUCTION if source.is_document else source.resident.kind
     depth = source.resident.owner.count("/")
     is_rule = kind is Kind.RULE and bool(source.primitive.globs)

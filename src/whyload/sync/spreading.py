@@ -10,23 +10,23 @@ from whyload import paths
 from whyload.edits import Plan
 from whyload.engine.workspace import Workspace
 from whyload.model import Candidate, Kind
-from whyload.packages import copies
-from whyload.packages.copies import RECORD, Copy
+from whyload.packages.copies import Copy
 from whyload.packages.status import owners
 from whyload.placement.arrivals import TEXT, Arrivals
 from whyload.placement.placing import place
-from whyload.placement.reaching import Reaching
+from whyload.placement.reaching import Reaching, Veto
 from whyload.placement.references import References
 from whyload.placement.trial import cleared
 from whyload.runs.naming import name_in
 from whyload.spec.forms import Form
 from whyload.spec.harness import Harness
 from whyload.sync.offers import Offers
-from whyload.sync.renewal import entry_of
-from whyload.sync.sources import Source
+from whyload.sync.pointers import always_on_veto
+from whyload.sync.recording import note_form
+from whyload.sync.source import Source
 
 _MOST_WATCHED = 24  # nested instruction files in a trial; the proof looks at them all
-_MOST_ALWAYS_ON = 16_000  # tokens; with the listings, `check` would call much more heavy
+_MOST_ALWAYS_ON = 16_000  # tokens; above this, with the listings, `check` calls a request heavy
 _IGNORED = 200  # added to the cost of a form that colleagues would not get
 
 
@@ -39,9 +39,9 @@ class Step(Struct, frozen=True):
 
 
 class Spreading:
-    """Plans forms for one source after another. `everyone` must lose nothing by them.
+    """Chooses and writes the forms for one source after another.
 
-    No form writes to a `banned` path.
+    No form may harm a harness in `everyone`, or write to a `banned` path.
     """
 
     def __init__(
@@ -68,32 +68,49 @@ class Spreading:
         self.obstacles: dict[tuple[int, str], str] = {}  # by the source's index and the harness
 
     def spread(self, targets: Sequence[Harness], also: Mapping[str, Sequence[Harness]]) -> None:
-        """`also` has, by a source's path, more harnesses that got it until now."""
+        """Serve `targets`. `also` lists, by source path, the other harnesses that must keep it."""
         for index, source in enumerate(self._sources):
             wanted = {one.id: one for one in (*targets, *also.get(source.path, ()))}.values()
             if lacking := self._lacking(source, list(wanted)):
                 self._link_folder(source, lacking)
                 lacking = self._lacking(source, lacking)
-                self._place(index, source, [h for h in lacking if self._has_room(index, source, h)])
+                if source.is_long:
+                    self._place_long_rule(index, source, lacking)
+                else:
+                    self._place(index, source, self._with_room(index, source, source, lacking))
 
-    def _has_room(self, index: int, source: Source, harness: Harness) -> bool:
-        """Scoped rules can be many and long, so they do not fill every request without limit."""
-        if source.resident.kind is not Kind.RULE or not source.primitive.globs or harness.scope_key:
-            return True
-        count = self._now.counter.count
-        arrivals = (one for one in self._known(harness).all if one.decision.kind in TEXT)
-        used = sum(count(one.decision.text) for one in arrivals if one.is_always)
-        used += self._added[harness.id]
-        if used + count(source.primitive.body) <= _MOST_ALWAYS_ON:
-            return True
-        self.obstacles[index, harness.id] = (
-            f"it has no scopes, and every request would carry over {_MOST_ALWAYS_ON:,} tokens; "
-            "a skill would reach it on demand"
-        )
-        return False
+    def _place_long_rule(self, index: int, rule: Source, lacking: list[Harness]) -> None:
+        """Bring the text where it stays scoped, and a pointer to it everywhere else."""
+        done = len(self.steps)
+        self._place(index, rule, lacking, veto=always_on_veto(rule))
+        if len(self.steps) > done:
+            self._forget()
+        if rule.pointer and (rest := self._lacking(rule, lacking)):
+            rest = self._with_room(index, rule, rule.pointer, rest)
+            self._place(index, rule.pointer, rest)
+
+    def _with_room(
+        self, index: int, source: Source, sent: Source, lacking: list[Harness]
+    ) -> list[Harness]:
+        """Leave out the harnesses whose every request `sent` would overfill for a scoped rule."""
+        if source.resident.kind is not Kind.RULE or not source.primitive.globs:
+            return lacking
+        room = _MOST_ALWAYS_ON - self._now.counter.count(sent.primitive.body)
+        full = [one for one in lacking if not one.scope_key and self._always_on(one) > room]
+        for harness in full:
+            self.obstacles[index, harness.id] = (
+                f"it has no scopes, and every request would carry over {_MOST_ALWAYS_ON:,} tokens; "
+                "a skill would reach it on demand"
+            )
+        return [one for one in lacking if one not in full]
+
+    def _always_on(self, harness: Harness) -> int:
+        texts = (one for one in self._known(harness).all if one.decision.kind in TEXT)
+        known = sum(self._now.counter.count(one.decision.text) for one in texts if one.is_always)
+        return known + self._added[harness.id]
 
     def stand_in_for_links(self, readers: Mapping[str, Sequence[Harness]]) -> None:
-        """Bring each text as surely as its link did. What that hides is brought in its turn."""
+        """Give the `readers` of each removed link its text in a way that no personal file hides."""
         for index, source in enumerate(self._sources):
             if source.primitive.kind in TEXT:
                 self._place(index, source, list(readers.get(source.path, ())), is_strict=True)
@@ -105,6 +122,7 @@ class Spreading:
             for harness in harnesses
             if not (known := self._known(harness)).has(resident) or known.is_cut(resident)
             if not self._has_edited_copy(source, known) and not known.has_most_of(resident)
+            if not (source.pointer and known.has(source.pointer.resident))
         ]
 
     def _has_edited_copy(self, source: Source, known: Arrivals) -> bool:
@@ -119,7 +137,7 @@ class Spreading:
         )
 
     def _known(self, harness: Harness) -> Arrivals:
-        """Return what a harness got when a form last had effects beyond its own source."""
+        """Return what a harness gets. It is traced again only after `_forget`."""
         if harness.id not in self._arrivals:
             trace = self._now.surveyed(harness, unread=False)
             self._arrivals[harness.id] = Arrivals(self._now.tree, harness, trace)
@@ -151,13 +169,19 @@ class Spreading:
         return next((one for one in folders if paths.is_within(source.path, one)), None)
 
     def _place(
-        self, index: int, source: Source, lacking: list[Harness], *, is_strict: bool = False
+        self,
+        index: int,
+        source: Source,
+        lacking: list[Harness],
+        *,
+        is_strict: bool = False,
+        veto: Veto | None = None,
     ) -> None:
         if not lacking:
             return
         workspace, watched = self._with_few_files(source), self._watched(source)
         watched = [one for one in watched if not is_strict or one.owner == source.resident.owner]
-        trial = Reaching(workspace, source.resident, watched, is_strict=is_strict)
+        trial = Reaching(workspace, source.resident, watched, is_strict=is_strict, veto=veto)
         offered = {harness.id: self._forms(source, harness) for harness in lacking}
         chosen = self._choose(source, trial, offered, lacking)
         for harness in lacking:
@@ -169,7 +193,7 @@ class Spreading:
         is_wide = any(not form.files and not form.links for form in chosen)
         if is_wide and source.resident.kind is Kind.INSTRUCTION and self._is_at_root(source):
             self._forget()
-        elif source.primitive.kind in TEXT and source.resident.owner == self._root:
+        elif source.primitive.kind in TEXT and self._is_at_root(source) and not source.is_long:
             askers = {
                 name for step in self.steps if step.source is source for name in step.harnesses
             }
@@ -178,6 +202,7 @@ class Spreading:
             )
 
     def _forget(self) -> None:
+        """Drop the traces, after a form that may also have brought other sources."""
         self._arrivals.clear()
         self._added.clear()
 
@@ -186,6 +211,8 @@ class Spreading:
 
     def _forms(self, source: Source, harness: Harness) -> list[Form]:
         offers = Offers(self._now, source, harness)
+        if source.is_pointer:
+            return self._allowed(offers, offers.copies())
         links = offers.links() if self._may_link else ()
         return self._allowed(offers, (*offers.references(), *links, *offers.copies()))
 
@@ -247,16 +274,10 @@ class Spreading:
         others = [one for one in self._everyone if one not in lacking]
         chosen = [forms[priced.index(one)] for one in trial.choose(priced, lacking, others)]
         for form in chosen:
+            note_form(self.plan, source, form)
             place(self.plan, [form])
-            self._record(source, form)
             askers = tuple(name for name, some in offered.items() if form in some)
             self.steps.append(Step(source, form, askers))
         if chosen:
             self._now = self._start.over(self.plan.overlay())
         return chosen
-
-    def _record(self, source: Source, form: Form) -> None:
-        added = [entry_of(self._root, source, one) for one in form.settings if len(one.keys) > 1]
-        if source.keys and added:
-            known = copies.recorded_entries(self.plan.overlay(), self._root)
-            self.plan.set(paths.join(self._root, RECORD), copies.rendered([*known, *added]))

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 from whyload import paths
-from whyload.packages.copies import RECORD, Copy
+from whyload.packages.copies import Copy
+from whyload.packages.sync_record import RECORD
 from whyload.runs.naming import is_skill_file
 from whyload.sync.planner import Sync
+from whyload.sync.pointers import is_pointer
 from whyload.tree import Link
 from whyload.wording import series
 
@@ -23,8 +25,8 @@ def summaries(sync: Sync) -> Iterator[tuple[str, str]]:
             continue
         if isinstance(content, Link):
             yield show(path), f"symlink to {content.target}"
-        elif show(path) == RECORD and content:
-            yield RECORD, "lists the copied servers and hooks; commit it too"
+        elif show(path) == RECORD:
+            yield RECORD, "lists what sync wrote; commit it too" if content else "removed"
         elif isinstance(plan.before[path], Link) and content is None:
             yield show(path), "symlink removed"
         else:
@@ -45,20 +47,20 @@ def _references(sync: Sync, name: str) -> Iterator[str]:
 
 
 def _copies(sync: Sync, path: str) -> Iterator[str]:
-    def labelled(found: list[Copy]) -> dict[str, object]:
-        return {
-            _label(sync, c): c.entry or (c.marker and c.marker.source_digest)
-            for c in found
-            if c.path == path
+    here = [[c for c in one.copies if c.path == path] for one in (sync.before, sync.after)]
+    for noun, wanted in (("copy of", False), ("pointer to", True)):
+        old, new = (_versions(sync, [c for c in some if is_pointer(c) is wanted]) for some in here)
+        groups = {
+            noun: [label for label in new if label not in old],
+            f"renewed {noun}": [label for label in new if old.get(label, new[label]) != new[label]],
+            f"removed {noun}": [label for label in old if label not in new],
         }
+        yield from (f"{words} {series(some, most=3)}" for words, some in groups.items() if some)
 
-    old, new = labelled(sync.before.copies), labelled(sync.after.copies)
-    groups = {
-        "copy of": [label for label in new if label not in old],
-        "renewed copy of": [label for label in new if old.get(label, new[label]) != new[label]],
-        "removed copy of": [label for label in old if label not in new],
-    }
-    return (f"{words} {series(labels, most=3)}" for words, labels in groups.items() if labels)
+
+def _versions(sync: Sync, found: list[Copy]) -> dict[str, object]:
+    """Map each copy's label to a value that changes when the copy is renewed."""
+    return {_label(sync, c): c.entry or (c.marker and c.marker.source_digest) for c in found}
 
 
 def _label(sync: Sync, copy: Copy) -> str:

@@ -6,6 +6,7 @@ from itertools import product
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
+from whyload.checks.rules.pointers import LINK_NOT_IMPORT
 from whyload.formats import generated
 from whyload.model import Cause, Code
 
@@ -50,6 +51,9 @@ def without_echoes(audit: Audit, faults: list[Fault]) -> list[Fault]:
 
     def is_echo(fault: Fault) -> bool:
         markers = generated.markers(audit.text(fault.path)) if fault.rule is not STALE_COPY else []
+        named = {Cause(paths.join(audit.env.root, marker.source)) for marker in markers}
+        if fault.rule is LINK_NOT_IMPORT and fault.causes[-1] in named:
+            return True  # a marker or a pointer names its source on purpose
         sources = (
             paths.join(audit.env.root, marker.source) for marker in markers if not marker.is_block
         )
@@ -66,14 +70,14 @@ def _echoes_of_hooks(audit: Audit, faults: list[Fault]) -> list[Fault]:
     placed = [one for one in faults if one.line and one.problem and one.problem.code in _OF_HOOKS]
     if not placed:
         return []
-    from whyload.packages.copies import recorded_entries
     from whyload.packages.native_code import comparable_command
+    from whyload.packages.sync_record import read_record
 
     def gist(fault: Fault) -> tuple[str, str]:
         line = "".join(audit.text(fault.path).split("\n")[(fault.line or 1) - 1 :][:1])
         return fault.rule.id, comparable_command(line.replace('\\"', "").strip(" \t\r,"))
 
-    routes = {(one.source, one.file) for one in recorded_entries(audit.tree, audit.env.root)}
+    routes = {(one.source, one.file) for one in read_record(audit.tree, audit.env.root).entries}
     return [
         fault
         for original, fault in product(placed if routes else (), placed)

@@ -1,0 +1,51 @@
+"""A long scoped rule reaches a harness without scopes as one sentence that names its file."""
+
+from msgspec.structs import replace
+
+from whyload import paths
+from whyload.engine.workspace import Workspace
+from whyload.model import Kind
+from whyload.packages.copies import Copy, digest_of_scope
+from whyload.placement.arrivals import Arrivals, Resident, substance
+from whyload.placement.reaching import Veto
+from whyload.spec.forms import Primitive
+from whyload.sync.source import Source
+from whyload.wording import series
+
+# In tokens. One such rule stays within the growth that `check --base` allows by default.
+_LONGEST_COPIED = 400
+_OPENING = "Before you work on files that match "
+
+
+def with_pointer(workspace: Workspace, rule: Source) -> Source:
+    """Give a rule its pointer, which is placed like an always-on instruction."""
+    if not (globs := rule.primitive.globs):
+        return rule
+    root = workspace.env.root
+    scope = series((f"`{glob}`" for glob in globs), "or", most=len(globs))
+    text = f"{_OPENING}{scope}, read `{paths.relative(rule.path, root)}`.\n"
+    resident = Resident(
+        path=rule.path,
+        kind=Kind.RULE,
+        owner=root,
+        primitive=Primitive(kind=Kind.INSTRUCTION, name=rule.primitive.name, body=text),
+        lines=substance(text),
+    )
+    digest = digest_of_scope(workspace.tree, rule.path)
+    pointer = Source(resident=resident, digest=digest, is_pointer=True)
+    is_long = workspace.counter.count(rule.primitive.body) > _LONGEST_COPIED
+    return replace(rule, pointer=pointer, is_long=is_long)
+
+
+def always_on_veto(rule: Source) -> Veto:
+    """Rule out a form that would put a long rule into a harness's every request."""
+
+    def is_always_on(arrivals: Arrivals) -> bool:
+        return any(one.is_always for one in arrivals.of(rule.resident))
+
+    reason = "every request would carry its whole text"
+    return lambda old, now: reason if is_always_on(now) and not is_always_on(old) else None
+
+
+def is_pointer(copy: Copy) -> bool:
+    return copy.marker is not None and _OPENING in copy.marker.text.strip().rpartition("\n")[2]

@@ -1,0 +1,106 @@
+"""`whyload sync` removes only what it wrote."""
+
+import json
+import shutil
+
+import needs
+import pytest
+from helpers import repository, skill, snapshot, write
+from syncing import ALL, edit, faults, holders, is_settled, links, settings, sync, times
+
+from whyload.tree import Link
+
+RECORD = ".whyload/synced.json"
+SERVER = {".mcp.json": '{"mcpServers": {"docs": {"command": "docs-server"}}}'}
+RULE = {".claude/rules/tabs.md": "Use tabs.\n"}
+PLAIN_AGENT = "---\nname: rev\ndescription: Reviews diffs.\n---\nBe stern.\n"
+
+
+def test_the_users_references_to_a_missing_file_stay(tmp_path):
+    needs.symlinks()
+    files = {
+        "CLAUDE.md": "Be quick.\n\n@.cursor/rules/next.mdc\n",
+        "GEMINI.md": "@.claude/rules/next.md\n",
+        "opencode.json": '{"instructions": [".claude/rules/next.md"]}\n',
+        ".claude/skills/next": Link("../../.agents/skills/next"),
+    }
+    root = repository(tmp_path, files)
+    sync(root)
+    assert holders(root, "rules/next") == ["CLAUDE.md", "GEMINI.md", "opencode.json"]
+    assert links(root) == [".claude/skills/next"]
+
+
+def test_a_dangling_link_is_not_turned_to_another_target(tmp_path):
+    needs.symlinks()
+    files = {".claude/skills/tidy/SKILL.md": skill("tidy"), ".agents/skills": Link("../sub/skills")}
+    root = repository(tmp_path, files)
+    sync(root, "--harness", "codex")
+    assert (root / ".agents/skills").readlink().as_posix() == "../sub/skills"
+    assert times(root, "codex", "tidy")
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"opencode.json": "{}\n", ".gemini/settings.json": '{"mcpServers": {}}\n'},
+        {"opencode.json": '{"instructions": []}\n', ".codex/config.toml": ""},
+        {"GEMINI.md": "\r\n\r\nBe quick.\r\n```\r\n@.claude/rules/tabs.md\r\n```\r\n"},
+    ],
+)
+def test_the_users_files_are_as_before_once_the_sources_are_gone(tmp_path, own):
+    harnesses = ("--harness", "gemini" if "GEMINI.md" in own else "codex,gemini,opencode")
+    root = repository(tmp_path, SERVER | RULE | own)
+    before = snapshot(root)
+    sync(root, *harnesses)
+    assert times(root, "gemini", "Use tabs") == 1
+    for name in SERVER | RULE:
+        (root / name).unlink()
+    sync(root, *harnesses)
+    kept = {name: data for name, data in before.items() if name in own and data}
+    assert kept.items() <= snapshot(root).items()
+    assert not holders(root, "docs-server")
+    assert not (root / RECORD).exists()
+
+
+def test_without_the_record_nothing_counts_as_syncs_own(tmp_path):
+    root = repository(tmp_path, RULE | SERVER)
+    sync(root, "--harness", "gemini,opencode")
+    for name in (RECORD, *RULE):
+        (root / name).unlink()
+    assert is_settled(root, "--harness", "gemini,opencode")
+    assert settings(root, "opencode.json")["instructions"] == [".claude/rules/tabs.md"]
+
+
+def test_a_link_goes_with_its_source_unless_the_user_has_changed_it(tmp_path):
+    needs.symlinks()
+    for name, target in (("kept", None), ("changed", "../elsewhere")):
+        root = repository(tmp_path / name, {".claude/skills/tidy/SKILL.md": skill("tidy")})
+        sync(root, "--harness", "codex")
+        shutil.rmtree(root / ".claude")
+        if target:
+            (root / ".agents/skills").unlink()
+            write(root, {".agents/skills": Link(target)})
+        sync(root, "--harness", "codex")
+        assert links(root) == [".agents/skills"] * bool(target)
+        assert not (root / RECORD).exists()
+
+
+def test_a_record_cannot_name_a_file_outside_the_project(tmp_path):
+    row = {"kind": "import", "file": "../notes.md", "text": "Keep me.", "source": "gone.md"}
+    root = repository(tmp_path / "p", {RECORD: json.dumps({"version": 1, "references": [row]})})
+    write(tmp_path, {"notes.md": "Keep me.\n"})
+    sync(root, "--harness", "claude")
+    assert (tmp_path / "notes.md").read_text() == "Keep me.\n"
+
+
+def test_a_link_gives_way_to_a_copy_when_the_formats_part(tmp_path):
+    needs.symlinks()
+    root = repository(tmp_path, {".claude/agents/rev.md": PLAIN_AGENT})
+    sync(root)
+    assert links(root) == [".gemini/agents"]
+    edit(root / ".claude/agents/rev.md", "name: rev\n", "name: rev\ntools: Read, Grep\n")
+    sync(root, "--harness", "claude")
+    assert not links(root)
+    assert "read_file" in (root / ".gemini/agents/rev.md").read_text()
+    assert not faults(root)
+    assert is_settled(root, *ALL)
