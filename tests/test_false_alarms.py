@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import cli, project, repository, skill
+from helpers import cli, cli_json, project, repository, skill
 from test_stale_references import commit, lines
 
 
@@ -124,3 +124,17 @@ def test_a_drawn_folder_whose_files_parted_gets_no_new_name(tmp_path):
     cli(root, "check", "--fix")
     assert "\napp/\n" in (root / "CLAUDE.md").read_text(encoding="utf-8")
     assert lines(root)
+
+
+def test_a_long_search_for_repairs_leaves_the_marks_to_a_dry_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("whyload.checks.advising.MOST_AUDITS_FOR_MARKS", 0)
+    root = repository(tmp_path, {".claude/skills/a.md": skill("a")})
+    assert [one["fixable"] for one in cli_json(root, "check")["findings"]] == [None]
+    planned = cli_json(root, "check", "--fix", "--dry-run")
+    assert [one["fixable"] for one in planned["findings"]] == [True]
+
+
+def test_another_repository_is_not_passed_unread(tmp_path):
+    here, there = (repository(tmp_path / name, {"CLAUDE.md": "@gone.md\n"}) for name in "ab")
+    result = cli(here, "check", str(there))
+    assert (result.exit_code, "is another project" in result.output) == (2, True)

@@ -18,6 +18,7 @@ from whyload.wording import suggestion
 FILES_FOR_TRIALS, FILES_FOR_ONE_TRIAL = 400, 100
 # To know what `--fix` would do takes a few more audits, which only a small project can afford.
 MOST_FILES_FOR_MARKS, MOST_FOLDERS_FOR_MARKS, MOST_HARNESSES_FOR_MARKS = 200, 2000, 10
+MOST_AUDITS_FOR_MARKS = 12  # each repair that is refused can take several
 
 
 def foreseen(
@@ -36,10 +37,21 @@ def foreseen(
         return None
     if not any(repair for _, repairs in repairs_for(audit, grave) for repair in repairs):
         return {}
-    from whyload.checks.fix import plan_fixes
+    from whyload.checks.fix import TooManyAudits, plan_fixes
 
     checkout = audit.workspace.with_ignored()
-    return plan_fixes(audit, checkout, focus, base=audit.base, faults=faults).outcomes
+    try:
+        fixes = plan_fixes(
+            audit,
+            checkout,
+            focus,
+            base=audit.base,
+            faults=faults,
+            most_audits=MOST_AUDITS_FOR_MARKS,
+        )
+    except TooManyAudits:
+        return None
+    return fixes.outcomes
 
 
 def _may_have_repair(fault: Fault) -> bool:

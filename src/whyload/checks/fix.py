@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
-from itertools import product, zip_longest
+from itertools import count, product, zip_longest
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -46,6 +46,7 @@ def plan_fixes(
     base: str | None = None,
     unsafe: bool = False,
     faults: list[Fault] | None = None,
+    most_audits: int | None = None,
 ) -> Fixes:
     """Plan the repairs. Unless `unsafe`, the result passes the growth gate.
 
@@ -54,10 +55,11 @@ def plan_fixes(
     audit.base = base
     allowance = None if unsafe else audit.workspace.config.check.growth_allowance
     faults = faults_of(audit) if faults is None else faults
-    fixes = _Search(audit, faults, checkout, focus, allowance).run()
+    turns = count() if most_audits is None else iter(range(most_audits))
+    fixes = _Search(audit, faults, checkout, focus, turns, allowance).run()
     if not unsafe and fails_the_gate(audit, fixes.after, base):
         # Making those that fit would leave the rest for a second run, which must change nothing.
-        return _Search(audit, faults, checkout, focus, growth_limit=0).run()
+        return _Search(audit, faults, checkout, focus, turns, growth_limit=0).run()
     return fixes
 
 
@@ -75,6 +77,10 @@ class _FixIntent(Intent):
         return path in self._rescoped and loss.after is Sureness.SCOPED
 
 
+class TooManyAudits(Exception):
+    """The search for harmless repairs needs more audits than its caller can wait for."""
+
+
 class _Search:
     """The project as it is after the repairs that have been adopted so far."""
 
@@ -84,9 +90,10 @@ class _Search:
         faults: list[Fault],
         checkout: Workspace,
         focus: Focus,
+        turns: Iterator[int],
         growth_limit: int | None,
     ) -> None:
-        self._focus = focus
+        self._focus, self._turns = focus, turns
         self.audit, self._faults = audit, self._counted(audit, faults)
         self._checkout, self._growth_limit = checkout, growth_limit
         self._adopted: list[Cure] = []
@@ -154,6 +161,8 @@ class _Search:
         cures = [cure for cure in cures if cure.fault.identity in present]
         if not cures:
             return False
+        if next(self._turns, None) is None:
+            raise TooManyAudits
         change = _plan_of(self.audit, [cure.repair for cure in cures])
         after = self.audit.over(change.overlay())
         left = self._counted(after, faults_of(after))

@@ -47,6 +47,9 @@ def _located(workspace: Workspace, written: str) -> str:
     if not workspace.tree.entry(path):
         hint = "name a file or folder; one that is personal, or that git ignores, needs --personal"
         raise WhyloadError(f"{written} is not in the project", hint)
+    root = workspace.env.root
+    if not paths.is_within(path, root) and workspace.tree.entry(paths.child(path, ".git")):
+        raise WhyloadError(f"{written} is another project", f"run `whyload check -C {written}`")
     return path
 
 
