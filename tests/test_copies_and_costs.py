@@ -192,6 +192,16 @@ def test_another_random_value_is_neither_reported_nor_printed(server):
     assert RANDOM[:8] not in repr(findings)
 
 
+def test_the_diff_of_a_repair_has_no_credential(tmp_path):
+    settings = "\ufeff" + servers(command="db", env={"MAPS_KEY": RANDOM})
+    root = repository(tmp_path, {".gemini/settings.json": settings})
+    for options in (["--dry-run"], ["--fix", "--json"]):
+        said = cli(root, "check", *options).output
+        assert "+++ b/.gemini/settings.json" in said
+        assert RANDOM[:8] not in said
+    assert RANDOM in (root / ".gemini/settings.json").read_text()
+
+
 def test_an_ignored_file_is_no_leak(tmp_path):
     root = repository(tmp_path, {".mcp.json": LEAKS[".mcp.json"], ".gitignore": ".mcp.json\n"})
     assert "credential" not in cli(root, "check", "--personal").output
