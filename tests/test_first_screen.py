@@ -26,7 +26,9 @@ def test_it_names_who_pays_most_and_the_worst_gap(tmp_path):
 def test_a_link_is_no_gap_and_its_target_is_named(tmp_path):
     root = repository(tmp_path, {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": Link("AGENTS.md")})
     said = opening(root, "--harness", "claude,codex")
-    assert said.endswith("all of them for AGENTS.md. No file is misplaced, rejected or cut.")
+    assert said.endswith(
+        "all of them for AGENTS.md. No file is misplaced or cut off; `whyload check` looks for other faults."
+    )
 
 
 def test_many_skills_are_one_share(tmp_path):

@@ -6,6 +6,8 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+MCP_HINT = "run `pip install 'whyload[mcp]'` in its environment, or `pipx inject whyload mcp`"
+
 
 class WhyloadError(Exception):
     """Bad usage or unusable input. `hint` says what to do next, and `details` are further lines."""

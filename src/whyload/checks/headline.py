@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from whyload.checks.audit import Audit
+from whyload.checks.audit import TEXT_KINDS, Audit
 from whyload.checks.findings import Fault, Severity
 from whyload.checks.policy import Policy
 from whyload.checks.rules import cuts, rejected, unread
@@ -46,8 +46,9 @@ def _worst_gap(audit: Audit, is_for_others: bool) -> str:
     """The rules of `check` know which silent files are harmless, such as a copy or a stub."""
     found = (fault for module in (unread, rejected, cuts) for fault in module.find(audit))
     counted = Policy(audit).judge(fault for fault in found if fault.rule in _GAPS).counted
-    if not (gaps := [fault for fault in counted if fault.level is not Severity.NOTE]):
-        return "No file is misplaced, rejected or cut."
+    grave = [fault for fault in counted if fault.level is not Severity.NOTE]
+    if not (gaps := grave or [one for one in counted if audit.kind_of(one.path) in TEXT_KINDS]):
+        return "No file is misplaced or cut off; `whyload check` looks for other faults."
     worst = min(gaps, key=lambda fault: _mildness(audit, fault))
     alike = (one for one in gaps if (one.path, one.message) == (worst.path, worst.message))
     who = series(dict.fromkeys(one.harness for one in alike if one.harness), most=4)

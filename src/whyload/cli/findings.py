@@ -75,4 +75,5 @@ def summary_line(result: CheckResult, with_notes: bool) -> str:
         asides.append(
             f"growth of {growth.tokens:,} tokens on every request accepted by {growth.by}"
         )
-    return "; ".join([f"{series(faults) or 'No faults'} {scope}", *asides]) + "."
+    verdict = series(faults) or ("No new faults" if result.old else "No faults")
+    return "; ".join([f"{verdict} {scope}", *asides]) + "."

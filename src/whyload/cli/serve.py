@@ -8,7 +8,7 @@ import click
 from whyload import __version__
 from whyload.cli.grouping import folder_option
 from whyload.cli.options import Common
-from whyload.errors import WhyloadError
+from whyload.errors import MCP_HINT, WhyloadError
 
 
 @click.command("serve")
@@ -22,7 +22,7 @@ from whyload.errors import WhyloadError
 def command(folder: str, personal: bool) -> None:
     """Serve the skills, and `why`, to an MCP client on stdio."""
     if find_spec("mcp") is None:
-        raise WhyloadError("the server needs the MCP SDK", "pip install 'whyload[mcp]'")
+        raise WhyloadError("the server needs the MCP SDK", MCP_HINT)
     from whyload.runtime.server import serve
 
     # The SDK reads stdin in a thread that it cannot cancel, and so would sit out a Ctrl-C.

@@ -4,6 +4,7 @@ import math
 
 import click
 
+from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.headline import headline
 from whyload.cli.labels import (
@@ -74,7 +75,7 @@ def command(everything: bool, price: float | None, turns: int, common: Common) -
         tables.draw_plugins()
         tables.draw_caps()
         FileTables(screen, workspace.env, result, costs).draw(everything)
-        _draw_footer(screen, result, costs)
+        _draw_footer(screen, workspace, result, costs)
 
 
 def _draw_no_context(
@@ -99,7 +100,8 @@ def _draw_other_agents(
 ) -> None:
     """A user who has named the agents hears of no others that whyload models."""
     if others := [cost.harness for cost in result.harnesses if cost not in shown]:
-        line = f"Not set up here: {series(others, most=8)} (`--all` shows what they would load)."
+        absent = series(others, most=8)
+        line = f"Not set up in this project: {absent} (`--all` shows what they would load)."
         screen.paragraph(Styled(line, "dim"))
     elif not are_chosen:
         answered = (cost.harness for cost in result.harnesses)
@@ -108,12 +110,16 @@ def _draw_other_agents(
         screen.paragraph(Styled(line, "yellow"))
 
 
-def _draw_footer(screen: Screen, result: Overview, costs: list[HarnessCost]) -> None:
+def _draw_footer(
+    screen: Screen, workspace: Workspace, result: Overview, costs: list[HarnessCost]
+) -> None:
     shown = {cost.harness for cost in costs}
     versions = versions_line(one for one in result.versions if one.harness in shown)
     notes = [f"{versions} {TOKEN_NOTE}".lstrip()]
     if any(cost.basis is not Basis.OBSERVED for cost in costs):
         notes.append(DOCUMENTED_NOTE)
+    if not workspace.tree.entry(paths.child(workspace.env.root, ".git")):
+        notes.append("This folder is in no git repository, so it is taken for the project's root.")
     if not result.is_complete:
         notes.append("A limit ended the search, so files may be missing.")
     notes.append(

@@ -11,6 +11,7 @@ from whyload.explain.sources import Source
 from whyload.model import Cap, Environment
 from whyload.wording import plural
 
+_UNCOUNTED_SHOWN = 2
 _OTHER_FOLDERS_SHOWN = 2  # for each cap
 _LONGEST_BAR, _BESIDE_BAR = 36, 24  # columns, besides those of the agent's name
 # Each reads without colour.
@@ -39,9 +40,7 @@ class CostTables:
     def draw_standing(self) -> None:
         env = self.env
         launch = "" if env.cwd == env.root else f", started in {folder_label(env, env.cwd)}"
-        self.screen.heading(
-            f"Tokens on every request in {paths.name(env.root) or env.root}{launch}"
-        )
+        self.screen.heading(f"Tokens on every request in {paths.name(env.root)}/{launch}")
         names = max(len(self.label(cost)) for cost in self.costs)
         room = max(1, min(_LONGEST_BAR, self.screen.width - _BESIDE_BAR - names))
         tokens_per_column = max(1, *(cost.always for cost in self.costs)) / room
@@ -55,11 +54,20 @@ class CostTables:
         used = (one for one in _SHADES if any(cost.sources[one] for cost in self.costs))
         key = [f"{_SHADES[source]} {_EXPLAINED.get(source, source)}" for source in used]
         key.append("built in = the agent's own prompt and tools")
+        key += ["+ = at least"] if any(cost.uncounted for cost in self.costs) else []
         self.screen.paragraph(Styled("; ".join(key), "dim"))
         for cost in self.costs:
             if cost.start_failure:
                 self.screen.paragraph(Styled(f"{cost.harness}: {cost.start_failure}", "red"), 0, 2)
-        for line in uncounted_lines({cost.harness: cost.uncounted for cost in self.costs}):
+        self.draw_uncounted()
+
+    def draw_uncounted(self) -> None:
+        lines = list(uncounted_lines({cost.harness: cost.uncounted for cost in self.costs}))
+        if len(lines) > _UNCOUNTED_SHOWN and not self.everything:
+            # One command counts all the servers, so that line is the one to keep.
+            first = min(lines, key=lambda line: "whyload measure" not in line)
+            lines = [first, "More is missing from the totals, and `--all` says what."]
+        for line in lines:
             self.screen.paragraph(Styled(line, "yellow"), 0, 2)
 
     def draw_later(self) -> None:
@@ -70,7 +78,7 @@ class CostTables:
                 rows.append([self.label(cost), *(f"{count:,}" for count in tokens), extras])
         if rows:
             self.screen.heading("Tokens that load later, if everything is triggered")
-            header = dimmed("", "by a matching file", "by the model", "by name", "")
+            header = dimmed("", "scoped rules", "skills, on demand", "invoked by name", "")
             self.screen.table([header, *rows], right=(1, 2, 3))
 
     def draw_servers(self) -> None:

@@ -22,7 +22,7 @@ _MEANINGS = {
     "always": "on every request",
     "scoped": "once the agent works on a matching file",
     "demand": "when the model picks it",
-    "invoke": "when it is called by name",
+    "invoke": "when it is invoked by name",
     "cut": "only in part",
     "cwd": "only if the agent starts in that folder",
 }
@@ -101,18 +101,18 @@ class FileTables:
                 for n, line in enumerate(lines)
             ]
         if rows:
-            self.screen.heading("Files that each agent never loads")
+            self.screen.heading("Files that do not reach an agent")
             self.screen.table(rows)
 
     def summary(self, files: list[FileRow]) -> str:
-        """Files as a few groups, heaviest first: by dot folder, or else by name."""
+        """Files as a few groups, the gravest first: by dot folder, or else by name."""
         groups: defaultdict[str, list[FileRow]] = defaultdict(list)
         for row in files:
             *folders, name = self.env.display(row.path).split("/")
             dotted = next((n for n, folder in enumerate(folders[:-1]) if folder[:1] == "."), None)
             by_name = dotted is None or row.kind is Kind.INSTRUCTION
             groups[name if by_name else "/".join(folders[dotted:][:2]) + "/"].append(row)
-        ordered = sorted(groups.items(), key=lambda pair: -sum(row.tokens for row in pair[1]))
+        ordered = sorted(groups.items(), key=lambda pair: _importance(pair[1]), reverse=True)
         labels = [
             self.env.display(rows[0].path)
             if len(rows) == 1
@@ -144,6 +144,11 @@ class FileTables:
                 "such as examples, test data and skills that it publishes."
             )
             self.screen.paragraph(Styled(text, "dim"))
+
+
+def _importance(rows: list[FileRow]) -> tuple[bool, int]:
+    """Another vendor's commands and subagents are less of a surprise than unread instructions."""
+    return rows[0].kind in (Kind.INSTRUCTION, Kind.RULE), sum(row.tokens for row in rows)
 
 
 def _mark(cell: Cell | None) -> Styled:

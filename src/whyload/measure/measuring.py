@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from msgspec import Struct
 
 from whyload.engine.workspace import Workspace
-from whyload.errors import WhyloadError
+from whyload.errors import MCP_HINT, WhyloadError
 from whyload.formats.server_sizes import Measurement
 from whyload.measure.choosing import Subject
 from whyload.measure.expanding import Expansion
@@ -34,7 +34,7 @@ class Result(Struct, frozen=True):
 
 def require_sdk() -> None:
     if find_spec("mcp") is None:
-        raise WhyloadError("measuring needs the MCP SDK", "pip install 'whyload[mcp]'")
+        raise WhyloadError("measuring needs the MCP SDK", MCP_HINT)
 
 
 def measure(workspace: Workspace, subjects: Sequence[Subject], time_limit: float) -> list[Result]:
