@@ -7,7 +7,8 @@ import pytest
 import recorded
 from helpers import project
 
-from whyload import Status, engine
+from whyload import Status
+from whyload.engine import tracing
 from whyload.harnesses import built_in, claude
 from whyload.model import Kind
 from whyload.spec.versions import Platform
@@ -58,7 +59,7 @@ def test_a_hook_is_eligible_if_and_only_if_the_real_harness_heard_it(file):
     case = recorded.read_case(file)
     tree, heard = recorded.in_memory(case), set().union(*case["observed"]["arrivals"])
     env = recorded.environment(case, tree)
-    trace = engine.trace(tree, built_in(case["harness"]), recorded.scenario(case), env)
+    trace = tracing.trace(tree, built_in(case["harness"]), recorded.scenario(case), env)
     for decision in (one for one in trace.decisions if one.kind is Kind.HOOK):
         scripts = re.findall(r"\w[\w-]*\.(?:sh|py|json)", decision.name)
         texts = [text for path, text in case["files"].items() if path.endswith(tuple(scripts))]
@@ -134,7 +135,7 @@ def test_windows_has_no_execute_bit_to_miss():
     case = {"files": {f"repo/{name}": text for name, text in hooked("./a.sh").items()}}
     case["files"]["repo/a.sh"] = "echo x\n"
     tree, on_windows = recorded.in_memory(case), claude.HARNESS.at(platform=Platform.WINDOWS)
-    trace = engine.trace(
+    trace = tracing.trace(
         tree, on_windows, recorded.scenario(case), recorded.environment(case, tree)
     )
     assert not trace.notices

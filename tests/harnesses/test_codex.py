@@ -5,7 +5,8 @@ import pytest
 from helpers import skill
 from recorded import environment, in_memory, trace_case, write_out
 
-from whyload import engine, paths
+from whyload import paths
+from whyload.engine import tracing
 from whyload.harnesses import built_in
 from whyload.harnesses.codex.toml import parse_config
 from whyload.model import Candidate, Code, Kind, Scenario, Status
@@ -241,7 +242,7 @@ def test_a_linked_launch_folder_is_followed_and_a_fifo_is_not_opened(tmp_path):
     write_out(case({"a/AGENTS.md": "a", "a/b/AGENTS.md": "b", "l": {"link": "a/b"}}), box)
     os.mkfifo(f"{box}/repo/AGENTS.md")
     tree = DiskTree()
-    result = engine.trace(
+    result = tracing.trace(
         tree, built_in("codex"), Scenario(), environment(case({}, "l"), tree, box)
     )
     assert [arrival.text for arrival in result.loads] == ["a", "b"]

@@ -5,7 +5,7 @@ import json
 import pytest
 import recorded
 
-from whyload import engine
+from whyload.engine import tracing
 from whyload.harnesses import built_in
 from whyload.model import Code, Kind, Scenario
 
@@ -18,7 +18,7 @@ def traced(files, version=None, **more):
     case = {"files": files, **more}
     tree = recorded.in_memory(case)
     harness = built_in("crush", version)
-    return engine.trace(tree, harness, Scenario(), recorded.environment(case, tree))
+    return tracing.trace(tree, harness, Scenario(), recorded.environment(case, tree))
 
 
 def canaries(trace):

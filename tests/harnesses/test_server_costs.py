@@ -3,7 +3,8 @@
 import pytest
 import recorded
 
-from whyload import engine, paths
+from whyload import paths
+from whyload.engine import tracing
 from whyload.engine.workspace import Workspace
 from whyload.formats.tokens import TokenCounter
 from whyload.harnesses import built_in
@@ -31,7 +32,7 @@ def measured_trace(case, folder):
     assert [result.reason for result in results if result.reason] == []
     sized = storing.planned(workspace, found, results, prunes=True).plan.overlay()
     scenario = recorded.scenario(case, box)
-    return engine.trace(sized, built_in(case["harness"]), scenario, env, counter=counter)
+    return tracing.trace(sized, built_in(case["harness"]), scenario, env, counter=counter)
 
 
 def predicted(trace):
