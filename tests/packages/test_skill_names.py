@@ -1,5 +1,6 @@
 """A skill is found by its `name` at any depth, and keeps that name."""
 
+import json
 import re
 
 import pytest
@@ -155,3 +156,20 @@ def test_a_name_without_a_letter_gives_way_to_the_folders(shelf):
     shelf.publish("kit", {"skills/tidy/SKILL.md": skill('"..."')})
     install(root := shelf.project("acme/kit"))
     assert skills_in(root) == ["tidy"]
+
+
+def test_removing_a_skill_needs_no_new_consent_unless_the_code_has_changed(shelf):
+    def publish(command):
+        hooks = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}}
+        skills = {f"skills/{name}/SKILL.md": skill(name) for name in ("tidy", "lint", "spare")}
+        shelf.publish("kit", {"plugin.json": "{}", "hooks/hooks.json": json.dumps(hooks), **skills})
+
+    publish("cat .claude/skills/tidy/SKILL.md")
+    install(root := shelf.project("acme/kit"), "--allow", "all")
+    install(root, "lint", command="remove")
+    install(root, "--frozen")
+    assert "cat .claude" in (root / ".claude/settings.json").read_text()
+    publish("cat .claude/skills/tidy/SKILL.md; echo more")
+    manifest = root / "apm.yml"
+    manifest.write_text(manifest.read_text().replace("spare", "tidy"))
+    assert "changed or gained code" in install(root, command="update").stderr

@@ -32,7 +32,10 @@ class Consent:
         offered: Mapping[str, list[Shipped]],
         approvals: Approvals,
         narrowed: Collection[str] | None,
+        earlier: "Consent | None" = None,
     ) -> None:
+        """`earlier` is about the same package with the skills that this install removes."""
+        self._earlier = earlier
         self._contents, self._offered, self._approvals = contents, offered, approvals
         self._name, self._narrowed = contents.package.id, narrowed
         self._shipped = [unambiguous(one) for one in offered[self._name]]
@@ -60,6 +63,10 @@ class Consent:
         code = [armed for armed in all_judged if armed.can_run]
         return code_digest.digest_of(self._name, code, self._offered)
 
+    def _is_recorded(self, targets: Sequence[str]) -> bool:
+        served = targets, built_in_ids(), [*targets, *self._approvals.old.targets]
+        return any(self._digest_for(one) in self._recorded for one in served)
+
     def _agreed_hash(self, code: list[Armed], words: list[str], targets: Sequence[str]) -> str:
         """The hash to record if the user agrees to this code, or else an empty string."""
         name, approvals = self._name, self._approvals
@@ -70,6 +77,8 @@ class Consent:
             if (for_all := self._digest_for(built_in_ids())) in self._recorded:
                 return for_all
             if self._digest_for([*targets, *approvals.old.targets]) in self._recorded:
+                return digest
+            if self._earlier and self._earlier._is_recorded(targets):  # and for fewer skills
                 return digest
         has_run = all(armed.is_program for armed in code) and approvals.has_run_under_apm(name)
         has_run = has_run or all(self._is_in_use(armed.shipped, targets) for armed in code)

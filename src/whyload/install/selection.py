@@ -18,7 +18,7 @@ from whyload.packages.contents import Contents
 from whyload.packages.layouts import LAYOUTS_HINT
 from whyload.packages.lock import hash_of_value
 from whyload.packages.manifest import Entry
-from whyload.packages.offer import Past, Skill
+from whyload.packages.offer import Past, Skill, installed_skills
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import portable_name
 from whyload.packages.support import Shipped
@@ -78,8 +78,8 @@ class Selection:
             own = [shipped for owner, shipped in skills if owner == name]
             self.notes += gaps.warnings(contents, self._entries[name], own, present)
 
-    def _of_package(self, name: str) -> list[Shipped]:
-        skills = self._wanted_skills(name)
+    def _of_package(self, name: str, also: Sequence[Skill] = ()) -> list[Shipped]:
+        skills = self._wanted_skills(name) | {self.contents[name].inner(s.path): s for s in also}
 
         def kept(primitive: Primitive, origin: str) -> Primitive | None:
             if primitive.kind is not Kind.SKILL:
@@ -150,7 +150,11 @@ class Selection:
     def _consented(self, name: str, offered: dict[str, list[Shipped]]) -> list[Chosen]:
         shipped, narrowed = offered[name], self._targets(name)
         if name != PROJECT:
-            consent = Consent(self.contents[name], offered, self._approvals, narrowed)
+            contents, approvals, earlier = self.contents[name], self._approvals, None
+            if approvals.recorded(name) and (removed := self._removed_skills(name, shipped)):
+                before = offered | {name: self._of_package(name, removed)}
+                earlier = Consent(contents, before, approvals, narrowed)
+            consent = Consent(contents, offered, approvals, narrowed, earlier)
             decision = consent.decide(self._served)
             shipped = decision.shipped
             self.notes += decision.notes
@@ -160,6 +164,13 @@ class Selection:
                 self.withheld[name] = decision.withheld
                 self.notes.append(decision.withheld)
         return [Chosen(name, one, narrowed) for one in shipped]
+
+    def _removed_skills(self, name: str, shipped: list[Shipped]) -> list[Skill]:
+        """List the skills that the lock has and the package still ships, and that now go."""
+        contents, staying = self.contents[name], {one.primitive.name for one in shipped}
+        gone = {*installed_skills(self._approvals.old, name)} - staying
+        names = gone.intersection(contents.skill_names())
+        return [skill for skill in contents.offer.skills if skill.name in names]
 
     def _without_clashes(self, chosen: list[Chosen]) -> list[Chosen]:
         primitives = (one.shipped.primitive for one in chosen)
