@@ -113,7 +113,8 @@ class Install:
         request, record, editor = self.request, self.place.record(), self._editor
         with with_other_faults(self.place, self.plan.overlay(), self.store):
             editor.resolve_addresses(frozen=request.frozen)
-            _ = self.place.record(self.plan.overlay()).project.dependencies  # or raises
+            if (edited := self.place.record(self.plan.overlay())).manifest.entries:
+                _ = edited.project.dependencies  # which raises for a misspelt one
         wish = Wish(skills=request.skills, ref=request.ref, takes_all=request.takes_all, pick=pick)
         editor.add(request.add, wish, dev=request.dev)
         self.adoption = Adoption(self.place, self.plan)
