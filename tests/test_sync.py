@@ -290,7 +290,7 @@ def test_an_editors_server_gets_a_name_that_every_agent_takes(tmp_path):
 
 
 def test_prompt_files_become_commands(tmp_path):
-    prompt = "---\ndescription: Ships it.\nmode: agent\n---\nShip ${input:what}.\n"
+    prompt = "---\ndescription: Ships it.\nmode: agent\n---\n\nShip ${input:what}.\n"
     root = repository(tmp_path, {".github/prompts/ship.prompt.md": prompt})
     assert "its frontmatter loses mode" in sync(root, "--harness", "claude,gemini")
     assert "Ship $ARGUMENTS." in (root / ".claude/commands/ship.md").read_text()

@@ -104,3 +104,17 @@ def test_a_link_gives_way_to_a_copy_when_the_formats_part(tmp_path):
     assert "read_file" in (root / ".gemini/agents/rev.md").read_text()
     assert not faults(root)
     assert is_settled(root, *ALL)
+
+
+def test_a_root_files_link_is_recorded_and_its_import_is_not(tmp_path):
+    needs.symlinks()
+    source = ".github/copilot-instructions.md"
+    root = repository(tmp_path, {source: "Be quick.\n"})
+    sync(root, "--harness", "claude")
+    assert not (root / RECORD).exists()
+    sync(root)
+    assert links(root) == ["AGENTS.md"]
+    (root / source).unlink()
+    sync(root)
+    assert not links(root)
+    assert "broken-import" in {rule for rule, _, _ in faults(root)}

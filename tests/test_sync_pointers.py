@@ -56,3 +56,16 @@ def test_scoped_rules_do_not_overfill_every_request(tmp_path):
     guide = "".join(f"Guide line {n} holds for all the code.\n" for n in range(1700))
     root = repository(tmp_path, {"AGENTS.md": guide, RULE: rule("**/*.py", lines=3)})
     assert "py.md: left out, since it has no scopes" in sync(root, "--harness", "opencode")
+
+
+def test_check_takes_a_pointer_or_a_translated_copy_for_its_source(tmp_path):
+    long = rule("**/*.py").replace('paths: ["**/*.py"]', "applyTo: '**/*.py'")
+    files = {
+        "AGENTS.md": "Be quick.\n",
+        "a.py": "",
+        ".github/instructions/py.instructions.md": long,
+        ".github/prompts/ship.prompt.md": "---\nmode: agent\n---\nShip ${input:what} now.\n",
+    }
+    root, harnesses = repository(tmp_path, files), ("--harness", "codex,gemini")
+    sync(root, *harnesses)
+    assert not faults(root, harnesses)

@@ -1,4 +1,4 @@
-"""What one trace brings of the project's own files, and the harm that a change does to that."""
+"""Read from a trace which of the project's files a harness gets, and what a change would harm."""
 
 import re
 from collections import Counter
@@ -25,7 +25,7 @@ TEXT = kinds_like(Kind.INSTRUCTION)
 _COPY_SHARE = 0.7  # of the smaller text's lines, as `check` has it
 _TELLING_WORDS = 8  # fewer shared words than this may be chance
 _WITHOUT_SUBSTANCE = re.compile(r"(?m)^[ \t]*(?:#|```|@\S+[ \t\r]*$).*")
-# A form that draws one of these from a harness is no way to serve it.
+# A form is ruled out if it causes one of these problems.
 _FLAWS = {
     *(Code.FRONTMATTER, Code.LINK_REFUSED, Code.BAD_CONFIG, Code.FATAL_CONFIG, Code.UNKNOWN_KEY),
     *(Code.HOOK_UNHEARD, Code.HOOK_TWICE, Code.HOOK_FAILS, Code.BAD_GLOB, Code.MISPLACED),
@@ -34,7 +34,7 @@ _FLAWS = {
 
 
 class Resident(Struct, frozen=True, kw_only=True):
-    """A primitive that lives at a path in the project, and stays there."""
+    """A hand-written primitive, which stays at its path while sync brings it to more harnesses."""
 
     path: str  # with no link in it
     kind: Kind  # that of its file, which a translation may change
@@ -42,7 +42,7 @@ class Resident(Struct, frozen=True, kw_only=True):
     primitive: Primitive
     lines: frozenset[str] = frozenset()
     sample: str | None = None  # a file whose touch brings it, if it is scoped and one does
-    flaws: frozenset[Code] = frozenset()  # those that it has in any form, or by reference
+    flaws: frozenset[Code] = frozenset()  # faults that no form is blamed for, as it has them anyway
 
     @property
     def written(self) -> str:
@@ -55,7 +55,7 @@ class Resident(Struct, frozen=True, kw_only=True):
 
 
 class Arrival(NamedTuple):
-    """One primitive that some run brings."""
+    """One file that a harness loads or offers, and when it does so."""
 
     decision: Decision
     real: str
@@ -130,7 +130,7 @@ class Arrivals:
     # What arrives of one resident
 
     def has(self, resident: Resident) -> bool:
-        """Whether the harness gets it, or has something of its own under that name."""
+        """Say whether the harness gets it, or has something of its own under that name."""
         if resident.kind is Kind.HOOK:
             return bool(self.hooks_like(resident))
         if resident.kind is Kind.MCP:
@@ -140,7 +140,7 @@ class Arrivals:
         return any(a.real == resident.path for a in self.of(resident)) or not self.missing(resident)
 
     def has_most_of(self, resident: Resident) -> bool:
-        """Whether another file brings so much of the text that adding it would be a repetition."""
+        """Say whether another file brings so much of the text that adding it would repeat it."""
         found = self.of(resident) if resident.primitive.kind in TEXT else []
         return any(one.decision.code is not Code.CUT for one in found)
 
@@ -210,7 +210,7 @@ class Arrivals:
         return None
 
     def _has_stand_in(self, old: Arrival, resident: Resident) -> bool:
-        """A skill's copy may take its place, though not for the vendor whose file it is."""
+        """Say whether a copy replaces a skill. The skill's own harness must keep the original."""
         if old.real != resident.path or self.harness.claims(resident.written):
             return False
         alike = (
@@ -279,7 +279,7 @@ class Arrivals:
 
 
 def _covers(arrival: Arrival, resident: Resident) -> bool:
-    """Whether a text comes with all the work that the resident is for."""
+    """Say whether a text loads in all the cases in which the resident should."""
     if scope := arrival.decision.scope:
         is_likely = arrival.real == resident.path or not resident.sample
         return bool(resident.primitive.globs) and (
@@ -293,7 +293,7 @@ def _covers(arrival: Arrival, resident: Resident) -> bool:
 
 
 def _meet(one: Arrival, other: Arrival) -> bool:
-    """Whether one piece of work is likely to bring both texts."""
+    """Say whether both texts are likely to load in the same session."""
     if one.is_always or other.is_always:
         return True
     if one.folder and other.folder:

@@ -15,7 +15,7 @@ from whyload.tree import Link, Tree
 
 
 def place(plan: Plan, forms: Iterable[Form]) -> None:
-    """Write forms for good: a block is appended without markers, so the user then owns it."""
+    """Write forms as they are. A block is appended, and this adds no marker to it."""
     for form in forms:
         for name, data in form.files.items():
             plan.set(paths.join(plan.root, name), data)

@@ -1,6 +1,6 @@
-"""The forms that bring a file from where it lives: a setting, an import or a symlink.
+"""List the forms that bring a file without copying it: a setting, an import or a symlink.
 
-They follow from a harness's declaration. Whether one works in a project is for a trace to say.
+They follow from a harness's declaration. A trace then shows whether one works in the project.
 """
 
 from collections.abc import Iterator
@@ -64,7 +64,7 @@ class References:
         return list(dict.fromkeys([*present, *shared]))
 
     def imports(self, folder: str) -> Iterator[Form]:
-        """Import the file in one of the harness's own in `folder`.
+        """Add an import line to one of the harness's instruction files in `folder`.
 
         A file that exists comes first, since a new one may take its place.
         """
@@ -84,7 +84,7 @@ class References:
         return f"@{paths.relative(self._path, paths.parent(host))}"
 
     def rule_files(self, folder: str) -> list[str]:
-        """Name a rule to hold imports, which the folder's other readers do not follow there."""
+        """Name a rule file to hold imports. Other harnesses that read rules do not follow them."""
         rules = self._harness.folders_for(Kind.RULE, personal=False)[:1]
         return [paths.join(folder, f"{one}/{_IMPORTING_RULE}") for one in rules]
 
@@ -110,7 +110,7 @@ class References:
             yield Form(links={self._name(link): self._name(target)}, intrusion=LINK)
 
     def can_link(self, link: str) -> bool:
-        """Whether nothing is there but a link that leads nowhere, and no file is in the way."""
+        """Say whether the path is free or holds a dangling link, with no file in its way."""
         tree = self._tree
         above = (tree.entry(f) and not tree.is_folder(f) for f in paths.upward(paths.parent(link)))
         return not tree.exists(link) and not any(above)

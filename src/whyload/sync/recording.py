@@ -39,13 +39,13 @@ def note_form(plan: Plan, source: Source, form: Form) -> None:
     if source.keys:
         added = {entry_of(root, source, one) for one in form.settings if len(one.keys) > 1}
         save(plan, replace(record, entries=record.entries | added))
-    elif not _is_root_instructions(source, root):
+    elif form.links or not _is_root_instructions(source, root):
         references = set(_references(plan, source, form))
         save(plan, replace(record, references=record.references | references))
 
 
 def _is_root_instructions(source: Source, root: str) -> bool:
-    """Such a file is seldom deleted, so its one line is not worth a record in the project."""
+    """Such a file is seldom deleted, and `check` then reports the line, so it needs no record."""
     resident = source.resident
     return resident.kind is Kind.INSTRUCTION and resident.owner == root and not source.is_document
 

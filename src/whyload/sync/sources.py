@@ -209,7 +209,7 @@ class Sources:
         yield with_pointer(self._workspace, source) if decision.scope else source
 
     def _only_points(self, path: str, text: str) -> bool:
-        """Whether all that it says is to read another instruction file, which is itself synced."""
+        """Say whether a file only tells the model to read another instruction file."""
         others = self._guides - {paths.name(path)}
         rest = (line for line in text.split("\n") if not any(name in line for name in others))
         return len(text.split()) <= _STUB_WORDS and not substance("\n".join(rest))
@@ -230,6 +230,8 @@ class Sources:
             else:
                 native = NativeReader(self._workspace, reader, self._root, set())
                 primitive = read_page(kind, name, native.callable_page(decision, text))
+                # TOML would spell a text that starts with a line end as one long line.
+                primitive = replace(primitive, body=primitive.body.lstrip("\n"))
         except WhyloadError as error:
             primitive, no_copy = Primitive(kind=kind, name=name), str(error)
         for file, data in primitive.files.items():

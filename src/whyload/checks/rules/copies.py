@@ -7,6 +7,7 @@ from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.pointers import LINK_NOT_IMPORT
+from whyload.checks.rules.unread import NEVER_READ
 from whyload.formats import generated
 from whyload.model import Cause, Code
 
@@ -46,7 +47,7 @@ def find(audit: Audit) -> Iterator[Fault]:
 
 
 def without_echoes(audit: Audit, faults: list[Fault]) -> list[Fault]:
-    """A copy has its source's faults, which one edit cures. It may also opt out of a harness."""
+    """Drop the faults that a copy repeats from its source, and those that sync means it to have."""
     known = {(fault.rule.id, fault.path) for fault in faults}
 
     def is_echo(fault: Fault) -> bool:
@@ -61,8 +62,19 @@ def without_echoes(audit: Audit, faults: list[Fault]) -> list[Fault]:
         is_opt_out = is_off and all(cause.path == fault.path for cause in fault.causes)
         return any(is_opt_out or (fault.rule.id, source) in known for source in sources)
 
-    of_hooks = _echoes_of_hooks(audit, faults)
-    return [fault for fault in faults if not (is_echo(fault) or fault in of_hooks)]
+    needless = {*map(id, _echoes_of_hooks(audit, faults)), *map(id, _read_as_copies(audit, faults))}
+    return [fault for fault in faults if not (is_echo(fault) or id(fault) in needless)]
+
+
+def _read_as_copies(audit: Audit, faults: list[Fault]) -> list[Fault]:
+    """Find the files reported as never read by a harness that gets a copy or a pointer instead."""
+    if not (unread := [one for one in faults if one.rule is NEVER_READ]):
+        return []
+    from whyload.packages.copies import copies_in
+
+    marked = (copy for copy in copies_in(audit.workspace, audit.traces) if copy.marker)
+    served = {(reader, copy.source) for copy in marked for reader in audit.readers(copy.path)}
+    return [one for one in unread if (one.harness, one.path) in served]
 
 
 def _echoes_of_hooks(audit: Audit, faults: list[Fault]) -> list[Fault]:
