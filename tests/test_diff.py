@@ -59,6 +59,7 @@ def test_markdown_keeps_names_as_text(tmp_path):
         repository(tmp_path, {}, commit=True), {".claude/rules/[x](y) @me `z`.md": "Hi.\n"}
     )
     comment = cli(root, "diff", "--format=markdown").stdout
+    assert "| file | agents | change |" in comment
     assert (
         r"| .claude/rules/\[x\](y) @<!---->me \`z\`.md | claude | starts loading: always" in comment
     )

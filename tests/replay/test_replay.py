@@ -36,6 +36,14 @@ def test_each_turn_holds_what_the_real_request_held(name, tmp_path):
     assert compactions == name.endswith("compact")
 
 
+def test_the_timeline_calls_the_agents_own_text_built_in(tmp_path):
+    run = Run("claude-work", tmp_path)
+    timeline = run.cli().stdout
+    assert re.search(r"^built in +[\d,]+", timeline, re.MULTILINE)
+    assert "harness" not in timeline
+    assert run.json()["turns"][0]["sources"]["harness"]
+
+
 @each_harness
 def test_sources_steps_and_subagents(harness, tmp_path):
     run = Run(f"{harness}-work", tmp_path)

@@ -104,7 +104,7 @@ def markdown_lines(
     lines += [cells(*map(escaped, _totals(diff))) for diff in diffs]
     lines += [line for caveat in caveats for line in ("", caveat)]
     if rows := _rows(env, [_for_others(tree, env, diff) for diff in diffs]):
-        lines += ["", cells("file", "harnesses", "change"), cells("---", "---", "---")]
+        lines += ["", cells("file", "agents", "change"), cells("---", "---", "---")]
     notes = [TOKEN_NOTE]
     if any(diff.basis is not Basis.OBSERVED for diff in diffs):
         notes.append(escaped(DOCUMENTED_NOTE))

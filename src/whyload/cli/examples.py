@@ -14,7 +14,7 @@ EXAMPLES = {
     "action": ["--comment false"],
     "sync": ["--harness claude,codex,gemini --dry-run"],
     "advise": ["AGENTS.md"],
-    "move": ["a1b2c3 --dry-run"],
+    "move": ["api-reference --dry-run", '"AGENTS.md#Testing" --glob "tests/**"'],
     "install": ["anthropics/skills --skill pdf", "document-skills@anthropics/skills", "--frozen"],
     "remove": ["anthropics/skills"],
     "update": ["--dry-run"],

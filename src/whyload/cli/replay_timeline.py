@@ -70,8 +70,13 @@ def _news(turn: Turn, before: Turn | None, new: list[Arrival], gone: list[Arriva
     for source in Source:
         if found := [arrival for arrival in new if arrival.source is source]:
             tokens = sum(arrival.tokens for arrival in found)
-            lines.append(f"{source} +{tokens:,}: {_labels(found)}")
+            lines.append(f"{_name_of(source)} +{tokens:,}: {_labels(found)}")
     return lines or [""]
+
+
+def _name_of(source: Source) -> str:
+    """The agent's own text has the name that `show` and the report give it."""
+    return "built in" if source is Source.HARNESS else source
 
 
 def _labels(arrivals: list[Arrival]) -> str:
@@ -84,7 +89,7 @@ def _draw_sources(screen: Screen, turns: list[Turn]) -> None:
     rows = [dimmed("source", *(f"turn {turn.number}" for turn in ends))]
     for source in Source:
         if any(sizes := [turn.by_source[source] for turn in ends]):
-            rows.append([source, *(f"{size:,}" for size in sizes)])
+            rows.append([_name_of(source), *(f"{size:,}" for size in sizes)])
     rows.append([Styled("guidance", "bold"), *(f"{turn.share:.1%}" for turn in ends)])
     screen.gap()
     screen.table(rows, right=range(1, 4))

@@ -75,6 +75,7 @@ def _details(cost: HarnessCost, trace: Trace, itemiser: Itemiser) -> Json:
 def _sources(cost: HarnessCost) -> dict[str, int]:
     """They are in the order of a run's sources, so that the two charts share their colours."""
     named = {name[0].upper() + name[1:]: tokens for name, tokens in cost.sources.items()}
+    # The page prints "Built in" for the first. Its key is part of `report --json`, so it stays.
     return {"The harness's own": cost.own or 0, **named}
 
 
