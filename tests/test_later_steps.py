@@ -274,7 +274,7 @@ def test_a_scenario_that_ends_in_the_main_thread_has_no_such_answer(written):
 def test_the_subagent_comes_first_on_the_screen(run):
     arguments = ["why", "AGENTS.md", "--harness", "claude", "--step", "agent:Explore"]
     text = " ".join(run(*arguments).stdout.split())
-    assert text.index("silent in the subagent Explore") < text.index("loaded in the main thread")
+    assert text.index("not loaded in the subagent") < text.index("loaded in the main thread")
     (answer,) = json.loads(run(*arguments, "--json").stdout)["verdicts"]
     assert (answer["status"], answer["subagent"]["status"]) == ("loaded", "silent")
 

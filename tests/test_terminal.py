@@ -47,7 +47,7 @@ def typed(line):
         ("why AGENTS.md --task x", "--task is for a skill", "--file"),
         ("report -o new/", "needs a file's name", "`whyload report [OPTIONS]`"),
         ("report --json -o a.json", "takes no --output", "`whyload report [OPTIONS]`"),
-        ("--harness claude,codx", "unknown harness 'codx'", "did you mean codex?"),
+        ("--harness claude,codx", "unknown agent 'codx'", "did you mean codex?"),
     ],
 )
 def test_a_slip_gets_an_error_and_a_hint(shop, line, error, hint):
