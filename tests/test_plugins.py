@@ -110,7 +110,7 @@ def test_an_active_plugin_gives_its_parts_and_its_cost(target):
     verdict = why(tables, target)
     assert (verdict.status, verdict.reason) == (
         Status.ELIGIBLE,
-        "p@m is active, with 1 skill and 1 agent",
+        "p@m is active, with 1 skill and 1 subagent",
     )
     assert verdict.always == why(tables, "p:tidy").always + why(tables, "p:audit").always > 0
 
@@ -357,7 +357,7 @@ def test_diff_gives_a_plugin_that_starts_one_row(tmp_path):
     assert (change["before"], change["after"]["always"]) == (None, growth) and growth > 0
     for form in ("text", "markdown"):
         said = cli(root, "diff", "--harness", "copilot", "--format", form).stdout
-        assert f"1 skill and 1 agent: +{growth} tokens" in said and "SKILL.md" not in said
+        assert f"1 skill and 1 subagent: +{growth} tokens" in said and "SKILL.md" not in said
 
 
 def test_an_absent_plugin_makes_the_totals_incomplete(tmp_path):

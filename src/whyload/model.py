@@ -22,6 +22,19 @@ class Kind(StrEnum):
     MCP = "mcp"
     SETTINGS = "settings"
 
+    @property
+    def noun(self) -> str:
+        """The word for it in text that a user reads, where an agent is the whole program."""
+        return _NOUNS.get(self, self.value)
+
+
+_NOUNS = {
+    Kind.INSTRUCTION: "instruction file",
+    Kind.AGENT: "subagent",
+    Kind.PROMPT: "command",
+    Kind.MCP: "server",
+}
+
 
 class Tier(StrEnum):
     ALWAYS = "always"

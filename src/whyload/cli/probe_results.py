@@ -98,8 +98,8 @@ def _folded(
 
 def _label(env: Environment, arrival: Arrival) -> str:
     label = env.display(arrival.path)
-    if arrival.part is Part.LISTING:
-        label = f"listing of {arrival.kind} {arrival.name or label}"
+    if arrival.kind and arrival.part is Part.LISTING:
+        label = f"listing of {arrival.kind.noun} {arrival.name or label}"
     elif arrival.kind is Kind.HOOK:
         label = f"hook {clip(arrival.name or label, 60)}"
     return label if arrival.thread == "main" else f"subagent: {label}"

@@ -89,7 +89,7 @@ def _folded(trace: Trace, loads: Sequence[Load], fold: bool) -> Iterator[tuple[s
     for (part, kind, _), group in groupby(loads, lambda x: (x.part, x.kind, x.thread)):
         run = list(group)
         if fold and part is Part.LISTING and kind is not Kind.MCP and len(run) > _LISTINGS_SHOWN:
-            yield _in_thread(f"listing of {plural(len(run), kind)}", run[0]), run
+            yield _in_thread(f"listing of {plural(len(run), kind.noun)}", run[0]), run
         else:
             yield from ((_label(trace, load), [load]) for load in run)
 
@@ -100,7 +100,7 @@ def _label(trace: Trace, load: Load) -> str:
     if load.kind is Kind.MCP:
         label = f"server {load.name}"
     elif load.part is Part.LISTING:
-        label = f"listing of {load.kind} {load.name or label}"
+        label = f"listing of {load.kind.noun} {load.name or label}"
     elif load.kind is Kind.HOOK:
         label = f"hook {clip(load.name or label, 60)}"
     elif load.imports:
@@ -253,6 +253,6 @@ def _arrivals(trace: Trace, step: int, everything: bool) -> Counter[str]:
         tokens[f"dropped: {_label(trace, load)}"] -= load.tokens
     for load in (load for load in trace.loads if load.step == step):
         is_folded = load.part is Part.LISTING and load.kind is not Kind.MCP and not everything
-        label = _in_thread(f"{load.kind} listing", load) if is_folded else _label(trace, load)
+        label = _in_thread(f"{load.kind.noun} listing", load) if is_folded else _label(trace, load)
         tokens[label] += load.tokens
     return tokens

@@ -11,14 +11,7 @@ from whyload.engine.workspace import Workspace
 from whyload.model import Kind, Tier, Trace
 from whyload.wording import plural, series
 
-_NOUNS = {
-    Kind.INSTRUCTION: "instruction file",
-    Kind.SKILL: "skill",
-    Kind.AGENT: "agent",
-    Kind.PROMPT: "command",
-    Kind.HOOK: "hook",
-    Kind.MCP: "server",
-}
+_PARTS = (Kind.INSTRUCTION, Kind.SKILL, Kind.AGENT, Kind.PROMPT, Kind.HOOK, Kind.MCP)
 
 
 class PluginCost(Struct, frozen=True, kw_only=True):
@@ -36,9 +29,7 @@ class PluginCost(Struct, frozen=True, kw_only=True):
 
     @property
     def parts_in_words(self) -> str:
-        counts = (
-            plural(self.parts[kind], noun) for kind, noun in _NOUNS.items() if kind in self.parts
-        )
+        counts = (plural(self.parts[kind], kind.noun) for kind in _PARTS if kind in self.parts)
         return series(counts) or "no part that loads"
 
 
@@ -75,7 +66,7 @@ def summed(trace: Trace, shares: Iterable[Share]) -> tuple[PluginCost, ...]:
             always=sum(share.always for share in own),
             on_demand=sum(share.tokens for share in own if share.tier is Tier.ON_DEMAND),
             invoked=sum(share.tokens for share in own if share.tier is Tier.INVOKED),
-            parts=dict(Counter(one.kind for one in own if one.tier and one.kind in _NOUNS)),
+            parts=dict(Counter(one.kind for one in own if one.tier and one.kind in _PARTS)),
         )
         for key, own in grouped.items()
     )

@@ -85,7 +85,7 @@ def _why_absent(agent: Subagent, decision: Decision) -> Problem:
         reason = "the hook's output goes to the thread that fired it"
         fix = "if it needs that text, print it from a hook on a subagent's start too"
     else:
-        reason = f"its first request does not have this {decision.kind}"
+        reason = f"its first request does not have this {decision.kind.noun}"
         fix = "if it needs that text, say it in the subagent's definition or its task"
     return Problem(Code.OTHER_THREAD, reason, fix)
 

@@ -14,8 +14,6 @@ from whyload.wording import plural, series
 
 Row = tuple[int, str, int]
 
-_NOUNS = {Kind.AGENT: "subagent", Kind.PROMPT: "command", Kind.INSTRUCTION: "instruction file"}
-
 
 class Arrivals(NamedTuple):
     rows: list[Row]
@@ -86,7 +84,7 @@ class Itemiser:
 def _listing_label(load: Load, entries: int) -> str:
     if load.kind is Kind.MCP:
         return f"the MCP server {load.name}"
-    return f"the list of {plural(entries, _NOUNS.get(load.kind, load.kind))}"
+    return f"the list of {plural(entries, load.kind.noun)}"
 
 
 def _note(routes: list[str | None]) -> str:

@@ -80,7 +80,7 @@ class Agent(Struct, frozen=True):
         found = {}
         if self.page.is_true("omitClaudeMd") and not self.item:
             reason = f"the built-in {self.name} gets no instruction files or rules"
-            fix = f"say it in the task, or define an agent of your own named {self.name}"
+            fix = f"say it in the task, or define a subagent of your own named {self.name}"
             found[Kind.INSTRUCTION] = Problem(Code.OTHER_THREAD, reason, fix, (), CHILD)
         elif self.page.is_true("omitClaudeMd"):
             reason = "its `omitClaudeMd` leaves out instruction files and rules"

@@ -84,7 +84,7 @@ BUILT_IN = {
 
 def lacks(name: str, agent: Definition | None, context: Context) -> dict[Kind, Problem]:
     """Say why a subagent's first request is without some kinds of file."""
-    found, own = {}, "say it in the task, or use general-purpose or an agent of your own"
+    found, own = {}, "say it in the task, or use general-purpose or a subagent of your own"
 
     def lack(kind: Kind, reason: str, fix: str, key: str) -> None:
         causes = (Cause(agent.path, agent.page.lines.get(key)),) if agent else ()
