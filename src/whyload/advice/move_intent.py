@@ -1,6 +1,6 @@
 """What a move may change: its section arrives as the new home has it, and nothing else differs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from whyload.advice.homes import Home
 from whyload.advice.links import without_targets
@@ -64,7 +64,7 @@ class MoveIntent(Intent):
         return None
 
 
-def lines_in(text: str) -> dict[str, str]:
+def lines_in(text: str) -> Mapping[str, str]:
     """The lines of `text` as the proof of a move compares them."""
     return lines_of(without_targets(text))
 

@@ -1,6 +1,8 @@
 """Reduce a text to lines that compare equal however a harness or a translation dressed them."""
 
 import re
+from collections.abc import Mapping
+from functools import lru_cache
 
 from whyload.formats.frontmatter import BOM
 from whyload.formats.outline import body_of, marked_blocks
@@ -15,7 +17,8 @@ _FOLDERS = re.compile(r"(?<=\]\()[^)\s]{0,400}/|(?<!\S)@\S{0,400}/(?=[^\s/.]*\.\
 _WORD = re.compile(r"\w+|!=|[<>=+\u2260\u2264\u2265]|(?<!\S)-(?=\d)")
 
 
-def lines_of(text: str) -> dict[str, str]:
+@lru_cache(maxsize=128)  # a proof reads the same texts for each harness and checkout
+def lines_of(text: str) -> Mapping[str, str]:
     """Map the words and signs of each line to the line. Spacing and markup drop out."""
     plain = _ENTITY.sub(lambda found: _BRACKETS.get(found[1], " "), text.lstrip(BOM))
     bare = _FOLDERS.sub("", _MARGIN.sub("", plain))
@@ -23,12 +26,12 @@ def lines_of(text: str) -> dict[str, str]:
     return {" ".join(_WORD.findall(one)): line for one, line in pairs if re.search(r"\w", one)}
 
 
-def body_lines_of(text: str) -> dict[str, str]:
+def body_lines_of(text: str) -> Mapping[str, str]:
     """As `lines_of`, without the frontmatter."""
     return lines_of(body_of(text.lstrip(f"{BOM} \t\r\n")))
 
 
-def lines_in_block(text: str, name: str) -> dict[str, str]:
+def lines_in_block(text: str, name: str) -> Mapping[str, str]:
     """As `lines_of`, for the managed blocks of this name with their markers."""
     named = (block for block in marked_blocks(text) if block.name == name)
     return lines_of("\n".join(text[block.start : block.end] for block in named))

@@ -1,6 +1,6 @@
 """How surely each line of text reaches a harness, and what it loses or gains by a change."""
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from enum import IntEnum
 from functools import cached_property
 
@@ -83,12 +83,12 @@ class Reach:
         self.routes = list(filter(None, map(_route, self.trace.decisions)))
         self._files_by_route: dict[object, list[str]] = {}
 
-    def lines(self, route: Route) -> dict[str, str]:
+    def lines(self, route: Route) -> Mapping[str, str]:
         """Frontmatter is text in an instruction file, and elsewhere it only steers the harness."""
         read = lines_of if route.kind is Kind.INSTRUCTION else body_lines_of
         return read(self._plain(route.text))
 
-    def own_lines(self, route: Route) -> dict[str, str]:
+    def own_lines(self, route: Route) -> Mapping[str, str]:
         """As `lines`, without the harness's own words, such as its notice of a failed import."""
         if route.path.endswith(SETTINGS_SUFFIXES):
             return self.lines(route)

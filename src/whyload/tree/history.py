@@ -20,6 +20,7 @@ from whyload.tree.past import UNCOMMITTED, Departure, History, Inquiry, Revision
 MOST_COMMITS = 10_000
 _MOST_RENAME_SEARCHES, _LONGEST_CHAIN = 200, 5
 _MOST_REVISIONS, _MOST_BYTES = 1_000, 32 * 1024 * 1024
+_MOST_NAMED_FILES = 100  # on one command line
 _RECORD = re.compile(
     r":\d+ \d+ (?P<old>\w+) (?P<new>\w+) "
     r"(?:R\d*\0(?P<source>[^\0]*)|(?P<status>\w))\0(?P<path>[^\0]*)\0|(?P<commit>[0-9a-f]+)\0"
@@ -37,6 +38,13 @@ class _Step(NamedTuple):
     command: tuple[str, ...] = ()  # which lists its changes, unless it is a commit
 
 
+_STAGED = _Step(UNCOMMITTED, "HEAD", ("diff-index", "--cached", "HEAD"))
+
+
+def _step_of(commit: str) -> _Step:
+    return _Step(commit, f"{commit}^")
+
+
 class _Change(NamedTuple):
     step: _Step
     status: str
@@ -51,8 +59,9 @@ class Log:
     def __init__(self, root: str, tip: str | None, base: str) -> None:
         self._root, self._tip, self._base = root, tip or "HEAD", base
         self._has_index = tip is None
-        self._git = partial(git, root, top=True, variables=OFFLINE)
+        self._git = partial(git, root, top=True, variables=OFFLINE | {"GIT_LITERAL_PATHSPECS": "1"})
         self._renames: dict[_Step, dict[str, str]] = {}
+        self._known_edits: dict[frozenset[str], list[_Change]] = {}
 
     def answer(self, inquiry: Inquiry) -> History | None:
         """Return None where there is no repository, no commit or no git."""
@@ -99,30 +108,39 @@ class Log:
         return _folders_of(self._files)
 
     @cached_property
-    def _changes(self) -> list[_Change]:
+    def _steps(self) -> list[_Step]:
         """The newest come first."""
-        raw = ("--raw", "-z", "--no-renames", "--no-abbrev")
-        found: list[_Change] = []
-        if self._has_index:
-            found += self._of_step(
-                _Step(UNCOMMITTED, "HEAD", ("diff-index", "--cached", "HEAD")), raw
-            )
+        steps = [_STAGED] if self._has_index else []
         if not any("tree:" in one for one in self._filters):
             limit = f"--max-count={MOST_COMMITS}"
             commits = self._run("rev-list", "--no-merges", limit, "--end-of-options", self._tip)
-            found += _parsed(self._run("diff-tree", "--stdin", "-r", *raw, lines=commits.split()))
+            steps += map(_step_of, commits.split())
         if self._base and self._lacks_commits():
             fork = fork_point(self._root, self._base, self._tip)
-            between = ("diff-tree", "-r", "--end-of-options", fork, self._tip)
-            found += self._of_step(_Step(f"since {self._base}", fork, between), raw)
-        return found
+            between = ("diff-tree", "--end-of-options", fork, self._tip)
+            steps.append(_Step(f"since {self._base}", fork, between))
+        return steps
+
+    def _changes(
+        self, steps: Iterable[_Step], *options: str, files: Iterable[str] = ()
+    ) -> Iterator[_Change]:
+        """List what the steps changed, in their order. One call of git serves all commits."""
+        options = ("-r", "--raw", "-z", "--no-abbrev", *options)
+        only = ("--", *files)
+        for command, alike in groupby(steps, attrgetter("command")):
+            if command:
+                yield from _parsed(
+                    self._run(command[0], *options, *command[1:], *only), next(alike)
+                )
+            else:
+                commits = (step.name for step in alike)
+                yield from _parsed(
+                    self._run("diff-tree", "--stdin", *options, *only, lines=commits)
+                )
 
     def _lacks_commits(self) -> bool:
         is_shallow = self._run("rev-parse", "--is-shallow-repository").strip() == "true"
         return is_shallow or any("tree:" in one for one in self._filters)
-
-    def _of_step(self, step: _Step, options: Iterable[str]) -> Iterator[_Change]:
-        return _parsed(self._run(step.command[0], *options, *step.command[1:]), step)
 
     def _blobs(self, names: Collection[str]) -> dict[str, str]:
         """Read the texts that git has, by their blobs' ids or as `REVISION:path`, up to a limit."""
@@ -165,16 +183,19 @@ class Log:
     def _deletions(self) -> dict[str, _Change]:
         """Each path's last deletion, the newest first."""
         found: dict[str, _Change] = {}
-        for change in self._changes:
-            if change.status == "D":
-                found.setdefault(change.path, change)
+        for change in self._changes(self._steps, "--no-renames", "--diff-filter=D"):
+            found.setdefault(change.path, change)
         return found
+
+    @cached_property
+    def _deleted_folders(self) -> set[str]:
+        return _folders_of(self._deletions) - self._folders
 
     def _gone(self, endings: Collection[str]) -> dict[str, Departure]:
         if not endings or not self._deletions:
             return {}
         ends_so, deletions = _matcher(endings), self._deletions
-        folders = set(filter(ends_so, _folders_of(deletions))) - self._folders
+        folders = set(filter(ends_so, self._deleted_folders))
         last: dict[str, list[_Change]] = {}  # what went in the last step that took from each path
         for path, change in deletions.items():
             above = folders.intersection(_above(path)) if folders else ()
@@ -205,18 +226,14 @@ class Log:
     def _find_renames(self, steps: list[_Step]) -> None:
         steps = [step for step in steps if step not in self._renames]
         changes: dict[_Step, list[_Change]] = {step: [] for step in steps}
-        for step, of_step in groupby(self._changes if steps else (), attrgetter("step")):
-            changes.get(step, []).extend(of_step)
+        for change in self._changes(steps, "--no-renames", "--diff-filter=AD"):
+            changes[change.step].append(change)
         self._renames |= {step: _plain_renames(changes[step]) for step in steps}
         # To compare contents, git needs blobs, which a partial or a damaged clone lacks.
         searched = [] if self._filters else steps[:_MOST_RENAME_SEARCHES]
-        commits, options = [s.name for s in searched if not s.command], ("--raw", "-z", *_RENAMES)
         found: list[_Change] = []
         with suppress(WhyloadError):
-            for step in (step for step in searched if step.command):
-                found += self._of_step(step, ("--no-abbrev", *options))
-            if commits:
-                found += _parsed(self._run("diff-tree", "--stdin", "-r", *options, lines=commits))
+            found += self._changes(searched, *_RENAMES)
         for rename in (one for one in found if not one.old.startswith(_EMPTY_BLOBS)):
             self._renames[rename.step].setdefault(rename.path, rename.new)
 
@@ -224,8 +241,7 @@ class Log:
 
     def _revisions(self, files: Collection[str]) -> dict[str, list[Revision]]:
         wanted = {paths.relative(file, self._root): file for file in files}
-        edits = [one for one in self._changes if one.path in wanted] if wanted else []
-        edits = [edit for edit in edits if edit.status != "A"][:_MOST_REVISIONS]
+        edits = self._edits(frozenset(wanted))[:_MOST_REVISIONS] if wanted else []
         latest = {path: f"HEAD:{path}" for path in wanted if self._has_index}
         texts = self._blobs([*latest.values(), *(blob for e in edits for blob in (e.new, e.old))])
         found: defaultdict[str, list[Revision]] = defaultdict(list)
@@ -236,6 +252,13 @@ class Log:
             found[wanted[path]].append(revision)
         return dict(found)
 
+    def _edits(self, files: frozenset[str]) -> list[_Change]:
+        if files not in self._known_edits:
+            named = sorted(files) if len(files) <= _MOST_NAMED_FILES else ()
+            changes = self._changes(self._steps, "--no-renames", "--diff-filter=a", files=named)
+            self._known_edits[files] = [one for one in changes if one.path in files]
+        return self._known_edits[files]
+
     def _snapshots(self, asked: Collection[tuple[str, str]]) -> dict[tuple[str, str], str]:
         names = {one: f"{one[0]}:{paths.relative(one[1], self._root)}" for one in asked}
         texts = self._blobs(names.values())
@@ -245,12 +268,12 @@ class Log:
         return paths.child(self._root, path)
 
 
-def _parsed(raw: str, step: _Step = _Step(UNCOMMITTED, "HEAD")) -> Iterator[_Change]:  # noqa: B008
+def _parsed(raw: str, step: _Step = _STAGED) -> Iterator[_Change]:
     """A rename has the new path in place of the new blob."""
     for record in _RECORD.finditer(raw):
         old, new, source, status, path, commit = record.groups()
         if commit:
-            step = _Step(commit, f"{commit}^")
+            step = _step_of(commit)
         elif status:
             yield _Change(step, status, path, old, new)
         else:

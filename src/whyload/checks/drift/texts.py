@@ -3,10 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from whyload.checks.audit import Audit
-from whyload.checks.drift.dialects import home_of, patterns_for
+from whyload.checks.drift.dialects import Patterns, home_of, patterns_for
 from whyload.checks.findings import Fault, Rule
 from whyload.checks.shares import is_shared
 from whyload.checks.statements import line_of, statements_in
@@ -74,10 +75,11 @@ class _Line(NamedTuple):
     names_a_harness: bool
 
 
-def _lines(audit: Audit, path: str) -> dict[str, _Line]:
-    dialect, agent = patterns_for(audit)
+@lru_cache(maxsize=128)  # for the audits that prove a repair
+def _lines(text: str, patterns: Patterns) -> dict[str, _Line]:
+    dialect, agent = patterns
     found = {}
-    for statement in statements_in(audit.text(path)):
+    for statement in statements_in(text):
         unnumbered = re.sub(r"^\d+[.)] ", "", statement)
         plain, named = agent.subn(" ", dialect.sub(" ", unnumbered))
         if words := tuple(re.findall(r"\w+|!=|[<>]=?", plain)):
@@ -86,7 +88,7 @@ def _lines(audit: Audit, path: str) -> dict[str, _Line]:
 
 
 def _drift_in_text(audit: Audit, rule: Rule, first: Candidate, other: Candidate) -> Fault | None:
-    sides = [_lines(audit, one.path) for one in (first, other)]
+    sides = [_lines(audit.text(one.path), patterns_for(audit)) for one in (first, other)]
     words = [[word for line in side.values() for word in line.words] for side in sides]
     is_root = first.kind is Kind.INSTRUCTION
     is_alike = _likeness(*words) >= (_ALIKE_AT_THE_ROOT if is_root else _ALIKE)

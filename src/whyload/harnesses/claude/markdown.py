@@ -45,7 +45,7 @@ class Mention(imports.Mention, frozen=True):
     alone: bool  # nothing else is on its line, so an import was plainly meant
 
 
-@lru_cache(maxsize=8)  # a writer traces the same files many times over
+@lru_cache(maxsize=256)  # a writer traces the same files many times over
 def digest(text: str) -> tuple[str, tuple[Mention, ...]]:
     """The text without its comments, and its imports in order."""
     has_comments = "<!--" in text
