@@ -193,3 +193,12 @@ def test_each_answer_names_its_version_and_its_doubts(agents_only, command):
 def test_diff_and_the_report_warn_of_an_unrecorded_version(project, command):
     git(project, "commit", "--allow-empty", "--message=first")
     assert "9.9.9 is newer than" in cli(project, *command, "--harness=claude@9.9.9").stderr
+
+
+def test_a_reason_lists_only_the_files_that_the_version_reads(tmp_path):
+    root = repository(tmp_path, {"GEMINI.md": "Use tabs.\n"})
+    old, new = (
+        cli(root, "why", "GEMINI.md", "--harness", one) for one in ("claude@2.1.196", "claude")
+    )
+    assert "CLAUDE.local.md" in old.stdout and "AGENTS.md" not in old.stdout
+    assert "AGENTS.md" in new.stdout

@@ -78,7 +78,7 @@ def draw_shortfalls(screen: Screen, shortfalls: Sequence["Shortfall"]) -> None:
 def _named(group: Sequence["Shortfall"]) -> str:
     names: dict[str, dict[str, None]] = {}
     for one in group:
-        names.setdefault(one.kind, {})[one.name] = None
+        names.setdefault(one.kind.noun, {})[one.name] = None
     kinds = (
         f"{kind}{'s' * (len(some) > 1)} {series(some, most=3)}" for kind, some in names.items()
     )

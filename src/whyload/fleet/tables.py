@@ -5,6 +5,7 @@ from typing import NamedTuple
 from whyload.fleet.copies import Divergence, Variant
 from whyload.fleet.ranking import Fleet
 from whyload.fleet.summary import Repository
+from whyload.model import Kind
 from whyload.wording import series
 
 Value = str | int | None
@@ -38,7 +39,10 @@ def tables_of(fleet: Fleet, most_names: int) -> list[Table]:
         Table(
             "Copies that differ",
             ("copy", "versions", "repositories"),
-            [_differing(f"{one.kind} {one.name}", one, most_names) for one in fleet.copies],
+            [
+                _differing(f"{Kind(one.kind).noun} {one.name}", one, most_names)
+                for one in fleet.copies
+            ],
         ),
         Table(
             "Not read",

@@ -65,12 +65,12 @@ def _unmeant(
             yield _foreign(audit, harness, candidate)
     elif what := _stray(audit, candidate, decision):
         how = "is listed" if decision.kind is Kind.SKILL else "loads"
-        article = "an" if decision.kind is Kind.AGENT else "a"
+        article = "an" if decision.kind is Kind.INSTRUCTION else "a"
         yield Fault(
             rule=STRAY_FILE,
             harness=harness,
             path=path,
-            message=f"{what} {how} as {article} {decision.kind} ({decision.tier})",
+            message=f"{what} {how} as {article} {decision.kind.noun} ({decision.tier})",
             fix="move it out of the agent's folder, or give it another suffix",
             group=paths.parent(audit.real(path)),
         )

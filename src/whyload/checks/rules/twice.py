@@ -32,15 +32,19 @@ RULES = (LOADS_TWICE,)
 
 
 def find(audit: Audit) -> Iterator[Fault]:
+    takers = Counter(load.path for trace in audit.traces for load in trace.loads)
     for trace in audit.traces:
         every = [load for load in (*trace.loads, *trace.later_loads) if audit.is_own(load.path)]
         texts = [load for load in every if load.part is Part.TEXT and load.kind in TEXT_KINDS]
-        yield from _same_file(audit, trace.harness, texts)
+        yield from _same_file(audit, trace.harness, texts, takers)
         yield from _copies(audit, trace)
         yield from _listings(audit, trace)
 
 
-def _same_file(audit: Audit, harness: str, loads: list[Load]) -> Iterator[Fault]:
+def _same_file(
+    audit: Audit, harness: str, loads: list[Load], takers: Counter[str]
+) -> Iterator[Fault]:
+    """`takers` says of each file how many harnesses load it at launch."""
     # Loads of different folders count together only with those of the launch.
     carriers: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for load in loads:
@@ -52,6 +56,7 @@ def _same_file(audit: Audit, harness: str, loads: list[Load]) -> Iterator[Fault]
         if len(through) > 1 and audit.statements(path):
             words = len(audit.text(path).split()) * (len(through) - 1)
             others = [carrier for carrier in dict.fromkeys(through) if carrier != path] or [path]
+            least_needed = min(reversed(others), key=takers.__getitem__)
             yield Fault(
                 rule=LOADS_TWICE,
                 harness=harness,
@@ -59,16 +64,10 @@ def _same_file(audit: Audit, harness: str, loads: list[Load]) -> Iterator[Fault]
                 message=f"it is sent {len(through)} times, through "
                 f"{series(map(audit.show, dict.fromkeys(through)))}: "
                 f"{plural(words, 'word')} wasted",
-                fix=_one_route(audit, path, _least_needed(audit, others)),
+                fix=_one_route(audit, path, least_needed),
                 causes=tuple(map(Cause, others)),
                 group=(paths.name(path), paths.name(others[-1])),
             )
-
-
-def _least_needed(audit: Audit, carriers: list[str]) -> str:
-    """Pick the route that the fewest harnesses take, and of those the last."""
-    taken = Counter(load.path for trace in audit.traces for load in trace.loads)
-    return min(reversed(carriers), key=taken.__getitem__) if carriers[1:] else carriers[0]
 
 
 def _one_route(audit: Audit, path: str, other: str) -> str:

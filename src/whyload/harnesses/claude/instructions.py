@@ -25,6 +25,7 @@ from whyload.mechanisms.locations import PERSONAL, Location
 from whyload.model import Code, Fact, Item, Kind, Problem, Scope, Step, StepKind, Tier
 from whyload.runs.run import Run
 from whyload.spec.harness import is_private_name
+from whyload.spec.versions import by_version
 
 LAUNCH = FACTS.observed(
     "instruction files",
@@ -59,10 +60,13 @@ class _Chain(Chain, frozen=True, kw_only=True):
             yield Row(row.label, choice, agents_md.FALLBACK) if is_choice else row
 
 
+_OWN_NAMES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _ON_TOUCH = Nested(fact=NESTED, on=scopes.BRINGING, wrapper=Wrapper(52, paths=1))
 CHAIN = _Chain(
     fact=LAUNCH,
-    names=("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", *agents_md.NAMES),
+    names=by_version(
+        _OWN_NAMES, {changes.READS_AGENTS_MD.version: (*_OWN_NAMES, *agents_md.NAMES)}
+    ),
     folders=DOWN_FROM_TOP,
     personal=(Location(MANAGED, "CLAUDE.md"), Location(PERSONAL, "CLAUDE.md")),
     nested=_ON_TOUCH,
