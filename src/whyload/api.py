@@ -59,18 +59,21 @@ class Project:
         return self._workspace.env.root
 
     def display(self, path: str) -> str:
-        """An absolute path from a result, as the commands print it."""
+        """Show an absolute path from a result as the commands print it."""
         return self._workspace.env.display(path)
 
     def harnesses(self, *, in_use: bool = False) -> list[str]:
-        """The ids of every harness, or of those that are configured or detected here."""
+        """List the ids of every harness, or of those that are configured or detected here."""
         workspace = self._workspace
         return [harness.id for harness in (workspace.in_use() if in_use else workspace.harnesses)]
 
     def trace(
         self, harness: str, scenario: Scenario | None = None, *, survey: bool = False
     ) -> Trace:
-        """What `harness` loads. With `survey`, files that it never looks at get a decision too."""
+        """Trace what `harness` loads.
+
+        With `survey`, files that it never looks at get a decision too.
+        """
         workspace = self._as_installed([harness])
         candidates = workspace.survey.candidates if survey else ()
         return workspace.trace(workspace.harness(harness), scenario or Scenario(), candidates)
@@ -82,7 +85,7 @@ class Project:
         *,
         harnesses: Iterable[str] = (),
     ) -> "Explanation":
-        """Whether a path, a skill or agent name, or a quoted sentence reaches each harness."""
+        """Say whether a path, a skill, a subagent or a quoted sentence reaches each harness."""
         from whyload.explain.why import why
 
         workspace = self._as_installed(named := _ids(harnesses))
@@ -94,7 +97,7 @@ class Project:
         )
 
     def show(self, *, harnesses: Iterable[str] = (), model: str | None = None) -> "Overview":
-        """Each harness's costs, and each file's fate under each."""
+        """Return each harness's costs, and each file's fate under each."""
         from whyload.explain.overview import overview
 
         named = _ids(harnesses)
@@ -109,7 +112,7 @@ class Project:
         select: Iterable[str] = (),
         ignore: Iterable[str] = (),
     ) -> "CheckResult":
-        """The findings that hit or stem from `paths`, if any. With `base`, only the new ones."""
+        """Return the findings that hit or stem from `paths`; with `base`, only the new ones."""
         from whyload.checks.check import audit_of, check
         from whyload.checks.policy import focus_on
 
@@ -121,7 +124,7 @@ class Project:
     def diff(
         self, revision: str, *, harnesses: Iterable[str] = (), model: str | None = None
     ) -> "list[HarnessDiff]":
-        """What the changes since a git revision do to each harness's context."""
+        """Say what the changes since a git revision do to each harness's context."""
         from whyload.explain.changes import compare, in_use_in_either
 
         new = self._workspace.choosing(named := _ids(harnesses))
@@ -129,7 +132,7 @@ class Project:
         return compare(old, new, in_use_in_either(old, new, named), model)
 
     def advise(self, *, harnesses: Iterable[str] = (), model: str | None = None) -> "Advice":
-        """The cheapest safe home for each section of the always-on files."""
+        """Propose the cheapest safe home for each section of the always-on files."""
         from whyload.advice.advise import advise
 
         workspace = self._workspace.choosing(named := _ids(harnesses))

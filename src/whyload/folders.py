@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def cache_folder(variables: Mapping[str, str]) -> str:
-    """The platform's usual place. A library for this costs the hook more than all its work."""
+    """Return the platform's usual cache folder. A library for this would slow the hook."""
     if chosen := variables.get("WHYLOAD_CACHE_DIR"):
         return chosen
     usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"

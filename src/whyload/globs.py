@@ -65,14 +65,14 @@ def glob_matcher(
 
 
 def place_matcher(pattern: str) -> Matcher:
-    """For a file, folder or glob as people write one in a setting, from the top folder."""
+    """Match a file, folder or glob as people write one in a setting, from the top folder."""
     name = pattern.replace("\\", "/").removeprefix("./").strip("/")
     itself, inside = glob_matcher(name), glob_matcher(f"{name}/**")
     return lambda path: name in ("", ".") or path == name or itself(path) or inside(path)
 
 
 def gitignore_matcher(patterns: Iterable[str], *, ignore_case: bool = False) -> Matcher:
-    """Whether git would ignore a file under these lines. Raises LimitError."""
+    """Build a test of whether git would ignore a file under these lines. Raises LimitError."""
     lines = [IgnoreLine(pattern, ignore_case) for pattern in patterns]
 
     def matches(path: str) -> bool:
@@ -89,7 +89,7 @@ def levels(path: str) -> list[tuple[str, bool]]:
 
 
 def verdict(lines: list["IgnoreLine"], path: str, is_folder: bool) -> bool | None:
-    """Whether the last line that matches this very path ignores it; None if no line does."""
+    """Say whether the last line that matches this very path ignores it, or None if none does."""
     for line in reversed(lines):
         if (is_folder or not line.folders_only) and line.matches(path):
             return not line.negated

@@ -38,7 +38,7 @@ def child(folder: str, name: str) -> str:
 
 @lru_cache(_REMEMBERED_PATHS)
 def join(folder: str, written: str) -> str:
-    """A path as someone wrote it, taken from `folder`. `..` is removed without following links."""
+    """Resolve a written path from `folder`. `..` is removed without following links."""
     path = written if is_absolute(written) else child(folder, written)
     if path.startswith("/"):
         return posixpath.normpath(path)
@@ -47,7 +47,7 @@ def join(folder: str, written: str) -> str:
 
 @lru_cache(_REMEMBERED_PATHS)
 def parent(path: str) -> str:
-    """The folder that holds `path`. A top folder is its own parent."""
+    """Return the folder that holds `path`. A top folder is its own parent."""
     folder = path.rpartition("/")[0]
     is_top = not folder or folder[1:] == ":" or (folder[:2] == "//" and folder.count("/") == 3)
     return folder + "/" if is_top else folder
@@ -66,7 +66,7 @@ def stem(path: str) -> str:
 
 
 def is_within(path: str, folder: str) -> bool:
-    """Whether `path` is `folder` or lies below it."""
+    """Say whether `path` is `folder` or lies below it."""
     return path == folder or path.startswith(folder if folder[-1:] == "/" else f"{folder}/")
 
 
@@ -91,5 +91,5 @@ def _upward(folder: str, top: str | None) -> tuple[str, ...]:
 
 
 def downward(top: str | None, folder: str) -> list[str]:
-    """The folders from `top` down to `folder`, both included."""
+    """List the folders from `top` down to `folder`, both included."""
     return [*reversed(_upward(folder, top))]

@@ -21,7 +21,7 @@ def file_for(cache: str, kind: str, *key: object) -> str:
 
 
 def state_of(path: str, is_read: bool) -> tuple[int, ...] | None:
-    """Its kind, and if it was read or listed, its change time, which no edit can keep."""
+    """Return a path's kind and, if it was read or listed, its change time, which edits alter."""
     try:
         found = os.lstat(path)
     except (OSError, ValueError):
@@ -46,7 +46,7 @@ def is_unchanged(watched: Watched) -> bool:
 
 
 def load(file: str, key: object) -> Any:
-    """None if it is missing, damaged, or for another key with the same name."""
+    """Return None if the file is missing, damaged, or for another key with the same name."""
     try:
         with open(file, "rb", buffering=0) as stream:
             data = memoryview(stream.readall())

@@ -64,7 +64,7 @@ def clip(text: str, length: int) -> str:
 
 
 def nearest(word: str, known: Iterable[str], most: int = 1, cutoff: float = 0.75) -> list[str]:
-    """The known words that `word` may be a typo of, best first, whatever the letter case.
+    """List the known words that `word` may be a typo of, best first, whatever the letter case.
 
     Every suggestion comes from here, and none reverses what the user wrote: `allowedTools` is not
     a typo of `disallowedTools`. So the list may be empty even with a `cutoff` of 0.
@@ -79,7 +79,10 @@ def nearest(word: str, known: Iterable[str], most: int = 1, cutoff: float = 0.75
 
 
 def _reverses(typed: str, name: str) -> bool:
-    """Whether one of the two is more like an opposite of the other. A typo does not hide that."""
+    """Say whether one of the two is more like an opposite of the other.
+
+    A typo does not hide that.
+    """
     written, known = _words(typed), _words(name[:_LONGEST_NAME])
     likeness = _likeness(written, known)
     opposites = chain(_without_negation(known), _with_opposite_word(known, written))
@@ -101,7 +104,7 @@ def _words(name: str) -> list[str]:
 
 
 def _without_negation(words: list[str]) -> Iterator[list[str]]:
-    """Each way to take a negating prefix or word out of a name."""
+    """Yield each way to take a negating prefix or word out of a name."""
     for index, word in enumerate(words):
         rests = {word.removeprefix(p) for p in _NEGATING_PREFIXES + _REFUSING if word.startswith(p)}
         rests |= {""} if word.startswith(_REFUSING) else set()
@@ -110,7 +113,7 @@ def _without_negation(words: list[str]) -> Iterator[list[str]]:
 
 
 def _with_opposite_word(words: list[str], written: list[str]) -> Iterator[list[str]]:
-    """Each way to swap a word for its opposite, unless `written` plainly takes the same side."""
+    """Yield each swap of a word for its opposite, unless `written` takes the same side."""
     for own, other in (sides for pair in _OPPOSITE_STEMS for sides in (pair, pair[::-1])):
         if _has_stem(written, own) and not _has_stem(written, other):
             continue

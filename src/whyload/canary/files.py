@@ -14,7 +14,7 @@ _PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt")
 
 
 def context_files(workspace: Workspace, harnesses: list[Harness]) -> list[str]:
-    """The project's own, with what they import. Code and data that a skill bundles are left out."""
+    """List the project's context files and their imports, but no code or data of a skill."""
     found = [
         c.path
         for c in workspace.survey.candidates
@@ -29,7 +29,7 @@ def context_files(workspace: Workspace, harnesses: list[Harness]) -> list[str]:
 
 
 def planted(workspace: Workspace) -> dict[str, str]:
-    """Each marked file's token. An import may have been taken out since, so all prose is read."""
+    """Find each marked file's token. An import may be gone by now, so all prose is read."""
     others = (f for f in files_in(workspace.tree, workspace.survey.folders) if _is_prose(f))
     context = set(_own(workspace, (c.path for c in workspace.survey.candidates)))
     files = sorted(context.union(_own(workspace, others)))
@@ -49,7 +49,7 @@ def planted(workspace: Workspace) -> dict[str, str]:
 
 
 def twins_among(workspace: Workspace, harnesses: list[Harness], files: list[str]) -> dict[str, str]:
-    """Each file that a harness leaves out for being like another of `files`, and that other."""
+    """Map each file that a harness leaves out as a duplicate to the file that it repeats."""
     real, known = workspace.tree.resolve, set(files)
     decisions = (d for harness in harnesses for d in workspace.surveyed(harness).decisions)
     pairs = ((real(d.path) or d.path, real(d.via) or d.via) for d in decisions if d.via)

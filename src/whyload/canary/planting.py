@@ -74,7 +74,7 @@ def _pushing_text_out(proof: Proof) -> dict[str, str]:
 
 
 def _stems(workspace: Workspace, harnesses: list[Harness]) -> dict[str, str]:
-    """For each file that has no token yet. Files that are sent once for being alike stay alike."""
+    """Make a stem for each file without a token. Duplicates share one, and so stay alike."""
     files, present = context_files(workspace, harnesses), planted(workspace)
     twins, number = twins_among(workspace, harnesses, files), secrets.token_hex(2).upper()
     return {
@@ -124,7 +124,7 @@ def _outcomes_in(trace: Trace) -> Iterator[tuple[tuple[str, str, str | None], _O
 def _upset(
     workspace: Workspace, before: _Outcomes, after: _Outcomes, marked: Iterable[str]
 ) -> dict[str, str]:
-    """The marked files that fare differently, each with a harness in which it does."""
+    """Find the files whose mark changes how they load, each with a harness that shows it."""
     files, upset = set(marked), {}
     for key in sorted(before.keys() | after.keys(), key=str):
         old, new = before.get(key), after.get(key)

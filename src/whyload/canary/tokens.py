@@ -32,13 +32,13 @@ _TOML_TEXT = re.compile(
 
 
 def path_mark(root: str, file: str) -> str:
-    """The start of a token, which is the same at every planting."""
+    """Return the start of a token, which is the same at every planting."""
     name = paths.relative(file, root).encode(errors="replace")
     return f"WHYLOAD-{hashlib.sha256(name).hexdigest()[:8].upper()}"
 
 
 def planted_in(text: str, own_mark: str, *, is_context: bool) -> str | None:
-    """The token that a planting left here, and not one that a note or a log quotes.
+    """Return the token that a planting left here, and not one that a note or a log quotes.
 
     A twin or a renamed file has another's mark, so there the token's place has to tell.
     """
@@ -56,7 +56,7 @@ def mark_in(token: str) -> str:
 
 
 def obstacle(file: str, data: bytes) -> str | None:
-    """Why these bytes have no place for a token."""
+    """Say why these bytes have no place for a token."""
     text = data.decode("latin-1")
     if "\0" in text:
         return "it is UTF-16 or binary"

@@ -89,7 +89,7 @@ class Plan:
         return paths.is_within(path, paths.join(self.root, BACKUP_FOLDER))
 
     def current(self, path: str) -> Content:
-        """What is at `path` once the changes so far are made."""
+        """Return what is at `path` once the changes so far are made."""
         path = landing_without(self._unlinked, self.tree, path)
         return self.after[path] if path in self.after else self._found_at(path)
 
@@ -120,7 +120,7 @@ class Plan:
         return OverlayTree(self.tree, self.after)
 
     def diff(self, show: Callable[[str], str]) -> str:
-        """A unified diff, in which a file that only moves takes one line."""
+        """Return a unified diff, in which a file that only moves takes one line."""
         gone = {old: path for path, old in self.before.items() if self.after[path] is None}
         new = {path: data for path, data in self.after.items() if self.before[path] is None}
         moves = {path: gone.pop(data) for path, data in new.items() if data in gone}

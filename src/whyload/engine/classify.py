@@ -65,12 +65,12 @@ class Classifier:
         self._last_parts = re.compile("|".join(map(re.escape, [*suffixes, *dotless])))
 
     def may_be_context(self, name: str) -> bool:
-        """A quick test for a file outside the harnesses' dot folders."""
+        """Test quickly whether a file outside the harnesses' dot folders may be context."""
         name = name.lower()
         return name in self._telling_names or name.endswith(_ENDINGS)
 
     def may_hold_context(self, names: Iterable[str]) -> bool:
-        """A quicker test for all the files of a folder, which most source folders fail."""
+        """Test all the files of a folder at once, which rules out most source folders."""
         return self._last_parts.search("/".join(names).lower()) is not None
 
     def classify(self, path: str, root: str) -> Candidate | None:
@@ -133,6 +133,6 @@ def _kind_by_ending(name: str) -> Kind | None:
 
 
 def _misspellings(name: str) -> set[str]:
-    """The name itself, without its plural, with `_` for `-`, as Notepad saves it, and local."""
+    """List the name and its usual slips: singular, `_` for `-`, Notepad's suffix, and local."""
     variants = (("s.", "."), ("-", "_"), (".md", ".md.txt"), (".md", ".local.md"))
     return {name, *(name.replace(old, new) for old, new in variants)}

@@ -108,7 +108,7 @@ def _kinds_like(kind: Kind) -> frozenset[Kind]:
 
 
 def _seen_from_afar(run: Run, there: Decision, folder: str) -> Decision:
-    """A decision made by a launch in `folder`, as it stands for the launch that we trace."""
+    """Restate a decision of a launch in `folder` for the launch that we trace."""
     if there.status is Status.SILENT and there.tier is None:
         return replace(there, folder=folder)  # launching there would not help
     shown, here = shown_folder(run.env, folder), shown_folder(run.env, run.env.cwd)

@@ -19,7 +19,7 @@ _ONE_NAME = re.compile(r"\*\*/[\w.-]+", re.ASCII)
 
 
 def is_one_name(pattern: str) -> bool:
-    """Whether, in every dialect, it matches only a file or folder of one name, at any depth."""
+    """Say whether, in every dialect, it matches only a file or folder of one name, at any depth."""
     return _ONE_NAME.fullmatch(pattern) is not None
 
 
@@ -72,7 +72,7 @@ class FileIndex:
         return filter(scope.matches, self.likely(scope.patterns))
 
     def likely(self, patterns: Iterable[str]) -> Iterator[str]:
-        """Every file that the patterns match in any dialect, among some that they do not."""
+        """Yield every file that the patterns match in any dialect, among some that they do not."""
         seen: set[str] = set()
         for pattern in patterns:
             for file in self._likely_for(pattern):

@@ -42,7 +42,7 @@ _CONDITION = re.compile(
 
 
 def pointers(source: str, text: str) -> Iterator[Pointer]:
-    """The pointers outside fenced code."""
+    """Yield the pointers outside fenced code."""
     for number, line in prose_lines(text) if _may_point(text) else ():
         if _may_point(line):
             for match in _POINTER.finditer(line):
@@ -57,7 +57,7 @@ def _may_point(text: str) -> bool:
 
 
 def target_of(tree: Tree, pointer: Pointer, root: str) -> str | None:
-    """The file that a reader would take the pointer to mean."""
+    """Return the file that a reader would take the pointer to mean."""
     from urllib.parse import unquote
 
     written = unquote(pointer.written)
@@ -67,7 +67,7 @@ def target_of(tree: Tree, pointer: Pointer, root: str) -> str | None:
 
 
 def pointed_at(tree: Tree, source: str, root: str) -> list[tuple[str, Pointer]]:
-    """The existing files that the file `source` points to."""
+    """List the existing files that the file `source` points to."""
 
     def find() -> list[tuple[str, Pointer]]:
         found = pointers(source, tree.text(source) or "")
@@ -77,7 +77,7 @@ def pointed_at(tree: Tree, source: str, root: str) -> list[tuple[str, Pointer]]:
 
 
 def how_to_load(harness: Harness, pointer: Pointer, target: str) -> str | None:
-    """The import that would do what the pointer does not, where the harness has one."""
+    """Return the import that would do what the pointer does not, where the harness has one."""
     if pointer.style is Style.AT or not harness.can_import(pointer.source, target):
         return None
     written = paths.relative(target, paths.parent(pointer.source))
@@ -85,7 +85,7 @@ def how_to_load(harness: Harness, pointer: Pointer, target: str) -> str | None:
 
 
 def is_mandatory(pointer: Pointer) -> bool:
-    """Whether the line tells the model to read the target whatever the task: "read X first"."""
+    """Say whether the line tells the model to read the target whatever the task: "read X first"."""
     return _insists_on_reading(pointer.line_text)
 
 

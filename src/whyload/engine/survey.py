@@ -139,7 +139,7 @@ def files_in(tree: Tree, folders: Iterable[str]) -> Iterator[str]:
 
 
 def skill_holding(tree: Tree, path: str, root: str) -> str | None:
-    """The SKILL.md that `path` is bundled with."""
+    """Return the SKILL.md that `path` is bundled with."""
     for folder in paths.upward(paths.parent(path), root):
         skill = paths.child(folder, SKILL_FILE)
         if skill != path and tree.is_file(skill):
@@ -184,7 +184,7 @@ def _is_about_github_folder(tree: Tree, candidate: Candidate) -> bool:
 
 
 def aside_of(tree: Tree, env: Environment, owner: str) -> Aside | None:
-    """Why the files that belong to the folder `owner` are probably not the project's own."""
+    """Say why the files that belong to the folder `owner` are probably not the project's own."""
     # The launch folder and those above it are the user's own, whatever they are called.
     between = [f for f in paths.upward(owner, env.root) if not paths.is_within(env.cwd, f)]
     names = {paths.name(folder).lower() for folder in between}

@@ -50,7 +50,7 @@ class Workspace:
         self._check_harness_ids()
 
     def over(self, tree: Tree) -> "Workspace":
-        """The same launch and settings on another tree: a revision, or a plan's overlay."""
+        """Open the same launch and settings on another tree: a revision, or a plan's overlay."""
         return Workspace(tree, self.env, self.counter, settings=self.config)
 
     def choosing(self, named: Collection[str], *, installed: bool = False) -> "Workspace":
@@ -150,7 +150,7 @@ class Workspace:
         return None
 
     def in_use(self, named: Iterable[str] = (), *, nested: bool = True) -> list[Harness]:
-        """The harnesses named, or else configured, or else those with signs in the project.
+        """List the harnesses named, or else configured, or else those with signs in the project.
 
         Without `nested`, signs below the launch folder do not count, which spares a survey.
         """
@@ -180,7 +180,7 @@ class Workspace:
         return {*self.config.harness, *self._installed_for()}
 
     def _installed_for(self) -> list[str]:
-        """The lock's targets. A harness that is served from another's folders leaves no sign."""
+        """Read the lock's targets, since a harness served from another's folders leaves no sign."""
         lock = self.tree.text(paths.child(self.env.root, LOCK)) or ""
         head = lock.partition("\n[")[0]  # the tables that follow are long, and slow to parse
         with suppress(ParseError):
@@ -232,7 +232,7 @@ class Workspace:
         return any(self.tree.entry(paths.child(at, name)) for at in folders for name in names)
 
     def locate(self, written: str) -> str:
-        """A path as the user typed it: from the launch folder, or from the root as we print it."""
+        """Resolve a path that the user typed, from the launch folder or from the root."""
         if written == "~" or written.startswith("~/"):
             return paths.join(self.env.home, written[2:])
         options = [paths.join(base, written) for base in (self.env.cwd, self.env.root)]
@@ -295,7 +295,7 @@ class Workspace:
         counted: bool = True,
         on_launch: Callable[[Run], None] | None = None,
     ) -> Trace:
-        """A trace from the launch folder, or from `cwd`. Unless `counted`, tokens are 0."""
+        """Trace a launch from the launch folder, or from `cwd`. Unless `counted`, tokens are 0."""
         from whyload.engine.tracing import trace  # a remembered check traces nothing
 
         steps = [

@@ -27,11 +27,11 @@ def lines_of(text: str) -> Mapping[str, str]:
 
 
 def body_lines_of(text: str) -> Mapping[str, str]:
-    """As `lines_of`, without the frontmatter."""
+    """Do as `lines_of` does, without the frontmatter."""
     return lines_of(body_of(text.lstrip(f"{BOM} \t\r\n")))
 
 
 def lines_in_block(text: str, name: str) -> Mapping[str, str]:
-    """As `lines_of`, for the managed blocks of this name with their markers."""
+    """Do as `lines_of` does, for the managed blocks of this name with their markers."""
     named = (block for block in marked_blocks(text) if block.name == name)
     return lines_of("\n".join(text[block.start : block.end] for block in named))

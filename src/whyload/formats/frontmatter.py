@@ -27,7 +27,7 @@ class Split(Struct, frozen=True):
     body: str
 
     def parse(self) -> yaml12.Document:
-        """The header as YAML, with the file's line numbers. Raises ParseError."""
+        """Parse the header as YAML, with the file's line numbers. Raises ParseError."""
         return parse_header(self.header or "")
 
 
@@ -65,7 +65,7 @@ def parse_header(header: str) -> yaml12.Document:
 
 
 def key_line(header: str | None, key: str) -> int | None:
-    """The file's line of a top-level key, in a header that need not be YAML."""
+    """Return the file's line of a top-level key, in a header that need not be YAML."""
     found = re.search(rf"^{re.escape(key)}[ \t]*:", header or "", re.MULTILINE)
     return found.string.count("\n", 0, found.start()) + 2 if found else None
 
@@ -76,7 +76,7 @@ def unquoted(text: str) -> str:
 
 
 def requoted(header: str) -> str:
-    """A header with the plain values that break it in quotes. As it was, if that does not help."""
+    """Quote the plain values that break a header. Return it unchanged if that does not help."""
 
     def quoted(line: re.Match[str]) -> str:
         # `[*.py, *.ts]` was meant as a list, and as one string it would mean something else.
@@ -117,7 +117,7 @@ def why_missing(text: str) -> tuple[str, str]:
 
 
 def join(fields: Mapping[str, Any], body: str) -> str:
-    """A file with one `key: value` line for each field that is set, which every parser takes."""
+    """Write a file with a `key: value` line for each field that is set, as any parser takes."""
     lines = [f"{scalar(key)}: {_value(value)}\n" for key, value in fields.items() if _set(value)]
     ended = body if body.endswith("\n") or not body else f"{body}\n"
     # A body that opens with a rule would pass for frontmatter.

@@ -54,7 +54,7 @@ def markers(text: str) -> list[Marker]:
 
 
 def is_generated(text: str) -> bool:
-    """Whether the whole file is a copy."""
+    """Say whether the whole file is a copy."""
     return any(not marker.is_block for marker in markers(text))
 
 

@@ -79,7 +79,7 @@ def _culprits(
 
 
 def _stop_of(parse: Callable[[str], object], text: str) -> int | None:
-    """The line at which parsing fails, or None if it does not."""
+    """Return the line at which parsing fails, or None if it does not."""
     try:
         parse(text)
     except ParseError as error:

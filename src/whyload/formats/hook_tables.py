@@ -18,12 +18,15 @@ class Handler(Struct, frozen=True):
     position: tuple[int, int] = (0, 0)  # of that entry, and of the handler in it
 
     def line(self, text: str, command: str) -> int | None:
-        """Where the handler that runs `command` stands in the settings file's text."""
+        """Say where the handler that runs `command` stands in the settings file's text."""
         return line_of(text, self.event, command.strip().partition("\n")[0] or self.event)
 
 
 def handlers(events: Any) -> Iterator[Handler]:
-    """Every handler in `{EVENT: [group or handler, …]}`, in order. Other shapes are passed over."""
+    """Yield every handler in `{EVENT: [group or handler, …]}`, in order.
+
+    Other shapes are passed over.
+    """
     for event, entries in events.items() if isinstance(events, dict) else ():
         for outer, entry in enumerate(_tables(entries)):
             matcher = entry["matcher"] if isinstance(entry.get("matcher"), str) else None
@@ -33,7 +36,7 @@ def handlers(events: Any) -> Iterator[Handler]:
 
 
 def json_output(stdout: str) -> Table | None:
-    """A hook's stdout as a JSON object, or None if it is anything else."""
+    """Parse a hook's stdout as a JSON object, or return None if it is anything else."""
     try:
         value = json.loads(stdout)
     except (ValueError, RecursionError):

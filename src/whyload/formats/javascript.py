@@ -17,7 +17,7 @@ def trim(text: str) -> str:
 
 
 def length(text: str) -> int:
-    """In UTF-16 code units, so an emoji counts twice."""
+    """Count UTF-16 code units, so that an emoji counts twice."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
@@ -29,7 +29,7 @@ def head(text: str, units: int) -> str:
 
 
 def head_lines(text: str, units: int) -> str:
-    """The whole lines that fit in `units`, or as much of the first as does."""
+    """Return the whole lines that fit in `units`, or as much of the first as does."""
     if length(text) <= units:
         return text
     kept = head(text, units)
@@ -37,7 +37,7 @@ def head_lines(text: str, units: int) -> str:
 
 
 def locale_key(text: str) -> tuple[str, str, str]:
-    """A sort key that agrees with `localeCompare` on Latin text: letters, accents, then case."""
+    """Make a sort key that agrees with `localeCompare`: Latin letters, accents, then case."""
     accented = letters = text.lower()
     if not text.isascii():
         accented = unicodedata.normalize("NFD", accented)

@@ -127,7 +127,7 @@ def _start_of_gap(text: str, position: int) -> int:
 
 
 def _descend(text: str, keys: Sequence[str]) -> tuple[str, _Node, Sequence[str]]:
-    """The deepest node on the way to `keys`, and the keys that are missing below it."""
+    """Return the deepest node on the way to `keys`, and the keys that are missing below it."""
     if not load(text) and not text.strip("\ufeff \t\r\n"):
         text = text.rstrip() + "{}\n"
     node = _parse(text, 0)
@@ -145,7 +145,7 @@ def _skip(text: str, position: int, pattern: re.Pattern[str] = _BLANK) -> int:
 
 
 def _parse(text: str, position: int) -> _Node:
-    """The spans of text that `load` has accepted."""
+    """Return the spans of text that `load` has accepted."""
     start = _skip(text, position)
     if text[start] not in "{[":
         return _Node(start, _skip(text, start, _ATOM), [])

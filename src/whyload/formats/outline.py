@@ -42,7 +42,7 @@ def fenced_lines(text: str) -> Iterator[tuple[int, str, str | None]]:
 
 
 def prose_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The numbered lines outside fenced code."""
+    """Yield the numbered lines outside fenced code."""
     return ((number, line) for number, line, language in fenced_lines(text) if language is None)
 
 
@@ -62,7 +62,7 @@ def without_comments(text: str) -> str:
 
 
 def marked_blocks(text: str) -> Iterator[MarkedBlock]:
-    """The blocks that are closed and lie in no other, in order."""
+    """Yield the blocks that are closed and lie in no other, in order."""
     markers = list(_MARKER.finditer(text))
     closers: defaultdict[str, list[re.Match[str]]] = defaultdict(list)
     for marker in (marker for marker in markers if marker["end"]):

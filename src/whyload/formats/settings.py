@@ -50,13 +50,13 @@ def parse_jsonc(text: str, trailing_commas: bool = False) -> Table:
 
 
 def parse_lenient_json(text: str) -> Table:
-    """As editors read it: a byte order mark, comments, trailing commas and no text all pass."""
+    """Parse as editors do: a byte order mark, comments, trailing commas and no text all pass."""
     text = text.removeprefix("\ufeff")
     return parse_jsonc(text, trailing_commas=True) if text.strip() else {}
 
 
 def parse_or_empty(text: str | None, parse: Parser = parse_json) -> Table:
-    """For a file that a harness passes over in silence if it is missing or broken."""
+    """Parse a file that a harness takes for empty if it is missing or broken."""
     try:
         return parse(text) if text else {}
     except ParseError:
@@ -98,7 +98,7 @@ def _check_dotted_keys(text: str) -> None:
 
 
 def dig(table: Any, *keys: str) -> Any:
-    """The value under nested keys, or None if the path breaks anywhere."""
+    """Return the value under nested keys, or None if the path breaks anywhere."""
     for key in keys:
         table = table.get(key) if isinstance(table, dict) else None
     return table
@@ -119,7 +119,7 @@ def merged(base: Table, over: Table) -> Table:
 
 
 def strings(value: Any) -> list[str]:
-    """A string, or the strings in a list, as a list."""
+    """Turn a string, or the strings in a list, into a list."""
     items = value if isinstance(value, list) else [value]
     return [item for item in items if isinstance(item, str)]
 

@@ -95,5 +95,5 @@ def _key(text: str) -> bytes:
 
 
 def _seal(key: object, count: object) -> int:
-    """A checksum, so that a damaged row is a miss and never a wrong count."""
+    """Compute a checksum, so that a damaged row is a miss and never a wrong count."""
     return zlib.crc32(repr((key, count)).encode())

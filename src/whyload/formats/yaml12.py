@@ -42,14 +42,14 @@ class Document(Struct, frozen=True):
         return self.value if isinstance(self.value, dict) else {}
 
     def refusing_repeats(self) -> "Document":
-        """For a parser to which a repeated key is an error. Raises ParseError."""
+        """Parse as a parser does to which a repeated key is an error. Raises ParseError."""
         for key, line in self.repeated:
             raise ParseError(f"the key `{key}` is given twice", line)
         return self
 
 
 def parse(text: str, first_line: int = 1) -> Document:
-    """One YAML document. Keys are always strings. Raises ParseError."""
+    """Parse one YAML document. Keys are always strings. Raises ParseError."""
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"YAML over whyload's limit of {MAX_CHARACTERS:,} characters", first_line)
     if flat := _parse_flat(text, first_line):
@@ -126,7 +126,7 @@ def _parse_fully(text: str, first_line: int) -> Document:
 
 
 def plain_scalar(text: str) -> Any:
-    """The value of an unquoted scalar."""
+    """Return the value of an unquoted scalar."""
     if len(text) <= len("false") and text in _CONSTANTS:  # hashing a long text takes time
         return _CONSTANTS[text]
     if text[0] not in "+-.0123456789":

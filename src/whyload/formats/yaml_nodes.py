@@ -188,7 +188,7 @@ def _item_at(body: str, keys: Sequence[str], index: int) -> Node:
 
 
 def _with_items(body: str, node: SequenceNode, wanted: Sequence[str]) -> str:
-    """A list of one item a line. If it only grows, its lines stay, comments and all."""
+    """Write a list with one item a line. If it only grows, its lines and comments stay."""
     present, end = plain(node), line_end(body)
     start = body.rfind("\n", 0, node.start_mark.index) + 1
     stop = _end_of_line(body, _last_position(node))
@@ -219,7 +219,7 @@ def _opened(body: str, node: Node | None) -> tuple[str, int, int]:
 
 
 def _last_position(node: Node) -> int:
-    """Where a node's own text ends: a block's end mark lies past the comments that follow it."""
+    """Find where a node's own text ends. A block's end mark lies past the comments after it."""
     while not isinstance(node, ScalarNode) and not node.flow_style:  # type: ignore[attr-defined]
         node = node.value[-1][1] if isinstance(node, MappingNode) else node.value[-1]
     return int(node.end_mark.index) - 1

@@ -41,7 +41,7 @@ def module_of(harness_id: str) -> str:
 
 @cache
 def outlines() -> list[Outline]:
-    """The observed harnesses first."""
+    """List the outlines, with those of the observed harnesses first."""
     file = os.path.join(__path__[0], OUTLINES_FILE)
     with suppress(FileNotFoundError), open(file, "rb") as stream:
         ready = json.decode(stream.read(), type=list[Outline])
@@ -70,7 +70,7 @@ def _settled(harness_id: str, version: str | None, platform: Platform) -> Harnes
 
 
 def forms_of(harness_id: str, primitive: "Primitive", *, personal: bool = False) -> "list[Form]":
-    """The ways in which a harness could take a primitive. One that the user described has none."""
+    """List the forms in which a harness could take a primitive. A custom harness has none."""
     if (harness_id := bare_id(harness_id)) not in built_in_ids():
         return []
     from msgspec.structs import replace
@@ -85,14 +85,14 @@ def forms_of(harness_id: str, primitive: "Primitive", *, personal: bool = False)
 
 @cache
 def runs_of(harness_id: str) -> "Runs":
-    """What a harness can run from installed files. One that does not say may run anything."""
+    """Say what a harness can run from installed files. By default it may run anything."""
     from whyload.spec.running import Runs
 
     return getattr(_writing(bare_id(harness_id)), "RUNS", None) or Runs()
 
 
 def page_of_toml(harness_id: str, table: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    """A package's frontmatter and body for a harness's own command or agent in TOML."""
+    """Turn a harness's TOML command or subagent into a package's frontmatter and body."""
     page: tuple[dict[str, Any], str] = _writing(harness_id).page_of_toml(table)
     return page
 
@@ -105,5 +105,5 @@ def _writing(harness_id: str) -> ModuleType:
 
 
 def all_built_in() -> list[Harness]:
-    """The observed harnesses first."""
+    """List the built-in harnesses, with the observed ones first."""
     return [built_in(outline.id) for outline in outlines()]

@@ -21,7 +21,7 @@ def folder(personal: bool) -> str:
 
 
 def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
-    """Of instructions, skills and agents. The two harnesses differ in the other kinds."""
+    """Offer forms for instructions, skills and subagents, in which the two harnesses agree."""
     name, kind, home = primitive.name, primitive.kind, folder(personal)
     if kind in (Kind.INSTRUCTION, Kind.RULE):
         scope = ",".join(primitive.globs) or "**"

@@ -174,7 +174,7 @@ class Definitions(Mechanism):
         return Definition(named, page, root, page.text("description"), page.body.strip())
 
     def admits(self, definition: Definition) -> bool:
-        """Whether a sound definition takes part in a clash of names at all."""
+        """Say whether a sound definition takes part in a clash of names at all."""
         return True
 
     def settle(self, found: list[Definition]) -> None:

@@ -93,7 +93,7 @@ def _of_scripts(
 
 
 def _is_idle_answer(reading: Reading) -> bool:
-    """Whether it prints fixed JSON that neither adds context nor steers the agent."""
+    """Say whether it prints fixed JSON that neither adds context nor steers the agent."""
     text = reading.stdout.strip()
     is_fixed = text.startswith('{"') and UNKNOWN not in text and reading.status == 0
     return is_fixed and not _CONTROLS.search(text)

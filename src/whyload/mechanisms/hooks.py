@@ -306,7 +306,7 @@ class Hooks(Mechanism):
                 self.run.notice(here.path, here.line, problem)
 
     def _action(self, entry: Registered) -> Hashable:
-        """What two hooks share if they do the same, however each spells it."""
+        """Return a key that two hooks share if they do the same, however each spells it."""
         words, fields = entry.reading.action, entry.handler.fields
         said: Hashable = tuple(self._script_or_word(entry, word) for word in words)
         if not words or UNKNOWN in "".join(words):

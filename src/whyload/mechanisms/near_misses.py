@@ -55,7 +55,7 @@ def reject_undecided(run: Run, strays: Iterable[Stray]) -> None:
 
 
 def misnamed_skills(run: Run, root: str, fact: Fact) -> Iterator[Stray]:
-    """The files in a skills folder, or one level down, that lack only the name SKILL.md."""
+    """Yield the files in a skills folder, or one level down, that lack only the name SKILL.md."""
 
     def stray(path: str, folder: str) -> Stray:
         reason = "only a file named exactly SKILL.md is a skill"
@@ -73,7 +73,10 @@ def misnamed_skills(run: Run, root: str, fact: Fact) -> Iterator[Stray]:
 
 
 def skills_in_other_form(run: Run, root: str, fact: Fact) -> Iterator[Stray]:
-    """The files of a folder that is meant as a skill and has no SKILL.md. Shared notes are none."""
+    """Yield the files of a folder that is meant as a skill and has no SKILL.md.
+
+    Shared notes are none.
+    """
     for name in run.tree.listing(root):
         folder = paths.child(root, name)
         inside = run.tree.listing(folder)
@@ -87,7 +90,7 @@ def skills_in_other_form(run: Run, root: str, fact: Fact) -> Iterator[Stray]:
 
 
 def has_header(run: Run, path: str) -> bool:
-    """Whether a file opens like a skill or an agent, and not like a note."""
+    """Say whether a file opens like a skill or an agent, and not like a note."""
     return (run.tree.text(path) or "").removeprefix(BOM).startswith("---")
 
 

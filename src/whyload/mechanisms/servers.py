@@ -130,7 +130,7 @@ class Servers(Mechanism):
         self.started.append(Server(self.name_of(layer, key), key, layer, table, folder))
 
     def keeps_its_name(self, problem: Problem) -> bool:
-        """Whether a server that does not start still shadows a weaker one of its name."""
+        """Say whether a server that does not start still shadows a weaker one of its name."""
         return True
 
     def obstacle(self, layer: Layer, name: str, server: Any, rival: Layer | None) -> Problem | None:
@@ -170,7 +170,7 @@ class Servers(Mechanism):
         return False
 
     def lists(self, entry: str, tool: str) -> bool:
-        """Whether an entry of a server's own allow or deny list stands for the tool."""
+        """Say whether an entry of a server's own allow or deny list stands for the tool."""
         return entry == tool
 
     def spellings(self, server: Server, tool: str) -> set[str]:

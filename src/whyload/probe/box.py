@@ -91,7 +91,7 @@ def lay_out(files: Files, folders: Iterable[str]) -> None:
 
 
 def _start_repository(folder: Path) -> None:
-    """An empty repository, with none of the real one's remotes, hooks or helpers."""
+    """Start an empty repository, with none of the real one's remotes, hooks or helpers."""
     for name in ("objects", "refs/heads"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     for record in [folder, *folder.glob("worktrees/*"), *folder.glob("modules/*")]:

@@ -208,7 +208,7 @@ def _is_telling_alone(words: Words) -> bool:
 
 
 def _new_lines(before: Sequence[Block], request: Request) -> list[str]:
-    """What a request adds to the one before. Of a block that changed, only its new lines."""
+    """Return what a request adds to the one before. Of a block that changed, only its new lines."""
     old, fresh = Counter(block.text for block in before), []
     for block in request.blocks:
         if old[block.text]:

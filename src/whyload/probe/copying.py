@@ -89,7 +89,7 @@ class Copier:
         lay_out(files, [mirror.inside(folder) for folder in [env.home, *folders]])
 
     def _git_record(self) -> list[str]:
-        """What the main checkout knows of this one, if it is a worktree or a submodule."""
+        """Return what the main checkout knows of this one, if it is a worktree or a submodule."""
         record = git_record(self._tree, self._workspace.env.root)
         return [f"{record}/gitdir", f"{record}/commondir"] if record else []
 

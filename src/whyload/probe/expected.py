@@ -107,7 +107,7 @@ def claim_all(haystack: Haystack, expected: Sequence[Expected]) -> None:
 
 
 def _backed(line: str, pairs: Collection[tuple[str, str]], alone: Collection[str]) -> str:
-    """The words of `line` that the file has too, beside the same neighbour."""
+    """Return the words of `line` that the file has too, beside the same neighbour."""
     words = words_of(line)
     if len(words) == 1:
         return line if words[0] in alone else ""

@@ -28,12 +28,12 @@ def words_of(text: str) -> Words:
 
 
 def is_telling(words: Words) -> bool:
-    """Whether it is no accident if these words stand in a request."""
+    """Say whether it is no accident if these words stand in a request."""
     return len(words) >= _CONVINCING and len("".join(words)) >= _CONVINCING_LETTERS
 
 
 def excerpt(text: str, kept: Collection[int]) -> str:
-    """The stretches of `text` that hold its words numbered `kept`."""
+    """Return the stretches of `text` that hold its words numbered `kept`."""
     text = plain(text)
     starts = [word.start() for word in _WORD.finditer(text)]
     ends = [*starts[1:], len(text)]
@@ -84,7 +84,7 @@ class Haystack:
         return True
 
     def claim_parts(self, needle: Words) -> dict[int, int]:
-        """The places of as many of `needle`'s words as came, markup and cuts allowed for."""
+        """Return the places of as many of `needle`'s words as came, markup and cuts allowed for."""
         found: dict[int, int] = {}
         hopeless: set[Words] = set()  # or a long text that repeats itself takes minutes
         index, cursor = 0, None
@@ -101,7 +101,7 @@ class Haystack:
             self._taken[place] = 0
 
     def leftovers(self) -> list[str]:
-        """The passages that nothing has claimed. Of a line claimed in part, only the rest."""
+        """List the passages that nothing has claimed. Of a line claimed in part, only the rest."""
         free: dict[int, list[int]] = defaultdict(list)
         for line, places in groupby(range(len(self._words)), self._line_of.__getitem__):
             free[line] = [n for n, place in enumerate(places) if not self._taken[place]]
@@ -155,5 +155,5 @@ class Haystack:
 
 
 def _merit(chain: Sequence[int]) -> tuple[int, int]:
-    """The longest, and then the tightest."""
+    """Rank a match by its length, and then by how tight it is."""
     return len(chain), chain[0] - chain[-1] if chain else 0

@@ -48,13 +48,13 @@ class Mirror:
         return f"{rest[:1]}:{rest[1:]}" if os.name == "nt" else f"/{rest}"
 
     def restored(self, text: str) -> str:
-        """Text from the copy, with the real paths."""
+        """Put the real paths back into text from the copy."""
         for then, now in self._renamed.items():
             text = text.replace(now, then)
         return text.replace(self._top, "")
 
     def repointed(self, path: str, text: str) -> str:
-        """A file's text, with its absolute paths leading into the copy."""
+        """Make the absolute paths in a file's text lead into the copy."""
         if paths.name(path) in GIT_POINTERS:
             return re.sub(r"(?m)(?:^|(?<=^gitdir: ))(?:\w:)?/.*", lambda m: self.inside(m[0]), text)
         is_prose = path.lower().endswith(".md")  # where a longer path could move a cut

@@ -40,7 +40,7 @@ def predict(
     hook_time_limit: float | None,
     counter: TokenCounter | None = None,
 ) -> Trace:
-    """The trace of a scratch copy, which must be disarmed unless hooks have a time limit."""
+    """Trace a scratch copy, which must be disarmed unless hooks have a time limit."""
     shell = Tripwire() if hook_time_limit is None else Shell(env.variables, hook_time_limit)
     trace = tracing.trace(
         DiskTree(), installed.harness, scenario, env, counter=counter, shell=shell

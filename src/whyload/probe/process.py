@@ -86,14 +86,14 @@ def interruptible() -> Iterator[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """For clean-up, which a second Ctrl-C must not cut short."""
+    """Keep a second Ctrl-C from cutting the clean-up short."""
     with _handling_signals(signal.SIG_IGN):
         yield
 
 
 @contextmanager
 def _terminal(log: IO[bytes]) -> Iterator[tuple[int, Callable[[], None]]]:
-    """A pseudo-terminal, and a pause during which its output is drained into `log`."""
+    """Open a pseudo-terminal, with a pause during which its output is drained into `log`."""
     if sys.platform == "win32":
         hint = "use --step skill:NAME, or probe under WSL"
         raise WhyloadError("this prompt needs a pseudo-terminal, and Windows has none", hint)

@@ -89,7 +89,7 @@ def probe(
 
 
 def _sources(box: str, context: set[str]) -> dict[str, str]:
-    """The copy's text files, read before the harness changes any."""
+    """Return the copy's text files, read before the harness changes any."""
     tree = DiskTree()
     others = (f for f in tree.walk(box, links=False) if f.endswith(_TEXT_SUFFIXES))
     texts = {file: tree.text(file) for file in {*context, *others}}
@@ -99,7 +99,7 @@ def _sources(box: str, context: set[str]) -> dict[str, str]:
 def _empty_request(
     installed: Installed, full: Mirror, prediction: Trace, model: str | None
 ) -> Request:
-    """The first request of a project with no files, at the same path and on the same model."""
+    """Record the first request of an empty project, at the same path and on the same model."""
     with scratch_folder() as box:
         mirror = Mirror(box, full.real, installed)
         env = mirror.environment()
@@ -134,7 +134,7 @@ def _own_cost(empty: Request, first: Request, prediction: Trace, counter: TokenC
 
 
 def _notes(copier: Copier, mirror: Mirror, prediction: Trace, run_hooks: bool) -> Iterator[str]:
-    """How the copy differs from the project, and what the prediction itself doubts."""
+    """Say how the copy differs from the project, and what the prediction itself doubts."""
     original, show = copier.original, mirror.real.display
     counts = [(len(original.hooks), "hook"), (len(original.servers), "MCP server")]
     if not run_hooks and (idle := [plural(count, noun) for count, noun in counts if count]):

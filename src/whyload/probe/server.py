@@ -70,7 +70,7 @@ class Script:
 
 
 def _passage(file: str) -> str:
-    """Text that occurs once in the file, as the editing tools demand."""
+    """Return text that occurs once in the file, as the editing tools demand."""
     with suppress(OSError):
         text = Path(file).read_text("utf-8-sig", "replace")
         lines = (line for line, count in Counter(text.split("\n")).items() if count == 1)
@@ -128,7 +128,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def serving(script: Script) -> Iterator[str]:
-    """The URL at which `script` answers."""
+    """Serve `script`, and yield the URL at which it answers."""
     with _Server(("127.0.0.1", 0), _Handler) as server:
         server.script = script
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()

@@ -23,7 +23,7 @@ class Intent:
         return False
 
     def discards(self, path: str) -> bool:
-        """Whether a file that the plan deletes was asked to go, rather than to move."""
+        """Say whether a file that the plan deletes was asked to go, rather than to move."""
         return False
 
     def plain(self, text: str) -> str:

@@ -79,7 +79,7 @@ def _emptied_folders(after: Tree, root: str, moved: Iterable[str]) -> set[str]:
 
 
 def _escaped(name: str) -> str:
-    """As a link spells it."""
+    """Spell a path as a link does."""
     return quote(os.fsencode(name))
 
 

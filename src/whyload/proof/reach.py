@@ -89,7 +89,7 @@ class Reach:
         return read(self._plain(route.text))
 
     def own_lines(self, route: Route) -> Mapping[str, str]:
-        """As `lines`, without the harness's own words, such as its notice of a failed import."""
+        """Do as `lines` does, less the harness's own words, such as a failed import's notice."""
         if route.path.endswith(SETTINGS_SUFFIXES):
             return self.lines(route)
         written = lines_of(self._plain(self.workspace.tree.text(route.path) or ""))
@@ -142,7 +142,7 @@ class Reach:
 
 
 def may_import(text: str, path: str) -> bool:
-    """Whether `text` has an @ word with the name of `path`. Harnesses differ in the details."""
+    """Say whether `text` has an @ word with the name of `path`. Harnesses differ in the details."""
     name = paths.name(path)
     return name in text and any("@" in word and name in word for word in text.split())
 

@@ -74,7 +74,7 @@ def _without_guide(host: str, imported: str) -> str:
 
 
 def glued_lines(subject: Subject, path: str) -> list[int]:
-    """Of the blamed lines in `path`, those where punctuation hides the import of a file."""
+    """List the blamed lines in `path` where punctuation hides the import of a file."""
     lines = subject.text(path).split("\n")
     numbers = sorted({c.line for c in subject.lines if c.path == path and c.line})
     return [

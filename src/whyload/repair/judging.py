@@ -65,7 +65,7 @@ def _problems(trace: Trace, path: str) -> list[Problem]:
 
 
 def _arrives(decision: Decision) -> bool:
-    """Whether it is as near the model as its kind gets: a skill is listed, a command is there."""
+    """Say whether it gets as near the model as its kind can, as a listed skill does."""
     is_command = decision.kind is Kind.PROMPT and decision.status is Status.MANUAL
     return is_command or decision.status in (Status.LOADED, Status.ELIGIBLE)
 

@@ -26,7 +26,7 @@ _LONGEST_DESCRIPTION = 100
 
 
 def resaved(subject: Subject) -> Iterator[Repair]:
-    """Each cure alone, and then all of them together."""
+    """Offer each cure alone, and then all of them together."""
     for path in subject.blamed:
         shown, data = subject.show(path), subject.data(path) or b""
         is_own = path == subject.path

@@ -71,7 +71,7 @@ class Subject(Struct, frozen=True, kw_only=True):
         return self.tree.text(path) or ""
 
     def data(self, path: str) -> bytes | None:
-        """The whole file, with its permission to run, which a move must keep."""
+        """Return the whole file, with its permission to run, which a move must keep."""
         with suppress(OSError):
             if self.tree.size(path) <= READ_LIMIT:
                 data = self.tree.read(path)
@@ -79,14 +79,14 @@ class Subject(Struct, frozen=True, kw_only=True):
         return None
 
     def edited(self, path: str, edit: Callable[[str], str]) -> dict[str, bytes | Link | None]:
-        """The change that `edit` makes, if any. Bytes that are not UTF-8 pass through."""
+        """Return the change that `edit` makes, if any. Bytes that are not UTF-8 pass through."""
         if (data := self.data(path)) is None:
             return {}
         changed = edit(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
         return {self.real(path): changed} if changed != data else {}
 
     def with_line(self, place: Cause, edit: Callable[[str], str]) -> dict[str, bytes | Link | None]:
-        """The change that `edit` makes to one line, which it gets with its line end."""
+        """Return the change that `edit` makes to one line, which it gets with its line end."""
 
         def whole(text: str) -> str:
             lines = [f"{line}\n" for line in text.split("\n")]

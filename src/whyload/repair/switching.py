@@ -74,7 +74,10 @@ def _without_header_line(subject: Subject, place: Cause) -> Iterator[Repair]:
 
 
 def _blamed_settings(subject: Subject, place: Cause, editor: ModuleType) -> list[_Setting]:
-    """The values at the blamed place or under the key there. Those that name the file go first."""
+    """List the values at the blamed place or under the key there.
+
+    Those that name the file go first.
+    """
     text, found = subject.text(place.path), list[_Setting]()
 
     def is_at_place(words: list[str]) -> bool:

@@ -13,7 +13,7 @@ _MANY_TO_A_FILE = (Kind.HOOK, Kind.MCP)
 
 
 def progress(decision: Decision) -> tuple[int, bool, int]:
-    """How far a primitive got towards the model, as a sort key."""
+    """Say how far a primitive got towards the model, as a sort key."""
     return _STATUS_RANKS[decision.status], bool(decision.tier), _PHASE_RANKS[decision.phase]
 
 

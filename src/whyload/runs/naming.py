@@ -22,19 +22,22 @@ _VENDOR_SUFFIX = re.compile(r"(\.(instructions?|agent|prompt|chatmode))?\.\w+$",
 
 
 def is_skill_file(path: str) -> bool:
-    """In any letter case. Whether a harness accepts that spelling is the harness's to say."""
+    """Accept the name in any letter case. Each harness judges the spelling for itself."""
     return paths.name(path).upper() == SKILL_FILE.upper()
 
 
 def name_in(path: str) -> str:
-    """A skill's folder, or else the bare file name."""
+    """Name a skill by its folder, and any other file by its bare name."""
     if is_skill_file(path):
         return paths.name(paths.parent(path))
     return _VENDOR_SUFFIX.sub("", paths.name(path))
 
 
 def skill_home(path: str) -> str:
-    """Where a misplaced skill belongs, from the skills folder. One that lies loose has no name."""
+    """Say where a misplaced skill belongs, from the skills folder.
+
+    One that lies loose has no name.
+    """
     name = name_in(path)
     return f"{'NAME' if name == 'skills' else name}/{SKILL_FILE}"
 

@@ -7,7 +7,7 @@ from whyload.model import Piece
 
 
 def text_by_file(pieces: Iterable[Piece]) -> dict[str, str]:
-    """All that each file contributes, in the order of first appearance."""
+    """Return all that each file contributes, in the order of first appearance."""
     texts: defaultdict[str, list[str]] = defaultdict(list)
     for piece in pieces:
         texts[piece.path].append(piece.text)

@@ -43,7 +43,7 @@ def garbling_of(text: str, fact: Fact | None) -> Problem | None:
 
 
 def lost_characters(tree: Tree, path: str) -> Problem | None:
-    """A file in an older encoding, such as Latin-1, arrives without its accents."""
+    """Return a file in an older encoding, such as Latin-1, arrives without its accents."""
     try:
         tree.read(path).decode()
     except OSError:

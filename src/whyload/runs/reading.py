@@ -15,7 +15,7 @@ Parsed = TypeVar("Parsed")
 def read_parsed(
     run: Run, item: Item, parse: Callable[[str], Parsed], key: Hashable = None
 ) -> Parsed | None:
-    """A file's text through `parse`, once for all launches. Any ParseError is the caller's.
+    """Parse a file's text once for all launches. The caller handles a ParseError.
 
     None for a file that is missing, or that is unreadable or past a limit and so has its decision.
     """

@@ -108,11 +108,14 @@ class Run:
     # Looking
 
     def wants(self, *kinds: Kind) -> bool:
-        """Whether the caller cares for any of these. If not, a mechanism may skip finding them."""
+        """Say whether the caller cares for any of these.
+
+        If not, a mechanism may skip finding them.
+        """
         return not self.kinds.isdisjoint(kinds)
 
     def show(self, path: str) -> str:
-        """A path for use in a message."""
+        """Show a path as a message does."""
         return self.env.display(path)
 
     def place(self, path: str, *words: str) -> Cause:
@@ -120,7 +123,7 @@ class Run:
         return Cause(path, *position_of(self.tree.text(path) or "", *words))
 
     def read_bytes(self, item: Item) -> bytes | None:
-        """None for a missing file, and for an unreadable one, which is also rejected."""
+        """Return None for a missing file, and for an unreadable one, which is also rejected."""
         if not self.tree.entry(item.path):
             return None
         try:
@@ -135,7 +138,7 @@ class Run:
         return data
 
     def read(self, item: Item) -> str | None:
-        """As `read_bytes`, decoded as lossy UTF-8. A byte order mark stays."""
+        """Do as `read_bytes` does, and decode as lossy UTF-8. A byte order mark stays."""
         known = self.tree.texts  # each launch reads the root's
         if item.path not in known:
             if (data := self.read_bytes(item)) is None or len(data) == READ_LIMIT:
@@ -146,7 +149,7 @@ class Run:
     def read_settings(
         self, path: str, parse: Parser, fact: Fact | None = None, *, fatal: bool = False
     ) -> Table | None:
-        """A settings file, or None. One that does not parse is rejected, or stops the start."""
+        """Read a settings file. One that does not parse is rejected, or stops the start."""
         item = Item(path, Kind.SETTINGS)
         if (text := self.read(item)) is None:
             return None
@@ -167,7 +170,7 @@ class Run:
         return None
 
     def peek_settings(self, path: str, parse: Parser) -> Table:
-        """A file that is no primitive, and that counts as empty if it is missing or broken."""
+        """Read a file that is no primitive, and that counts as empty if missing or broken."""
         try:
             return self._parsed(path, text, parse) if (text := self.tree.text(path)) else {}
         except LimitError as error:
@@ -235,7 +238,7 @@ class Run:
         self._decide(item, Status.ELIGIBLE, reason, tier, fact, body, cut)
 
     def mention(self, item: Item, entry: str, tier: Tier, *, wrapper: int = 0) -> None:
-        """A listing entry that settles nothing, such as a row in an index of scoped rules."""
+        """Send a listing entry that settles nothing, such as a row in an index of rules."""
         self._add(item, entry, tier, Part.LISTING, None, wrapper)
 
     def accept(
@@ -301,7 +304,7 @@ class Run:
         self.ledger.record(silenced(item, blaming(item, problem)))
 
     def overrule(self, item: Item, problem: Problem) -> None:
-        """As `reject`, for a primitive that was accepted before its fault came to light."""
+        """Reject a primitive that was accepted before its fault came to light."""
         self.ledger.overrule(silenced(item, problem))
 
     def give_up(self, item: Item, error: LimitError) -> None:
@@ -317,7 +320,7 @@ class Run:
     def broken_import(
         self, importer: Cause, meant: str | None, reason: str, fix: str, fact: Fact | None
     ) -> None:
-        """An import that brings nothing. `meant` is the file that it aimed at, if that exists."""
+        """Note an import that brings nothing. `meant` is the file it aimed at, if that exists."""
         problem = Problem(Code.BROKEN_IMPORT, reason, fix, (importer,), fact)
         self.notice(importer.path, importer.line, problem)
         if meant:
@@ -345,7 +348,7 @@ class Run:
     def own_cost(
         self, tokens: int, model: str, basis: Basis = Basis.OBSERVED, interactive: int | None = None
     ) -> None:
-        """The first request of an empty project: prompt, tools, built-in skills and agents.
+        """Record the cost of an empty project: prompt, tools, built-in skills and subagents.
 
         `tokens` are a headless run's. A terminal adds `interactive`, or else the declared amount.
         """
@@ -354,7 +357,7 @@ class Run:
         self.fixed_cost = FixedCost(tokens + interactive, model, basis, interactive)
 
     def frame(self, characters: int) -> None:
-        """Text of the harness's own that the user's files cause, such as a listing's header."""
+        """Record the harness's own text that the user's files cause, such as a listing's header."""
         if self.step == 0 and self.thread == "main" and self.entered is None:
             self.wrapper_characters += characters
 
@@ -362,7 +365,7 @@ class Run:
 
     @contextmanager
     def child(self, name: str, lacks: Mapping[Kind, Problem] | None = None) -> Iterator[None]:
-        """What is sent in this block is a subagent's first request."""
+        """Treat what is sent in this block as a subagent's first request."""
         self.subagents.append(Subagent(self.step, name, lacks or {}))
         self.thread = "child"
         try:

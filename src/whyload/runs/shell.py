@@ -77,7 +77,7 @@ class Shell:
 def _wait(
     process: "subprocess.Popen[bytes]", deadline: float, files: list[IO[bytes]]
 ) -> int | None:
-    """The exit status, or None if the command outran its time or flooded its output."""
+    """Return the exit status, or None if the command outran its time or flooded its output."""
     try:
         while process.poll() is None and time.monotonic() < deadline:
             if any(os.fstat(file.fileno()).st_size > READ_LIMIT for file in files):

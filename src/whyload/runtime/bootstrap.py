@@ -90,7 +90,7 @@ class Bootstrap:
                 self.notes.append(f"{target.id} gets the block {copies} times; see `whyload check`")
 
     def remove(self, named: Sequence[Harness], *, force: bool) -> list[Form]:
-        """From the files that `named` read, or from all. Hosts stay, even if empty.
+        """Remove our block from the files that `named` read, or from all. Keep emptied files.
 
         Gives the forms whose settings only served the block.
         """

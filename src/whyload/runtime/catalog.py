@@ -83,7 +83,7 @@ class Catalog:
         return self.skills[name]
 
     def offered_skill(self, name: str) -> Skill:
-        """A skill that the model may ask for."""
+        """Return a skill that the model may ask for."""
         skill = self.skill(name)
         if skill.is_hidden:
             raise WhyloadError(f"{name} is hidden from the model", f"the user can type /{name}")

@@ -17,6 +17,6 @@ def hidden_among(known: list[Decision]) -> set[str]:
 
 
 def hidden_by_all(workspace: Workspace, harness_ids: Iterable[str]) -> set[str]:
-    """None where no harness is named."""
+    """Find the skills that every named harness hides. With no harness named, none is."""
     each = [hidden_among(skills_known_to(workspace, workspace.harness(h))) for h in harness_ids]
     return set.intersection(*each) if each else set()

@@ -108,7 +108,7 @@ def _addition(setup: Any, prompt: str, sent: dict[str, int]) -> bytes:
 
 
 def _sent_by_harness(setup: Any, prompt: str, forced: list[str]) -> list[str]:
-    """The skills that the prompt calls in the harness's own way."""
+    """List the skills that the prompt calls in the harness's own way."""
     dialect, mark = setup["dialect"], setup["dialect"]["mention_mark"]
     called = [name for name in forced if dialect["expands_slash"] and prompt.startswith(f"/{name}")]
     if mark and mark in prompt:

@@ -17,7 +17,7 @@ _LONGEST_HINT = 200
 def judge(
     index: router.Index, names: Collection[str], prompt: str, *, only_leading_slash: bool = False
 ) -> tuple[list[str], router.Routing]:
-    """The skills that `/name` forces, and the routing, which adds nothing beside a forced skill."""
+    """Return the skills that `/name` forces, and the routing, which is empty if any is forced."""
     if only_leading_slash:
         called = [found[1]] if (found := _SLASH.match(prompt.lstrip())) else []
     else:

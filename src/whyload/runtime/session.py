@@ -89,12 +89,15 @@ class Session:
         return sum(self._spent.values())
 
     def start(self) -> list[Addition]:
-        """What every request should hold. `turn` sends it too, whenever it is new or lost."""
+        """Return what every request should hold.
+
+        `turn` sends it too, whenever it is new or lost.
+        """
         catalog = self._refreshed()
         return self._standing(catalog, quiet=False)
 
     def touch(self, path: str | os.PathLike[str]) -> list[Addition]:
-        """The scoped rules and nested files for a file that the agent reads or changes."""
+        """List the scoped rules and nested files for a file that the agent reads or changes."""
         self._workspace = self._opened()
         file = os.fspath(path).replace(os.sep, "/")
         found = eager_files(self._workspace, self._harnesses, file)
@@ -119,19 +122,19 @@ class Session:
         return added
 
     def load_skill(self, name: str) -> list[Addition]:
-        """For the model's own request. Empty if it is loaded already, or does not fit."""
+        """Load a skill at the model's request. Return nothing if it is loaded or does not fit."""
         return self._offer(
             name, self._text(self._shown(self._refreshed(), name)), "the model asked"
         )
 
     def read_skill_file(self, name: str, path: str) -> list[Addition]:
-        """A bundled file, from the folder of the skill's SKILL.md and never outside it."""
+        """Read a bundled file, from the folder of the skill's SKILL.md and never outside it."""
         catalog = self._refreshed()
         file, text = catalog.bundled_file(self._shown(catalog, name), path)
         return self._offer(self._workspace.env.display(file), text, "the model asked")
 
     def delegate(self, agent: str) -> "Session":
-        """A child session. Its start, and not the parent's, holds the agent's body and skills."""
+        """Start a child session. Its start, and not the parent's, holds the body and skills."""
         catalog = self._refreshed()
         if agent not in catalog.agents:
             known = nearest(agent, catalog.agents) or catalog.agents

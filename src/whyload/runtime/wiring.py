@@ -71,7 +71,7 @@ def add(plan: Plan, settings: Iterable[Setting]) -> None:
 
 
 def edited_hooks(plan: Plan, settings: Iterable[Setting]) -> list[str]:
-    """The files that still call the hook once `plan` is applied."""
+    """List the files that still call the hook once `plan` is applied."""
     tree, files = plan.overlay(), dict.fromkeys(setting.file for setting in settings)
     return [name for name in files if _HOOK in (tree.text(paths.join(plan.root, name)) or "")]
 

@@ -63,7 +63,7 @@ def listed_path(request: Request, skill: str) -> str:
 
 
 def _blocks(body: Table) -> tuple[Block, ...]:
-    """A Chat Completions request: the system prompt, the tools, then the conversation."""
+    """Split a Chat Completions request into the system prompt, tools and conversation."""
     system: list[Block] = []
     conversation: list[Block] = []
     for message in body["messages"]:
@@ -78,7 +78,7 @@ def _blocks(body: Table) -> tuple[Block, ...]:
 
 
 def _reply(post: Post, call: Table | None, used: int) -> Reply:
-    """A Chat Completions answer, streamed if the request asks for that."""
+    """Build a Chat Completions answer, streamed if the request asks for that."""
     said = {"tool_calls": [{"index": 0, **call}]} if call else {"content": LAST_WORD}
     is_streamed = bool(post.body.get("stream"))
     choice = {

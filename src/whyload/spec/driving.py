@@ -99,7 +99,7 @@ class Move(Struct, frozen=True):
         return self.old + NEW_TEXT
 
     def patch(self, *, is_new: bool) -> str:
-        """The change in the form that OpenAI's models write."""
+        """Return the change in the form that OpenAI's models write."""
         target = self.step.target
         header = f"Add File: {target}" if is_new else f"Update File: {target}\n@@"
         return f"*** Begin Patch\n*** {header}\n+{NEW_TEXT}*** End Patch"
@@ -172,22 +172,22 @@ class Driver(ABC):
 
     @abstractmethod
     def start(self, launch: Launch) -> Invocation:
-        """How to run it against `launch.url`. It may write to the scratch home folder."""
+        """Say how to run it against `launch.url`. This may write to the scratch home folder."""
 
     @abstractmethod
     def read(self, post: Post) -> Request | None:
-        """None for anything but a call to the model."""
+        """Return None for anything but a call to the model."""
 
     @abstractmethod
     def reply(self, post: Post, request: Request, move: Move | None) -> Reply:
-        """The tool call for `move`, or else the end of the turn."""
+        """Return the tool call for `move`, or else the end of the turn."""
 
     def awaits_child(self, post: Post, step: int) -> bool:
-        """Whether `step` started a subagent that may not have sent its first request yet."""
+        """Say whether `step` started a subagent that may not have sent its first request yet."""
         return False
 
     def folder_key(self, project: str) -> str | None:
-        """The name under which it files a project's personal state, if made from the path."""
+        """Return the name under which it files a project's state, if made from the path."""
         return None
 
 
@@ -202,7 +202,7 @@ def text_of(node: Any) -> str:
 
 
 def blocks_of(content: Any) -> list[Block]:
-    """A message's content, which is a string or a list of parts."""
+    """Return a message's content, which is a string or a list of parts."""
     parts = content if isinstance(content, list) else [content]
     return [Block(text) for text in map(text_of, parts) if text]
 

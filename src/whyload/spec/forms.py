@@ -90,14 +90,14 @@ class Primitive(Struct, frozen=True, kw_only=True):
         return list(dict.fromkeys(_INPUT.findall(self.body)))
 
     def body_with(self, arguments: str) -> str:
-        """A prompt's body with `arguments` as the harness's mark for what the user typed."""
+        """Return a prompt's body with `arguments` as the harness's mark for what the user typed."""
         if len(self.inputs) > 1:
             named = _INPUT.sub(r"<\1>", self.body).rstrip()
             return f"{named}\n\nThe values of {series(self.inputs, most=99)}: {arguments}\n"
         return _INPUT.sub(lambda _: arguments, self.body).replace("$ARGUMENTS", arguments)
 
     def rewritten(self, **changes: Any) -> "Primitive":
-        """With changes that its SKILL.md must show, so that the author's own cannot be copied."""
+        """Return the skill with changes that need a new SKILL.md in place of the author's."""
         files = {name: data for name, data in self.files.items() if name != SKILL_FILE}
         return replace(self, files=files, **changes)
 
@@ -140,7 +140,7 @@ class Form(Struct, frozen=True, kw_only=True):
 
 
 def page(path: str, header: Mapping[str, Any], body: str, *losses: str) -> Form:
-    """One Markdown file."""
+    """Make the form that is one Markdown file."""
     return Form(files={path: frontmatter.join(header, body).encode()}, losses=losses)
 
 
@@ -167,7 +167,7 @@ def skill_folder(root: str, skill: Primitive, extra: Mapping[str, bytes] | None 
 
 
 def dropped(primitive: Primitive, *kept: str) -> list[str]:
-    """The loss of the frontmatter keys other than `kept`, if there are any."""
+    """List the loss of the frontmatter keys other than `kept`, if there are any."""
     lost = [key for key in primitive.fields if key not in kept]
     losses = [f"its frontmatter loses {series(lost)}"] if lost else []
     if any(tool not in kept for tool in primitive.other_tools):
@@ -187,7 +187,7 @@ def tool_names(
 
 
 def unknown_extras(primitive: Primitive, known: Collection[object]) -> tuple[str, ...]:
-    """The losses of a harness that knows only some of a command's marks and a hook's options."""
+    """Name the command marks and hook options that a harness does not know."""
     if primitive.kind is Kind.HOOK:
         lost = [key for key in primitive.kept(*HOOK_OPTIONS) if key not in known]
         return (f"its definition loses {series(lost)}",) if lost else ()
@@ -198,7 +198,7 @@ def unknown_extras(primitive: Primitive, known: Collection[object]) -> tuple[str
 
 
 def hook_group(hook: Primitive, root: str, matcher: str | None, **more: Any) -> dict[str, Any]:
-    """The `{matcher, hooks: […]}` shape that several harnesses share. `root` is a shell word."""
+    """Build the `{matcher, hooks: […]}` group of several harnesses. `root` is a shell word."""
     command = hook.fields["command"].replace(PROJECT_ROOT, root)
     handler = {"type": "command", "command": command, **hook.kept("timeout"), **more}
     return {**({"matcher": matcher} if matcher else {}), "hooks": [handler]}
@@ -210,7 +210,7 @@ def translated_matcher(hook: Primitive, names: Mapping[str, str]) -> str | None:
 
 
 def with_references(value: Any, spelling: str) -> Any:
-    """A server's fields with each `${NAME}` as `spelling` has it: `{env:%s}`. None is filled in.
+    """Spell each `${NAME}` in a server's fields as `spelling` does, such as `{env:%s}`.
 
     A default, as in `${NAME:-x}`, stays only in the shell's own spelling.
     """
@@ -223,6 +223,6 @@ def with_references(value: Any, spelling: str) -> Any:
 
 
 def lost_defaults(server: Primitive) -> list[str]:
-    """For a harness that has no spelling for `${NAME:-x}`."""
+    """Name the defaults that are lost where a harness cannot spell `${NAME:-x}`."""
     names = (name for name, default in VARIABLE.findall(str(dict(server.fields))) if default)
     return [f"{name} loses its default, so set that variable" for name in dict.fromkeys(names)]

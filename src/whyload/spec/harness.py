@@ -221,7 +221,7 @@ class Harness(Struct, frozen=True, kw_only=True, dict=True):
         return tuple(dict.fromkeys([*own, *self.more_signs]))
 
     def claims(self, written: str) -> bool:
-        """Whether a path, from the folder that it belongs to, is this vendor's and not shared."""
+        """Say whether a path, from the folder that it belongs to, is this vendor's alone."""
         return written != SHARED_FILE and _is_under(written, self.signs)
 
     def folders_for(self, kind: Kind, *, personal: bool) -> list[str]:

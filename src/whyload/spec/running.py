@@ -51,7 +51,7 @@ def marked_by(*marks: re.Pattern[str]) -> Shell:
 
 
 def starts_nothing(command: str) -> bool:
-    """Whether this is prose that a harness only mistakes for a shell line."""
+    """Say whether this is prose that a harness only mistakes for a shell line."""
     return _CONNECTING_WORDS.fullmatch(command) is not None
 
 

@@ -146,7 +146,7 @@ class Reader(Struct, frozen=True, kw_only=True):
 
 
 def records_in(path: str, tally: Tally) -> Iterator[Record]:
-    """The objects of a JSON Lines file, one in memory at a time."""
+    """Yield the objects of a JSON Lines file, one in memory at a time."""
     with open(path, "rb") as file:
         while line := file.readline(LONGEST_LINE):
             if len(line) == LONGEST_LINE and not line.endswith(b"\n"):
@@ -172,7 +172,7 @@ def decoded(data: bytes) -> Record | None:
 
 
 def head_of(path: str, most: int = 1) -> Iterator[Record]:
-    """The first records of a file, or none if it cannot be read."""
+    """Yield the first records of a file, or none if it cannot be read."""
     try:
         if os.path.isfile(path):
             for _, record in zip(range(most), records_in(path, Tally()), strict=False):
@@ -182,7 +182,10 @@ def head_of(path: str, most: int = 1) -> Iterator[Record]:
 
 
 def guarded(events: Iterator[Event], tally: Tally) -> list[Event]:
-    """One record's events. The formats change weekly, so a surprise costs only that record."""
+    """Return one record's events.
+
+    The formats change weekly, so a surprise costs only that record.
+    """
     try:
         return list(events)
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
@@ -201,7 +204,10 @@ def slashed(value: object) -> str | None:
 
 
 def text_in(content: object) -> str:
-    """The text of a message's content, which is a string or a list of blocks. Images have none."""
+    """Return the text of a message's content, which is a string or a list of blocks.
+
+    Images have none.
+    """
     if isinstance(content, dict):
         return text_in(content.get("text", content.get("content")))
     if isinstance(content, list):
@@ -210,7 +216,7 @@ def text_in(content: object) -> str:
 
 
 def flattened(value: object) -> str:
-    """The keys and values of tool schemas or arguments, unescaped."""
+    """Return the keys and values of tool schemas or arguments, unescaped."""
     if isinstance(value, dict):
         return "\n".join([f'"{key}": {flattened(item)}' for key, item in value.items()])
     if isinstance(value, list):
@@ -270,14 +276,14 @@ def step(kind: StepKind | None, target: object) -> Step | None:
 
 
 def result_of(done: Step | None, text: str, key: str | None = None) -> Text:
-    """A tool's output, given the step that the call amounts to."""
+    """Return a tool's output, given the step that the call amounts to."""
     path = done.target if done and done.kind is StepKind.READ else None
     is_echo = done is not None and done.kind not in (StepKind.READ, StepKind.SHELL)
     return Text(Form.RESULT, text, path, key=key, is_echo=is_echo)
 
 
 def patch_steps(patch: str) -> Iterator[Step]:
-    """The files of an apply_patch call, a format that several harnesses share."""
+    """Yield the files of an apply_patch call, a format that several harnesses share."""
     for verb, path in re.findall(r"(?m)^\*\*\* (Add|Update) File: (.+?)\r?$", patch):
         yield Step(StepKind.WRITE if verb == "Add" else StepKind.EDIT, slashed(path) or path)
 

@@ -143,7 +143,7 @@ class ObservedDisk(DiskTree):
         return None if self.has_moved() else watched
 
     def look_up(self, path: str) -> Entry | None:
-        """As `raw_entry`, but from the folder's listing if that has been observed."""
+        """Do as `raw_entry` does, but from the folder's listing if that has been observed."""
         folder, name = paths.parent(path), paths.name(path)
         if folder not in self._listings and (LISTING, folder) in self.observations:
             self.raw_listing(folder)

@@ -86,7 +86,7 @@ class RecordingVariables(Mapping[str, str]):
         return self._variables[name]
 
     def get(self, name: str, default: Any = None) -> Any:
-        """Without the exception that `Mapping.get` would raise and catch for each unset name."""
+        """Avoid the exception that `Mapping.get` would raise and catch for each unset name."""
         self._read.add(name)
         return self._variables.get(name, default)
 

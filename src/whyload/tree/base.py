@@ -57,14 +57,14 @@ class Tree(ABC):
 
     @abstractmethod
     def raw_listing(self, folder: str) -> Mapping[str, Entry]:
-        """A folder's entries in the file system's own order; none if it cannot be listed."""
+        """Return a folder's entries in the file system's own order; none if it cannot be listed."""
 
     @abstractmethod
     def raw_target(self, link: str) -> str: ...
 
     @abstractmethod
     def raw_bytes(self, file: str) -> bytes:
-        """A file's first READ_LIMIT bytes."""
+        """Return a file's first READ_LIMIT bytes."""
 
     @abstractmethod
     def raw_size(self, file: str) -> int: ...
@@ -87,7 +87,7 @@ class Tree(ABC):
         return paths.child(home, USUAL_IGNORE_FILE)
 
     def ignored(self, root: str) -> set[str]:
-        """The untracked files and whole folders that the user's git is known to ignore."""
+        """Return the untracked files and whole folders that the user's git is known to ignore."""
         return set()
 
     def head(self, root: str) -> str | None:
@@ -110,7 +110,7 @@ class Tree(ABC):
         return False
 
     def entry(self, path: str) -> Entry | None:
-        """What is at `path` itself: a link counts as a link, even a dangling one."""
+        """Return what is at `path` itself: a link counts as a link, even a dangling one."""
         if path not in self._entries:
             folder = self.resolve(paths.parent(path))
             self._entries[path] = self._find(folder, paths.name(path))[1] if folder else None
@@ -131,7 +131,7 @@ class Tree(ABC):
         return (self._located.get(path) or self._locate(path))[0] or None
 
     def kind(self, path: str) -> Entry | None:
-        """What `path` leads to, links followed."""
+        """Return what `path` leads to, links followed."""
         real, entry = self._located.get(path) or self._locate(path)
         return entry if real else None
 
@@ -148,7 +148,7 @@ class Tree(ABC):
         return self.entry(path) is LINK
 
     def listing(self, folder: str) -> Mapping[str, Entry]:
-        """A folder's entries, unsorted. Empty for anything that is not a folder."""
+        """List a folder's entries, unsorted. Anything that is not a folder has none."""
         real, entry = self._located.get(folder) or self._locate(folder)
         if entry is not FOLDER:
             return {}
@@ -174,14 +174,14 @@ class Tree(ABC):
         return self._spellings[folder, name]
 
     def read(self, path: str) -> bytes:
-        """The first READ_LIMIT bytes of a file. Raises OSError."""
+        """Return the first READ_LIMIT bytes of a file. Raises OSError."""
         return self.raw_bytes(self._regular_file(path))
 
     def size(self, path: str) -> int:
         return self.raw_size(self._regular_file(path))
 
     def text(self, path: str) -> str | None:
-        """A file as lossy UTF-8, byte order mark and all, or None if it cannot be read."""
+        """Read a file as lossy UTF-8, byte order mark and all, or return None if unreadable."""
         if path in self.texts:
             return self.texts[path]
         if not self.is_file(path):
@@ -196,13 +196,13 @@ class Tree(ABC):
         return text
 
     def landing_place(self, path: str) -> str:
-        """Where a write to `path` would land: linked folders are followed, a linked file is not."""
+        """Say where a write to `path` would land. Linked folders are followed, files are not."""
         existing = next(f for f in paths.upward(paths.parent(path)) if self.is_folder(f))
         real = self.resolve(existing) or existing
         return self.spelled(paths.child(real, paths.relative(path, existing)))
 
     def find_up(self, folder: str, markers: Collection[str] = (".git",)) -> str | None:
-        """The nearest folder at or above `folder` that holds one of `markers`."""
+        """Return the nearest folder at or above `folder` that holds one of `markers`."""
         for above in paths.upward(folder):
             for marker in markers:
                 if self.exists(paths.join(above, marker)):
@@ -218,7 +218,7 @@ class Tree(ABC):
         links: bool = True,
         order: Callable[[str], Any] | None = None,
     ) -> Iterator[str]:
-        """Every path but the folders, depth first, in at most `depth` folders below `folder`.
+        """Yield every path but the folders, depth first, in at most `depth` folders below `folder`.
 
         `hidden` includes names that start with a dot, `links` enters linked folders unless they
         loop, and `order` is a sort key for the names in a folder.

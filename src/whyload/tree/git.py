@@ -113,7 +113,7 @@ def _paths(root: str, listed: bytes) -> list[str]:
 
 
 def converted_to_crlf(root: str, suffix: str) -> set[str]:
-    """The files with this suffix that a checkout gives CRLF, though git stores them with LF."""
+    """Find the files with this suffix that git stores with LF and checks out with CRLF."""
     setting = git(root, "config", "--default=false", "core.autocrlf").strip().lower()
     is_automatic = setting in (b"true", b"yes", b"on", b"1", b"input")
     found = set()

@@ -80,7 +80,7 @@ class MaskedTree(ViewTree):
 
 
 def landing_without(links: Collection[str], tree: Tree, path: str) -> str:
-    """Where a write to `path` would land once these `links` of `tree` are deleted."""
+    """Say where a write to `path` would land once these `links` of `tree` are deleted."""
     for above in reversed(paths.upward(paths.parent(path))) if links else ():
         if tree.is_link(above) and (link := tree.landing_place(above)) in links:
             return paths.child(link, paths.relative(path, above))

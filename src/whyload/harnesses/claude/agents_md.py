@@ -66,7 +66,7 @@ class Mode(StrEnum):
 
 
 def chosen_mode(config: Config) -> tuple[Mode, tuple[Cause, ...]]:
-    """The mode, and where it is set, or else where someone tried in vain to set it."""
+    """Return the mode, and where it is set, or else where someone tried in vain to set it."""
     chosen: tuple[Mode, tuple[Cause, ...]] = Mode.FALLBACK, ()
     for layer in config.layers:
         for plugin in _PLUGINS:

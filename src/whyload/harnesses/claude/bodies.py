@@ -44,7 +44,7 @@ class _CommandFailure(Exception):
 
 
 def filled_in(config: Config, skill: Skill, arguments: str = "") -> str | None:
-    """The text that is sent, or None if one of its shell commands fails."""
+    """Return the text that is sent, or None if one of its shell commands fails."""
     text = substitute(skill.page.body, arguments, skill.page.names("arguments"))
     text = text.replace("${CLAUDE_SKILL_DIR}", paths.parent(skill.item.path))
     text = text.replace("${CLAUDE_PROJECT_DIR}", config.run.env.cwd)
@@ -71,7 +71,7 @@ def send_called(run: Run, skill: Skill, text: str) -> None:
 
 
 def mentioned_files(run: Run, text: str) -> list[str]:
-    """The paths that count as read, whether or not they exist."""
+    """List the paths that count as read, whether or not they exist."""
     written = ((quoted or bare).partition("#")[0] for quoted, bare in _MENTION.findall(text))
     found = (run.use(Folders).locate(path) for path in written)
     return [path for path in dict.fromkeys(found) if not run.tree.is_folder(path)]

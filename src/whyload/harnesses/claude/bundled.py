@@ -81,7 +81,7 @@ def shipped(config: Config) -> dict[str, int]:
 
 
 def offered(config: Config) -> set[str]:
-    """The bundled skills that the settings leave to the model."""
+    """Return the bundled skills that the settings leave to the model."""
     names = set(shipped(config))
     if config.value("disableBundledSkills") is True:
         names &= {_NEVER_OFF}

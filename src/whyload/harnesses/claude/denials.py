@@ -59,7 +59,7 @@ class Denials(Mechanism):
         return None
 
     def denies_skill(self, *names: str) -> bool:
-        """Whether a rule stops the model from calling a skill that goes by these names."""
+        """Say whether a rule stops the model from calling a skill that goes by these names."""
         return any(_stops_skill(rule, name) for rule, _ in self.config.deny_rules for name in names)
 
     def _parse(self) -> Iterator[_Rule]:
@@ -77,7 +77,7 @@ class Denials(Mechanism):
                     yield _Rule(written, layer, _COVERS[found[1]], base, matches)
 
     def _anchor(self, pattern: str, layer: Layer) -> tuple[str, str]:
-        """The folder that a pattern starts at, and the pattern as a gitignore line there."""
+        """Return the folder that a pattern starts at, and the pattern as a gitignore line there."""
         env = self.run.env
         if pattern.startswith("//"):
             return self._top, pattern[1:]

@@ -64,7 +64,7 @@ class ClaudeFolders(Folders):
         return self.run.tree.resolve(self.run.env.cwd) or self.run.env.cwd
 
     def leads_outside(self, path: str) -> bool:
-        """Whether a path lies outside the launch folder once its symlinks are followed."""
+        """Say whether a path lies outside the launch folder once its symlinks are followed."""
         real = self.run.tree.resolve(path) or self.run.tree.landing_place(path)
         return not paths.is_within(real, self._real_cwd)
 
@@ -78,7 +78,7 @@ class ClaudeFolders(Folders):
         return chain
 
     def is_other_checkout(self, folder: str) -> bool:
-        """Whether a folder above the launch folder belongs to the worktree's main checkout."""
+        """Say whether a folder above the launch folder belongs to the worktree's main checkout."""
         if not self.main_checkout or not self.git_root:
             return False
         is_own = paths.is_within(folder, self.git_root)
@@ -106,7 +106,10 @@ def slug(path: str) -> str:
 
 
 def _main_checkout(tree: Tree, root: str) -> str | None:
-    """The checkout that `root` is a worktree of. Git's record of it must point back at `root`."""
+    """Return the checkout that `root` is a worktree of.
+
+    Git's record of it must point back at `root`.
+    """
     if not (record := git_record(tree, root)):
         return None
     marker = paths.child(root, ".git")
@@ -119,5 +122,5 @@ def _main_checkout(tree: Tree, root: str) -> str | None:
 
 
 def is_parked(folder: str) -> bool:
-    """Whether a folder is where the harness keeps a worktree of its own making."""
+    """Say whether a folder is where the harness keeps a worktree of its own making."""
     return paths.parent(folder).endswith("/.claude/worktrees")

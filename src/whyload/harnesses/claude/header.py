@@ -74,7 +74,7 @@ class Page(headers.Page, frozen=True):
         return self.text(key).lower() in ("false", "no", "off", "0")
 
     def names(self, key: str) -> list[str]:
-        """A list, or a string split at commas and spaces outside parentheses."""
+        """Read a list, or a string split at commas and spaces outside parentheses."""
         value = self.fields.get(key)
         parts = [part for part in (value if isinstance(value, list) else [value]) if part]
         return re.findall(r"(?:[^\s,(]|\([^)]*\)?)+", ",".join(map(str, parts)))

@@ -94,7 +94,7 @@ class ClaudeHooks(HookTables):
 def _meets_condition(
     handler: Handler, tool: str | None, file: str | None, line: str | None
 ) -> bool:
-    """Whether a handler's `if`, a permission rule, takes this call. `file` is relative."""
+    """Say whether a handler's `if`, a permission rule, takes this call. `file` is relative."""
     rule = handler.fields.get("if")
     if not isinstance(rule, str):
         return True

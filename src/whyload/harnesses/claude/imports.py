@@ -62,7 +62,10 @@ def locate(run: Run, folder: str, written: str) -> str:
 
 
 def follow(run: Run, mention: Mention, at: Cause, hops: int, outside: bool) -> str | None:
-    """The file that an import brings. If none, and one was plainly meant, a notice says why."""
+    """Return the file that an import brings.
+
+    If none, and one was plainly meant, a notice says why.
+    """
     folder = paths.parent(run.tree.resolve(at.path) or at.path)
     trimmed = mention.written.rstrip(_CLOSING)
     is_trimmed = trimmed.lower().endswith(".md") and run.harness.has(changes.TRIMS_IMPORTS)

@@ -97,7 +97,7 @@ def _entry_limit(config: Config) -> int:
 
 
 def _bundled(config: Config, skills: list[Skill]) -> tuple[int, int]:
-    """What the bundled skills always take, and what they take only if there is room."""
+    """Return what the bundled skills always take, and what they take only if there is room."""
     fixed, optional = -1, 0  # the last line has no newline
     lengths = shipped(config)
     for name in offered(config) - {skill.name for skill in skills}:
@@ -125,7 +125,7 @@ def _fitting(config: Config, texts: dict[Item, str], room: int) -> set[Item]:
 
 
 def _usage(config: Config, name: str) -> float:
-    """A count of uses that halves each week, down to a tenth."""
+    """Weigh the count of uses, which halves each week, down to a tenth."""
     record = table_at(config.state, "skillUsage", name)
     count, last = record.get("usageCount"), record.get("lastUsedAt")
     if not isinstance(count, int | float) or not isinstance(last, int | float):

@@ -47,7 +47,7 @@ class Mention(imports.Mention, frozen=True):
 
 @lru_cache(maxsize=256)  # a writer traces the same files many times over
 def digest(text: str) -> tuple[str, tuple[Mention, ...]]:
-    """The text without its comments, and its imports in order."""
+    """Return the text without its comments, and its imports in order."""
     has_comments = "<!--" in text
     if not has_comments and ("@" not in text or not _POSSIBLE.search(text)):
         return text, ()
@@ -110,7 +110,7 @@ def _without_comment_blocks(lines: list[str], tokens: list["Token"]) -> str:
 
 
 def _prose(block: "Token", in_list: bool, links: dict[str, object]) -> Iterator[str]:
-    """The stretches of a block that are searched, each as if it began a line."""
+    """Yield the stretches of a block that are searched, each as if it began a line."""
     if _is_comment(block):
         yield without_comments(block.content)
     if block.type != "inline":
@@ -131,7 +131,7 @@ def _prose(block: "Token", in_list: bool, links: dict[str, object]) -> Iterator[
 
 
 def _mentions(stretches: Iterable[str], lines: list[str], first_line: int) -> Iterator[Mention]:
-    """The imports in a block's `stretches`, each placed on one of the block's `lines`."""
+    """Yield the imports in a block's `stretches`, each placed on one of the block's `lines`."""
     source, position = "\n".join(lines), 0
     line_ends = list(accumulate(len(line) + 1 for line in lines))
     bare_lines = [line.strip("-* \t\ufeff") for line in lines]

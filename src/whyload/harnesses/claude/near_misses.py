@@ -180,7 +180,7 @@ def _why_no_skill(run: Run, path: str) -> Problem | None:
 
 
 def _broken_link(run: Run, skill: str) -> str | None:
-    """The entry under .claude that was meant to lead to a skill kept elsewhere."""
+    """Return the entry under .claude that was meant to lead to a skill kept elsewhere."""
     owner = skill.partition("/.agents/")[0] if "/.agents/" in skill else run.env.root
     folder = paths.child(owner, ".claude/skills")
     options = (folder, f"{folder}/{paths.name(paths.parent(skill))}")

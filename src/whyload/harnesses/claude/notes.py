@@ -103,7 +103,7 @@ def _memory_text(run: Run, item: Item) -> str:
 
 
 def _head(memory: str) -> str:
-    """As much of a memory as is sent."""
+    """Return as much of a memory as is sent."""
     return javascript.head_lines("\n".join(memory.split("\n")[:_MAX_LINES]), _MAX_CHARACTERS)
 
 

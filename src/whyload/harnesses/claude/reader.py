@@ -175,7 +175,7 @@ class Reader(Mechanism):
 
 
 def within_limit(config: Config, text: str) -> tuple[str, Problem | None]:
-    """As much of a text as is sent if it loads late, and why that is not all."""
+    """Return as much of a text as is sent if it loads late, and why that is not all."""
     limit, size = (
         max(_LEAST_LATE_CHARACTERS, config.model.window // _WINDOW_PARTS),
         javascript.length(text),

@@ -67,7 +67,7 @@ def written_patterns(value: Any) -> list[str]:
 
 
 def scope_of(run: Run, path: str, page: Page, base: str) -> Scope | None:
-    """The files that bring a page, or None if it is not scoped. Raises LimitError."""
+    """Return the files that bring a page, or None if it is not scoped. Raises LimitError."""
     if PATHS.key not in page.fields:
         return None
     key = scope_of, path, base, run.harness.version

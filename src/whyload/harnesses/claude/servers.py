@@ -237,7 +237,7 @@ def _entries(layer: Layer, key: str) -> list[Table]:
 
 
 def _names(entry: Table, name: str, definition: Definition) -> bool:
-    """Whether an entry of an allow or deny list stands for the server."""
+    """Say whether an entry of an allow or deny list stands for the server."""
     return (
         entry.get("serverName") == name
         or entry.get("serverCommand") == [definition.command, *definition.args]

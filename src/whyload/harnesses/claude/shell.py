@@ -71,7 +71,7 @@ def plain_reads(line: str) -> list[Simple]:
 
 
 def takes(rule: str, line: str) -> bool:
-    """Whether a rule such as `Bash(git *)` or `Bash(ls:*)` covers any command of a line."""
+    """Say whether a rule such as `Bash(git *)` or `Bash(ls:*)` covers any command of a line."""
     name, _, pattern = rule.removesuffix(")").partition("(")
     if name != SHELL.name or not pattern:
         return name == SHELL.name

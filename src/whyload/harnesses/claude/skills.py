@@ -221,7 +221,7 @@ class ClaudeSkills(SkillFiles):
         send_listing(self.config, self._listed(), model, with_bundled=True)
 
     def built_in_called(self, name: str) -> str | None:
-        """The built-in that `name` calls, where no listed skill answers to it."""
+        """Return the built-in that `name` calls, where no listed skill answers to it."""
         if name in bundled.ALIASES and (name in self._typed or name in self._alias_owners):
             return None  # a hidden skill has it
         own = bundled.ALIASES.get(name, name)
@@ -351,7 +351,7 @@ class ClaudeSkills(SkillFiles):
         self.run.reject(loser.item, name_clash(self.run, loser.name, winner.path, SHADOWING))
 
     def _is_hidden(self, skill: Skill) -> bool:
-        """Whether a switch keeps a skill from the model. If so, its decision is made."""
+        """Say whether a switch keeps a skill from the model. If so, its decision is made."""
         run, page, switch = self.run, skill.page, "skillOverrides"
         if by_mode := self._why_mode_forbids(skill):
             run.reject(skill.item, by_mode)
@@ -381,7 +381,10 @@ class ClaudeSkills(SkillFiles):
         return self.run.use(Modes).why_off(Part.SKILLS, skill.path, of_plugin=bool(skill.plugin))
 
     def _is_undescribed(self, skill: Skill) -> bool:
-        """Whether a plugin's skill is unlisted for want of a description. If so, it is decided."""
+        """Say whether a plugin's skill is unlisted for want of a description.
+
+        If so, it is decided.
+        """
         if not skill.plugin or skill.description or skill.page.text("when_to_use"):
             return False
         how = f"a plugin's skill with no description is not listed, which leaves only /{skill.name}"

@@ -137,7 +137,10 @@ def _trusting(*folders: str) -> str:
 
 
 def _rates_projects(env: Environment) -> bool:
-    """Whether the user's own settings decide on trust. `--trust` fails on an untrusted project."""
+    """Say whether the user's own settings decide on trust.
+
+    `--trust` fails on an untrusted project.
+    """
     file = Path(_home(env), "config.toml")
     return file.is_file() and b"trust_level" in file.read_bytes()
 
@@ -198,7 +201,7 @@ def _print(path: str | None) -> str:
 
 
 def _listed(name: str, text: str) -> str | None:
-    """The path on the first line that lists a skill, with its root's alias expanded."""
+    """Return the path on the first line that lists a skill, with its root's alias expanded."""
     line = re.search(rf"^- {re.escape(name)}: .*\(file: (.+)\)$", text, re.MULTILINE)
     if not line:
         return None

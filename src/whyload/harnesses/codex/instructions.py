@@ -239,7 +239,7 @@ class CodexInstructions(Instructions):
 
 
 def _is_knotted(tree: Tree, path: str) -> bool:
-    """Whether a link loops or leads through a file, as opposed to merely dangling."""
+    """Say whether a link loops or leads through a file, as opposed to merely dangling."""
     if tree.exists(path) or not tree.is_link(path):
         return False
     end = link_end(tree, path)

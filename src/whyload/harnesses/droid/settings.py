@@ -46,7 +46,7 @@ def own(path: str) -> tuple[Location, ...]:
 
 
 def shared(path: str) -> tuple[Location, ...]:
-    """As `own`, with the folders that other agents read too."""
+    """List the folders of `own`, and those that other agents read too."""
     names = [f"{folder}/{path}" for folder in FOLDERS]
     return *at(UP_TO_ROOT, *names), *at(HOME, *names)
 

@@ -53,7 +53,7 @@ def fault_of(path: str, page: Page) -> Problem | None:
 
 
 def _faults(fields: Table) -> Iterator[tuple[str, str, str]]:
-    """Each key that breaks the schema, with the reason and the fix."""
+    """Yield each key that breaks the schema, with the reason and the fix."""
     for key in ("name", "description"):
         if not fields.get(key) or not isinstance(fields[key], str):
             yield key, f"its frontmatter has no `{key}` text, which is required", f"add a `{key}`"

@@ -101,7 +101,7 @@ class GeminiAgents(Agents):
                 self.run.notice(agent.path, None, fault)
 
     def can_run(self, name: str) -> bool:
-        """Whether a call of this agent starts one. If not, the step is refused."""
+        """Say whether a call of this agent starts one. If not, the step is refused."""
         agent = self.by_name.get(name)
         if not agent and (name not in self.declared.built_in or self._obstacle(name)):
             self.run.refuse_step(f"it has no subagent named {name}")

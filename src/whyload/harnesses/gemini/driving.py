@@ -152,7 +152,7 @@ def _tools(post: Post) -> dict[str, Table]:
 
 
 def _sample(schema: Table) -> Any:
-    """A small value that fits the schema."""
+    """Return a small value that fits the schema."""
     if "properties" in schema:
         return {key: _sample(schema["properties"][key]) for key in schema.get("required", ())}
     return [] if "items" in schema else driving.LAST_WORD

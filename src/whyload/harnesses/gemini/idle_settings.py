@@ -68,7 +68,7 @@ def _check_keys(run: Run, layer: Layer) -> None:
 
 
 def _idle_keys(layer: Layer) -> Iterator[tuple[tuple[str, ...], str]]:
-    """The path of each key that does nothing, with the dotted path of the one that was meant."""
+    """Yield the path of each key that does nothing, with that of the key that was meant."""
     for section, known in _KEYS.items():
         for key in table_at(layer.table, *section):
             if key in known:
@@ -91,7 +91,7 @@ def _names_in(layer: Layer) -> list[str]:
 
 
 def _settings_above(run: Run) -> Iterator[Layer]:
-    """The project's settings files above the launch folder, which the harness does not read."""
+    """Yield the settings files above the launch folder, which the harness does not read."""
     for folder in paths.upward(run.env.cwd, run.env.root)[1:]:
         path = paths.child(folder, PROJECT_FILE)
         if folder != run.use(Folders).home and (text := run.tree.text(path)):
@@ -107,7 +107,7 @@ def _named_above(run: Run, layer: Layer) -> Problem:
 
 
 def _reject_named_above(run: Run, context: Context) -> None:
-    """The files that would have loaded, had the settings further up been read."""
+    """Return the files that would have loaded, had the settings further up been read."""
     for layer in _settings_above(run):
         for folder in paths.upward(run.env.cwd, run.env.root):
             for name in _names_in(layer):

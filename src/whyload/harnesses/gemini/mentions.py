@@ -20,7 +20,7 @@ class Word(Mention, frozen=True):
 
 
 def quoted_lines(run: Run, path: str) -> dict[str, int]:
-    """The line of each path that `path` mentions inside code."""
+    """Return the line of each path that `path` mentions inside code."""
     text = run.tree.text(path) or ""
     edges, lines, line, position = _code_edges(text), {}, 1, 0
     for match in re.finditer(r"(?<!\w)@([^\s`]+)", text):
@@ -57,7 +57,7 @@ def _is_stray(text: str, backtick: int, line_start: int) -> bool:
 
 
 def _code_edges(text: str) -> list[int]:
-    """Where code starts and ends, alternately: between equal runs of backticks, at any distance."""
+    """Find where code starts and ends, in turn. It lies between equal runs of backticks."""
     edges, position = [], 0
     while opening := _BACKTICKS.search(text, position):
         start, position = opening.span()

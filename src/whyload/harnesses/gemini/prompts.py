@@ -18,7 +18,10 @@ _MAX_LINES = _MAX_LINE_LENGTH = 2000
 
 
 def mentioned_files(run: Run, workspace: Workspace, prompt: str) -> list[str]:
-    """The files that the prompt attaches. The harness's fuzzy search for a miss is not modelled."""
+    """List the files that the prompt attaches.
+
+    The harness's fuzzy search for a miss is not modelled.
+    """
     written = [quoted or re.sub(r"\\(.)", r"\1", bare) for quoted, bare in _MENTION.findall(prompt)]
     found = (_find(run, workspace, word) for word in written)
     files = (path for path in found if path and run.tree.is_file(path))
@@ -26,7 +29,7 @@ def mentioned_files(run: Run, workspace: Workspace, prompt: str) -> list[str]:
 
 
 def as_read(text: str) -> str:
-    """A file as the read tool shows it."""
+    """Render a file as the read tool shows it."""
     lines = re.split(r"\r?\n", text.removeprefix("\ufeff"))[:_MAX_LINES]
     return "\n".join(javascript.head(line, _MAX_LINE_LENGTH) for line in lines)
 
@@ -49,7 +52,7 @@ def parts_of(template: str) -> Iterator[tuple[str, str]]:
 
 
 def fill(run: Run, workspace: Workspace, item: Item, template: str, arguments: str) -> list[Piece]:
-    """A command's prompt as it is sent. Raises ParseError."""
+    """Fill in a command's prompt as it is sent. Raises ParseError."""
     pieces: list[Piece] = []
     for mark, text in parts_of(template):
         if mark == "@" and (path := _find(run, workspace, text)):

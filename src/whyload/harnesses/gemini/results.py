@@ -62,7 +62,7 @@ def byte_size(text: str) -> int:
 
 
 def _divide(pieces: Sequence[Piece], room: int) -> tuple[list[Piece], list[Piece]]:
-    """The first `room` bytes, and the pieces that lie wholly beyond them."""
+    """Return the first `room` bytes, and the pieces that lie wholly beyond them."""
     kept: list[Piece] = []
     for piece in pieces:
         if room <= 0:

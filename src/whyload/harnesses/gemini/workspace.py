@@ -57,7 +57,7 @@ class Workspace(Mechanism):
         return real
 
     def holder(self, real: str) -> str | None:
-        """The innermost of the folders that `real` lies in."""
+        """Return the innermost of the folders that `real` lies in."""
         return max((f for f in self.folders if paths.is_within(real, f)), key=len, default=None)
 
     def refusal(self, path: str, *, is_read: bool) -> Problem | None:
@@ -76,7 +76,7 @@ class Workspace(Mechanism):
         return None
 
     def ignored_by(self, path: str) -> str | None:
-        """The ignore file that covers `path`. None above the launch folder counts."""
+        """Return the ignore file that covers `path`. None above the launch folder counts."""
         tree, cwd = self.run.tree, self.run.env.cwd
         if not paths.is_within(path, cwd):
             return None

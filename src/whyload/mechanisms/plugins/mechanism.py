@@ -174,7 +174,7 @@ class Plugins(Mechanism):
         return self.absent(plugin, market, choice)
 
     def can_use(self, market: Marketplace | None) -> bool:
-        """Whether an installed plugin of this marketplace loads."""
+        """Say whether an installed plugin of this marketplace loads."""
         return True
 
     def absent(self, plugin: Plugin, market: Marketplace | None, choice: Choice) -> Plugin:
