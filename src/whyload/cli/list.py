@@ -10,8 +10,8 @@ from whyload.explain.documents import document
 from whyload.install.summary import version_of
 from whyload.packages import skills_lock
 from whyload.packages.lock import EMPTY
-from whyload.packages.offer import installed_skills
 from whyload.packages.package import PROJECT
+from whyload.packages.past import installed_skills
 from whyload.wording import plural
 
 

@@ -29,7 +29,7 @@ def show(
     place = where.place(insecure)
     store = Store(place.cache, offline=offline)
     ensure_manifest(place, plan := place.new_plan())  # a plan that is never applied
-    with Browser(place, place.record(plan.overlay()), store, lambda _done, _known: None) as browser:
+    with Browser(place, place.record(plan.overlay()), store) as browser:
 
         def listed(written: str) -> tuple[str, str, list[Item]]:
             entry = Chooser(browser, Wish(ref=ref)).named(parse_address(written))
@@ -56,7 +56,7 @@ def _draw(screen: Screen, name: str, version: str, items: list[Item]) -> None:
         listed = list(group)
         room = screen.width - max(_NARROWEST, *(len(item.name) for item in listed)) - _FIGURES
         rows = [_row(item, max(room, _NARROWEST)) for item in listed]
-        titles = (plural(len(rows), _NOUNS.get(kind, kind)), "always", "in use", "")
+        titles = (plural(len(rows), _NOUNS.get(kind, kind)), "always", "on use", "")
         screen.gap()
         screen.table([[Styled(title, "bold") for title in titles], *rows], right=(1, 2))
     if items:

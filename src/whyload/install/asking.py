@@ -15,9 +15,10 @@ from whyload.install.place import Place
 from whyload.packages.addresses import Address, address_in_manifest
 from whyload.packages.lock import Lock
 from whyload.packages.manifest import FILE_NAME, Entry, Item, blaming, package_items
-from whyload.packages.offer import Offer, Past, installed_skills
+from whyload.packages.offer import Offer
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import portable_name
+from whyload.packages.past import Past, installed_skills
 from whyload.packages.remote import Progress
 from whyload.packages.sources import checked_ref
 from whyload.packages.store import Store
@@ -30,7 +31,7 @@ class ManifestEditor:
     def __init__(self, place: Place, plan: Plan, store: Store, progress: Progress) -> None:
         self._place, self._plan, self._store, self._progress = place, plan, store, progress
         self.notes: list[str] = []
-        self.marketplaces: dict[str, str] = {}  # as in `Chooser`
+        self.marketplaces: dict[str, str] = {}  # each plugin from elsewhere, and its marketplace
 
     def _browser(self, tree: Tree | None = None) -> Browser:
         record = self._place.record(tree or self._plan.overlay())
@@ -49,7 +50,7 @@ class ManifestEditor:
     def remove(
         self, typed: Sequence[str], skills: Sequence[str], adopted: Mapping[str, str]
     ) -> None:
-        """`adopted` has the package of each skill that this run takes over, and no lock has yet."""
+        """`adopted` has the package of each skill that this run takes over."""
         for one in typed:
             with self._browser() as browser:
                 if one in adopted and not skills:

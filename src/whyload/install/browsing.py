@@ -13,10 +13,11 @@ from whyload.packages import lock as locks
 from whyload.packages.addresses import Address, split_page
 from whyload.packages.catalog import Listed
 from whyload.packages.manifest import Entry, parse_entry
-from whyload.packages.offer import Offer, Past
+from whyload.packages.offer import Offer
 from whyload.packages.package import Package, Pin
+from whyload.packages.past import Past
 from whyload.packages.record import Record
-from whyload.packages.remote import Progress, Remote
+from whyload.packages.remote import Progress, Remote, no_progress
 from whyload.packages.sources import GITHUB, checked_ref, is_local, is_short, local_source
 from whyload.packages.store import Store
 
@@ -36,8 +37,10 @@ def from_project(place: Place, written: str) -> str:
 
 
 class Browser:
-    def __init__(self, place: Place, record: Record, store: Store, progress: Progress) -> None:
-        self.place, self.record, self._store = place, record, store
+    def __init__(
+        self, place: Place, record: Record, store: Store, progress: Progress = no_progress
+    ) -> None:
+        self.place, self.record = place, record
         self._offers: dict[tuple[Pin, str | None], Offer] = {}
         self.lock = record.lock or locks.EMPTY
         self._remote = Remote(store, place.disk, record.site, held_by(self.lock), progress)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,12 +14,11 @@ from whyload.install.listing import Item, items_of
 from whyload.model import Kind
 from whyload.packages import plugin_root
 from whyload.packages.addresses import Address, parse_address
-from whyload.packages.manifest import Entry
+from whyload.packages.manifest import EVERY_SKILL, Entry
 from whyload.packages.offer import Offer, Skill
 from whyload.packages.sources import checked_ref
 from whyload.wording import plural, series
 
-EVERY_SKILL = "*"
 LARGE = 10  # a collection of more skills than this gets a picker
 
 # Takes a source's id and its items, and gives the names that the user ticks, or None for all.
@@ -49,10 +49,8 @@ class Chooser:
 
     def _prefetch(self, addresses: list[Address]) -> None:
         for address in (one for one in addresses if not (one.page or one.marketplace)):
-            try:
+            with suppress(WhyloadError):  # it is reported in its turn
                 self._browser.prefetch([self._source(address)[0]])
-            except WhyloadError:
-                continue  # it is reported in its turn
 
     def named(self, address: Address) -> Entry:
         """Return the entry for exactly what an address names, ignoring --skill."""
@@ -159,15 +157,14 @@ class Chooser:
         return replace(entry, skills=(offer.spelling_of(skill),))
 
     def plugin(self, market: Entry, name: str) -> Entry:
+        """Read PLUGIN@SOURCE as a listed plugin, else as the source itself, else as a skill."""
         browser = self._browser
         offer = browser.offer(market)
-        if not offer.catalog.find(name) and name in (
-            offer.plugin_name,
-            offer.package.pin.source.name,
-        ):
-            return market  # the repository is that plugin
-        if not offer.catalog.find(name) and (skill := offer.find(name)):
-            return self._only(market, offer, skill)
+        if not offer.catalog.find(name):
+            if name in (offer.plugin_name, offer.package.pin.source.name):
+                return market  # the repository is that plugin
+            if skill := offer.find(name):
+                return self._only(market, offer, skill)
         listed = offer.catalog.chosen(name)
         entry = browser.of_plugin(market, offer.package, listed)
         browser.trust(entry)

@@ -29,7 +29,7 @@ def _faults(place: Place, tree: Tree, store: Store) -> Iterator[WhyloadError]:
     items = [i for i in package_items(tree.text(path) or "") if not address_in_manifest(i.value)]
     # The entries are tried one by one against an empty manifest, since this one may not parse.
     record = place.record(OverlayTree(tree, {path: b""}))
-    with Browser(place, record, store, lambda _done, _known: None) as browser:
+    with Browser(place, record, store) as browser:
         for item in items:
             try:
                 _try(browser, item)

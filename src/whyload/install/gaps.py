@@ -1,41 +1,18 @@
-"""Warn of what an installed package lacks: siblings that it calls, and files in Git LFS."""
+"""Warn where a package is not what the user may expect: it lacks files, or is on another host."""
 
-import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 
 from whyload import paths
-from whyload.formats.references import NAMED, references
-from whyload.formats.stances import Stance
 from whyload.install.siblings import folders_of
 from whyload.packages.contents import Contents
 from whyload.packages.manifest import Entry
-from whyload.packages.package import PROJECT, Package
+from whyload.packages.package import Package
 from whyload.packages.sources import GITHUB, HOST_VARIABLE, host_of, is_short
 from whyload.packages.support import Shipped
-from whyload.runs.naming import SKILL_FILE
 from whyload.wording import series
 
-_ON_A_PATH = re.compile(r"(?:\.\.|\bskills)/([\w.-]+)(?=/|\))")
-_WORD = re.compile(r"\w[\w-]*")
 
-
-def names_of(skills: Sequence[tuple[str, Shipped]]) -> set[str]:
-    """Take each skill with its package. One that is a package by itself has that name too."""
-    own_packages = (owner for owner, skill in skills if "/" not in skill.origin)
-    return {skill.primitive.name for _, skill in skills} | set(map(paths.name, own_packages))
-
-
-def warnings(
-    contents: Contents, entries: Sequence[Entry], installed: Sequence[Shipped], present: Set[str]
-) -> Iterator[str]:
-    """`installed` has this package's skills, and `present` the names of every package's."""
-    if contents.package.id != PROJECT:
-        yield from _missing_siblings(contents, installed, present)
-    yield from _missing_lfs_files(contents, installed)
-    yield from _public_despite_variable(contents.package, entries)
-
-
-def _missing_lfs_files(contents: Contents, installed: Sequence[Shipped]) -> Iterator[str]:
+def missing_lfs_files(contents: Contents, installed: Sequence[Shipped]) -> Iterator[str]:
     unasked = folders_of(contents.shipped) - folders_of(installed)
     if needed := sorted(p for p in contents.pointers if not unasked & {*paths.upward(f"/{p}")}):
         yield (
@@ -44,7 +21,7 @@ def _missing_lfs_files(contents: Contents, installed: Sequence[Shipped]) -> Iter
         )
 
 
-def _public_despite_variable(package: Package, entries: Sequence[Entry]) -> Iterator[str]:
+def public_despite_variable(package: Package, entries: Sequence[Entry]) -> Iterator[str]:
     hosts, is_public = package.site.hosts, host_of(package.pin.source.url or "") == GITHUB
     is_named_short = any(is_short(entry.git or "") for entry in entries)
     if is_public and is_named_short and hosts.named and hosts.default != GITHUB:
@@ -52,62 +29,3 @@ def _public_despite_variable(package: Package, entries: Sequence[Entry]) -> Iter
             f"{package.id} stays on {GITHUB}, where it is locked, although {HOST_VARIABLE} is "
             "set; write its host in apm.yml to settle it"
         )
-
-
-def _missing_siblings(
-    contents: Contents, installed: Sequence[Shipped], present: Set[str]
-) -> Iterator[str]:
-    """Warn of each skill of the same source that an installed one calls, and that is not there."""
-    absent = _absent(contents, installed, present) if installed else {}
-    callers: dict[str, list[str]] = {}
-    for one in installed if absent else ():
-        notes = (data for name, data in one.bundled.items() if name.endswith(".md"))
-        texts = [one.primitive.body, *(data.decode(errors="replace") for data in notes)]
-        if called := sorted(
-            {absent[word] for text in texts for word in _called(text, absent.keys())}
-        ):
-            callers[one.primitive.name] = called
-    for caller, called in callers.items():
-        noun, verb = ("skill", "is") if len(called) == 1 else ("skills", "are")
-        yield (
-            f"the skill {caller} refers to the {noun} {series(called, most=12)}, which {verb} not "
-            f"installed; to add that, run `whyload install {_arguments(contents, called)}`"
-        )
-
-
-def _absent(contents: Contents, installed: Sequence[Shipped], present: Set[str]) -> dict[str, str]:
-    """Map each name of a sibling that is not installed to the name that installs it."""
-    package = contents.package
-    if _is_one_skill(contents):
-        above = paths.parent(package.folder)
-        is_inside = not package.pin.source.url or paths.is_within(above, package.bound)
-        names = package.tree.listing(above) if is_inside else ()
-        skills = (n for n in names if package.tree.is_file(paths.join(above, f"{n}/{SKILL_FILE}")))
-        return {name: name for name in skills if name not in (*present, paths.name(package.folder))}
-    origins = {one.origin for one in installed}
-    others = [one for one in contents.offer.skills if contents.inner(one.path) not in origins]
-    words = {word: one.name for one in others for word in (*one.other_names, one.name)}
-    return {word: name for word, name in words.items() if not {word, name} & present}
-
-
-def _is_one_skill(contents: Contents) -> bool:
-    return [one.folder for one in contents.offer.skills] == [contents.package.folder]
-
-
-def _called(text: str, known: Set[str]) -> set[str]:
-    if known.isdisjoint(_WORD.findall(text)):
-        return set()
-    named = (
-        one for one in references(text) if one.form in NAMED and one.stance is not Stance.ABSENT
-    )
-    words = {one.target.lstrip("/").rpartition(":")[2] for one in named}
-    return {*words, *_ON_A_PATH.findall(text)} & set(known)
-
-
-def _arguments(contents: Contents, skills: list[str]) -> str:
-    source = contents.package.pin.source
-    if not _is_one_skill(contents):
-        return f"{source.spelling} --skill {' '.join(skills)}"
-    if not source.url:
-        return " ".join(f"{source.id.rpartition('/')[0]}/{name}" for name in skills)
-    return " ".join(source.at(f"{source.path}/../{name}").spelling for name in skills)

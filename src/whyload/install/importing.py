@@ -99,7 +99,7 @@ class Import:
 
     def declare(self, adoption: Adoption) -> None:
         """Put the listed skills into apm.yml. The next install takes their copies over."""
-        adoption.declare(self.plan, Store(self._place.cache), lambda _done, _known: None)
+        adoption.declare(self.plan, Store(self._place.cache))
         owners = {portable_name(one.listed.name): one.owner for one in adoption.declared}
         for path in self._listed:
             if owner := owners.get(portable_name(name_in(path))):

@@ -22,7 +22,7 @@ _INDEX_FOLDERS = (".claude-plugin", "plugin", ".github", "plugins", ".agents")
 
 
 def locate(browser: Browser, name: str, plugin: str) -> Entry:
-    """Ask the project, then the agents and APM, then the repositories in apm.yml."""
+    """Ask the project, the agents, APM and apm.yml's repositories, then try the makers' own."""
     known = []
     for found in (_own, _of_agents, _of_apm, of_dependencies, _built_in):
         for its_name, source in found(browser):
@@ -62,7 +62,7 @@ def _of_apm(browser: Browser) -> Iterator[tuple[str, Entry | Table]]:
 
 
 def of_dependencies(browser: Browser) -> Iterator[tuple[str, Entry]]:
-    """Yield those in the repositories of apm.yml, and those that listed an installed plugin."""
+    """Yield the marketplaces in apm.yml's repositories, and those of installed plugins."""
     for dependency in browser.record.project.dependencies:
         entry = dependency.entry
         if dependency.source.url:

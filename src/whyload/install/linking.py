@@ -26,7 +26,7 @@ Links = dict[str, str]  # each folder that is a link, and the one that has the f
 
 
 class Linker:
-    """`asked` is --links or --no-links. `adopted` has the folders that each such skill keeps."""
+    """`asked` is --links or --no-links. `adopted` has the folders that each adopted skill keeps."""
 
     def __init__(
         self,
@@ -125,9 +125,8 @@ class Linker:
 
         def can_hold(home: str, name: str) -> bool:
             is_new = now[name] not in (State.LINK, State.LOST_LINK)
-            dangles = (
-                is_new and home in hidden and not self._checkout.is_ignored(real[name])
-            )  # in a clone
+            # A committed link to an ignored folder would lead nowhere in a clone.
+            dangles = is_new and home in hidden and not self._checkout.is_ignored(real[name])
             is_whole = _inside(name, folders).items() <= _inside(home, folders).items()
             return is_whole and not dangles and real[home] != real[name]
 

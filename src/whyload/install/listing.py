@@ -13,8 +13,8 @@ from whyload.model import Kind
 from whyload.packages.catalog import Listed
 from whyload.packages.contents import Contents
 from whyload.packages.manifest import PLUGIN_SUFFIX, Entry
-from whyload.packages.offer import Past
 from whyload.packages.package import Package
+from whyload.packages.past import Past
 from whyload.spec.forms import Primitive
 
 PLUGIN = "plugin"

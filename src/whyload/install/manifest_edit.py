@@ -11,7 +11,7 @@ from whyload.formats import frontmatter, yaml_nodes
 from whyload.install.browsing import from_project
 from whyload.install.place import Place
 from whyload.packages.addresses import parse_address
-from whyload.packages.manifest import SECTIONS, Entry, parse_entry
+from whyload.packages.manifest import EVERY_SKILL, SECTIONS, Entry, parse_entry
 from whyload.packages.pages import portable_name
 from whyload.packages.record import Record
 from whyload.placement.placing import editing
@@ -31,9 +31,11 @@ def put(place: Place, plan: Plan, entry: Entry) -> None:
     record, skills = place.record(plan.overlay()), entry.skills or ()
     name = record.project.dependency(entry).source.id
     same = (d.entry for d in record.project.dependencies if d.source.id == name)
-    entry = replace(entry, skills=None if "*" in skills else entry.skills)
+    entry = replace(entry, skills=None if EVERY_SKILL in skills else entry.skills)
     if old := next((one for one in same if one.plugin == entry.plugin), None):
-        merged = () if "*" in skills else tuple(dict.fromkeys([*(old.skills or ()), *skills]))
+        merged = (
+            () if EVERY_SKILL in skills else tuple(dict.fromkeys([*(old.skills or ()), *skills]))
+        )
         entry = replace(
             old,
             git=entry.git if entry.replaces_url_of(old) else old.git,
@@ -62,7 +64,7 @@ def _changed_in_place(text: str, entry: Entry, old: Entry) -> str:
     if "git" in changed and entry.ref:  # which may have stood after a # in the old address
         changed.append("ref")
     for key in changed:
-        value = getattr(entry, key) or ["*"]
+        value = getattr(entry, key) or [EVERY_SKILL]
         text = yaml_nodes.put(text, *place, key, value)
     return text
 
@@ -78,7 +80,7 @@ def rewrite(place: Place, plan: Plan, changes: Sequence[tuple[Entry, Entry | Non
 
 
 def identify(place: Place, record: Record, written: str, known: Sequence[str]) -> str:
-    """The package among `known` that any spelling, or its last name alone, stands for."""
+    """Find the package among `known` that a spelling, or its last name alone, stands for."""
     address = parse_address(written)
     words = {word.casefold() for word in (written, address.plugin, address.name) if word}
     by_name = {name for name in known if words & {name.casefold(), paths.name(name).casefold()}}

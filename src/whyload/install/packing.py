@@ -20,7 +20,7 @@ from whyload.packages.contents import Contents
 from whyload.packages.layouts import LAYOUTS_HINT, PLUGIN_MANIFESTS
 from whyload.packages.package import PROJECT, Package, Pin
 from whyload.packages.pages import portable_name
-from whyload.packages.remote import Remote
+from whyload.packages.remote import Remote, no_progress
 from whyload.packages.shipping import Gate
 from whyload.packages.solver import solve
 from whyload.packages.sources import Source
@@ -76,7 +76,7 @@ def _skills(place: Place, contents: Contents, lock: locks.Lock, offline: bool) -
         place.disk,
         place.site,
         locking.held_by(lock),
-        lambda _done, _known: None,
+        no_progress,
     )
     closure = solve(contents.package, remote)
     behind = (closure[name] for name in reachable(closure, [PROJECT]) if name != PROJECT)

@@ -32,10 +32,10 @@ from whyload.model import Kind
 from whyload.packages import lock as locks
 from whyload.packages.handover import without
 from whyload.packages.lock import Lock
-from whyload.packages.offer import installed_skills
 from whyload.packages.package import PROJECT
 from whyload.packages.pages import portable_name
-from whyload.packages.remote import Held, Progress, Remote
+from whyload.packages.past import installed_skills
+from whyload.packages.remote import Held, Progress, Remote, no_progress
 from whyload.packages.solver import solve
 from whyload.packages.store import Store
 from whyload.proof import Proof
@@ -61,14 +61,14 @@ class InstallRequest(Struct, frozen=True, kw_only=True):
 
 
 class Install:
-    """Making one resolves, lays out and reconciles. Nothing is written until `proof` is applied."""
+    """The constructor plans the whole install. Nothing is written until `proof` is applied."""
 
     def __init__(
         self,
         place: Place,
         request: InstallRequest,
         ask: Ask = lambda _package, _code: False,
-        progress: Progress = lambda _done, _known: None,
+        progress: Progress = no_progress,
         pick: Pick | None = None,
     ) -> None:
         self.place, self.request = place, request
@@ -214,7 +214,7 @@ class Install:
                 return
 
     def _hand_over(self) -> bool:
-        """Leave to the user each setting that names our text files, if theirs now need it too."""
+        """Stop owning a setting that lists instruction files, if the user's files need it too."""
         sample = Primitive(kind=Kind.INSTRUCTION, name="any")
         losers = {one.harness for one in self.proof.objections if one.harness}
         forms = (f for name in losers for f in forms_of(name, sample, personal=self.place.personal))

@@ -18,7 +18,7 @@ _OTHER_PARTS = ("agents", "commands", "hooks", "mcpServers")
 
 
 def entry_for(browser: Browser, folder: Entry, listed: Listed) -> Entry:
-    """Add to the entry for the plugin's folder only what it needs to give the listed parts."""
+    """Return the entry for the plugin's folder, with an alias or skills only if it needs them."""
     alias = re.sub(r"[^\w.-]", "-", listed.name, flags=re.A) + PLUGIN_SUFFIX
     entry, marked = folder, replace(folder, alias=alias)
     offer, as_plugin = browser.offer(entry), browser.offer(marked)

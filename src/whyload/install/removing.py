@@ -9,13 +9,13 @@ from whyload.edits import Plan
 from whyload.errors import WhyloadError
 from whyload.install import graph, known_marketplaces, manifest_edit, plugin_entries
 from whyload.install.browsing import Browser
-from whyload.install.choosing import EVERY_SKILL, Chooser, Wish
+from whyload.install.choosing import Chooser, Wish
 from whyload.model import Kind
 from whyload.packages.addresses import parse_address
-from whyload.packages.manifest import Entry
-from whyload.packages.offer import installed_skills
+from whyload.packages.manifest import EVERY_SKILL, Entry
 from whyload.packages.package import PROJECT
 from whyload.packages.pages import portable_name
+from whyload.packages.past import installed_skills
 from whyload.wording import nearest, series
 
 _EXCLUDE = "exclude it with an [[override]] in whyload.toml"
@@ -25,7 +25,7 @@ _Meant = tuple[list[Entry], Sequence[str]]
 
 
 def remove(browser: Browser, plan: Plan, typed: str, skills: Sequence[str]) -> None:
-    """`browser` knows the manifest as `plan` has it."""
+    """Remove what `typed` names, or only its `skills`. `browser` must see apm.yml as planned."""
     entries, named = _meant(browser, typed)
     if skills or named:
         _remove_skills(browser, plan, entries, [*skills, *named])
@@ -68,7 +68,7 @@ def _skill_or_plugin(browser: Browser, name: str) -> _Meant | None:
 
 
 def _same_as(browser: Browser, entry: Entry) -> _Meant:
-    """A plugin that is a list of skills leaves those that another installed plugin lists too."""
+    """Find apm.yml's entries for `entry`. Skills that another installed plugin lists stay."""
     entries = _entries_of(browser, browser.id_of(entry))
     if not entry.skills:
         return entries, ()

@@ -10,7 +10,7 @@ from whyload.config import FILE_NAME as CONFIG_NAME
 from whyload.config import Override
 from whyload.errors import Refusal, WhyloadError, all_of, raise_together
 from whyload.globs import from_root
-from whyload.install import gaps, siblings, targets
+from whyload.install import gaps, missing_siblings, siblings, targets
 from whyload.install.approvals import Approvals
 from whyload.install.consent import Consent
 from whyload.model import Kind
@@ -18,9 +18,10 @@ from whyload.packages.contents import Contents
 from whyload.packages.layouts import LAYOUTS_HINT
 from whyload.packages.lock import hash_of_value
 from whyload.packages.manifest import Entry
-from whyload.packages.offer import Past, Skill, installed_skills
+from whyload.packages.offer import Skill
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import portable_name
+from whyload.packages.past import Past, installed_skills
 from whyload.packages.support import Shipped
 from whyload.spec.forms import Primitive
 from whyload.spec.harness import Harness
@@ -73,10 +74,13 @@ class Selection:
         skills = [
             (c.owner, c.shipped) for c in self.chosen if c.shipped.primitive.kind is Kind.SKILL
         ]
-        present = gaps.names_of(skills)
+        present = missing_siblings.names_of(skills)
         for name, contents in self.contents.items():
             own = [shipped for owner, shipped in skills if owner == name]
-            self.notes += gaps.warnings(contents, self._entries[name], own, present)
+            if name != PROJECT:
+                self.notes += missing_siblings.warnings(contents, own, present)
+            self.notes += gaps.missing_lfs_files(contents, own)
+            self.notes += gaps.public_despite_variable(contents.package, self._entries[name])
 
     def _of_package(self, name: str, also: Sequence[Skill] = ()) -> list[Shipped]:
         skills = self._wanted_skills(name) | {self.contents[name].inner(s.path): s for s in also}
@@ -120,7 +124,7 @@ class Selection:
         return tuple(ids) if names and "all" not in names else None
 
     def _wanted_skills(self, name: str) -> dict[str, Skill]:
-        """By their files in the package."""
+        """Return the skills that the package's entries ask for, by the paths of their files."""
         entries, contents = self._entries[name], self.contents[name]
         wanted = (one for entry in entries or [Entry()] for one in contents.offer.skills_for(entry))
         return {contents.inner(skill.path): skill for skill in wanted}

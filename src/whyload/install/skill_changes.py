@@ -8,6 +8,7 @@ from msgspec import Struct
 from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.formats.tokens import TokenCounter
+from whyload.install.locking import standing_text
 from whyload.install.planner import Install
 from whyload.model import Kind
 from whyload.packages.pages import read_page
@@ -34,7 +35,7 @@ class _Installed(Struct, frozen=True):
 
 
 def skill_changes(install: Install, package: str) -> list[SkillChange]:
-    """Call this before the plan is applied, while the old texts are still there."""
+    """Compare a package's skills. This reads the old texts, so call it before the plan applies."""
     old, new = (_skills(lock.files.get(package, {})) for lock in (install.old, install.lock))
     place, found = install.place, []
 
@@ -72,5 +73,5 @@ def _cost(name: str, text: str, counter: TokenCounter) -> SkillCost:
         page = read_page(Kind.SKILL, name, text)
     except WhyloadError:  # an edit has broken its header
         return SkillCost(body=counter.count(text))
-    listing = 0 if page.is_manual else counter.count(f"{name}: {page.description}")
+    listing = 0 if page.is_manual else counter.count(standing_text(page))
     return SkillCost(listing, counter.count(page.body))

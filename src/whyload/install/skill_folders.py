@@ -69,7 +69,7 @@ class SkillFolders:
 
     @cached_property
     def _has_symlinks(self) -> bool:
-        """On Windows few may make one, and colleagues there could not check it out."""
+        """Whether this checkout gets symlinks. Windows never does, as few users may make them."""
         if os.name == "nt" or not self._is_shared:
             return os.name != "nt"
         with suppress(WhyloadError):

@@ -16,7 +16,7 @@ _NEEDS_POSIX = re.compile(r"^(?:(?:ba|z|da)?sh|env|test|grep|sed|awk|true)\b|\.(
 
 
 def shortfalls(install: Install, traces: Iterable[Trace]) -> Iterator[Shortfall]:
-    """These play no part in the choice of forms, which must stay as each lock has it."""
+    """List those losses. They do not affect the choice of forms, which would change locks."""
     place = install.place
     if place.personal and place.launch.env.platform is not Platform.WINDOWS:
         return

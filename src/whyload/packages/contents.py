@@ -14,9 +14,10 @@ from whyload.packages import code, extensions, plugin_root
 from whyload.packages.layouts import PLUGIN_MANIFESTS, Definition
 from whyload.packages.lock import hash_of, hash_of_value
 from whyload.packages.manifest import FILE_NAME, Entry, blaming, decoded
-from whyload.packages.offer import NO_PAST, Offer, Past
+from whyload.packages.offer import Offer
 from whyload.packages.package import Package
 from whyload.packages.pages import is_pristine, read_page, with_links
+from whyload.packages.past import NO_PAST, Past
 from whyload.packages.plugin_names import unprefixed
 from whyload.packages.shipping import LFS_POINTERS, Gate, is_lfs_pointer
 from whyload.packages.support import Needs, Shipped

@@ -45,14 +45,14 @@ def _parse_manifest(text: str) -> Table:
 
 
 def places(package: Package, manifest: Manifest) -> Iterator[tuple[PluginPart, str]]:
-    """Each file or folder that the harness would read, with the part that it holds."""
+    """Yield each file or folder that the harness would read, with the part that it holds."""
     plugin = Plugin(key="", name="", folder=package.folder, manifest=manifest)
     parts = Parts(package.tree, _declaration()[1], plugin)
     yield from ((part, path) for part in parts.places for path in parts.paths(part))
 
 
 def page(gate: Gate, path: str, text: str, *, is_context: bool) -> str:
-    """The text of a context file, a command or an agent, as a package would have it."""
+    """Translate a context file, a command or an agent into a package's Markdown."""
     if path.endswith(".toml"):
         table = json.loads(json.dumps(parse_toml(text), default=str))  # TOML's dates become text
         text = frontmatter.join(*page_of_toml(_declaration()[0].id, table))

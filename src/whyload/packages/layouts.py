@@ -47,7 +47,7 @@ class Definition(Struct, frozen=True):
 
 class Finder:
     def __init__(self, package: Package, plugin: str | None = None, *, newer: bool = True) -> None:
-        """`plugin` is its name in a marketplace. `newer` admits the layouts added last."""
+        """`plugin` is its name in a marketplace. `newer` admits extensions and Codex plugins."""
         self._package, self._tree, self._folder = package, package.tree, package.folder
         self._listed_as, self._takes_newer = plugin, newer
         self.newer_layout: str | None = None

@@ -15,6 +15,7 @@ from whyload.wording import nearest
 FILE_NAME = "apm.yml"
 SECTIONS = ("dependencies", "devDependencies")
 PLUGIN_SUFFIX = ".plugin"  # of an alias: the package is read as that plugin of its marketplace
+EVERY_SKILL = "*"
 _LISTS = ("apm", "mcp", "lsp")
 _TOP_KEYS = {*SECTIONS, "targets", "target", "includes"}
 _METADATA = {"name", "version", "description", "author", "license"}  # no need to look for typos
@@ -75,7 +76,7 @@ class Item(Struct, frozen=True):
 
 
 def package_items(text: str) -> list[Item]:
-    """Return none if the file itself is broken, which `parse_manifest` reports."""
+    """List the packages' items. A broken file has none, and `parse_manifest` reports it."""
     try:
         return _package_items(yaml_nodes.compose(text), FILE_NAME, SECTIONS)
     except WhyloadError:
@@ -195,7 +196,7 @@ def parse_entry(value: Any, **place: Any) -> Entry:
         path=value.get("path") or "",
         ref=checked_ref((value.get("ref") or fragment).strip()),
         alias=value.get("alias"),
-        skills=skills if skills and "*" not in skills else None,
+        skills=skills if skills and EVERY_SKILL not in skills else None,
         targets=_words(value.get("targets")) or None,
         allow_insecure=str(value.get("allow_insecure")).lower() == "true",
         **place,

@@ -1,7 +1,7 @@
-"""What a package offers: its layout's primitives, and every skill by name at any depth."""
+"""Find what a package offers: its layout's primitives, and every skill at any depth."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec import Struct
@@ -13,42 +13,16 @@ from whyload.model import Kind
 from whyload.packages import leaks
 from whyload.packages.catalog import Catalog
 from whyload.packages.layouts import Definition, Finder
-from whyload.packages.lock import Lock
 from whyload.packages.manifest import Entry
 from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import parted, portable_name
-from whyload.packages.shipping import SUPPORT_FOLDER, Gate
+from whyload.packages.past import NO_PAST, Past
+from whyload.packages.shipping import Gate
 from whyload.runs.naming import is_skill_file, name_in
 from whyload.tree import READ_LIMIT
 from whyload.wording import nearest, series
 
 _KIND_FOLDERS = ("instructions", "skills", "prompts", "commands", "agents", "chatmodes", "hooks")
-
-
-def installed_skills(lock: Lock, package: str) -> list[str]:
-    return sorted({name_in(name) for name in lock.files.get(package, ()) if is_skill_file(name)})
-
-
-class Past(Struct, frozen=True):
-    """What an earlier install made of a package, which a later one does not change unasked."""
-
-    skills: Set[str] = frozenset()  # the names of those that are installed
-    hashes: Set[str] = frozenset()  # of the files that were installed from this very commit
-    takes_newer_layout: bool = True
-    bundled: Set[str] = frozenset()  # those files as SKILL/NAME, or the files of an adopted copy
-
-    @classmethod
-    def of(cls, package: Package, lock: Lock, adopted: Set[str] = frozenset()) -> "Past":
-        skills, locked = set(installed_skills(lock, package.id)), lock.packages.get(package.id)
-        if not (locked and locked.commit and locked.commit == package.pin.commit):
-            return cls(skills, bundled=adopted if package.pin.commit else frozenset())
-        files = lock.files.get(package.id, {})
-        in_skills = (name for name in files if not paths.is_within(name, SUPPORT_FOLDER))
-        bundled = {*(name.partition("skills/")[2] for name in in_skills), *adopted}
-        return cls(skills, set(files.values()), bool(locked.layout), bundled)
-
-
-NO_PAST = Past()
 
 
 class Skill(Struct, frozen=True):
@@ -159,16 +133,13 @@ class Offer:
         return list(dict.fromkeys(filter(None, found.values())))
 
     def lacking(self, names: Sequence[str]) -> WhyloadError:
-        owner, known = (
-            self.package.id,
-            sorted(one.name for one in self.skills if not one.is_internal),
-        )
+        """Make the error for skills that the package lacks, with the nearest names as its hint."""
+        owner = self.package.id
+        known = sorted(one.name for one in self.skills if not one.is_internal)
         guesses = [near for name in names for near in nearest(name, known, most=3)]
         hint = f"it has {series(dict.fromkeys(guesses or known), most=12) or 'none'}"
         if plugins := [near for name in names for near in nearest(name, self.catalog.plugins)]:
-            hint += (
-                f"; {plugins[0]} is a plugin, which `whyload install {plugins[0]}@{owner}` takes"
-            )
+            hint += f"; for the plugin, run `whyload install {plugins[0]}@{owner}`"
         elif not guesses and len(known) > 12:
             hint += "; --list shows them all"
         return WhyloadError(f"{owner} has no skill {series(names, 'or')}", hint)
@@ -208,10 +179,9 @@ class Offer:
         written = str(fields.get("name") or "")
         declared = portable_name(written) if any(map(str.isalnum, written)) else None
         if paths.parent(path) == self.package.folder:
-            name = portable_name(self._alias or declared or self.package.pin.source.name)
-            return Skill(
-                name, path, (declared or name, portable_name(self.package.pin.source.name))
-            )
+            source = portable_name(self.package.pin.source.name)
+            name = portable_name(self._alias or declared or source)
+            return Skill(name, path, (declared or name, source))
         folder = self._name_by_path(Definition(Kind.SKILL, path))
         is_settled = folder in self._past.skills and declared not in self._past.skills
         name = folder if by_folder or is_settled or not declared else declared

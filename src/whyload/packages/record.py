@@ -21,7 +21,7 @@ APM_LOCKS = ("apm.lock.yaml", "apm.lock")
 
 
 def project_folder(tree: Tree, cwd: str, root: str) -> str:
-    """The nearest folder with a manifest, or else with a skills-lock.json, or the project root."""
+    """Find the nearest folder with a manifest, else with a skills-lock.json, else the root."""
     holders = (
         folder
         for names in ((manifest.FILE_NAME, lock.FILE_NAME), (skills_lock.FILE_NAME,))
@@ -64,14 +64,14 @@ class Record:
 
     @cached_property
     def site(self) -> Site:
-        """With the hosts that the lock keeps."""
+        """Return the site, with the repositories and default hosts that the lock records."""
         sources = lock.sources_in(self.tree.text(self.lock_path) or "")
         locked = frozenset(repository_of(url) for url, _ in sources)
         kept = sorted({host_of(url) for url, is_default in sources if is_default} - {""})
         return replace(self._site, hosts=replace(self._site.hosts, locked=locked, kept=tuple(kept)))
 
     def past_limits(self) -> Iterator[str]:
-        """The errors of those of the two files that are past one of whyload's limits."""
+        """Yield an error for apm.yml and for the lock, if it is past one of whyload's limits."""
         for read in (lambda: self.manifest, lambda: self.lock):
             try:
                 read()

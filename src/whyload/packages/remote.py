@@ -20,6 +20,10 @@ _PARALLEL_FETCHES = 8
 Progress = Callable[[int, int], None]  # done, known; with none known, the line is to be cleared
 
 
+def no_progress(_done: int, _known: int) -> None:
+    """Stand in for a progress bar where none is shown."""
+
+
 class Held(Struct, frozen=True):
     """What a lock says of a package: its pin, and the refs that led to it."""
 

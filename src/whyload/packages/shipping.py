@@ -97,7 +97,7 @@ class Gate:
         return not self._is_new_pointer(path) or self.admits(path, LFS_POINTERS)
 
     def _is_new_pointer(self, path: str) -> bool:
-        """One that is installed stays until its package moves, so that the lock holds."""
+        """Whether it is an LFS pointer that is not installed. An installed one stays, as locked."""
         if not self.package.pin.commit and self.package.tree.size(path) > _LONGEST_POINTER:
             return False
         if self.in_place or not is_lfs_pointer(data := self.package.read(path)):

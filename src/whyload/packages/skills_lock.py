@@ -1,4 +1,4 @@
-"""skills-lock.json, in which `npx skills` records where each skill came from and its hash."""
+"""Read skills-lock.json, where `npx skills` records each skill's source and hash."""
 
 import hashlib
 import re

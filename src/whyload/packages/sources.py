@@ -44,7 +44,7 @@ class Source(Struct, frozen=True):
 
     @property
     def spelling(self) -> str:
-        """How the command line names it. Where groups nest, .git shows where its folder starts."""
+        """Spell it for the command line. Where groups nest, .git shows where its folder starts."""
         repository = self.at(".").id if self.url else ""
         if not self.path or not re.match(r"[\w-]+\.[^/]+/(?!.*_git/)", repository):
             return self.id
@@ -61,7 +61,7 @@ class Source(Struct, frozen=True):
 
 
 class Hosts(Struct, frozen=True):
-    """What decides where a name with no host leads."""
+    """These decide on which host a bare owner/repo is."""
 
     named: str = ""  # the value of GITHUB_HOST
     locked: frozenset[str] = frozenset()  # the repositories that the lock pins
@@ -95,13 +95,13 @@ def host_of(url: str) -> str:
 
 
 def repository_of(url: str) -> str:
-    """The identity of the repository at a URL, or the URL itself if it is of no known shape."""
+    """Return the id of the repository at a URL, or the URL itself if its shape is unknown."""
     found = _URL.fullmatch(url) or _SCP.fullmatch(url)
     return _identity(_host_and_port(found), found["path"]) if found else url
 
 
 def browser_parts(written: str) -> tuple[str, str] | None:
-    """The repository in the address of a folder's or a file's page, and the rest of it."""
+    """Split the address of a folder's or a file's page into its repository and the rest."""
     found = _PAGE.fullmatch(written)
     return (f"{found['repository'].removesuffix('.git')}.git", found["page"]) if found else None
 

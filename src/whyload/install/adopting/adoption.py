@@ -1,4 +1,4 @@
-"""Make the skills of skills-lock.json dependencies, own their copies, and keep that file true.
+"""Make the skills of skills-lock.json dependencies, own their copies, and keep that file current.
 
 A listed skill is pending until the lock has it from the same source, and adopted from then on.
 """
@@ -15,7 +15,7 @@ from whyload.errors import WhyloadError
 from whyload.formats import json_edit
 from whyload.install.adopting.copies import Copies, is_part_of
 from whyload.install.adopting.declaring import Declared, Declarer
-from whyload.install.locking import held_by
+from whyload.install.browsing import Browser
 from whyload.install.place import Place
 from whyload.install.selection import Selection
 from whyload.model import Kind
@@ -23,7 +23,7 @@ from whyload.packages import skills_lock
 from whyload.packages.contents import Contents
 from whyload.packages.lock import EMPTY, Lock, hash_of
 from whyload.packages.pages import portable_name
-from whyload.packages.remote import Progress, Remote
+from whyload.packages.remote import Progress, no_progress
 from whyload.packages.skills_lock import FILE_NAME, Listed
 from whyload.packages.store import Store
 from whyload.placement.placing import editing
@@ -66,7 +66,7 @@ class Adoption:
             return []
 
     def _owned_by_their_sources(self, owners: Mapping[str, str]) -> dict[str, str]:
-        """Give each listed skill its package in `owners`, if that lies in the listed source."""
+        """Map each listed skill to its package in `owners`, if that is in the listed source."""
         found = {}
         for listed in self.listed:
             with suppress(WhyloadError):
@@ -82,14 +82,18 @@ class Adoption:
         return [name for name in names if name.endswith(f"/{skill}") and name.count("/") <= 2]
 
     def declare(
-        self, plan: Plan, store: Store, progress: Progress, allowed: Collection[str] = ()
+        self,
+        plan: Plan,
+        store: Store,
+        progress: Progress = no_progress,
+        allowed: Collection[str] = (),
     ) -> None:
         """Add the pending skills to apm.yml."""
         if self.pending:
-            place = self._place
-            remote = Remote(store, place.disk, self._record.site, held_by(self._old), progress)
-            declarer = Declarer(place, plan, remote, allowed)
-            declarer.declare(self.pending)
+            record = self._place.record(plan.overlay())
+            with Browser(self._place, record, store, progress) as browser:
+                declarer = Declarer(browser, plan, allowed)
+                declarer.declare(self.pending)
             self.declared, self.may_pass_later = declarer.declared, declarer.may_pass_later
             self.problems += declarer.reasons()
 
@@ -103,13 +107,7 @@ class Adoption:
         found = {}
         for one in self.declared:
             copies = Copies(self._place, one.listed.folder_name)
-            is_same = all(is_part_of(copies.files(name), one.upstream) for name in copies.real)
-            whole = {name for name in one.upstream if paths.name(name) != skills_lock.NOT_COPIED}
-            if (
-                copies.real
-                and is_same
-                and all(whole <= copies.files(n).keys() for n in copies.real)
-            ):
+            if copies.equal(one.upstream):
                 key = one.owner, portable_name(one.listed.name)
                 found[key] = [f"{folder}/{SKILL_FILE}" for folder in copies.folders]
         return found
@@ -136,26 +134,39 @@ class Adoption:
             files.setdefault(one.owner, {}).update(self._claims(plan, one, skill))
             if skill and not one.listed.matches(one.upstream):
                 self._note(_MOVED_ON, one.listed)
-        # A skill may have passed to another package of its repository, such as its new folder.
-        present = self._owned_by_their_sources({name: owner for owner, name in taken})
-        owners = self._adopted | {one.listed.name: one.owner for one in self.declared}
-        for listed in (one for one in self.listed if one.name in owners):
-            owner, is_adopted = owners[listed.name], listed.name in self._adopted
-            if listed.name in present:
-                has_changed = is_adopted and self._renew(
-                    plan, listed, selection.contents[present[listed.name]]
-                )
-            elif has_changed := owner not in selection.withheld:
-                with editing(plan, FILE_NAME) as file:
-                    file.text = json_edit.remove(file.text, ("skills", listed.name))
-            if is_adopted:
-                self._follow_its_tool(plan, listed, files[owner], may_replace=has_changed)
+        self._update_list(plan, selection, {name: owner for owner, name in taken}, files)
         return replace(old, files={owner: rows for owner, rows in files.items() if rows})
 
-    def _follow_its_tool(
+    def _update_list(
+        self,
+        plan: Plan,
+        selection: Selection,
+        installed: Mapping[str, str],
+        files: dict[str, dict[str, str]],
+    ) -> None:
+        """Renew the entries of updated skills, and drop those of removed ones.
+
+        `installed` has each skill's package after this run, and `files` each package's hashes.
+        """
+        # A skill may have passed to another package of its repository, such as its new folder.
+        present = self._owned_by_their_sources(installed)
+        owners = self._adopted | {one.listed.name: one.owner for one in self.declared}
+        for listed in (one for one in self.listed if one.name in owners):
+            name, has_changed = listed.name, False
+            if name not in present and owners[name] not in selection.withheld:
+                with editing(plan, FILE_NAME) as file:
+                    file.text = json_edit.remove(file.text, ("skills", name))
+                has_changed = True
+            elif name in present and name in self._adopted:
+                has_changed = self._renew(plan, listed, selection.contents[present[name]])
+            if name in self._adopted:
+                owned = files[owners[name]]
+                self._follow_outside_update(plan, listed, owned, may_replace=has_changed)
+
+    def _follow_outside_update(
         self, plan: Plan, listed: Listed, owned: dict[str, str], *, may_replace: bool
     ) -> None:
-        """A copy that has the listed hash is no edit, although `npx skills` has changed it."""
+        """Handle a copy that `npx skills` has updated: it has the listed hash, so it is no edit."""
         copies, owner = Copies(self._place, listed.folder_name), self._adopted[listed.name]
         if may_replace:
             owned.update(self._claims(plan, Declared(listed, owner, {}), None))
@@ -167,7 +178,10 @@ class Adoption:
                 self._note(_AHEAD, listed)
 
     def _claims(self, plan: Plan, one: Declared, skill: Primitive | None) -> dict[str, str]:
-        """Return the hashes for the lock. An edited copy gets its source's, to count as edited."""
+        """Return the hashes under which the lock owns a skill's copies and links.
+
+        An edited copy gets the hashes of its source, so that the install sees it as edited.
+        """
         listed = one.listed
         copies, is_new = Copies(self._place, listed.folder_name), listed.name not in self._adopted
         claims = dict(copies.links)

@@ -52,6 +52,14 @@ class Copies:
     def files(self, folder: str) -> dict[str, bytes]:
         return skills_lock.files_in(self._disk, self._path(folder))
 
+    def equal(self, upstream: Mapping[str, bytes]) -> bool:
+        """Whether there is a copy, and each has exactly the files of its source."""
+        needed = {name for name in upstream if paths.name(name) != skills_lock.NOT_COPIED}
+        copies = map(self.files, self.real)
+        return bool(self.real) and all(
+            needed <= files.keys() and is_part_of(files, upstream) for files in copies
+        )
+
     def unedited(
         self, folder: str, listed: Listed, upstream: Mapping[str, bytes]
     ) -> dict[str, bytes]:

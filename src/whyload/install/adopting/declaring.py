@@ -11,14 +11,13 @@ from whyload.edits import Plan
 from whyload.errors import WhyloadError
 from whyload.install import hidden_unicode, manifest_edit
 from whyload.install.adopting.copies import Copies
-from whyload.install.place import Place
+from whyload.install.browsing import Browser
 from whyload.packages import skills_lock
 from whyload.packages.contents import Contents
 from whyload.packages.manifest import Entry
 from whyload.packages.offer import Offer, Skill
-from whyload.packages.package import Dependency, Package
+from whyload.packages.package import Dependency
 from whyload.packages.pages import portable_name
-from whyload.packages.remote import Remote
 from whyload.packages.skills_lock import Listed
 from whyload.wording import series
 
@@ -32,28 +31,24 @@ class Declared(Struct, frozen=True):
 class Declarer:
     """An entry that cannot become a dependency gets a reason, and does not stop the others."""
 
-    def __init__(self, place: Place, plan: Plan, remote: Remote, allowed: Collection[str]) -> None:
-        self._place, self._plan, self._remote, self._allowed = place, plan, remote, allowed
-        self._project = place.record(plan.overlay()).project
+    def __init__(self, browser: Browser, plan: Plan, allowed: Collection[str]) -> None:
+        self._browser, self._plan, self._allowed = browser, plan, allowed
+        self._place, self._project = browser.place, browser.record.project
         self._theirs = {one.source.id: one for one in self._project.dependencies}
-        self._offers: dict[object, Offer] = {}
         self._added: dict[str, Entry] = {}
         self.declared: list[Declared] = []
         self.refused: dict[str, list[str]] = {}  # each reason, with its skills
         self.may_pass_later = False
 
     def declare(self, entries: Sequence[Listed]) -> None:
-        try:
-            self._prefetch(entries)
-            for listed in entries:
-                try:
-                    self._declare(listed)
-                except WhyloadError as error:
-                    reason = "; ".join(filter(None, [str(error), error.hint]))
-                    self.refused.setdefault(reason, []).append(listed.name)
-                    self.may_pass_later |= listed.is_fetchable
-        finally:
-            self._remote.close()
+        self._prefetch(entries)
+        for listed in entries:
+            try:
+                self._declare(listed)
+            except WhyloadError as error:
+                reason = "; ".join(filter(None, [str(error), error.hint]))
+                self.refused.setdefault(reason, []).append(listed.name)
+                self.may_pass_later |= listed.is_fetchable
         for entry in self._added.values():
             manifest_edit.put(self._place, self._plan, entry)
 
@@ -63,9 +58,8 @@ class Declarer:
     def _prefetch(self, entries: Sequence[Listed]) -> None:
         for listed in entries:
             with suppress(WhyloadError):
-                dependency = self._dependency(listed)
-                self._remote.declare([dependency])
-                self._remote.prefetch(dependency)
+                self._browser.trust(entry := self._dependency(listed).entry)
+                self._browser.prefetch([entry])
 
     def _dependency(self, listed: Listed) -> Dependency:
         """Return apm.yml's dependency on the same repository, or else the listed one."""
@@ -77,7 +71,7 @@ class Declarer:
 
     def _declare(self, listed: Listed) -> None:
         dependency = self._dependency(listed)
-        offer = self._offer(dependency)
+        offer = self._browser.offer(dependency.entry)
         skill = _found(listed, offer)
         if self._place.disk.is_folder(paths.join(self._place.folder, f".apm/skills/{skill.name}")):
             raise WhyloadError("you have a skill of that name in .apm/", "delete one of the two")
@@ -87,29 +81,16 @@ class Declarer:
         if skill.name != listed.folder_name and copies.folders:
             raise WhyloadError(f"its folder would have to be renamed to {skill.name}")
         entry = self._entry_for(skill, dependency, offer)
-        narrowed = self._project.dependency(entry)
-        self._check(skill.name, self._package(narrowed), entry)
-        owner = narrowed.source.id
+        self._check(skill.name, entry)
+        owner = self._browser.id_of(entry)
         earlier = self._added.get(owner, entry).skills or ()
         names = tuple(dict.fromkeys([*earlier, *(entry.skills or ())]))
         self._added[owner] = replace(entry, skills=names or None)
         upstream = skills_lock.files_in(offer.package.tree, skill.folder)
         self.declared.append(Declared(listed, owner, upstream))
 
-    def _package(self, dependency: Dependency) -> Package:
-        pin = next(self._remote.pins(dependency.source, [dependency.ref]), None)
-        if pin is None:
-            raise WhyloadError(f"{dependency.source.id} has no version {dependency.ref}")
-        return self._remote.package(pin)
-
-    def _offer(self, dependency: Dependency) -> Offer:
-        key = dependency.source, dependency.ref
-        if key not in self._offers:
-            self._offers[key] = Offer(self._package(dependency))
-        return self._offers[key]
-
     def _entry_for(self, skill: Skill, dependency: Dependency, offer: Offer) -> Entry:
-        """Name the skill, or else its folder where the repository would bring more than that."""
+        """Ask for the skill by name, or by its folder if the repository would bring more."""
         entry, name, package = dependency.entry, dependency.source.id, offer.package
         folder = paths.relative(skill.folder, package.folder)
         by_name = replace(entry, skills=(offer.spelling_of(skill),))
@@ -129,8 +110,9 @@ class Declarer:
             return Entry(git=f"{entry.git}/{inner}", ref=entry.ref)
         return Entry(git=entry.git, path=inner, ref=entry.ref)
 
-    def _check(self, name: str, package: Package, entry: Entry) -> None:
+    def _check(self, name: str, entry: Entry) -> None:
         """Raise now what would otherwise stop the whole install."""
+        package = self._browser.open(entry)
         contents = Contents(package, [entry])
         for primitive, error in contents.broken.values():
             if primitive.name == name:
