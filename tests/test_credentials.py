@@ -1,6 +1,7 @@
 """Finding literal credentials by content, and secret files by name. Every token is made up."""
 
 import pytest
+from helpers import cli, repository, skill
 
 from whyload.privacy.credentials import ALLOW_MARK, redacted
 from whyload.privacy.files import credential_line, is_secret
@@ -96,3 +97,12 @@ def test_a_secret_is_known_by_its_name(name):
 )
 def test_a_name_that_only_resembles_one_is_not(name):
     assert not is_secret(name)
+
+
+@pytest.mark.parametrize("command", ["init", "move Deploy --to=prompt", "canary plant"])
+def test_no_diff_shows_a_credential(tmp_path, command):
+    text = f"## Deploy\nSet API_TOKEN={RANDOM} first.\n"
+    root = repository(tmp_path, {"CLAUDE.md": text, ".agents/skills/s/SKILL.md": skill("s")})
+    output = cli(root, *command.split(), "--dry-run").stdout
+    assert "API_TOKEN=[redacted]" in output
+    assert RANDOM not in output

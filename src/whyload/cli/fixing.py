@@ -15,7 +15,6 @@ from whyload.cli.screen import Screen, working
 from whyload.cli.writing import writing
 from whyload.engine.workspace import Workspace
 from whyload.explain.documents import of_diffs
-from whyload.privacy.credentials import redacted_for_finding
 
 
 def fix_project(
@@ -36,7 +35,7 @@ def fix_project(
         with working("Proving repairs"):
             fixes = plan_fixes(audit, common.open_to_write(), focus, base=base, unsafe=unsafe)
         proof = fixes.proof
-        diff = redacted_for_finding(proof.plan.diff(audit.show))
+        diff = proof.plan.diff(audit.show)
         if not dry_run:
             proof.apply()
     with Screen(err=to_stderr) as screen:

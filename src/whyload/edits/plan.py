@@ -120,14 +120,16 @@ class Plan:
         return OverlayTree(self.tree, self.after)
 
     def diff(self, show: Callable[[str], str]) -> str:
-        """Return a unified diff, in which a file that only moves takes one line."""
+        """Return a unified diff without credentials. A file that only moves takes one line."""
+        from whyload.privacy.credentials import redacted_for_finding  # it is slow to import
+
         gone = {old: path for path, old in self.before.items() if self.after[path] is None}
         new = {path: data for path, data in self.after.items() if self.before[path] is None}
         moves = {path: gone.pop(data) for path, data in new.items() if data in gone}
         lines = [f"rename {show(old)} => {show(path)}\n" for path, old in moves.items()]
         for path in sorted(self.after.keys() - moves.keys() - set(moves.values())):
             lines += _file_diff(show(path), self.before[path], self.after[path])
-        return "".join(lines)
+        return redacted_for_finding("".join(lines))
 
 
 def _is_same(before: Content, after: Content) -> bool:

@@ -15,6 +15,7 @@ from whyload.formats.comparable import lines_in_block
 from whyload.model import Kind, Part, Scenario
 from whyload.placement.choice import AVOID, Bias, Placer
 from whyload.placement.placing import Draft, editing, editing_host, with_setting
+from whyload.privacy.credentials import redacted_for_finding
 from whyload.proof import Intent
 from whyload.proof.reach import Loss, Reach
 from whyload.runtime.catalog import Catalog, Origin
@@ -132,9 +133,8 @@ class Bootstrap:
                 file.text = blocks.with_block(file.text, blocks.GUIDE, text)
             else:
                 lines = (one.splitlines(keepends=True) for one in (found.text, text))
-                self.proposals.append(
-                    "".join(difflib.unified_diff(next(lines), next(lines), name, "proposed"))
-                )
+                diff = difflib.unified_diff(next(lines), next(lines), name, "proposed")
+                self.proposals.append(redacted_for_finding("".join(diff)))
 
     def _copies(self, target: Harness) -> int:
         workspace = self._workspace.over(self._plan.overlay())
