@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from helpers import cli, git
+from helpers import cli, cli_json, git, repository, write
 from pull_requests import LONG, Origin
 
 from whyload.tree.ancestry import MissingHistory, commits_since, fork_point
@@ -78,3 +78,26 @@ def test_the_bases_own_commits_are_not_the_branchs_in_a_shallow_clone(origin):
     assert (len(span.commits), span.is_whole) == (2, False)
     git(clone, "fetch", "-q", "--unshallow")
     assert commits_since(str(clone), "HEAD^") == (span.commits, True)
+
+
+ONLY_CLAUDE = {"CLAUDE.md": "Run make test.\n"}
+BOTH = 'harnesses = ["claude", "codex"]\n'
+UNMET = '[[expect]]\ntext = "Run make test"\nnever-reaches = ["claude"]\n'
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "rules"),
+    [
+        ({"whyload.toml": 'harnesses = ["claude"]\n'}, {"whyload.toml": BOTH}, ["no-instructions"]),
+        ({".codex/config.toml": ""}, {"whyload.toml": BOTH}, ["no-instructions"]),
+        ({"AGENTS.md": "Run make test.\n"}, {".gemini/settings.json": "{}"}, ["never-read"]),
+        ({}, {"whyload.toml": UNMET}, ["expectation"]),
+        ({"whyload.toml": BOTH + UNMET}, {"whyload.toml": f"# Ours.\n{BOTH}{UNMET}"}, []),
+        ({"whyload.toml": BOTH}, {"whyload.toml": BOTH.replace("codex", "codex@0.142.4")}, []),
+        ({"whyload.toml": "harnesses = ["}, {"whyload.toml": BOTH}, []),
+    ],
+)
+def test_the_faults_of_an_added_agent_or_expectation_are_new(tmp_path, before, change, rules):
+    root = write(repository(tmp_path, ONLY_CLAUDE | before, commit=True), change)
+    found = cli_json(root, "check", "--base=HEAD")["findings"]
+    assert [one["rule"] for one in found if one["severity"] != "note"] == rules

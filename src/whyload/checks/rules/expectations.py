@@ -45,9 +45,14 @@ def find(audit: Audit) -> Iterator[Fault]:
             line=place.line,
             message="",
             fix="correct the expectation, or restore what it names",
-            detail=repr(test),
+            detail=detail_of(test),
         )
         yield from (_wrong_picks if test.task else _wrong_arrivals)(audit, test, blank)
+
+
+def detail_of(test: Expectation) -> str:
+    """Identify an expectation's faults, whichever line it moves to."""
+    return repr(test)
 
 
 def expectations_of(audit: Audit) -> Iterator[tuple[Expectation, Cause]]:
