@@ -166,3 +166,38 @@ def test_published_files_are_counted_fixed_and_checked_anew(tmp_path):
     assert cli(root, "check", "--strict").stdout.startswith("No faults in 2 files")
     (root / path).write_text(CUT_SHORT)
     assert cli(root, "check", "--strict", "--fix").exit_code == 0
+
+
+def guarded_by(command):
+    return json.dumps({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}})
+
+
+SHARED = {INDEX: index(entry("p")), "shared/a.sh": "true\n", "plugins/p/own.md": "Ours.\n"}
+SKILL = "plugins/p/skills/s/SKILL.md"
+CLIMBING = {SKILL: skill("s", body="Read [it](../../../../shared/a.sh).\n")}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        CLIMBING,
+        {SKILL: skill("s", body="Run `bash ${CLAUDE_SKILL_DIR}/../../../../shared/a.sh`.\n")},
+        {"plugins/p/commands/c.md": "Run `bash ${CLAUDE_PLUGIN_ROOT}/../../shared/a.sh`.\n"},
+        {"plugins/p/hooks/hooks.json": guarded_by('sh "${CLAUDE_PLUGIN_ROOT}"/../../shared/a.sh')},
+    ],
+)
+def test_a_plugin_cannot_use_a_file_outside_its_folder(files):
+    (found,) = faults(SHARED | files)
+    assert found.rule == "outside-plugin"
+    assert "it needs shared/a.sh, but an install copies only plugins/p/" in found.message
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {SKILL: skill("s", body="Read [it](../../own.md), and the user's `../../../../shared/`.")},
+        CLIMBING | {".claude/settings.json": '{"enabledPlugins": {"p@m": true}}'},
+    ],
+)
+def test_a_link_within_a_plugin_or_from_the_teams_own_plugin_is_fine(files):
+    assert faults(SHARED | files) == []

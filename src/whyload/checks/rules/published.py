@@ -16,7 +16,7 @@ from whyload.checks.publications import (
     publications,
     publishing,
 )
-from whyload.checks.rules import cuts, inert, rejected, skills, twice, unread
+from whyload.checks.rules import cuts, inert, outside_plugin, rejected, skills, twice, unread
 from whyload.formats.settings import dig
 from whyload.mechanisms.plugins import Marketplace, PluginStore
 from whyload.mechanisms.plugins.manifests import Entry, Manifest, first_in
@@ -40,7 +40,7 @@ MARKETPLACE = Rule(
     failing={".claude-plugin/marketplace.json": _INDEX % '{"name": "db", "source": "./db"}'},
     passing={"db/.claude-plugin/plugin.json": '{"name": "db"}\n'},
 )
-RULES = (MARKETPLACE,)
+RULES = (MARKETPLACE, *outside_plugin.RULES)
 
 _UNREAD = (unread.NEVER_READ, unread.LAUNCH_FOLDER)
 # These depend on what else a user installs, are the publisher's choice, or are told already.
@@ -72,6 +72,7 @@ def with_published(audit: Audit, known: list[Fault], rules: _Rules) -> list[Faul
         return known
     consumer = Consumer(audit, offers, loose, collected, harnesses)
     faults += _weighed(consumer, rules(consumer))
+    faults += outside_plugin.find_outside(audit, consumer.traces)
     audit.published = {one.path for one in found} | consumer.looked_at
     kept = [one for one in known if not _is_meant_for_users(consumer, one)]
     told = {(one.rule, one.path, one.line) for one in kept}
