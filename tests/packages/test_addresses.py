@@ -45,6 +45,7 @@ def entries(root):
         ("https://raw.githubusercontent.com/a/b/main/SKILL.md", {"source": REPOSITORY, "page": "main/SKILL.md"}),
         ("https://gl.example/a/b/tree/-/tree/x/y?ref_type=heads", {"source": "https://gl.example/a/b/tree.git", "page": "x/y"}),
         ("https://gl.example/a/b/tree/c.git#v1", {"source": "https://gl.example/a/b/tree/c.git#v1"}),
+        ("https://github.com/a/b/skills/x#v1", {"source": "github.com/a/b/skills/x#v1"}),
         ("https://skills.sh/a/b/x", {"source": "github.com/a/b", "name": "x"}),
     ],
 )  # fmt: skip
@@ -210,3 +211,24 @@ def test_a_package_that_is_locked_on_the_public_host_stays_there(enterprise, mon
     monkeypatch.setenv("GITHUB_HOST", "git.example.com")
     assert "stays on github.com" in install(root, "--frozen", "--dry-run").stderr
     assert skills_in(root) == ["public"]
+
+
+def test_npx_skills_can_copy_list_by_agent_and_remove_by_flag(shelf):
+    shelf.publish("skills", SKILLS)
+    root = shelf.project(targets=("claude", "codex"))
+    install(root, "acme/skills@tidy", "--skill", "other", "--copy")
+    assert skills_in(root) == ["other", "tidy"]
+    assert not (root / ".claude/skills/tidy").is_symlink()
+    assert "tidy" in install(root, "-a", "claude-code", command="ls").stdout
+    assert "tidy" not in install(root, "-a", "kiro-cli", command="ls").stdout
+    install(root, "--skill", "tidy", command="remove")
+    assert skills_in(root) == ["other"]
+
+
+def test_a_file_in_agents_or_commands_installs_from_its_page(shelf):
+    page = "---\ndescription: Reviews.\n---\nReview.\n"
+    shelf.publish("kit", {"agents/web/critic.md": page, "commands/go.md": page})
+    blob = "https://github.com/acme/kit/blob/HEAD"
+    install(root := shelf.project(), f"{blob}/agents/web/critic.md", f"{blob}/commands/go.md")
+    assert (root / ".claude/agents/critic.md").is_file()
+    assert (root / ".claude/commands/go.md").is_file()

@@ -195,7 +195,9 @@ def test_an_input_that_becomes_a_variable_is_reported(shelf):
     assert "nothing prompts for ${input:db-key}, so set the variable db_key" in said
 
 
-@pytest.mark.parametrize("form", ["https://:{}@{}", "me:{}@{}", "near@https://me:{}@{}"])
+@pytest.mark.parametrize(
+    "form", ["https://:{}@{}", "me:{}@{}", "near@https://me:{}@{}", "https://ghp_{}@{}?tab=readme"]
+)
 @pytest.mark.parametrize("command", ["install", "remove"])
 def test_no_error_repeats_a_password_in_an_address(shelf, form, command):
     typed = form.format(TOKEN, "git.example.com/acme/kit")

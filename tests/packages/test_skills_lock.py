@@ -229,10 +229,7 @@ def test_a_skill_stays_listed_when_its_folder_moves(shelf):
     assert "takes over" in install(root, command="list").stdout
     install(root, "-t", "codex")
     shelf.publish("skills", plugin | below("skills/chores/tidy", TIDY))
-    assert "it has skills/chores/tidy" in failure(root, command="update", status=2)
-    manifest = root / "apm.yml"
-    manifest.write_text(manifest.read_text().replace("skills/tidy", "skills/chores/tidy"))
-    install(root)
+    assert "has moved tidy to skills/chores/tidy" in said(install(root, command="update"))
     assert list(listing(root)) == ["tidy"]
     assert offered(root, "codex") == 1
 
@@ -252,3 +249,11 @@ def test_a_listed_skill_can_be_removed_before_any_install(shelf):
     root = project(shelf, {"tidy": entry(), "other": entry()}, below(HOME, TIDY))
     install(root, "tidy", "-t", "codex", command="remove")
     assert list(listing(root)) == os.listdir(root / ".agents/skills") == ["other"]
+
+
+def test_a_merge_conflict_keeps_the_skills_of_both_sides(shelf):
+    ours, theirs = (f'"{name}": {json.dumps(entry())}' for name in ("tidy", "other"))
+    conflict = f"<<<<<<< HEAD\r\n{ours}\r\n=======\r\n{theirs}\r\n>>>>>>> side\r\n"
+    text = f'{{"version": 1, "skills": {{\r\n{conflict}}}}}\r\n'
+    install(root := project(shelf, {}, {"skills-lock.json": text.encode()}), "-t", "codex")
+    assert sorted(os.listdir(root / ".agents/skills")) == list(listing(root)) == ["other", "tidy"]

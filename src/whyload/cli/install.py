@@ -16,6 +16,7 @@ class What(NamedTuple):
     lists: bool
     yes: bool
     everything: bool
+    copies: bool
 
 
 @click.command("install", cls=WithLists)
@@ -39,6 +40,7 @@ class What(NamedTuple):
     ),
     click.option("-y", "--yes", is_flag=True, help="Take a whole collection without a picker."),
     click.option("--all", "everything", is_flag=True, help="Take every skill, for all agents."),
+    click.option("--copy", "copies", is_flag=True, hidden=True),  # `npx skills` for --no-links
     click.option(
         "-a",
         "--agent",
@@ -82,7 +84,7 @@ def command(
     skills = tuple(filter(None, words)) or (("*",) if what.everything else ())
     run(
         where,
-        how,
+        how._replace(links=False) if what.copies else how,
         add=packages,
         frozen=frozen,
         dev=dev,

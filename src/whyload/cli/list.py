@@ -5,21 +5,36 @@ import click
 from whyload import paths
 from whyload.cli import offers
 from whyload.cli.installing import Where, where_options
+from whyload.cli.lists import WithLists
 from whyload.cli.screen import Screen, Styled, print_json
 from whyload.explain.documents import document
+from whyload.install import targets
+from whyload.install.place import Place
 from whyload.install.summary import version_of
+from whyload.model import Kind
 from whyload.packages import skills_lock
 from whyload.packages.lock import EMPTY
 from whyload.packages.package import PROJECT
 from whyload.packages.past import installed_skills
+from whyload.runs.naming import name_in
 from whyload.wording import plural
 
 
-@click.command("list")
+@click.command("list", cls=WithLists)
 @click.argument("packages", nargs=-1, metavar="[PKG]...")
+@click.option(
+    "-a",
+    "--agent",
+    "agents",
+    multiple=True,
+    metavar="ID...",
+    help="List only the skills that these agents get.",
+)
 @click.option("--offline", is_flag=True, help="Use only what is in the cache.")
 @where_options()
-def command(packages: tuple[str, ...], offline: bool, where: Where) -> None:
+def command(
+    packages: tuple[str, ...], agents: tuple[str, ...], offline: bool, where: Where
+) -> None:
     """List the installed packages and their skills, or what each PKG offers."""
     if packages:
         offers.show(where, packages, offline=offline)
@@ -27,6 +42,9 @@ def command(packages: tuple[str, ...], offline: bool, where: Where) -> None:
     place = where.place()
     lock = place.record().lock or EMPTY
     skills = {name: installed_skills(lock, name) for name in lock.packages}
+    if agents:
+        reaching = _skills_of(place, agents)
+        skills = {name: [one for one in some if one in reaching] for name, some in skills.items()}
     shown = {name: one for name, one in lock.packages.items() if name != PROJECT or skills[name]}
     if where.as_json:
         rows = [
@@ -45,3 +63,10 @@ def command(packages: tuple[str, ...], offline: bool, where: Where) -> None:
             screen.paragraph(f"`whyload install` takes over the skills of {skills_lock.FILE_NAME}.")
         elif not shown:
             screen.paragraph("No package is installed. `whyload install owner/repo` adds one.")
+
+
+def _skills_of(place: Place, agents: tuple[str, ...]) -> set[str]:
+    launch = place.launch
+    harnesses = map(launch.harness, targets.expanded(agents, in_manifest=False))
+    decisions = (one for harness in harnesses for one in launch.surveyed(harness).decisions)
+    return {name_in(one.path) for one in decisions if one.kind is Kind.SKILL and one.tier}

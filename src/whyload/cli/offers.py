@@ -30,6 +30,7 @@ def show(
     store = Store(place.cache, offline=offline)
     ensure_manifest(place, plan := place.new_plan())  # a plan that is never applied
     with Browser(place, place.record(plan.overlay()), store) as browser:
+        browser.unpin(() if offline else browser.lock.packages)
 
         def listed(written: str) -> tuple[str, str, list[Item]]:
             entry = Chooser(browser, Wish(ref=ref)).named(parse_address(written))

@@ -1,6 +1,6 @@
 """Change apm.yml as an install, an update or a removal needs it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -8,9 +8,10 @@ from whyload import paths
 from whyload.edits import Plan
 from whyload.errors import Refusal, all_of
 from whyload.formats import yaml_nodes
-from whyload.install import manifest_edit, removing
+from whyload.install import manifest_edit, removing, skill_packages
 from whyload.install.browsing import Browser
 from whyload.install.choosing import Chooser, Wish
+from whyload.install.installed_names import meant
 from whyload.install.place import Place
 from whyload.packages.addresses import Address, address_in_manifest
 from whyload.packages.lock import Lock
@@ -24,13 +25,13 @@ from whyload.packages.sources import checked_ref
 from whyload.packages.store import Store
 from whyload.placement.placing import editing
 from whyload.tree import OverlayTree, Tree
-from whyload.wording import series
 
 
 class ManifestEditor:
     def __init__(self, place: Place, plan: Plan, store: Store, progress: Progress) -> None:
         self._place, self._plan, self._store, self._progress = place, plan, store, progress
         self.notes: list[str] = []
+        self.unpinned: set[str] = set()  # packages whose locked version lacks what is added
         self.marketplaces: dict[str, str] = {}  # each plugin from elsewhere, and its marketplace
 
     def _browser(self, tree: Tree | None = None) -> Browser:
@@ -44,19 +45,47 @@ class ManifestEditor:
         with self._browser() as browser:
             chooser = Chooser(browser, wish)
             for entry in chooser.entries(typed):
-                manifest_edit.put(self._place, self._plan, replace(entry, is_dev=dev))
+                self._put(browser, replace(entry, is_dev=dev))
         self._learn_from(chooser)
+
+    def _put(self, browser: Browser, entry: Entry) -> None:
+        name = browser.id_of(entry)
+        if skill_packages.is_covered(browser, entry):
+            self.notes.append(f"{name} is not added, since {FILE_NAME} brings that skill already")
+            return
+        manifest_edit.put(self._place, self._plan, entry)
+        self.unpinned |= browser.unpinned & {name}
+        if needless := set(map(browser.id_of, skill_packages.covered_by(browser, entry))):
+            declared = self._place.record(self._plan.overlay()).project.dependencies
+            going = [(one.entry, None) for one in declared if one.source.id in needless]
+            manifest_edit.rewrite(self._place, self._plan, going)
 
     def remove(
         self, typed: Sequence[str], skills: Sequence[str], adopted: Mapping[str, str]
     ) -> None:
         """`adopted` has the package of each skill that this run takes over."""
-        for one in typed:
+
+        def remove_one(one: str) -> None:
             with self._browser() as browser:
                 if one in adopted and not skills:
                     removing.remove(browser, self._plan, adopted[one], [one])
                 else:
                     removing.remove(browser, self._plan, one, skills)
+
+        all_of(remove_one, dict.fromkeys(typed))
+
+    def packages_called(self, typed: str) -> set[str]:
+        with self._browser() as browser:
+            return set(map(browser.id_of, meant(browser, typed)[0]))
+
+    def follow_moved_skills(self, updated: Collection[str]) -> None:
+        """Repair each entry for a skill's folder that the newest version no longer has."""
+        with self._browser() as locked, self._browser() as newest:
+            newest.unpin(updated)
+            moves = list(skill_packages.moves(locked, newest, updated))
+        if moves:
+            manifest_edit.rewrite(self._place, self._plan, [(old, new) for old, new, _ in moves])
+            self.notes += [warning for _, _, warning in moves]
 
     def resolve_addresses(self, *, frozen: bool) -> None:
         """Replace each address in apm.yml by its repository, so that every clone gets the same."""
@@ -97,10 +126,7 @@ class ManifestEditor:
             kept = tuple(name for name in entry.skills if name not in gone)
             if gone and (kept or offer.has_only_skills):
                 changes.append((entry, replace(entry, skills=kept) if kept else None))
-                self.notes.append(
-                    f"{package.id} no longer has {series(gone)}, so {FILE_NAME} no longer asks "
-                    f"for that; `whyload list {package.pin.source.spelling}` shows what it has now"
-                )
+                self.notes.append(skill_packages.dropped(package.pin.source, gone))
         if changes:
             manifest_edit.rewrite(self._place, self._plan, changes)
         return bool(changes)

@@ -1,6 +1,6 @@
 """Look into a source before it is a dependency, at the version that an install would take."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from whyload.packages import lock as locks
 from whyload.packages.addresses import Address, split_page
 from whyload.packages.catalog import Listed
 from whyload.packages.manifest import Entry, parse_entry
-from whyload.packages.offer import Offer
+from whyload.packages.offer import Offer, Skill
 from whyload.packages.package import Package, Pin
 from whyload.packages.past import Past
 from whyload.packages.record import Record
@@ -43,7 +43,9 @@ class Browser:
         self.place, self.record = place, record
         self._offers: dict[tuple[Pin, str | None], Offer] = {}
         self.lock = record.lock or locks.EMPTY
-        self._remote = Remote(store, place.disk, record.site, held_by(self.lock), progress)
+        self._held = held_by(self.lock)
+        self.unpinned: set[str] = set()  # the packages that are seen at their newest version
+        self._remote = Remote(store, place.disk, record.site, self._held, progress)
 
     def __enter__(self) -> "Browser":
         return self
@@ -74,6 +76,11 @@ class Browser:
         refs = self._remote.refs(source) if source.url else None
         return bool(refs and (name in refs.tags or name in refs.branches))
 
+    def is_default_branch(self, entry: Entry, name: str) -> bool:
+        """Whether `name` is a branch at the same commit as the remote's HEAD."""
+        refs = self._remote.refs(self.record.project.dependency(entry).source)
+        return name in refs.branches and refs.branches[name] == refs.head
+
     def declared(self, entry: Entry) -> list[Entry]:
         """Return the entries that apm.yml has for the same package."""
         name = self.id_of(entry)
@@ -101,6 +108,33 @@ class Browser:
         if key not in self._offers:
             self._offers[key] = Offer(package, [entry], Past.of(package, self.lock))
         return self._offers[key]
+
+    def unpin(self, names: Iterable[str]) -> None:
+        """See these packages at the newest version that apm.yml allows, and not as locked."""
+        for name in self._held.keys() & set(names):
+            self._held[name] = replace(self._held[name], is_binding=False)
+            self.unpinned.add(name)
+
+    def offer_with(self, entry: Entry, has_it: Callable[[Offer], object]) -> Offer:
+        """Open the locked version, or else the newest if only that has what the user names."""
+        offer = self.offer(entry)
+        name = offer.package.id
+        if has_it(offer) or name not in self._held or name in self.unpinned:
+            return offer
+        locked = self._held[name]
+        self.unpin([name])
+        with suppress(WhyloadError):
+            if has_it(newest := self.offer(entry)):
+                return newest
+        self._held[name] = locked
+        self.unpinned.remove(name)
+        return offer
+
+    def skills_brought(self, entry: Entry) -> list[Skill]:
+        """List the skills that an entry installs. One that cannot be opened brings none."""
+        with suppress(WhyloadError):
+            return self.offer(entry).skills_for(entry)
+        return []
 
     def inside(self, entry: Entry, package: Package, folder: str) -> Entry:
         """Return the entry for a folder in the package that `entry` names."""

@@ -73,9 +73,15 @@ class Chooser:
         return replace(entry, ref=checked_ref(self._wish.ref) or entry.ref), name
 
     def _entries(self, address: Address) -> list[Entry]:
-        entry, wish = self.named(address), self._wish
+        wish = self._wish
+        if address.name and wish.skills and self._names_a_skill(address):
+            address, wish = (
+                replace(address, name=None),
+                replace(wish, skills=(address.name, *wish.skills)),
+            )
+        entry, asked = self.named(address), set(wish.skills) - {EVERY_SKILL}
         try:
-            offer = self._browser.offer(entry)
+            offer = self._browser.offer_with(entry, lambda one: all(map(one.find, asked)))
         except NoVersion:
             return [replace(entry, skills=wish.skills or None)]  # the solver says more
         if EVERY_SKILL in wish.skills:
@@ -92,6 +98,10 @@ class Chooser:
                 f"--skill '{EVERY_SKILL}' takes every skill"
             )
         return [entry]
+
+    def _names_a_skill(self, address: Address) -> bool:
+        entry, name = self._source(address)
+        return bool(name and not address.plugin and self._browser.offer(entry).find(name))
 
     def _with_skills(self, entry: Entry, offer: Offer, names: Sequence[str]) -> Entry:
         skills = offer.chosen(names)
@@ -138,7 +148,7 @@ class Chooser:
 
     def _by_name(self, entry: Entry, name: str) -> Entry:
         """Read the NAME of owner/repo@NAME as a skill, else as a plugin, else as a ref."""
-        offer = self._browser.offer(entry)
+        offer = self._offer_with(entry, name)
         if skill := offer.find(name):
             return self._only(entry, offer, skill)
         if offer.catalog.find(name):
@@ -147,6 +157,9 @@ class Chooser:
         if not entry.ref and (is_commit or self._browser.has_ref(entry, name)):
             return replace(entry, ref=name)
         raise offer.lacking([name])
+
+    def _offer_with(self, entry: Entry, name: str) -> Offer:
+        return self._browser.offer_with(entry, lambda one: one.find(name) or one.catalog.find(name))
 
     def _only(self, entry: Entry, offer: Offer, skill: Skill) -> Entry:
         """Ask for one skill: by its folder where `skills` would bring other primitives too."""
@@ -159,7 +172,7 @@ class Chooser:
     def plugin(self, market: Entry, name: str) -> Entry:
         """Read PLUGIN@SOURCE as a listed plugin, else as the source itself, else as a skill."""
         browser = self._browser
-        offer = browser.offer(market)
+        offer = self._offer_with(market, name)
         if not offer.catalog.find(name):
             if name in (offer.plugin_name, offer.package.pin.source.name):
                 return market  # the repository is that plugin

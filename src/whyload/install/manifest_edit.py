@@ -60,7 +60,8 @@ def _changed_in_place(text: str, entry: Entry, old: Entry) -> str:
     place = _keys(entry), entry.index
     if not yaml_nodes.has_keys(text, *place):
         return yaml_nodes.replace(text, *place, spelt(entry))
-    changed = [key for key in ("git", "ref", "skills") if getattr(entry, key) != getattr(old, key)]
+    keys = ("git", "path", "ref", "skills")
+    changed = [key for key in keys if getattr(entry, key) != getattr(old, key)]
     if "git" in changed and entry.ref:  # which may have stood after a # in the old address
         changed.append("ref")
     for key in changed:

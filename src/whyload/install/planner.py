@@ -1,6 +1,7 @@
 """Turn a request into one plan for the manifest, files, blocks, settings and lock."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from msgspec import Struct
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.engine.workspace import Workspace
-from whyload.errors import Refusal, WhyloadError
+from whyload.errors import Refusal, WhyloadError, all_of
 from whyload.harnesses import forms_of
 from whyload.install import frozen, locking, manifest_edit, review, targets
 from whyload.install.adopting.adoption import Adoption
@@ -88,9 +89,6 @@ class Install:
         if request.frozen and not (self._migration and self._migration.name):
             frozen.check_inputs(self.record, self.old, needs_mending=self._needs_mending)
         self._resolve(progress)
-        if request.update is not None and self._editor.drop_vanished_skills(self.closure, self.old):
-            self.record = place.record(self.plan.overlay())
-            self._resolve(progress)
         self.notes += self._editor.notes
         self.selection = self._select(ask)
         self.old = self.adoption.take_over(self.plan, self.old, self.selection)
@@ -131,7 +129,28 @@ class Install:
             raise WhyloadError(f"there is no apm.yml in {self.place.folder}", hint)
 
     def _resolve(self, progress: Progress) -> None:
-        self.remote = Remote(self.store, self.place.disk, self.record.site, self._held(), progress)
+        """Find the closure. Where packages move, apm.yml follows the skills that moved or went."""
+        held = self._migration.held() if self._migration else locking.held_by(self.old)
+        updated = self._updated(held)
+        # Only `update --force` lets go of what a tag used to name.
+        if self.request.force and self.request.update is not None:
+            held = {name: one for name, one in held.items() if name not in updated}
+        held |= {name: replace(held[name], is_binding=False) for name in updated & held.keys()}
+        if updated:
+            self._editor.follow_moved_skills(updated)
+        self._solve(held, progress, is_edited=bool(updated))
+        if updated and self._editor.drop_vanished_skills(self.closure, self.old):
+            self._solve(held, progress, is_edited=True)
+
+    def _updated(self, held: Mapping[str, Held]) -> set[str]:
+        if self.request.update is None:
+            return self._editor.unpinned
+        return self._named(self.request.update, [*held, *self.old.packages]) or set(held)
+
+    def _solve(self, held: Mapping[str, Held], progress: Progress, *, is_edited: bool) -> None:
+        if is_edited:
+            self.record = self.place.record(self.plan.overlay())
+        self.remote = Remote(self.store, self.place.disk, self.record.site, held, progress)
         with with_other_faults(self.place, self.plan.overlay(), self.store):
             self.closure = solve(self.record.project, self.remote)
 
@@ -152,29 +171,17 @@ class Install:
         overrides, adopted = self.place.config.override, self.adoption.files_here()
         return Selection(self.closure, overrides, approvals, self.targets, adopted)
 
-    def _held(self) -> dict[str, Held]:
-        held = self._migration.held() if self._migration else locking.held_by(self.old)
-        if self.request.update is None:
-            return held
-        freed = self._named(self.request.update, [*held, *self.old.packages]) or set(held)
-        kept = {name: one for name, one in held.items() if name not in freed}
-        if self.request.force:  # which alone lets go of what a tag used to name
-            return kept
-        return {name: replace(one, is_binding=False) for name, one in held.items()} | kept
-
     def _named(self, spellings: Sequence[str], known: Sequence[str]) -> set[str]:
-        """Find the packages that the user has named, each by itself or by an installed skill."""
+        """Find the packages that the user has named: by themselves, a skill or a plugin."""
 
-        def package(written: str) -> str:
-            try:
-                return manifest_edit.identify(self.place, self.record, written, known)
-            except WhyloadError:
-                owners = (one for one in known if written in installed_skills(self.old, one))
-                if owner := next(owners, None):
-                    return owner
-                raise
+        def packages(written: str) -> set[str]:
+            with suppress(WhyloadError):
+                return {manifest_edit.identify(self.place, self.record, written, known)}
+            skill = portable_name(written)
+            owners = {one for one in known if skill in installed_skills(self.old, one)}
+            return owners or self._editor.packages_called(written)
 
-        return set(map(package, spellings))
+        return set[str]().union(*all_of(packages, spellings))
 
     @cached_property
     def _bare(self) -> Workspace:

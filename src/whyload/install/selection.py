@@ -78,7 +78,8 @@ class Selection:
         for name, contents in self.contents.items():
             own = [shipped for owner, shipped in skills if owner == name]
             if name != PROJECT:
-                self.notes += missing_siblings.warnings(contents, own, present)
+                ref = self._entries[name][0].ref
+                self.notes += missing_siblings.warnings(contents, own, present, ref)
             self.notes += gaps.missing_lfs_files(contents, own)
             self.notes += gaps.public_despite_variable(contents.package, self._entries[name])
 
@@ -92,18 +93,25 @@ class Selection:
                 return None
             return self._overridden(name, primitive, (origin, *skills[origin].other_names))
 
-        self._check_sound(name, kept)
         shipped = [
             replace(one, primitive=primitive)
             for one in self.contents[name].shipped
             if (primitive := kept(one.primitive, one.origin))
         ]
+        self._check_sound(name, kept, shipped)
         return siblings.relinked(shipped, self.contents[name].shipped)
 
-    def _check_sound(self, name: str, kept: Callable[[Primitive, str], Primitive | None]) -> None:
+    def _check_sound(
+        self, name: str, kept: Callable[[Primitive, str], Primitive | None], sound: list[Shipped]
+    ) -> None:
         contents, errors = self.contents[name], []
         for origin, (primitive, error) in contents.broken.items():
-            if kept(primitive, origin):
+            if not (wanted := kept(primitive, origin)):
+                continue
+            if self._may_skip(name, wanted, sound):
+                note = f"the skill {primitive.name} is not installed: {error}"
+                self.notes += [] if note in self.notes else [note]
+            else:
                 way_out = f", or exclude {primitive.name} with an [[override]]"
                 hint = (error.hint or "repair it") + ("" if name == PROJECT else way_out)
                 errors.append(WhyloadError(str(error), hint))
@@ -115,6 +123,13 @@ class Selection:
                 hint = f"its marketplace lists {series(plugins, most=12)}; install PLUGIN@{name}"
             left_out = [f"left out: {file} ({why})" for file, why in contents.left_out.items()]
             raise WhyloadError(f"{name} holds nothing to install", hint, details=left_out[:12])
+
+    def _may_skip(self, name: str, broken: Primitive, sound: list[Shipped]) -> bool:
+        """The user cannot repair a fetched skill, so a new one that is broken stops no other."""
+        is_new = broken.name not in installed_skills(self._approvals.old, name)
+        has_others = any(one.primitive.kind is Kind.SKILL for one in sound)
+        is_fetched = self._closure[name].pin.commit is not None
+        return broken.kind is Kind.SKILL and is_fetched and is_new and has_others
 
     def _targets(self, name: str) -> tuple[str, ...] | None:
         """None for all, which one entry that does not narrow them is enough to ask for."""

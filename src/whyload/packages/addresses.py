@@ -95,8 +95,11 @@ def _as_url(typed: str) -> str:
     typed = re.sub(r"^(https://)?www\.(?=git(hub|lab)\.com/)", "https://", typed)
     if _ON_GITHUB.fullmatch(typed) or "/-/" in typed.partition(":")[0]:
         return f"https://{typed}" if browser_parts(f"https://{typed}") else typed
-    if typed.startswith("https://"):
-        return re.sub(r"/?(\?.*|#readme)$|/$", "", typed)
+    if typed.startswith("https://") and not browser_parts(typed):
+        typed = re.sub(r"/?(\?.*|#readme)$|/$", "", typed)
+        # Git takes no folder after a repository's URL, and the form without a scheme does.
+        with_folder = _ON_GITHUB.fullmatch(typed.partition("#")[0].removeprefix("https://"))
+        return typed.removeprefix("https://") if with_folder else typed
     return typed
 
 

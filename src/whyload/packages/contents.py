@@ -16,7 +16,7 @@ from whyload.packages.lock import hash_of, hash_of_value
 from whyload.packages.manifest import FILE_NAME, Entry, blaming, decoded
 from whyload.packages.offer import Offer
 from whyload.packages.package import Package
-from whyload.packages.pages import is_pristine, read_page, with_links
+from whyload.packages.pages import is_pristine, lost_name, read_page, with_links
 from whyload.packages.past import NO_PAST, Past
 from whyload.packages.plugin_names import unprefixed
 from whyload.packages.shipping import LFS_POINTERS, Gate, is_lfs_pointer
@@ -93,6 +93,7 @@ class Contents:
             files.pop(SKILL_FILE, None)  # beside a SKILL.MD, it would replace the page read here
             if moved == page and is_pristine(page, original.decode()):
                 files[SKILL_FILE] = original
+            moved = replace(moved, losses=(*moved.losses, *lost_name(text)))
         notes = (data.decode(errors="replace") for n, data in files.items() if n.endswith(".md"))
         if moved.body == body and any(map(needs.names_real_files, notes)):
             loss = "a bundled file names the plugin's root, which an install does not fill in"

@@ -59,13 +59,27 @@ class Finder:
 
     def _all(self) -> Iterator[Definition]:
         if file := self._package.file:
-            yield from self._by_ending([file], *_KIND_OF_ENDING)
-            if paths.name(file) == SKILL_FILE:
-                yield from self._skills(self._folder)
+            yield from self._single_file(file)
             return
         yield from self._apm_folder()
         if self._package.id != PROJECT:
             yield from self._beside_apm_folder()
+
+    def _single_file(self, file: str) -> Iterator[Definition]:
+        """Tell a file's kind by its name, or else by the agents/ or commands/ that it lies in."""
+        above = paths.relative(self._folder, self._package.bound).split("/")
+        if found := list(self._by_ending([file], *_KIND_OF_ENDING)):
+            yield from found
+        elif paths.name(file) == SKILL_FILE:
+            yield from self._skills(self._folder)
+        elif "agents" in above:
+            yield from self._of_kind(Kind.AGENT, file, ".md")
+        elif "commands" in above:
+            yield from self._commands(file)
+
+    def _commands(self, place: str) -> Iterator[Definition]:
+        for found in self._of_kind(Kind.PROMPT, place, ".md"):
+            yield Definition(Kind.PROMPT, found.path, is_command=True)
 
     def _beside_apm_folder(self) -> Iterator[Definition]:
         has_apm_folder = self._tree.is_folder(self._at(".apm"))
@@ -187,8 +201,7 @@ class Finder:
         for place in self._places(fields, "agents", "agents"):
             yield from self._of_kind(Kind.AGENT, place, ".md")
         for place in self._places(fields, "commands", "commands"):
-            commands = self._of_kind(Kind.PROMPT, place, ".md")
-            yield from (Definition(Kind.PROMPT, found.path, is_command=True) for found in commands)
+            yield from self._commands(place)
         for kind, key, *usual in (
             (Kind.HOOK, "hooks", "hooks/hooks.json", "hooks.json"),
             (Kind.MCP, "mcpServers", ".mcp.json", "mcp.json"),

@@ -133,4 +133,7 @@ def _advice(access: Access | None, tried: str | None, refusal: str) -> str:
     if access:
         names = series(access.variables[:2], "or")
         return f"check the name; if it is private, log in to git or set {names}"
-    return "check the name, and that git can log in there without asking, or run this in a terminal"
+    return (
+        "check the name, and that git can log in there without asking, or run this in a terminal; "
+        "a token goes only to the host in GITHUB_HOST, GITLAB_HOST or ADO_HOST"
+    )

@@ -18,6 +18,10 @@ from whyload.wording import nearest, series
 PROJECT = "."  # the id of the project itself
 
 
+class MissingPath(WhyloadError):
+    """A dependency names a file or folder that is not there."""
+
+
 class Pin(Struct, frozen=True):
     source: Source
     commit: str | None = None  # None on this disk
@@ -59,7 +63,7 @@ class Package:
         resolved = tree.resolve(located)
         if resolved is None:
             message = f"{pin} has no such file or folder: {source.path}"
-            raise WhyloadError(message, _hint_for_missing(tree, located, source))
+            raise MissingPath(message, _hint_for_missing(tree, located, source))
         self.file = resolved if tree.is_file(resolved) else None  # a package of one file
         self.folder = paths.parent(resolved) if self.file else resolved
         self.bound = ROOT if source.url else self.folder  # no link may lead further out

@@ -108,6 +108,12 @@ def is_pristine(skill: Primitive, text: str) -> bool:
     return is_strict and is_described and is_typed and fields.get("name") == skill.name
 
 
+def lost_name(text: str) -> tuple[str, ...]:
+    """Give the loss for a SKILL.md whose name has letters that `portable_name` drops."""
+    name = str(parted(text)[0].get("name") or "")
+    return () if name.isascii() else (f"it was called {name}, and some agents take only a to z",)
+
+
 def _globs(value: object) -> tuple[str, ...]:
     if value is not None and not strings(value) and value != []:
         raise WhyloadError("applyTo is neither text nor a list of text", "quote its patterns")

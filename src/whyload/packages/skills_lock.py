@@ -1,6 +1,7 @@
 """Read skills-lock.json, where `npx skills` records each skill's source and hash."""
 
 import hashlib
+import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -9,6 +10,8 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.errors import WhyloadError
+from whyload.formats.conflicts import both_sides, find_conflicts
+from whyload.formats.lines import line_end
 from whyload.formats.settings import parse_json, table_at
 from whyload.packages.manifest import Entry, blaming
 from whyload.packages.sources import checked_ref, is_local
@@ -75,6 +78,16 @@ def parse(text: str) -> list[Listed]:
         if not isinstance(skills, dict):
             raise WhyloadError("it has no table of skills", "restore it from git")
     return [Listed(name, table_at(fields)) for name, fields in skills.items()]
+
+
+def without_conflicts(text: str) -> str:
+    """Keep the skills of both sides of a merge, as `npx skills` does. Theirs wins a tie."""
+    if not (conflicts := find_conflicts(text)):
+        return text
+    ours, theirs = both_sides(text, conflicts)
+    skills = {one.name: one.fields for side in (ours, theirs) for one in parse(side)}
+    merged = parse_json(ours) | {"skills": dict(sorted(skills.items()))}
+    return f"{json.dumps(merged, indent=2, ensure_ascii=False)}\n".replace("\n", line_end(text))
 
 
 def files_in(tree: Tree, folder: str) -> dict[str, bytes]:

@@ -23,6 +23,7 @@ _URL = re.compile(rf"(?P<scheme>https?|ssh)://(?:{_USER})?{_HOST}(?P<port>:\d+)?
 _SCP = re.compile(rf"{_USER}{_HOST}:(?P<path>[\w~/][^\s?]*)")
 _CREDENTIAL = re.compile(r":|^(gh[a-z]_|github_pat_|glpat-)|^[A-Za-z0-9]{40,}$")  # as a URL's user
 _WITH_PASSWORD = re.compile(rf"(?:^|://)[^/@\s]*:[^/\\\s]+@{_HOST}(?::\d+)?/")
+_WITH_USER = re.compile(rf"(?:^|://)(?P<user>[\w-]+)@{_HOST}(?::\d+)?/")
 _NAME = re.compile(r"~?\w[\w.%~+-]*|\.\w[\w.-]*")
 _PAGE = re.compile(
     rf"(?P<repository>https?://{_HOST}(?::\d+)?/(?:[^?#]+?(?=/-/)|[^/?#]+/[^/?#]+))(?:/-)?"
@@ -43,9 +44,14 @@ class Source(Struct, frozen=True):
         return paths.name(self.id).partition(".")[0] or paths.name(self.id)
 
     @property
+    def repository(self) -> str:
+        """Return the id of its repository. A folder on this disk is its own."""
+        return self.id.removesuffix(f"/{self.path}") if self.url and self.path else self.id
+
+    @property
     def spelling(self) -> str:
         """Spell it for the command line. Where groups nest, .git shows where its folder starts."""
-        repository = self.at(".").id if self.url else ""
+        repository = self.repository if self.url else ""
         if not self.path or not re.match(r"[\w-]+\.[^/]+/(?!.*_git/)", repository):
             return self.id
         return f"{repository}.git/{self.path}"
@@ -56,8 +62,7 @@ class Source(Struct, frozen=True):
         inner = "" if inner == "." else inner
         if inner.startswith("/") or inner.split("/")[0] == ".." or re.search(r"[\0-\x1f]", inner):
             raise WhyloadError(f"the path {path!r} leaves its repository", "keep it inside")
-        repository = self.id.removesuffix(f"/{self.path}") if self.path else self.id
-        return Source(f"{repository}/{inner}" if inner else repository, self.url, inner)
+        return Source(f"{self.repository}/{inner}" if inner else self.repository, self.url, inner)
 
 
 class Hosts(Struct, frozen=True):
@@ -138,6 +143,9 @@ def refuse_password(written: str) -> None:
     """Call this first, since the error for an address of no known shape repeats the address."""
     if found := _WITH_PASSWORD.search(written):
         raise _holds_login(found["host"])
+    for found in _WITH_USER.finditer(written):
+        if _CREDENTIAL.search(found["user"]):
+            raise _holds_login(found["host"])
 
 
 def _holds_login(host: str) -> WhyloadError:

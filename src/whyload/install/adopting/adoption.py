@@ -45,7 +45,7 @@ class Adoption:
         self._old = self._record.lock or EMPTY
         self.path = paths.child(place.folder, FILE_NAME)
         self.problems: list[str] = []  # a line for each entry that stays out, or for the file
-        self.listed = self._read()
+        self.listed = self._read(plan)
         self.may_pass_later = False
         owned = self._old.owned_files() if self.listed else ()
         self._owners = {name_in(name): owner for owner, name, _ in owned if is_skill_file(name)}
@@ -57,12 +57,16 @@ class Adoption:
         }
         self._news: dict[str, list[str]] = {}  # each warning, with the skills that it is about
 
-    def _read(self) -> list[Listed]:
+    def _read(self, plan: Plan) -> list[Listed]:
         try:
             text = None if self._place.personal else self._record.text(self.path)
-            return [] if text is None else skills_lock.parse(text)
+            if text is None:
+                return []
+            if (merged := skills_lock.without_conflicts(text)) != text:
+                plan.set(self.path, merged.encode())
+            return skills_lock.parse(merged)
         except WhyloadError as error:
-            self.problems.append(str(error).removeprefix(FILE_NAME).lstrip(": "))
+            self.problems.append(str(error))
             return []
 
     def _owned_by_their_sources(self, owners: Mapping[str, str]) -> dict[str, str]:
