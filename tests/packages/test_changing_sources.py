@@ -49,6 +49,14 @@ def test_an_update_follows_a_skills_folder_and_drops_one_that_is_gone(shelf):
     assert skills_in(root) == ["moved"]
 
 
+def test_an_update_drops_a_skill_that_a_local_package_has_lost(shelf):
+    root = shelf.project("{path: ./kit, skills: [a, b]}", files=skills("a", "b", at="kit/skills"))
+    install(root)
+    (root / "kit/skills/b/SKILL.md").unlink()
+    install(root, command="update")
+    assert skills_in(root) == ["a"]
+
+
 def test_a_repository_takes_the_place_of_its_skills_folder(shelf):
     shelf.publish("kit", PLUGIN | skills("a", "b"))
     branch = git(shelf.repository("kit"), "branch", "--show-current").strip()

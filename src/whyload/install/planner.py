@@ -139,7 +139,8 @@ class Install:
         if updated:
             self._editor.follow_moved_skills(updated)
         self._solve(held, progress, is_edited=bool(updated))
-        if updated and self._editor.drop_vanished_skills(self.closure, self.old):
+        is_update = updated or self.request.update is not None  # a local package has no pin
+        if is_update and self._editor.drop_vanished_skills(self.closure, self.old):
             self._solve(held, progress, is_edited=True)
 
     def _updated(self, held: Mapping[str, Held]) -> set[str]:
