@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -142,10 +143,49 @@ def test_a_table_with_no_headings_that_codex_cuts_moves_too(tmp_path, title):
     assert sent(root, "codex").endswith(".\n\nNever round a price.\n")
 
 
-def test_rules_that_codex_cuts_are_not_called_fine(tmp_path):
-    rules = "".join(f"- Never touch the file number {n} of the ledger.\n" for n in range(900))
-    output = cli(project(tmp_path, f"{TOP}## Ledger\n\n{rules}", ["codex"]), "advise").stdout
-    assert output.startswith("AGENTS.md is too long for codex.")
+def ledger(line, lines=900, chapter=900):
+    heading = "\n## Ledger {}\n\n".format
+    return "".join(heading(n) * (n % chapter == 0) + line.format(n) for n in range(lines))
+
+
+FORBIDS = "- Never touch the file number {} of the ledger.\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ledger(FORBIDS),
+        ledger(FORBIDS, chapter=40).replace("\n", "\r\n"),
+        ledger("Keep the module number {} of the caf\u00e9 tidy.\n"),
+    ],
+    ids=["one list", "chapters", "one paragraph"],
+)
+def test_rules_past_a_cut_go_to_a_document_whose_pointer_arrives(tmp_path, text):
+    root = project(tmp_path, TOP + text, ["codex"])
+    advice = cli_json(root, "advise")
+    spans = [(p["start"], p["end"]) for p in advice["proposals"]]
+    assert all(end < start for (_, end), (start, _) in pairwise(spans))
+    assert (list(moves(root)), advice["still_cut"]) == (["agents-continued"], {})
+    before = sent(root, "codex")
+    assert cli(root, "move", "agents-continued").exit_code == 0
+    assert re.search(r"\n\r?\nRead .*continued.md\) before starting", sent(root, "codex"))
+    assert len(sent(root, "codex")) > 0.9 * len(before)
+    both = (root / "AGENTS.md").read_bytes() + (
+        root / "docs/agents/agents-continued.md"
+    ).read_bytes()
+    assert set(text.splitlines()) <= set(both.decode().splitlines())
+    assert not moves(root)
+
+
+def test_rules_past_a_cut_stay_if_another_agent_gets_them(tmp_path):
+    root = project(tmp_path, TOP + ledger(FORBIDS), **{"CLAUDE.md": "@AGENTS.md\n"})
+    assert cli(root, "advise").stdout.startswith("AGENTS.md is too long for codex.")
+
+
+def test_ids_may_be_joined_with_commas(tmp_path):
+    root = project(tmp_path, f"{TOP}{API}## Troubleshooting\n\n{STEPS}")
+    assert cli(root, "move", "api-reference,troubleshooting").exit_code == 0
+    assert not re.search("price_1|dashboard", (root / "AGENTS.md").read_text())
 
 
 def test_documentation_between_tags_is_one_proposal_and_the_tags_stay(tmp_path):

@@ -56,7 +56,7 @@ class Advice(Struct, frozen=True, kw_only=True):
 
     @property
     def unhelped(self) -> dict[str, tuple[str, ...]]:
-        """By proposal id, the harnesses that it saves nothing."""
+        """Map each proposal's id to the harnesses for which it saves nothing."""
         ids = {m.id: tuple(h for h, saved in m.savings.items() if not saved) for m in self.moves}
         return {name: harnesses for name, harnesses in ids.items() if harnesses}
 
@@ -73,7 +73,7 @@ class Advice(Struct, frozen=True, kw_only=True):
 
 
 def advise(workspace: Workspace, harnesses: Sequence[Harness], model: str | None = None) -> Advice:
-    """With no `harnesses` known to be in use, it covers all."""
+    """Propose moves for these harnesses, or for the usual ones if none is in use."""
     return Adviser(workspace, harnesses or workspace.assumed, model).advice()
 
 
@@ -106,8 +106,14 @@ class Adviser:
         for candidate in movable:
             self._consider(candidate, for_room=False)
         together = self._make_room(movable)
+        if overflows := list(self._move_overflows()):
+            together = self._together()
+            kept = (c for c in every if not any(c.section.overlaps(o.section) for o in overflows))
+            every = sorted([*kept, *overflows], key=lambda c: (order[c.file.path], c.section.start))
         chosen, reasons = self._chosen, self._reasons
-        proposals = tuple(self._proposal(one, chosen.get(one.id), reasons[one.id]) for one in every)
+        proposals = tuple(
+            self._proposal(one, chosen.get(one.id), reasons.get(one.id, "")) for one in every
+        )
         moves = [proposal for proposal in proposals if proposal.id in chosen]
         summed = _summed(moves)
         return Advice(
@@ -121,7 +127,7 @@ class Adviser:
         )
 
     def best_option(self, candidate: Candidate) -> Option:
-        """The option that `advice` proposes, or the first if it proposes none."""
+        """Return the option that `advice` proposes, or the first if it proposes none."""
         tried = self._try(candidate) if candidate.options[1:] else None
         return tried.option if isinstance(tried, _Tried) else candidate.options[0]
 
@@ -139,6 +145,16 @@ class Adviser:
             self._chosen.pop(candidate.id, None)
             self._reasons[candidate.id] = "its file would still be cut short without it"
         return self._together() if in_vain else together
+
+    def _move_overflows(self) -> Iterator[Candidate]:
+        """Where no section of a cut file can move, move the end that is cut off."""
+        helped = {tried.candidate.file.path for tried in self._chosen.values()}
+        for candidate in self.candidates.overflows:
+            path = candidate.file.path
+            tried = None if path in helped else self._try(candidate, for_room=True)
+            if isinstance(tried, _Tried) and path not in tried.outcome.still_cut:
+                self._chosen[candidate.id] = tried
+                yield candidate
 
     def _consider(self, candidate: Candidate, *, for_room: bool) -> bool:
         """Choose a move for the candidate, or note the reason that it stays."""
@@ -164,7 +180,7 @@ class Adviser:
         return True
 
     def _try(self, candidate: Candidate, for_room: bool = False) -> _Tried | str:
-        """The first option that passes the proof and pays, or else why the last does not."""
+        """Return the first option that passes the proof and pays, or why the last one fails."""
         reason, cutting = "the listing of skills is long already", candidate.file.cut_by
         for option in self._possible(candidate):
             try:
@@ -178,7 +194,7 @@ class Adviser:
             makes_room = cutting and option.move.home is not Home.RULE
             if dearer:
                 reason = f"as a {option.move.home} it would cost {series(dearer)} more"
-            elif saved < self._least(option, for_room) and not makes_room:
+            elif not makes_room and saved < self._least(option, for_room):
                 reason = f"would save only {plural(saved, 'token')}"
             else:
                 return _Tried(candidate, option, outcome)
@@ -248,21 +264,23 @@ class Adviser:
             saved=0,
             harnesses=readers,
         )
-        if not tried:
-            return stays
+        return self._with_move(stays, tried) if tried else stays
+
+    def _with_move(self, stays: Proposal, tried: _Tried) -> Proposal:
+        section, readers, cut_by = stays.section, stays.harnesses, tried.candidate.file.cut_by
         move, saved = tried.option.move, tried.outcome.saved
         served = [one for one in self._harnesses if one.id in readers or saved[one.id] > 0]
         savings = {one.id: max(0, saved[one.id]) for one in served}
         has_rules = move.home is Home.DOCUMENT and not move.by_import
         rules = makeup_of(self._workspace.tree, section.path).rules_in(section) if has_rules else []
-        room = [f"it makes room in a file that {series(candidate.file.cut_by)} cuts short"]
+        room = [f"it makes room in a file that {series(cut_by)} cuts short"]
         return replace(
             stays,
             home=move.home,
             name=move.name,
             globs=move.globs,
             description=move.description,
-            evidence=(*tried.option.evidence, *(room if candidate.file.cut_by else ())),
+            evidence=(*tried.option.evidence, *(room if cut_by else ())),
             caveat=caveat(move, self.candidates.skills, len(rules)),
             saved=max(savings.values()),
             harnesses=tuple(savings),

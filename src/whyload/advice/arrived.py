@@ -24,6 +24,10 @@ class Arrived:
             normal_lines(without_comments(unescaped)) if "<!--" in unescaped else ()
         )
 
+    @property
+    def line_count(self) -> int:
+        return len(self._lines)
+
     def has_line(self, line: str) -> bool:
         """`line` is normalized. It counts with or without the comments on it."""
         return line in self._places or line in self._uncommented

@@ -16,11 +16,20 @@ from whyload.advice.makeup import Makeup, makeup_of
 from whyload.advice.move_intent import lines_in
 from whyload.advice.names import Ids
 from whyload.advice.neighbours import Piece
-from whyload.advice.prose import is_named_step, is_prohibition, is_step, read, slug
+from whyload.advice.overflow import overflow_of
+from whyload.advice.prose import coverage, is_named_step, is_prohibition, is_step, read, slug
 from whyload.advice.reference import Genre
 from whyload.advice.repeats import by_precedence, repeated_file
 from whyload.advice.scopes import scope_fit
-from whyload.advice.sections import Hierarchy, Section, lines_of, loose_tags, sections, tagged_spans
+from whyload.advice.sections import (
+    Hierarchy,
+    Section,
+    headings_of,
+    lines_of,
+    loose_tags,
+    sections,
+    tagged_spans,
+)
 from whyload.advice.source_map import SourceMap
 from whyload.advice.standing import StandingFile, standing_files
 from whyload.advice.tasks import describe, task_fit
@@ -36,6 +45,7 @@ _IMPORT = re.compile(r"(?:^|\s)@[\w./~-]+\.\w+")
 _INSISTS = re.compile(
     r"\b(?:IMPORTANT|CRITICAL|MUST|MANDATORY|ALWAYS|[Aa]lways (?:follow|use|run))\b"
 )
+_READ_ON = "Read it before starting a task, as these instructions go on there."
 _LONE_IMPORT = re.compile(r"\s*(?:[-*] )?@([\w./-]+)\s*")
 
 
@@ -68,6 +78,34 @@ class Candidates:
         self.layout = SourceMap(workspace.tree, workspace.env.root, workspace.survey.folders)
         self._names_given: set[str] = set()
         self.all = [candidate for file in self.files for candidate in self._of_file(file)]
+
+    @cached_property
+    def overflows(self) -> list[Candidate]:
+        """List the ends that are cut off. Each overlaps some of `all`, and is a last resort."""
+        return list(filter(None, map(self._overflow, self.files)))
+
+    def _overflow(self, file: StandingFile) -> Candidate | None:
+        section = overflow_of(file)
+        if not section or file.has_other_job or _imports(section.text) or loose_tags(section.text):
+            return None
+        # A harness that gets the whole file must go on getting its rules on every request.
+        keeps_rules = any(harness not in file.cut_by for harness in file.arrived)
+        if keeps_rules and not self._makeup(file).is_english(section):
+            return None
+        name = self._name(
+            replace(section, title=f"{paths.stem(file.path)} continued"), Home.DOCUMENT
+        )
+        titles = [title for _, level, title in headings_of(section.text) if level == section.level]
+        move = Move(
+            section=section,
+            home=Home.DOCUMENT,
+            name=name,
+            description=_READ_ON + coverage(titles, section.text),
+            document=documents.document_path(self._workspace, name),
+            keeps_rules=keeps_rules,
+        )
+        option = Option(move, (f"{series(file.cut_by)} does not get the end of the file",))
+        return Candidate(id=name, file=file, section=section, options=(option,), reason="")
 
     def _of_file(self, file: StandingFile) -> Iterator[Candidate]:
         nesting = self._nesting[file.path]
@@ -107,7 +145,7 @@ class Candidates:
     # Sections
 
     def _choose(self, file: StandingFile, section: Section) -> list[Piece]:
-        """The section whole where its parts agree on a home, and else its parts."""
+        """Take the section whole if its parts agree on a home, or else take its parts."""
         nesting = self._nesting[file.path]
         if copy := self._under_another_title(file, section):
             return [copy]
@@ -177,7 +215,7 @@ class Candidates:
         return None if fit and fit.home is Home.SKILL and is_needed else fit
 
     def _settled(self, file: StandingFile, section: Section) -> Fit | None:
-        """The fate of a section for which its own wording does not matter."""
+        """Decide on a section whose wording does not matter, or return None."""
         nesting = self._nesting[file.path]
         if file.has_other_job:
             return stay("its file has other readers")
@@ -306,7 +344,7 @@ class Candidates:
 
     @cached_property
     def _lone_imports(self) -> dict[str, list[Section]]:
-        """For each imported file, the lines that hold nothing but its import."""
+        """Map each imported file to the lines that hold nothing but its import."""
         found: dict[str, list[Section]] = {}
         for host in (file for file in self.files if "@" in file.text):
             lines = lines_of(host.text)
@@ -318,7 +356,7 @@ class Candidates:
         return found
 
     def _name(self, section: Section, home: Home) -> str:
-        """A name that no skill, rule, document or other candidate has."""
+        """Choose a name that no skill, rule, document or other candidate has."""
         short = slug(reference.heading_subject(section.title) or "reference")
         digest = self.ids.of.get(section, f"-{section.start}").rpartition("-")[2]
         names = (short, f"{short}-notes", f"{short}-{digest}")

@@ -18,7 +18,9 @@ _OF_HOME = {
 def caveat(move: Move, skills: Collection[str], rules: int) -> str | None:
     """`rules` is the number of rules among text that goes to a document."""
     notes = [_OF_HOME[move.home]] if move.home in _OF_HOME else []
-    if rules:
+    if not move.keeps_rules:
+        notes.append("A document may go unread, so put the rules that matter most above the link.")
+    elif rules:
         notes.append(f"Its {plural(rules, 'rule')} will stay below the pointer too.")
     if move.home is Home.SKILL and (named := _skills_named(move.section, skills)):
         notes.append(f"It names the skill {series(named, 'or')}: it may belong there instead.")
@@ -26,7 +28,7 @@ def caveat(move: Move, skills: Collection[str], rules: int) -> str | None:
 
 
 def unhelped(globs: Sequence[str], readers: Sequence[Harness]) -> list[str]:
-    """The harnesses that have no way to scope a rule to these globs."""
+    """List the harnesses that have no way to scope a rule to these globs."""
     without_rules = (harness for harness in readers if globs and harness.scope_key is None)
     return [h.id for h in without_rules if not (_is_folder(globs) and h.loads_on_touch)]
 

@@ -41,9 +41,11 @@ def _left_by(workspace: Workspace, move: Move, section: Section) -> Iterator[Lin
     if not move.document:
         yield None, f"Use the `{move.name}` skill."
         return
-    yield from [(None, "")] if section.level else []
+    if section.level:
+        yield None, ""
     yield None, pointer_line(move.description, move.document, section.path, workspace.env.root)
-    yield from _rules_of(workspace, section)
+    if move.keeps_rules:
+        yield from _rules_of(workspace, section)
 
 
 def _rules_of(workspace: Workspace, section: Section) -> list[Line]:
@@ -95,14 +97,12 @@ def cut_out(plan: Plan, path: str, cuts: Sequence[Cut]) -> list[Line]:
             if text_of(old[section.start - 1 : section.end]) != section.text:
                 raise WhyloadError(f"{name} is not valid UTF-8 in that section", "save it as UTF-8")
             new += old[position : section.start - 1]
+            is_paragraph = bool(cut.left) and bool(section.level or section.end > section.start)
+            if is_paragraph and not section.level and new and new[-1][1].strip():
+                new.append((None, end))  # or the pointer would join the text above it
             new += [(number, line.rstrip("\r\n").lstrip(BOM) + end) for number, line in cut.left]
-            new += (
-                [(None, end)]
-                if cut.left
-                and old[section.end :]
-                and (section.level or section.end > section.start)
-                else []
-            )
+            if is_paragraph and section.end < len(old):
+                new.append((None, end))
             position = section.end
         new += old[position:]
         file.text = BOM * file.text.startswith(BOM) + text_of(new).removeprefix(BOM)

@@ -42,7 +42,7 @@ def is_special(workspace: Workspace, path: str) -> bool:
 
 
 def pointer_line(description: str, document: str, source: str, root: str) -> str:
-    """The label is the path from the root, which is how an agent opens a file."""
+    """Write the sentence that links to the document, labelled with its path from the root."""
     link = f"[{paths.relative(document, root)}]({link_to(document, source)})"
     if description.startswith("Read it "):
         return description.replace("it", link, 1)
@@ -57,7 +57,7 @@ def holds_pointer(text: str) -> bool:
 
 
 def document_lines(section: Section) -> list[tuple[int | None, str]]:
-    """The section as a page with one title. Each line comes with its number in the old file."""
+    """Make the section a page with one title. Each line has its number in the old file."""
     lines = lines_of(section.text.removeprefix(BOM).rstrip() + "\n")
     headings = headings_of("".join(lines))
     needs_title = joins_neighbours(section)

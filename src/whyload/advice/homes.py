@@ -34,6 +34,7 @@ class Move(Struct, frozen=True, kw_only=True):
     document: str | None = None  # the file that is the new home, or that a deleted text repeats
     further: tuple[Section, ...] = ()  # more of the same file that is deleted with `section`
     by_import: bool = False  # the document exists, and `section` is the line that imports it
+    keeps_rules: bool = True  # the rules in a document's text also stay below the pointer
 
 
 class Proposal(Struct, frozen=True, kw_only=True):

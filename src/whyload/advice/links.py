@@ -29,7 +29,7 @@ class Place(Struct, frozen=True):
 
 
 def anchors_of(text: str) -> dict[int, str]:
-    """By line, the anchors that GitHub gives to headings, and those that are written as HTML."""
+    """Map line numbers to anchors: those that GitHub gives headings, and those in HTML."""
     named = ((number, _NAMED_ANCHOR.search(line)) for number, line in prose_lines(text))
     anchors = {number: found[1] for number, found in named if found} if '="' in text else {}
     uses = Counter[str]()
@@ -45,7 +45,7 @@ def link_to(path: str, source: str) -> str:
 
 
 def without_targets(text: str) -> str:
-    """`text` without the targets of its relative links, which depend on where it stands."""
+    """Remove the targets of relative links, which depend on where the text stands."""
     return _with_targets(text, lambda target: target if _NOT_RELATIVE.match(target) else "")
 
 

@@ -127,7 +127,7 @@ class Makeup:
         return bisect_right(lines, section.end) - bisect_left(lines, section.start)
 
     def lines_to_keep(self, section: Section) -> list[int] | None:
-        """The lines of the section's rules, or None if one makes no sense without the rest."""
+        """List the lines of the section's rules, or return None if one cannot stand alone."""
         rules = self.rules_in(section)
         if not all(rule.lines for rule in rules):
             return None
@@ -191,7 +191,7 @@ class Makeup:
         return bool(_CONTRAST.match(self._wording(number).rstrip()))
 
     def _force(self, numbers: range) -> int:
-        """2 for lines that give an order, 1 for those that may be a rule, and else 0."""
+        """Return 2 for lines that give an order, 1 for those that may be a rule, or else 0."""
         said = filter(str.strip, map(self._wording, numbers))
         bare = (_SPAN.sub("x", s[_end_of_marker(s) :]).strip() for s in said if not _is_label(s))
         lowered = re.sub(r"[*_#]", "", "\n".join(bare)).lower().replace("\u2019", "'")
@@ -204,7 +204,7 @@ class Makeup:
         return 1 if shouted or _DEMAND.search(forms) else 0
 
     def _wording(self, number: int) -> str:
-        """What a line says to its reader: of code, only the comment."""
+        """Return what a line says to its reader. In code, that is only the comment."""
         if number not in self._languages or number > len(self._lines):
             return ""
         line, language = self._lines[number - 1], self._languages[number]

@@ -28,7 +28,7 @@ class Managed(Struct, frozen=True):
         return cls(((1, len(lines_of(text))),))
 
     def trim(self, section: Section) -> Section:
-        """`section` without the block, or the start of one, that it ends in."""
+        """Cut `section` short of the managed block in which it ends."""
         last_with_text = section.start + section.text.rstrip().count("\n")
         for first, _ in self._overlapping(last_with_text, section.end):
             if first > section.start:

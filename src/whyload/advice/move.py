@@ -99,7 +99,7 @@ def _check(workspace: Workspace, move: Move) -> None:
 
 
 def _steps(workspace: Workspace, moves: Sequence[Move], before: dict[str, Reach]) -> list[_Step]:
-    """A move takes its twins along, which would otherwise arrive twice."""
+    """Plan each move with the section's copies in other files, which would else arrive twice."""
     tree = workspace.tree
     standing = {
         tree.resolve(decision.path) or decision.path
@@ -184,7 +184,7 @@ def _changed_anchors(
 
 
 def _new_file(workspace: Workspace, step: _Step) -> str:
-    """The file in which a reader finds the text afterwards, or an empty string."""
+    """Return the file in which a reader finds the text afterwards, or an empty string."""
     forms = step.placement.forms if step.placement else ()
     names = (name for form in forms for name in (*form.files, *(b.file for b in form.blocks)))
     pages = (paths.join(workspace.env.root, name) for name in names if name.endswith(_MARKDOWN))
@@ -333,7 +333,7 @@ def _check_use(workspace: Workspace, placement: Placement) -> None:
 
 
 def _leaving(workspace: Workspace, move: Move) -> str:
-    """The text that is no longer in every request."""
+    """Return the text that the move takes out of every request."""
     imported = workspace.tree.text(move.document or "") if move.by_import else None
     return "\n".join([imported or "", *(part.text for part in (move.section, *move.further))])
 

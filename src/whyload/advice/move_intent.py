@@ -65,7 +65,7 @@ class MoveIntent(Intent):
 
 
 def lines_in(text: str) -> Mapping[str, str]:
-    """The lines of `text` as the proof of a move compares them."""
+    """Return the lines of `text` as the proof of a move compares them."""
     return lines_of(without_targets(text))
 
 

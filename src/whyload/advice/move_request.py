@@ -36,10 +36,17 @@ class MoveRequest(Struct, frozen=True, kw_only=True):
 def moves_for(
     workspace: Workspace, request: MoveRequest, harnesses: Sequence[Harness]
 ) -> list[Move]:
-    if len(set(request.whats)) > 1 and (request.name or request.description):
-        raise WhyloadError("--name and --description are for one section", "move them one by one")
     adviser = Adviser(workspace, harnesses)
-    return all_of(lambda what: _move_for(workspace, adviser, what, request), request.whats)
+    whats = [one for what in request.whats for one in _split_ids(adviser, what)]
+    if len(set(whats)) > 1 and (request.name or request.description):
+        raise WhyloadError("--name and --description are for one section", "move them one by one")
+    return all_of(lambda what: _move_for(workspace, adviser, what, request), whats)
+
+
+def _split_ids(adviser: Adviser, what: str) -> list[str]:
+    """Ids may be joined with commas, as agents are. A heading may hold a comma of its own."""
+    parts = what.split(",")
+    return parts if all(map(adviser.candidates.ids.find, parts)) else [what]
 
 
 def _move_for(workspace: Workspace, adviser: Adviser, what: str, request: MoveRequest) -> Move:
@@ -68,7 +75,7 @@ def _move_for(workspace: Workspace, adviser: Adviser, what: str, request: MoveRe
 
 
 def _plain_move(section: Section, home: Home) -> Move:
-    """The move to a home that `advise` did not think of."""
+    """Build the move to a home that `advise` did not propose."""
     if home is Home.DOCUMENT:
         section = section.without_break()
         description = when_to_read(Genre.OTHER, section, ())
@@ -84,6 +91,8 @@ def _named(workspace: Workspace, adviser: Adviser, what: str) -> tuple[Section, 
         identity = candidates.ids.of[section]
         found = next((one for one in candidates.all if one.id == identity), None)
         return (found.section if found else section), found
+    if overflow := next((one for one in candidates.overflows if one.id == what), None):
+        return overflow.section, overflow
     section = _section(workspace, what, candidates.all)
     return section, next((one for one in candidates.all if one.section == section), None)
 
@@ -115,7 +124,7 @@ def _section(workspace: Workspace, what: str, proposals: list[Candidate]) -> Sec
 
 
 def _check_form(workspace: Workspace, what: str, named: re.Match[str] | None) -> None:
-    """For a `what` that names no section: the faults that lie in how it names a file."""
+    """Raise an error if `what` finds no section because of the way that it names a file."""
     if workspace.tree.is_file(workspace.locate(what)):
         raise WhyloadError(
             f"{what} is a whole file", f"name a section: {what}#HEADING or {what}:LINE"

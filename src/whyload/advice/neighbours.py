@@ -9,8 +9,9 @@ from whyload.advice.homes import Fit, Home
 from whyload.advice.reference import SIGNATURE, Genre, heading_subject, shared_subject
 from whyload.advice.sections import Hierarchy, Section
 
-_FEWEST_ENTRIES, _SHORT = 4, 2400  # the second in characters
-_MOST_OF, _A_CHAPTER = 0.7, 8000  # the second in characters
+_FEWEST_ENTRIES = 4
+_LONGEST_ENTRY_CHARS, _CHAPTER_CHARS = 2400, 8000
+_MOST_OF_A_CHAPTER = 0.7
 _UNTITLED = "Reference"  # of neighbours that have no word in common
 _LOOKED_UP = (Genre.REFERENCE, Genre.DESCRIPTION)
 _ONE_OF_A_KIND = (Genre.LAYOUT, Genre.TROUBLE, Genre.HISTORY)
@@ -39,7 +40,7 @@ def joined(pieces: Sequence[Piece], nesting: Hierarchy) -> list[Piece]:
 
 
 def _weighed(piece: Piece, nesting: Hierarchy) -> Piece:
-    """To take a few parts out of a chapter, and leave their like, makes both harder to read."""
+    """Demote a small part of a chapter, since moving it alone makes both harder to read."""
     above = [
         one for one in nesting.ancestors.get(piece.parts[0], ()) if not nesting.is_whole_file(one)
     ]
@@ -48,7 +49,7 @@ def _weighed(piece: Piece, nesting: Hierarchy) -> Piece:
     if not above or not is_loose or piece.fit.home is not Home.DOCUMENT:
         return piece
     size = len(piece.section.text)
-    is_enough = size >= _MOST_OF * len(above[-1].text) or size >= _A_CHAPTER
+    is_enough = size >= _MOST_OF_A_CHAPTER * len(above[-1].text) or size >= _CHAPTER_CHARS
     return piece if is_enough else replace(piece, genre=Genre.OTHER)
 
 
@@ -96,7 +97,8 @@ def _as_catalogue(run: list[Piece], piece: Piece) -> str | None:
     pair = (run[-1], piece)
     genres = {one.genre for one in pair}
     are_alike = genres == {Genre.REFERENCE} or genres <= {Genre.DESCRIPTION, Genre.OTHER}
-    return _UNTITLED if are_alike and all(len(p.section.text) < _SHORT for p in pair) else None
+    are_short = all(len(one.section.text) < _LONGEST_ENTRY_CHARS for one in pair)
+    return _UNTITLED if are_alike and are_short else None
 
 
 def _catalogue(run: list[Piece]) -> Piece:

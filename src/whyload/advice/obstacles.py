@@ -50,7 +50,7 @@ def _holds_only(workspace: Workspace, skill: str, section: Section) -> bool:
 
 
 def check_source(workspace: Workspace, section: Section, home: Home) -> None:
-    """What a tool wrote would come back, or stop the tool, at its next run."""
+    """Refuse to move text that a tool wrote, since its next run would restore it or fail."""
     shown = workspace.env.display(section.path)
     if owner := owners(workspace).get(section.path):
         raise Refusal(f"{shown} is an installed file", where_to_change(owner))
@@ -91,7 +91,7 @@ def overlaps_block(workspace: Workspace, section: Section) -> bool:
 
 
 def _parted_links(workspace: Workspace, section: Section) -> list[str]:
-    """Reference-style links whose use and definition lie on different sides of the cut."""
+    """Find the reference-style links whose use and definition the move would separate."""
     lines = lines_of(workspace.tree.text(section.path) or "")
     rest = "".join([*lines[: section.start - 1], *lines[section.end :]])
     return [*_used_in(rest, section.text), *_used_in(section.text, rest)]

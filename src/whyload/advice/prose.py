@@ -72,12 +72,12 @@ class Prose(Struct, frozen=True):
 
     @property
     def opening(self) -> str:
-        """The first sentence."""
+        """Return the first sentence."""
         return _SENTENCE_END.split(self.paragraphs[0])[0] if self.paragraphs else ""
 
     @property
     def directive_share(self) -> float:
-        """How much of it tells the reader what to do, as opposed to what is where."""
+        """Return the share that tells the reader what to do, as opposed to what is where."""
         directing = sum(bool(_DIRECTS.search(paragraph)) for paragraph in self.paragraphs)
         return directing / max(1, len(self.paragraphs))
 
@@ -101,7 +101,7 @@ def read(text: str) -> Prose:
 
 
 def plain(markdown: str) -> str:
-    """On one line, without comments, link targets and bold."""
+    """Put the text on one line, without comments, link targets and bold."""
     text = _LINK.sub(r"\1", without_comments(markdown)).replace("\u2019", "'")
     parts = text.split("`")
     parts[::2] = [re.sub(r"(?<!/)\*\*(?!/)", "", part) for part in parts[::2]]
@@ -122,7 +122,7 @@ def is_named_step(title: str) -> bool:
 
 
 def topic(title: str) -> str:
-    """A heading without its number and leading emoji."""
+    """Strip a heading of its number and leading emoji."""
     text = re.sub(r"^[^\w`/*.$\"']+", "", plain(title))
     return text[number.end() :] if (number := _NUMBER.match(text)) else text
 
@@ -137,7 +137,7 @@ def is_prohibition(text: str) -> bool:
 
 
 def slug(title: str) -> str:
-    """A name that is valid for a skill and for a file on every platform."""
+    """Make a name that is valid for a skill and for a file on every platform."""
     letters = unicodedata.normalize("NFKD", topic(title).replace("'", ""))
     unaccented = "".join(letter for letter in letters if not unicodedata.combining(letter))
     spelt = re.sub(r"\b([cf])#", r"\1sharp", unaccented.lower().replace("c++", "cpp"))
@@ -152,7 +152,7 @@ def clause(text: str) -> str:
 
 
 def subject_of(title: str, text: str = "") -> str:
-    """A heading as it would stand in a sentence, without what it adds in brackets."""
+    """Word a heading as it would stand in a sentence, without what it adds in brackets."""
     short = clause(re.split(r" ?\(| [-\u2013\u2014] ", topic(title))[0]).rstrip("?!")
     short = re.sub(
         r"\s*[\u2190-\u2bff\U0001f000-\U0001faff].*", "", short
@@ -175,7 +175,7 @@ def topics(titles: Sequence[str], text: str) -> str:
 
 
 def coverage(subtitles: Sequence[str], text: str) -> str:
-    """A further sentence that lists a text's topics, if it has several."""
+    """Write a further sentence that lists a text's topics, if it has several."""
     listed = topics(subtitles, text) if len(subtitles) > 1 else ""
     return listed and f" It covers {listed}."
 
@@ -194,7 +194,7 @@ def as_phrase(title: str, text: str = "") -> str:
 
 
 def _names_in(text: str, title: str) -> set[str]:
-    """The words of `title` that have a capital in the middle of the sentences of `text`."""
+    """Find the words of `title` that `text` writes with a capital in mid-sentence."""
     lines = (line for _, line in prose_lines(text[:_ENOUGH_TEXT]) if not line.startswith("#"))
     prose = re.sub(r"`[^`\n]*`|\*\*[^*\n]*\*\*", "`", "\n".join(lines))
     found = {name for name in _NAME.findall(prose) if name.lower() in title.lower()}
@@ -203,6 +203,6 @@ def _names_in(text: str, title: str) -> set[str]:
 
 
 def lower_first(text: str) -> str:
-    """Leaves a name such as GitHub or API as it is."""
+    """Lower the first letter, unless the word is a name such as GitHub or API."""
     first = text.partition(" ")[0]
     return first.lower() + text[len(first) :] if first.istitle() else text

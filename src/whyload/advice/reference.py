@@ -192,12 +192,12 @@ def names_a_manual(title: str) -> bool:
 
 
 def heading_subject(title: str) -> str:
-    """A heading without its number, and without what it adds in brackets or after a dash."""
+    """Strip a heading of its number, and of what it adds in brackets or after a dash."""
     return re.split(r" ?\(| [-\u2013\u2014] ", topic(title))[0]
 
 
 def shared_subject(titles: Sequence[str]) -> str | None:
-    """A word that all the headings have, and that says what they are about."""
+    """Find a word that all the headings have, and that says what they are about."""
     others = [words(heading_subject(title)) for title in titles[1:]]
     own = (
         w for w in re.findall(r"\w{3,}", heading_subject(titles[0])) if w.lower() not in _GENERIC
@@ -206,7 +206,7 @@ def shared_subject(titles: Sequence[str]) -> str | None:
 
 
 def when_to_read(genre: Genre, section: Section, parts: Sequence[Section]) -> str:
-    """The sentence that stays behind. "it" stands for the link."""
+    """Write the sentence that stays behind, in which "it" stands for the link."""
     title = re.sub(r"(?i)(?<=\w) (?:reference|guide)$", "", heading_subject(section.title))
     subject = with_article(subject_of(title, section.text)) or "this project"
     titles = [part.title for part in parts]

@@ -45,7 +45,7 @@ class Rehearsal:
         self._workspace = Workspace(view, env, workspace.counter, settings=settings)
 
     def outcome(self, moves: Sequence[Move]) -> Outcome:
-        """Raise the error with which `move` would refuse."""
+        """Trace the moves, or raise the error with which `move` would refuse them."""
         proof = plan_moves(self._workspace, moves, self._harnesses).proof
         after = [proof.after.surveyed(harness, unread=False) for harness in self._harnesses]
         saved = {diff.harness: -diff.growth() for diff in proof.costs}
@@ -53,7 +53,7 @@ class Rehearsal:
 
 
 def listed_files(traces: Sequence[Trace]) -> set[str]:
-    """The skills and their like, whose listing a new one joins."""
+    """Find the listed skills, subagents and commands, whose listing a new one would join."""
     loads = (load for trace in traces for load in trace.first_request)
     return {load.path for load in loads if load.part is Part.LISTING and load.kind in _LISTED}
 

@@ -45,7 +45,7 @@ class _Words:
         self.line_of = dict(reversed(list(zip(self.windows, self.lines, strict=False))))
 
     def shared_with(self, other: "_Words") -> Iterator[tuple[int, int, int]]:
-        """The first and last line of each shared run, and where it starts in `other`."""
+        """Yield the first and last line of each shared run, and where it starts in `other`."""
         if self.line_of.keys().isdisjoint(other.line_of):
             return
         positions = range(len(self.windows))
@@ -62,7 +62,7 @@ def by_precedence(files: Sequence[StandingFile]) -> list[StandingFile]:
 
 
 def find_repeats(workspace: Workspace, files: Sequence[StandingFile]) -> list[Repeat]:
-    """`files` are by precedence. Copies kept for different harnesses cost nothing, so are none."""
+    """Find the text that one harness gets twice. `files` are in order of precedence."""
     readmes = _readmes(workspace, files)
     texts = {file.path: file.text for file in files} | readmes
     words = {path: _Words(text) for path, text in texts.items()}
@@ -93,7 +93,7 @@ def find_repeats(workspace: Workspace, files: Sequence[StandingFile]) -> list[Re
 def repeated_file(
     section: Section, readers: Sequence[str], kept: Sequence[StandingFile]
 ) -> StandingFile | None:
-    """The one of `kept` from which each of the section's readers gets all its words."""
+    """Find the file of `kept` from which each of the section's readers gets all its words."""
     said = normal_lines(_without_heading(section))
     for other in kept:
         arrives = said and all(

@@ -37,17 +37,17 @@ class Section(Struct, frozen=True):
         return self.path == other.path and self.start <= other.end and other.start <= self.end
 
     def up_to(self, length: int) -> "Section":
-        """Its first `length` characters, which are whole lines."""
+        """Keep the first `length` characters, which must be whole lines."""
         text = self.text[:length]
         return replace(self, end=self.start + len(lines_of(text)) - 1, text=text)
 
     def without_break(self) -> "Section":
-        """Without the rule across the page that parts it from the next section."""
+        """Drop the horizontal rule that parts the section from the next one."""
         found = _BREAK.search(self.text, max(0, len(self.text) - 200))
         return self.up_to(self.text.index("\n", found.start()) + 1) if found else self
 
     def without_outer_tags(self) -> "Section":
-        """Without the tags at its end that enclose other sections, such as </guidelines>."""
+        """Drop the closing tags at its end that enclose other sections, such as </guidelines>."""
         for tag in loose_tags(self.text):
             if tag.start() and not _TAG.sub("", self.text[tag.start() :]).strip():
                 return self.up_to(tag.start())
@@ -88,7 +88,7 @@ class Hierarchy:
 
 
 def sections(path: str, text: str) -> list[Section]:
-    """Every section in document order. None holds the frontmatter."""
+    """List every section in document order. The frontmatter belongs to none."""
     lines, headings = lines_of(text), headings_of(text)
     first = _frontmatter_length(text) + 1
     spans = []
@@ -105,7 +105,7 @@ def sections(path: str, text: str) -> list[Section]:
 
 
 def loose_tags(text: str) -> list[re.Match[str]]:
-    """The tags on a line of their own whose other half is not in `text`."""
+    """Find the tags on a line of their own whose other half is not in `text`."""
     if "<" not in text:
         return []
     prose, loose = {line for _, line in prose_lines(text)}, list[re.Match[str]]()
@@ -118,7 +118,7 @@ def loose_tags(text: str) -> list[re.Match[str]]:
 
 
 def tagged_spans(text: str) -> Iterator[tuple[str, int, int]]:
-    """The name and the two lines of each outermost pair of tags that have lines to themselves."""
+    """Yield the name, first line and last line of each outermost pair of tags."""
     name, start = "", 0
     for number, line in prose_lines(text) if "</" in text else ():
         if not (tag := _TAG.fullmatch(line)):
@@ -136,13 +136,13 @@ def joins_neighbours(section: Section) -> bool:
 
 
 def lines_of(text: str) -> list[str]:
-    """Lines with their ends. Unlike `str.splitlines`, only a line feed ends one."""
+    """Split into lines with their ends. Unlike `str.splitlines`, only a line feed ends one."""
     return _LINE.findall(text)
 
 
 @lru_cache(maxsize=8)  # several readers take one text apart in turn
 def blocks_of(text: str) -> list["Token"]:
-    """Markdown's block tokens, whose `map` counts lines as `lines_of` does, from 0."""
+    """Parse Markdown's block tokens, whose `map` counts lines as `lines_of` does, from 0."""
     body = split(text.removeprefix(BOM)).body
     # The parser would take a lone carriage return for a line end.
     body = body.replace("\r\n", "\n").replace("\r", " ")
@@ -162,7 +162,7 @@ def _frontmatter_length(text: str) -> int:
 
 
 def headings_of(text: str) -> list[tuple[int, int, str]]:
-    """Line, level and title. A heading inside a list or a quotation opens no section."""
+    """List each heading's line, level and title, except those in a list or a quotation."""
     tokens = blocks_of(text)
     return [
         (token.map[0] + 1, int(token.tag[1:]), _title(tokens[index + 1].content))

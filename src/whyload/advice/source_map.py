@@ -67,11 +67,11 @@ class SourceMap:
         return {file for glob in globs for file in self.matching(glob)}
 
     def source_share(self, globs: Iterable[str]) -> float:
-        """The share of the source files that `globs` match: a guess at the share of tasks."""
+        """Estimate the share of tasks by the share of source files that `globs` match."""
         return sum(map(_is_source, self.covered(globs))) / max(1, self._source_count)
 
     def glob_for(self, written: str, base: str = "") -> str | None:
-        """A glob for a path or pattern that a file in the folder `base` names, if it matches."""
+        """Make a glob of a path or pattern that a file in `base` names, if it matches a file."""
         if not _PLAIN_PATH.fullmatch(written) or ".." in written or not written.strip("./*"):
             return None
         path = written.removeprefix("./").strip("/")
@@ -92,13 +92,13 @@ class SourceMap:
         return [glob for suffix in suffixes if self.matching(glob := f"**/*.{suffix}")]
 
     def folder_named(self, name: str) -> str | None:
-        """The one folder of this name near the top of the project."""
+        """Find the one folder of this name near the top of the project."""
         found = self._shallow_folders.get(name, set())
         return next(iter(found)) if len(found) == 1 else None
 
     @cached_property
     def test_globs(self) -> list[str]:
-        """A few globs that hold nearly all the tests, or none."""
+        """Find a few globs that match nearly all the tests, if there are such."""
         groups: defaultdict[str, set[str]] = defaultdict(set)
         for file in sorted(filter(_is_source, self._likely_tests())):
             for glob in _test_globs_of(file):

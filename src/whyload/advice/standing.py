@@ -36,7 +36,7 @@ class StandingFile(Struct, frozen=True, kw_only=True):
         return bare_lines(section.text) <= self.bare_lines
 
     def readers(self, section: Section) -> tuple[str, ...]:
-        """The harnesses that get some of the section, or would but for a cap."""
+        """List the harnesses that get some of the section, or would but for a size limit."""
         lines = normal_lines(without_comments(section.text))
         marks = lines[:1] if section.title else lines
         found = (h for h, got in self.arrived.items() if any(map(got.has_line, marks)))
@@ -46,7 +46,8 @@ class StandingFile(Struct, frozen=True, kw_only=True):
 def standing_files(workspace: Workspace, traces: Sequence[Trace]) -> list[StandingFile]:
     tree = workspace.tree
     arrived: defaultdict[str, dict[str, list[str]]] = defaultdict(dict)
-    entries, named = set(), set()  # the second are those that a harness finds in its own places
+    entries = set()
+    named = set()  # the files that a harness finds in its own places
     for trace in traces:
         for load in trace.first_request:
             is_text = load.kind in (Kind.INSTRUCTION, Kind.RULE) and load.part is Part.TEXT
@@ -82,7 +83,7 @@ def standing_files(workspace: Workspace, traces: Sequence[Trace]) -> list[Standi
 
 
 def cut_files(tree: Tree, traces: Sequence[Trace]) -> dict[str, tuple[str, ...]]:
-    """For each always-on file that is cut short or left out for its size, the harnesses."""
+    """Map each always-on file to the harnesses that cut it or drop it for its size."""
     found: dict[str, tuple[str, ...]] = {}
     for trace in traces:
         for decision in trace.decisions:
@@ -95,7 +96,7 @@ def cut_files(tree: Tree, traces: Sequence[Trace]) -> dict[str, tuple[str, ...]]
 
 
 def bare_lines(text: str) -> frozenset[str]:
-    """The normalized lines, without the marks of headings and lists."""
+    """Normalize the lines, and strip the marks of headings and lists."""
     return frozenset(line.strip("#=- ") for line in normal_lines(text)) - {""}
 
 

@@ -72,7 +72,7 @@ def task_fit(section: Section, prose: Prose) -> Fit | None:
 
 
 def describe(section: Section, home: Home) -> str:
-    """One line for the listing of a skill, prompt or agent. Other homes have none."""
+    """Write the line that lists a skill, prompt or subagent. Other homes have none."""
     if home not in (Home.SKILL, Home.PROMPT, Home.AGENT):
         return ""
     prose = read(section.text)

@@ -37,5 +37,5 @@ def _twin_in(path: str, text: str, section: Section) -> Section | None:
 
 
 def _words(text: str) -> list[str]:
-    """With their punctuation, since only a true copy may go. The heading's depth may differ."""
+    """Split the text into words with their punctuation, ignoring the heading's depth."""
     return text.lstrip(f"{BOM}#").split()

@@ -92,6 +92,8 @@ def _draw(screen: Screen, env: Environment, advice: Advice, show_all: bool) -> N
         names = [env.display(file) for file in advice.files]
         where = series(names) if len(names) < 3 else plural(len(names), "always-on file")
         screen.paragraph(f"Nothing to move in {where}.")
+        if any(repeat.harnesses for repeat in advice.repeats):
+            screen.paragraph("To send the repeated text once, keep it in one file by hand.")
     else:
         screen.paragraph("Nothing to move: the project has no always-on files of its own.")
 
@@ -127,12 +129,13 @@ def _draw_cuts(screen: Screen, env: Environment, advice: Advice) -> None:
         if not still:
             screen.paragraph(f"After these moves, all of {name} reaches {series(harnesses)}.")
             continue
-        when = "Even after these moves, " if advice.moves else ""
-        screen.paragraph(
-            f"{when}{name} is too long for {series(still)}. The rest may be needed for any "
-            f"task, so no document can take it. Shorten it by hand, or run "
-            f"`whyload why {name}` for the limit and how to raise it."
-        )
+        fault = f"{name} is too long for {series(still)}."
+        limit = f"run `whyload why {name}` for the limit and how to raise it."
+        if any(move.section.path == path for move in advice.moves):
+            screen.paragraph(f"Even after these moves, {fault} Run advise again then, or {limit}")
+        else:
+            reason = "A document cannot take the rest, as an agent may need it for any task."
+            screen.paragraph(f"{fault} {reason} Shorten it by hand, or {limit}")
 
 
 def _draw_stays(screen: Screen, env: Environment, stays: list[Proposal]) -> None:
