@@ -5,6 +5,7 @@ import io
 import json
 import os
 
+import pytest
 from click.testing import CliRunner
 from helpers import repository, write
 
@@ -53,6 +54,28 @@ def test_checkouts_are_found_at_depth_and_without_git(tmp_path, monkeypatch):
     found = checkouts_in(["src", "src/notes.txt", "exports"])
     assert list(found.values()) == ["src/host/org/a", "exports/b"]
     assert fleet("exports/c").exit_code == fleet("missing").exit_code == 2
+
+
+def test_no_project_is_left_out_in_silence(tmp_path, monkeypatch):
+    repository(tmp_path / "all/org/a", {"AGENTS.md": rules(3), "web/AGENTS.md": ""})
+    write(tmp_path, {"all/AGENTS.md": "", "all/org/AGENTS.md": "", "all/zip/AGENTS.md": rules(9)})
+    monkeypatch.chdir(tmp_path)
+    found = json.loads(fleet("all", "gone", "--json", "-j", "1").stdout)["repositories"]
+    listed = [(one["path"], bool(one["error"])) for one in found]
+    assert listed == [("all/zip", False), ("all/org/a", False), ("gone", True)]
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("--csv", "Did you mean '--format csv'?"),
+        ("--format csv --json", "--json and --format csv contradict each other"),
+        ("--personal --no-personal", "--personal and --no-personal contradict each other"),
+    ],
+)
+def test_an_option_that_cannot_take_effect_is_refused(options, said):
+    result = fleet("missing", *options.split())
+    assert (result.exit_code, said in result.stderr) == (2, True)
 
 
 def test_only_copies_that_differ_are_listed():

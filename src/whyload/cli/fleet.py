@@ -86,12 +86,13 @@ def command(
 
 
 def _checkouts(folders: tuple[str, ...], base: str) -> dict[str, str]:
-    """A file is passed over, since `fleet org/*` may name some."""
+    """A file is passed over, since `fleet org/*` may name some. A missing folder gets a row."""
     named = [native(folder if base == "." else os.path.join(base, folder)) for folder in folders]
-    for missing in (folder for folder in named if not os.path.lexists(folder)):
-        raise WhyloadError(f"{missing} does not exist", "name checkouts, or folders that hold them")
+    missing = {paths.from_native(one): one for one in named if not os.path.exists(one)}
     if found := checkouts_in(named):
-        return found
+        return found | missing
+    if first := next(iter(missing.values()), None):
+        raise WhyloadError(f"{first} does not exist", "name checkouts, or folders that hold them")
     hint = f"name checkouts, or a folder that has them at most {MAX_DEPTH} levels down"
     raise WhyloadError(f"there is no checkout in {' or '.join(named)}", hint)
 

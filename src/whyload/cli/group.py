@@ -51,7 +51,7 @@ class _Commands(click.Group):
             raise _unknown_command(args[0])
         name, command, rest = super().resolve_command(ctx, args)
         if command and not ctx.resilient_parsing:
-            _refuse_repeated_options(command, rest)
+            _refuse_dropped_options(command, rest)
         return name, command, rest
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
@@ -100,20 +100,30 @@ def _command_first(args: list[str]) -> list[str]:
     return [DEFAULT_COMMAND, *args]
 
 
-def _refuse_repeated_options(command: click.Command, args: list[str]) -> None:
-    """Click would keep the last value, and drop the others in silence."""
+def _refuse_dropped_options(command: click.Command, args: list[str]) -> None:
+    """Click would keep the last value of an option, and drop the others in silence."""
     options = (one for one in command.params if isinstance(one, click.Option))
-    single = {one.name: copy(one) for one in options if not (one.multiple or one.is_flag)}
+    single = {
+        o.name: copy(o) for o in options if not o.multiple and (o.secondary_opts or not o.is_flag)
+    }
     for option in single.values():
         option.multiple = True
     lenient = click.Command(None, params=[single.get(one.name, one) for one in command.params])
-    given = lenient.make_parser(click.Context(lenient, resilient_parsing=True)).parse_args([*args])[
-        0
-    ]
-    for name, values in given.items():
-        if name in single and len(distinct := dict.fromkeys(map(repr, values))) > 1:
-            message = f"{single[name].opts[-1]} takes one value, and got {series(distinct)}"
-            raise WhyloadError(message, "give it once")
+    parser = lenient.make_parser(click.Context(lenient, resilient_parsing=True))
+    given = parser.parse_args([*args])[0]
+    for name, option in single.items():
+        values, flag = given.get(name, ()), option.opts[-1]
+        is_repeated = len(distinct := dict.fromkeys(map(repr, values))) > 1
+        if is_repeated and option.secondary_opts:
+            message = f"{flag} and {option.secondary_opts[-1]} contradict each other"
+            raise WhyloadError(message, "give one of them")
+        if is_repeated:
+            raise WhyloadError(
+                f"{flag} takes one value, and got {series(distinct)}", "give it once"
+            )
+        if flag == "--format" and values and values[0] != "json" and given.get("as_json"):
+            message = f"--json and --format {values[0]} contradict each other"
+            raise WhyloadError(message, "give one of them")
 
 
 def _awaits_value(args: list[str]) -> bool:
@@ -136,9 +146,17 @@ def _complaint(error: click.UsageError) -> str:
     if isinstance(error, click.NoSuchOption):
         is_negated = error.option_name.startswith("--no-")
         flags = (f for f in error.possibilities or () if f.startswith("--no-") or not is_negated)
-        guesses = nearest(error.option_name, flags, cutoff=0)
+        guesses = _as_a_value(error) or nearest(error.option_name, flags, cutoff=0)
         return error.message + "".join(f" Did you mean {guess!r}?" for guess in guesses)
     return error.format_message()
+
+
+def _as_a_value(error: click.NoSuchOption) -> list[str]:
+    """A user may type --csv for --format csv."""
+    word = error.option_name.removeprefix("--")
+    params = error.ctx.command.params if error.ctx else []
+    takers = (p for p in params if isinstance(p.type, click.Choice) and word in p.type.choices)
+    return [f"{one.opts[-1]} {word}" for one in takers if isinstance(one, click.Option)]
 
 
 def _of_usage(message: str, ctx: click.Context) -> WhyloadError:

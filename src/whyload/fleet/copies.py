@@ -40,7 +40,7 @@ class Divergence(Struct, frozen=True):
 
 
 def copy_of(kind: Kind, path: str, text: str) -> Copy | None:
-    """Line ends, emphasis and frontmatter make no difference, as each vendor has its own."""
+    """Fingerprint a file. Line ends, emphasis and frontmatter make no difference."""
     if not (statements := list(statements_in(text))):
         return None
     digest = blake2b("\n".join(statements).encode(), digest_size=4).digest()
@@ -71,7 +71,7 @@ class Copies:
                     yield Divergence(kind, name, family)
 
     def _families(self, variants: list[Variant]) -> list[list[Variant]]:
-        """Files of one name, such as testing.md, are often unrelated."""
+        """Group the variants that share most lines, as files of one name may be unrelated."""
         families: dict[tuple[int, ...], list[Variant]] = {}
         for variant in variants:
             sketch = self._sketches[bytes.fromhex(variant.version)]

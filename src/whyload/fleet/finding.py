@@ -16,7 +16,8 @@ def checkouts_in(folders: Iterable[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     for written in folders:
         tree, top = DiskTree(), paths.from_native(written)
-        for folder in list(_repositories(tree, top, MAX_DEPTH)) or _exports(tree, top):
+        repositories = list(_repositories(tree, top, MAX_DEPTH))
+        for folder in (*repositories, *_exports(tree, top, repositories)):
             inner = paths.relative(folder, top)
             shown = paths.child(written, inner).removeprefix("./") if inner else written
             found.setdefault(tree.resolve(folder) or folder, shown.rstrip("/") or "/")
@@ -36,17 +37,20 @@ def _repositories(tree: Tree, folder: str, depth: int) -> Iterator[str]:
             yield from _repositories(tree, inner, depth - 1)
 
 
-def _exports(tree: Tree, top: str) -> list[str]:
-    """Without git, a project is the named folder or one in it, if it has context at its top."""
+def _exports(tree: Tree, top: str, repositories: list[str]) -> list[str]:
+    """Find the projects without git: the named folder or those in it, with context at their top."""
+    if top in repositories:
+        return []
+    holders = {folder for repository in repositories for folder in paths.upward(repository, top)}
     classifier = Classifier(outlines())
 
-    def has_context(folder: str) -> bool:
-        names = tree.listing(folder)
+    def is_project(folder: str) -> bool:
+        names = () if folder in holders else tree.listing(folder)
         return any(
             name in classifier.dot_folders or classifier.may_be_context(name) for name in names
         )
 
-    return [top] if has_context(top) else list(filter(has_context, _folders_in(tree, top)))
+    return [top] if is_project(top) else list(filter(is_project, _folders_in(tree, top)))
 
 
 def _folders_in(tree: Tree, folder: str) -> Iterator[str]:

@@ -35,6 +35,10 @@ class Fleet(Struct, frozen=True, kw_only=True):
             return "No repository could be read."
         top, failing = read[0], sum(bool(one.errors) for one in read)
         verdict = f"`whyload check` fails in {failing:,} of {_repositories(len(read))}."
+        if not failing:
+            verdict = "`whyload check` finds no error."
+        if unread := len(self.repositories) - len(read):
+            verdict += f" {_repositories(unread)} could not be read."
         if not top.cost:
             return f"No agent loads anything on every request. {verdict}"
         return (

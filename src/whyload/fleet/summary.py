@@ -52,13 +52,14 @@ Summary = tuple[Repository, list[Copy]]
 
 
 def summary_of(folder: str, shown: str, question: Question) -> Summary:
-    """It never raises, so that one checkout cannot stop the others."""
+    """Turn a failure into the row's error, so that one checkout cannot stop the others."""
     try:
         return _summary(folder, shown, question)
     except WhyloadError as error:
         reason = "; ".join(filter(None, [str(error), error.hint]))
     except OSError as error:
-        reason = str(error)
+        is_about_folder = error.filename in (None, folder)
+        reason = (error.strerror if is_about_folder else None) or str(error)
     except Exception as error:
         reason = f"whyload failed here ({error!r}); run `whyload check` there for the details"
     return Repository(path=shown, error=redacted(reason)), []

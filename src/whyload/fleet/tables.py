@@ -18,7 +18,7 @@ class Table(NamedTuple):
 
 
 def tables_of(fleet: Fleet, most_names: int) -> list[Table]:
-    """Those that have rows. A cell names at most `most_names` repositories."""
+    """Build the tables that have rows. A cell names at most `most_names` repositories."""
     read = [one for one in fleet.repositories if not one.error]
     tables = [
         Table(
@@ -54,7 +54,7 @@ def tables_of(fleet: Fleet, most_names: int) -> list[Table]:
 
 
 def by_harness(fleet: Fleet) -> Table:
-    """One row for each repository, with a column for each harness."""
+    """Build a table with a row for each repository and a column for each harness."""
     harnesses = fleet.harnesses
     columns = ("path", *harnesses, "errors", "warnings", "largest_file", "faults", "error")
     rows: list[list[Value]] = []

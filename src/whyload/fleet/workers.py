@@ -14,7 +14,7 @@ _KILLED = "the process that read it was killed, perhaps for lack of memory; try 
 
 
 class _Worker:
-    """It has a pool of its own, since a process that dies breaks every task of its pool."""
+    """One process, in a pool of its own, since a process that dies breaks its whole pool."""
 
     def __init__(self) -> None:
         self._pool: ProcessPoolExecutor | None = None
