@@ -182,6 +182,7 @@ def test_since_goes_by_the_records_and_cuts_a_run_in_two(tmp_path):
     for file in run.home.rglob("*.jsonl"):
         os.utime(file, (1e9, 1e9))
     assert totals(run, "--since", "2027-01-02")["runs"] == {"claude": 1}
+    assert run.json("--since", "2027-01-02")["totals"]["runs"] == {"claude": 1}  # implies --all
     assert "No run since 2028-01-01" in run.cli("--all", "--since", "2028-01-01").output
     lines = run.file.read_text().splitlines(keepends=True)
     cut = next(n for n, line in enumerate(lines) if '"skill": "ship"' in line)
@@ -297,8 +298,8 @@ def test_codex_without_records_of_completion(tmp_path):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ["--since", "30d"],
-        ["--price", "3"],
+        ["--since", "30d", "--list"],
+        ["--price", "3", "--rule", "Use tabs."],
         ["--all", "--price", "nan"],
         ["--all", "--since", "soon"],
         ["--all-projects", "--list"],

@@ -37,12 +37,12 @@ from whyload.spec.transcripts import Transcript
     help="Show what was used, what it cost and what to remove, over all its runs or those named.",
 )
 @click.option("--all-projects", is_flag=True, help="As --all, over your runs in every project.")
-@since_option("With --all: count only the requests from DATE on.")
+@since_option("As --all, over the requests from DATE on.")
 @click.option(
     "--price",
     type=click.FloatRange(0, 1e9),
     metavar="AMOUNT",
-    help="With --all: the price of a million input tokens, to show cost in money.",
+    help="As --all, with cost in money. AMOUNT is the price of a million input tokens.",
 )
 @click.option("--rule", metavar="SENTENCE", help="Was this in the request at each edit?")
 @click.option("--against", metavar="REGEX", help="With --rule: count its matches in the code read.")
@@ -75,9 +75,10 @@ def command(
     latest. Two runs are compared. Exit status 1 means that a run differs from the prediction.
     With --all, RUN may also be a folder of transcripts, such as your colleagues'.
     """
-    adds_up |= all_projects
-    if not adds_up and (since or price is not None):
+    is_audit_option = since is not None or price is not None
+    if is_audit_option and (lists or rule is not None):
         raise click.UsageError("--since and --price go with --all")
+    adds_up |= all_projects or is_audit_option
     if price is not None and math.isnan(price):
         raise click.BadParameter("it is not a number", param_hint="'--price'")
     _check_usage(len(runs), lists, adds_up, rule is not None, against is not None or bool(files))

@@ -14,7 +14,7 @@ from whyload.wording import plural, series
 _MOST_THINGS, _MOST_FILES, _MOST_REMOVALS = 60, 15, 20
 _STATES = {State.ABSENT: "not here today", State.BUILT_IN: "built in"}
 _DOUBTS = {
-    Kept.FEW_RUNS: f"Fewer than {FEWEST_RUNS} complete runs are known to have offered",
+    Kept.FEW_RUNS: f"It takes {FEWEST_RUNS} complete runs to judge what is unused so far:",
     Kept.PERSONAL: "Your other runs, which --all-projects reads, may have used",
     Kept.UNSEEN: "A transcript cannot show every use of",
     Kept.UNMEASURED: "Until `whyload measure` has run, the cost is unknown for",
@@ -119,7 +119,7 @@ def _draw_notes(screen: Screen, totals: Totals, price: float | None) -> None:
     if any(predicted) or any(cost.predicted_tokens for cost in totals.files):
         notes.append("~ marks a figure that is in part not recorded, and taken from today's files.")
     if any(not one.is_counted and one.spent.tokens for one in totals.things):
-        notes.append("+ marks one that lacks a server which is not measured.")
+        notes.append("+ marks a figure that leaves out a server which is not measured.")
     if any(one.known_uses is None and not one.is_in_no_run for one in totals.things):
         notes.append("? stands for uses that no transcript shows, as of a rule that is always on.")
     if any(one.plugin and not one.is_in_no_run for one in totals.things):
@@ -138,7 +138,7 @@ def _draw_notes(screen: Screen, totals: Totals, price: float | None) -> None:
 def _draw_removals(screen: Screen, totals: Totals, price: float | None) -> None:
     screen.heading("What to remove")
     if not totals.removals:
-        screen.paragraph("These runs give no ground to remove anything.")
+        screen.paragraph("Nothing yet: these runs do not show that anything can go.")
     for number, removal in enumerate(totals.removals[:_MOST_REMOVALS], 1):
         screen.paragraph(f"{number}. {_case_against(removal.thing, price)}", hanging=3)
         screen.paragraph(_way_out(removal), indent=3)

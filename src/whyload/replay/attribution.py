@@ -69,7 +69,7 @@ class Attributor:
         self._budget = _COUNTED_CHARACTERS
 
     def unrecorded(self, reader: Reader) -> Iterator[Attributed]:
-        """What the load model expects in the part of a request that the transcript leaves out."""
+        """Predict the part of a request that the transcript leaves out."""
         for load in self._loads:
             if load.kind is Kind.MCP:
                 yield from () if reader.has_servers else [self._server(load)]
@@ -79,7 +79,7 @@ class Attributor:
                     yield self._guidance(text, piece.path, 1, Evidence.PREDICTED)
 
     def uncounted(self, reader: Reader) -> list[Notice]:
-        """The servers that neither the transcript nor a measurement gives a size."""
+        """List the servers whose size neither the transcript nor a measurement gives."""
         return [] if reader.has_servers else [one for one in self._launch.uncounted if one.server]
 
     def _server(self, load: Load) -> Attributed:
@@ -90,7 +90,7 @@ class Attributor:
         return found
 
     def own_prompt(self) -> Attributed:
-        """For a transcript that holds none of the harness's prompt."""
+        """Estimate the harness's own prompt, for a transcript that holds none of it."""
         cost = self._launch.fixed_cost
         arrival = Arrival(
             turn=1,
@@ -163,7 +163,7 @@ class Attributor:
         return found
 
     def _has_changed(self, path: str) -> bool:
-        """Of another machine's run, the times here say nothing."""
+        """Whether the file is gone, or is newer than a run that was made on this machine."""
         is_gone = not self._workspace.tree.is_file(path)
         return is_gone or (self._origin.is_local and modified(path) > self._ended)
 

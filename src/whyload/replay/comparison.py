@@ -47,7 +47,7 @@ class Comparison(Struct, frozen=True):
 def compare(
     workspace: Workspace, history: History, *, personal: bool = True, model: str | None = None
 ) -> Comparison:
-    """Of the main thread. Hooks are left out, as predicting them means running them.
+    """Compare the main thread with the prediction, without hooks, which would have to run.
 
     Without `personal`, the workspace hides the home folder, so what came from there is no surprise.
     """
@@ -93,7 +93,7 @@ def _absolute(workspace: Workspace, shown: str) -> str:
 
 
 def _names(workspace: Workspace, load: Load) -> set[tuple[Form, str | None]]:
-    """All that a transcript may call this load: a link's target stands for the link."""
+    """List the names that a transcript may give this load, with a link's target among them."""
     files = {load.path, workspace.tree.resolve(load.path) or load.path}
     names = [load.name] if load.name else []
     return {(form_of(load), name) for name in [*map(workspace.env.display, files), *names]}

@@ -28,7 +28,7 @@ def reader_of(harness_id: str) -> Reader:
 
 
 def readable(workspace: Workspace, named: Iterable[str] = ()) -> list[str]:
-    """The harnesses named, or else all those whose transcripts whyload reads."""
+    """List the harnesses named, or else all those whose transcripts whyload reads."""
     known = [harness_id for harness_id in built_in_ids() if find_spec(_module(harness_id))]
     wanted = [workspace.harness(harness_id).id for harness_id in dict.fromkeys(named)]
     if set(wanted) >= set(built_in_ids()):  # --harness all
@@ -46,18 +46,18 @@ def is_local(workspace: Workspace, transcript: Transcript) -> bool:
 
 
 def transcripts(workspace: Workspace, named: Iterable[str] = ()) -> list[Transcript]:
-    """The project's runs, latest first."""
+    """List the project's runs, latest first."""
     return _latest_first(run for run in of_project(workspace, named) if not run.parent)
 
 
 def of_project(workspace: Workspace, named: Iterable[str] = ()) -> Iterator[Transcript]:
-    """The project's runs, with any that a subagent has of its own, wherever it worked."""
+    """List the project's runs, with those of their subagents, wherever these worked."""
     found = (run for h in readable(workspace, named) for run in reader_of(h).find(workspace.env))
     return (run for run in found if run.parent or is_local(workspace, run))
 
 
 def of_every_project(workspace: Workspace, named: Iterable[str] = ()) -> Iterator[Transcript]:
-    """All the user's runs, with any that a subagent has of its own."""
+    """List all the user's runs, with those of their subagents."""
     anywhere = replace(workspace.env, root="")
     return (run for h in readable(workspace, named) for run in reader_of(h).find(anywhere))
 
@@ -71,7 +71,7 @@ def required(workspace: Workspace, named: Iterable[str] = ()) -> list[Transcript
 
 
 def chosen(workspace: Workspace, written: str, named: Iterable[str] = ()) -> Transcript:
-    """A file, FILE#ID for one run in a database, or the start of an id."""
+    """Find the run that the user names: a file, FILE#ID in a database, or the start of an id."""
     if os.path.exists(written):
         return _in_file(workspace, paths.from_native(written), named)[0]
     file, mark, run_id = written.rpartition("#")

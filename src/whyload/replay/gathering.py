@@ -75,7 +75,7 @@ def has_other_runs(workspace: Workspace, runs: Iterable[Placed]) -> bool:
 
 
 def project_at(workspace: Workspace, root: str, *, personal: bool) -> Workspace:
-    """One that is gone, or whose settings are broken, still has the user's personal things."""
+    """Open a run's project. If it is gone or broken, only the personal files count."""
     env = workspace.env
     if root == env.root:
         return workspace

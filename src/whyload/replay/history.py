@@ -130,7 +130,7 @@ class Thread(Struct):
     uses: list[Use] = []
 
     def requests_holding(self, arrival: Arrival, first: int = 1) -> int:
-        """Count from the turn `first` on."""
+        """Count the requests that held the arrival, from the turn `first` on."""
         last = len(self.turns) if arrival.last_turn is None else arrival.last_turn
         return max(0, last - max(arrival.turn, first) + 1)
 
@@ -154,11 +154,11 @@ class History(Struct, kw_only=True):
 
 
 def skipped_in(tally: Tally) -> list[str]:
-    """What a reading passed over, in words."""
+    """Say in words what the reader of a transcript passed over."""
     return [plural(count, what) for what, count in tally.items() if what != LIVE_DATABASE]
 
 
 def digest_of(text: str) -> str:
-    """The same whatever the wrapping, which differs between harnesses and platforms."""
+    """Hash the text without its wrapping, which differs between harnesses and platforms."""
     words = text.replace("\ufeff", "").split()
     return blake2b(" ".join(words).encode(errors="replace"), digest_size=8).hexdigest()

@@ -34,7 +34,7 @@ class Offer(Struct, frozen=True, kw_only=True):
 
 
 def spelling(sort: Sort, name: str) -> str:
-    """Each harness replaces other characters in a server's name."""
+    """Normalize a server's name, in which each harness replaces different characters."""
     return re.sub(r"[\W_]", "_", name).lower() if sort is Sort.SERVER else name
 
 
@@ -44,7 +44,7 @@ def family(sort: Sort) -> Sort:
 
 
 def main_checkout(workspace: Workspace) -> str:
-    """A git worktree has the same things as the checkout that it was made from."""
+    """Return the root, or for a git worktree the root of the checkout that it belongs to."""
     root, tree = workspace.env.root, workspace.tree
     marker = paths.child(root, ".git")
     linked = _WORKTREE.match(tree.text(marker) or "") if tree.is_file(marker) else None

@@ -29,7 +29,7 @@ class Origin:
         return cwd
 
     def here(self, recorded: str) -> str | None:
-        """The path on this machine. None for another person's file outside the project."""
+        """Return the path on this machine, or None for a colleague's file outside the project."""
         path = paths.join(self._transcript.cwd, recorded)
         if self.is_local:
             return self._workspace.locate(path) if not paths.is_within(path, self._root) else path
@@ -44,7 +44,7 @@ class Origin:
         return "~/" + parts[1] if len(parts := _DOT_FOLDER.split(recorded, 1)) > 1 else recorded
 
     def is_personal(self, path: str) -> bool:
-        """Of a path on this machine."""
+        """Whether a path on this machine is a personal file."""
         if path not in self._personal:
             self._personal[path] = bool(self._workspace.unshared([path]))
         return self._personal[path]

@@ -20,7 +20,7 @@ class Difference(Struct, frozen=True):
 
 
 def differences(first: History, second: History) -> list[Difference]:
-    """The guidance that only one run had, or whose text differs. Personal files first."""
+    """List the guidance that only one run had or whose text differs, personal files first."""
     both = [_by_file(first), _by_file(second)]
     found = []
     for key in dict.fromkeys([*both[0], *both[1]]):

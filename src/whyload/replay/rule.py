@@ -43,7 +43,7 @@ def _answer(history: History, thread: Thread, turn: int, standing: Standing) -> 
 
 
 def homes_of(workspace: Workspace, sentence: str) -> list[str]:
-    """The project's context files that hold the sentence now."""
+    """Find the project's context files that hold the sentence now."""
     wanted = normalize(sentence)
     files = (candidate.path for candidate in workspace.survey.candidates if not candidate.aside)
     found = (path for path in files if holds(workspace.tree.text(path) or "", wanted))

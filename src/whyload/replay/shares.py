@@ -19,7 +19,7 @@ _MAY_HIDE_A_USE = (t.MALFORMED, t.OVERSIZED, t.FAILED_READ)
 
 
 def first_turn(thread: Thread, since: float | None) -> int:
-    """The first turn that counts, which is past the last if none does."""
+    """Return the first turn that counts, which is past the last if none does."""
     recent = (one.number for one in thread.turns if since is None or (one.at or 0) >= since)
     return next(recent, len(thread.turns) + 1)
 
@@ -47,7 +47,7 @@ class Shares:
 
     @property
     def shows_every_use(self) -> bool:
-        """A damaged record, or a subagent's missing transcript, may have held one."""
+        """Whether the run is whole. A damaged record or a missing subagent may hide a use."""
         history = self._history
         steps = (s for thread in history.threads for turn in thread.turns for s in turn.steps)
         lacks_subagent = sum(s.kind is StepKind.AGENT for s in steps) > len(history.subagents)
@@ -77,7 +77,7 @@ class Shares:
             share.is_surely_offered |= self._was_there(offer, arrival)
 
     def _was_there(self, offer: Offer, arrival: Arrival) -> bool:
-        """Today's files stand in for a listing that is not recorded, and may be newer than it."""
+        """Whether the thing was surely offered. Today's files may be newer than the run."""
         if arrival.evidence is not Evidence.PREDICTED:
             return True
         return self._history.is_local and t.modified(offer.path) <= (self.period.first or 0)
@@ -134,7 +134,7 @@ class Shares:
                     self._count(rule, thread, one.number)
 
     def _meant_by(self, signs: list[Use]) -> Iterator[tuple[Use, Offer]]:
-        """Of the signs of one skill in one turn, a known path tells most, and then a full name."""
+        """Pair each sign of use with its thing, going by a known path and then a full name."""
         names = (u.name for u in signs if u.kind is Kind.SKILL and u.name and not u.path)
         by_word = {_last_word(name): self._skill_called(name) for name in names}
         files = {_folder_name(use.path): use.path for use in signs if use.path}
@@ -191,7 +191,7 @@ class Shares:
         return self._absent(Sort.SKILL, use.name, use.path)
 
     def _take_subagent(self, thread: Thread, first: int) -> None:
-        """Its body is its system prompt, in which no transcript marks the file's text."""
+        """Charge a subagent's file to each of its requests, where it is the system prompt."""
         offer = self._named(Sort.SUBAGENT, thread.name) if thread.name else None
         if not offer or not (requests := len(thread.turns) - first + 1):
             return
@@ -235,7 +235,7 @@ class Shares:
         return paths.join(env.root, shown)
 
     def _as_seen(self, offer: Offer | None) -> Offer | None:
-        """What is personal in another person's run is theirs, even if we have its like."""
+        """Mark a personal thing in a colleague's run as absent, even if we have its namesake."""
         if not offer or self._history.is_local or offer.identity.project:
             return offer
         return replace(offer, identity=replace(offer.identity, state=State.ABSENT), path="")

@@ -59,7 +59,7 @@ def add_up(
     *,
     personal: bool = True,
 ) -> Totals:
-    """One history is in memory at a time, and one project beside the current one."""
+    """Add up the runs, holding one run and one other project in memory at a time."""
     audit = _Audit(workspace, Totals(since=since, passed_over=gathered.passed_over.copy()))
     for root, runs in groupby(watch(gathered.runs), key=lambda run: run.root):
         audit.take(project_at(workspace, root, personal=personal), runs)
@@ -109,7 +109,7 @@ class _Audit:
                 tally["undated run"] += 1
 
     def _is_surveyed(self, project: Workspace) -> bool:
-        """A run may have started in a folder that is no project, and holds the whole disk."""
+        """Whether to search the project's files. A run's folder may hold the whole disk."""
         root = project.env.root
         is_checkout = project.tree.exists(paths.child(root, ".git")) and root != project.env.home
         return is_checkout or project is self._workspace
@@ -227,7 +227,7 @@ def _unused_listings(things: Iterable[Thing]) -> Iterator[Cost]:
 
 
 def _brought(history: History, since: float | None) -> set[str | None]:
-    """A rule that the model opened by itself has been brought too."""
+    """Find the files that arrived in the run, or that the model opened by itself."""
     found: set[str | None] = set()
     for thread in history.threads:
         first = first_turn(thread, since)
@@ -239,7 +239,7 @@ def _brought(history: History, since: float | None) -> set[str | None]:
 
 
 def _scoped(workspace: Workspace, harness_ids: Iterable[str]) -> set[str]:
-    """The rules and package files that a touch could have brought."""
+    """Find the scoped rules and nested instruction files that could have loaded."""
     decisions = (d for h in harness_ids for d in workspace.surveyed(workspace.harness(h)).decisions)
     aside = {candidate.path for candidate in workspace.survey.candidates if candidate.aside}
     return {
