@@ -112,7 +112,7 @@ def test_bad_input_says_what_to_do(tmp_path):
     for folder, options, said in (
         (root, ["--since", "lately"], "2026-01-31"),
         (root, [], "commit the files first"),
-        (write(tmp_path / "plain", {"CLAUDE.md": "x"}), [], "not in a git repository"),
+        (write(tmp_path / "plain", {"CLAUDE.md": "x"}), [], "not in a git checkout"),
     ):
         result = cli(folder, "history", *options)
         assert (result.exit_code, said in result.stderr) == (2, True)

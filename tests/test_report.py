@@ -376,6 +376,7 @@ def test_servers_and_plugins_have_their_costs(tab, tmp_path):
     figures = [str(plugin["always"]), str(plugin["on_demand"])]
     assert rows(tab, "#plugins") == [["kit@ours\n1 skill", "claude", *figures]]
     assert rows(tab, "#servers") == [["db", "not measured"]]
+    assert tab.inner_text("#costs code") == "whyload measure"
     assert tab.inner_text("#arrivals strong").startswith("At least")
 
 

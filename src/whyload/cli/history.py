@@ -52,6 +52,8 @@ def _day(date: str) -> str:
 
 def _headline(history: History) -> str:
     commits = plural(history.commits, "commit")
+    if not history.commits:
+        return f"There is no commit to compare after the one of {_day(history.last_date)}."
     if not history.points:
         return f"None of {commits} changed what an agent loads on every request."
     now = history.points[-1].always

@@ -17,14 +17,14 @@ from whyload.wording import plural, series
 
 
 @click.command("import")
-@click.argument("source", required=False, metavar="[HARNESS]", shell_complete=complete_harness)
+@click.argument("source", required=False, metavar="[AGENT]", shell_complete=complete_harness)
 @click.option(
     "--harness",
     "--from",
     "named",
     metavar="ID",
     shell_complete=complete_harness,
-    help="The same as HARNESS.",
+    help="The same as AGENT.",
 )
 @folder_option("Work in this folder's project.")
 @click.option("--dry-run", is_flag=True, help="List the sources, and write nothing.")
@@ -32,7 +32,7 @@ from whyload.wording import plural, series
 def command(
     source: str | None, named: str | None, folder: str, dry_run: bool, as_json: bool
 ) -> None:
-    """Turn the files that HARNESS loads into .apm/ sources, which install gives to every agent."""
+    """Turn the files that AGENT loads into .apm/ sources, which install gives to every agent."""
     with writing(folder, dry_run):
         place = Where(folder, False, as_json).place()
         harnesses = place.launch.in_use(filter(None, [source or named]))

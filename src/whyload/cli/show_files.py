@@ -24,7 +24,7 @@ _MEANINGS = {
     "demand": "when the model picks it",
     "invoke": "when it is invoked by name",
     "cut": "only in part",
-    "cwd": "only if the agent starts in that folder",
+    "elsewhere": "only if the agent starts in another folder",
 }
 
 
@@ -157,5 +157,5 @@ def _mark(cell: Cell | None) -> Styled:
     if cell and cell.tier:
         return _TIER_MARKS[cell.tier]
     if cell and cell.code is Code.LAUNCH_FOLDER:
-        return Styled("cwd", "yellow")
+        return Styled("elsewhere", "yellow")
     return Styled("never", "dim")

@@ -25,7 +25,7 @@ class Line(NamedTuple):
 
 
 def line_of(root: str, since: datetime | None, most: int | None = None) -> Line:
-    """With `most`, the line has no more than that many of the latest commits."""
+    """List the commits from `since` on, or only the latest `most` of them."""
     _require_commits(root)
     span = [f"--max-age={max(0, int(since.timestamp()))}"] if since else []
     span += [f"--max-count={most}"] if most else []
@@ -50,7 +50,7 @@ def _log(root: str, *arguments: str) -> list[Commit]:
 
 def _require_commits(root: str) -> None:
     if not os.path.lexists(paths.child(root, ".git")):
-        message = f"{root} is not in a git repository, so it has no history"
+        message = f"{root} is not in a git checkout, so there is no history to chart"
         raise WhyloadError(message, "run this in a clone, or name one with -C")
     if not git(root, "rev-parse", "--verify", "--quiet", "HEAD", top=True, success=(0, 1)):
         raise WhyloadError(f"the repository at {root} has no commit", "commit the files first")

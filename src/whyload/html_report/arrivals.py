@@ -51,7 +51,7 @@ class Itemiser:
         self._sendings.update(zip(new, map(self._split, counted(new, counter)), strict=True))
 
     def arrivals(self, loads: Sequence[Load]) -> Arrivals:
-        """The loads have to be learnt. In each step, a file, a server or a listing has one row."""
+        """Give each file, server or listing one row in each step. Call `learn` first."""
         totals: defaultdict[tuple[int, str], int] = defaultdict(int)
         routes: defaultdict[str, list[str | None]] = defaultdict(list)
         listed = Counter((load.step, load.kind) for load in loads if load.part is Part.LISTING)

@@ -48,6 +48,8 @@ const button = (text, onclick) => element("button", { type: "button", onclick },
 const fill = (id, ...children) => byId(id).replaceChildren(...children.filter(Boolean));
 // A long path wraps after a slash, and not inside a name.
 const breakable = (text) => text.split(/(?<=\/)/).flatMap((piece) => [piece, element("wbr")]);
+// Our messages put a command between backticks, as the terminal shows it.
+const withCode = (text) => text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? element("code", {}, piece) : piece));
 const pathButton = (path, onclick) => element("button", { type: "button", className: "path link", onclick }, ...breakable(path));
 const swatch = (index) => element("span", { className: "swatch", style: `background: ${seriesColour(index)}` });
 

@@ -15,9 +15,9 @@ function capOf(cap) {
 }
 
 function uncountedOf({ uncounted }) {
-  if (uncounted.length < 2) return uncounted.length > 0 && element("span", { className: "tight" }, `The total is incomplete: ${uncounted[0]}.`);
+  if (uncounted.length < 2) return uncounted.length > 0 && element("span", { className: "tight" }, ...withCode(`The total is incomplete: ${uncounted[0]}.`));
   return element("details", {}, element("summary", { className: "tight" }, `The total is incomplete, for ${uncounted.length} reasons`),
-    ...uncounted.map((line) => element("span", {}, line)));
+    ...uncounted.map((line) => element("span", {}, ...withCode(line))));
 }
 
 function capsOf(agent) {
@@ -26,7 +26,7 @@ function capsOf(agent) {
   const more = caps.slice(MOST_CAPS);
   const summary = element("summary", { className: more.some((cap) => cap.used > cap.limit) ? "over" : "" }, plural(more.length, "more size limit"));
   const rest = element("details", {}, summary, ...more.slice(0, MOST_FOLDED_CAPS).map(capOf),
-    more.length > MOST_FOLDED_CAPS && element("span", {}, "`whyload show --all` lists every one."));
+    more.length > MOST_FOLDED_CAPS && element("span", {}, ...withCode("`whyload show --all` lists every one.")));
   return element("div", { className: "caps quiet" },
     agent.start_failure && element("span", { className: "over" }, agent.start_failure),
     uncountedOf(agent),

@@ -59,7 +59,7 @@ function explain(file, harness, cell) {
   };
   const entries = Object.entries(facts).filter(([, value]) => value);
   byId("why-title").textContent = file.path;
-  byId("why-facts").replaceChildren(...entries.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+  byId("why-facts").replaceChildren(...entries.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, ...withCode(String(value)))]));
   byId("why").showModal();
 }
 

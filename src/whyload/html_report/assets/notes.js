@@ -9,8 +9,8 @@ function findingOf(finding) {
     element("strong", { className: SEVERITY_CLASSES[finding.severity] }, `${finding.severity} `),
     element("code", {}, finding.path + (finding.line ? `:${finding.line}` : "")),
     quiet("span", ` ${finding.rule}`),
-    element("p", {}, finding.message),
-    finding.fix && quiet("p", finding.fix_traced ? `Fix: ${finding.fix}` : finding.fix.replace(/^s/, "S")));
+    element("p", {}, ...withCode(finding.message)),
+    finding.fix && quiet("p", ...withCode(finding.fix_traced ? `Fix: ${finding.fix}` : finding.fix.replace(/^s/, "S"))));
 }
 
 function proposalOf(proposal) {
