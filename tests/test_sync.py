@@ -165,7 +165,7 @@ def test_secrets_stay_references_and_a_literal_is_never_copied(tmp_path):
     assert holders(root, TOKEN) == [".claude/agents/reviewer.md", ".mcp.json"]
     assert holders(root, "hunter2") == [".mcp.json"]
     assert "set the variable GH_TOKEN" in output
-    assert "mcp c: left out, since it holds a literal credential" in output
+    assert "server c: left out, since it holds a literal credential" in output
     assert settings(root, "opencode.json")["mcp"]["a"]["environment"] == {
         "API_KEY": "{env:API_KEY}",
         "GH_TOKEN": "{env:GH_TOKEN}",

@@ -9,7 +9,8 @@ from msgspec import to_builtins
 
 from whyload.cli.changes import draw_costs, draw_shortfalls
 from whyload.cli.options import Common, common_options
-from whyload.cli.screen import Screen, Styled, Text, dimmed, print_json
+from whyload.cli.screen import Screen, Styled, Text, dimmed, print_json, working
+from whyload.cli.sync_verdict import draw_verdict, growth_to_accept
 from whyload.cli.writing import writing
 from whyload.errors import WhyloadError
 from whyload.explain import documents
@@ -20,7 +21,7 @@ from whyload.sync.planner import Sync, plan_sync
 from whyload.wording import plural, series
 
 _FEW = 2
-_HEADS = {Kind.PROMPT: "command", Kind.MCP: "server"}
+_HEADS = {Kind.AGENT: "subagent", Kind.PROMPT: "command", Kind.MCP: "server"}
 
 
 @click.command("sync")
@@ -37,25 +38,27 @@ def command(no_links: bool, dry_run: bool, common: Common) -> None:
     """
     with writing(common.folder, dry_run):
         workspace = common._replace(personal=False).open_to_write()
-        sync = plan_sync(workspace, common.harnesses, no_links=no_links)
-        if not sync.targets:
-            raise WhyloadError("no agent is in use here", "name some, as in --harness claude,codex")
-        sync.proof.check()
-        outcome = outcome_of(sync)
+        with working("Planning"):
+            sync = plan_sync(workspace, common.harnesses, no_links=no_links)
+            if not sync.targets:
+                hint = "name some, as in --harness claude,codex"
+                raise WhyloadError("no agent is in use here", hint)
+            sync.proof.check()
+            outcome, growth = outcome_of(sync), growth_to_accept(sync)
         if not dry_run:
             sync.proof.apply()
     if common.as_json:
         env, proof = workspace.env, sync.proof
         report = to_builtins(outcome)
         plan = documents.of_plan(env, proof.plan, proof.costs, report.pop("shortfalls"), dry_run)
-        print_json(plan | report)
+        print_json(plan | report | {"growth_to_accept": growth})
     else:
-        _draw(sync, outcome, dry_run)
+        _draw(sync, outcome, growth, dry_run)
     if any(one.is_conflict for one in outcome.untouched):
         raise click.exceptions.Exit(1)
 
 
-def _draw(sync: Sync, outcome: Outcome, dry_run: bool) -> None:
+def _draw(sync: Sync, outcome: Outcome, growth: int | None, dry_run: bool) -> None:
     with Screen() as screen:
         if dry_run and sync.plan:
             screen.verbatim(redacted(sync.plan.diff(sync.proof.before.env.display)))
@@ -74,12 +77,7 @@ def _draw(sync: Sync, outcome: Outcome, dry_run: bool) -> None:
             )
         draw_shortfalls(screen, outcome.shortfalls)
         _draw_cautions(screen, outcome)
-        screen.gap()
-        if sync.plan:
-            files = plural(len(sync.plan.after), "file")
-            screen.paragraph(f"{'Would change' if dry_run else 'Changed'} {files}.")
-        else:
-            screen.paragraph("Nothing to change." + _hint(sync, outcome))
+        draw_verdict(screen, sync, outcome, growth, dry_run)
 
 
 def _rows(changes: Sequence[Change]) -> Iterator[list[str]]:
@@ -95,12 +93,6 @@ def _rows(changes: Sequence[Change]) -> Iterator[list[str]]:
             yield [folder, f"{first.summary}, and {len(more)} more like it"]
         else:
             yield from ([one.path, one.summary] for one in (first, *more))
-
-
-def _hint(sync: Sync, outcome: Outcome) -> str:
-    if not outcome.sources:
-        return " The project has no hand-written context that an agent loads."
-    return " Name more agents with --harness." if len(sync.targets) == 1 else ""
 
 
 def _draw_tallies(screen: Screen, outcome: Outcome) -> None:

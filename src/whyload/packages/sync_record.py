@@ -47,10 +47,20 @@ class Created(Struct, frozen=True, omit_defaults=True):
     keys: tuple[str, ...] = ()
 
 
+class LeftOut(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A source that sync could not bring to a harness, so that `check` does not advise a sync."""
+
+    harness: str
+    source: str
+    source_keys: tuple[str, ...] = ()
+    reason: str
+
+
 class Record(Struct, frozen=True):
     entries: frozenset[Entry] = frozenset()
     references: frozenset[Reference] = frozenset()
     created: frozenset[Created] = frozenset()
+    left_out: frozenset[LeftOut] = frozenset()
 
     def has_created(self, file: str, keys: tuple[str, ...]) -> bool:
         return any(Created(file, keys[:depth]) in self.created for depth in range(len(keys) + 1))

@@ -25,6 +25,13 @@ TEXT = kinds_like(Kind.INSTRUCTION)
 _COPY_SHARE = 0.7  # of the smaller text's lines, as `check` has it
 _TELLING_WORDS = 8  # fewer shared words than this may be chance
 _WITHOUT_SUBSTANCE = re.compile(r"(?m)^[ \t]*(?:#|```|@\S+[ \t\r]*$).*")
+# The user calls a skill and a command in the same way, so they share their names.
+_NAMESPACES = {
+    **dict.fromkeys((Kind.SKILL, Kind.PROMPT), "skills or commands"),
+    Kind.AGENT: "subagents",
+    Kind.MCP: "servers",
+}
+_TWO, _HOOK_TWICE = "it would have two", "it would run the hook twice"
 # A form is ruled out if it causes one of these problems.
 _FLAWS = {
     *(Code.FRONTMATTER, Code.LINK_REFUSED, Code.BAD_CONFIG, Code.FATAL_CONFIG, Code.UNKNOWN_KEY),
@@ -85,6 +92,11 @@ def substance(text: str) -> frozenset[str]:
 def files_with_code(trace: Trace) -> set[str]:
     """Return the files from which the harness takes a hook or a server."""
     return {hook.path for hook in trace.hooks} | {server.path for server in trace.servers}
+
+
+def is_doubling(harm: str) -> bool:
+    """Say whether the harm is a second skill, command, subagent, server or hook of one name."""
+    return harm.startswith((_TWO, _HOOK_TWICE))
 
 
 class Arrivals:
@@ -237,13 +249,13 @@ class Arrivals:
             name for name, count in (self._names - old._names).items() if self._names[name] > 1
         )
         if name := next(twice, None):
-            return f"it would have two {name[0]}s called {name[1]}"
-        return "it would run the hook twice" if self._repeated_hooks > old._repeated_hooks else None
+            return f"{_TWO} {name[0]} called {name[1]}"
+        return _HOOK_TWICE if self._repeated_hooks > old._repeated_hooks else None
 
     @cached_property
-    def _names(self) -> Counter[tuple[Kind, str]]:
-        kinds = (Kind.SKILL, Kind.AGENT, Kind.PROMPT, Kind.MCP)
-        return Counter((a.decision.kind, a.name) for a in self.all if a.decision.kind in kinds)
+    def _names(self) -> Counter[tuple[str, str]]:
+        named = (one for one in self.all if one.decision.kind in _NAMESPACES)
+        return Counter((_NAMESPACES[one.decision.kind], one.name) for one in named)
 
     @cached_property
     def _repeated_hooks(self) -> int:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.errors import WhyloadError
-from whyload.formats.settings import table_at
-from whyload.model import Trace
+from whyload.formats.settings import SETTINGS_SUFFIXES, table_at
+from whyload.model import Code, Trace
 from whyload.packages import copies, native_code
 from whyload.packages.copies import Copy
 from whyload.packages.lock import EMPTY, hash_of_value
@@ -18,6 +18,19 @@ from whyload.placement.arrivals import Resident, files_with_code
 from whyload.spec.forms import Primitive
 from whyload.spec.harness import Harness, is_private_name
 from whyload.sync.source import Source
+
+
+def refused_settings(trace: Trace) -> dict[str, str]:
+    """Map each settings file that the harness cannot parse to the reason."""
+    found = [(one.path, one.problem) for one in trace.decisions if not one.name]
+    found += [(one.path, one.problem) for one in trace.notices]
+    refused = (Code.BAD_CONFIG, Code.FATAL_CONFIG)
+    return {
+        path: problem.reason
+        for path, problem in found
+        if problem and problem.code in refused and path not in files_with_code(trace)
+        if any(cause.path == path for cause in problem.causes) and path.endswith(SETTINGS_SUFFIXES)
+    }
 
 
 class CodeSources:
@@ -35,17 +48,16 @@ class CodeSources:
             with suppress(WhyloadError):
                 lock = record_of(workspace).lock or EMPTY
                 self._installed_settings = {row.hash for row in lock.settings}
-        self.skipped: dict[str, str] = {}  # each file with a hook that cannot be a source, and why
+        self.skipped: dict[str, str] = {}  # each file that cannot be a source, and why
 
     def found_in(self, traces: list[tuple[Harness, Trace]]) -> Iterator[Source]:
         """Read each once, as the harness whose own file holds it does."""
         files = {path for _, trace in traces for path in files_with_code(trace)}
-        shared = {
-            path
-            for path in files - self._workspace.unshared(files)
-            if path in self._candidates and not self._candidates[path].aside
-            if not is_private_name(paths.name(path)) and path not in self._installed
+        refused = {
+            path: why for _, trace in traces for path, why in refused_settings(trace).items()
         }
+        self.skipped |= {path: refused[path] for path in self._own(refused.keys() - files)}
+        shared = set(self._own(files))
         found: dict[object, Source] = {}
         for harness, trace in traces:
             for source in (
@@ -56,6 +68,14 @@ class CodeSources:
                 if key not in found or harness.claims(paths.relative(source.path, self._root)):
                     found[key] = source
         yield from found.values()
+
+    def _own(self, files: set[str]) -> list[str]:
+        return [
+            path
+            for path in sorted(files - self._workspace.unshared(files))
+            if path in self._candidates and not self._candidates[path].aside
+            if not is_private_name(paths.name(path)) and path not in self._installed
+        ]
 
     def _servers(self, harness: Harness, trace: Trace, shared: set[str]) -> Iterator[Source]:
         for item in (item for item in trace.servers if item.path in shared):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from urllib.parse import quote, unquote
 
 from msgspec.structs import replace
 
@@ -14,7 +15,7 @@ from whyload.globs import glob_matcher
 from whyload.harnesses import forms_of
 from whyload.model import Kind
 from whyload.packages import copies, leaks
-from whyload.packages.pages import parted
+from whyload.packages.pages import parted, with_links
 from whyload.placement.arrivals import TEXT
 from whyload.placement.imports import with_working_imports
 from whyload.placement.references import COPY, LINK, References
@@ -87,10 +88,30 @@ class Offers:
     def copies(self) -> list[Form]:
         if self._source.no_copy or (self._source.is_long and not self._harness.scope_key):
             return []
-        forms = list(self._translations())
+        forms = [self._with_working_links(form) for form in self._translations()]
         forms += self._plainer_skills() if self._source.primitive.kind is Kind.SKILL else ()
         forms += [variant for form in forms for variant in self._kept_from_others(form)]
         return [replace(self._marked(form), intrusion=form.intrusion + COPY) for form in forms]
+
+    def needs_skill(self) -> bool:
+        """Say whether a skill is the only form in which the harness can take the source."""
+        pages = [page_of(form) or "" for form in self._translations()]
+        return bool(pages) and all(map(is_skill_file, pages))
+
+    def _with_working_links(self, form: Form) -> Form:
+        """Make the links in a command's or a subagent's copy lead to the same files."""
+        page = page_of(form)
+        if not page or self._source.resident.kind not in (Kind.AGENT, Kind.PROMPT):
+            return form
+        folder = paths.parent(paths.join(self._root, page))
+
+        def relinked(link: str) -> str:
+            target = paths.join(paths.parent(self._source.path), unquote(link))
+            is_kept = not self._tree.exists(target) or paths.join(folder, unquote(link)) == target
+            return link if is_kept else quote(paths.relative(target, folder))
+
+        text = with_links(form.files[page].decode(), relinked)
+        return replace(form, files={**form.files, page: text.encode()})
 
     def _kept_from_others(self, form: Form) -> Iterator[Form]:
         """Vary a rule's page so that another reader of its folder passes it over."""

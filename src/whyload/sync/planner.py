@@ -20,8 +20,9 @@ from whyload.proof.reach import Loss, Reach
 from whyload.spec.harness import Harness
 from whyload.sync.cleanup import remove_dead_references
 from whyload.sync.linking import outgrown_links, replaceable_links, why_no_links
-from whyload.sync.recording import note_containers
+from whyload.sync.recording import note_containers, note_left_out
 from whyload.sync.renewal import Renewal
+from whyload.sync.shortfalls import Shortfalls
 from whyload.sync.sources import Sources, traces_of
 from whyload.sync.spreading import Spreading, Step
 from whyload.tree import Link
@@ -80,8 +81,8 @@ class Sync:
         self._banned = banned
         self.targets = workspace.in_use(named)
         everyone = (*self.targets, *workspace.maybe_in_use())
-        self._everyone = list({harness.id: harness for harness in everyone}.values())
-        self.before = self.after = State(workspace, self._everyone)
+        self.everyone = list({harness.id: harness for harness in everyone}.values())
+        self.before = self.after = State(workspace, self.everyone)
         self.why_no_links = None if no_links else why_no_links(workspace, self.before.copies)
         self._may_link = not (no_links or self.why_no_links)
         self.plan = Plan(workspace.tree, env.root)
@@ -95,13 +96,14 @@ class Sync:
             if not (self._renew() | self._spread()):
                 break
         note_containers(self.plan)
+        note_left_out(self.plan, [one.id for one in self.targets], Shortfalls(self).left_out())
         intent = _SyncIntent(self.targets, self.before.copies, self.plan)
         self.proof = Proof(workspace, self.plan, intent)
 
     def _add(self, plan: Plan) -> bool:
         if plan:
             self.plan.extend(plan)
-            self.after = State(self.before.workspace.over(self.plan.overlay()), self._everyone)
+            self.after = State(self.before.workspace.over(self.plan.overlay()), self.everyone)
         return bool(plan)
 
     def _unlink(self) -> None:
@@ -112,7 +114,7 @@ class Sync:
         if not self._add(plan):
             return
         by_link: dict[str, list[Harness]] = {}
-        for source, harness in product(state.sources.all, self._everyone):
+        for source, harness in product(state.sources.all, self.everyone):
             if (arrivals := state.arrivals(harness)).has(source.resident):
                 self._also.setdefault(source.path, []).append(harness)
                 if any(one.decision.path in plan.after for one in arrivals.of(source.resident)):
@@ -124,23 +126,23 @@ class Sync:
 
     def _renew(self) -> bool:
         state = self.after
-        renewal = Renewal(state.workspace, state.sources.all, self._everyone)
+        renewal = Renewal(state.workspace, state.sources.all, self.everyone)
         renewal.renew_all(state.copies)
         remove_dead_references(renewal.plan)
-        outgrown = outgrown_links(state.workspace, state.sources.all, self._everyone)
+        outgrown = outgrown_links(state.workspace, state.sources.all, self.everyone)
         for link, members in outgrown.items():
             renewal.plan.set(link, None)
-            for member, harness in product(members, self._everyone):
+            for member, harness in product(members, self.everyone):
                 if _meets(state.arrivals(harness), link):
                     self._also.setdefault(member.path, []).append(harness)
         self.stuck = renewal.stuck
         for copy in renewal.removed:  # its readers get the source anew, named or not
-            readers = (one for one in self._everyone if copy.path in state.arrivals(one).files)
+            readers = (one for one in self.everyone if copy.path in state.arrivals(one).files)
             self._also.setdefault(copy.source, []).extend(readers)
         return self._add(renewal.plan)
 
     def _spreading(self) -> Spreading:
-        state, everyone = self.after, self._everyone
+        state, everyone = self.after, self.everyone
         sources = state.sources.all
         return Spreading(
             state.workspace,

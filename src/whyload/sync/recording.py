@@ -1,6 +1,6 @@
 """Keep the record in step with what a sync writes and removes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from whyload.packages.sync_record import (
     RECORD,
     Created,
     Entry,
+    LeftOut,
     Record,
     Reference,
     read_record,
@@ -76,6 +77,14 @@ def _references(plan: Plan, source: Source, form: Form) -> Iterator[Reference]:
             yield Reference(kind="item", file=file, keys=keys, text=item, source=name)
         elif form.files and "*" in item:  # it lists a whole folder of copies
             yield Reference(kind="item", file=file, keys=keys, text=item, source=paths.parent(item))
+
+
+def note_left_out(plan: Plan, harnesses: Collection[str], rows: Iterable[LeftOut]) -> None:
+    """Replace the rows of these harnesses. Those of the others last as long as their sources."""
+    record, tree = record_in(plan), plan.overlay()
+    others = (one for one in record.left_out if one.harness not in harnesses)
+    kept = {one for one in others if tree.exists(paths.join(plan.root, one.source))}
+    save(plan, replace(record, left_out=frozenset({*kept, *rows})))
 
 
 def note_containers(plan: Plan) -> None:

@@ -1,25 +1,33 @@
 """Say what each harness does not get of a source, or gets in another form, and why."""
 
 from collections.abc import Iterator
+from itertools import product
+from typing import TYPE_CHECKING
 
 from whyload import paths
 from whyload.model import Code, Kind, Status
+from whyload.packages.sync_record import LeftOut
 from whyload.placement.arrivals import TEXT, Arrival, Arrivals, files_with_code, substance
 from whyload.placement.verify import Shortfall
 from whyload.privacy.credentials import redacted
 from whyload.spec.forms import PROJECT_ROOT, Form
 from whyload.spec.harness import Harness
+from whyload.sync.code_sources import refused_settings
 from whyload.sync.offers import Offers
-from whyload.sync.planner import Sync
 from whyload.sync.source import Source
 from whyload.wording import clip, plural
 
+if TYPE_CHECKING:
+    from whyload.sync.planner import Sync
+
 _MANGLING = (Code.BROKEN_IMPORT, Code.STRIPPED)
+_LEFT_OUT = "left out, since "
+_LISTED_TWICE = "it is also offered the skill that the others get, which says the same"
 _POINTER = "too long for every request, so it gets a pointer that tells the model when to read it"
 
 
 class Shortfalls:
-    def __init__(self, sync: Sync) -> None:
+    def __init__(self, sync: "Sync") -> None:
         self._sync, self._after = sync, sync.after
         self._show = sync.before.workspace.env.display
         self._sources = sync.after.sources.all
@@ -31,7 +39,41 @@ class Shortfalls:
             for harness in self._sync.targets
             for message, tokens in self._of(index, source, harness)
         ]
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys([*found, *self._listed_twice()]))
+
+    def left_out(self) -> Iterator[LeftOut]:
+        """Yield the record's rows, but none that `check` can do without."""
+        for (index, source), harness in product(enumerate(self._sources), self._sync.targets):
+            kind = source.resident.kind
+            has_hooks = any(place.kind is Kind.HOOK for place in harness.places)
+            is_needless = kind is Kind.INSTRUCTION or (kind is Kind.HOOK and not has_hooks)
+            if not is_needless and self._is_left_out(source, harness):
+                yield LeftOut(
+                    harness=harness.id,
+                    source=self._show(source.path),
+                    source_keys=source.keys,
+                    reason=redacted(self._obstacle(index, source, harness)),
+                )
+
+    def _is_left_out(self, source: Source, harness: Harness) -> bool:
+        arrivals, pointer = self._after.arrivals(harness), source.pointer
+        if arrivals.has(source.resident) or (pointer and arrivals.has(pointer.resident)):
+            return False
+        return not any(c.source == source.path and c.is_edited for c in self._after.copies)
+
+    def _listed_twice(self) -> Iterator[Shortfall]:
+        """Name the rules whose own harness reads every folder that their skill could go to."""
+        sync = self._sync
+        rules = (one for one in self._sources if one.resident.kind is Kind.RULE)
+        for rule, harness in product(rules, sync.everyone):
+            if (
+                rule.primitive.kind is Kind.SKILL
+                and rule.path in sync.after.arrivals(harness).files
+            ):
+                states = (state.arrivals(harness).all for state in (sync.before, sync.after))
+                old, new = (sum(one.name in rule.resident.names for one in s) for s in states)
+                if new > old > 0:
+                    yield Shortfall(harness.id, Kind.RULE, self._label(rule), _LISTED_TWICE)
 
     def _label(self, source: Source) -> str:
         if source.resident.kind is Kind.HOOK:
@@ -41,12 +83,11 @@ class Shortfalls:
     def _of(self, index: int, source: Source, harness: Harness) -> Iterator[tuple[str, int]]:
         arrivals, resident = self._after.arrivals(harness), source.resident
         if not arrivals.has(resident):
-            if source.pointer and arrivals.has(source.pointer.resident):
+            if self._is_left_out(source, harness):
+                yield _LEFT_OUT + self._obstacle(index, source, harness), 0
+            elif source.pointer and arrivals.has(source.pointer.resident):
                 yield _POINTER, 0
                 yield from ((loss, 0) for loss in self._losses(source.pointer, harness))
-                return
-            if not any(c.source == source.path and c.is_edited for c in self._after.copies):
-                yield f"left out, since {self._obstacle(index, source, harness)}", 0
             return
         if rival := self._rival(source, arrivals):
             yield f"it has another of that name, in {self._show(rival)}, which stays", 0
@@ -140,9 +181,16 @@ class Shortfalls:
         if not forms:
             what = "such a hook" if resident.kind is Kind.HOOK else "one"
             return f"whyload knows no way to give it {what}"
+        files = (paths.join(after.workspace.env.root, name) for name in forms[0].paths)
+        if file := next(filter(refused_settings(arrivals.trace).__contains__, files), None):
+            return f"it passes over {self._show(file)} until that is repaired; see `whyload check`"
         if not any(map(offers.is_free, forms)):
             return f"something else stands in its place, in {forms[0].paths[0]}"
         return "it would not load in any form"
+
+
+def is_left_out(shortfall: Shortfall) -> bool:
+    return shortfall.message.startswith(_LEFT_OUT)
 
 
 def _gist(source: Source) -> object:

@@ -12,9 +12,9 @@ from whyload.engine.workspace import Workspace
 from whyload.model import Candidate, Kind
 from whyload.packages.copies import Copy
 from whyload.packages.status import owners
-from whyload.placement.arrivals import TEXT, Arrivals
+from whyload.placement.arrivals import TEXT, Arrivals, is_doubling
 from whyload.placement.placing import place
-from whyload.placement.reaching import Reaching, Veto
+from whyload.placement.reaching import Obstacle, Reaching, Veto
 from whyload.placement.references import References
 from whyload.placement.trial import cleared
 from whyload.runs.naming import name_in
@@ -71,13 +71,31 @@ class Spreading:
         """Serve `targets`. `also` lists, by source path, the other harnesses that must keep it."""
         for index, source in enumerate(self._sources):
             wanted = {one.id: one for one in (*targets, *also.get(source.path, ()))}.values()
-            if lacking := self._lacking(source, list(wanted)):
-                self._link_folder(source, lacking)
-                lacking = self._lacking(source, lacking)
-                if source.is_long:
-                    self._place_long_rule(index, source, lacking)
-                else:
-                    self._place(index, source, self._with_room(index, source, source, lacking))
+            lacking = self._lacking(source, list(wanted))
+            for turn in filter(None, self._in_turns(source, lacking)):
+                self._serve(index, source, turn)
+
+    def _in_turns(self, source: Source, lacking: list[Harness]) -> list[list[Harness]]:
+        """Write a command as a command first, so that the skill for the others cannot replace it.
+
+        A harness that cannot help reading that skill, as Cursor reads all of Codex's, waits for it.
+        """
+        if source.resident.kind is not Kind.PROMPT:
+            return [lacking]
+        folders = {one.id: set(one.folders_for(Kind.SKILL, personal=False)) for one in lacking}
+        needed = [
+            folders[one.id] for one in lacking if Offers(self._now, source, one).needs_skill()
+        ]
+        later = [one for one in lacking if any(some <= folders[one.id] for some in needed)]
+        return [[one for one in lacking if one not in later], later]
+
+    def _serve(self, index: int, source: Source, lacking: list[Harness]) -> None:
+        self._link_folder(source, lacking)
+        lacking = self._lacking(source, lacking)
+        if source.is_long:
+            self._place_long_rule(index, source, lacking)
+        else:
+            self._place(index, source, self._with_room(index, source, source, lacking))
 
     def _place_long_rule(self, index: int, rule: Source, lacking: list[Harness]) -> None:
         """Bring the text where it stays scoped, and a pointer to it everywhere else."""
@@ -186,10 +204,8 @@ class Spreading:
         chosen = self._choose(source, trial, offered, lacking)
         for harness in lacking:
             files = {paths.join(self._root, n) for form in offered[harness.id] for n in form.paths}
-            met = [one for one in trial.obstacles if one.files <= files]
-            if first := min(met, key=lambda one: one.harness != harness.id, default=None):
-                whose = "" if first.harness == harness.id else f"for {first.harness}, "
-                self.obstacles[index, harness.id] = whose + first.reason
+            if met := [one for one in trial.obstacles if one.files <= files]:
+                self.obstacles[index, harness.id] = self._in_words(met, source, harness)
         is_wide = any(not form.files and not form.links for form in chosen)
         if is_wide and source.resident.kind is Kind.INSTRUCTION and self._is_at_root(source):
             self._forget()
@@ -200,6 +216,16 @@ class Spreading:
             self._added.update(
                 dict.fromkeys(askers, self._now.counter.count(source.primitive.body))
             )
+
+    def _in_words(self, met: list[Obstacle], source: Source, lacking: Harness) -> str:
+        """Give the harness's own obstacle, or else one that has a way out."""
+        if own := next((one for one in met if one.harness == lacking.id), None):
+            return own.reason
+        readers = {one.id for one in self._everyone if source.path in self._known(one).files}
+        if twice := next((o for o in met if o.harness in readers and is_doubling(o.reason)), None):
+            place = paths.relative(min(twice.files, key=len), self._root)
+            return f"for {twice.harness}, {twice.reason}; keep it only in {place}, which both read"
+        return f"for {met[0].harness}, {met[0].reason}"
 
     def _forget(self) -> None:
         """Drop the traces, after a form that may also have brought other sources."""

@@ -7,7 +7,7 @@ from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.pointers import LINK_NOT_IMPORT
-from whyload.checks.rules.unread import NEVER_READ
+from whyload.checks.rules.synced import settled_by_sync
 from whyload.formats import generated
 from whyload.model import Cause, Code
 
@@ -29,9 +29,11 @@ _OF_HOOKS = (Code.HOOK_UNHEARD, Code.HOOK_FAILS)
 
 
 def find(audit: Audit) -> Iterator[Fault]:
-    from whyload.packages.copies import copies_in
+    from whyload.packages.copies import copies_in, is_broken
 
     for copy in copies_in(audit.workspace, audit.traces):
+        if copy.entry and (is_broken(audit.tree, copy.source) or is_broken(audit.tree, copy.path)):
+            continue  # the file that does not parse has its own finding
         if copy.is_stale or copy.is_edited:
             yield Fault(
                 rule=STALE_COPY,
@@ -62,19 +64,8 @@ def without_echoes(audit: Audit, faults: list[Fault]) -> list[Fault]:
         is_opt_out = is_off and all(cause.path == fault.path for cause in fault.causes)
         return any(is_opt_out or (fault.rule.id, source) in known for source in sources)
 
-    needless = {*map(id, _echoes_of_hooks(audit, faults)), *map(id, _read_as_copies(audit, faults))}
+    needless = {*map(id, _echoes_of_hooks(audit, faults)), *map(id, settled_by_sync(audit, faults))}
     return [fault for fault in faults if not (is_echo(fault) or id(fault) in needless)]
-
-
-def _read_as_copies(audit: Audit, faults: list[Fault]) -> list[Fault]:
-    """Find the files reported as never read by a harness that gets a copy or a pointer instead."""
-    if not (unread := [one for one in faults if one.rule is NEVER_READ]):
-        return []
-    from whyload.packages.copies import copies_in
-
-    marked = (copy for copy in copies_in(audit.workspace, audit.traces) if copy.marker)
-    served = {(reader, copy.source) for copy in marked for reader in audit.readers(copy.path)}
-    return [one for one in unread if (one.harness, one.path) in served]
 
 
 def _echoes_of_hooks(audit: Audit, faults: list[Fault]) -> list[Fault]:

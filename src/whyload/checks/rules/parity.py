@@ -10,7 +10,8 @@ from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.examples import skill
 from whyload.checks.rules.pointers import LINK_NOT_IMPORT
-from whyload.checks.rules.rejected import CANNOT_START
+from whyload.checks.rules.rejected import BAD_SETTINGS, CANNOT_START
+from whyload.checks.rules.synced import Synced
 from whyload.checks.rules.unread import NEVER_READ
 from whyload.checks.shares import (
     Named,
@@ -32,6 +33,9 @@ from whyload.runs.naming import is_skill_file
 from whyload.tree import Link
 from whyload.wording import series
 
+_Lacks = dict[
+    str | None, dict[Named, str]
+]  # with their files, by why sync left them out, if it did
 _DECLARING = {FILE_NAME: 'harnesses = ["claude", "codex"]\n'}
 _WITHHOLDING = (
     *(Code.NOT_READ, Code.UNEXPLAINED, Code.MISPLACED, Code.SHADOWED, Code.BROKEN_IMPORT, Code.CUT),
@@ -76,7 +80,10 @@ def with_parity(audit: Audit, faults: list[Fault]) -> list[Fault]:
         fault = _without_instructions(audit, name, files, shares, peers)
         severity = None if name in declared else Severity.WARNING
         new.append((replace(fault, severity=severity), [*files, *_own_roots(audit, name)]))
-    lacks = {name: found for name in shares if (found := _lacks(audit, name, shares))}
+    synced, invalid = Synced(audit), {one.path for one in faults if one.rule is BAD_SETTINGS}
+    lacks = {
+        name: _by_obstacle(synced, name, _lacks(audit, name, shares), invalid) for name in shares
+    }
     new += [(fault, [fault.path]) for name in lacks for fault in _faults_for(name, lacks, shares)]
     return joined(faults, new) if new else faults
 
@@ -196,24 +203,35 @@ def _refuses_settings(audit: Audit, name: str) -> bool:
     return any(not one.name and one.path.endswith(files) for one in refused)
 
 
-def _faults_for(
-    name: str, lacks: dict[str, dict[Named, str]], shares: dict[str, Share]
-) -> Iterator[Fault]:
-    own = lacks[name]
-    getting = [one for one, share in shares.items() if not share.named.keys().isdisjoint(own)]
-    message = f"it lacks {in_words(own)}, which {_reach(own)} {series(getting, 'or')}"
-    fix = sync_advice([one for one in lacks if lacks[one].keys() == own.keys()])
-    edit = frozenset(own)
-    for named, path in own.items():
-        yield Fault(
-            rule=PARITY,
-            harness=name,
-            path=path,
-            message=message,
-            fix=fix,
-            edit=edit,
-            detail=named.name,
-        )
+def _by_obstacle(
+    synced: Synced, name: str, lacks: dict[Named, str], invalid: Collection[str]
+) -> _Lacks:
+    """Group them by why sync left them out. A server from an invalid file waits for its repair."""
+    found: _Lacks = {}
+    for named, path in lacks.items():
+        is_server = named.kind is Kind.MCP
+        source, key = synced.origin_of_server(path, named.name) if is_server else (path, None)
+        if source not in invalid:
+            found.setdefault(synced.why_left_out(name, source, key), {})[named] = path
+    return found
+
+
+def _faults_for(name: str, lacks: dict[str, _Lacks], shares: dict[str, Share]) -> Iterator[Fault]:
+    for obstacle, own in lacks[name].items():
+        getting = [one for one, share in shares.items() if not share.named.keys().isdisjoint(own)]
+        peers = [one for one in lacks if lacks[one].get(obstacle, {}).keys() == own.keys()]
+        message = f"it lacks {in_words(own)}, which {_reach(own)} {series(getting, 'or')}"
+        fix = f"sync left that out, since {obstacle}" if obstacle else sync_advice(peers)
+        for named, path in own.items():
+            yield Fault(
+                rule=PARITY,
+                harness=name,
+                path=path,
+                message=message,
+                fix=fix,
+                edit=(obstacle, frozenset(own)),
+                detail=named.name,
+            )
 
 
 def _reach(things: Collection[Named]) -> str:

@@ -1,0 +1,115 @@
+"""Keep `check` from advising what a sync has done, or has found that it cannot do."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from whyload import paths
+from whyload.checks.audit import Audit
+from whyload.checks.findings import Fault
+from whyload.checks.rules.rejected import FRONTMATTER, SHADOWED
+from whyload.checks.rules.unread import NEVER_READ
+from whyload.checks.statements import statements_in
+from whyload.formats import generated
+from whyload.globs import glob_matcher
+from whyload.model import Kind, Trace
+
+if TYPE_CHECKING:
+    from whyload.packages.sync_record import Record
+
+
+def settled_by_sync(audit: Audit, faults: list[Fault]) -> list[Fault]:
+    """Find the faults of missed files in which a sync has nothing more for the harness."""
+    synced = Synced(audit)
+    return [one for one in faults if one.harness and synced.settles(one, one.harness)]
+
+
+class Synced:
+    """What the copies in a project and the record of `sync` say about each harness."""
+
+    def __init__(self, audit: Audit) -> None:
+        self._audit = audit
+
+    def settles(self, fault: Fault, harness: str) -> bool:
+        audit, path = self._audit, fault.path
+        if fault.rule is NEVER_READ:
+            if audit.kind_of(path) in (Kind.MCP, Kind.HOOK):
+                return self._lacks_no_code_of(path, harness)
+            return (harness, path) in self._served or self.why_left_out(harness, path) is not None
+        if fault.rule is FRONTMATTER:
+            return audit.is_meant_for_another(path, harness) and (harness, path) in self._served
+        return fault.rule is SHADOWED and self._only_repeats(path, harness)
+
+    def why_left_out(self, harness: str, source: str, key: str | None = None) -> str | None:
+        """`key` is the name of a server in `source`, or the event of a hook."""
+        row = harness, self._audit.show(source), (key,) if key else ()
+        rows = self._record.left_out
+        return next(
+            (r.reason for r in rows if (r.harness, r.source, r.source_keys[-1:]) == row), None
+        )
+
+    def origin_of_server(self, path: str, name: str) -> tuple[str, str]:
+        """Return the file and the name under which a server was written by hand."""
+        for entry in self._record.entries:
+            if (entry.file, entry.keys[-1], entry.is_item) == (self._audit.show(path), name, False):
+                return paths.join(self._audit.env.root, entry.source), entry.source_keys[-1]
+        return path, name
+
+    @cached_property
+    def _record(self) -> "Record":
+        from whyload.packages.sync_record import read_record
+
+        return read_record(self._audit.tree, self._audit.env.root)
+
+    @cached_property
+    def _served(self) -> set[tuple[str, str]]:
+        """Pair each harness with the sources of the copies and pointers that it reads."""
+        from whyload.packages.copies import copies_in
+
+        audit = self._audit
+        marked = (copy for copy in copies_in(audit.workspace, audit.traces) if copy.marker)
+        return {(reader, copy.source) for copy in marked for reader in audit.readers(copy.path)}
+
+    def _only_repeats(self, path: str, harness: str) -> bool:
+        """Say whether sync wrote the whole file for others, from sources that the harness gets."""
+        audit, text = self._audit, self._audit.text(path)
+        sources = [paths.join(audit.env.root, one.source) for one in generated.markers(text)]
+        if not sources or any(statements_in(generated.hand_written(text))):
+            return False
+        return all(
+            harness in audit.readers(one) or (harness, one) in self._served for one in sources
+        )
+
+    def _lacks_no_code_of(self, path: str, harness: str) -> bool:
+        """Say whether each server or hook in the file reaches the harness, or was left out."""
+        from whyload.packages.copies import is_broken
+
+        audit = self._audit
+        written, known = audit.show(path), audit.workspace.outlines
+        if not any(glob_matcher(p.pattern)(written) for one in known for p in one.places):
+            return False  # no agent reads it there
+        (trace,) = (one for one in audit.traces if one.harness == harness)
+        find = self._lacked_servers if audit.kind_of(path) is Kind.MCP else self._lacked_hooks
+        lacked = find(path, trace)
+        is_settled = all(self.why_left_out(harness, path, key) for key in lacked)
+        return is_settled and not is_broken(audit.tree, path)
+
+    def _lacked_servers(self, path: str, trace: Trace) -> list[str]:
+        from whyload.packages.copies import settings_at
+        from whyload.packages.pages import portable_name
+
+        tables = (
+            one for one in settings_at(self._audit.tree, path).values() if isinstance(one, dict)
+        )
+        met = {portable_name(one.name or "") for one in trace.decisions if one.kind is Kind.MCP}
+        return [name for table in tables for name in table if portable_name(name) not in met]
+
+    def _lacked_hooks(self, path: str, trace: Trace) -> list[str]:
+        """List the event of each hook whose command the harness does not run."""
+        from whyload.packages.copies import by_command, settings_at
+        from whyload.packages.native_code import comparable_command
+
+        if not any(one.kind is Kind.HOOK for one in self._audit.harnesses[trace.harness].places):
+            return []
+        running = {comparable_command(hook.command) for hook in trace.hooks}
+        hooks = by_command(settings_at(self._audit.tree, path).get("hooks"))
+        return [event for event, command in hooks if comparable_command(command) not in running]
