@@ -194,6 +194,15 @@ class Arrivals:
         pages = (d for d in silent if d.kind not in kinds_like(Kind.SETTINGS))
         return next((d.reason for d in pages if d.path in files), None)
 
+    def cut_of(self, path: str) -> str | None:
+        """Say why the harness, which finds the file, has no room for some or all of it."""
+        return self._cuts.get(path)
+
+    @cached_property
+    def _cuts(self) -> dict[str | None, str]:
+        found = (one.if_launched or one for one in self.trace.decisions)
+        return {self._tree.resolve(d.path): d.reason for d in found if d.code is Code.CUT}
+
     def is_cut(self, resident: Resident) -> bool:
         found = self.of(resident) if resident.primitive.kind in TEXT else []
         return any(one.decision.code is Code.CUT for one in found) and bool(self.missing(resident))

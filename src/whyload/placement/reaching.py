@@ -52,6 +52,7 @@ class Reaching(Overlays):
         self._baselines: dict[str, tuple[Arrivals, Footprint]] = {}
         self._without_links: dict[str, Arrivals] = {}
         self.obstacles: list[Obstacle] = []
+        self.outcomes: dict[str, Outcome] = {}  # what each harness gets of the last choice
 
     def choose(
         self, forms: Sequence[Form], targets: Sequence[Harness], others: Sequence[Harness]
@@ -61,6 +62,7 @@ class Reaching(Overlays):
         self._others = {one.id for one in others}
         offers = [Offer(form, form.intrusion, is_required=False) for form in forms]
         choice = Search(self, offers, Audience([*targets, *others], (), ())).best()
+        self.outcomes = choice.outcomes
         return [forms[index] for index in choice.readers]
 
     def may_notice(self, harness: Harness, written: Written) -> bool:

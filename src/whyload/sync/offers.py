@@ -45,7 +45,8 @@ class Offers:
         # From the root, only a rule's own frontmatter would say which files it is for.
         folders = [resident.owner, *([paths.join(self._root, folder)] if folder else [])]
         for one in dict.fromkeys(folders):
-            yield from ways.imports(one)
+            if one != self._root or not source.is_long:
+                yield from ways.imports(one)
 
     def links(self) -> Iterator[Form]:
         source, resident = self._source, self._source.resident

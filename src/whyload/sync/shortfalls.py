@@ -162,6 +162,8 @@ class Shortfalls:
         fatal = (n.path for n in arrivals.trace.notices if n.problem.code is Code.FATAL_CONFIG)
         if file := next(fatal, None):
             return f"it cannot start until {self._show(file)} is repaired; see `whyload check`"
+        if cut := arrivals.cut_of(source.path):
+            return cut
         if alike := arrivals.of(resident) if not source.keys else ():
             lines = plural(len(arrivals.missing(resident)), "line")
             origins = {copy.path: copy.source for copy in after.copies if not copy.key}

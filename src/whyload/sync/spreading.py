@@ -22,10 +22,11 @@ from whyload.spec.forms import Form
 from whyload.spec.harness import Harness
 from whyload.sync.offers import Offers
 from whyload.sync.pointers import always_on_veto
+from whyload.sync.precedents import Precedents
 from whyload.sync.recording import note_form
 from whyload.sync.source import Source
+from whyload.sync.watching import watched_guides
 
-_MOST_WATCHED = 24  # nested instruction files in a trial; the proof looks at them all
 _MOST_ALWAYS_ON = 16_000  # tokens; above this, with the listings, `check` calls a request heavy
 _IGNORED = 200  # added to the cost of a form that colleagues would not get
 
@@ -63,6 +64,7 @@ class Spreading:
         self._arrivals: dict[str, Arrivals] = {}
         self._added = Counter[str]()  # the tokens that each harness has been given since
         self._tried_folders: set[str] = set()
+        self._precedents = Precedents(everyone)
         self.plan = Plan(workspace.tree, self._root)
         self.steps: list[Step] = []
         self.obstacles: dict[tuple[int, str], str] = {}  # by the source's index and the harness
@@ -83,11 +85,10 @@ class Spreading:
         if source.resident.kind is not Kind.PROMPT:
             return [lacking]
         folders = {one.id: set(one.folders_for(Kind.SKILL, personal=False)) for one in lacking}
-        needed = [
-            folders[one.id] for one in lacking if Offers(self._now, source, one).needs_skill()
-        ]
-        later = [one for one in lacking if any(some <= folders[one.id] for some in needed)]
-        return [[one for one in lacking if one not in later], later]
+        by_skill = [one for one in lacking if Offers(self._now, source, one).needs_skill()]
+        rest = [one for one in lacking if one not in by_skill]
+        waiting = [h for h in rest if any(folders[one.id] <= folders[h.id] for one in by_skill)]
+        return [[one for one in rest if one not in waiting], by_skill, waiting]
 
     def _serve(self, index: int, source: Source, lacking: list[Harness]) -> None:
         self._link_folder(source, lacking)
@@ -99,11 +100,8 @@ class Spreading:
 
     def _place_long_rule(self, index: int, rule: Source, lacking: list[Harness]) -> None:
         """Bring the text where it stays scoped, and a pointer to it everywhere else."""
-        done = len(self.steps)
-        self._place(index, rule, lacking, veto=always_on_veto(rule))
-        if len(self.steps) > done:
-            self._forget()
-        if rule.pointer and (rest := self._lacking(rule, lacking)):
+        served = self._place(index, rule, lacking, veto=always_on_veto(rule))
+        if rule.pointer and (rest := [one for one in lacking if one.id not in served]):
             rest = self._with_room(index, rule, rule.pointer, rest)
             self._place(index, rule.pointer, rest)
 
@@ -140,6 +138,8 @@ class Spreading:
             for harness in harnesses
             if not (known := self._known(harness)).has(resident) or known.is_cut(resident)
             if not self._has_edited_copy(source, known) and not known.has_most_of(resident)
+            # Only a copy in every request could get a nested file past the harness's limit.
+            if self._is_at_root(source) or not known.cut_of(source.path)
             if not (source.pointer and known.has(source.pointer.resident))
         ]
 
@@ -194,9 +194,10 @@ class Spreading:
         *,
         is_strict: bool = False,
         veto: Veto | None = None,
-    ) -> None:
+    ) -> set[str]:
+        """Return the ids of the harnesses that get the source afterwards."""
         if not lacking:
-            return
+            return set()
         workspace, watched = self._with_few_files(source), self._watched(source)
         watched = [one for one in watched if not is_strict or one.owner == source.resident.owner]
         trial = Reaching(workspace, source.resident, watched, is_strict=is_strict, veto=veto)
@@ -216,6 +217,7 @@ class Spreading:
             self._added.update(
                 dict.fromkeys(askers, self._now.counter.count(source.primitive.body))
             )
+        return {name for name, outcome in trial.outcomes.items() if outcome.copies}
 
     def _in_words(self, met: list[Obstacle], source: Source, lacking: Harness) -> str:
         """Give the harness's own obstacle, or else one that has a way out."""
@@ -252,21 +254,20 @@ class Spreading:
     def _with_few_files(self, source: Source) -> Workspace:
         """Hide the files that cannot clash with a source, which makes each trace quick."""
         resident = source.resident
-        if resident.kind in (Kind.INSTRUCTION, Kind.MCP, Kind.HOOK):
+        is_root_guide = resident.kind is Kind.INSTRUCTION and self._is_at_root(source)
+        if is_root_guide or resident.kind in (Kind.MCP, Kind.HOOK):
             return self._now
         arrivals = (one for harness in self._everyone for one in self._known(harness).all)
-        related = {
-            one.real
-            for one in arrivals
-            if one.name in resident.names or not one.lines.isdisjoint(resident.lines)
-        }
-        written = (path for path in self.plan.after if name_in(path) in resident.names)
+        names, lines = resident.names, resident.lines
+        related = {a.real for a in arrivals if a.name in names or not lines.isdisjoint(a.lines)}
+        written = (path for path in self.plan.after if name_in(path) in names)
         steps = (s for s in self.steps if not s.source.resident.lines.isdisjoint(resident.lines))
         alike = (paths.join(self._root, name) for step in steps for name in step.form.files)
         ways = (References(self._now, one, source.path, resident.owner) for one in self._everyone)
         hosts = (host for one in ways for host in one.rule_files(resident.owner))
         kept = [source.path, *related, *written, *alike, *hosts]
-        return cleared(self._now, self._everyone, resident.owner, kept)
+        base = self._root if resident.kind is Kind.INSTRUCTION else resident.owner
+        return cleared(self._now, self._everyone, base, kept)
 
     def _watched(self, source: Source) -> list[Candidate]:
         if source.primitive.kind not in TEXT:
@@ -274,11 +275,8 @@ class Spreading:
         new = (self._start.classifier.classify(path, self._root) for path in self.plan.after)
         known = {**self._candidates, **{one.path: one for one in new if one}}
         folder = paths.join(self._root, source.primitive.folder or "")
-        guides = (one for one in known.values() if one.kind is Kind.INSTRUCTION)
-        nested = [one for one in guides if one.owner != self._root]
-        nested.sort(key=lambda one: not paths.is_within(folder, one.owner or folder))
         own = [known[source.path]] if source.path in known else []
-        return [*nested[:_MOST_WATCHED], *own]
+        return [*watched_guides(self._now.tree, self._root, known.values(), folder), *own]
 
     def _choose(
         self,
@@ -297,13 +295,13 @@ class Spreading:
             else form
             for form in forms
         ]
-        others = [one for one in self._everyone if one not in lacking]
-        chosen = [forms[priced.index(one)] for one in trial.choose(priced, lacking, others)]
+        askers = [one.id for one in lacking if offered[one.id]]
+        positions = self._precedents.choose(source, trial, priced, lacking, askers)
+        chosen = [forms[at] for at in positions]
         for form in chosen:
             note_form(self.plan, source, form)
             place(self.plan, [form])
-            askers = tuple(name for name, some in offered.items() if form in some)
-            self.steps.append(Step(source, form, askers))
+            self.steps.append(Step(source, form, tuple(n for n in askers if form in offered[n])))
         if chosen:
             self._now = self._start.over(self.plan.overlay())
         return chosen
