@@ -71,6 +71,9 @@ def test_chat_adds_nothing_even_where_skills_have_its_words(query):
     "query",
     [
         "do NOT deploy",
+        "Do not, under any circumstances, deploy to staging",
+        "please don't, I repeat, do not deploy",
+        "under no circumstances deploy to staging",
         "Don\u2019t deploy to staging, just fix the test",
         "fix the header without deploying",
         "no need to cut a release",
@@ -97,6 +100,7 @@ def test_what_is_forbidden_or_done_calls_for_no_skill(query):
         "don't forget to deploy",
         "not sure how to deploy",
         "no, deploy it",
+        "if not, for now, deploy to staging",
         "don't deploy to production, deploy to staging",
         "skip the tests and deploy",
         "deploy without cutting a release",

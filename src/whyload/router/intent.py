@@ -26,7 +26,7 @@ _LEAD_INS = _words("actually also and but just now oh ok okay please pls so then
 # These refuse the rest of a clause: the first only at its start, the second anywhere in it.
 _OPENING_REFUSALS = _phrases("""
     dont, do not, never, not, lets not, skip, ignore, forget, hold off, omit, leave out, nevermind,
-    nothing to
+    nothing to, under no circumstances, on no account
 """)
 _REFUSALS = _phrases("""
     no need to, no need for, without, instead of, rather than, except, and dont, and do not,
@@ -51,6 +51,8 @@ _CANCELLERS = _words("""
     think sure able only working all every seeing getting you we
 """)
 _NEGATIONS = _words("cannot cant doesnt dont never not wont")
+# These open an aside that parts a negation from its verb: "do not, for any reason, deploy".
+_ASIDE_OPENERS = _words("at ever for i in on repeat under")
 # These dismiss the subject that stands before them.
 _DISMISSALS = _phrases("""
     can wait, not needed, isnt needed, arent needed, not necessary, isnt necessary, not required,
@@ -79,7 +81,7 @@ _TROUBLE = _words("broke broken crashed crashes error errors failed fails hangs 
 
 def split_request(text: str) -> tuple[str, str]:
     """The part of the text that asks for something, and the part that it sets aside."""
-    clauses = _clauses(text)
+    clauses = _joined_over_asides(_clauses(text))
     plain = [[_plain(word) for word in clause] for clause in clauses]
     wanted: list[str] = []
     unwanted: list[str] = []
@@ -106,6 +108,24 @@ def _clauses(text: str) -> list[list[str]]:
             if word.endswith(_CLAUSE_ENDS):
                 clauses.append([])
     return [clause for clause in clauses if clause]
+
+
+def _joined_over_asides(clauses: list[list[str]]) -> list[list[str]]:
+    """Make one clause of a bare negation, the aside after it and the order that it forbids."""
+    joined: list[list[str]] = []
+    for clause in clauses:
+        if len(joined) > 1 and _is_interrupted(*joined[-2:]):
+            joined[-2:] = [[*joined[-2], *joined[-1], *clause]]
+        else:
+            joined.append(clause)
+    return joined
+
+
+def _is_interrupted(clause: list[str], aside: list[str]) -> bool:
+    if not (clause[-1].endswith(",") and aside[-1].endswith(",")):
+        return False
+    said = [word for word in map(_plain, clause) if word not in _LEAD_INS]
+    return said in (["do", "not"], ["dont"], ["never"]) and _plain(aside[0]) in _ASIDE_OPENERS
 
 
 def _end_of_list(clauses: list[list[str]], first: int) -> int:
