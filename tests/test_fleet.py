@@ -7,7 +7,7 @@ import os
 
 import pytest
 from click.testing import CliRunner
-from helpers import repository, write
+from helpers import cli, git, repository, write
 
 from whyload.cli.group import whyload
 from whyload.fleet import exports, workers
@@ -76,6 +76,14 @@ def test_no_project_is_left_out_in_silence(tmp_path, monkeypatch):
 def test_an_option_that_cannot_take_effect_is_refused(options, said):
     result = fleet("missing", *options.split())
     assert (result.exit_code, said in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["fleet .", "history", "advise"])
+def test_an_agent_that_is_not_counted_is_named(tmp_path, command):
+    root = repository(tmp_path, {".junie/guidelines.md": rules(3)})
+    git(root, "add", "-A")
+    git(root, "commit", "-m", "Add guidelines", "--allow-empty")
+    assert "Junie" in cli(root, *command.split()).output
 
 
 def test_only_copies_that_differ_are_listed():

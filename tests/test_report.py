@@ -191,7 +191,7 @@ def test_the_file_box_takes_a_path_as_it_is_pasted(page):
     page.fill("#file", CART)
     exact = page.inner_text("#arrivals")
     windows = CART.replace("/", "\\")
-    for typed in (f"./{CART}", windows, f'"C:\\shop\\{windows}" ', f"/x/shop/apps/../{CART}"):
+    for typed in (f"./{CART}:12", windows, f'"C:\\shop\\{windows}" ', f"/x/shop/apps/../{CART}"):
         page.fill("#file", typed)
         assert page.inner_text("#arrivals") == exact
     page.fill("#file", "cart.tsx")

@@ -97,6 +97,7 @@ def test_cost_is_over_every_request_and_a_plugin_sums_its_parts(tmp_path):
     assert rows["spare"]["money"] == pytest.approx(
         {"uncached": line * (turns + 1), "cached": cached}
     )
+    assert re.search(r"spare .* <0\.001 ", run.cli("--price", "0.1", columns=200).output)
     parts = [row["tokens"] for row in rows.values() if row["plugin"] == "kit@m"]
     assert (len(parts), sum(parts)) == (3, rows["kit@m"]["tokens"])
 

@@ -10,7 +10,13 @@ from whyload.advice.homes import Home, Proposal
 from whyload.advice.repeats import Repeat
 from whyload.cli.grouping import complete_path
 from whyload.cli.labels import TOKEN_NOTE
-from whyload.cli.options import Common, common_options, native, warn_of_limits
+from whyload.cli.options import (
+    Common,
+    common_options,
+    native,
+    warn_of_limits,
+    warn_of_unmodelled_agents,
+)
 from whyload.cli.screen import Screen, Styled, Text, dimmed, print_json, working
 from whyload.engine.workspace import Workspace
 from whyload.errors import WhyloadError
@@ -35,6 +41,7 @@ def command(file: str | None, show_all: bool, common: Common) -> None:
     with working("Weighing each section"):
         advice = advise(workspace, workspace.in_use(common.harnesses), common.model)
     warn_of_limits(workspace, advice.limits)
+    warn_of_unmodelled_agents(workspace)
     if file:
         advice = _about(workspace, advice, native(file))
     if common.as_json:

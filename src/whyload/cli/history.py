@@ -8,7 +8,12 @@ from msgspec import to_builtins
 
 from whyload.cli.dates import since_option
 from whyload.cli.labels import draw_documented_note, harness_label
-from whyload.cli.options import Common, common_options, warn_of_unrecorded_versions
+from whyload.cli.options import (
+    Common,
+    common_options,
+    warn_of_unmodelled_agents,
+    warn_of_unrecorded_versions,
+)
 from whyload.cli.screen import Screen, Styled, Text, dimmed, print_json, warn, working
 from whyload.explain.documents import document
 from whyload.history.costs import History, Point, history_of
@@ -33,6 +38,7 @@ def command(since: datetime | None, common: Common) -> None:
     with working("Reading the commits"):
         history = history_of(workspace, harnesses, since, common.model)
     warn_of_unrecorded_versions(workspace, (harness.id for harness in harnesses))
+    warn_of_unmodelled_agents(workspace)
     if history.is_cut_short:
         warn("this clone is shallow, so the history starts late; run `git fetch --unshallow`")
     if common.as_json:
@@ -55,7 +61,7 @@ def _headline(history: History) -> str:
     if not history.commits:
         return f"There is no commit to compare after the one of {_day(history.last_date)}."
     if not history.points:
-        return f"None of {commits} changed what an agent loads on every request."
+        return f"In {commits}, nothing changed the tokens that an agent loads on every request."
     now = history.points[-1].always
     dearest = max(now, key=now.__getitem__)
     first = history.start or next((p for p in history.points if p.always[dearest]), None)

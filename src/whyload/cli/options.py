@@ -192,6 +192,15 @@ def _record_past_limits(workspace: Workspace) -> Iterable[str]:
     return record_of(workspace).past_limits()
 
 
+def warn_of_unmodelled_agents(workspace: Workspace) -> None:
+    """An agent that whyload cannot trace would otherwise seem to load nothing."""
+    from whyload.cli.labels import unmodelled_line
+    from whyload.engine.unmodelled import unmodelled_in
+
+    if line := unmodelled_line(workspace.env, unmodelled_in(workspace.tree, workspace.env)):
+        warn(line)
+
+
 def warn_of_unrecorded_versions(workspace: Workspace, harness_ids: Iterable[str]) -> None:
     """A prediction is only as good as the versions that were recorded."""
     if not (workspace.env.follows_installed or workspace.names_versions):

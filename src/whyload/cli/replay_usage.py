@@ -90,7 +90,8 @@ def _amounts(thing: Thing, price: float | None) -> list[str]:
     if price is None:
         return []
     money = thing.spent.money(price)
-    return [f"{amount:,.3f}" for amount in (money.uncached, money.cached)]
+    amounts = (money.uncached, money.cached)
+    return ["<0.001" if 0 < amount < 0.001 else f"{amount:,.3f}" for amount in amounts]
 
 
 def _draw_more(screen: Screen, rows: Sequence[object], shown: int) -> None:

@@ -133,7 +133,7 @@ class CostTables:
             lines = self.cap_lines([cap for cap in cost.caps if self.is_telling(cost, cap)])
             rows += [[self.label(cost) if n == 0 else "", line] for n, line in enumerate(lines)]
         if rows:
-            self.screen.heading("Size limits" if self.everything else "Size limits that are near")
+            self.screen.heading("Size limits" if self.everything else "Size limits, near or passed")
             self.screen.table(rows)
 
     def is_telling(self, cost: HarnessCost, cap: Cap) -> bool:

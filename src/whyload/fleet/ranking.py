@@ -40,7 +40,7 @@ class Fleet(Struct, frozen=True, kw_only=True):
         if unread := len(self.repositories) - len(read):
             verdict += f" {_repositories(unread)} could not be read."
         if not top.cost:
-            return f"No agent loads anything on every request. {verdict}"
+            return f"No agent that whyload models loads anything on every request. {verdict}"
         return (
             f"{top.path} costs most: {top.payer} loads {plural(top.cost, 'token')} on every "
             f"request there, and the largest part is {top.largest_file}. {verdict}"

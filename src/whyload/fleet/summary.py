@@ -38,6 +38,7 @@ class Repository(Struct, frozen=True, kw_only=True):
     largest_file: str | None = None  # of the harness that pays most
     faults: dict[str, int] = {}  # the errors and warnings of each rule
     packages: dict[str, str] = {}  # the version of each
+    unmodelled: tuple[str, ...] = ()  # the agents that are set up there, and that are not counted
 
     @property
     def cost(self) -> int:
@@ -73,7 +74,8 @@ def _summary(folder: str, shown: str, question: Question) -> Summary:
         folder, variables=dict(os.environ), personal=question.personal, platform=question.platform
     ).choosing(question.harnesses)
     audit = audit_of(workspace, question.harnesses, question.model)
-    findings = [one for one in check(audit).findings if one.severity is not Severity.NOTE]
+    checked = check(audit)
+    findings = [one for one in checked.findings if one.severity is not Severity.NOTE]
     shares = {
         name: tokens_by_file(workspace, workspace.trace(harness, audit.scenario).first_request)
         for name, harness in audit.harnesses.items()
@@ -88,6 +90,7 @@ def _summary(folder: str, shown: str, question: Question) -> Summary:
         largest_file=audit.show(max(dearest, key=dearest.__getitem__)) if dearest else None,
         faults=dict(Counter(finding.rule for finding in findings).most_common()),
         packages=_packages(audit),
+        unmodelled=tuple(dict.fromkeys(one.agent for one in checked.unmodelled)),
     )
     return repository, list(_copies(audit))
 

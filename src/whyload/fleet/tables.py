@@ -45,6 +45,11 @@ def tables_of(fleet: Fleet, most_names: int) -> list[Table]:
             ],
         ),
         Table(
+            "Not counted, as whyload does not model these agents",
+            ("repository", "agents"),
+            [[one.path, series(one.unmodelled)] for one in read if one.unmodelled],
+        ),
+        Table(
             "Not read",
             ("repository", "reason"),
             [[one.path, one.error] for one in fleet.repositories if one.error],

@@ -72,10 +72,12 @@ function nearestFolder(path) {
   return folderAt.get(path);
 }
 
+const LINE_NUMBER = /(:\d+){1,2}$/; // as editors and stack traces add it
+
 // A path as people paste it, made into one from the project's root. One that leads outside starts with "../".
 function tidied(typed) {
   if (kindOfFile.has(typed) || folderAt.has(typed)) return typed;
-  const text = typed.trim().replace(/^(["'])(.*)\1$/, "$2").replaceAll("\\", "/");
+  const text = typed.trim().replace(/^(["'])(.*)\1$/, "$2").replaceAll("\\", "/").replace(LINE_NUMBER, "");
   const names = [];
   for (const name of fromRoot(text).split("/")) {
     if (name === ".." && names.length && names.at(-1) !== "..") names.pop();
