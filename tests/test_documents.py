@@ -177,6 +177,13 @@ def test_rules_past_a_cut_go_to_a_document_whose_pointer_arrives(tmp_path, text)
     assert not moves(root)
 
 
+def test_the_text_past_a_cut_leaves_a_closing_managed_block_behind(tmp_path):
+    block = "<!-- BEGIN:tool -->\nTheirs.\n<!-- END:tool -->\n"
+    root = project(tmp_path, f"{TOP}{ledger(FORBIDS)}\n{block}", ["codex"])
+    assert cli(root, "move", *moves(root)).exit_code == 0
+    assert block.strip() in sent(root, "codex")
+
+
 def test_rules_past_a_cut_stay_if_another_agent_gets_them(tmp_path):
     root = project(tmp_path, TOP + ledger(FORBIDS), **{"CLAUDE.md": "@AGENTS.md\n"})
     assert cli(root, "advise").stdout.startswith("AGENTS.md is too long for codex.")

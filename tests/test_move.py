@@ -198,8 +198,10 @@ def test_an_installed_file_is_neither_advised_on_nor_moved(tmp_path, files, hint
     assert "skill" in {proposal["home"] for proposal in cli_json(root, "advise")["proposals"]}
 
 
-def test_a_managed_block_stays_where_it_is(tmp_path):
-    block = "<!-- tool:begin -->\n## Theirs\nUse tabs.\n<!-- tool:end -->\n"
+@pytest.mark.parametrize("marker", ["tool:{}", "{}:tool-rules", "{} OUR TOOL", "tool settings {}"])
+def test_a_managed_block_stays_where_it_is(tmp_path, marker):
+    opener, closer = (f"<!-- {marker.format(side)} -->\n" for side in ("BEGIN", "END"))
+    block = f"{opener}## Theirs\nUse tabs.\n{closer}"
     root = shop(tmp_path, ["claude"], f"{TEXT}\n{block}")
     assert "managed block" in cli(root, "move", "AGENTS.md#Theirs", "--to=skill").stderr
     assert cli(root, "move", "AGENTS.md#End", "--to=skill").exit_code == 0

@@ -1,5 +1,6 @@
 """The lines of a file that a tool writes, and that advice therefore leaves alone."""
 
+import re
 from bisect import bisect_left, bisect_right
 from operator import itemgetter
 
@@ -10,6 +11,13 @@ from whyload.advice.sections import Section, lines_of
 from whyload.formats import generated
 from whyload.formats.outline import marked_blocks
 
+# Other tools write <!-- BEGIN:name -->, <!-- BEGIN NAME --> or <!-- name start -->.
+_NAME = r"[\w-]+(?: [\w-]+){0,4}"
+_OTHER_MARKERS = (
+    re.compile(rf"<!-- ?(?P<side>begin|start|end)[: ] ?(?P<name>{_NAME}) ?-->", re.IGNORECASE),
+    re.compile(rf"<!-- ?(?P<name>{_NAME}) (?P<side>begin|start|end) ?-->", re.IGNORECASE),
+)
+
 
 class Managed(Struct, frozen=True):
     spans: tuple[tuple[int, int], ...]  # the first and last line of each, in order
@@ -18,7 +26,8 @@ class Managed(Struct, frozen=True):
     def blocks_in(cls, text: str) -> "Managed":
         if generated.is_generated(text):
             return cls.all_of(text)
-        spans = [(block.first_line, block.last_line) for block in marked_blocks(text)]
+        blocks = marked_blocks(_with_usual_markers(text))
+        spans = [(block.first_line, block.last_line) for block in blocks]
         for copy in generated.markers(text):
             spans.append((copy.line, copy.line + copy.text.count("\n") + 1))
         return cls(tuple(sorted(spans)))
@@ -42,3 +51,10 @@ class Managed(Struct, frozen=True):
     def _overlapping(self, start: int, end: int) -> tuple[tuple[int, int], ...]:
         first = bisect_left(self.spans, start, key=itemgetter(1))
         return self.spans[first : bisect_right(self.spans, end, key=itemgetter(0))]
+
+
+def _with_usual_markers(text: str) -> str:
+    """Rewrite other tools' markers as <!-- name:begin -->, which keeps every line in its place."""
+    for marker in _OTHER_MARKERS:
+        text = marker.sub(lambda m: f"<!-- {m['name'].replace(' ', '-')}:{m['side']} -->", text)
+    return text

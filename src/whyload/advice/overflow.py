@@ -32,7 +32,8 @@ def overflow_of(file: StandingFile) -> Section | None:
         return None
     later = [(level, title) for line, level, title in headings if line >= start]
     level, title = _heading_over(later) if near else (0, _TITLE)
-    return Section(file.path, title, level, start, len(lines), "".join(lines[start - 1 :]))
+    rest = Section(file.path, title, level, start, len(lines), "".join(lines[start - 1 :]))
+    return file.managed.trim(rest)
 
 
 def _heading_over(headings: list[tuple[int, str]]) -> tuple[int, str]:
