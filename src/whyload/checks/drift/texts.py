@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from whyload.checks.audit import Audit
 from whyload.checks.drift.dialects import Patterns, home_of, patterns_for
+from whyload.checks.drift.scopes import drift_in_scope
 from whyload.checks.findings import Fault, Rule
 from whyload.checks.shares import is_shared
 from whyload.checks.statements import line_of, statements_in
@@ -31,7 +32,8 @@ def drift_in_texts(audit: Audit, rule: Rule) -> Iterator[Fault]:
     told: set[str] = set()
     for first, *others in _copies(audit):
         for other in (one for one in others if one.path not in told):
-            if fault := _drift_in_text(audit, rule, first, other):
+            is_same = audit.hashes(first.path) == audit.hashes(other.path)
+            if fault := (drift_in_scope if is_same else _drift_in_text)(audit, rule, first, other):
                 told |= {other.path}
                 yield fault
 
@@ -55,10 +57,16 @@ def _copies(audit: Audit) -> Iterator[list[Candidate]]:
                 groups[one.owner, one.kind, name].setdefault(home_of(one), one)
     for group in (group for group in groups.values() if len(group) > 1):
         files = {audit.real(one.path): one for one in reversed(group.values())}
-        if len({audit.hashes(path).tobytes() for path in files if audit.hashes(path)}) > 1:
+        if _may_differ(audit, files):
             kept = [one for one in reversed(files.values()) if _is_kept_by_hand(audit, one)]
             if len(kept) > 1 and any(audit.readers(one.path) for one in kept):
                 yield kept
+
+
+def _may_differ(audit: Audit, files: dict[str, Candidate]) -> bool:
+    if all(one.kind is Kind.RULE for one in files.values()):
+        return len(files) > 1  # in their scopes, if not in their texts
+    return len({audit.hashes(path).tobytes() for path in files if audit.hashes(path)}) > 1
 
 
 def _is_kept_by_hand(audit: Audit, candidate: Candidate) -> bool:
@@ -92,7 +100,7 @@ def _drift_in_text(audit: Audit, rule: Rule, first: Candidate, other: Candidate)
     words = [[word for line in side.values() for word in line.words] for side in sides]
     is_root = first.kind is Kind.INSTRUCTION
     is_alike = _likeness(*words) >= (_ALIKE_AT_THE_ROOT if is_root else _ALIKE)
-    if not is_alike and (is_root or not _extends(*words)):
+    if not is_alike and (is_root or not (_extends(*words) or _differ_by_a_word(*words))):
         return None
     mine, theirs = _only_in(sides[0], sides[1]), _only_in(sides[1], sides[0])
     if is_root:
@@ -122,6 +130,11 @@ def _drift_in_text(audit: Audit, rule: Rule, first: Candidate, other: Candidate)
 
 def _likeness(one: list[str], other: list[str]) -> float:
     return (Counter(one) & Counter(other)).total() / max(len(one), len(other), 1)
+
+
+def _differ_by_a_word(one: list[str], other: list[str]) -> bool:
+    """In a rule of a few words, one changed word is a large share."""
+    return len(one) == len(other) > 1 and (Counter(one) - Counter(other)).total() == 1
 
 
 def _extends(one: list[str], other: list[str]) -> bool:

@@ -13,8 +13,9 @@ DRIFT = Rule(
     id="drift",
     severity=Severity.WARNING,
     summary="Copies of one rule, skill or server for several agents have drifted apart.",
-    details="Copies have one name or title, and are nearly the same. Frontmatter, markup, "
-    "variables' syntax and lines that name an agent do not count. Two instruction files in one "
+    details="Copies have one name or title, and are nearly the same. Markup, variables' "
+    "syntax and lines that name an agent do not count. Nor does frontmatter, unless two scoped "
+    "rules with one text apply to different files. Two instruction files in one "
     "folder count only where a line of one is a changed line of the other. Servers are compared by "
     "address, command, arguments and literal variables. Generated and installed files are exempt.",
     failing={

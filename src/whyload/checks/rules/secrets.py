@@ -64,7 +64,7 @@ def _in_file(audit: Audit, path: str, text: str) -> Iterator[Fault]:
                 causes=(Cause(path, line),),
                 severity=None if is_sure else Severity.WARNING,
                 group=path,
-                detail=holder,
+                detail=f"{holder} {hash(value)}",  # so that a second one is new under --base
             )
 
 
