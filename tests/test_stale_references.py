@@ -1,9 +1,12 @@
 """Stale references, judged on real git histories."""
 
 import json
+import re
 
 import pytest
 from helpers import cli, cli_json, git, project, repository, skill, write
+
+from whyload import Link
 
 
 def commit(root, files=None, *, moves=(), gone=()):
@@ -116,6 +119,57 @@ def test_a_server_whose_script_moved_is_told_where_to(tmp_path):
     commit(root, moves=[("db.js", "tools/db.js")])
     (finding,) = reported(root, "--harness=claude", rule="server-fails")
     assert "renamed to tools/db.js" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("path", "key", "words"),
+    [
+        (".cursor/mcp.json", "mcpServers", ["node", "${workspaceFolder}/bin/old.js"]),
+        (".vscode/mcp.json", "servers", ["node", "${workspaceFolder}/bin/old.js"]),
+        (".mcp.json", "mcpServers", ["deno", "run", "--config", "x", "bin/old.js"]),
+        (".mcp.json", "mcpServers", ["npm", "run", "old"]),
+    ],
+)
+def test_fix_follows_a_rename_in_any_servers_command(tmp_path, path, key, words):
+    def config(name):
+        command, *args = (re.sub(r"\bold\b", name, word) for word in words)
+        return json.dumps({key: {"old": {"command": command, "args": args}}}, indent=1)
+
+    files = {path: config("old"), "bin/old.js": "serve();\n", "package.json": scripts(old="go")}
+    root = repository(tmp_path, files, commit=True)
+    commit(root, {"package.json": scripts(new="go")}, moves=[("bin/old.js", "bin/new.js")])
+    assert len(reported(root, rule="server-fails")) == 1
+    cli(root, "check", "--fix")
+    assert (root / path).read_text() == config("new")
+
+
+@pytest.mark.parametrize(
+    ("script", "count"),
+    [("${workspaceFolder}/db.js", 1), ("${workspaceFolder}/dist/db.js", 0), ("db.js", 0)],
+)
+def test_an_editors_server_needs_no_history_if_its_script_is_anchored(script, count):
+    servers = json.dumps({"mcpServers": {"db": {"command": "node", "args": [script]}}})
+    findings = project({".cursor/mcp.json": servers}).check().findings
+    assert [one.rule for one in findings] == ["server-fails"] * count
+
+
+@pytest.mark.parametrize("path", [".claude/agents/db.md", ".claude/skills/db/SKILL.md"])
+def test_a_guard_in_frontmatter_needs_its_script(path):
+    hooks = "hooks:\n  PreToolUse:\n  - hooks:\n    - {type: command, command: sh bin/guard.sh}\n"
+    files = {path: skill("db", extra=hooks)}
+    (found,) = (one for one in project(files).check().findings if one.severity != "note")
+    assert (found.rule, found.severity, found.line) == ("hook-fails", "error", 7)
+    assert project(files | {"bin/guard.sh": "true\n"}).check().passes(strict=True)
+
+
+@pytest.mark.parametrize("folder", ["skills", ".ai/skills"])
+def test_a_skill_that_a_symlink_brings_is_checked(folder):
+    body = "Read [one](gone.md).\nRead [two](../../../guide.md).\n"
+    files = {f"{folder}/s/SKILL.md": skill("s", body=body), "guide.md": "Go.\n"}
+    findings = project(files | {".claude/skills": Link(f"../{folder}")}).check().findings
+    (found,) = (one for one in findings if one.severity != "note")
+    assert (found.path, found.line) == (f"/repo/{folder}/s/SKILL.md", 5)
+    assert "The same goes" not in found.message
 
 
 def test_fix_follows_the_rename_of_an_import(tmp_path):

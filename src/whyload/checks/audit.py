@@ -11,11 +11,12 @@ from whyload.checks.launches import Launches
 from whyload.checks.statements import statements_in
 from whyload.engine.file_index import FileIndex
 from whyload.engine.personal import personal_candidates
+from whyload.engine.survey import aside_of
 from whyload.engine.workspace import Workspace
 from whyload.explain.plugin_costs import Owners
 from whyload.formats import generated
 from whyload.formats.frontmatter import BOM, split
-from whyload.model import Candidate, Code, Decision, Kind, Notice, Scenario, Scope, Trace
+from whyload.model import Aside, Candidate, Code, Decision, Kind, Notice, Scenario, Scope, Trace
 from whyload.spec.harness import Harness
 from whyload.tree import Tree
 
@@ -182,10 +183,17 @@ class Audit:
         return self._reachable.get(self.real(path), {})
 
     def reachable(self, *kinds: Kind) -> Iterator[tuple[str, dict[str, Decision]]]:
-        """Each own file of these kinds that can arrive, with its readers."""
+        """Yield each own file of these kinds that can load, with its readers."""
         for path, readers in self._reachable.items():
-            if self.is_own(path) and any(decision.kind in kinds for decision in readers.values()):
+            is_own = self.is_own(path) or self._is_linked_in(path)
+            if is_own and any(decision.kind in kinds for decision in readers.values()):
                 yield path, readers
+
+    def _is_linked_in(self, path: str) -> bool:
+        """Say whether a link in an agent's folder brings a file that is kept outside of them."""
+        is_loose = self.candidates[path].aside is Aside.CATALOGUE
+        is_linked = is_loose and any(self.is_own(one.path) for one in self.readers(path).values())
+        return is_linked and not aside_of(self.tree, self.env, paths.parent(path))
 
     def real(self, path: str) -> str:
         return self.tree.resolve(path) or path

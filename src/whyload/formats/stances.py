@@ -22,7 +22,8 @@ _GONE = (
     r"|(?:does|do|did)n't exist|not exist"
 )
 _OPTIONAL = (
-    r"if (?:it |they |one |this |that )?(?:is |are )?(?:exists?|present|available|missing|any)"
+    r"if (?:it |they |one |this |that )?(?:is |are )?"
+    r"(?:exists?|present|available|missing|any(?! +\w))"
     r"|(?:when|where) (?:present|available)|git-?ignored|untracked|not (?:committed|tracked)"
 )
 _IS_GONE = re.compile(rf"(?i)\b(?:{_GONE})\b")
@@ -36,6 +37,9 @@ _BEFORE = re.compile(
     r"|outputs?|produces?|emits?|delete|remove|branch|check (?:if|whether|for)|look for|if)"
     rf"{_FILLER}\W*(?:\b(?:or|and|nor)\b\W*)?$"
 )
+# "If `make lint` fails" takes the target to be there, where "if `a.md` has a plan" may not.
+_IF = re.compile(r"(?i)\bif\W*$")
+_OUTCOME = re.compile(r"(?i)\W*(?:fails|passes|succeeds|errors|reports|complains|change[sd])\b")
 _AFTER = re.compile(
     r"(?i)\W*(?:(?:branch|CLI|framework|library)\b"
     r"|(?:\w+ )?(?:is |are |was |were |has been |have been |has |will be )?"
@@ -64,6 +68,7 @@ def stance_in_prose(
     before, after = before.replace("_", " "), after.replace("_", " ")
     above = _CODE.sub(" ", f"{heading[:_REACH]}\n{_SENTENCE_END.split(lead[-_REACH:])[-1]}")
     is_absent = _IS_OPTIONAL.search(f"{before} {after}") or _LIST_OF_ABSENT.search(above)
+    before = _IF.sub("", before) if _OUTCOME.match(after) else before
     if is_absent or _BEFORE.search(before) or _AFTER.match(after):
         return Stance.ABSENT
     if _SHOWS_FORM.search(before) or (_NAMING.search(before) and _EXAMPLE.search(before)):

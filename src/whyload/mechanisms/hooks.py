@@ -200,9 +200,9 @@ class Hooks(Mechanism):
         standard = self._event(name).standard or name
         return standard.casefold() in map(str.casefold, GUARD_EVENTS)
 
-    def register(self, layer: Layer, handler: Handler) -> None:
+    def hook_of(self, layer: Layer, handler: Handler) -> Hook:
         label = self.label_of(layer, handler)
-        hook = Hook(
+        return Hook(
             path=layer.path,
             event=handler.event,
             command=label,
@@ -211,6 +211,16 @@ class Hooks(Mechanism):
             line=handler.line(layer.text, label),
             is_guard=self._is_guard(handler.event),
         )
+
+    def report_missing(self, layer: Layer, entry: Registered) -> None:
+        """Report the missing script of a hook that is not registered yet."""
+        if not self.why_off(layer, entry):
+            entry.command = self.command_for(entry)
+            for fault in (one for one in self._outlook(entry).faults if one.missing):
+                self.run.notice(fault.causes[0].path, fault.causes[0].line, fault)
+
+    def register(self, layer: Layer, handler: Handler) -> None:
+        hook = self.hook_of(layer, handler)
         entry = Registered(hook, handler, plugin_at(layer))
         if off := self.why_off(layer, entry) or self._broken_events.get(hook.event):
             self.run.reject(hook.item, off)

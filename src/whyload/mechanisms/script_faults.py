@@ -7,7 +7,7 @@ from whyload import paths
 from whyload.formats.gitignore import ignored_among
 from whyload.formats.shell_lines import names_in
 from whyload.mechanisms.hook_commands import Stumble, Trip
-from whyload.model import Cause, Code, Fact, Problem
+from whyload.model import Cause, Code, Environment, Fact, Problem
 from whyload.runs.run import Run
 from whyload.tree import Tree
 
@@ -94,11 +94,7 @@ class ScriptJudge(Struct, frozen=True, kw_only=True):
         env, source = self.run.env, self.entry.path
         top = self.plugin_folder or (env.root if self._is_in_project(source) else env.home)
         top = env.root if self._is_in_project(path) else top
-        if not paths.is_within(path, top):
-            return False
-        if _BUILT_FOLDERS.intersection(paths.relative(path, top).split("/")):
-            return False
-        return not ignored_among(self.run.tree, env.root, [path], env.home)
+        return paths.is_within(path, top) and not may_be_made(self.run.tree, env, path, top)
 
     def _is_in_project(self, path: str) -> bool:
         return paths.is_within(path, self.run.env.root)
@@ -109,6 +105,12 @@ class ScriptJudge(Struct, frozen=True, kw_only=True):
         ends = ("/".join(names[start:]) for start in range(len(names) - fewest_names + 1))
         files = (paths.join(self.run.env.root, end) for end in ends)
         return next(filter(self.run.tree.is_file, files), None)
+
+
+def may_be_made(tree: Tree, env: Environment, path: str, top: str) -> bool:
+    """Say whether a build or each developer supplies a path that lies below the folder `top`."""
+    is_built = not _BUILT_FOLDERS.isdisjoint(paths.relative(path, top).split("/"))
+    return is_built or bool(ignored_among(tree, env.root, [path], env.home))
 
 
 def _in_other_case(tree: Tree, path: str) -> str | None:

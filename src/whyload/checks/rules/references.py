@@ -57,6 +57,7 @@ def find(audit: Audit) -> Iterator[Fault]:
     imports = {(audit.real(one.path), one.line) for _, one in audit.notices(Code.BROKEN_IMPORT)}
     mentions = [one for source in doubtful_sources(audit) for one in mentions_in(audit, source)]
     mentions = [one for one in mentions if not _is_among(audit, one, imports)]
+    mentions = [one for one in mentions if not _works_through_link(audit, one)]
     found = stale_among(audit, mentions)
     yield from (fault for _, fault in faults_for(audit, STALE_REFERENCE, found))
     told = {stale.mention for stale in found}
@@ -74,6 +75,16 @@ def _is_among(audit: Audit, mention: Mention, imports: set[tuple[str, int | None
     if (path, reference.line) not in imports:
         return False
     return lines_of(audit, path)[reference.line - 1][: reference.start].endswith("@")
+
+
+def _works_through_link(audit: Audit, mention: Mention) -> bool:
+    """A path that climbs may start from the symlink by which an agent finds the text."""
+    target, readers = mention.reference.target, audit.readers(mention.source.path)
+    links = {one.path for one in readers.values()} - {mention.source.path}
+    places = (paths.join(paths.parent(link), target) for link in links)
+    return (
+        mention.source.is_skill and target.startswith("../") and any(map(audit.tree.exists, places))
+    )
 
 
 def _without_lessons(audit: Audit, mentions: list[Mention]) -> Iterator[Mention]:

@@ -12,6 +12,7 @@ from whyload.checks.shadowing import severity_of_shadowing
 from whyload.checks.stale.traced import with_history
 from whyload.formats.frontmatter import comment_cut, key_line
 from whyload.formats.settings import SETTINGS_SUFFIXES
+from whyload.mechanisms.hook_system import GUARD_EVENTS
 from whyload.model import Cause, Code, Decision, Kind, Part, Problem, Trace
 from whyload.spec.harness import is_private_name
 from whyload.tree import Link
@@ -111,7 +112,8 @@ SERVER_FAILS = Rule(
     summary="An MCP server's command cannot be started.",
     details="Its script or its `cwd` is missing, its arguments are in one string with the program, "
     "or its path has a variable that this agent does not expand. A program on PATH, a build's "
-    "output and a variable that may be set are not judged.",
+    "output and a variable that may be set are not judged, unless git's history shows that the "
+    "script or the package's task is gone. `--fix` follows a rename.",
     failing={".mcp.json": '{"mcpServers": {"db": {"command": "node", "args": ["db.js"]}}}\n'},
     passing={"db.js": "serve();\n"},
 )
@@ -197,7 +199,7 @@ _TOLD_BY_NOTICE = (Code.FATAL_CONFIG, Code.HOOK_UNHEARD)
 
 
 def find(audit: Audit) -> Iterator[Fault]:
-    return with_history(audit, list(_as_traced(audit)), HOOK_FAILS)
+    return with_history(audit, list(_as_traced(audit)), HOOK_FAILS, SERVER_FAILS)
 
 
 def _as_traced(audit: Audit) -> Iterator[Fault]:
@@ -271,7 +273,10 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
 def _is_of_guard(audit: Audit, place: Cause, problem: Problem) -> bool:
     """One line may hold the hooks of several events, and the reason names its own."""
     guards = (hook for trace in audit.traces for hook in trace.hooks if hook.is_guard)
-    return any(hook.path == place.path and f" {hook.event} " in problem.reason for hook in guards)
+    events = [hook.event for hook in guards if hook.path == place.path]
+    # The hooks in a skill's or a subagent's frontmatter are in no trace until it is called.
+    events += GUARD_EVENTS if place.path.endswith(".md") else ()
+    return any(f" {event} " in problem.reason for event in events)
 
 
 def _detail_of(audit: Audit, fault: Fault) -> str:

@@ -5,13 +5,14 @@ import shlex
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.formats.hook_tables import Handler
+from whyload.formats.hook_tables import Handler, handlers
 from whyload.formats.settings import strings, table_at
 from whyload.harnesses.claude.config import Config, parse_settings
 from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.header import Page
 from whyload.harnesses.claude.hook_rules import CONDITIONS, PAYLOADS, SOURCES
 from whyload.harnesses.claude.modes import Modes, Part
+from whyload.mechanisms import hook_entries
 from whyload.mechanisms.hooks import Hooks, Registered
 from whyload.mechanisms.locations import Spot
 from whyload.mechanisms.plugins import Plugin, PluginLayer
@@ -61,6 +62,17 @@ class HookTables(Hooks):
             self.run.notice(
                 path, key.line, Problem(Code.HOOK_UNHEARD, reason, fix, (key,), OF_AGENTS)
             )
+
+    def check_scripts(self, path: str, page: Page, plugin: Plugin | None = None) -> None:
+        """Report the missing scripts of a skill's or a subagent's hooks, before it is called."""
+        if not (self.is_wanted and (events := page.fields.get("hooks"))):
+            return
+        if not any(hook_entries.flaws(self.declared, events)):
+            layer = Layer(path, page.fields, self.run.tree.text(path) or "")
+            for handler in (one for one in handlers(events) if not self.fault(layer, one)):
+                self.report_missing(
+                    layer, Registered(self.hook_of(layer, handler), handler, plugin)
+                )
 
     def why_off(self, layer: Layer, entry: Registered) -> Problem | None:
         """Only managed settings can switch off the managed hooks."""

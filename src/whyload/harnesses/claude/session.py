@@ -51,6 +51,8 @@ class ClaudeSession(Session):
 
     def launch(self) -> None:
         self._check_subagents()
+        for skill in self._skills.found_at_launch():
+            self._hooks.check_scripts(skill.path, skill.page, skill.plugin)
         if causes := self._config.denial("Skill"):
             self._skills.withhold_all("a permission rule denies the Skill tool", causes)
         if off := self.run.use(Modes).why_off(Part.ATTACHMENTS):
@@ -153,6 +155,8 @@ class ClaudeSession(Session):
             if agent.item and agent is not self._main:
                 self._skills.check_preloads(agent.item, agent.page)
                 self._hooks.check_subagent(agent.item.path, agent.page)
+                if ":" not in agent.name:  # no case shows that a plugin's subagent has hooks
+                    self._hooks.check_scripts(agent.item.path, agent.page)
                 notes.check_agent_memory(self._config, agent)
 
     def _choose_agent_and_model(self) -> None:

@@ -151,6 +151,9 @@ class ClaudeSkills(SkillFiles):
         for skill, scope in list(self._waiting.values()):
             self._withhold(skill, scope)
 
+    def found_at_launch(self) -> Iterable[Skill]:
+        return (self._at_launch | self._typed).values()
+
     def send(self) -> None:
         if self.is_wanted:
             self._announce(
