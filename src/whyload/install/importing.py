@@ -34,7 +34,7 @@ _PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt")
 
 
 def plan_import(place: Place, harness: Harness) -> "Import":
-    """A file that cannot move changes the text of its importers, so finding one starts anew."""
+    """Plan the import, and start over if a file must stay, since that changes its importers."""
     workspace, staying = place.workspace(place.disk), dict[str, str]()
     adoption = Adoption(place, place.new_plan())
     listed = {portable_name(one.name) for one in adoption.pending}
@@ -70,11 +70,7 @@ class Import:
         own = [d for d in self._own_decisions() if self._name(d.path) not in staying]
         skills = (d.path for d in own if is_skill_file(d.path))
         self._listed = [path for path in skills if portable_name(name_in(path)) in listed]
-        own = [
-            d
-            for d in own
-            if not any(paths.is_within(d.path, paths.parent(p)) for p in self._listed)
-        ]
+        own = [decision for decision in own if not self._is_in_listed_skill(decision.path)]
         self.dependencies: dict[str, str] = {}  # each listed skill, and its package
         moving = {self._tree.resolve(decision.path) or decision.path for decision in own}
         self._translator = Translator(self.plan, workspace, harness, moving)
@@ -86,7 +82,16 @@ class Import:
         self.skipped = self._edited_originals()  # each original, and why
         self.renamed: dict[str, str] = {}  # commands and agents that will be called otherwise
         self.failed = dict(staying)
-        for decision in (d for d in own if self._name(d.path) not in self.imported):  # as a copy
+        self._import_all(own)
+        if self.imported:
+            self._record()
+
+    def _is_in_listed_skill(self, path: str) -> bool:
+        return any(paths.is_within(path, paths.parent(skill)) for skill in self._listed)
+
+    def _import_all(self, own: list[Decision]) -> None:
+        # A file may have been imported meanwhile, as a copy of an earlier one.
+        for decision in (d for d in own if self._name(d.path) not in self.imported):
             try:
                 self._import(decision)
             except (WhyloadError, OSError) as error:
@@ -94,8 +99,6 @@ class Import:
         self.failed |= self._unfit_originals()
         self.skipped |= self.failed
         self.skipped |= {n: why for n, why in self._rivals.items() if n not in self.imported}
-        if self.imported:
-            self._record()
 
     def declare(self, adoption: Adoption) -> None:
         """Put the listed skills into apm.yml. The next install takes their copies over."""
