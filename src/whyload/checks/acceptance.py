@@ -1,4 +1,4 @@
-"""How one change has its growth accepted, while the allowance stays as it is."""
+"""Accept one change's growth, and leave the allowance as it is."""
 
 import re
 

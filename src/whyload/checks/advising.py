@@ -1,4 +1,4 @@
-"""The fix that a finding prints, and whether `--fix` makes it."""
+"""Choose the fix that a finding prints, and say whether `--fix` makes it."""
 
 from collections.abc import Hashable
 
@@ -59,7 +59,7 @@ def _may_have_repair(fault: Fault) -> bool:
 
 
 class Advice:
-    """The fix that each finding prints, which is traced on its first fault only."""
+    """This holds each finding's fix, which is traced on its first fault only."""
 
     def __init__(self, audit: Audit, groups: list[Group], outcomes: Outcomes | None) -> None:
         self._audit, self._outcomes = audit, outcomes

@@ -1,4 +1,4 @@
-"""What the rules read: each harness's traces, from here and from the other launch folders."""
+"""An audit gives the rules each harness's traces, from here and from the other launch folders."""
 
 from array import array
 from collections import defaultdict
@@ -35,7 +35,7 @@ class Audit:
         *,
         is_named: bool = False,
     ) -> None:
-        """With no `harnesses` known to be in use it covers all, and misses no one of them."""
+        """If `harnesses` is empty, the assumed ones are checked, and none counts as in use."""
         self.workspace, self.tree, self.env = workspace, workspace.tree, workspace.env
         self.knows_harnesses = bool(harnesses)
         self.is_named = is_named  # whether the command line chose them
@@ -49,7 +49,7 @@ class Audit:
         self._launches = Launches(workspace, self.scenario, self.own_candidates())
 
     def over(self, tree: Tree) -> "Audit":
-        """The same audit of another tree: a revision, or a plan's overlay."""
+        """Make the same audit of another tree, such as a revision or a plan's overlay."""
         harnesses = list(self.harnesses.values()) if self.knows_harnesses else []
         workspace, model = self.workspace.over(tree), self.scenario.model
         other = Audit(workspace, harnesses, model, is_named=self.is_named)
@@ -72,7 +72,7 @@ class Audit:
 
     @cached_property
     def personal(self) -> dict[str, dict[str, Candidate]]:
-        """For each harness, the candidates in its personal folder, by path."""
+        """Map each harness to the candidates in its personal folder, by path."""
         return {
             name: {c.path: c for c in personal_candidates(self.tree, self.env, harness)}
             for name, harness in self.harnesses.items()
@@ -80,7 +80,7 @@ class Audit:
 
     @cached_property
     def other_launches(self) -> list[Trace]:
-        """From each folder that has context of its own."""
+        """Trace a launch in each folder that has context of its own."""
         traced = (self.harnesses[trace.harness] for trace in self.traces)
         return [launch for harness in traced for launch in self._launches.of(harness)]
 
@@ -95,7 +95,7 @@ class Audit:
 
     @cached_property
     def owners(self) -> dict[str, str]:
-        """For each installed file, the package that it came from."""
+        """Map each installed file to the package that it came from."""
         if not self.workspace.has_packages:
             return {}
         from whyload.packages.status import owners
@@ -103,7 +103,7 @@ class Audit:
         return owners(self.workspace)
 
     def where_to_change(self, path: str) -> str | None:
-        """For an installed or generated file, which is not to be edited where it stands."""
+        """Say where to edit an installed or generated file. Return None for any other."""
         if not (owner := self.owners.get(self.real(path))):
             copies = (one for one in generated.markers(self.text(path)) if not one.is_block)
             return next((f"change {one.source}, and run `whyload sync`" for one in copies), None)
@@ -116,7 +116,7 @@ class Audit:
         return "installed" if self.real(path) in self.owners else "generated"
 
     def publisher_of(self, path: str) -> str | None:
-        """The dependency that brought the file, if one did."""
+        """Name the dependency that brought the file, if one did."""
         if not (owner := self.owners.get(path)):
             return None
         from whyload.packages.package import PROJECT
@@ -131,7 +131,7 @@ class Audit:
 
     @cached_property
     def _asides(self) -> set[str]:
-        """What looks like a catalogue is context once a plugin that holds it is active."""
+        """List the files that are not the project's own. Those of an active plugin are its own."""
         owners = [Owners(trace) for trace in self.traces if trace.plugins]
         aside = (path for path, candidate in self.candidates.items() if candidate.aside)
         return {path for path in aside if not any(one.of(path) for one in owners)}
@@ -140,7 +140,7 @@ class Audit:
         return path not in self._asides
 
     def decisions(self) -> list[tuple[str, Decision]]:
-        """Each harness's decisions on the project's own files, as of the folder that finds them."""
+        """List each harness's decisions on the own files, from the launch that finds them."""
         return self._own_decisions
 
     @cached_property
@@ -153,7 +153,7 @@ class Audit:
         ]
 
     def notices(self, *codes: Code) -> Iterator[tuple[str, Notice]]:
-        """Each harness's notices of these kinds, on the project's own files."""
+        """Yield each harness's notices of these kinds on the project's own files."""
         for trace in self.traces:
             for notice in trace.notices:
                 if notice.problem.code in codes and self.is_own(notice.path):
@@ -170,7 +170,7 @@ class Audit:
 
     @cached_property
     def looked_at(self) -> set[str]:
-        """The real paths of the files that some harness comes across, whatever it makes of them."""
+        """Give the real paths of the files that some harness finds, whether or not they load."""
         return {
             self.real(decision.path)
             for trace in self.traces
@@ -179,7 +179,7 @@ class Audit:
         }
 
     def readers(self, path: str) -> dict[str, Decision]:
-        """The harnesses that some run can bring this file to, under any of its paths."""
+        """Give the harnesses that can load this file under any of its paths."""
         return self._reachable.get(self.real(path), {})
 
     def reachable(self, *kinds: Kind) -> Iterator[tuple[str, dict[str, Decision]]]:
@@ -201,8 +201,12 @@ class Audit:
     def text(self, path: str) -> str:
         return self.tree.text(path) or ""
 
+    def lines(self, path: str) -> list[str]:
+        return self.tree.remember(("raw lines", path), lambda: self.text(path).split("\n"))
+
     def line(self, path: str, number: int) -> str:
-        return "".join(self.text(path).split("\n", number)[number - 1 : number])
+        """Give a line by its number from 1, or nothing if the file is shorter."""
+        return "".join(self.lines(path)[number - 1 : number])
 
     def header(self, path: str) -> str:
         """Give the file's frontmatter, unparsed."""
@@ -211,7 +215,7 @@ class Audit:
         )
 
     def statements(self, path: str) -> frozenset[int]:
-        """The hashes of a file's statements, which take a tenth of the memory of their text."""
+        """Give the hashes of a file's statements, which take a tenth of the text's memory."""
         return frozenset(self.hashes(path))
 
     def hashes(self, path: str) -> "array[int]":
@@ -221,7 +225,7 @@ class Audit:
         )
 
     def text_arrives_anyway(self, path: str, harness: str) -> bool:
-        """Whether nearly all that the file says reaches `harness`, through it or a copy."""
+        """Say whether nearly all of the file's text reaches `harness`, through it or a copy."""
         if harness in self.readers(path) or not (wanted := self.statements(path)):
             return True
         unheard = wanted
@@ -238,7 +242,7 @@ class Audit:
         return said
 
     def meant_for(self, path: str) -> tuple[str, ...]:
-        """The harnesses in whose own places the file is. None claims a shared place."""
+        """List the harnesses in whose own places the file is. A shared place has none."""
         if path not in self._claimants:
             owner = self.candidates[path].owner if path in self.candidates else None
             written = paths.relative(path, owner) if owner else ""
@@ -247,7 +251,7 @@ class Audit:
         return self._claimants[path]
 
     def is_meant_for_another(self, path: str, harness: str) -> bool:
-        """Whether the file is in another vendor's own place, and that vendor gets it."""
+        """Say whether the file is in another vendor's own place, and that vendor gets it."""
         claimants = self.meant_for(path)
         return harness not in claimants and not self.readers(path).keys().isdisjoint(claimants)
 

@@ -1,4 +1,4 @@
-"""The project as it was at a git revision, to tell new faults from old."""
+"""Audit the project as it was at a git revision, to tell new faults from old."""
 
 import gc
 from contextlib import suppress
@@ -21,7 +21,7 @@ from whyload.tree.ancestry import fork_point
 
 
 class Baseline(Struct, frozen=True):
-    """What is needed of the base's audit, which is too big to keep beside the present one."""
+    """This keeps what is needed of the base's audit, which is too big to keep whole."""
 
     revision: str
     faults: list[Fault]
@@ -31,7 +31,7 @@ class Baseline(Struct, frozen=True):
 
 
 def base_of(audit: Audit, revision: str) -> Audit:
-    """The same audit, of the commit where this branch left `revision`."""
+    """Make the same audit of the commit where this branch left `revision`."""
     return audit.over(_tree_at(audit, revision))
 
 
@@ -88,7 +88,7 @@ def _with_own_settings(base: Audit, audit: Audit) -> Workspace | None:
 
 
 def new_and_old(baseline: Baseline, audit: Audit) -> tuple[list[Fault], list[Fault]]:
-    """The faults of `audit`. One is old if the base has it at the same severity or a graver one."""
+    """Split the faults. One is old if the base has it at the same severity or a graver one."""
     faults = faults_of(audit)
     renames = _renames(baseline, audit, {fault.path for fault in faults})
     known = {

@@ -38,7 +38,7 @@ def check(
     accept: Callable[[], Acceptance] | None = None,
     outcomes: Outcomes | None = None,
 ) -> CheckResult:
-    """With the git revision `base`, only what is new since then.
+    """Check the project. With the git revision `base`, report only what is new since then.
 
     `accept` is asked only about growth past the allowance. By default it reads the commits.
     `outcomes` are those of the repairs, if these have been planned already.
@@ -88,7 +88,7 @@ def _context_files(audit: Audit) -> set[str]:
 
 
 def _gated(audit: Audit, finding: Finding) -> Finding:
-    """A message may quote a command, a URL or a line from its file or from a cause."""
+    """Add the offending line, and redact the credentials that the message may quote."""
     sources = {finding.path, *finding.fix_files, *(cause.path for cause in finding.causes)}
     tree, root, line = audit.tree, audit.env.root, finding.line
     return replace(

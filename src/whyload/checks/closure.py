@@ -1,4 +1,4 @@
-"""How big a piece of context really is: with its imports, and what it says to read first."""
+"""Collect the texts that a budget counts, with their imports and required reading."""
 
 from collections.abc import Iterator, Mapping
 
@@ -14,7 +14,7 @@ _WORST_FILES_TRACED = 3
 
 
 def with_required(audit: Audit, texts: Texts, *, imports: bool = False) -> Texts:
-    """`texts` and, transitively, the files that they say must be read. `imports` adds `@path`s."""
+    """Add the files that `texts` say must be read, to any depth. `imports` adds `@path`s."""
     result, queue = dict(texts), list(texts)
     known = {audit.real(path) for path in texts}
     while queue:
@@ -39,7 +39,7 @@ def of_loads(audit: Audit, loads: list[Load]) -> Texts:
 
 
 def of_servers(audit: Audit, trace: Trace, tier: Tier = Tier.ALWAYS) -> dict[Item, int]:
-    """The tokens of each measured server in a tier. Their text is not known."""
+    """Count the tokens of each measured server in a tier, since their text is not known."""
     if tier is not Tier.ALWAYS:
         later = (d for d in trace.decisions if d.tier is tier and d.unquoted_tokens and not d.via)
         return {Item(d.path, d.kind, d.name): d.unquoted_tokens for d in later}
@@ -68,13 +68,13 @@ def of_tier(audit: Audit, trace: Trace, tier: Tier) -> Texts:
 
 
 def of_bootstrap(audit: Audit, trace: Trace) -> Texts:
-    """The project's instructions in the first request, without listings."""
+    """Give the project's instructions in the first request, without listings."""
     loads = [x for x in trace.first_request if x.part is Part.TEXT and x.kind in TEXT_KINDS]
     return of_loads(audit, [load for load in loads if audit.is_in_project(load.path)])
 
 
 def root_files(audit: Audit) -> Iterator[tuple[str, Texts]]:
-    """Each instruction file that belongs to the project root, with what it imports."""
+    """Yield each instruction file of the project root, with what it imports."""
     for path, readers in audit.reachable(Kind.INSTRUCTION):
         candidate = audit.candidates.get(path)
         if candidate and candidate.owner == audit.env.root:
@@ -91,7 +91,7 @@ def managed_blocks(audit: Audit) -> Iterator[tuple[str, int, str]]:
 def worst_files(
     audit: Audit, trace: Trace, sizes: Mapping[str, int]
 ) -> Iterator[tuple[str, Texts]]:
-    """The files whose touch brings the most, each with all that the request then holds.
+    """Yield the files whose touch brings the most, each with all that the request then holds.
 
     `sizes` weighs the scoped files. Their sum picks the files, and a real trace gives the answer.
     """

@@ -1,4 +1,4 @@
-"""The audit of what a repository publishes, in the empty project of someone who installs it."""
+"""Audit what a repository publishes, in the empty project of someone who installs it."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,7 +24,7 @@ _SKILLS_IN_A_LAUNCH = 8
 
 
 class Consumer(Audit):
-    """An audit with a trace for each plugin, since nobody installs a whole marketplace.
+    """This audit has a trace for each plugin, since nobody installs a whole marketplace.
 
     The launches are outside the repository, so none gets the publisher's own context. The root
     stays, and every path in a trace is that of the repository's file.
@@ -73,7 +73,7 @@ class Consumer(Audit):
 
     @cached_property
     def loose(self) -> set[str]:
-        """The skills of the collection that no plugin brings."""
+        """List the skills of the collection that no plugin brings."""
         met = {self.real(d.path) for trace in self._of_plugins for d in trace.decisions if d.tier}
         return {path for path in self.candidates if self.real(path) not in met}
 

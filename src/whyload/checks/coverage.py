@@ -66,7 +66,7 @@ def _near_match(workspace: Workspace, patterns: tuple[str, ...]) -> str | None:
 
 
 def _is_anchored(scope: Scope) -> bool:
-    """Whether it seems to name a place. Any other is taken to be meant as loosely as it works."""
+    """Say whether the scope names a folder. One that does not cannot be too wide."""
     names_a_place = any("/" in p.removeprefix("**/").rstrip("/") for p in scope.patterns)
     return names_a_place and not any(pattern.startswith("!") for pattern in scope.patterns)
 
@@ -89,7 +89,7 @@ def _few_surprises(workspace: Workspace, pattern: str, base: str) -> list[str] |
 
 
 def _as_written(patterns: tuple[str, ...], prefix: str = "") -> list[Matcher]:
-    """The patterns as most people read them: plain globs from the rule's own project folder."""
+    """Match the patterns as most people read them, as plain globs from the project folder."""
     with suppress(LimitError):
         expanded = [one for pattern in patterns for one in expand_braces(pattern)]
         plain = [prefix + pattern.removeprefix("./").strip("/") for pattern in expanded]
@@ -99,7 +99,7 @@ def _as_written(patterns: tuple[str, ...], prefix: str = "") -> list[Matcher]:
 
 
 def _meant_by(patterns: tuple[str, ...], bases: set[str]) -> Matcher:
-    """Whether a reader would expect the patterns to cover a file, from any of these folders."""
+    """Match the files that a reader expects the patterns to cover, from any of `bases`."""
     loose = tuple(pattern for pattern in patterns if "/" not in pattern.rstrip("/"))
     matchers = [*_as_written(patterns), *_as_written(loose, "**/")]
 

@@ -1,4 +1,4 @@
-"""The servers and hooks that the project's files define, whichever vendor's form they have."""
+"""Read the servers and hooks that the project's files define, in any vendor's form."""
 
 from collections.abc import Iterator
 from contextlib import suppress

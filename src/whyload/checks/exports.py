@@ -1,4 +1,4 @@
-"""Findings in the formats that other programs read: JSON and GitHub annotations."""
+"""Write findings as JSON and as GitHub annotations."""
 
 from msgspec import to_builtins
 from msgspec.structs import replace
@@ -48,7 +48,7 @@ def as_json(env: Environment, result: CheckResult) -> Json:
 
 
 def as_annotations(tree: Tree, env: Environment, findings: list[Finding]) -> list[str]:
-    """GitHub's workflow commands, one line each."""
+    """Write one of GitHub's workflow commands for each finding."""
     lines = []
     for finding in findings:
         properties = f"title={_property(f'whyload: {finding.rule}')}"

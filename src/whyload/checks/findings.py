@@ -1,4 +1,4 @@
-"""Rules, the faults that they yield, and the findings that faults with one cause merge into."""
+"""Rules yield faults, and the faults with one cause merge into a finding."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
@@ -49,7 +49,7 @@ class Rule(Struct, frozen=True, kw_only=True, eq=False):
 
 
 class Fault(Struct, frozen=True, kw_only=True):
-    """One consequence, for one file under one harness."""
+    """A fault is one thing that is wrong with one file, for one harness."""
 
     rule: Rule
     harness: str | None  # None where it holds whichever harness reads the file
@@ -112,7 +112,7 @@ class Finding(Struct, frozen=True, kw_only=True):
 
 
 class Focus(Struct, frozen=True):
-    """The part of the findings that one run asks for."""
+    """A focus narrows a run to some paths and rules."""
 
     paths: tuple[str, ...] = ()  # absolute; none for the whole project
     select: tuple[str, ...] = ()  # stands in for all that the settings turn on or off

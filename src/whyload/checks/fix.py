@@ -1,4 +1,4 @@
-"""Plan the safe repairs: those that, laid over the tree, cure a fault and cost nothing."""
+"""Plan the repairs that cure a fault and do no harm, as an audit of their overlay shows."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
@@ -82,7 +82,7 @@ class TooManyAudits(Exception):
 
 
 class _Search:
-    """The project as it is after the repairs that have been adopted so far."""
+    """The search holds the project as it is after the repairs that it has adopted so far."""
 
     def __init__(
         self,
@@ -146,7 +146,7 @@ class _Search:
         return Proof(self._checkout, plan, _FixIntent(self.audit, rescoped, reworded))
 
     def sweep(self) -> bool:
-        """Try repairs, the least change first, until some are adopted. False if none can be."""
+        """Try repairs, the least change first, and say whether any was adopted."""
         self._objections.clear()
         waiting = [cure for rank in zip_longest(*self._choices()) for cure in rank if cure]
         while waiting := [cure for cure in waiting if cure.repair.summary not in self._objections]:
@@ -176,16 +176,23 @@ class _Search:
             *(Harm(one.path, one.harness, one.message) for one in proof.objections),
         ]
         if not harms and (harms := list(self._growth(after))):
-            for fault in (f for f in self._faults if f.identity in present - uncured):
-                repair = _cure_of(fault, cures)
-                own = [
-                    harm for harm in harms if harm.path in (fault.path, *repair.changes)
-                ] or harms
-                harm = next((one for one in own if one.harness == fault.harness), own[0])
-                outcome = Outcome(Fate.MENDED_UNSAFELY, repair, harm.reason)
-                self._too_dear.setdefault(fault.identity, outcome)
+            cured = present - uncured
+            self._mark_unsafe([one for one in self._faults if one.identity in cured], cures, harms)
         if harms:
             return self._settle_harmless(cures, harms)
+        self._adopt(cures, proof, after, left)
+        return True
+
+    def _mark_unsafe(self, cured: list[Fault], cures: list[Cure], growth: list[Harm]) -> None:
+        """Record that only `--unsafe-fixes` mends these faults, and which growth is to blame."""
+        for fault in cured:
+            repair = _cure_of(fault, cures)
+            own = [harm for harm in growth if harm.path in (fault.path, *repair.changes)] or growth
+            harm = next((one for one in own if one.harness == fault.harness), own[0])
+            outcome = Outcome(Fate.MENDED_UNSAFELY, repair, harm.reason)
+            self._too_dear.setdefault(fault.identity, outcome)
+
+    def _adopt(self, cures: list[Cure], proof: Proof, after: Audit, left: list[Fault]) -> None:
         self._adopted += cures
         self._proof = proof
         if self._focus.paths:
@@ -193,7 +200,6 @@ class _Search:
             moved = (new for new, old in proof.plan.origins.items() if covers(old))
             self._focus = replace(self._focus, paths=(*self._focus.paths, *moved))
         self.audit, self._faults = after, left
-        return True
 
     def _growth(self, after: Audit) -> Iterator[Harm]:
         limit = self._growth_limit

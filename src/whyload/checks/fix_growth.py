@@ -17,7 +17,7 @@ def files_that_grow(before: Audit, after: Audit, limit: int) -> Iterator[tuple[s
 
 
 def fails_the_gate(before: Audit, after: Audit, revision: str | None) -> bool:
-    """Whether the repairs take a harness past the allowance, alone or with earlier changes."""
+    """Say whether the repairs pass a harness's allowance, alone or with earlier changes."""
     allowance, added = before.workspace.config.check.growth_allowance, _totals(before, after)
     if not any(tokens > 0 for tokens in added.values()):
         return False

@@ -33,7 +33,7 @@ _OF_TARGET = (pointers.LINK_NOT_IMPORT, rejected.HOOK_UNHEARD)
 
 
 class Cure(NamedTuple):
-    """A repair, with the fault that it is meant to mend."""
+    """A cure pairs a repair with the fault that it is meant to mend."""
 
     fault: Fault
     repair: Repair

@@ -1,4 +1,4 @@
-"""The two sentences that `show` and the report open with: who pays most, and the worst gap."""
+"""Write the two sentences that open `show` and the report: who pays most, and the worst gap."""
 
 from collections.abc import Iterable, Sequence
 

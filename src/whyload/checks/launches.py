@@ -1,4 +1,4 @@
-"""Launches in the other folders that have context of their own."""
+"""Trace launches in the other folders that have context of their own."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -13,7 +13,7 @@ from whyload.spec.harness import Harness
 
 
 class Launches:
-    """Each is traced for instructions and for the kinds of file that its folder holds."""
+    """Each launch is traced for instructions and for the kinds of file that its folder holds."""
 
     def __init__(
         self, workspace: Workspace, scenario: Scenario, candidates: Iterable[Candidate]
@@ -43,7 +43,7 @@ class Launches:
 
 
 def _slim(trace: Trace) -> Trace:
-    """Without the texts that arrive whole: thousands of launches may repeat them."""
+    """Drop the texts that arrive whole, since thousands of launches may repeat them."""
     noticed = {notice.path for notice in trace.notices}
     kept = (d if d.code or d.path in noticed else replace(d, text="") for d in trace.decisions)
     return replace(trace, loads=(), decisions=tuple(kept))

@@ -1,4 +1,4 @@
-"""What `--fix` does about each fault. A finding's mark and advice come from its own search."""
+"""An outcome says what `--fix` does about a fault, and gives the finding its mark and advice."""
 
 from collections.abc import Hashable, Mapping
 from enum import Enum, auto

@@ -1,4 +1,4 @@
-"""What a repository publishes for others to install: marketplaces, plugins and loose skills."""
+"""Find the marketplaces, plugins and loose skills that a repository publishes."""
 
 from collections.abc import Iterator
 from operator import itemgetter
@@ -15,7 +15,7 @@ _TESTS = {"test", "tests", "__tests__", "e2e"}
 
 
 class Publication(NamedTuple):
-    """A plugin's manifest or a marketplace's index."""
+    """A publication is a plugin's manifest or a marketplace's index."""
 
     harness: str
     folder: str

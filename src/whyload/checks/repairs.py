@@ -35,7 +35,7 @@ def subject_of(audit: Audit, fault: Fault) -> Subject | None:
 
 
 def repairs_for(audit: Audit, faults: Iterable[Fault]) -> Iterator[tuple[Fault, Iterable[Repair]]]:
-    """Faults with their safe repairs, the least change first. `fix` keeps those that it proves."""
+    """Yield each fault with its safe repairs, the least change first, for `fix` to prove."""
     from whyload.repair.guesses import repairs_of
 
     broken_imports: dict[str, list[Fault]] = {}

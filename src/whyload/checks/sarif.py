@@ -1,4 +1,4 @@
-"""Findings as SARIF 2.1.0, within what GitHub's code scanning can show."""
+"""Write findings as SARIF 2.1.0, within what GitHub's code scanning can show."""
 
 import hashlib
 import re

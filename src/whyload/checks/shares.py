@@ -1,4 +1,4 @@
-"""What each harness gets of the project's instructions, skills and servers."""
+"""Work out what each harness gets of the project's instructions, skills and servers."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -20,7 +20,7 @@ _NOUNS = {Kind.SKILL: "skill", Kind.MCP: "server"}
 
 
 class When(IntEnum):
-    """How readily a text arrives, from the least to the most."""
+    """This ranks how readily a text loads, from the least to the most."""
 
     NEVER = 0
     ELSEWHERE = 1  # after a launch in another folder
@@ -34,14 +34,14 @@ class Arrival(NamedTuple):
 
 
 class Named(NamedTuple):
-    """A skill or a server. Its copies for other harnesses have the same kind and name."""
+    """This names a skill or a server, and so its copies for other harnesses too."""
 
     kind: Kind
     name: str
 
 
 class Share(NamedTuple):
-    """What one harness gets, by real paths. It holds no trace, so it can outlast its audit."""
+    """A share is what one harness gets. It holds no trace, so it can outlast its audit."""
 
     texts: dict[str, Arrival]  # the instructions and rules that say something
     named: dict[Named, str]  # the file of each that a launch here offers

@@ -1,4 +1,4 @@
-"""What a file says, whatever its frontmatter, headings and emphasis: for recognising copies."""
+"""Reduce a file to its statements, so that copies match whatever their headers and markup."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ _MARK = "\x01"
 
 
 def statements_in(text: str) -> Iterator[str]:
-    """The lines of substance, normalized."""
+    """Yield the normalized lines, without headings, imports, comments and fence marks."""
     lines = map(str.strip, body_of(text).split("\n"))
     prose = [line for line in lines if line and not line.startswith(_WITHOUT_SUBSTANCE)]
     # All at once, which is much quicker. The mark outlasts the line ends, which become spaces.

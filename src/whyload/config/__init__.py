@@ -1,4 +1,4 @@
-"""The keys of whyload.toml, which is optional and stands at the project root."""
+"""These types declare the keys of whyload.toml, an optional file at the project root."""
 
 from typing import Annotated, Literal
 
@@ -39,7 +39,7 @@ class Section(Struct, frozen=True, kw_only=True, rename="kebab"):
 
 
 class CustomHarness(Section, frozen=True, kw_only=True):
-    """A harness that whyload lacks, as the user describes it."""
+    """This is the user's description of a harness that whyload lacks."""
 
     files: Annotated[tuple[_FileName, ...], Meta(min_length=1)]  # a folder's first that exists
     name: str | None = None
@@ -48,7 +48,7 @@ class CustomHarness(Section, frozen=True, kw_only=True):
 
 
 class Budget(Section, frozen=True, kw_only=True):
-    """A limit on each of the things that `of` names, with what it imports or says to read first."""
+    """A budget limits each thing that `of` names, with its imports and required reading."""
 
     of: BudgetSubject
     harnesses: tuple[str, ...] = ()  # none for all in use
@@ -62,7 +62,7 @@ class Budget(Section, frozen=True, kw_only=True):
 
 
 class Expectation(Section, frozen=True, kw_only=True):
-    """A test for context: a sentence or a file must, or must not, reach some harnesses."""
+    """An expectation says that a sentence or a file must, or must not, reach some harnesses."""
 
     text: _Words | None = None
     file: _Words | None = None
@@ -97,7 +97,7 @@ class Exemption(Section, frozen=True, kw_only=True):
 
 
 class Override(Section, frozen=True, kw_only=True):
-    """A consumer's change to one primitive of a dependency."""
+    """An override changes one primitive of a dependency, for this project only."""
 
     package: _Words
     name: _Words
@@ -128,7 +128,7 @@ class RuntimeSettings(Section, frozen=True, kw_only=True):
 
 
 class ConfigFile(Section, frozen=True, kw_only=True):
-    """The keys that a file may have."""
+    """These are the keys that one file may have."""
 
     version: int = FORMAT_VERSION
     extends: tuple[str, ...] | str = ()
@@ -143,7 +143,7 @@ class ConfigFile(Section, frozen=True, kw_only=True):
 
 
 class Config(ConfigFile, frozen=True, kw_only=True):
-    """All the files, merged."""
+    """This merges whyload.toml with the files that it extends."""
 
     files: tuple[tuple[str, str, str], ...] = ()  # the path, name and text of each
     expected_in: tuple[tuple[str, int], ...] = ()  # for each of `expect`, its file and index there

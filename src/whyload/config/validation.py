@@ -35,7 +35,7 @@ _Keys = tuple[str | int, ...]
 
 
 class Source(NamedTuple):
-    """One file, with the name by which errors call it."""
+    """A source is one file, with the name by which errors call it."""
 
     path: str
     name: str

@@ -1,4 +1,4 @@
-"""The scripts, targets and recipes that a command line in a document calls.
+"""Find the scripts, targets and recipes that a command line in a document calls.
 
 Such a line has prompts and placeholders that no shell would take, and each word's column is
 needed, so the shell parsers do not serve.
@@ -73,7 +73,7 @@ class Invocations(NamedTuple):
 
     @property
     def folder(self) -> str:
-        """The working folder after the line."""
+        """Give the working folder after the line."""
         return self.folders[-1][1]
 
     def folder_at(self, index: int) -> str:

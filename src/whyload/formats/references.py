@@ -1,4 +1,4 @@
-"""What a Markdown text refers to: paths, links, scripts, targets, skills and agents.
+"""List the paths, links, scripts, targets, skills and subagents that a Markdown text names.
 
 This module knows no project. It lists whatever has the shape of a reference, and says how the
 text speaks of it. Whether the thing is there, or ever was, is for the caller to find out.

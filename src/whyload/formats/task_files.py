@@ -1,4 +1,4 @@
-"""The tasks that a package.json, a makefile or a justfile defines."""
+"""Read the tasks that a package.json, a makefile or a justfile defines."""
 
 import json
 import re

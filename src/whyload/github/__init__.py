@@ -1,1 +1,1 @@
-"""What the Action needs of GitHub: the event, the base that follows from it, and the API."""
+"""Give the Action its event, the base that follows from it, and GitHub's API."""

@@ -1,4 +1,4 @@
-"""The commit that a change is compared with, so that it answers only for what it did itself."""
+"""Choose the commit that a change is compared with, so that it answers only for itself."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""A workflow's checkout, which fetches the history that a question needs."""
+"""Find commits in a workflow's checkout, and fetch the history that is missing."""
 
 import re
 from collections.abc import Callable, Iterator

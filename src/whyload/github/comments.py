@@ -1,4 +1,4 @@
-"""The one comment that the Action keeps on a pull request."""
+"""Keep the Action's one comment on a pull request up to date."""
 
 from hashlib import sha256
 

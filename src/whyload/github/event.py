@@ -1,4 +1,4 @@
-"""The event that started a workflow, as far as the Action reads it."""
+"""Read the event that started a workflow."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The labels of the pull request that a workflow runs for."""
+"""Read the labels of the pull request that a workflow runs for."""
 
 import re
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""GitHub's REST API. The token goes to the runner's API address alone, and into no message."""
+"""Call GitHub's REST API. The token goes only to the runner's API address, and into no message."""
 
 import http.client
 import re

@@ -1,4 +1,4 @@
-"""The differences between two copies that only come from their being for different harnesses."""
+"""Match the words in which two copies differ only because they are for different harnesses."""
 
 import re
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Every rule. A module offers `RULES`, and most offer `find`, which yields an audit's faults.
+"""Run every rule. Each module has `RULES`, and most have `find`, which yields the faults.
 
 The others need the faults that were found before them, or the audit of a base.
 """

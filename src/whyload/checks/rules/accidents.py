@@ -1,4 +1,4 @@
-"""Text that reaches the model although nobody meant it to."""
+"""Find text that reaches the model although nobody meant it to."""
 
 import re
 import unicodedata
@@ -115,7 +115,7 @@ def _hidden_characters(audit: Audit, path: str) -> Iterator[Fault]:
     deceptive = [one for one in found if one.is_deceptive]
     line, character = (deceptive or found)[0]
     name = unicodedata.name(character, "unassigned").lower()
-    lines = audit.text(path).split("\n")
+    lines = audit.lines(path)
     # A line that speaks of such a character shows one on purpose.
     is_shown = len(found) <= _MOST_SHOWN and all(_NAMES_ONE.search(lines[n - 1]) for n, _ in found)
     yield Fault(

@@ -1,4 +1,4 @@
-"""The size limits that a team sets itself."""
+"""Check the size limits that a team sets itself."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -29,7 +29,7 @@ BUDGET = Rule(
     id="budget",
     severity=Severity.ERROR,
     summary=f"Context is over a budget in {FILE_NAME}.",
-    details="A budget counts the closure: imports, and files that the text says to read first. "
+    details="A budget also counts imports, and the files that the text says to read first. "
     "One in tokens counts the measured MCP servers too.",
     failing={
         FILE_NAME: '[[budget]]\nof = "always"\nwords = 8\n',

@@ -1,4 +1,4 @@
-"""Text and descriptions that a harness's caps cut off."""
+"""Find the text and descriptions that a harness's caps cut off."""
 
 from collections.abc import Iterator
 
@@ -56,7 +56,7 @@ def find(audit: Audit) -> Iterator[Fault]:
 
 
 def _cuts(trace: Trace) -> Iterator[tuple[str, Problem, str]]:
-    """Each cut file, with the text that is kept."""
+    """Yield each cut file, with the text that is kept."""
     codes = (Code.CUT, Code.LISTING_CUT)
     decisions: dict[str, Decision] = {d.path: d for d in trace.decisions if not d.via}
     for decision in decisions.values():

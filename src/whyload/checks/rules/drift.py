@@ -1,4 +1,4 @@
-"""Copies of one text or server, kept by hand for several harnesses, that no longer agree."""
+"""Report the copies of a text or a server that are kept by hand and no longer agree."""
 
 from msgspec.structs import replace
 

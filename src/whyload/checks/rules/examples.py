@@ -1,4 +1,4 @@
-"""Files that the examples of several rules share."""
+"""Make the files that the examples of several rules share."""
 
 
 def skill(

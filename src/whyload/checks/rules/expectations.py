@@ -1,4 +1,4 @@
-"""A team's own tests for its context."""
+"""Run a team's own tests of its context."""
 
 from collections.abc import Iterator
 
@@ -56,7 +56,7 @@ def detail_of(test: Expectation) -> str:
 
 
 def expectations_of(audit: Audit) -> Iterator[tuple[Expectation, Cause]]:
-    """Each with the place where it is written."""
+    """Yield each expectation with the place where it is written."""
     config = audit.workspace.config
     texts = {path: text for path, _, text in config.files}
     for test, (file, index) in zip(config.expect, config.expected_in, strict=True):
@@ -117,7 +117,7 @@ def _wrong_arrivals(audit: Audit, test: Expectation, blank: Fault) -> Iterator[F
 
 
 def _idle(blank: Fault, reason: str) -> Fault:
-    """Only a warning, since a team may mean to keep out something that is not there yet."""
+    """Make it only a warning, since a team may mean to keep out what is not there yet."""
     return replace(blank, message=f"it may test nothing: {reason}", severity=Severity.WARNING)
 
 
@@ -168,7 +168,7 @@ def _breaches(
 
 
 def _enough(test: Expectation, holders: set[Kind | None]) -> tuple[Status, ...]:
-    """The statuses that count as reaching a harness, given the kinds of file that hold the target.
+    """List the statuses that count as arriving, given the kinds of file that hold the target.
 
     Text that has moved into a skill must fail its test, as the model may never ask for it.
     """

@@ -1,4 +1,4 @@
-"""Scopes that cover nothing, or far more than they seem to."""
+"""Find the scopes that cover nothing, or far more than they seem to."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Always-on text that a change adds."""
+"""Hold the always-on text that a change adds to the growth allowance."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -16,7 +16,7 @@ GROWTH = Rule(
     id="growth",
     severity=Severity.ERROR,
     summary="Under `--base`, a change adds more always-on text than allowed.",
-    details="The allowance is 500 tokens for each agent, closure included, unless "
+    details="The allowance is 500 tokens for each agent, with imports and required reading, unless "
     "`check.growth-allowance` or `--growth-allowance` sets another. The commit trailer "
     f"`{TRAILER}: TOKENS`, or a label in the Action, accepts one change's growth. The example is "
     "against a base with no context.",

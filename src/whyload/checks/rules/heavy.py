@@ -1,4 +1,4 @@
-"""A large cost on every request, where the team has set no budget for it."""
+"""Report a large cost on every request, where the team has set no budget for it."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Files that look like context, and bring none."""
+"""Find the files that look like context, and bring none."""
 
 import re
 from collections.abc import Iterator
@@ -65,7 +65,7 @@ def find(audit: Audit) -> Iterator[Fault]:
 
 
 def is_plugin_part(audit: Audit, path: str) -> bool:
-    """Whether it lies at a plugin's root, and so arrives where the plugin is installed."""
+    """Say whether a file lies at a plugin's root, and so loads where that is installed."""
     return audit.tree.is_folder(paths.child(paths.parent(path), _MANIFEST_FOLDER))
 
 
@@ -109,7 +109,7 @@ def _manual_rules(audit: Audit) -> Iterator[Fault]:
 
 
 def _is_bare(audit: Audit, path: str) -> bool:
-    """Whether the file has something to say, and no frontmatter."""
+    """Say whether the file has text and no frontmatter."""
     has_header = split(audit.text(path).removeprefix(BOM)).header is not None
     return not has_header and bool(audit.statements(path))
 
@@ -134,7 +134,7 @@ def _hidden_part(audit: Audit, folder: str, part: str) -> Iterator[Fault]:
 
 
 def _is_named(audit: Audit, folder: str, part: str) -> bool:
-    """Whether a manifest here or above gives the part's path, or the folder as a plugin's root."""
+    """Say whether a manifest here or above names the part, or the folder as a plugin's root."""
     mention = re.compile(rf'{re.escape(_MANIFEST_FOLDER)}(?:/{part}\b|/?")')
     return any(
         mention.search(audit.text(paths.child(above, f"{_MANIFEST_FOLDER}/{name}")))

@@ -1,4 +1,4 @@
-"""What loads on one colleague's system and not on another's, because of letter case.
+"""Find what loads on one colleague's system and not on another's, because of letter case.
 
 The audit has the answer for one kind of disk. Only the files whose spelling is off are traced on
 the other kind.

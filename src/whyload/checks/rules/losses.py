@@ -1,4 +1,4 @@
-"""Text that a change takes from one harness and leaves to another."""
+"""Find the text that a change takes from one harness and leaves to another."""
 
 import re
 from collections import defaultdict
@@ -43,8 +43,9 @@ STOPS_LOADING = Rule(
     summary="Under `--base`, an agent stops getting text that another still gets.",
     details="It needs no configuration, and covers each agent in use at the base or now. Lines "
     "are followed through moves, links and imports, and skills by name. A lost server is a "
-    "warning. No loss is a line that all lose, that is reworded, or that names the agent which "
-    f"keeps it. To drop an agent, take it out of `harnesses` in {FILE_NAME}, or delete its own "
+    "warning. A line is not lost if all agents lose it, if it is reworded, or if it names the "
+    "agent that keeps it. "
+    f"To drop an agent, take it out of `harnesses` in {FILE_NAME}, or delete its own "
     "settings with its other files. The example is against a base with the passing files.",
     failing={"CLAUDE.md": "Run make test.\n", ".codex/config.toml": ""},
     passing={"AGENTS.md": "Run make test.\n", "CLAUDE.md": Link("AGENTS.md")},

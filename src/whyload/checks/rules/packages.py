@@ -1,4 +1,4 @@
-"""The resolve phase: the lock, and what it says is installed."""
+"""Check the lock, and the files that it says are installed."""
 
 from collections.abc import Iterator
 

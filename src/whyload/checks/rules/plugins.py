@@ -1,4 +1,4 @@
-"""Plugins that the settings enable, and that are not there."""
+"""Find the plugins that the settings enable, and that are not installed."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Text that points to a file where it was meant to bring it."""
+"""Find the text that only points to a file which it was meant to load."""
 
 import re
 from collections.abc import Container, Iterator
@@ -68,7 +68,7 @@ def _idle_pointers(audit: Audit, flattened: Container[str]) -> Iterator[Fault]:
 
 
 def _bystanders(audit: Audit) -> set[tuple[str, str]]:
-    """Each harness and file where it is another vendor's, and only another launch brings it."""
+    """Pair each harness with the other vendors' files that only another launch brings it."""
     return {
         (trace.harness, decision.path)
         for trace in audit.traces
@@ -79,7 +79,7 @@ def _bystanders(audit: Audit) -> set[tuple[str, str]]:
 
 
 def _possible_links(audit: Audit) -> set[str]:
-    """Candidates, harness folders that are files, and files directly inside such folders."""
+    """List the paths that may be symlinks: candidates, harness folders and skill folders."""
     found = {candidate.path for candidate in audit.own_candidates()}
     for harness in audit.harnesses.values():
         for place in (place for place in harness.places if place.folder):
@@ -91,7 +91,7 @@ def _possible_links(audit: Audit) -> set[str]:
 
 
 def _named(audit: Audit, path: str) -> str | None:
-    """What `path` names, if it is a file that holds a path and not even a line end."""
+    """Give the path that a file holds, if it holds nothing else, not even a line end."""
     tree = audit.tree
     if tree.entry(path) is not Entry.FILE or not 0 < tree.size(path) <= _LONGEST_LINK_TARGET:
         return None

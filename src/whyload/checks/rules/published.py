@@ -1,4 +1,4 @@
-"""Marketplaces, plugins and skills that the repository publishes, as their users load them."""
+"""Check the marketplaces, plugins and skills that the repository publishes, as users load them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Text that names a file, a task, a skill or an agent which is not there."""
+"""Find the text that names a file, a task, a skill or a subagent which is not there."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.examples import skill
 from whyload.checks.stale.faults import edit_of, faults_for
 from whyload.checks.stale.judge import stale_among
-from whyload.checks.stale.mentions import Mention, lines_of, mentions_in
+from whyload.checks.stale.mentions import Mention, mentions_in
 from whyload.checks.stale.sieve import doubtful_sources
 from whyload.formats.references import SKILL_ANCHORS, Form
 from whyload.formats.stances import Stance
@@ -74,7 +74,7 @@ def _is_among(audit: Audit, mention: Mention, imports: set[tuple[str, int | None
     path, reference = mention.source.path, mention.reference
     if (path, reference.line) not in imports:
         return False
-    return lines_of(audit, path)[reference.line - 1][: reference.start].endswith("@")
+    return audit.line(path, reference.line)[: reference.start].endswith("@")
 
 
 def _works_through_link(audit: Audit, mention: Mention) -> bool:
@@ -121,7 +121,7 @@ def _is_missing_bundle(audit: Audit, mention: Mention) -> bool:
         return False
     if reference.anchor:
         return reference.anchor in SKILL_ANCHORS and not tree.exists(paths.join(bases[0], target))
-    line = lines_of(audit, mention.source.path)[reference.line - 1]
+    line = audit.line(mention.source.path, reference.line)
     is_quoted = f"`{target}`" in line and f"`{target}`]" not in line
     is_run = reference.is_code and _RUNS.search(line[: reference.start])
     has_folder = tree.is_folder(paths.child(bases[0], bundled[1]))

@@ -1,7 +1,6 @@
-"""Files and settings that a harness finds, and then refuses or misreads."""
+"""Report the files and settings that a harness finds, and then refuses or misreads."""
 
 from collections.abc import Hashable, Iterator
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -286,12 +285,7 @@ def _detail_of(audit: Audit, fault: Fault) -> str:
     of_entries = (HOOK_UNHEARD, HOOK_FAILS, SERVER_FAILS, REPEATED_KEY)
     if fault.rule not in (BROKEN_IMPORT, UNKNOWN_SETTING, BAD_SETTINGS, *of_entries):
         return ""
-    lines = audit.tree.remember(("lines", fault.path), partial(_tidy_lines, audit, fault.path))
-    return lines[fault.line - 1] if fault.line and fault.line <= len(lines) else ""
-
-
-def _tidy_lines(audit: Audit, path: str) -> list[str]:
-    return [" ".join(line.split()) for line in audit.text(path).split("\n")]
+    return " ".join(audit.line(fault.path, fault.line).split()) if fault.line else ""
 
 
 def _is_one_persons_doing(audit: Audit, problem: Problem) -> bool:

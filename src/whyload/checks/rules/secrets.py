@@ -1,4 +1,4 @@
-"""Credentials that are written out in the definition of a server or a hook."""
+"""Find the credentials that are written out in the definition of a server or a hook."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""MCP servers whose size the budgets and the growth gate lack."""
+"""Report the MCP servers whose size the budgets and the growth gate lack."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Skills that load, and yet will not work as their author expects."""
+"""Find the skills that load, and yet will not work as their author expects."""
 
 import re
 from collections.abc import Iterator

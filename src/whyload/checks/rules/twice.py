@@ -1,4 +1,4 @@
-"""Text that one run pays for more than once."""
+"""Find the text that one run pays for more than once."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -79,7 +79,7 @@ def _one_route(audit: Audit, path: str, other: str) -> str:
 
 
 def _copies(audit: Audit, trace: Trace) -> Iterator[Fault]:
-    """Different files that say the same, where one run gets both."""
+    """Report two files that say the same, where one run gets both."""
     eager = {
         audit.real(d.path): d
         for d in trace.decisions
@@ -91,7 +91,7 @@ def _copies(audit: Audit, trace: Trace) -> Iterator[Fault]:
 
 
 def _overlapping(audit: Audit, files: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each file with each earlier one, where most of what the smaller says is in both."""
+    """Pair each file with the earlier ones, where most of the smaller one's text is in both."""
     holders: dict[int, tuple[str, ...]] = {}
     sizes: dict[str, int] = {}
     for path in files:
@@ -106,7 +106,7 @@ def _overlapping(audit: Audit, files: Iterable[str]) -> Iterator[tuple[str, str]
 
 
 def _alike(one: str, other: str) -> bool:
-    """Whether two scoped files are in one folder, or are one rule under two vendors' names."""
+    """Say whether two scoped files are in one folder, or are one rule for two vendors."""
     names = {paths.name(path).partition(".")[0] for path in (one, other)}
     is_rule = all("/." in path for path in (one, other))
     return len(names) == 1 if is_rule else paths.parent(one) == paths.parent(other)

@@ -1,4 +1,4 @@
-"""Files that are not where a harness in use looks."""
+"""Find the files that are not where a harness in use looks."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -113,7 +113,7 @@ def _candidate(audit: Audit, harness: str, path: str) -> Candidate | None:
 
 
 def _told_once(audit: Audit, faults: list[Fault]) -> Iterator[Fault]:
-    """Of a file that no harness reads, one account is enough: that of the one it was meant for."""
+    """For a file that no harness reads, give only the reason of the one that it was meant for."""
     told: set[str] = set()
     for fault in sorted(faults, key=lambda f: f.harness not in audit.meant_for(f.path)):
         is_told = fault.path in told and not audit.readers(fault.path)
@@ -122,13 +122,13 @@ def _told_once(audit: Audit, faults: list[Fault]) -> Iterator[Fault]:
 
 
 def _is_spare(audit: Audit, harness: str, path: str) -> bool:
-    """Whether nothing is lost, or the file is in the right place for another vendor."""
+    """Say whether nothing is lost, or the file is in the right place for another vendor."""
     is_copy = bool(audit.statements(path)) and audit.text_arrives_anyway(path, harness)
     return is_copy or audit.is_meant_for_another(path, harness)
 
 
 def _home_of(candidate: Candidate) -> str:
-    """What the files of one finding share: a name, or a folder such as `.agents/skills`."""
+    """Give the name, or the folder such as `.agents/skills`, that one finding's files share."""
     written = paths.relative(candidate.path, candidate.owner or paths.parent(candidate.path))
     return "/".join(written.split("/")[:2])
 
@@ -167,20 +167,20 @@ def _is_root_instruction(audit: Audit, candidate: Candidate) -> bool:
 
 
 def _is_alias(audit: Audit, candidate: Candidate) -> bool:
-    """Whether it is a link to a candidate that is judged as gravely under its own path."""
+    """Say whether it links to a candidate that is judged as gravely under its own path."""
     target = audit.candidates.get(audit.real(candidate.path), candidate)
     is_graver = _is_root_instruction(audit, candidate) and not _is_root_instruction(audit, target)
     return target.path != candidate.path and not is_graver
 
 
 def _standing_text(audit: Audit, harness: Harness) -> list[Decision]:
-    """Traced as the other launches are, without rules and what they import."""
+    """List the always-on instruction files, traced without rules as the other launches are."""
     trace = audit.workspace.trace(harness, audit.scenario, kinds={Kind.INSTRUCTION}, counted=False)
     return [d for d in trace.decisions if d.kind is Kind.INSTRUCTION and d.tier is Tier.ALWAYS]
 
 
 def _lost_elsewhere(audit: Audit, launch: Trace, standing: list[Decision]) -> Iterator[Fault]:
-    """The root's instructions that a launch further down does without."""
+    """Report the root's instructions that a launch further down does not get."""
     folder = launch.environment.cwd
     if not paths.is_within(folder, audit.env.cwd):
         return

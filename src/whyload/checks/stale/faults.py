@@ -62,4 +62,4 @@ def _respelling(stale: Stale) -> Respelling | None:
 def _advice(stale: Stale) -> str:
     if stale.replacement:
         return f"write {stale.replacement}"
-    return stale.advice or "name what has taken its place, or take the mention out"
+    return stale.advice or "name its replacement, or remove the mention"

@@ -58,7 +58,7 @@ def ending_of(mention: Mention) -> str:
 
 
 class Past:
-    """The paths that history knows, by their last names."""
+    """This indexes the paths that history knows by their file names."""
 
     def __init__(self, audit: Audit, history: History) -> None:
         self._audit, self.gone = audit, dict(history.gone)
@@ -77,7 +77,7 @@ class Past:
         return self._with(self._present, ending)
 
     def gone_with(self, ending: str) -> list[str]:
-        """The one that went last comes first."""
+        """List the deleted paths with this ending, the most recently deleted first."""
         return self._with(self._gone, ending)
 
     def _with(self, known: dict[str, list[str]], ending: str) -> list[str]:

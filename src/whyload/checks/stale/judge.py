@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.stale import files, names
-from whyload.checks.stale.mentions import Mention, Stale, lines_of
+from whyload.checks.stale.mentions import Mention, Stale
 from whyload.checks.stale.tasks import TaskJudge
 from whyload.formats.references import NAMED, Form
 from whyload.formats.stances import Stance
@@ -72,7 +72,7 @@ def _not_moved_out(audit: Audit, found: list[Stale]) -> list[Stale]:
     def is_called_anew(stale: Stale) -> bool:
         before, after = (texts.get(side, "").splitlines() for side in sides[stale])
         reference = stale.mention.reference
-        line = lines_of(audit, stale.mention.source.path)[reference.line - 1].rstrip("\r")
+        line = audit.line(stale.mention.source.path, reference.line).rstrip("\r")
         return reference.stance is Stance.PLAIN and line in after and line not in before
 
     alive = {one.subject for one in sides if is_called_anew(one)}
@@ -94,7 +94,9 @@ def _is_scattered(folder: Stale, found: list[Stale]) -> bool:
 
 
 def _as_scattered(folder: Stale) -> Stale:
-    return replace(folder, replacement=None, advice="draw the tree again, as its files have parted")
+    return replace(
+        folder, replacement=None, advice="redraw the tree, as its files moved to several folders"
+    )
 
 
 def _is_contrasted(audit: Audit, stale: Stale) -> bool:
@@ -102,7 +104,7 @@ def _is_contrasted(audit: Audit, stale: Stale) -> bool:
     source, reference = stale.mention.source, stale.mention.reference
     if not stale.replacement or reference.form is not Form.PATH or source.is_run:
         return False
-    line = lines_of(audit, source.path)[reference.line - 1]
+    line = audit.line(source.path, reference.line)
     return f"`{stale.replacement}`" in line and f"`{reference.written}`]" not in line
 
 
@@ -128,7 +130,7 @@ def _witness(audit: Audit, stale: Stale) -> str | None:
     """A line that spoke of a removal before this one happened is not about this one."""
     source, reference = stale.mention.source, stale.mention.reference
     if stale.last_seen and reference.stance is Stance.PAST and reference.form is not Form.LINK:
-        return lines_of(audit, source.path)[reference.line - 1].strip()
+        return audit.line(source.path, reference.line).strip()
     return stale.witness
 
 

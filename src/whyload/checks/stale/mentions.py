@@ -1,4 +1,4 @@
-"""A reference in its file, and the verdict that it is stale."""
+"""A mention is a reference in its file, and `Stale` is the verdict that it leads nowhere."""
 
 import re
 from collections.abc import Hashable, Iterator
@@ -20,7 +20,7 @@ _references_in = lru_cache(maxsize=200)(references)  # for the audits that prove
 
 
 class Source(Struct, frozen=True):
-    """A text that loads, or a file with hooks or servers."""
+    """A source is a text that loads, or a file with hooks or servers."""
 
     path: str
     owner: str  # the folder that it speaks for
@@ -40,7 +40,7 @@ class Mention(Struct, frozen=True):
     def section(self, audit: Audit) -> str:
         """Give the lines from the heading above it down to its own."""
         number = self.reference.line
-        lines = lines_of(audit, self.source.path)[max(number - _LONGEST_SECTION, 0) : number]
+        lines = audit.lines(self.source.path)[max(number - _LONGEST_SECTION, 0) : number]
         return "\n".join(re.split(r"\n(?=##+ )", "\n".join(lines))[-1:])
 
 
@@ -54,10 +54,6 @@ class Stale(Struct, frozen=True, kw_only=True):
     last_seen: str | None = None  # the last revision that had the thing, if history is the evidence
     # Where the match may be chance, the text must have had these words in that revision already.
     witness: str | None = None
-
-
-def lines_of(audit: Audit, path: str) -> list[str]:
-    return audit.tree.remember(("raw lines", path), lambda: audit.text(path).split("\n"))
 
 
 def when(commit: str) -> str:

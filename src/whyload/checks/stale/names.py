@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.stale.files import Past
-from whyload.checks.stale.mentions import Mention, Stale, lines_of, when
+from whyload.checks.stale.mentions import Mention, Stale, when
 from whyload.formats.references import Form
 from whyload.formats.stances import Stance
 from whyload.model import Kind
@@ -80,7 +80,7 @@ def _may_mean(audit: Audit, mention: Mention, path: str) -> bool:
     home = re.split(f"(?:/\\.[\\w-]+)?/(?:{_FOLDERS})/", f"/{paths.relative(path, root)}")[0]
     if reference.form is Form.COMMAND and reference.target.isalpha():
         above = paths.parent(paths.parent(path)) if is_skill_file(path) else paths.parent(path)
-        before = lines_of(audit, mention.source.path)[reference.line - 1][: reference.start]
+        before = audit.line(mention.source.path, reference.line)[: reference.start]
         if not (re.fullmatch(_FOLDERS, paths.name(above)) and _CALLS.search(before[-_REACH:])):
             return False
     is_common = reference.target.isalpha() or _noun(audit, path) == "command"

@@ -20,7 +20,7 @@ _MOST_MANIFESTS, _MOST_INCLUDES = 20, 100
 
 
 class Lack(Struct, frozen=True):
-    """A task that no manifest has, and the manifests that may once have had it."""
+    """This pairs a task that no manifest has with the manifests that may once have had it."""
 
     mention: Mention
     task: Task
@@ -69,14 +69,14 @@ class TaskJudge:
             fate = f"renamed to {new}" if new else "removed"
             is_plain = reference.stance is Stance.PLAIN and not lack.mention.source.is_portable
             is_sure = lack.is_sure and is_plain and file == lack.manifests[0]
+            shown, what = self._audit.show(file), f"{task.runner.value} {task.name}"
+            is_kept = self._tree.is_file(file)
+            loss = f"{shown} has no {what}: it was {fate}"
+            loss = loss if is_kept else f"the {what} was deleted along with {shown}"
             return Stale(
                 mention=lack.mention,
-                subject=(file, task.name if self._tree.is_file(file) else ""),
-                message=f"{self._audit.show(file)} has no {task.runner.value} {task.name}: "
-                f"it was {fate} {when(edit.commit)}"
-                if self._tree.is_file(file)
-                else f"the {task.runner.value} {task.name} went with {self._audit.show(file)} "
-                f"{when(edit.commit)}",
+                subject=(file, task.name if is_kept else ""),
+                message=f"{loss} {when(edit.commit)}",
                 replacement=new,
                 successor=file if new else None,
                 last_seen=edit.last_seen,

@@ -13,7 +13,7 @@ from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.stale.faults import faults_for
 from whyload.checks.stale.files import is_missing
 from whyload.checks.stale.judge import stale_among
-from whyload.checks.stale.mentions import Mention, Source, Stale, lines_of
+from whyload.checks.stale.mentions import Mention, Source, Stale
 from whyload.formats.references import Form, Reference, references, references_in_command
 from whyload.formats.settings import line_of
 from whyload.formats.stances import Stance
@@ -27,7 +27,7 @@ _WORKSPACE = re.compile(r"\$\{workspace\w+\}/")
 
 
 class _Need(NamedTuple):
-    """A file or a task that a hook's or a server's command names."""
+    """A need is a file or a task that a hook's or a server's command names."""
 
     mention: Mention
     rule: Rule
@@ -54,7 +54,7 @@ def with_history(
     for need in needs:
         lack = judged[need.mention][1] if need.mention in judged else _never_there(audit, need)
         if lack:
-            message = f"{need.who} needs what is not there: {lack.message}"
+            message = f"{need.who} cannot run as written: {lack.message}"
             yield replace(lack, rule=need.rule, message=message, severity=need.severity)
 
 
@@ -140,7 +140,7 @@ def _missing(audit: Audit, fault: Fault) -> Mention | None:
 
 def _import_at(audit: Audit, file: str, number: int) -> Mention | None:
     source = Source(file, audit.env.root, (paths.parent(file),), is_portable=False, is_run=True)
-    line = "".join(lines_of(audit, file)[number - 1 : number])
+    line = audit.line(file, number)
     imports = (one for one in references(line) if line[: one.start].endswith("@"))
     found = (Mention(source, one._replace(line=number, stance=Stance.PLAIN)) for one in imports)
     return next((mention for mention in found if is_missing(audit, mention)), None)
@@ -165,7 +165,7 @@ def _in_entry(audit: Audit, entry: Cause, found: Iterable[Reference]) -> Iterato
 
 def _placed(audit: Audit, file: str, bases: tuple[str, ...], one: Reference) -> Mention | None:
     """Give a reference the place where the settings file has its words."""
-    lines = lines_of(audit, file)[one.line - 1 : one.line - 1 + _LONGEST_ENTRY]
+    lines = audit.lines(file)[one.line - 1 : one.line - 1 + _LONGEST_ENTRY]
     before = r'(?<=[ "])' if one.task else r"(?<![\w.-])"
     words = re.compile(rf'{before}{re.escape(one.written)}(?![\w./:-]|"\s*:)')
     for number, line in enumerate(lines, one.line):
