@@ -153,6 +153,19 @@ def test_an_editors_server_needs_no_history_if_its_script_is_anchored(script, co
     assert [one.rule for one in findings] == ["server-fails"] * count
 
 
+@pytest.mark.parametrize(
+    ("line", "path"),
+    [
+        ("+Use $release-notes before a tag.", ".agents/skills/release-notes/SKILL.md"),
+        ("+Use `$release-notes` before a tag.", ".agents/skills/release-notes/SKILL.md"),
+        ("+Delegate the changelog to `release-notes`.", ".claude/agents/release-notes.md"),
+    ],
+)
+def test_a_call_needs_no_noun(tmp_path, line, path):
+    text = [line, "The branch is `release-notes`."]
+    assert_marked(tmp_path, text, {path: skill("release-notes")}, gone=[path])
+
+
 @pytest.mark.parametrize("path", [".claude/agents/db.md", ".claude/skills/db/SKILL.md"])
 def test_a_guard_in_frontmatter_needs_its_script(path):
     hooks = "hooks:\n  PreToolUse:\n  - hooks:\n    - {type: command, command: sh bin/guard.sh}\n"
@@ -201,6 +214,7 @@ def test_what_is_no_claim_about_the_project_is_left_alone(tmp_path):
         "+Settings are in c.toml.",
         "Never there: `src/never.py`, origin/main, `@scope/src`, https://x.org/src/a.py, GET /src/d.",
         "Do not recreate `src/a.py`.",
+        "Call `GET src/a.py`.",
         "The generator writes `src/a.py`.",
         "Read `src/a.py` if it exists.",
         "Copy your keys to `conf/local.env`.",

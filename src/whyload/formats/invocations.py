@@ -52,6 +52,7 @@ _JUST_QUERIES = ("-l", "--list", "--summary", "--evaluate", "--completions", "--
 _WRAPPERS = ("$", ">", "%", "!", "sudo", "time", "env", "corepack", "exec", "then", "do")
 # These take paths that they make, remove or only talk about.
 _MAKING = ("mkdir", "touch", "rm", "rmdir", "tee", "echo", "printf", "test", "[", "[[", "if")
+HTTP_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")  # a URL's path follows
 _INSTALLS = ("i", "install", "add", "get")
 _GIT_ON_FILES = ("add", "diff", "blame")
 _OUTPUT_OPTION = re.compile(r"\d?>>?|-o|--?out(?:put)?(?:-?(?:dir|file|path))?=?")
@@ -118,7 +119,8 @@ def _entered(folder: str, written: str) -> str:
 
 def _made(words: list[_Word]) -> list[_Word]:
     program, rest = words[0].text, words[1:]
-    if program in _MAKING or (program == "git" and rest and rest[0].text not in _GIT_ON_FILES):
+    is_on_branches = program == "git" and rest and rest[0].text not in _GIT_ON_FILES
+    if program in _MAKING or program in HTTP_METHODS or is_on_branches:
         return rest
     if (
         rest

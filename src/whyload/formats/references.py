@@ -10,7 +10,7 @@ from enum import Enum
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from whyload.formats.invocations import Task, invocations
+from whyload.formats.invocations import HTTP_METHODS, Task, invocations
 from whyload.formats.outline import fenced_lines
 from whyload.formats.stances import Stance, stance_in_prose
 
@@ -97,8 +97,10 @@ _CALLS = [
 _SLASH = re.compile(
     rf"(?<![^\s`(\"*])/(?P<name>(?>{_NAME}(?:[:.]{_NAME})*))(?=$|[\s`,)\"*]|\.\s|\.$)"
 )
+_TAKES_A_PATH = re.compile(rf"\b(?:{'|'.join(HTTP_METHODS)}|cd)\W+$")
+_AS_IN_CODEX = re.compile(rf"(?<![\w$])\${_HYPHENATED}")  # which calls a skill by `$name`
 _LISTED = re.compile(_QUOTED)
-_TOPIC = re.compile(r"(?i)\b(?:(skills?)|(?:sub-?)?agents?)\b(?![./-]\w)")
+_TOPIC = re.compile(r"(?i)\b(?:(skills?)|(?:sub-?)?agents?|delegat\w+)\b(?![./-]\w)")
 _HEADER = re.compile(r"\ufeff?---[ \t\r]*\n.*?^---[ \t\r]*$", re.DOTALL | re.MULTILINE)
 _DESCRIPTION = re.compile(r"^description:.*(?:\n[ \t].*)*", re.MULTILINE)
 _ITEM = re.compile(r"\s*(?:[-*+|]|\d+[.)])(?:\s|-)|\s\s")
@@ -274,11 +276,13 @@ def _names(line: str, number: int, topic: str = "") -> Iterator[Reference]:
         found.setdefault(start, Reference(form, name, number, start, name, is_loose=is_loose))
 
     for match in _SLASH.finditer(line) if "/" in line else ():
-        if not re.search(r"\b(?:GET|POST|PUT|PATCH|DELETE|cd)\W+$", line[: match.start()][-12:]):
+        if not _TAKES_A_PATH.search(line[: match.start()][-12:]):
             add(Form.COMMAND, match)
     for form, pattern in _CALLS if "gent" in line or "kill" in line.lower() else ():
         for match in pattern.finditer(line):
             add(form, match)
+    for match in _AS_IN_CODEX.finditer(line) if "$" in line else ():
+        add(Form.SKILL, match, is_loose=True)
     if _LISTED.search(line) and (about := _TOPIC.search(topic)):
         for match in _LISTED.finditer(line):
             add(Form.SKILL if about[1] else Form.AGENT, match, is_loose=True)

@@ -9,7 +9,7 @@ import re
 from whyload.formats.references import loose_names, without_header
 
 _CODE = re.compile(r"(`(?:``[^`]*(?:(?!```)`[^`]*)*```(?!\w)|[^`\n]+`))")
-_TELLING = re.compile(r"[/\\]|\.\w|file\b|\]\(|\]:|un |(?i:skill|agent)")
+_TELLING = re.compile(r"[/\\$]|\.\w|file\b|\]\(|\]:|un |(?i:skill|agent)")
 _SUFFIX = re.compile(r"\.\w")
 _CALL = re.compile(r"un (?:(?<=[mn] run )|(?:make|just|p?npm|yarn|bun) )")
 _PLAIN = re.compile(r"[\w\s`#./-]*")
@@ -25,7 +25,7 @@ def pieces_of(text: str) -> set[str]:
         code.add("\n".join(header))
     if "`" in prose or ("~" in prose and "~~~" in prose):  # the fences may pair up otherwise
         return {text}
-    if "kill" in prose or "gent" in prose:  # a name is told by the words around it
+    if "kill" in prose or "gent" in prose or "elegat" in prose:  # such words make a name a call
         return {*code, *filter(_TELLING.search, body.split("\n")), *loose_names(text)}
     return code | _telling_lines(prose)
 
@@ -33,7 +33,7 @@ def pieces_of(text: str) -> set[str]:
 def _telling_lines(prose: str) -> set[str]:
     """A search for one sign at a time is many times as quick as one for any of them."""
     places = [found.start() for sign in (_SUFFIX, _CALL) for found in sign.finditer(prose)]
-    for sign in "/\\]":
+    for sign in "/\\]$":
         place = -1
         while (place := prose.find(sign, place + 1)) >= 0:
             places.append(place)

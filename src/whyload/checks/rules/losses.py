@@ -44,9 +44,8 @@ STOPS_LOADING = Rule(
     details="It needs no configuration, and covers each agent in use at the base or now. Lines "
     "are followed through moves, links and imports, and skills by name. A lost server is a "
     "warning. A line is not lost if all agents lose it, if it is reworded, or if it names the "
-    "agent that keeps it. "
-    f"To drop an agent, take it out of `harnesses` in {FILE_NAME}, or delete its own "
-    "settings with its other files. The example is against a base with the passing files.",
+    f"agent that keeps it. To drop an agent, take it out of `harnesses` in {FILE_NAME}, or delete "
+    "its own settings with its other files. The example is against a base with the passing files.",
     failing={"CLAUDE.md": "Run make test.\n", ".codex/config.toml": ""},
     passing={"AGENTS.md": "Run make test.\n", "CLAUDE.md": Link("AGENTS.md")},
     needs_base=True,
