@@ -5,8 +5,8 @@ import shutil
 
 import needs
 import pytest
-from helpers import repository, skill, snapshot, write
-from syncing import ALL, edit, faults, holders, is_settled, links, settings, sync, times
+from helpers import cli, git, repository, skill, snapshot, write
+from syncing import ALL, FIVE, edit, faults, holders, is_settled, links, settings, sync, times
 
 from whyload.tree import Link
 
@@ -118,3 +118,53 @@ def test_a_root_files_link_is_recorded_and_its_import_is_not(tmp_path):
     sync(root)
     assert not links(root)
     assert "broken-import" in {rule for rule, _, _ in faults(root)}
+
+
+@pytest.mark.parametrize("options", [(), ("--no-links",)])
+def test_a_document_that_the_user_stops_importing_stops_loading(tmp_path, options):
+    files = {"CLAUDE.md": "Be quick.\n\n@docs/a.md\n@docs/b.md\n", "docs/b.md": "Use rem.\n"}
+    root = repository(tmp_path, files | {"docs/a.md": "Use tabs.\n"})
+    sync(root, *ALL, *options)
+    edit(root / "CLAUDE.md", "@docs/a.md\n", "")
+    sync(root, *ALL, *options)
+    assert [times(root, harness, "Use tabs") for harness in FIVE] == [0] * 5
+    assert [times(root, harness, "Use rem") for harness in FIVE] == [1] * 5
+    assert is_settled(root, *ALL, *options)
+
+
+def test_a_copy_for_one_strict_agent_does_not_end_the_use_of_links(tmp_path):
+    needs.symlinks()
+    root = repository(tmp_path, {".claude/skills/a/SKILL.md": "\ufeff" + skill("a")})
+    sync(root)
+    write(root, {".claude/skills/b/SKILL.md": skill("b")})
+    assert "No symlink is made" not in sync(root)
+
+
+def clone_without_symlinks(tmp_path, files):
+    needs.symlinks()
+    origin = repository(tmp_path / "origin", files)
+    sync(origin)
+    git(origin, "add", "-A")
+    git(origin, "commit", "-qm", "sync")
+    git(tmp_path, "clone", "-q", "-c", "core.symlinks=false", "origin", "clone")
+    return tmp_path / "clone"
+
+
+def test_a_checkout_without_symlinks_adds_no_copy_beside_a_committed_link(tmp_path):
+    root = clone_without_symlinks(tmp_path, {".claude/skills/a/SKILL.md": skill("a", body="Sort.")})
+    assert is_settled(root)
+    assert "--no-links`" in cli(root, "check", *ALL, columns=300).output
+    sync(root, *ALL, "--no-links")
+    assert holders(root, "Sort.") == [".agents/skills/a/SKILL.md", ".claude/skills/a/SKILL.md"]
+    assert not faults(root)
+
+
+def test_no_text_is_written_where_git_would_commit_it_as_a_link(tmp_path):
+    root = clone_without_symlinks(
+        tmp_path, {"AGENTS.md": "Be quick.\n", "CLAUDE.md": Link("AGENTS.md")}
+    )
+    options = ("--harness", "claude,codex", "--no-links")
+    assert "git rm CLAUDE.md" in sync(root, *options, status=2)
+    git(root, "rm", "-q", "CLAUDE.md")
+    sync(root, *options)
+    assert times(root, "claude", "Be quick") == 1

@@ -88,7 +88,7 @@ def test_check_gives_the_reason_where_a_sync_cannot_help(tmp_path):
     ((rule, fix),) = advice(root, *ALL)
     assert rule == "parity"
     assert "whyload sync" not in fix
-    assert "keep it only in .mcp.json" in fix
+    assert "move it to .mcp.json" in fix
     (root / ".vscode/mcp.json").unlink()
     write(root, {".mcp.json": VSCODE[".vscode/mcp.json"].replace("servers", "mcpServers")})
     sync(root)
@@ -117,7 +117,9 @@ def test_no_agent_gets_a_command_as_a_skill_too(tmp_path, folder, harnesses):
     output = sync(root, "--harness", harnesses)
     decisions = Project(root, personal=False).trace("cursor").decisions
     assert sum(one.name == "tidy" and one.tier is not None for one in decisions) == 1
-    is_left_out = bool(re.search(r"codex: command tidy: left out.*cursor.*both read", output))
+    is_left_out = bool(
+        re.search(r"codex: command tidy: left out.*cursor.*skill in .agents/skills", output)
+    )
     assert is_left_out == (folder == ".cursor")
 
 
@@ -156,3 +158,11 @@ def test_a_commands_links_work_in_its_copy(tmp_path):
     assert "(../../../GUIDE.md)" in (root / ".codex/skills/pr/SKILL.md").read_text()
     assert not faults(root)
     assert is_settled(root)
+
+
+def test_both_commands_say_that_git_ignores_what_sync_wrote(tmp_path):
+    root = repository(tmp_path, GUIDE | {".mcp.json": DOCS, ".gitignore": ".codex/\n"})
+    assert "Next: have git stop ignoring" in sync(root, "--harness", "claude,codex")
+    fixes = [fix for _, fix in advice(root, "--harness", "claude,codex")]
+    assert fixes
+    assert all("stop ignoring .codex/config.toml" in fix for fix in fixes)

@@ -44,6 +44,7 @@ PAGES = {
     ".github/agents/NAME.agent.md": [NAMED],
     ".gemini/agents/NAME.md": [NAMED],
     ".claude/commands/NAME.md": ["", "---\ndescription: Does NAME.\n---\n"],
+    ".cursor/commands/NAME.md": [""],
     ".opencode/commands/NAME.md": ["---\ndescription: Does NAME.\n---\n"],
     ".github/prompts/NAME.prompt.md": ["---\ndescription: Does NAME.\n---\n"],
 }
@@ -92,7 +93,7 @@ def doubled(root, harness):
 def faults(root, options):
     findings = cli_json(root, "check", *options)["findings"]
     grave = (one for one in findings if one["severity"] != "note")
-    return {(one["rule"], one["path"]): one["message"] for one in grave}
+    return {(one["rule"], one["path"]): f"{one['message']}: {one['fix']}" for one in grave}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -148,6 +149,7 @@ def test_a_sync_brings_each_line_once_and_harms_nothing(tmp_path, seed):
         expected = {"broken-import"} if step == "delete" and path in ROOT_GUIDES else set()
         assert {rule for rule, _ in new} <= expected, new
         assert left_out or not any(rule in ("parity", "no-instructions") for rule, _ in now)
+        assert not [words for words in now.values() if "run `whyload sync --harness" in words]
         files_before = snapshot(root)
         assert not cli_json(root, "sync", *options)["files"]
         assert snapshot(root) == files_before

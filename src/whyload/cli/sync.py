@@ -46,7 +46,7 @@ def command(no_links: bool, dry_run: bool, common: Common) -> None:
             sync.proof.check()
             outcome, growth = outcome_of(sync), growth_to_accept(sync)
         if not dry_run:
-            sync.proof.apply()
+            sync.apply()
     if common.as_json:
         env, proof = workspace.env, sync.proof
         report = to_builtins(outcome)

@@ -79,4 +79,7 @@ def _next_step(sync: Sync, outcome: Outcome, dry_run: bool) -> str | None:
     if dry_run:
         return "run the same command without --dry-run"
     agents = ",".join(one.id for one in sync.targets)
-    return f"run `whyload check --harness {agents}`, and commit the changed and the new files"
+    first = "have git stop ignoring the files named above, " if outcome.ignored else ""
+    return (
+        f"{first}run `whyload check --harness {agents}`, and commit the changed and the new files"
+    )

@@ -4,27 +4,49 @@ One that the record does not list may be the user's, so it stays for `check` to 
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Sequence
 
 from msgspec.structs import replace
 
 from whyload import paths
 from whyload.edits import Plan
+from whyload.engine.workspace import Workspace
 from whyload.formats.frontmatter import BOM
 from whyload.formats.outline import prose_lines
 from whyload.formats.settings import dig
 from whyload.packages import copies
-from whyload.packages.sync_record import Record, Reference
+from whyload.packages.sync_record import Record, Reference, read_record
+from whyload.placement.arrivals import Arrivals
 from whyload.placement.placing import editing, editor_for, link_to, pruned
+from whyload.spec.harness import Harness
 from whyload.sync.recording import record_in, save
+from whyload.sync.source import Source
+from whyload.sync.sources import traces_of
 from whyload.tree import Tree
 
 
-def remove_dead_references(plan: Plan) -> None:
+def abandoned_documents(
+    workspace: Workspace, sources: Sequence[Source], harnesses: Sequence[Harness]
+) -> set[str]:
+    """Find the documents that load only through sync, since the user has stopped importing them."""
+    tree, root = workspace.tree, workspace.env.root
+    referred = {paths.join(root, one.source) for one in read_record(tree, root).references}
+    if not (documents := referred.intersection(one.path for one in sources if one.is_document)):
+        return documents
+    plan = Plan(tree, root)
+    remove_dead_references(plan, documents)
+    without = workspace.over(plan.overlay())
+    for harness, trace in traces_of(without, harnesses):
+        documents -= Arrivals(without.tree, harness, trace).files
+    return documents
+
+
+def remove_dead_references(plan: Plan, abandoned: Container[str]) -> None:
     """A reference that the user has changed or removed only leaves the record."""
     tree, root, record = plan.tree, plan.root, record_in(plan)
     present = {one for one in record.references if _is_as_written(tree, root, one)}
-    dead = {one for one in present if not _holds_a_file(tree, paths.join(root, one.source))}
+    targets = {one: paths.join(root, one.source) for one in present}
+    dead = {one for one, to in targets.items() if to in abandoned or not _holds_a_file(tree, to)}
     for reference in sorted(dead, key=repr):
         if reference.kind == "link":
             plan.set(paths.join(root, reference.file), None)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from whyload import paths
+from whyload.edits import Plan
 from whyload.engine.workspace import Workspace
 from whyload.errors import WhyloadError
 from whyload.model import Kind, Platform
@@ -14,8 +15,42 @@ from whyload.runs.naming import is_skill_file
 from whyload.spec.harness import Harness
 from whyload.sync.offers import Offers
 from whyload.sync.source import Source
-from whyload.tree import DiskTree, Entry
+from whyload.tree import DiskTree, Entry, Link, OverlayTree
 from whyload.tree.git import git
+
+
+def links_as_text(root: str) -> dict[str, bytes]:
+    """Map each committed symlink that git has checked out as a file to the target that it holds."""
+    disk, found = DiskTree(), {}
+    with suppress(WhyloadError):  # there may be no repository
+        staged = git(root, "ls-files", "-z", "--stage", top=True)
+        for name in re.findall(rb"(?:\A|\0)120000 [^\t]*\t([^\0]*)", staged):
+            path = paths.join(root, name.decode(errors="replace"))
+            if (
+                disk.entry(path) is Entry.FILE
+                and (target := disk.read(path))
+                and b"\n" not in target
+            ):
+                found[path] = target
+    return found
+
+
+def with_links_restored(workspace: Workspace) -> Workspace:
+    """Return the project as it is committed, or colleagues with symlinks would get things twice."""
+    flat = links_as_text(workspace.env.root)
+    links = {path: Link(target.decode(errors="replace")) for path, target in flat.items()}
+    return workspace.over(OverlayTree(workspace.tree, links)) if links else workspace
+
+
+def fit_to_disk(plan: Plan) -> None:
+    """Let a plan that was made `with_links_restored` remove the files that stand for the links."""
+    for path, target in links_as_text(plan.root).items():
+        if plan.after.get(path) is not None:
+            name = paths.relative(path, plan.root)
+            hint = f"run `git rm {name}`, and then this command again"
+            raise WhyloadError(f"git would commit the new text of {name} as a symlink", hint)
+        if path in plan.before:
+            plan.before[path] = target
 
 
 def why_no_links(workspace: Workspace, ours: Sequence[Copy]) -> str | None:
@@ -28,11 +63,10 @@ def why_no_links(workspace: Workspace, ours: Sequence[Copy]) -> str | None:
         )
         if setting.strip() == b"false":
             return "git's core.symlinks is false here"
-        staged = git(env.root, "ls-files", "-z", "--stage", top=True)
-        for name in re.findall(rb"(?:\A|\0)120000 [^\t]*\t([^\0]*)", staged):
-            path = paths.join(env.root, name.decode(errors="replace"))
-            if DiskTree().entry(path) is Entry.FILE and not tree.read(path).count(b"\n"):
-                return f"the symlink {env.display(path)} is checked out as text"
+    if link := next(iter(links_as_text(env.root)), None):
+        return f"the symlink {env.display(link)} is checked out as text"
+    if any(one.kind == "link" for one in read_record(tree, env.root).references):
+        return None  # a copy beside these was made for an agent that refuses the original
     for copy in (copy for copy in ours if is_skill_file(copy.path) and copy.marker):
         if copy.marker and copy.marker.digest == copy.marker.source_digest:
             return f"an earlier sync copied {env.display(paths.parent(copy.source))} unchanged"

@@ -18,8 +18,14 @@ from whyload.placement.arrivals import Arrivals
 from whyload.proof import Intent, Proof
 from whyload.proof.reach import Loss, Reach
 from whyload.spec.harness import Harness
-from whyload.sync.cleanup import remove_dead_references
-from whyload.sync.linking import outgrown_links, replaceable_links, why_no_links
+from whyload.sync.cleanup import abandoned_documents, remove_dead_references
+from whyload.sync.linking import (
+    fit_to_disk,
+    outgrown_links,
+    replaceable_links,
+    why_no_links,
+    with_links_restored,
+)
 from whyload.sync.recording import note_containers, note_left_out
 from whyload.sync.renewal import Renewal
 from whyload.sync.shortfalls import Shortfalls
@@ -57,7 +63,7 @@ class State:
 
 def plan_sync(launch: Workspace, named: Sequence[str], *, no_links: bool) -> "Sync":
     """Plan again without each file that the proof blames, since a trial sees only some files."""
-    banned: set[str] = set()
+    launch, banned = with_links_restored(launch), set[str]()
     while True:
         sync = Sync(launch, named, banned, no_links=no_links)
         links = {path for path, content in sync.plan.after.items() if isinstance(content, Link)}
@@ -90,6 +96,7 @@ class Sync:
         self.obstacles: dict[tuple[int, str], str] = {}
         self.stuck: dict[str, str] = {}
         self._also: dict[str, list[Harness]] = {}
+        self._abandoned: set[str] = set()
         if no_links:
             self._unlink()
         for _ in range(_MOST_ROUNDS):
@@ -97,8 +104,12 @@ class Sync:
                 break
         note_containers(self.plan)
         note_left_out(self.plan, [one.id for one in self.targets], Shortfalls(self).left_out())
-        intent = _SyncIntent(self.targets, self.before.copies, self.plan)
+        intent = _SyncIntent(self.targets, self.before.copies, self.plan, self._abandoned)
         self.proof = Proof(workspace, self.plan, intent)
+
+    def apply(self) -> None:
+        fit_to_disk(self.plan)
+        self.proof.apply()
 
     def _add(self, plan: Plan) -> bool:
         if plan:
@@ -128,7 +139,8 @@ class Sync:
         state = self.after
         renewal = Renewal(state.workspace, state.sources.all, self.everyone)
         renewal.renew_all(state.copies)
-        remove_dead_references(renewal.plan)
+        self._abandoned |= abandoned_documents(state.workspace, state.sources.all, self.everyone)
+        remove_dead_references(renewal.plan, self._abandoned)
         outgrown = outgrown_links(state.workspace, state.sources.all, self.everyone)
         for link, members in outgrown.items():
             renewal.plan.set(link, None)
@@ -168,10 +180,13 @@ def _meets(arrivals: Arrivals, link: str) -> bool:
 
 
 class _SyncIntent(Intent):
-    """Lets a plan take away only what an earlier sync wrote: its copies and its import lines."""
+    """Lets a plan take away only what an earlier sync wrote: its copies and its references."""
 
-    def __init__(self, targets: Sequence[Harness], ours: Sequence[Copy], plan: Plan) -> None:
+    def __init__(
+        self, targets: Sequence[Harness], ours: Sequence[Copy], plan: Plan, abandoned: set[str]
+    ) -> None:
         super().__init__(targets)
+        self._abandoned = abandoned
         references = read_record(plan.tree, plan.root).references
         self._imports = {(paths.join(plan.root, one.file), one.text) for one in references}
         self._copied: dict[str, set[str]] = {}
@@ -189,7 +204,7 @@ class _SyncIntent(Intent):
         is_copied = real in self._copied and (
             loss.words in self._copied[real] or real.endswith(".toml")
         )
-        return is_marker or is_import or is_copied
+        return is_marker or is_import or is_copied or real in self._abandoned
 
     def discards(self, path: str) -> bool:
         return True

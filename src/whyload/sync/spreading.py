@@ -17,7 +17,7 @@ from whyload.placement.placing import place
 from whyload.placement.reaching import Obstacle, Reaching, Veto
 from whyload.placement.references import References
 from whyload.placement.trial import cleared
-from whyload.runs.naming import name_in
+from whyload.runs.naming import is_skill_file, name_in
 from whyload.spec.forms import Form
 from whyload.spec.harness import Harness
 from whyload.sync.offers import Offers
@@ -223,10 +223,11 @@ class Spreading:
         """Give the harness's own obstacle, or else one that has a way out."""
         if own := next((one for one in met if one.harness == lacking.id), None):
             return own.reason
-        readers = {one.id for one in self._everyone if source.path in self._known(one).files}
+        readers = {one.id: one for one in self._everyone if source.path in self._known(one).files}
         if twice := next((o for o in met if o.harness in readers and is_doubling(o.reason)), None):
-            place = paths.relative(min(twice.files, key=len), self._root)
-            return f"for {twice.harness}, {twice.reason}; keep it only in {place}, which both read"
+            file = paths.relative(min(twice.files, key=len), self._root)
+            way_out = _one_place_for(readers[twice.harness], lacking, file)
+            return f"{twice.harness} would get it twice; {way_out}, which both read"
         return f"for {met[0].harness}, {met[0].reason}"
 
     def _forget(self) -> None:
@@ -305,3 +306,12 @@ class Spreading:
         if chosen:
             self._now = self._start.over(self.plan.overlay())
         return chosen
+
+
+def _one_place_for(reader: Harness, lacking: Harness, file: str) -> str:
+    """Advise where to keep a source, given a `file` in which both harnesses would find it."""
+    own, theirs = (one.folders_for(Kind.SKILL, personal=False) for one in (lacking, reader))
+    folder = next((one for one in own if one in theirs), None)
+    return (
+        f"make it a skill in {folder}" if folder and is_skill_file(file) else f"move it to {file}"
+    )

@@ -31,7 +31,7 @@ def summaries(sync: Sync) -> Iterator[tuple[str, str]]:
             yield show(path), "symlink removed"
         else:
             words = [*_references(sync, show(path)), *_copies(sync, path)]
-            yield show(path), "; ".join(words) or "no longer names a file that is gone"
+            yield show(path), "; ".join(words) or "no longer names a source that is gone"
 
 
 def _references(sync: Sync, name: str) -> Iterator[str]:

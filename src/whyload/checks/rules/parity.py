@@ -1,7 +1,8 @@
 """Agents that the team has chosen, and that do without what it has written for its agents."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.examples import skill
-from whyload.checks.rules.pointers import LINK_NOT_IMPORT
+from whyload.checks.rules.pointers import LINK_AS_TEXT, LINK_NOT_IMPORT
 from whyload.checks.rules.rejected import BAD_SETTINGS, CANNOT_START
 from whyload.checks.rules.synced import Synced
 from whyload.checks.rules.unread import NEVER_READ
@@ -22,7 +23,6 @@ from whyload.checks.shares import (
     is_shared,
     lacked,
     shares_of,
-    sync_advice,
 )
 from whyload.checks.statements import statements_in
 from whyload.config import FILE_NAME
@@ -74,17 +74,23 @@ def with_parity(audit: Audit, faults: list[Fault]) -> list[Fault]:
     stopped = {one.harness for one in faults if one.rule is CANNOT_START}
     shares = {name: one for name, one in shares.items() if one.texts or name not in stopped}
     bare = {name: files for name in shares if (files := _missed_instructions(audit, name, shares))}
+    synced = Synced(audit)
+    advise = partial(synced.advice, has_flat_links=any(one.rule is LINK_AS_TEXT for one in faults))
     new: list[tuple[Fault, Collection[str]]] = []
     for name, files in bare.items():
         peers = [one for one in bare if (one in declared) == (name in declared)]
-        fault = _without_instructions(audit, name, files, shares, peers)
+        fault = _without_instructions(audit, name, files, shares, peers, advise(peers))
         severity = None if name in declared else Severity.WARNING
         new.append((replace(fault, severity=severity), [*files, *_own_roots(audit, name)]))
-    synced, invalid = Synced(audit), {one.path for one in faults if one.rule is BAD_SETTINGS}
+    invalid = {one.path for one in faults if one.rule is BAD_SETTINGS}
     lacks = {
         name: _by_obstacle(synced, name, _lacks(audit, name, shares), invalid) for name in shares
     }
-    new += [(fault, [fault.path]) for name in lacks for fault in _faults_for(name, lacks, shares)]
+    new += [
+        (fault, [fault.path])
+        for name in lacks
+        for fault in _faults_for(name, lacks, shares, advise)
+    ]
     return joined(faults, new) if new else faults
 
 
@@ -161,7 +167,7 @@ def _is_made_from_no_skill(audit: Audit, path: str) -> bool:
 
 
 def _without_instructions(
-    audit: Audit, name: str, files: list[str], shares: dict[str, Share], peers: list[str]
+    audit: Audit, name: str, files: list[str], shares: dict[str, Share], peers: list[str], fix: str
 ) -> Fault:
     getting = [one for one in shares if audit.real(files[0]) in shares[one].texts]
     message = "it gets none of the project's instructions"
@@ -172,7 +178,7 @@ def _without_instructions(
         harness=name,
         path=files[0],
         message=message,
-        fix=sync_advice(peers),
+        fix=fix,
         causes=tuple(map(Cause, files[:5])),
         edit=(NO_INSTRUCTIONS.id, *peers),
     )
@@ -216,12 +222,17 @@ def _by_obstacle(
     return found
 
 
-def _faults_for(name: str, lacks: dict[str, _Lacks], shares: dict[str, Share]) -> Iterator[Fault]:
+def _faults_for(
+    name: str,
+    lacks: dict[str, _Lacks],
+    shares: dict[str, Share],
+    advise: Callable[[list[str]], str],
+) -> Iterator[Fault]:
     for obstacle, own in lacks[name].items():
         getting = [one for one, share in shares.items() if not share.named.keys().isdisjoint(own)]
         peers = [one for one in lacks if lacks[one].get(obstacle, {}).keys() == own.keys()]
         message = f"it lacks {in_words(own)}, which {_reach(own)} {series(getting, 'or')}"
-        fix = f"sync left that out, since {obstacle}" if obstacle else sync_advice(peers)
+        fix = f"sync left that out, since {obstacle}" if obstacle else advise(peers)
         for named, path in own.items():
             yield Fault(
                 rule=PARITY,

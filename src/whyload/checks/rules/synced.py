@@ -1,5 +1,6 @@
 """Keep `check` from advising what a sync has done, or has found that it cannot do."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,10 +9,13 @@ from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault
 from whyload.checks.rules.rejected import FRONTMATTER, SHADOWED
 from whyload.checks.rules.unread import NEVER_READ
+from whyload.checks.shares import sync_advice
 from whyload.checks.statements import statements_in
 from whyload.formats import generated
 from whyload.globs import glob_matcher
 from whyload.model import Kind, Trace
+from whyload.spec.harness import is_private_name
+from whyload.wording import series
 
 if TYPE_CHECKING:
     from whyload.packages.sync_record import Record
@@ -45,6 +49,28 @@ class Synced:
         rows = self._record.left_out
         return next(
             (r.reason for r in rows if (r.harness, r.source, r.source_keys[-1:]) == row), None
+        )
+
+    def advice(self, harnesses: Sequence[str], *, has_flat_links: bool) -> str:
+        """Say what brings the harnesses what they lack. A plain sync may have run already."""
+        sync = sync_advice(harnesses)
+        if has_flat_links:
+            return f"turn git's core.symlinks on, or {sync.removesuffix('`')} --no-links`"
+        if ignored := series(self._ignored_files_of(harnesses), most=3):
+            return f"have git stop ignoring {ignored}, and {sync}"
+        return sync
+
+    def _ignored_files_of(self, harnesses: Sequence[str]) -> list[str]:
+        """List the harnesses' settings and synced files that git ignores."""
+        audit, whole = self._audit, self._audit.workspace.with_ignored().tree
+        record = self._record
+        written = {one.file for one in record.entries} | {one.file for one in record.references}
+        places = [place for name in harnesses for place in audit.harnesses[name].places]
+        names = written.intersection(name for one in places for name in (one.pattern, one.folder))
+        names |= {one.pattern for one in places if one.kind is Kind.SETTINGS}
+        found = (paths.join(audit.env.root, one) for one in names if not is_private_name(one))
+        return sorted(
+            audit.show(one) for one in found if whole.entry(one) and not audit.tree.entry(one)
         )
 
     def origin_of_server(self, path: str, name: str) -> tuple[str, str]:
