@@ -168,3 +168,11 @@ def test_no_text_is_written_where_git_would_commit_it_as_a_link(tmp_path):
     git(root, "rm", "-q", "CLAUDE.md")
     sync(root, *options)
     assert times(root, "claude", "Be quick") == 1
+
+
+def test_no_links_replaces_a_link_to_a_file_with_imports(tmp_path):
+    files = {".claude/CLAUDE.md": "Be quick.\n\n@../docs/a.md\n", "docs/a.md": "Use tabs.\n"}
+    root = repository(tmp_path, files | {"AGENTS.md": Link(".claude/CLAUDE.md")})
+    sync(root, "--harness", "claude,codex", "--no-links")
+    assert not links(root)
+    assert [times(root, "codex", text) for text in ("Be quick", "Use tabs")] == [1, 1]

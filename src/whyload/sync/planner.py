@@ -1,5 +1,6 @@
 """Plan a sync: renew what is stale, bring what is lacking, and prove the whole."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from itertools import product
@@ -200,7 +201,9 @@ class _SyncIntent(Intent):
             return any(target.id == loss.harness for target in self.targets)
         real = before.workspace.tree.resolve(loss.path) or loss.path
         is_marker = generated.MARK in loss.line or generated.BLOCK_END in loss.line
-        is_import = (real, loss.line.strip()) in self._imports
+        # Through a link, an import line also reaches the harnesses for which it loads nothing.
+        is_idle = real != loss.path and re.fullmatch(r"@\S+", loss.line.strip()) is not None
+        is_import = is_idle or (real, loss.line.strip()) in self._imports
         is_copied = real in self._copied and (
             loss.words in self._copied[real] or real.endswith(".toml")
         )
