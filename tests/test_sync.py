@@ -386,3 +386,17 @@ def test_no_links_replaces_the_links_of_an_earlier_sync(tmp_path):
     write(root, {".claude/skills/lint/SKILL.md": skill("lint"), ".claude/skills/tidy/run.sh": "x"})
     assert "an earlier sync copied" in sync(root)
     assert not links(root) + holders(root, "sort\n")
+
+
+def test_skills_of_three_vendors_meet_in_one_folder_and_leave_room_for_commands(tmp_path):
+    needs.symlinks()
+    files = {f".{top}/skills/{top}/SKILL.md": skill(top) for top in ("claude", "gemini", "github")}
+    root = repository(tmp_path, files | {".claude/commands/ship.md": "Ship $ARGUMENTS.\n"})
+    assert "left out, since" not in sync(root)
+    assert links(root) == [".agents/skills", ".claude/skills/gemini", ".claude/skills/github"]
+
+
+def test_a_readme_among_the_commands_is_not_spread(tmp_path):
+    root = repository(tmp_path, {".claude/commands/README.md": "About these commands.\n"})
+    assert "only by accident" in sync(root)
+    assert holders(root, "About these") == [".claude/commands/README.md"]

@@ -147,6 +147,9 @@ class Sources:
                 if arrival.decision.path in self._candidates and self._has_own_text(arrival):
                     raise WhyloadError("text in settings is not synced; put it in a file")
                 return
+            is_placed = arrival.decision.kind in (Kind.RULE, Kind.AGENT, Kind.PROMPT)
+            if is_placed and paths.stem(path).lower() == "readme":
+                raise WhyloadError("a README loads here only by accident")
             text = decoded(self._tree.read(path), "it").replace("\r\n", "\n")
             if arrival.decision.kind in TEXT:
                 yield from self._text(reader, arrival, _hand_written(text))

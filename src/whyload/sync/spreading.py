@@ -171,7 +171,9 @@ class Spreading:
         for harness in lacking:
             each = [Offers(self._now, member, harness) for member in members]
             offered[harness.id] = self._allowed(each[0], each[0].folder_links(folder, each))
-        if any(offered.values()):
+        # A harness whose folder is taken gets a link to each skill, which may serve the rest too.
+        is_taken = any(not offered[one.id] and self._forms(source, one) for one in lacking)
+        if any(offered.values()) and not (is_taken and source.resident.kind is Kind.SKILL):
             self._choose(source, Reaching(self._now, source.resident), offered, lacking)
             self._forget()
 
