@@ -9,9 +9,10 @@ import re
 from whyload.formats.references import loose_names, without_header
 
 _CODE = re.compile(r"(`(?:``[^`]*(?:(?!```)`[^`]*)*```(?!\w)|[^`\n]+`))")
-_TELLING = re.compile(r"[/\\$]|\.\w|file\b|\]\(|\]:|un |(?i:skill|agent)")
+_TELLING = re.compile(r"[/\\]|\$[a-z0-9]+-|\.\w|file\b|\]\(|\]:|un |(?i:skill|agent)")
 _SUFFIX = re.compile(r"\.\w")
 _CALL = re.compile(r"un (?:(?<=[mn] run )|(?:make|just|p?npm|yarn|bun) )")
+_DOLLAR_NAME = re.compile(r"\$[a-z0-9]+-")
 _PLAIN = re.compile(r"[\w\s`#./-]*")
 _PLAIN_SPAN = re.compile(r"`[\w.-]++/[\w./-]*+`")
 
@@ -32,8 +33,9 @@ def pieces_of(text: str) -> set[str]:
 
 def _telling_lines(prose: str) -> set[str]:
     """A search for one sign at a time is many times as quick as one for any of them."""
-    places = [found.start() for sign in (_SUFFIX, _CALL) for found in sign.finditer(prose)]
-    for sign in "/\\]$":
+    signs = (_SUFFIX, _CALL, _DOLLAR_NAME)
+    places = [found.start() for sign in signs for found in sign.finditer(prose)]
+    for sign in "/\\]":
         place = -1
         while (place := prose.find(sign, place + 1)) >= 0:
             places.append(place)

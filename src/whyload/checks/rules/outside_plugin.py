@@ -8,12 +8,15 @@ from whyload.checks.audit import Audit
 from whyload.checks.definitions import settings_files
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.examples import skill
-from whyload.formats.references import SKILL_ANCHORS, Form, references
+from whyload.checks.stale.mentions import remembered_references
+from whyload.formats.references import SKILL_ANCHORS, Form
 from whyload.formats.stances import Stance
 from whyload.model import ActivePlugin, Cause, Kind, Trace
 
 _TEXTS = (Kind.SKILL, Kind.AGENT, Kind.PROMPT)
 _ABOVE_ROOT = re.compile(r'(?:PLUGIN_ROOT|extensionPath)\}?(?:\\?")?/(\.\./[\w./@-]*\w)')
+# A full reading is slow, and most `../` are in code samples.
+_MAY_CLIMB = re.compile(r'(?:\][(:] ?<?|(?:DIR|Dir)\}?"?/)(?:\./)?\.\./')
 
 OUTSIDE_PLUGIN = Rule(
     id="outside-plugin",
@@ -57,7 +60,8 @@ def _climbing_paths(
         for found in _ABOVE_ROOT.finditer(text):
             line = text.count("\n", 0, found.start()) + 1
             yield Cause(path, line), paths.join(plugin.folder, found[1])
-        for one in references(text) if path in texts else ():
+        may_climb = path in texts and _MAY_CLIMB.search(text)
+        for one in remembered_references(text) if may_climb else ():
             # Any other path may be one of the user's project.
             is_own = one.form is Form.LINK or one.anchor in SKILL_ANCHORS
             if is_own and one.stance is Stance.PLAIN and not one.target.startswith("/"):

@@ -16,7 +16,7 @@ from whyload.tree.past import UNCOMMITTED
 
 _PORTABLE_KINDS = (Kind.SKILL, Kind.AGENT, Kind.PROMPT)
 _LONGEST_SECTION = 40  # lines
-_references_in = lru_cache(maxsize=200)(references)  # for the audits that prove a repair
+remembered_references = lru_cache(maxsize=200)(references)  # rules and audits share them
 
 
 class Source(Struct, frozen=True):
@@ -76,7 +76,7 @@ def source_at(audit: Audit, path: str) -> Source:
 
 
 def mentions_in(audit: Audit, source: Source) -> list[Mention]:
-    return mentions_of(audit, source, _references_in(audit.text(source.path)))
+    return mentions_of(audit, source, remembered_references(audit.text(source.path)))
 
 
 def mentions_of(audit: Audit, source: Source, found: list[Reference]) -> list[Mention]:
