@@ -33,7 +33,7 @@ class Arrived:
         return line in self._places or line in self._uncommented
 
     def has_run(self, lines: list[str]) -> bool:
-        """Whether these normalized lines arrive one after another."""
+        """Say whether these normalized lines arrive one after another."""
         places = [self._places.get(line, []) for line in lines]
         rarest = min(range(len(lines)), key=lambda index: len(places[index]))
         starts = (place - rarest for place in places[rarest] if place >= rarest)

@@ -79,7 +79,7 @@ def _rules_of(workspace: Workspace, section: Section) -> list[Line]:
 
 
 def _heads(following: list[str]) -> bool:
-    """Whether the row before these lines is the head of a table."""
+    """Say whether the row before these lines is the head of a table."""
     return bool(following) and "-" in following[0] and not following[0].strip("|-: \r\n")
 
 

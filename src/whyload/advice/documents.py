@@ -52,7 +52,7 @@ def pointer_line(description: str, document: str, source: str, root: str) -> str
 
 
 def holds_pointer(text: str) -> bool:
-    """Whether `text` has a line that an earlier move left."""
+    """Say whether `text` has a line that an earlier move left."""
     return bool(_POINTER.search(text))
 
 

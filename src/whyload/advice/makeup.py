@@ -226,7 +226,7 @@ def _has_body(units: list["Token"], index: int) -> bool:
 
 
 def _is_label(line: str) -> bool:
-    """Whether it only says that the example below it is wrong."""
+    """Say whether it only says that the example below it is wrong."""
     return len(line.split()) <= 3 and bool(_CONTRAST.match(line.rstrip()))
 
 

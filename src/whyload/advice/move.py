@@ -122,7 +122,7 @@ def _steps(workspace: Workspace, moves: Sequence[Move], before: dict[str, Reach]
 
 
 def _is_spoken_for(twin: Section, home: Home, named: list[tuple[Section, Home]]) -> bool:
-    """Whether another move, which is not the same one again, takes some of the twin."""
+    """Say whether another move, which is not the same one again, takes some of the twin."""
     others = (
         part for part, to in named if (part.start, part.end, to) != (twin.start, twin.end, home)
     )

@@ -128,7 +128,7 @@ def topic(title: str) -> str:
 
 
 def is_prohibition(text: str) -> bool:
-    """Whether `text` forbids anything, in a code comment too. In doubt, it does."""
+    """Say whether `text` forbids anything, in a code comment too. In doubt, it does."""
     bare = re.sub(r"[*_`>#]", "", text.lower().replace("\u2019", "'"))
     bare = re.sub(r"[ \t\r]+", " ", bare)
     # A line end may be a wrap in mid-sentence, or the start of a list item.

@@ -182,7 +182,7 @@ def _is_an_index(section: Section) -> bool:
 
 
 def _holds_checks(section: Section, makeup: Makeup) -> bool:
-    """Whether it is where the file says how to test and lint."""
+    """Say whether it is where the file says how to test and lint."""
     is_first = section.start <= makeup.first_check <= section.end
     return is_first or len(CHECKS.findall(section.text)) * 400 > max(len(section.text), 800)
 

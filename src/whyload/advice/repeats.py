@@ -57,7 +57,7 @@ class _Words:
 
 
 def by_precedence(files: Sequence[StandingFile]) -> list[StandingFile]:
-    """Of two files that say the same, the earlier is the one to keep."""
+    """Order the files so that of two that say the same, the earlier is the one to keep."""
     return sorted(files, key=lambda f: (-len(f.arrived), paths.name(f.path) != SHARED_FILE))
 
 

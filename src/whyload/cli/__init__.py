@@ -38,7 +38,7 @@ def _about(option: str) -> None:
 
 
 def abandon_stdout() -> int:
-    """The status for a closed pipe. Python flushes stdout as it exits, which would fail again."""
+    """Return the status for a closed pipe, and keep Python's last flush from failing again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return PIPE_CLOSED
 
@@ -53,7 +53,7 @@ def _command() -> None:
 
 
 def _hook(arguments: list[str]) -> None:
-    """Without click, which takes longer to import than the hook may, and exits 2 on bad usage."""
+    """Run the hook without click, which is too slow to import and exits 2 on bad usage."""
     from whyload import __version__
     from whyload.runtime.hook import run
 

@@ -31,7 +31,7 @@ def wrapped(text: str, width: int) -> list[str]:
 
 
 def shortened(text: str, width: int) -> str:
-    """Without the start of its longest word, which is mostly a path, or else of all its words."""
+    """Drop the start of its longest word, which is mostly a path, or else of all its words."""
     if width_of(text) <= width:
         return text
     longest = max(text.split(" "), key=width_of)

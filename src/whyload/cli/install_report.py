@@ -75,14 +75,14 @@ def _conclusion(install: Install, env: Environment, dry_run: bool) -> str:
 
 
 def _place_of(name: str) -> str:
-    """A file near the top, or else the folder such as .claude/skills/ that holds it."""
+    """Return a file near the top, or else the folder such as .claude/skills/ that holds it."""
     parts = name.split("/")
     depth = 3 if parts[0] == "~" else 2
     return name if len(parts) <= depth else "/".join(parts[:depth]) + "/"
 
 
 def _shows_losses(install: Install, dry_run: bool) -> bool:
-    """Not where they are old news: after a removal, or an update that finds nothing."""
+    """Say whether to print the losses. After a removal or an idle update they are old news."""
     if install.request.remove:
         return False
     return bool(install.plan) or (dry_run and install.request.update is None)

@@ -27,7 +27,7 @@ def harness_label(harness: str, basis: Basis) -> str:
 
 
 def draw_documented_note(screen: Screen, bases: Iterable[Basis]) -> None:
-    """The meaning of the star in `harness_label`, if one was drawn."""
+    """Explain the star in `harness_label`, if one was drawn."""
     if any(basis is not Basis.OBSERVED for basis in bases):
         screen.gap()
         screen.paragraph(Styled(DOCUMENTED_NOTE, "dim"))

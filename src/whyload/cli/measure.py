@@ -98,7 +98,7 @@ def _ask(subjects: Sequence[Subject], yes: bool) -> None:
 
 
 def _tokens(result: Result) -> int | None:
-    """The server's own text, without what a harness adds or defers."""
+    """Count the server's own text, without what a harness adds or defers."""
     if not (found := result.measurement):
         return None
     tools = sum(tool.description.tokens + tool.schema.tokens for tool in found.tools.values())

@@ -77,7 +77,7 @@ class Story(NamedTuple):
 
 
 def native(path: str) -> str:
-    """A path typed on this platform, with forward slashes."""
+    """Give a path that was typed on this platform its forward slashes."""
     return path.replace(os.sep, "/")
 
 

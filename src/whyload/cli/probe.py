@@ -98,7 +98,7 @@ class _Bench:
         self.errors: dict[str, str] = {}
 
     def chosen(self, named: Sequence[str], otherwise: Sequence[str]) -> Sequence[str]:
-        """Those named; for none or for `--harness all`, only those that are installed."""
+        """Return the named harnesses; for none or `--harness all`, those that are installed."""
         is_all = set(named) >= set(built_in_ids())
         if named and not is_all:
             return named

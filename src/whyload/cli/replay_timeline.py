@@ -49,7 +49,7 @@ def _draw_turns(screen: Screen, thread: Thread) -> None:
 
 
 def _worth_showing(turns: list[Turn], arrivals: dict[int, list[Arrival]]) -> list[Turn]:
-    """Those with news, and an even sample of the rest. A hook that fires each turn is no news."""
+    """Keep the turns with news, and a sample of the rest. A hook on each turn is no news."""
     busy = {n for n, found in arrivals.items() if any(a.form is not Form.HOOK for a in found)}
     busy |= {turn.number for turn in turns if turn.follows_compaction}
     sample = range(1, len(turns), -(-len(turns) // _MOST_QUIET_ROWS))

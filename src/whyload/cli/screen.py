@@ -31,7 +31,7 @@ _Columns = Collection[int]
 
 
 def printable(text: str) -> str:
-    """One line of `text` with control characters spelt out."""
+    """Make one line of `text`, with control characters spelt out."""
     return _CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
@@ -160,7 +160,7 @@ class Screen:
     def _continued(
         self, cells: _Cells, widths: list[int], right: _Columns, shorten: int | None, indent: int
     ) -> None:
-        """The columns that fit, then the first column again with the others."""
+        """Return the columns that fit, then the first column again with the others."""
         fitting = (n for n in range(2, len(widths)) if indent + _span(widths[:n]) <= self.width)
         count = max(fitting, default=2)
         for columns in ([*range(count)], [0, *range(count, len(widths))]):

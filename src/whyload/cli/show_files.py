@@ -44,7 +44,7 @@ class FileTables:
             self.draw_asides()
 
     def heaviest(self) -> list[FileRow]:
-        """The largest files that load, eager ones before those that the model or user picks."""
+        """List the largest files that load, with those that the model or user picks last."""
 
         def weight(row: FileRow) -> tuple[bool, int]:
             tiers = {cell.tier for cell in self.cells(row) if cell}

@@ -85,7 +85,7 @@ def _dropped(trace: Trace, step: int) -> list[Load]:
 
 
 def _folded(trace: Trace, loads: Sequence[Load], fold: bool) -> Iterator[tuple[str, list[Load]]]:
-    """The loads as labelled rows, with each long run of listing entries as one."""
+    """Turn the loads into labelled rows, with each long run of listing entries as one."""
     for (part, kind, _), group in groupby(loads, lambda x: (x.part, x.kind, x.thread)):
         run = list(group)
         if fold and part is Part.LISTING and kind is not Kind.MCP and len(run) > _LISTINGS_SHOWN:
@@ -150,7 +150,7 @@ def _draw_arrivals(screen: Screen, trace: Trace, everything: bool) -> None:
 
 
 def _beyond_step(trigger: str, title: str) -> str:
-    """What a trigger adds to its step's title, such as an import or a pattern."""
+    """Return what a trigger adds to its step's title, such as an import or a pattern."""
     subject = title.split(" ", 3)[-1]
     if " ".join(trigger.splitlines()).endswith((subject, "after the compaction")):
         return ""
@@ -247,7 +247,7 @@ def _draw_side_by_side(screen: Screen, traces: list[Trace], everything: bool) ->
 
 
 def _arrivals(trace: Trace, step: int, everything: bool) -> Counter[str]:
-    """One step's tokens by row. Listings are one row a kind, since their lengths differ."""
+    """Sum one step's tokens by row. The listings of one kind share a row."""
     tokens: Counter[str] = Counter()
     for load in _dropped(trace, step):
         tokens[f"dropped: {_label(trace, load)}"] -= load.tokens

@@ -65,7 +65,7 @@ class HarnessCost(Struct, frozen=True, kw_only=True):
     plugins: tuple[PluginCost, ...] = ()  # which these figures include
 
     def money(self, price: float, turns: int, *, with_own: bool = True) -> Money:
-        """What `turns` requests pay for their standing text, at `price` per million tokens."""
+        """Price the standing text of `turns` requests, at `price` per million tokens."""
         once = (self.always + ((self.own or 0) if with_own else 0)) * price / 1_000_000
         return Money(once * turns, once * (CACHE_WRITE_FACTOR + CACHE_READ_FACTOR * (turns - 1)))
 
@@ -128,7 +128,7 @@ def overview_of(workspace: Workspace, traces: list[Trace], in_use: Collection[st
 
 
 def tokens_by_file(workspace: Workspace, loads: Sequence[Load]) -> dict[str, int]:
-    """The tokens of `loads`, with inlined imports put down to the files that they came from."""
+    """Sum the tokens of `loads` by file. An inlined import counts for its own file."""
     workspace.counter.count_all(
         p.text for load in loads for p in load.pieces if p.path != load.path
     )
@@ -241,7 +241,7 @@ def _cost(workspace: Workspace, trace: Trace, in_use: bool, rows: list[FileRow])
 
 
 def _telling_caps(workspace: Workspace, trace: Trace) -> tuple[Cap, ...]:
-    """Each cap as it stands here, then in the folders that pass it or else come closest."""
+    """List each cap as it stands here, then in the folders that pass it or come closest."""
     here = {cap.name: cap for cap in trace.caps if cap.folder == trace.environment.cwd}
     own = {c.owner for c in workspace.survey.candidates if not c.aside}
     fuller: defaultdict[str, list[Cap]] = defaultdict(list)

@@ -20,7 +20,7 @@ from whyload.wording import suggestion
 def of_absent(
     workspace: Workspace, text: str, harnesses: Sequence[Harness], error: WhyloadError
 ) -> Explanation:
-    """For a target that is nowhere in the project. Raises `error` if no package explains that."""
+    """Explain a target that is nowhere in the project. Raises `error` if no package does."""
     missing = [one for one in unresolved(workspace) if one.trouble is Trouble.NOT_INSTALLED]
     path, name = workspace.locate(text), bare_name(text)
     for one in missing:
@@ -65,7 +65,7 @@ def amended(workspace: Workspace, explanation: Explanation) -> Explanation:
 def _missing_copy(
     troubles: list[Unresolved], places: Sequence[Cause], harness: Harness
 ) -> Unresolved | None:
-    """The file of the target's name that an install would put in one of this harness's folders."""
+    """Find the file of that name that an install would put in this harness's folders."""
     names = {name_in(place.path) for place in places}
     folders = [f"/{place.folder}/" for place in harness.places if place.folder]
     for one in troubles:

@@ -32,7 +32,7 @@ def holds(text: str, sentence: str) -> bool:
 
 
 def line_holding(text: str, sentence: str) -> int | None:
-    """The line on which the normalized `sentence` first starts."""
+    """Return the line on which the normalized `sentence` first starts."""
     if not holds(text, sentence):
         return None
     lines = [normalize(line) for line in text.split("\n")]

@@ -35,7 +35,7 @@ class Target(Struct, frozen=True):
 
 
 def bare_name(text: str) -> str:
-    """A name without the sign that calls it in a prompt, in the form in which names compare."""
+    """Drop the sign that calls a name in a prompt, and put it in a form that compares."""
     return text.lstrip("/$@").casefold()
 
 
@@ -90,7 +90,7 @@ def as_name_or_sentence(
 
 
 def _searchable(workspace: Workspace, file: str) -> str:
-    """Without the NULs of UTF-16, so that the verdict can name the encoding."""
+    """Drop the NULs of UTF-16, so that the verdict can name the encoding."""
     return (workspace.tree.text(file) or "").replace("\0", "")
 
 
@@ -105,7 +105,7 @@ def candidate_for(workspace: Workspace, path: str) -> Candidate:
 
 
 def _names(traces: Sequence[Trace], kinds: Sequence[Kind]) -> dict[str, dict[str, None]]:
-    """The files under each name: the one that a harness gives, and the one in the path."""
+    """Group the files by the name that a harness gives them, and by the one in the path."""
     names: dict[str, dict[str, None]] = {}
     for decision in (d for trace in traces for d in trace.decisions if d.kind in kinds):
         path = decision.path
@@ -116,7 +116,7 @@ def _names(traces: Sequence[Trace], kinds: Sequence[Kind]) -> dict[str, dict[str
 
 
 def _context_files(workspace: Workspace, traces: Sequence[Trace]) -> list[str]:
-    """Every file with a decision, and the prose that instruction files point to."""
+    """List every file with a decision, and the prose that instruction files point to."""
     tree, root = workspace.tree, workspace.env.root
     kinds = {d.path: d.kind for trace in traces for d in trace.decisions}
     sources = [path for path, kind in kinds.items() if kind in (Kind.INSTRUCTION, Kind.RULE)]
@@ -154,7 +154,7 @@ def _not_found(
 
 
 def _near_lines(workspace: Workspace, text: str, files: list[str]) -> list[str]:
-    """The line that shares the most words with a misquotation, if it shares most of them."""
+    """List the line that shares the most words with a misquotation, if it shares most of them."""
     words = set(normalize(text).split())
     best, most = [], len(words) * 0.6
     for file in files:

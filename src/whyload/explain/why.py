@@ -220,7 +220,7 @@ def _paid_for(trace: Trace, decision: Decision, target: Target) -> list[Load]:
 
 
 def _paths_of(workspace: Workspace, trace: Trace, decision: Decision) -> set[str]:
-    """Every path under which the trace may know this file: its links, and what it came through."""
+    """List each path by which the trace may know this file, such as its links."""
     resolve = workspace.tree.resolve
     file = resolve(decision.path)
     links = (d.path for d in trace.decisions if file and resolve(d.path) == file)
@@ -249,7 +249,7 @@ def _decisions(workspace: Workspace, trace: Trace, target: Target) -> list[Decis
 def _for_sentence(
     workspace: Workspace, trace: Trace, decision: Decision, place: Cause, sentence: str
 ) -> Decision:
-    """What becomes of one sentence of a file, given what becomes of the file."""
+    """Say what becomes of one sentence of a file, given what becomes of the file."""
     sources = (decision.path, decision.via)
     for load in (load for load in trace.loads if load.dropped_at is None):
         if any(p.path in sources and sentences.holds(p.text, sentence) for p in load.pieces):
@@ -297,7 +297,7 @@ def _left_out(decision: Decision, place: Cause, text: str, sentence: str) -> Dec
 def _causes(
     trace: Trace, decision: Decision, same: set[str], failed_imports: list[Notice]
 ) -> tuple[Cause, ...]:
-    """Those of the decision, then those of each notice that is about the file or blames it."""
+    """List the causes of the decision, then of each notice that concerns the file."""
     causes = [*decision.causes, *(Cause(notice.path, notice.line) for notice in failed_imports)]
     for notice in trace.notices:
         blamed = [Cause(notice.path, notice.line), *notice.problem.causes]

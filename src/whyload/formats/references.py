@@ -113,12 +113,6 @@ def references(text: str, *, with_stances: bool = True) -> list[Reference]:
     return list(dict.fromkeys(_Reader(with_stances).read(text)))
 
 
-def names_called(text: str) -> list[Reference]:
-    """List the skills, agents and commands that a text plainly calls by name."""
-    named = (one for one in references(text) if one.form in NAMED and not one.is_loose)
-    return [one for one in named if one.stance < Stance.PAST]
-
-
 def references_in_command(command: str) -> list[Reference]:
     """List the paths and tasks of one shell command, as if it stood on a first line."""
     return list(_in_code(command, 1, 0))

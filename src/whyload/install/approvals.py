@@ -30,7 +30,7 @@ class Approvals:
         return self.allows_all or name in self.named
 
     def has_run_under_apm(self, name: str) -> bool:
-        """Whether APM had installed the package's hooks and servers at this very commit."""
+        """Say whether APM had installed the package's hooks and servers at this very commit."""
         package = self.closure[name]
         servers = [str(server.get("name")) for server in package.manifest.servers]
         return bool(self.migration and self.migration.has_run(name, package.pin.commit, servers))

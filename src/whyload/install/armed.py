@@ -43,7 +43,7 @@ class Armed(Struct, frozen=True):
         return bool(self.is_program or self.keys or self.commands or self.files)
 
     def in_words(self) -> list[str]:
-        """All that it can run, whole, in lines that are safe to print."""
+        """Describe all that it can run, whole, in lines that are safe to print."""
         primitive = self.shipped.primitive
         owner = f"the {primitive.kind} {primitive.name}"
         lines = [_program_in_words(primitive)] if self.is_program else []
@@ -101,7 +101,7 @@ def _without(files: Mapping[str, bytes], armed: Mapping[str, ArmedFile]) -> dict
 def _pages(
     primitive: Primitive, targets: Sequence[str], *, personal: bool
 ) -> dict[tuple[Kind, bytes], set[str]]:
-    """Each page that could be written for it, with the harnesses that would read that page."""
+    """Yield each page that could be written for it, with the harnesses that would read it."""
     pages: dict[tuple[Kind, bytes], set[str]] = {}
     for target in targets if primitive.kind in PAGES else ():
         for path, kind, data in _written(primitive, target, personal=personal):
@@ -123,7 +123,7 @@ def _written(
 
 @cache
 def _page_folders(top: str) -> set[tuple[str, str]]:
-    """The folders of pages in the folder `top`, each with a harness that reads it."""
+    """Return the folders of pages in the folder `top`, each with a harness that reads it."""
     places = ((place, harness.id) for harness in all_built_in() for place in harness.places)
     folders = ((f"{place.folder}/", reader) for place, reader in places if place.kind in PAGES)
     return {(folder, reader) for folder, reader in folders if folder.startswith(f"{top}/")}

@@ -30,7 +30,7 @@ class ArmedFile(Struct, frozen=True):
 
 
 def in_skill(files: Mapping[str, bytes], readers: Collection[Runs]) -> dict[str, ArmedFile]:
-    """Of the files in a skill's folder, which `readers` load."""
+    """Find what can run among the files of a skill's folder, which `readers` load."""
     found = dict(_harness_files(files))
     for manifest in dict.fromkeys(name for runs in readers for name in runs.manifests):
         found |= _plugins(files, manifest)
@@ -106,7 +106,7 @@ def _compact(text: str) -> str:
 
 
 def _plugins(files: Mapping[str, bytes], manifest: str) -> Iterator[tuple[str, ArmedFile]]:
-    """Each plugin's manifest and parts. A bare plugin.json deeper down is some other program's."""
+    """Find each plugin's manifest and parts. A deeper plugin.json is another program's."""
     for name, data in files.items():
         if name.lower() == manifest or ("/" in manifest and _ends_in(name, manifest)):
             yield from _definition(name, data)

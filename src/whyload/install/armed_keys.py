@@ -21,7 +21,7 @@ _AT_MARGIN = re.compile(r"[^\s#-]")
 
 
 def armed_keys(fields: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
-    """The fields that are among `keys` in any spelling, unless their value is harmless."""
+    """Return the fields that are among `keys` in any spelling, unless their value is harmless."""
     wanted = {*keys, _MERGE} if keys else set()
     return {
         key: value
@@ -31,7 +31,7 @@ def armed_keys(fields: Mapping[str, Any], keys: Collection[str]) -> dict[str, An
 
 
 def may_hide_code(text: str) -> bool:
-    """Whether a harness could find a key or a shell line in this header that whyload does not."""
+    """Say whether a harness could find a key or a shell line here that whyload does not."""
     text = text.removeprefix(frontmatter.BOM)
     header = frontmatter.split(text).header
     suspect = text if header is None and text.lstrip().startswith("---") else header or ""

@@ -77,7 +77,7 @@ class Browser:
         return bool(refs and (name in refs.tags or name in refs.branches))
 
     def is_default_branch(self, entry: Entry, name: str) -> bool:
-        """Whether `name` is a branch at the same commit as the remote's HEAD."""
+        """Say whether `name` is a branch at the same commit as the remote's HEAD."""
         refs = self._remote.refs(self.record.project.dependency(entry).source)
         return name in refs.branches and refs.branches[name] == refs.head
 

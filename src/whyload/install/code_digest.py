@@ -74,7 +74,7 @@ def digest_of(owner: str, code: Sequence[Armed], offered: Mapping[str, list[Ship
 
 
 def _shell_lines(body: str) -> list[str]:
-    """The shell lines, or the whole body if it has a mark whose end depends on the harness."""
+    """Return the shell lines, or the whole body if harnesses disagree on where one ends."""
     lines = [found[0] for found in LINES_AND_BLOCKS.finditer(body)]
     return lines if len(lines) == len(MARK_OPENING.findall(body)) > 0 else [body]
 
@@ -82,7 +82,7 @@ def _shell_lines(body: str) -> list[str]:
 def _named_files(
     owner: str, code: Sequence[Armed], offered: Mapping[str, list[Shipped]]
 ) -> set[File]:
-    """The files that come with other primitives and that the code names, however indirectly."""
+    """Find the files of other primitives that the code names, however indirectly."""
     names = _Names()
     for armed in code:
         fields = armed.shipped.primitive.fields if armed.is_program else armed.keys

@@ -68,7 +68,7 @@ class Consent:
         return any(self._digest_for(one) in self._recorded for one in served)
 
     def _agreed_hash(self, code: list[Armed], words: list[str], targets: Sequence[str]) -> str:
-        """The hash to record if the user agrees to this code, or else an empty string."""
+        """Return the hash to record if the user agrees to this code, or else an empty string."""
         name, approvals = self._name, self._approvals
         digest = code_digest.digest_of(name, code, self._offered)
         if digest in self._recorded:
@@ -85,7 +85,7 @@ class Consent:
         return digest if approvals.is_flagged(name) or has_run or approvals.ask(name, words) else ""
 
     def _is_in_use(self, one: Shipped, targets: Sequence[str]) -> bool:
-        """Whether each target that could run something of this skill has it already, as it is."""
+        """Say whether each target that could run this skill's code has it already, unchanged."""
         files = self._approvals.present.get((self._name, one.primitive.name))
         if not files or one.primitive.kind is not Kind.SKILL or one.support:
             return False
@@ -113,7 +113,7 @@ class Consent:
         )
 
     def _allowed_unicode(self, code: list[str]) -> tuple[str, list[str]]:
-        """The hash to record of its files with hidden characters, and a note if that is new."""
+        """Hash its files with hidden characters, and give a note if that hash is new."""
         name, affected = self._name, hidden_unicode.affected_files(self._contents, self._shipped)
         digest = hidden_unicode.digest_of(affected) if affected else ""
         if not affected or digest in self._recorded:

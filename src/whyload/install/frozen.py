@@ -32,7 +32,7 @@ def changed_lock(record: Record, new: Lock, reasons: Iterable[str]) -> Refusal:
 
 
 def keeps_apms_pins(migration: Migration | None, closure: Mapping[str, Package]) -> bool:
-    """Whether the first lock only records what APM's lock had pinned, which is no change."""
+    """Say whether the first lock only records APM's pins, which is no change."""
     held = migration.held() if migration else None
     pins = {name: p.pin.commit for name, p in closure.items() if p.pin.commit}
     return held is not None and pins == {name: one.commit for name, one in held.items()}

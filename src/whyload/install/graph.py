@@ -7,12 +7,12 @@ from whyload.packages.package import PROJECT
 
 
 def parents(lock: Lock, name: str) -> dict[str, str]:
-    """Every package that asks for `name`, with the ref that it asks for."""
+    """Return every package that asks for `name`, with the ref that it asks for."""
     return {parent: p.requires[name] for parent, p in lock.packages.items() if name in p.requires}
 
 
 def owners(lock: Lock, name: str) -> list[str]:
-    """The packages that wrote a file, something below a folder, or keys in a settings file."""
+    """List the packages that wrote a file, something below a folder, or keys in a settings file."""
     prefix = f"{name}/"
     found = [
         owner for owner, file, _ in lock.owned_files() if file == name or file.startswith(prefix)

@@ -71,7 +71,7 @@ def _in_file(name: str, data: bytes) -> Affected:
 
 
 def _text_of(name: str, data: bytes) -> str:
-    """The file as text, which is empty for a binary file."""
+    """Return the file as text, which is empty for a binary file."""
     is_utf16 = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
     text = data.decode("utf-16" if is_utf16 else "utf-8", "replace")
     is_binary = "\0" in text or text.count("\ufffd") > len(text) * _MOST_BAD_BYTES
@@ -105,7 +105,7 @@ def _source(contents: Contents, one: Shipped) -> str:
 
 
 def _line_of(character: str, source: str) -> int:
-    """The line that holds the character or an escape for it, or else 0."""
+    """Return the line that holds the character or an escape for it, or else 0."""
     as_json = "\\u" + character.encode("utf-16-be").hex(" ", 2).replace(" ", "\\u")
     spellings = (character, as_json, f"\\u{ord(character):08x}")
     positions = [source.find(spelling) for spelling in spellings if spelling in source]

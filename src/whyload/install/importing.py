@@ -187,7 +187,7 @@ class Import:
             raise WhyloadError(f"it is for {self._name(owner)}/ alone, and a source is for all")
 
     def _edited_originals(self) -> dict[str, str]:
-        """Those that changed between an import and its install, which then stops at them."""
+        """List the originals that changed since the import. The install stops at them."""
         pending = self._lock.files.get(PROJECT, {}) if self._lock.inputs is None else {}
         now = {name: self.plan.current(paths.join(self._place.base, name)) for name in pending}
         edited = (
@@ -197,7 +197,7 @@ class Import:
         return dict.fromkeys(edited, f"it was edited after its import; {advice}")
 
     def _files_of(self, path: str) -> dict[str, str]:
-        """A primitive's files: a skill's by their names in its folder, any other's one by none."""
+        """Map a skill's files by their names in its folder. Any other's one file has no name."""
         if not is_skill_file(path):
             return {"": path}
         folder = paths.parent(path)
@@ -253,7 +253,7 @@ class Import:
         return content
 
     def _take(self, originals: list[str]) -> None:
-        """The files themselves, and the links to them, which would otherwise dangle."""
+        """Remove the files, and the links to them, which would otherwise dangle."""
         real = {self._tree.resolve(path) or path for path in originals}
         links = (
             p for p in self._candidates if self._tree.is_link(p) and self._tree.resolve(p) in real

@@ -145,7 +145,7 @@ class InstallIntent(Intent):
         return harness in self._served or not self._drops_a_target
 
     def _was_imported(self, path: str, harness: str, before: Reach) -> bool:
-        """Whether the file came by an import in installed text, which no source has any more."""
+        """Say whether the file came by an import in installed text that no source has now."""
         importers = {self._real(file) for file in before.importers(path)}
         hosts = importers & self._with_our_text
         texts = [one.shipped.primitive.body for one in self._chosen if self._is_for(one, harness)]

@@ -103,7 +103,7 @@ def _verified(contents: Contents, old: LockedPackage | None, store: Store) -> st
 def always_tokens(
     owners: Sequence[str], placements: Sequence[Placement], counter: TokenCounter
 ) -> dict[str, int]:
-    """What each package adds to every request of the target that pays most for it."""
+    """Return what each package adds to every request of the target that pays most for it."""
     sizes = counter.count_all(standing_text(placement.primitive) for placement in placements)
     totals: dict[str, dict[str, int]] = {}
     for owner, placement, size in zip(owners, placements, sizes, strict=True):

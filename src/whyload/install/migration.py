@@ -107,7 +107,7 @@ class Migration:
         return found
 
     def has_run(self, package: str, commit: str | None, servers: list[str]) -> bool:
-        """Whether APM had installed this very code, which stands for the user's consent."""
+        """Say whether APM had installed this very code, which stands for the user's consent."""
         row = self._rows.get(package)
         is_same = row is not None and row.get("resolved_commit") == commit
         return is_same and set(servers) <= set(strings(self._fields.get("mcp_servers")))
@@ -126,13 +126,13 @@ class Migration:
         return Lock(version=FORMAT_VERSION, files={OWNER: files}, settings=tuple(settings))
 
     def _users_hooks(self, apms: set[str]) -> str:
-        """The hooks that stay, as text. An edited one still runs the script that APM deployed."""
+        """Return the hooks that stay, as text. An edited one still runs APM's script."""
         events = (table_at(self._table(name), "hooks").values() for name in _HOOK_FILES)
         hooks = (hook for lists in events for listed in lists for hook in as_list(listed))
         return str([hook for hook in hooks if hash_of_value(hook) not in apms])
 
     def _for_other_harnesses(self) -> set[str]:
-        """The files that APM deployed only for targets, or kinds, that whyload does not write."""
+        """List what APM deployed only for targets or kinds that whyload does not write."""
         rows = [table_at(row) for row in as_list(self._fields.get("deployments"))]
         ours = {str(row.get("value")) for row in rows if _is_written_by_us(row)}
         return {str(row.get("value")) for row in rows} - ours
@@ -157,7 +157,7 @@ class Migration:
                 yield name, digest.removeprefix("sha256:")[:HASH_LENGTH]
 
     def _may_be_deployed(self, name: str) -> bool:
-        """A whole file in a harness's folder, whatever else the old lock claims."""
+        """Accept only a whole file in a harness's folder, whatever else the old lock claims."""
         if name in _HOOK_FILES or not is_portable(name):
             return False
         is_file = self._tree.is_file(paths.join(self._place.base, name))
@@ -201,7 +201,7 @@ class Migration:
                 )
 
     def _servers(self) -> Iterator[OwnedSetting]:
-        """The self-defined ones. Those from a registry stay as APM left them."""
+        """Take the self-defined servers. Those from a registry stay as APM left them."""
         configs = table_at(self._fields, "mcp_configs")
         names = [name for name, server in configs.items() if _start_of(server)]
         for file, key in _SERVER_TABLES.items():
@@ -225,7 +225,7 @@ def _with_sections_emptied(text: str) -> str:
 
 
 def _start_of(server: object) -> list[str]:
-    """A server's command line or address, in any harness's shape."""
+    """Return a server's command line or address, in any harness's shape."""
     fields = table_at(server)
     return [
         str(word)

@@ -113,7 +113,7 @@ def _tokens(place: Place, contents: Contents) -> dict[str, int]:
 
 
 def archive(packed: Packed) -> bytes:
-    """With fixed times, order and modes, and no compression, whose bytes vary between zlibs."""
+    """Pack with fixed times, order and modes. Compression would vary between zlibs."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as bundle:
         bundle.comment = MARK

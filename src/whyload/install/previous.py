@@ -31,7 +31,7 @@ def _has_block(place: Place, name: str) -> bool:
 
 
 def _usual_hosts() -> set[str]:
-    """The files in which some harness wants an always-on rule as a block."""
+    """Return the files in which some harness wants an always-on rule as a block."""
     rule = Primitive(kind=Kind.INSTRUCTION, name="any")
     forms = (form for name in built_in_ids() for form in forms_of(name, rule) if not form.settings)
     return {block.file for form in forms for block in form.blocks if block.key is None}

@@ -132,7 +132,7 @@ class Selection:
         return broken.kind is Kind.SKILL and is_fetched and is_new and has_others
 
     def _targets(self, name: str) -> tuple[str, ...] | None:
-        """None for all, which one entry that does not narrow them is enough to ask for."""
+        """Return None for all targets, which one entry that does not narrow them asks for."""
         lists = [entry.targets or ("all",) for entry in self._entries[name]]
         names = [target.lower() for listed in lists for target in listed]
         ids = targets.expanded(names)
@@ -213,7 +213,7 @@ class Selection:
         return replace(one, shipped=replace(one.shipped, primitive=renamed))
 
     def skills_behind(self, name: str) -> set[str]:
-        """The skills of a package, and of all that its declared edges lead to."""
+        """Return the skills of a package, and of all that its declared edges lead to."""
         behind = (self.contents[inner] for inner in reachable(self._closure, [name]))
         return {skill for contents in behind for skill in contents.skill_names()}
 

@@ -58,7 +58,7 @@ class SettingsEditor:
             file.text = with_setting(file.text, setting)
 
     def _edited_item(self, ours: Any, items: list[object]) -> int | None:
-        """Where our hook stands once edited. Items have no names, so it is found by likeness."""
+        """Find our hook after an edit. Items have no names, so it is found by likeness."""
         from difflib import SequenceMatcher
 
         recorded, command = {row.hash for row in self._old.settings}, _commands(ours)

@@ -22,7 +22,7 @@ class Stamp:
         self._file = os.path.join(cache, "installs-v2", name)
 
     def saved_report(self) -> str | None:
-        """What the install said last time, if no file that bears on it has changed."""
+        """Return what the install said last time, if no file that bears on it has changed."""
         with suppress(OSError, ValueError, TypeError), open(self._file, encoding="utf-8") as stream:
             files, folders, report, fingerprint = json.load(stream)
             if fingerprint == _fingerprint(files, folders, report):
@@ -48,7 +48,7 @@ def _fingerprint(files: list[str], folders: list[str], report: str) -> str:
 
 
 def _state(path: str) -> bytes:
-    """By content, since an edit can keep both size and time."""
+    """Fingerprint by content, since an edit can keep both size and time."""
     link = os.fsencode(os.readlink(path)) if os.path.islink(path) else b""
     if not os.path.isfile(path):
         return link + (repr(sorted(os.listdir(path))).encode() if os.path.isdir(path) else b"-")

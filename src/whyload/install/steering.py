@@ -91,7 +91,10 @@ class Steering:
         return self._disk.resolve(path) or path
 
     def _keeps(self, primitive: Primitive, host: str) -> bool:
-        """Whether the text is in that file now. Half will do, since either may have been edited."""
+        """Say whether the text is in that file now.
+
+        Half will do, as either may have been edited.
+        """
         lines = lines_of(primitive.body).keys() if host in self._kept else set[str]()
         return bool(lines) and 2 * len(lines & self._kept[host]) >= len(lines)
 
@@ -106,5 +109,5 @@ class Steering:
         return any((row.file, row.keys, row.hash) == wanted for row in lock.settings)
 
     def _is_ignored(self, path: str) -> bool:
-        """By the project's own rules alone, so that every colleague gets the same layout."""
+        """Go by the project's own rules alone, so that every colleague gets the same layout."""
         return is_ignored(self._disk, self._disk.find_up(self._base) or self._base, path)

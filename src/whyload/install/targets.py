@@ -54,7 +54,7 @@ def expanded(names: Sequence[str], *, in_manifest: bool = True) -> list[str]:
 def choose(
     place: Place, named: Sequence[str], manifest: Manifest, old: Lock, notes: list[str]
 ) -> list[Harness]:
-    """The flag, then the manifest, then the last install's, then those with signs here."""
+    """Take the flag, or else the manifest, the last install's targets, or the signs here."""
     asked = ",".join(named or manifest.targets).split(",")
     if skipped := [name for name in asked if name in UNSUPPORTED]:
         notes.append(_not_written_for(skipped))

@@ -30,7 +30,7 @@ class Translator:
         self._reader = NativeReader(workspace, harness, plan.root, moving)
 
     def page(self, decision: Decision, candidate: Candidate | None, text: str) -> _Files:
-        """One file, or none for an instruction that only imports others."""
+        """Return one file, or none for an instruction that only imports others."""
         if decision.kind in (Kind.INSTRUCTION, Kind.RULE):
             return self._instruction(decision, candidate, text)
         return self._callable(decision, text)
@@ -49,7 +49,7 @@ class Translator:
         return paths.relative(path, self._base)
 
     def _relinked(self, text: str, path: str, source: str) -> str:
-        """A SKILL.md as it is, but for links to what does not move along with the skills."""
+        """Keep a SKILL.md as it is, but for links to what does not move along with the skills."""
         folder, home = paths.parent(path), paths.join(self._base, source)
 
         def from_home(link: str) -> str:
@@ -72,7 +72,7 @@ class Translator:
         raise Refusal(f"no free name is left for {name}")
 
     def _is_begun(self, path: str, files: _Files) -> bool:
-        """Whether all that is at `path` is of `files`, as an earlier import would have left it."""
+        """Say whether all at `path` is of `files`, as an earlier import would have left it."""
         tree = self._tree
         found = tree.walk(path) if tree.entry(path) is Entry.FOLDER else [path]
         wanted = {paths.join(path, name): data for name, data in files.items()}

@@ -67,7 +67,7 @@ def _losses(kind: Kind, written: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def _rooted(command: str, root: str, locate: Locate) -> str:
-    """A command that finds the package's scripts from any launch folder."""
+    """Make a command find the package's scripts from any launch folder."""
 
     def located(word: re.Match[str]) -> str:
         path = locate(word[2]) if _SCRIPT.fullmatch(word[2]) else None

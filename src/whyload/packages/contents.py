@@ -50,7 +50,7 @@ class Contents:
         self.left_out.update(offer.unread | self._unfit_hooks)
 
     def digest(self) -> str | None:
-        """A fetched package's covers its whole folder; a local one's, the files that it ships."""
+        """Hash a fetched package's whole folder, or the files that a local one ships."""
         if self.package.pin.commit:
             return self.package.digest
         hashes = {name: hash_of(data) for name, data in self.sources.items()}
@@ -121,7 +121,7 @@ class Contents:
         return replace(page, body=body, fields=fields, losses=losses)
 
     def _relinked(self, link: str, definition: Definition, support: dict[str, bytes]) -> str:
-        """A link to another file of the package, led to its installed copy."""
+        """Lead a link to another file of the package to that file's installed copy."""
         folder, is_skill = paths.parent(definition.path), definition.kind is Kind.SKILL
         target = paths.join(folder, unquote(link))
         if is_skill and self._moves_with_skill(target, folder):
@@ -133,7 +133,7 @@ class Contents:
         return quote(f"../../../{installed}" if is_skill else self._gate.reference(installed))
 
     def _moves_with_skill(self, target: str, folder: str) -> bool:
-        """Whether `target` is in the skill's folder or a sibling's: they stay side by side."""
+        """Say whether `target` is in the skill's folder or a sibling's, which stay side by side."""
         skills = paths.parent(folder)
         sibling = paths.join(skills, paths.relative(target, skills).split("/")[0])
         is_in_sibling = self.package.tree.is_file(paths.child(sibling, SKILL_FILE))
@@ -160,7 +160,7 @@ class Contents:
         return needs.shipped(code.read_server(entry, *self._for_servers(needs)))
 
     def _for_servers(self, needs: Needs) -> tuple[str, code.Locate]:
-        """The package's root and its scripts, as paths that a server's command line can hold."""
+        """Write the package's root and its scripts as paths for a server's command line."""
 
         def runnable(installed: str) -> str:
             path = self._gate.reference(installed)

@@ -180,7 +180,7 @@ class Finder:
         return None
 
     def _skills(self, folder: str, depth: int = 3) -> Iterator[Definition]:
-        """The folder itself if it is a skill, or else the skills in it, grouped or not."""
+        """Yield the folder itself if it is a skill, or else the skills in it, grouped or not."""
         if file := self._skill_file(folder):
             yield Definition(Kind.SKILL, file)
         elif depth and paths.is_within(self._tree.resolve(folder) or "", self._package.bound):

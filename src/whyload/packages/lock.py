@@ -88,7 +88,7 @@ def hash_of_link(target: bytes) -> str:
 
 
 def is_link_as_text(content: object, digest: str | None) -> bool:
-    """Whether this is the plain file that a checkout without symlinks has for a locked link."""
+    """Say whether this is the file that a checkout without symlinks has for a locked link."""
     return isinstance(content, bytes) and hash_of_link(content) == digest
 
 

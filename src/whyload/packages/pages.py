@@ -31,7 +31,7 @@ _TOOLS = {
 
 
 def portable_name(name: str) -> str:
-    """A name that is safe as a file name, and that every harness takes."""
+    """Make a name that is safe as a file name, and that every harness takes."""
     letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     plain = re.sub(r"[^a-z0-9_]+", "-", letters.lower()).strip("-_")[:64]
     return plain or "u" + name.encode(errors="replace").hex()[:24]
@@ -78,7 +78,7 @@ def read_page(kind: Kind, name: str, text: str, *, is_command: bool = False) -> 
 
 
 def _fitted(description: str, fields: dict[str, Any]) -> str:
-    """As much of a description as the specification allows. The rest goes into `fields`."""
+    """Cut a description to what the specification allows. The rest goes into `fields`."""
     if len(description) <= LONGEST_DESCRIPTION:
         return description
     head = description[:LONGEST_DESCRIPTION]
@@ -98,7 +98,7 @@ def with_links(body: str, relinked: Callable[[str], str]) -> str:
 
 
 def is_pristine(skill: Primitive, text: str) -> bool:
-    """Whether a SKILL.md can be installed byte for byte."""
+    """Say whether a SKILL.md can be installed byte for byte."""
     fields, _, is_strict = parted(text)
     description = fields.get("description")
     is_described = (

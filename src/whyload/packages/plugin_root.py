@@ -14,7 +14,7 @@ def is_used(value: Any) -> bool:
 
 
 def unfilled(value: Any) -> list[str]:
-    """The loader's other variables, for which an install has no value."""
+    """List the loader's other variables, for which an install has no value."""
     return list(dict.fromkeys(_OTHERS.findall(str(value))))
 
 

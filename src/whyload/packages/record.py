@@ -98,7 +98,7 @@ class Record:
 
 
 def _without_blanks(value: object) -> object:
-    """So that a key added in a later release does not outdate every lock."""
+    """Drop empty values, so that a key added in a later release outdates no lock."""
     if isinstance(value, dict):
         return {k: _without_blanks(v) for k, v in value.items() if v not in (None, "", False)}
     return [*map(_without_blanks, value)] if isinstance(value, list | tuple) else value

@@ -87,7 +87,7 @@ class Remote:
             self._pool.submit(fetch)
 
     def refs(self, source: Source) -> Refs:
-        """The remote's refs, but that a locked tag keeps its locked commit."""
+        """Return the remote's refs, in which a locked tag keeps its locked commit."""
         refs, held = self._store.refs(source.url or ""), self._held.get(source.id)
         if held and held.tag and refs.tags.get(held.tag, held.commit) != held.commit:
             self.moved[source.id] = refs.tags[held.tag]

@@ -44,16 +44,16 @@ class Gate:
             self._refuse_credential(paths.child(package.folder, FILE_NAME))
 
     def inner(self, path: str) -> str:
-        """From the package's folder, or from its repository for a file outside that."""
+        """Give the path from the package's folder, or from its repository if it lies outside."""
         folder = self.package.folder
         return paths.relative(path, folder if paths.is_within(path, folder) else self.package.bound)
 
     def destination(self, path: str) -> str:
-        """Where the project has a file that primitives lean on."""
+        """Say where the project has a file that primitives lean on."""
         return f"{self.root}/{self.inner(path)}".strip("/")
 
     def reference(self, installed: str) -> str:
-        """An installed path, as it is found from the folder in which an agent works."""
+        """Return an installed path, as it is found from the folder in which an agent works."""
         site = self.package.site
         return paths.join(site.home, installed) if site.personal else installed or "."
 
@@ -97,7 +97,7 @@ class Gate:
         return not self._is_new_pointer(path) or self.admits(path, LFS_POINTERS)
 
     def _is_new_pointer(self, path: str) -> bool:
-        """Whether it is an LFS pointer that is not installed. An installed one stays, as locked."""
+        """Say whether it is an LFS pointer that is not installed. An installed one stays."""
         if not self.package.pin.commit and self.package.tree.size(path) > _LONGEST_POINTER:
             return False
         if self.in_place or not is_lfs_pointer(data := self.package.read(path)):

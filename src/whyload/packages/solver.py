@@ -29,7 +29,7 @@ class Candidate(Struct, frozen=True):
 
 
 def solve(project: Package, remote: Remote) -> dict[str, Package]:
-    """The closure by id, dependencies before those that need them, and the project last."""
+    """Return the closure by id, with each package after its dependencies and the project last."""
     resolver = resolvelib.Resolver(_Provider(remote), resolvelib.BaseReporter())
     try:
         remote.declare(project.dependencies)
@@ -66,7 +66,7 @@ class _Provider(resolvelib.AbstractProvider[Requirement, Candidate, str]):
         return name
 
     def get_preference(self, identifier: str, *_: Any, **named: Any) -> tuple[bool, int, str]:
-        """What caused a backtrack, then the nearest to the project: the same on every run."""
+        """Prefer what caused a backtrack, then the nearest to the project, on every run alike."""
         causes = (cause.requirement for cause in named.get("backtrack_causes", ()))
         is_cause = any(cause.dependency.source.id == identifier for cause in causes)
         return not is_cause, self._depths[identifier], identifier

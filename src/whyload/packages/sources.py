@@ -90,7 +90,7 @@ NO_HOSTS = Hosts()
 
 
 def is_short(written: str) -> bool:
-    """Whether the spelling of a git dependency names no host."""
+    """Say whether the spelling of a git dependency names no host."""
     return bool(re.fullmatch(r"[\w-]+/[^:]*", written))
 
 

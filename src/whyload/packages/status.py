@@ -46,7 +46,7 @@ def record_of(workspace: Workspace) -> Record:
 
 
 def unresolved(workspace: Workspace) -> list[Unresolved]:
-    """From the project's own files alone: no network, and no cache."""
+    """Find what is unresolved from the project's own files, with no network and no cache."""
     record = record_of(workspace)
     if not any(map(workspace.tree.entry, (record.manifest_path, record.lock_path))):
         return []
@@ -141,7 +141,7 @@ def _stale(record: Record, lock: Lock, found: list[Unresolved]) -> Iterator[Unre
 
 
 def _local_closure(record: Record) -> Iterator[Package]:
-    """The project, and the packages on this disk that it leads to."""
+    """Yield the project, and the packages on this disk that it leads to."""
     seen, queue = {PROJECT}, [record.project]
     while queue:
         yield (package := queue.pop(0))
@@ -162,7 +162,7 @@ def _phantoms(workspace: Workspace, record: Record, lock: Lock) -> Iterator[Unre
 
 
 def owners(workspace: Workspace) -> dict[str, str]:
-    """The package that each installed file came from. That of `.apm/` is PROJECT."""
+    """Return the package that each installed file came from. That of `.apm/` is PROJECT."""
     record = record_of(workspace)
     with suppress(WhyloadError):
         owned, tree = (record.lock or EMPTY).owned_files(), workspace.tree
@@ -180,7 +180,7 @@ def where_to_change(owner: str) -> str:
 
 
 def copies_of(workspace: Workspace, source: str) -> list[str]:
-    """The installed files and blocks that hold the text of one of the project's own sources."""
+    """List the installed files and blocks that hold the text of a source of the project."""
     record, tree = record_of(workspace), workspace.tree
     lock, lines = record.lock or EMPTY, set(body_lines_of(tree.text(source) or ""))
     names = [*lock.files.get(PROJECT, ()), *(spot.file for spot in lock.blocks)]

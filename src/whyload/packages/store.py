@@ -81,7 +81,7 @@ class Store:
         return self._once.get((url, commit), lambda: self._opened(url, commit))
 
     def first_fetch(self, url: str, tag: str) -> str | None:
-        """The commit of `tag`, fetched in one connection where listing first would take two.
+        """Fetch the commit of `tag` in one connection, where listing first would take two.
 
         None if the remote has no such tag or cannot be reached, and if the cache knows the remote,
         since a listing may then spare the download. `refs` has the answer in those cases.
@@ -89,7 +89,7 @@ class Store:
         return self._once.get((url, "first"), lambda: self._first_tag(url, tag)).get(tag)
 
     def full_name(self, url: str, short: str) -> str:
-        """The commit that an abbreviation stands for."""
+        """Return the commit that an abbreviation stands for."""
         refs = self.refs(url)
         cached = (path.name for path in self._home(url).glob(f"{short}*"))
         known = {*refs.branches.values(), *refs.tags.values(), *cached}
@@ -204,7 +204,7 @@ def _commit_of(repository: str, name: str) -> str:
 
 
 def _make_bare(repository: str, commit: str) -> None:
-    """The least that gitrepository-layout(5) asks for; `git init` costs a process."""
+    """Write the least that gitrepository-layout(5) asks for; `git init` costs a process."""
     for folder in ("objects", "refs"):
         os.makedirs(os.path.join(repository, folder))
     Path(repository, "HEAD").write_bytes(b"ref: refs/heads/main\n")

@@ -68,7 +68,7 @@ class Needs:
                 self._missing.append(name)
 
     def script(self, word: str) -> str | None:
-        """Its path in the project, if the package has it."""
+        """Return its path in the project, if the package has it."""
         for base in (paths.parent(self._path), self._package.folder):
             if installed := self._take_script(paths.join(base, word)):
                 return installed

@@ -42,7 +42,7 @@ def satisfies(tag: str, package: str, wanted: str) -> bool:
 
 
 def newest_first(tags: Collection[str], package: str) -> list[str]:
-    """The tags that are versions. Bare `1.2.3` tags come after all others, as in APM."""
+    """List the tags that are versions. Bare `1.2.3` tags come after all others, as in APM."""
     import nodesemver
 
     found = {tag: version_of(tag, package) for tag in sorted(tags)}

@@ -40,7 +40,7 @@ def readable(workspace: Workspace, named: Iterable[str] = ()) -> list[str]:
 
 
 def is_local(workspace: Workspace, transcript: Transcript) -> bool:
-    """Whether the run was launched in this very copy of the project."""
+    """Say whether the run was launched in this very copy of the project."""
     cwd = workspace.tree.resolve(transcript.cwd) or transcript.cwd
     return paths.is_within(cwd, workspace.env.root)
 

@@ -68,7 +68,7 @@ def _nothing_found(
 
 
 def has_other_runs(workspace: Workspace, runs: Iterable[Placed]) -> bool:
-    """Whether the user has a run that is not among these."""
+    """Say whether the user has a run that is not among these."""
     audited = {(run.harness, run.id) for run, _ in runs}
     own = finding.of_every_project(workspace)
     return any(not run.parent and (run.harness, run.id) not in audited for run in own)

@@ -44,7 +44,7 @@ class Origin:
         return "~/" + parts[1] if len(parts := _DOT_FOLDER.split(recorded, 1)) > 1 else recorded
 
     def is_personal(self, path: str) -> bool:
-        """Whether a path on this machine is a personal file."""
+        """Say whether a path on this machine is a personal file."""
         if path not in self._personal:
             self._personal[path] = bool(self._workspace.unshared([path]))
         return self._personal[path]

@@ -77,7 +77,7 @@ class Shares:
             share.is_surely_offered |= self._was_there(offer, arrival)
 
     def _was_there(self, offer: Offer, arrival: Arrival) -> bool:
-        """Whether the thing was surely offered. Today's files may be newer than the run."""
+        """Say whether the thing was surely offered. Today's files may be newer than the run."""
         if arrival.evidence is not Evidence.PREDICTED:
             return True
         return self._history.is_local and t.modified(offer.path) <= (self.period.first or 0)
@@ -268,7 +268,7 @@ class Shares:
 
 
 def _is_typed(thread: Thread, use: Use) -> bool:
-    """Whether the use came from the user or a hook, and not from the model's last reply."""
+    """Say whether the use came from the user or a hook, and not from the model's last reply."""
     if not use.turn:
         return True
     is_fetched = (use.is_guess and use.path) or (use.carrier and use.carrier.form is Form.RESULT)

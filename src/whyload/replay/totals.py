@@ -109,7 +109,7 @@ class _Audit:
                 tally["undated run"] += 1
 
     def _is_surveyed(self, project: Workspace) -> bool:
-        """Whether to search the project's files. A run's folder may hold the whole disk."""
+        """Say whether to search the project's files. A run's folder may hold the whole disk."""
         root = project.env.root
         is_checkout = project.tree.exists(paths.child(root, ".git")) and root != project.env.home
         return is_checkout or project is self._workspace

@@ -61,7 +61,7 @@ class Analyzer:
 
 
 def split_words(text: str) -> list[str]:
-    """The words as they were typed. Text without spaces gives overlapping pairs of characters."""
+    """List the words as typed. Text without spaces gives overlapping pairs of characters."""
     for symbol, name in SYMBOL_NAMES.items():
         text = text.replace(symbol, name)
     words = text.encode(errors="replace").translate(_PUNCTUATION_TO_SPACE).decode().split()
@@ -99,7 +99,7 @@ def _script(character: str) -> int:
 
 
 def _forms(word: str) -> list[str]:
-    """The word in lower case, followed by its parts if it is an identifier such as WaitGroup."""
+    """Give the word in lower case, and its parts if it is an identifier such as WaitGroup."""
     if len(word) > _LONGEST_WORD:
         return []
     folded = word.lower() if word.isascii() else _without_accents(word.casefold())

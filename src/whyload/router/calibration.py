@@ -60,7 +60,7 @@ _SUPPORT = {
 
 
 def features(evidence: Evidence) -> list[tuple[float, ...]]:
-    """A row for each candidate, in the order of FEATURES."""
+    """Return a row for each candidate, in the order of FEATURES."""
     scores = [candidate.score for candidate in evidence.candidates]
     shared = (
         log(sum(scores[1 : 1 + _RIVALS]) / _RIVALS + _SCORE_FLOOR),
@@ -85,7 +85,7 @@ def features(evidence: Evidence) -> list[tuple[float, ...]]:
 
 
 def confidences(evidence: Evidence, calibration: Calibration) -> list[float]:
-    """For each candidate, the probability that it is the skill that the prompt calls for."""
+    """Give each candidate the probability that it is the skill that the prompt calls for."""
     odds = [
         exp(sum(c * value for c, value in zip(calibration.coefficients, row, strict=True)))
         for row in features(evidence)
@@ -99,7 +99,7 @@ def confidences(evidence: Evidence, calibration: Calibration) -> list[float]:
 
 
 def is_eligible(evidence: Evidence, candidate: Candidate) -> bool:
-    """Whether the skill may be offered. These cases are too rare in evals for a fit to learn."""
+    """Say whether the skill may be offered. Evals hold too few such cases for a fit."""
     in_header = sum(kind != EVERYDAY and place != IN_BODY for kind, place in candidate.matches)
     if candidate.terms_against and _WEIGHT_AGAINST * candidate.terms_against >= in_header:
         return False

@@ -38,7 +38,7 @@ Vector = Any  # a numpy array
 def embed_skills(
     skills: Sequence[tuple[str, str, str]], model: str, previous: dict[str, Any] | None
 ) -> dict[str, Any]:
-    """The index's "embeddings" entry. An unchanged skill keeps its vector from `previous`."""
+    """Build the index's "embeddings". An unchanged skill keeps its vector from `previous`."""
     if model == "default":
         model = DEFAULT_MODEL
     elif os.path.isdir(model):
@@ -56,7 +56,7 @@ def embed_skills(
 
 
 def similarities(embeddings: dict[str, Any], text: str) -> list[float]:
-    """The cosine between the text and each skill."""
+    """List the cosine between the text and each skill."""
     query = _encoder(embeddings["model"]).embed(text)
     vectors = embeddings["vectors"]
     skills = np.frombuffer(b"".join(vectors), "<f2").reshape(len(vectors), -1)
@@ -125,7 +125,7 @@ def _encoder(model: str) -> _Encoder:
 
 
 def _find(model: str, names: Sequence[str]) -> str:
-    """The path of the first of these files that the model has."""
+    """Return the path of the first of these files that the model has."""
     if os.path.isdir(model):
         paths = (os.path.join(model, name) for name in names)
         path = next(filter(os.path.isfile, paths), None)

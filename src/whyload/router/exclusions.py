@@ -58,7 +58,7 @@ def _names_a_skill(text: str) -> bool:
 
 
 def _find_opener(sentence: str) -> tuple[int, int]:
-    """Where the first opener starts and ends. Both are the sentence's end if it has none."""
+    """Find the start and end of the first opener. With none, both are the sentence's end."""
     # Lowering "İ" alone adds a character, which would shift the places.
     lowered = sentence.replace("İ", "I").lower()
     spans = [(len(sentence), len(sentence))]
@@ -77,7 +77,7 @@ def _find_opener(sentence: str) -> tuple[int, int]:
 def pack_exclusions(
     analyzer: Analyzer, clauses: list[str], header: set[bytes], everyday: Container[bytes]
 ) -> bytes:
-    """A line for each excluded task: the terms that the skill's purpose lacks, "|", the others.
+    """Write a line for each excluded task: terms that the purpose lacks, "|", the others.
 
     One bytes object a skill loads faster than nested lists do.
     """
@@ -105,7 +105,7 @@ def _tasks(clause: str) -> list[str]:
 
 
 def count_excluded_terms(packed: bytes, prompt_terms: set[bytes]) -> int:
-    """The most terms that the prompt shares with an excluded task that it asks for."""
+    """Return the most terms that the prompt shares with an excluded task that it asks for."""
     most = 0
     for line in packed.splitlines():
         foreign, shared = (part.split() for part in line.split(b"|"))

@@ -80,7 +80,7 @@ _TROUBLE = _words("broke broken crashed crashes error errors failed fails hangs 
 
 
 def split_request(text: str) -> tuple[str, str]:
-    """The part of the text that asks for something, and the part that it sets aside."""
+    """Return the part of the text that asks for something, and the part that it sets aside."""
     clauses = _joined_over_asides(_clauses(text))
     plain = [[_plain(word) for word in clause] for clause in clauses]
     wanted: list[str] = []
@@ -129,7 +129,7 @@ def _is_interrupted(clause: list[str], aside: list[str]) -> bool:
 
 
 def _end_of_list(clauses: list[list[str]], first: int) -> int:
-    """The clause after a list such as "do not commit, push or deploy", or 0 if none starts here."""
+    """Find the clause after a list such as "do not commit, push or deploy", or return 0."""
     for number in range(first + 1, len(clauses)):
         clause = clauses[number]
         if not clauses[number - 1][-1].endswith(","):
@@ -146,7 +146,7 @@ def _plain(word: str) -> str:
 
 
 def _unwanted_span(words: list[str], following: list[str]) -> tuple[int, int]:
-    """Where the unwanted words of a clause start and end."""
+    """Say where the unwanted words of a clause start and end."""
     first = next((at for at, word in enumerate(words) if word not in _LEAD_INS), len(words))
     if not (rest := words[first:]):
         return 0, 0
@@ -160,7 +160,7 @@ def _unwanted_span(words: list[str], following: list[str]) -> tuple[int, int]:
 
 
 def _refusal(line: str) -> tuple[int, int] | None:
-    """The number of the word that starts the first refusal, and of the word after it."""
+    """Return the number of the word that starts the first refusal, and of the word after it."""
     before, without, _ = line.partition(" without ")
     if without and not _NEGATIONS.isdisjoint(before.split()):
         return None  # "we cannot ship without a deploy" asks for one

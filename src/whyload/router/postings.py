@@ -35,7 +35,7 @@ _CHARACTERS_READ = 4000
 
 
 def pair_keys(terms: list[bytes]) -> list[int]:
-    """The key of each term joined to the next. A term's own key is its plain CRC-32."""
+    """List the key of each term joined to the next. A term's own key is its plain CRC-32."""
     return list(map(crc32, map(b" ".join, pairwise(terms))))
 
 
@@ -54,7 +54,7 @@ def build_postings(skills: Iterable[dict[int, int]]) -> bytes:
 def weigh_terms(
     analyzer: Analyzer, name: str, purpose: str, exclusion: str, body: str
 ) -> dict[int, int]:
-    """The low bits of each of a skill's records, by key."""
+    """Return the low bits of each of a skill's records, by key."""
     values: dict[int, int] = {}
     for text, (weight, usual_length), place in (
         (body, _BODY, IN_BODY),
@@ -76,7 +76,7 @@ def weigh_terms(
 
 
 def look_up(postings: bytes, key: int) -> list[tuple[int, float, int]]:
-    """For each skill that has the key: its number, the frequency, and the place."""
+    """Give the number, frequency and place of each skill that has the key."""
     return [
         (
             record >> _SKILL_SHIFT & _SKILL_MASK,

@@ -86,7 +86,7 @@ class Prompt:
 
 
 def _proper_names(text: str) -> list[str]:
-    """The capitalised words that do not start a sentence."""
+    """List the capitalised words that do not start a sentence."""
     chunks = [
         chunk
         for line in text.splitlines()
