@@ -498,3 +498,14 @@ def test_a_cut_is_placed_where_it_falls():
     files = {"AGENTS.md": "# A\nline two\nline three\nfour\n# B\n"}
     (finding,) = findings(files | {".codex/config.toml": "project_doc_max_bytes = 18\n"}, "cut")
     assert finding.line == 3
+
+
+def test_text_that_a_command_beside_it_prints_is_not_misplaced(tmp_path):
+    command = 'prompt = "Review this. !{cat .gemini/commands/rules.md}"\n'
+    texts = {
+        f".gemini/commands/{name}.md": f"Mind the {name}.\n" for name in ("rules", "old-rules")
+    }
+    root = repository(tmp_path, {".gemini/commands/review.toml": command, **texts})
+    findings = cli_json(root, "check")["findings"]
+    [misplaced] = [one for one in findings if one["rule"] == "misplaced"]
+    assert misplaced["path"].endswith("old-rules.md") and "/rules.md" not in str(misplaced)

@@ -3,7 +3,7 @@
 import pytest
 
 from whyload.formats.invocations import Runner, Task
-from whyload.formats.references import Form, names_called, references
+from whyload.formats.references import NAMED, Form, references
 from whyload.formats.stances import Stance
 from whyload.formats.task_files import tasks_in
 
@@ -74,7 +74,8 @@ def test_names():
         "Call Skill(pack:sort). GET /users is a route. Skills: `a-b`, `c-d`.\n"
         "The `old` skill was removed."
     )
-    assert {(one.form, one.target) for one in names_called(text)} == {
+    named = (one for one in references(text) if one.form in NAMED and not one.is_loose)
+    assert {(one.form, one.target) for one in named if one.stance < Stance.PAST} == {
         (Form.SKILL, "tidy"),
         (Form.SKILL, "sort"),
         (Form.AGENT, "code-reviewer"),

@@ -400,3 +400,8 @@ def test_a_readme_among_the_commands_is_not_spread(tmp_path):
     root = repository(tmp_path, {".claude/commands/README.md": "About these commands.\n"})
     assert "only by accident" in sync(root)
     assert holders(root, "About these") == [".claude/commands/README.md"]
+
+
+def test_personal_files_cannot_be_asked_for(tmp_path):
+    result = cli(repository(tmp_path, CLAUDE), "sync", "--personal")
+    assert (result.exit_code, "drop --personal" in result.output) == (2, True)

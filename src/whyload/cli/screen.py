@@ -7,7 +7,7 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -106,6 +106,17 @@ class Screen:
         for index, line in enumerate(wrapped(words, self.width - indent - hanging)):
             margin = " " * (indent + (hanging if index else 0))
             self._lines.append(margin + self._paint(Styled(line, style)))
+
+    def legend(self, entries: Iterable[str]) -> None:
+        """Explain the marks of a table. A line breaks between two entries where it can."""
+        lines: list[str] = []
+        for entry in entries:
+            if lines and width_of(f"{lines[-1]}; {entry}") <= self.width:
+                lines[-1] += f"; {entry}"
+            else:
+                lines.append(entry)
+        for line in lines:
+            self.paragraph(Styled(line, "dim"))
 
     def table(
         self,

@@ -55,7 +55,7 @@ class CostTables:
         key = [f"{_SHADES[source]} {_EXPLAINED.get(source, source)}" for source in used]
         key.append("built in = the agent's own prompt and tools")
         key += ["+ = at least"] if any(cost.uncounted for cost in self.costs) else []
-        self.screen.paragraph(Styled("; ".join(key), "dim"))
+        self.screen.legend(key)
         for cost in self.costs:
             if cost.start_failure:
                 self.screen.paragraph(Styled(f"{cost.harness}: {cost.start_failure}", "red"), 0, 2)

@@ -77,8 +77,7 @@ class FileTables:
         ]
         header = [Styled(title, "bold"), *dimmed("tokens", *labels)]
         self.screen.table([header, *rows], right={1}, shorten=0)
-        key = "; ".join(f"{mark} = {meaning}" for mark, meaning in legend.items())
-        self.screen.paragraph(Styled(key, "dim"))
+        self.screen.legend(f"{mark} = {meaning}" for mark, meaning in legend.items())
 
     def file_label(self, row: FileRow) -> str:
         note = row.aside or ("personal" if row.personal else None)

@@ -15,7 +15,6 @@ from whyload.cli.writing import writing
 from whyload.errors import WhyloadError
 from whyload.explain import documents
 from whyload.model import Kind
-from whyload.privacy.credentials import redacted
 from whyload.sync.outcome import Change, Outcome, outcome_of
 from whyload.sync.planner import Sync, plan_sync
 from whyload.wording import plural, series
@@ -36,8 +35,10 @@ def command(no_links: bool, dry_run: bool, common: Common) -> None:
     by a generated copy only where the formats differ. The exit status is 1 if a copy cannot be
     renewed because it was edited.
     """
+    if common.personal:
+        raise WhyloadError("sync works only on the files that a team shares", "drop --personal")
     with writing(common.folder, dry_run):
-        workspace = common._replace(personal=False).open_to_write()
+        workspace = common.open_to_write()
         with working("Planning"):
             sync = plan_sync(workspace, common.harnesses, no_links=no_links)
             if not sync.targets:
@@ -61,7 +62,7 @@ def command(no_links: bool, dry_run: bool, common: Common) -> None:
 def _draw(sync: Sync, outcome: Outcome, growth: int | None, dry_run: bool) -> None:
     with Screen() as screen:
         if dry_run and sync.plan:
-            screen.verbatim(redacted(sync.plan.diff(sync.proof.before.env.display)))
+            screen.verbatim(sync.plan.diff(sync.proof.before.env.display))
             screen.gap()
         screen.table(list(_rows(outcome.changes)))
         screen.gap()

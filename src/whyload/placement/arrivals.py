@@ -239,9 +239,6 @@ class Arrivals:
         )
         return any(old.lines <= one.lines for one in alike)
 
-    def always_on_size(self) -> int:
-        return sum(len(one.decision.text) for one in self._texts if one.is_always)
-
     def _doubling_since(self, old: "Arrivals", resident: Resident) -> str | None:
         before = {one.decision.path: one for one in old._texts}
         for one in self._texts:

@@ -72,7 +72,7 @@ def _judge(audit: Audit, harness: str, decision: Decision) -> Fault | None:
 
 def _misplaced(audit: Audit, harness: str, decision: Decision, problem: Problem) -> Fault | None:
     path = decision.path
-    if _is_spare(audit, harness, path):
+    if _is_spare(audit, harness, path) or _is_part_of_a_neighbour(audit, harness, decision):
         return None
     severity = Severity.WARNING if audit.readers(path) else None
     fault = fault_of(MISPLACED, harness, Cause(path), problem, severity)
@@ -125,6 +125,16 @@ def _is_spare(audit: Audit, harness: str, path: str) -> bool:
     """Say whether nothing is lost, or the file is in the right place for another vendor."""
     is_copy = bool(audit.statements(path)) and audit.text_arrives_anyway(path, harness)
     return is_copy or audit.is_meant_for_another(path, harness)
+
+
+def _is_part_of_a_neighbour(audit: Audit, harness: str, decision: Decision) -> bool:
+    """Say whether it is plain text that a command or a subagent beside it prints or points to."""
+    path, folder = decision.path, paths.parent(decision.path)
+    if decision.kind not in (Kind.PROMPT, Kind.AGENT) or audit.header(path):
+        return False
+    beside = (paths.child(folder, name) for name in audit.tree.listing(folder))
+    named = re.compile(rf"(?<![\w.-]){re.escape(paths.name(path))}\b")
+    return any(harness in audit.readers(one) and named.search(audit.text(one)) for one in beside)
 
 
 def _home_of(candidate: Candidate) -> str:
