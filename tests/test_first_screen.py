@@ -19,7 +19,7 @@ def opening(root, *options):
 def test_it_names_who_pays_most_and_the_worst_gap(tmp_path):
     assert opening(repository(tmp_path, example_files())) == (
         "copilot pays most for your files: 418 tokens on every request, 320 of them for AGENTS.md, "
-        "which is sent 2 times. The worst gap is AGENTS.md, for gemini: it reads only files named GEMINI.md."
+        "which is sent 2 times. Of what fails to load, the worst is AGENTS.md, for gemini: it reads only files named GEMINI.md."
     )
 
 

@@ -23,7 +23,8 @@ class Acceptance(Struct, frozen=True, kw_only=True):
         return self.tokens is None or growth <= self.tokens
 
     def way_to_accept(self, growth: int) -> str:
-        trailer = f'the commit trailer "{TRAILER}: {growth - (self.tokens or 0)}"'
+        which = "a further" if self.tokens else "the"
+        trailer = f'{which} commit trailer "{TRAILER}: {growth - (self.tokens or 0)}"'
         ways = series(filter(None, [trailer, self.other_way]), "or")
         return f"accept it once with {ways}" + "".join(f" ({doubt})" for doubt in self.doubts)
 

@@ -52,7 +52,7 @@ def _worst_gap(audit: Audit, is_for_others: bool) -> str:
     worst = min(gaps, key=lambda fault: _mildness(audit, fault))
     alike = (one for one in gaps if (one.path, one.message) == (worst.path, worst.message))
     who = series(dict.fromkeys(one.harness for one in alike if one.harness), most=4)
-    lead = f"The worst gap is {audit.show(worst.path)}{who and f', for {who}'}"
+    lead = f"Of what fails to load, the worst is {audit.show(worst.path)}{who and f', for {who}'}"
     if is_for_others and not _are_quotable(audit, [worst.path, *(c.path for c in worst.causes)]):
         return f"{lead}."
     return f"{lead}: {worst.message.partition('. ')[0].removesuffix('.')}."

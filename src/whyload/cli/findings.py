@@ -70,7 +70,7 @@ def summary_line(result: CheckResult, with_notes: bool) -> str:
     if counts[Severity.NOTE]:
         asides.append(plural(counts[Severity.NOTE], "note") + ("" if with_notes else " (--notes)"))
     asides += [f"{result.excepted} excepted"] if result.excepted else []
-    asides += [f"{result.old} in the base too"] if result.old else []
+    asides += [f"{plural(result.old, 'older finding')} not shown"] if result.old else []
     if growth := result.accepted_growth:
         asides.append(
             f"growth of {growth.tokens:,} tokens on every request accepted by {growth.by}"

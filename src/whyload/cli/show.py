@@ -74,7 +74,7 @@ def command(everything: bool, price: float | None, turns: int, common: Common) -
         tables.draw_later()
         tables.draw_plugins()
         tables.draw_caps()
-        FileTables(screen, workspace.env, result, costs).draw(everything)
+        FileTables(screen, audit, result, costs).draw(everything)
         _draw_footer(screen, workspace, result, costs)
 
 
@@ -101,7 +101,7 @@ def _draw_other_agents(
     """A user who has named the agents hears of no others that whyload models."""
     if others := [cost.harness for cost in result.harnesses if cost not in shown]:
         absent = series(others, most=8)
-        line = f"Not set up in this project: {absent} (`--all` shows what they would load)."
+        line = f"Agents that are not set up here: {absent} (`--all` shows what they would load)."
         screen.paragraph(Styled(line, "dim"))
     elif not are_chosen:
         answered = (cost.harness for cost in result.harnesses)

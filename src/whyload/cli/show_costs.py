@@ -51,8 +51,11 @@ class CostTables:
             bar = Styled(_bar(cost, tokens_per_column), "blue")
             rows.append([self.label(cost), own, always, bar])
         self.screen.table(rows, right=(1, 2))
-        used = (one for one in _SHADES if any(cost.sources[one] for cost in self.costs))
-        key = [f"{_SHADES[source]} {_EXPLAINED.get(source, source)}" for source in used]
+        drawn = "".join(_bar(cost, tokens_per_column) for cost in self.costs)
+        key = [
+            f"{mark} {_EXPLAINED.get(one, one)}" for one, mark in _SHADES.items() if mark in drawn
+        ]
+        key[:1] = [f"The bars split your files: {first}" for first in key[:1]]
         key.append("built in = the agent's own prompt and tools")
         key += ["+ = at least"] if any(cost.uncounted for cost in self.costs) else []
         self.screen.legend(key)
@@ -78,7 +81,9 @@ class CostTables:
                 rows.append([self.label(cost), *(f"{count:,}" for count in tokens), extras])
         if rows:
             self.screen.heading("Tokens that load later, if everything is triggered")
-            header = dimmed("", "scoped rules", "skills, on demand", "invoked by name", "")
+            header = dimmed(
+                "", "by a matching file", "if the model picks it", "if called by name", ""
+            )
             self.screen.table([header, *rows], right=(1, 2, 3))
 
     def draw_servers(self) -> None:

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 
+from whyload.checks.audit import TEXT_KINDS, Audit
 from whyload.cli.labels import harness_label
 from whyload.cli.screen import Screen, Styled, Text, dimmed
 from whyload.explain.overview import Cell, FileRow, HarnessCost, Overview
-from whyload.model import Aside, Code, Environment, Kind, Status, Tier
+from whyload.explain.stand_ins import OF_UNREAD_FILES
+from whyload.model import Aside, Code, Kind, Status, Tier
 from whyload.wording import plural, series
 
 _HEAVIEST_SHOWN = 6
@@ -25,15 +27,24 @@ _MEANINGS = {
     "invoke": "when it is invoked by name",
     "cut": "only in part",
     "elsewhere": "only if the agent starts in another folder",
+    "copy": "through a generated copy",
+    "pointer": "the model is only told to read it",
 }
+_LEADS = _NEVER, _POINTED_TO, _ELSEWHERE = (
+    "",
+    "only told to read: ",
+    "only if started in their folder: ",
+)
 
 
 class FileTables:
     def __init__(
-        self, screen: Screen, env: Environment, result: Overview, costs: list[HarnessCost]
+        self, screen: Screen, audit: Audit, result: Overview, costs: list[HarnessCost]
     ) -> None:
-        self.screen, self.env, self.result, self.costs = screen, env, result, costs
-        self.own_files = [row for row in result.files if not row.aside and row.kind in _PROSE_KINDS]
+        self.screen, self.audit, self.result, self.costs = screen, audit, result, costs
+        self.env = audit.env
+        prose = (row for row in result.files if row.kind in _PROSE_KINDS)
+        self.own_files = [row for row in prose if not (row.aside or row.is_generated)]
 
     def draw(self, everything: bool) -> None:
         if everything:
@@ -86,22 +97,34 @@ class FileTables:
     def draw_unseen(self) -> None:
         rows: list[list[Text]] = []
         for cost in (cost for cost in self.costs if cost.in_use):
-            cells = [(row, row.cells.get(cost.harness)) for row in self.own_files]
-            silent = [(row, cell) for row, cell in cells if cell and cell.tier is None]
-            away = [row for row, cell in silent if cell.code is Code.LAUNCH_FOLDER]
-            never = [
-                row for row, cell in silent if cell.code not in (Code.LAUNCH_FOLDER, Code.EMPTY)
-            ]
-            lines = [self.summary(never)] if never else []
-            if away:
-                lines.append(f"unless it starts in their folder: {self.summary(away)}")
-            rows += [
-                [harness_label(cost.harness, cost.basis) if n == 0 else "", line]
-                for n, line in enumerate(lines)
-            ]
+            missed: dict[str, list[FileRow]] = {lead: [] for lead in _LEADS}
+            for row in self.own_files:
+                if (lead := self.how_missed(row, cost.harness)) is not None:
+                    missed[lead].append(row)
+            lines = [lead + self.summary(files) for lead, files in missed.items() if files]
+            label = harness_label(cost.harness, cost.basis)
+            rows += [[label if n == 0 else "", line] for n, line in enumerate(lines)]
         if rows:
             self.screen.heading("Files that do not reach an agent")
             self.screen.table(rows)
+
+    def how_missed(self, row: FileRow, harness: str) -> str | None:
+        """Return one of `_LEADS`, or None if the harness gets the file's text in some way."""
+        cell = row.cells.get(harness)
+        if cell is None:  # only another harness's import brings it
+            is_missed = (
+                row.kind is Kind.INSTRUCTION and not row.personal and self.lacks(row, harness)
+            )
+            return _NEVER if is_missed else None
+        if cell.tier or cell.code is Code.EMPTY or cell.stand_in == "copy":
+            return None
+        if cell.stand_in or cell.code is Code.LAUNCH_FOLDER:
+            return _POINTED_TO if cell.stand_in else _ELSEWHERE
+        may_be_spare = cell.code in OF_UNREAD_FILES and row.kind in TEXT_KINDS
+        return None if may_be_spare and not self.lacks(row, harness) else _NEVER
+
+    def lacks(self, row: FileRow, harness: str) -> bool:
+        return not self.audit.text_arrives_anyway(row.path, harness)
 
     def summary(self, files: list[FileRow]) -> str:
         """Files as a few groups, the gravest first: by dot folder, or else by name."""
@@ -140,7 +163,7 @@ class FileTables:
         if rest := len(aside) - len(leaks):
             text = (
                 f"The totals leave out {plural(rest, 'file')} that this repository only stores, "
-                "such as examples, test data and skills that it publishes."
+                "such as examples, test data and skills that it publishes (`--all` lists them)."
             )
             self.screen.paragraph(Styled(text, "dim"))
 
@@ -155,6 +178,8 @@ def _mark(cell: Cell | None) -> Styled:
         return Styled("cut", "yellow")
     if cell and cell.tier:
         return _TIER_MARKS[cell.tier]
+    if cell and cell.stand_in:
+        return Styled(cell.stand_in, "cyan")
     if cell and cell.code is Code.LAUNCH_FOLDER:
         return Styled("elsewhere", "yellow")
     return Styled("never", "dim")

@@ -14,6 +14,11 @@ from whyload.sync.planner import Sync
 from whyload.sync.shortfalls import is_left_out
 from whyload.wording import plural, series
 
+_UNMEASURED = (
+    "The figure below leaves out the servers that are not measured. If you run `whyload measure`, "
+    "take the figure from `whyload check --base` instead."
+)
+
 
 def growth_to_accept(sync: Sync) -> int | None:
     """Return the figure for the trailer, if `check --base HEAD` would fail on the plan's growth.
@@ -42,6 +47,8 @@ def draw_verdict(
     if step := _next_step(sync, outcome, dry_run):
         screen.paragraph(f"Next: {step}.")
     if growth:
+        if any(notice.server for cost in sync.proof.costs for notice in cost.uncounted):
+            screen.paragraph(_UNMEASURED)
         allowance = sync.before.workspace.config.check.growth_allowance
         screen.paragraph(
             f"An agent's every request grows by {growth:,} tokens, and `whyload check --base` "

@@ -90,6 +90,7 @@ class _Side(NamedTuple):
     owners: Owners
     plugins: dict[str, PluginCost]
     uncounted: dict[str, Notice]  # by reason, since a line may move
+    targets: dict[str, str]  # the real path of each path that leads through a link
 
 
 def in_use_in_either(old: Workspace, new: Workspace, named: Sequence[str]) -> list[Harness]:
@@ -125,7 +126,7 @@ def compare_traces(old: Workspace, new: Workspace, earlier: Trace, later: Trace)
 
 
 def _diff(harness: str, basis: Basis, old: _Side, new: _Side) -> HarnessDiff:
-    before, after, changes = old.states, new.states, []
+    before, after, changes = old.states, _under_old_paths(old, new), []
     for (path, name), (kind, _) in (before | after).items():
         was, now = (
             side[path, name][1] if (path, name) in side else None for side in (before, after)
@@ -156,6 +157,20 @@ def _diff(harness: str, basis: Basis, old: _Side, new: _Side) -> HarnessDiff:
     )
 
 
+def _under_old_paths(old: _Side, new: _Side) -> _States:
+    """Give a file that now arrives by another of its paths, through a link, its earlier path."""
+
+    def only_in(side: _Side, other: _Side) -> dict[_Key, _Key]:
+        loading = (key for key, (_, state) in side.states.items() if state.tier)
+        own = (key for key in loading if key not in other.states or not other.states[key][1].tier)
+        return {(side.targets.get(path, path), name): (path, name) for path, name in own}
+
+    left, came, states = only_in(old, new), only_in(new, old), dict(new.states)
+    for file in left.keys() & came.keys():
+        states[left[file]] = states.pop(came[file])
+    return states
+
+
 def _verb(was: State, now: State) -> Verb | None:
     if was.tier and now.tier and was.is_unmeasured != now.is_unmeasured:
         return Verb.UNMEASURED if now.is_unmeasured else Verb.MEASURED
@@ -179,7 +194,9 @@ def _side(workspace: Workspace, trace: Trace) -> _Side:
         for (path, _), (kind, state) in states.items()
     )
     costs = {cost.plugin: cost for cost in summed(trace, shares)}
-    return _Side(states, owners, costs, {one.problem.reason: one for one in trace.uncounted})
+    uncounted = {one.problem.reason: one for one in trace.uncounted}
+    real = ((path, workspace.tree.resolve(path) or path) for path, _ in states)
+    return _Side(states, owners, costs, uncounted, {a: b for a, b in real if a != b})
 
 
 def _states(workspace: Workspace, trace: Trace, owners: Owners) -> _States:

@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from whyload.engine.workspace import Workspace
 from whyload.explain.targets import Target, candidate_for
-from whyload.model import Cause, Kind, Problem, Scenario, Status, Trace
+from whyload.model import Candidate, Cause, Code, Kind, Problem, Scenario, Status, Trace
 from whyload.repair.allowance import Allowance
 from whyload.repair.offers import Offers
 from whyload.repair.subject import Subject
+from whyload.spec.versions import bare_id
+from whyload.wording import suggestion
 
 if TYPE_CHECKING:
     from whyload.explain.why import Explanation, Verdict
@@ -50,6 +52,20 @@ def with_fixes(
         offer = Offers(Allowance(_FILES_FOR_TRIALS, _FILES_FOR_TRIALS)).offer(
             verdict.fix, subject or None
         )
+        if not offer.is_traced and _is_for_sync(workspace, explanation, verdict, candidate):
+            command = f"`whyload sync --harness {bare_id(verdict.harness)}`"
+            return replace(verdict, fix=suggestion(f"run {command}, or {verdict.fix}"))
         return replace(verdict, fix=offer.fix, fix_traced=offer.is_traced, fix_files=offer.files)
 
     return replace(explanation, verdicts=tuple(map(offered, explanation.verdicts)))
+
+
+def _is_for_sync(
+    workspace: Workspace, explanation: "Explanation", verdict: "Verdict", candidate: Candidate
+) -> bool:
+    """Say whether it is a shared file of the project's that only another harness reads."""
+    if verdict.code is not Code.NOT_READ or candidate.aside or not candidate.owner:
+        return False
+    is_read = any(one.tier and one.path == verdict.path for one in explanation.verdicts)
+    is_source = is_read and candidate.kind not in (Kind.SETTINGS, Kind.RESOURCE)
+    return is_source and not workspace.unshared([verdict.path])

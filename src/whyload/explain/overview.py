@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from whyload.engine.limits import limits_passed
 from whyload.engine.unmodelled import Unmodelled, unmodelled_in
 from whyload.engine.workspace import Workspace
 from whyload.explain.plugin_costs import Owners, PluginCost, plugin_costs
 from whyload.explain.sources import Share, Source, largest_share, tokens_by_source
+from whyload.explain.stand_ins import OF_UNREAD_FILES, StandIns
 from whyload.explain.versions import answered_for
 from whyload.model import (
     Aside,
@@ -80,6 +83,7 @@ class Cell(Struct, frozen=True, kw_only=True):
     causes: tuple[Cause, ...]
     fix: str | None
     always: int  # tokens in every request: its text, or its listing entry
+    stand_in: Literal["copy", "pointer"] | None = None  # what sync gives the harness instead
 
 
 class FileRow(Struct, frozen=True, kw_only=True):
@@ -89,6 +93,7 @@ class FileRow(Struct, frozen=True, kw_only=True):
     personal: bool
     aside: Aside | None
     links: tuple[str, ...]  # other paths of the same file
+    is_generated: bool = False  # all its text is copied from other files
     cells: dict[str, Cell]
 
 
@@ -156,7 +161,7 @@ def _rows(workspace: Workspace, traces: list[Trace]) -> list[FileRow]:
     standing = {trace.harness: tokens_by_file(workspace, trace.first_request) for trace in traces}
     personal = workspace.unshared(by_file.keys())
     sizes = workspace.counter.count_all(tree.text(file) or "" for file in by_file)
-    owners = [Owners(trace) for trace in traces]
+    owners, stand_ins = [Owners(trace) for trace in traces], StandIns(workspace, traces)
     rows = []
     for (file, decisions), size in zip(by_file.items(), sizes, strict=True):
         every = [decision for group in decisions.values() for decision in group]
@@ -164,6 +169,11 @@ def _rows(workspace: Workspace, traces: list[Trace]) -> list[FileRow]:
         # What looks like a catalogue is context once a plugin that holds it is active.
         is_in_plugin = any(one.of(name) for one in owners for name in names)
         known = [surveyed[name] for name in names if name in surveyed and not is_in_plugin]
+        cells = {
+            trace.harness: _cell(decisions[trace.harness], standing[trace.harness])
+            for trace in traces
+            if decisions[trace.harness]
+        }
         rows.append(
             FileRow(
                 path=file,
@@ -172,11 +182,8 @@ def _rows(workspace: Workspace, traces: list[Trace]) -> list[FileRow]:
                 personal=file in personal,
                 aside=known[0].aside if known and all(c.aside for c in known) else None,
                 links=tuple(name for name in names if name != file),
-                cells={
-                    trace.harness: _cell(decisions[trace.harness], standing[trace.harness])
-                    for trace in traces
-                    if decisions[trace.harness]
-                },
+                is_generated=bool(stand_ins.sources_of(file)),
+                cells={name: _after_sync(stand_ins, name, file, c) for name, c in cells.items()},
             )
         )
     return sorted(rows, key=lambda row: row.path)
@@ -195,6 +202,17 @@ def _cell(decisions: list[Decision], standing: dict[str, int]) -> Cell:
         fix=best.fix,
         always=always,
     )
+
+
+def _after_sync(stand_ins: StandIns, harness: str, file: str, cell: Cell) -> Cell:
+    """Drop the advice to copy a file that sync has copied, or that is itself a copy."""
+    if cell.code not in OF_UNREAD_FILES:
+        return cell
+    if copy := stand_ins.of(harness, file):
+        kind: Literal["copy", "pointer"] = "pointer" if copy.is_pointer else "copy"
+        reason, causes = stand_ins.account_of(copy), (Cause(copy.path),)
+        return replace(cell, reason=reason, causes=causes, fix=None, stand_in=kind)
+    return replace(cell, fix=None) if stand_ins.sources_of(file) else cell
 
 
 def _cost(workspace: Workspace, trace: Trace, in_use: bool, rows: list[FileRow]) -> HarnessCost:

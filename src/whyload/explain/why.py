@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from whyload.errors import WhyloadError
 from whyload.explain import later, notes, sentences, targets
 from whyload.explain.fixes import with_fixes
 from whyload.explain.overview import tokens_by_file
+from whyload.explain.stand_ins import OF_UNREAD_FILES, StandIns
 from whyload.explain.targets import Target, TargetKind
 from whyload.explain.threads import InSubagent, in_subagent
 from whyload.explain.upgrades import Upgrades
@@ -38,7 +40,10 @@ from whyload.model import (
 from whyload.runs.ledger import progress
 from whyload.spec.harness import Harness
 from whyload.spec.versions import Answered
-from whyload.wording import suggestion
+from whyload.wording import series, suggestion
+
+if TYPE_CHECKING:
+    from whyload.packages.copies import Copy
 
 # Eager text of about this size is a tenth of what many runs ever hold. A convention of ours.
 CROWDED_TOKENS = 5000
@@ -162,7 +167,8 @@ def _explained(
         wanted = {place.path for place in target.places}
         if any(not wanted <= {d.path for d in trace.decisions} for trace in traces):
             traces = traces_with(target.places)
-    verdicts = tuple(verdict(workspace, trace, target) for trace in traces)
+    stand_ins = StandIns(workspace, traces)
+    verdicts = tuple(_after_sync(workspace, trace, stand_ins, target) for trace in traces)
     return Explanation(target, verdicts, limits_passed(traces, workspace.survey))
 
 
@@ -208,6 +214,39 @@ def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
         eager_tokens=sum(eager.values()),
         crowding=_largest(eager) if is_crowded else (),
     )
+
+
+def _after_sync(workspace: Workspace, trace: Trace, stand_ins: StandIns, target: Target) -> Verdict:
+    """Answer for a file that the harness never reads by the copy that sync made of it."""
+    own = verdict(workspace, trace, target)
+    if own.code not in OF_UNREAD_FILES:
+        return own
+    if not (copy := stand_ins.of(trace.harness, own.path)):
+        if sources := series(map(workspace.env.display, stand_ins.sources_of(own.path)), most=3):
+            note = f"it is generated for other agents, so ask about {sources}"
+            return replace(own, fix=None, notes=(*own.notes, note))
+        return own
+    account, show = stand_ins.account_of(copy), workspace.env.display
+    own = replace(own, causes=(Cause(copy.path),), fix=None, fact=None)
+    if copy.is_pointer:
+        return replace(own, code=Code.LINK_ONLY, reason=account)
+    renewal = [suggestion(copy.way_out(show))] if copy.is_stale or copy.is_edited else []
+    if target.kind is TargetKind.SENTENCE:  # a copy that held it would have been the answer
+        reason = f"its file comes through a copy in {show(copy.path)}, which lacks the sentence"
+        return replace(own, reason=reason, notes=(*own.notes, *renewal))
+    there = _of_copy(workspace, trace, copy)
+    reason, noted = f"{account}: {there.reason}", (*there.notes, *renewal)
+    return replace(there, path=own.path, reason=reason, fix=None, notes=noted)
+
+
+def _of_copy(workspace: Workspace, trace: Trace, copy: "Copy") -> Verdict:
+    real = workspace.tree.resolve
+    routes = tuple(Cause(one.path) for one in trace.decisions if real(one.path) == copy.path)
+    whole = verdict(workspace, trace, Target(copy.path, TargetKind.PATH, routes))
+    if not (copy.marker and copy.marker.is_block):
+        return whole
+    tokens = workspace.counter.count(copy.marker.text)  # the rest of that file is other text
+    return replace(whole, tokens=tokens, always=min(whole.always, tokens))
 
 
 def _paid_for(trace: Trace, decision: Decision, target: Target) -> list[Load]:

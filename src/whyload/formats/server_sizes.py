@@ -14,7 +14,10 @@ from whyload.formats.toml_strings import on_one_line
 FILE_NAME = "whyload-servers.toml"
 VERSION = 1
 
-_HEAD = "# `whyload measure` wrote this file. Commit it. A size is [characters, tokens].\n"
+_HEAD = (
+    "# `whyload measure` wrote this file. Commit it. A size is [characters, tokens].\n"
+    "# A schema's tokens are those of its names and texts, to which each agent adds its own.\n"
+)
 _REPAIR = "restore or delete the file (in a merge, keep either side), then run `whyload measure`"
 _Count = Annotated[int, Meta(ge=0, le=1_000_000_000)]
 

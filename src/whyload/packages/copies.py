@@ -23,6 +23,8 @@ from whyload.packages.sync_record import RECORD, Entry, read_record
 from whyload.runs.naming import is_skill_file
 from whyload.tree import Executable, Tree
 
+POINTER_OPENING = "Before you work on files that match "
+
 
 class Copy(Struct, frozen=True, kw_only=True):
     """A generated file or block, which has a `marker`, or a server or hook with an `entry`."""
@@ -36,6 +38,12 @@ class Copy(Struct, frozen=True, kw_only=True):
     key: str | None = None  # of the setting whose text holds a block
     entry: Entry | None = None
     value: Any = None  # what stands in the entry's place now
+
+    @property
+    def is_pointer(self) -> bool:
+        """It names its source for the model to read, and holds none of its text."""
+        last_line = self.marker.text.strip().rpartition("\n")[2] if self.marker else ""
+        return POINTER_OPENING in last_line
 
     def fault(self, show: Callable[[str], str]) -> str:
         """Say how it differs from its source."""

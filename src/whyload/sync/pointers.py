@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.model import Kind
-from whyload.packages.copies import Copy, digest_of_scope
+from whyload.packages.copies import POINTER_OPENING, digest_of_scope
 from whyload.placement.arrivals import Arrivals, Resident, substance
 from whyload.placement.reaching import Veto
 from whyload.spec.forms import Primitive
@@ -14,7 +14,6 @@ from whyload.wording import series
 
 # In tokens. One such rule stays within the growth that `check --base` allows by default.
 _LONGEST_COPIED = 400
-_OPENING = "Before you work on files that match "
 
 
 def with_pointer(workspace: Workspace, rule: Source) -> Source:
@@ -23,7 +22,7 @@ def with_pointer(workspace: Workspace, rule: Source) -> Source:
         return rule
     root = workspace.env.root
     scope = series((f"`{glob}`" for glob in globs), "or", most=len(globs))
-    text = f"{_OPENING}{scope}, read `{paths.relative(rule.path, root)}`.\n"
+    text = f"{POINTER_OPENING}{scope}, read `{paths.relative(rule.path, root)}`.\n"
     resident = Resident(
         path=rule.path,
         kind=Kind.RULE,
@@ -45,7 +44,3 @@ def always_on_veto(rule: Source) -> Veto:
 
     reason = "every request would carry its whole text"
     return lambda old, now: reason if is_always_on(now) and not is_always_on(old) else None
-
-
-def is_pointer(copy: Copy) -> bool:
-    return copy.marker is not None and _OPENING in copy.marker.text.strip().rpartition("\n")[2]

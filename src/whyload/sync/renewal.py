@@ -19,7 +19,6 @@ from whyload.spec.forms import Form
 from whyload.spec.harness import Harness
 from whyload.sync.cleanup import remove_setting
 from whyload.sync.offers import Offers, page_of
-from whyload.sync.pointers import is_pointer
 from whyload.sync.recording import entry_of, record_in, save
 from whyload.sync.source import Source
 
@@ -60,7 +59,7 @@ class Renewal:
     def _source_of(self, copy: Copy) -> Source | None:
         for source in (one for one in self._sources if one.path == self._tree.resolve(copy.source)):
             if not (entry := copy.entry):
-                return source.pointer if source.pointer and is_pointer(copy) else source
+                return source.pointer if source.pointer and copy.is_pointer else source
             is_same = source.digest == entry.source_digest or not entry.is_item
             if source.keys == entry.source_keys and is_same:
                 return source

@@ -7,7 +7,6 @@ from whyload.packages.copies import Copy
 from whyload.packages.sync_record import RECORD
 from whyload.runs.naming import is_skill_file
 from whyload.sync.planner import Sync
-from whyload.sync.pointers import is_pointer
 from whyload.tree import Link
 from whyload.wording import series
 
@@ -49,7 +48,7 @@ def _references(sync: Sync, name: str) -> Iterator[str]:
 def _copies(sync: Sync, path: str) -> Iterator[str]:
     here = [[c for c in one.copies if c.path == path] for one in (sync.before, sync.after)]
     for noun, wanted in (("copy of", False), ("pointer to", True)):
-        old, new = (_versions(sync, [c for c in some if is_pointer(c) is wanted]) for some in here)
+        old, new = (_versions(sync, [c for c in some if c.is_pointer is wanted]) for some in here)
         groups = {
             noun: [label for label in new if label not in old],
             f"renewed {noun}": [label for label in new if old.get(label, new[label]) != new[label]],

@@ -67,14 +67,15 @@ def _fault(
     shares = series((f"{audit.show(path)} +{growth[path]:,}" for path in grown), most=3)
     is_server = any(one.path == grown[0] for one in closure.of_servers(audit, trace))
     way = "deny the tools that you do not use" if is_server else "scope the new text"
-    limit = f"the allowance of {audit.workspace.config.check.growth_allowance:,}"
-    if acceptance.tokens:
-        limit += f" and the {acceptance.tokens:,} accepted by {acceptance.by}"
+    total = sum(growth.values())
+    excess = f"past the allowance of {audit.workspace.config.check.growth_allowance:,}"
+    if accepted := acceptance.tokens:
+        excess = f"{total - accepted:,} more than the {accepted:,} accepted by {acceptance.by}"
     return Fault(
         rule=GROWTH,
         harness=trace.harness,
         path=grown[0],
-        message=f"every request grows by {sum(growth.values()):,} tokens, past {limit}: {shares}",
+        message=f"every request grows by {total:,} tokens, {excess}: {shares}",
         fix=f"{way}, or {acceptance.way_to_accept(most)}",
         causes=tuple(map(Cause, grown[:5])),
         group=audit.real(grown[0]),

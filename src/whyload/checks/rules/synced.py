@@ -11,6 +11,7 @@ from whyload.checks.rules.rejected import FRONTMATTER, SHADOWED
 from whyload.checks.rules.unread import NEVER_READ
 from whyload.checks.shares import sync_advice
 from whyload.checks.statements import statements_in
+from whyload.explain.stand_ins import StandIns
 from whyload.formats import generated
 from whyload.globs import glob_matcher
 from whyload.model import Kind, Trace
@@ -31,16 +32,17 @@ class Synced:
     """What the copies in a project and the record of `sync` say about each harness."""
 
     def __init__(self, audit: Audit) -> None:
-        self._audit = audit
+        self._audit, self._stand_ins = audit, StandIns(audit.workspace, audit.traces)
 
     def settles(self, fault: Fault, harness: str) -> bool:
         audit, path = self._audit, fault.path
         if fault.rule is NEVER_READ:
             if audit.kind_of(path) in (Kind.MCP, Kind.HOOK):
                 return self._lacks_no_code_of(path, harness)
-            return (harness, path) in self._served or self.why_left_out(harness, path) is not None
+            is_left_out = self.why_left_out(harness, path) is not None
+            return is_left_out or self._is_served(harness, path)
         if fault.rule is FRONTMATTER:
-            return audit.is_meant_for_another(path, harness) and (harness, path) in self._served
+            return audit.is_meant_for_another(path, harness) and self._is_served(harness, path)
         return fault.rule is SHADOWED and self._only_repeats(path, harness)
 
     def why_left_out(self, harness: str, source: str, key: str | None = None) -> str | None:
@@ -86,14 +88,8 @@ class Synced:
 
         return read_record(self._audit.tree, self._audit.env.root)
 
-    @cached_property
-    def _served(self) -> set[tuple[str, str]]:
-        """Pair each harness with the sources of the copies and pointers that it reads."""
-        from whyload.packages.copies import copies_in
-
-        audit = self._audit
-        marked = (copy for copy in copies_in(audit.workspace, audit.traces) if copy.marker)
-        return {(reader, copy.source) for copy in marked for reader in audit.readers(copy.path)}
+    def _is_served(self, harness: str, source: str) -> bool:
+        return self._stand_ins.of(harness, source) is not None
 
     def _only_repeats(self, path: str, harness: str) -> bool:
         """Say whether sync wrote the whole file for others, from sources that the harness gets."""
@@ -102,7 +98,7 @@ class Synced:
         if not sources or any(statements_in(generated.hand_written(text))):
             return False
         return all(
-            harness in audit.readers(one) or (harness, one) in self._served for one in sources
+            harness in audit.readers(one) or self._is_served(harness, one) for one in sources
         )
 
     def _lacks_no_code_of(self, path: str, harness: str) -> bool:

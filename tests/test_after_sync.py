@@ -1,0 +1,103 @@
+"""`show`, `why` and `diff` on a project in which sync has made copies, pointers and links."""
+
+import needs
+import pytest
+from helpers import cli, cli_json, git, repository, skill, write
+from syncing import edit, sync
+
+SHORT, LONG = ".cursor/rules/tabs.mdc", ".cursor/rules/py.mdc"
+FILES = {
+    "AGENTS.md": "Run make test before every commit.\n",
+    SHORT: "---\nalwaysApply: true\n---\nIndent with tabs.\n",
+    LONG: "---\nglobs: **/*.py\nalwaysApply: false\n---\n"
+    + "".join(f"Python rule {n} holds in every module.\n" for n in range(80)),
+    "a.py": "",
+}
+AGENTS = ("--harness", "claude,codex,cursor")
+
+
+@pytest.fixture
+def synced(tmp_path):
+    root = repository(tmp_path, FILES)
+    sync(root, *AGENTS)
+    return root
+
+
+def verdicts(root, target, *options):
+    found = cli_json(root, "why", target, *AGENTS, *options)["verdicts"]
+    return {one["harness"]: one for one in found}
+
+
+def unreached(root):
+    screen = cli(root, "show", *AGENTS, columns=300).stdout
+    return screen.partition("Files that do not reach an agent\n")[2].partition("\n\n")[0]
+
+
+def test_before_a_sync_why_suggests_one(tmp_path):
+    root = repository(tmp_path, FILES)
+    assert "`whyload sync --harness claude`" in verdicts(root, SHORT)["claude"]["fix"]
+    assert "2 files in .cursor/rules/" in unreached(root)
+
+
+def test_a_source_loads_through_its_copy(synced):
+    for agent in ("claude", "codex"):
+        verdict = verdicts(synced, SHORT)[agent]
+        assert (verdict["status"], verdict["path"], verdict["fix"]) == ("loaded", SHORT, None)
+        assert "generated copy" in verdict["reason"]
+        assert 0 < verdict["always"] < 10
+
+
+def test_a_scoped_copy_waits_for_its_file_and_a_pointer_loads_nothing(synced):
+    assert verdicts(synced, LONG)["claude"]["code"] == "waiting"
+    touched = verdicts(synced, LONG, "--file", "a.py")
+    assert touched["claude"]["status"] == "loaded"
+    assert [touched["codex"][key] for key in ("status", "code", "fix")] == [
+        "silent",
+        "link-only",
+        None,
+    ]
+
+
+def test_a_sentence_that_the_copy_lacks_does_not_load(synced):
+    edit(synced / SHORT, "tabs.\n", "tabs.\nWrap lines at ninety columns.\n")
+    verdict = verdicts(synced, "Wrap lines at ninety columns.")["claude"]
+    assert (verdict["status"], "lacks the sentence" in verdict["reason"]) == ("silent", True)
+    assert "outdated copy" in verdicts(synced, SHORT)["claude"]["reason"]
+    assert verdict["notes"][-1] == "suggestion: run `whyload sync`"
+
+
+def test_nobody_is_advised_to_copy_a_copy(synced):
+    verdict = verdicts(synced, ".claude/rules/py.md")["codex"]
+    assert (verdict["fix"], verdict["notes"][-1].endswith(LONG)) == (None, True)
+
+
+def test_the_first_screen_lists_only_what_is_still_missed(synced):
+    assert unreached(synced).split() == f"codex only told to read: {LONG}".split()
+    rows = {row["path"]: row for row in cli_json(synced, "show", *AGENTS)["files"]}
+    assert [rows[LONG]["cells"][one]["stand_in"] for one in ("claude", "codex", "cursor")] == [
+        "copy",
+        "pointer",
+        None,
+    ]
+    assert rows[".claude/rules/py.md"]["is_generated"]
+
+
+def test_the_text_behind_an_unread_import_is_what_is_missed(tmp_path):
+    files = {"CLAUDE.md": "@docs/style.md\n", "docs/style.md": "Indent with tabs.\n"}
+    assert "codex    docs/style.md\n" in unreached(repository(tmp_path, files)) + "\n"
+
+
+def test_a_skill_that_arrives_by_a_new_link_has_not_stopped_loading(tmp_path):
+    needs.symlinks()
+    root = repository(tmp_path, {".claude/skills/tidy/SKILL.md": skill("tidy")})
+    git(root, "add", "-A")
+    git(root, "commit", "-m", "Add a skill")
+    sync(root, "--harness", "claude,codex,copilot")
+
+    def verbs():
+        found = cli_json(root, "diff", "HEAD", "--harness", "codex,copilot")["harnesses"]
+        return {one["harness"]: [change["verb"] for change in one["changes"]] for one in found}
+
+    assert verbs() == {"codex": ["starts"], "copilot": []}
+    write(root, {".claude/skills/tidy/SKILL.md": skill("tidy", body="Sort every column twice.\n")})
+    assert verbs()["copilot"] == ["size"]
