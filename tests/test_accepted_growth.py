@@ -22,7 +22,7 @@ def growth_of(root):
 
 
 def accept_as_told(origin):
-    trailer = re.search(r'the commit trailer "(.*?)"', growth_of(origin.root)["fix"])[1]
+    trailer = re.search(r'commit trailer "(.*?)"', growth_of(origin.root)["fix"])[1]
     return origin.commit("work", {}, f"Accept\n\n{trailer}")
 
 

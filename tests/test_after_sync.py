@@ -101,3 +101,12 @@ def test_a_skill_that_arrives_by_a_new_link_has_not_stopped_loading(tmp_path):
     assert verbs() == {"codex": ["starts"], "copilot": []}
     write(root, {".claude/skills/tidy/SKILL.md": skill("tidy", body="Sort every column twice.\n")})
     assert verbs()["copilot"] == ["size"]
+
+
+def test_the_verdict_says_what_needs_a_launch_elsewhere_and_what_git_ignores(tmp_path):
+    files = {"CLAUDE.md": "Be quick.\n", "web/CLAUDE.md": "Use pnpm.\n", ".gitignore": ".codex/\n"}
+    files[".mcp.json"] = '{"mcpServers": {"docs": {"command": "docs-server"}}}'
+    said = sync(repository(tmp_path, files), "--harness", "claude,codex")
+    assert "codex gets 1 source only from a launch in a subfolder." in said
+    assert "claude gets" not in said
+    assert "`git add --force -- .codex/config.toml`" in said

@@ -231,7 +231,7 @@ def test_a_comparison_says_what_git_lacks(tmp_path, command):
     assert "has no commit" in " ".join(unborn.stderr.split())
 
 
-@pytest.mark.parametrize(("count", "rest"), [(2, "line 6"), (9, "8 more places in this file")])
+@pytest.mark.parametrize(("count", "rest"), [(2, "line 6"), (9, "8 more lines of this file")])
 def test_a_finding_tells_of_the_other_places_in_its_file(count, rest):
     body = "".join(f"See [it](gone{number}.md).\n" for number in range(count))
     (finding,) = findings({".claude/skills/a/SKILL.md": skill("a", body=body)}, "skill-reference")
@@ -288,7 +288,7 @@ def test_the_shadowed_entries_of_one_file_are_one_finding():
     files = {f".opencode/commands/{name}.md": f"Do {name} well.\n" for name in "abc"}
     commands = {name: {"template": f"Do {name}."} for name in "abc"}
     (finding,) = findings(files | {"opencode.json": json.dumps({"command": commands})}, "shadowed")
-    assert finding.message.endswith("The same goes for 2 more places in this file")
+    assert finding.message.endswith("The same goes for 2 more cases")
 
 
 def test_base_reports_new_faults_only(tmp_path):

@@ -162,7 +162,9 @@ def test_a_commands_links_work_in_its_copy(tmp_path):
 
 def test_both_commands_say_that_git_ignores_what_sync_wrote(tmp_path):
     root = repository(tmp_path, GUIDE | {".mcp.json": DOCS, ".gitignore": ".codex/\n"})
-    assert "Next: have git stop ignoring" in sync(root, "--harness", "claude,codex")
+    assert "Next: add the ignored files with `git add --force" in sync(
+        root, "--harness", "claude,codex"
+    )
     fixes = [fix for _, fix in advice(root, "--harness", "claude,codex")]
     assert fixes
     assert all("stop ignoring .codex/config.toml" in fix for fix in fixes)

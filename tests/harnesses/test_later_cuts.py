@@ -67,4 +67,4 @@ def test_the_default_model_takes_a_rule_that_an_older_one_cuts():
 
 def test_a_waiting_rule_names_what_it_will_lose():
     (finding,) = cuts("claude", {RULE: rule(150_000)})
-    assert finding.message.endswith("Lost: the heading Last")
+    assert finding.message.endswith("The lost text includes the heading Last")

@@ -216,5 +216,7 @@ def _more_in_first_file(group: list[Fault], told: list[Fault]) -> list[str]:
     lines = {fault.line for fault in alike if fault.line} - {first.line}
     if 0 < len(lines) <= _MOST_NAMED:
         return [f"line{'s' * (len(lines) > 1)} {series(map(str, sorted(lines)))}"]
-    more = len(lines) or len({f.message for f in alike} - {f.message for f in told})
-    return [f"{plural(more, 'more place')} in this file"] if more else []
+    if lines:
+        return [f"{plural(len(lines), 'more line')} of this file"]
+    more = len({f.message for f in alike} - {f.message for f in told})
+    return [plural(more, "more case")] if more else []

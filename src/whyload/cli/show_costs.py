@@ -182,6 +182,4 @@ def _server_cell(cost: HarnessCost, name: str) -> str:
 
 
 def _extras(cost: HarnessCost) -> str:
-    extras = [plural(cost.hooks, "hook")] if cost.hooks else []
-    extras += [plural(len(cost.mcp_servers), "MCP server")] if cost.mcp_servers else []
-    return f"also {' and '.join(extras)}" if extras else ""
+    return f"also {plural(cost.hooks, 'hook')}" if cost.hooks else ""

@@ -160,11 +160,10 @@ class FileTables:
             names = series((self.env.display(row.path) for row in leaks), most=2)
             text = f"A dependency's or a test's text loads once a file near it is read: {names}"
             self.screen.paragraph(Styled(text, "yellow"), hanging=2)
-        if rest := len(aside) - len(leaks):
-            text = (
-                f"The totals leave out {plural(rest, 'file')} that this repository only stores, "
-                "such as examples, test data and skills that it publishes (`--all` lists them)."
-            )
+        if rest := [row for row in aside if row not in leaks]:
+            names = series((self.env.display(row.path) for row in rest), most=2)
+            files = plural(len(rest), "file")
+            text = f"The totals leave out {files}, as probably not for your agents: {names}."
             self.screen.paragraph(Styled(text, "dim"))
 
 

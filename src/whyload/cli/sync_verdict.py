@@ -1,5 +1,6 @@
 """The last lines of sync's report: who gets what, and the next step."""
 
+import shlex
 from collections import Counter
 from functools import partial
 
@@ -71,6 +72,11 @@ def _reach(sync: Sync, outcome: Outcome) -> str:
         sentences.append(
             f'Left out, of {total}: {series(counts, most=9)}; see "Lost in translation".'
         )
+    sentences += [
+        f"{one.harness} gets {plural(one.elsewhere, 'source')} only from a launch in a subfolder."
+        for one in outcome.reach
+        if one.elsewhere
+    ]
     if alone:
         sentences.append(f'See "Left alone" for {series(sorted(alone), most=2)}.')
     return " ".join(sentences)
@@ -86,7 +92,8 @@ def _next_step(sync: Sync, outcome: Outcome, dry_run: bool) -> str | None:
     if dry_run:
         return "run the same command without --dry-run"
     agents = ",".join(one.id for one in sync.targets)
-    first = "have git stop ignoring the files named above, " if outcome.ignored else ""
+    add_ignored = shlex.join(["git", "add", "--force", "--", *outcome.ignored])
+    first = f"add the ignored files with `{add_ignored}`, " if outcome.ignored else ""
     return (
         f"{first}run `whyload check --harness {agents}`, and commit the changed and the new files"
     )

@@ -178,13 +178,18 @@ def _draw(screen: Screen, env: Environment, explanation: Explanation, evidence: 
             rows += [["", "", line] for line in details]
             is_of_another = IN_SUBAGENT in verdict.reason
             label, first = "", first if is_of_another else f"in the main thread: {first}"
-        rows += [[label, status_label(verdict.status), first], *(["", "", line] for line in more)]
+        status = Styled("not yet", "cyan") if _waits(verdict) else status_label(verdict.status)
+        rows += [[label, status, first], *(["", "", line] for line in more)]
     screen.table(rows)
     _draw_crowding(screen, env, verdicts)
 
 
+def _waits(verdict: Verdict) -> bool:
+    return verdict.status is Status.SILENT and verdict.code is Code.WAITING
+
+
 def _draw_footer(screen: Screen, verdicts: tuple[Verdict, ...], scenario: Scenario) -> None:
-    is_waiting = any(v.status is Status.SILENT and v.code is Code.WAITING for v in verdicts)
+    is_waiting = any(map(_waits, verdicts))
     if is_waiting and not any(s.touches_file or s.kind is StepKind.SHELL for s in scenario.steps):
         screen.gap()
         screen.paragraph("This run touches no file. To try one, add --file FILE.")
@@ -207,7 +212,8 @@ def _lines(env: Environment, verdict: Verdict, target: Target, evidence: bool) -
     if blamed := [place(env, cause) for cause in verdict.causes if _adds_news(env, verdict, cause)]:
         lines.append(f"see: {series(dict.fromkeys(blamed), most=4)}")
     if verdict.fix:
-        lines.append(labelled(verdict.fix))
+        is_trigger = _waits(verdict) and verdict.fix_traced and not verdict.fix_files
+        lines.append(f"to load it: {verdict.fix}" if is_trigger else labelled(verdict.fix))
     lines += [Styled(f"note: {note}", "yellow") for note in verdict.notes]
     if evidence and (fact := verdict.fact):
         how = f"{fact.basis} in {fact.version}" if fact.version else fact.basis

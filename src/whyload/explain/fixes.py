@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from whyload.engine.workspace import Workspace
 from whyload.explain.targets import Target, candidate_for
-from whyload.model import Candidate, Cause, Code, Kind, Problem, Scenario, Status, Trace
+from whyload.model import Aside, Candidate, Cause, Code, Kind, Problem, Scenario, Status, Trace
 from whyload.repair.allowance import Allowance
 from whyload.repair.offers import Offers
 from whyload.repair.subject import Subject
@@ -29,10 +29,13 @@ def with_fixes(
     """A fix counts as traced only if `verdict_of`, asked again, says that the target arrives."""
 
     def offered(verdict: "Verdict") -> "Verdict":
-        if not verdict.fix:
+        if not (advice := verdict.fix):
             return verdict
         known = (c for c in workspace.survey.candidates if c.path == verdict.path)
         candidate = next(known, None) or candidate_for(workspace, verdict.path)
+        if candidate.aside is Aside.LOOKALIKE:
+            note = "it may be an ordinary document, in which case nothing needs to change"
+            verdict = replace(verdict, notes=(*verdict.notes, note))
         enough = [Status.LOADED, Status.ELIGIBLE]
         enough += [Status.MANUAL] if candidate.kind is Kind.PROMPT else []
 
@@ -45,16 +48,16 @@ def with_fixes(
             workspace=workspace,
             harness=workspace.harness(verdict.harness),
             candidate=candidate,
-            problem=Problem(verdict.code, verdict.reason, verdict.fix, verdict.causes),
+            problem=Problem(verdict.code, verdict.reason, advice, verdict.causes),
             scenario=scenario,
             is_answered=is_answered,
         )
         offer = Offers(Allowance(_FILES_FOR_TRIALS, _FILES_FOR_TRIALS)).offer(
-            verdict.fix, subject or None
+            advice, subject or None
         )
         if not offer.is_traced and _is_for_sync(workspace, explanation, verdict, candidate):
             command = f"`whyload sync --harness {bare_id(verdict.harness)}`"
-            return replace(verdict, fix=suggestion(f"run {command}, or {verdict.fix}"))
+            return replace(verdict, fix=suggestion(f"run {command}, or {advice}"))
         return replace(verdict, fix=offer.fix, fix_traced=offer.is_traced, fix_files=offer.files)
 
     return replace(explanation, verdicts=tuple(map(offered, explanation.verdicts)))

@@ -23,6 +23,7 @@ class Tally(Struct, frozen=True):
     harness: str
     before: dict[Kind, int]
     after: dict[Kind, int]
+    elsewhere: int  # those of `after` that only a launch in their own folder gets
 
 
 class CopiedCode(Struct, frozen=True):
@@ -87,7 +88,12 @@ class _Account:
     def tallies(self) -> list[Tally]:
         sync = self._sync
         return [
-            Tally(one.id, self._count(sync.before, one), self._count(sync.after, one))
+            Tally(
+                harness=one.id,
+                before=self._count(sync.before, one),
+                after=self._count(sync.after, one),
+                elsewhere=self._count_elsewhere(one),
+            )
             for one in sync.targets
         ]
 
@@ -95,6 +101,11 @@ class _Account:
         arrivals = state.arrivals(harness)
         had = Counter(one.resident.kind for one in self.sources if arrivals.has(one.resident))
         return {kind: had[kind] for kind in self.totals}
+
+    def _count_elsewhere(self, harness: Harness) -> int:
+        arrivals = self._after.arrivals(harness)
+        routes = (arrivals.of(one.resident) for one in self.sources if not one.keys)
+        return sum(bool(some) and all(one.needs_launch for one in some) for some in routes)
 
     def code(self) -> list[CopiedCode]:
         """List each server and hook that the plan copies or renews."""

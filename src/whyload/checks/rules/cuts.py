@@ -81,7 +81,9 @@ def _fault(audit: Audit, trace: Trace, path: str, problem: Problem, kept: str) -
     lost = [] if is_listing else _lost_headings(audit.text(path), kept)
     if lost:
         noun = "headings" if len(lost) > 1 else "heading"
-        message += f". Lost: the {noun} {series((title for _, title in lost), most=5)}"
+        message += (
+            f". The lost text includes the {noun} {series((title for _, title in lost), most=5)}"
+        )
     places = (
         *(cause.line for cause in problem.causes if cause.path == path),
         *(n for n, _ in lost),

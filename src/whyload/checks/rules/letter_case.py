@@ -95,7 +95,7 @@ class _OtherDisk:
                     rule=MISPLACED,
                     harness=here.harness,
                     path=decision.path,
-                    message=f"its name is an instruction file's in another case; {_DIFFERS}",
+                    message=f"but for letter case, it has an instruction file's name; {_DIFFERS}",
                     fix="if it is meant for agents, name it in capitals, and otherwise rename it",
                     severity=Severity.NOTE if decision.if_launched else Severity.WARNING,
                 )

@@ -107,7 +107,7 @@ def too_long(size: int) -> Problem:
 
 def displaced(run: Run, path: str, rivals: list[str], settings: tuple[Cause, ...]) -> Problem:
     names = series(map(run.show, rivals), most=3)
-    reason = f"AGENTS.md is only a fallback, and {names} takes its place"
+    reason = f"AGENTS.md is only a fallback, which {names} turns off in every folder"
     causes = (*map(Cause, rivals), *settings)
     return Problem(Code.SHADOWED, reason, _how_to_import(run, path), causes, FALLBACK)
 

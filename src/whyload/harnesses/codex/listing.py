@@ -51,7 +51,10 @@ _VARIABLES = {"PATH", "HOME", "USER", "SHELL", "PWD", "TMPDIR", "TEMP", "TMP", "
 _MENTION_WRAPPER = Wrapper(46, paths=1, names=1)
 _FOREIGN_SWITCH = "disable-model-invocation"
 _OUTPUT_KEY = "tool_output_token_limit"
-_BY_NAME = "listed at launch by name, without its description; the model decides whether to use it"
+_BY_NAME = (
+    "listed at launch by name, without its description, which needs "
+    "`features.omit_skill_descriptions = false`; the model decides whether to use it"
+)
 
 SKILLS = Collection(
     roots=skills.ROOTS,
