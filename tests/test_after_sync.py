@@ -3,7 +3,7 @@
 import needs
 import pytest
 from helpers import cli, cli_json, git, repository, skill, write
-from syncing import edit, sync
+from syncing import edit, sync, times
 
 SHORT, LONG = ".cursor/rules/tabs.mdc", ".cursor/rules/py.mdc"
 FILES = {
@@ -110,3 +110,19 @@ def test_the_verdict_says_what_needs_a_launch_elsewhere_and_what_git_ignores(tmp
     assert "codex gets 1 source only from a launch in a subfolder." in said
     assert "claude gets" not in said
     assert "`git add --force -- .codex/config.toml`" in said
+
+
+def test_a_long_nested_file_is_not_put_into_every_request(tmp_path):
+    files = {"AGENTS.md": "Be quick.\n", "api/AGENTS.md": "Use the queue.\n"}
+    rules = "".join(f"Write one module for each route of group {n}.\n" for n in range(60))
+    root = repository(tmp_path, files | {"api/.cursorrules": rules})
+    sync(root, "--harness", "claude,codex,gemini")
+    assert times(root, "codex", "one module for each route") == 0
+
+
+def test_a_command_with_a_built_in_name_is_left_out_with_its_reason(tmp_path):
+    root = repository(tmp_path, {".claude/commands/plan.md": "Plan the work in steps.\n"})
+    agents = ("--harness", "claude,gemini")
+    assert "since /plan is a built-in command" in sync(root, *agents)
+    gemini = cli_json(root, "why", ".claude/commands/plan.md", *agents)["verdicts"][1]
+    assert (gemini["status"], "whyload sync" in gemini["fix"]) == ("silent", False)

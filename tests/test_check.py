@@ -509,3 +509,28 @@ def test_text_that_a_command_beside_it_prints_is_not_misplaced(tmp_path):
     findings = cli_json(root, "check")["findings"]
     [misplaced] = [one for one in findings if one["rule"] == "misplaced"]
     assert misplaced["path"].endswith("old-rules.md") and "/rules.md" not in str(misplaced)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_counted"),
+    [
+        ("Read docs/guide.md first.", True),
+        ("Read docs/guide.md (mandatory).", True),
+        ("Be careful (always read docs/guide.md).", True),
+        ("Changes must be documented (read docs/guide.md).", False),
+    ],
+)
+def test_growth_says_why_it_counts_required_reading(tmp_path, line, is_counted):
+    files = {"AGENTS.md": "Use tabs.\n", "docs/guide.md": "Write short sentences.\n" * 300}
+    root = write(repository(tmp_path, files, commit=True), {"AGENTS.md": f"{line}\n"})
+    findings = cli_json(root, "check", "--base", "HEAD", "--harness", "codex")["findings"]
+    said = [one["message"] for one in findings if one["rule"] == "growth"]
+    assert ["tells the model to read" in one for one in said] == [True] * is_counted
+
+
+def test_the_limit_that_a_cut_advises_is_enough_for_every_folder(tmp_path):
+    sizes = {"": 3000, "a/": 400, "b/": 900}
+    root = repository(tmp_path, {f"{at}AGENTS.md": "Use tabs.\n" * n for at, n in sizes.items()})
+    findings = cli_json(root, "check", "--harness", "codex")["findings"]
+    [cut] = [one for one in findings if one["rule"] == "cut"]
+    assert (cut["path"], "39000" in cut["fix"]) == ("b/AGENTS.md", True)

@@ -77,7 +77,7 @@ def test_a_catalogue_of_skills_does_not_flood_show(tmp_path):
     catalogue = {f"catalog/s{n}/SKILL.md": skill(f"s{n}") for n in range(200)}
     output = cli(repository(tmp_path, {"AGENTS.md": "Use tabs.\n", **catalogue})).stdout
     assert "200 files" in output
-    assert "catalog/" not in output
+    assert output.count("catalog/") == 2
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ def test_a_copilot_rule_stays_scoped_for_claude_and_reaches_copilot_once(tmp_pat
 
 def test_a_stale_copy_is_reported_and_renewed_in_a_clone_with_crlf(tmp_path):
     origin = repository(tmp_path / "origin", {**CURSOR, ".claude/agents/reviewer.md": REVIEWER})
-    assert "it has no list of tools" in sync(origin, *ALL, "--no-links")
+    assert "it loses its list of tools" in sync(origin, *ALL, "--no-links")
     git(origin, "add", "-A")
     git(origin, "commit", "-qm", "sync")
     git(tmp_path, "-c", "core.autocrlf=true", "clone", "-q", "origin", "clone")

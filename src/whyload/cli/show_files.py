@@ -33,7 +33,7 @@ _MEANINGS = {
 _LEADS = _NEVER, _POINTED_TO, _ELSEWHERE = (
     "",
     "only told to read: ",
-    "only if started in their folder: ",
+    "only if started in another folder: ",
 )
 
 

@@ -33,6 +33,7 @@ _POINTER = re.compile(
 )
 _TARGET = re.compile(r"\]\([^)]{0,400}\)|(?<!\S)\S+\.\w+")
 _READ = re.compile(r"\b(read|load|follow|include|consult)\b", re.IGNORECASE)
+_BRACKETED = re.compile(r"\([^()]{0,400}\)")
 _INSISTS = re.compile(r"\b(first|always|must|mandatory|required|before)\b", re.IGNORECASE)
 _CONDITION = re.compile(
     r"\b(if|when|whenever|unless|only|for|not|never|don't)\b"
@@ -91,5 +92,10 @@ def is_mandatory(pointer: Pointer) -> bool:
 
 @lru_cache(maxsize=1)  # one line may hold thousands of pointers
 def _insists_on_reading(line: str) -> bool:
-    words = _TARGET.sub(" ", line)
+    words = _BRACKETED.sub(_without_aside, _TARGET.sub(" ", line))
     return bool(_READ.search(words) and _INSISTS.search(words) and not _CONDITION.search(words))
+
+
+def _without_aside(bracketed: re.Match[str]) -> str:
+    """In "Docs must be kept current (read X)", what is a must is not the reading."""
+    return " " if _READ.search(bracketed[0]) and not _INSISTS.search(bracketed[0]) else bracketed[0]

@@ -66,9 +66,15 @@ def with_fixes(
 def _is_for_sync(
     workspace: Workspace, explanation: "Explanation", verdict: "Verdict", candidate: Candidate
 ) -> bool:
-    """Say whether it is a shared file of the project's that only another harness reads."""
+    """Say whether it is a shared file of the project's that sync may yet bring to the harness."""
     if verdict.code is not Code.NOT_READ or candidate.aside or not candidate.owner:
         return False
     is_read = any(one.tier and one.path == verdict.path for one in explanation.verdicts)
     is_source = is_read and candidate.kind not in (Kind.SETTINGS, Kind.RESOURCE)
-    return is_source and not workspace.unshared([verdict.path])
+    if not is_source or workspace.unshared([verdict.path]):
+        return False
+    from whyload.packages.sync_record import read_record
+
+    left_out = read_record(workspace.tree, workspace.env.root).left_out
+    tried = bare_id(verdict.harness), workspace.env.display(verdict.path)
+    return all((one.harness, one.source) != tried for one in left_out)

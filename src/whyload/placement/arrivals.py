@@ -188,11 +188,15 @@ class Arrivals:
         ]
 
     def refusal_of(self, files: Collection[str]) -> str | None:
-        """Say why the harness takes nothing from one of `files`, if it comes across one."""
+        """Say why the harness refuses or renames one of `files`, if it comes across one."""
         unseen = (Code.NOT_READ, Code.UNEXPLAINED, Code.LINK_ONLY, Code.MISPLACED, None)
         silent = (d for d in self.trace.decisions if not d.tier and d.code not in unseen)
         pages = (d for d in silent if d.kind not in kinds_like(Kind.SETTINGS))
-        return next((d.reason for d in pages if d.path in files), None)
+        renamed = (n for n in self.trace.notices if n.problem.code is Code.SHADOWED)
+        reasons = [(d.path, d.reason) for d in pages] + [
+            (n.path, n.problem.reason) for n in renamed
+        ]
+        return next((reason for path, reason in reasons if path in files), None)
 
     def cut_of(self, path: str) -> str | None:
         """Say why the harness, which finds the file, has no room for some or all of it."""

@@ -32,12 +32,15 @@ def with_pointer(workspace: Workspace, rule: Source) -> Source:
     )
     digest = digest_of_scope(workspace.tree, rule.path)
     pointer = Source(resident=resident, digest=digest, is_pointer=True)
-    is_long = workspace.counter.count(rule.primitive.body) > _LONGEST_COPIED
-    return replace(rule, pointer=pointer, is_long=is_long)
+    return replace(rule, pointer=pointer, is_long=is_too_long_for_every_request(workspace, rule))
+
+
+def is_too_long_for_every_request(workspace: Workspace, scoped: Source) -> bool:
+    return workspace.counter.count(scoped.primitive.body) > _LONGEST_COPIED
 
 
 def always_on_veto(rule: Source) -> Veto:
-    """Rule out a form that would put a long rule into a harness's every request."""
+    """Rule out a form that would put a long scoped text into a harness's every request."""
 
     def is_always_on(arrivals: Arrivals) -> bool:
         return any(one.is_always for one in arrivals.of(rule.resident))

@@ -21,7 +21,7 @@ from whyload.runs.naming import is_skill_file, name_in
 from whyload.spec.forms import Form
 from whyload.spec.harness import Harness
 from whyload.sync.offers import Offers
-from whyload.sync.pointers import always_on_veto
+from whyload.sync.pointers import always_on_veto, is_too_long_for_every_request
 from whyload.sync.precedents import Precedents
 from whyload.sync.recording import note_form
 from whyload.sync.source import Source
@@ -95,6 +95,8 @@ class Spreading:
         lacking = self._lacking(source, lacking)
         if source.is_long:
             self._place_long_rule(index, source, lacking)
+        elif source.primitive.folder and is_too_long_for_every_request(self._now, source):
+            self._place(index, source, lacking, veto=always_on_veto(source))
         else:
             self._place(index, source, self._with_room(index, source, source, lacking))
 

@@ -42,12 +42,15 @@ def find(audit: Audit) -> Iterator[Fault]:
     seen: set[tuple[str, str]] = set()
     # Nearest the root first, so that a finding names the widest folder that has the fault.
     elsewhere = sorted(audit.other_launches, key=lambda trace: trace.environment.cwd.count("/"))
-    faults = []
+    found: list[tuple[int, Fault]] = []
     for trace in (*audit.traces, *elsewhere):
         for path, problem, kept in _cuts(trace):
             if (trace.harness, path) not in seen and audit.is_own(path):
                 seen.add((trace.harness, path))
-                faults.append(_fault(audit, trace, path, problem, kept))
+                excess = max((cap.used - cap.limit for cap in trace.caps), default=0)
+                found.append((excess, _fault(audit, trace, path, problem, kept)))
+    # A finding gives the advice of its first fault, which must be enough for all of them.
+    faults = [fault for _, fault in sorted(found, key=lambda pair: -pair[0])]
     # A cap that is passed from here is the same cause as where a launch further down passes it.
     caps = {fault.group for fault in faults}
     for fault in faults:

@@ -64,8 +64,18 @@ def _fault(
 ) -> Fault:
     """`most` is the largest growth of any harness, so that one trailer accepts them all."""
     grown = sorted((path for path in growth if growth[path] > 0), key=lambda p: -growth[p])
-    shares = series((f"{audit.show(path)} +{growth[path]:,}" for path in grown), most=3)
-    is_server = any(one.path == grown[0] for one in closure.of_servers(audit, trace))
+    measured = closure.of_servers(audit, trace)
+    sent = {piece.path for load in trace.first_request for piece in load.pieces}
+    sent |= {server.path for server in measured}
+    labels = (
+        f"{audit.show(path)} +{growth[path]:,}"
+        + ("" if path in sent else " (which the text tells the model to read)")
+        for path in grown
+    )
+    shares = series(labels, most=3)
+    # A settings file may hold instructions as well as servers.
+    of_servers = sum(tokens for server, tokens in measured.items() if server.path == grown[0])
+    is_server = 2 * of_servers > growth[grown[0]]
     way = "deny the tools that you do not use" if is_server else "scope the new text"
     total = sum(growth.values())
     excess = f"past the allowance of {audit.workspace.config.check.growth_allowance:,}"

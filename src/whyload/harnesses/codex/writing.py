@@ -73,7 +73,10 @@ def _role(agent: Primitive, path: str) -> Form:
         "sandbox_mode": "read-only" if is_limited and not _may_write(agent) else None,
         BODY: agent.body.strip() or agent.description,
     }
-    losses = [*write.dropped(agent), *(["it has no list of tools"] if is_limited else [])]
+    losses = [
+        *write.dropped(agent),
+        *(["it loses its list of tools, and so gets them all"] if is_limited else []),
+    ]
     return Form(files={path: toml_edit.dump(role).encode()}, losses=tuple(losses))
 
 
