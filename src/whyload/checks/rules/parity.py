@@ -33,9 +33,8 @@ from whyload.runs.naming import is_skill_file
 from whyload.tree import Link
 from whyload.wording import series
 
-_Lacks = dict[
-    str | None, dict[Named, str]
-]  # with their files, by why sync left them out, if it did
+# The skills and servers with their files, grouped by why sync left them out, if it did.
+_Lacks = dict[str | None, dict[Named, str]]
 _DECLARING = {FILE_NAME: 'harnesses = ["claude", "codex"]\n'}
 _WITHHOLDING = (
     *(Code.NOT_READ, Code.UNEXPLAINED, Code.MISPLACED, Code.SHADOWED, Code.BROKEN_IMPORT, Code.CUT),
@@ -233,6 +232,7 @@ def _faults_for(
         peers = [one for one in lacks if lacks[one].get(obstacle, {}).keys() == own.keys()]
         message = f"it lacks {in_words(own)}, which {_reach(own)} {series(getting, 'or')}"
         fix = f"sync left that out, since {obstacle}" if obstacle else advise(peers)
+        edit = PARITY.id, obstacle, *peers  # those that lack the same share one finding
         for named, path in own.items():
             yield Fault(
                 rule=PARITY,
@@ -240,7 +240,7 @@ def _faults_for(
                 path=path,
                 message=message,
                 fix=fix,
-                edit=(obstacle, frozenset(own)),
+                edit=edit,
                 detail=named.name,
             )
 
