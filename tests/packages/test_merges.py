@@ -442,3 +442,9 @@ def test_a_merge_that_changes_no_file_still_outdates_the_stamp(root):
     git(root, "merge", "-s", "ours", "--no-edit", "other")
     assert "Up to date" not in install(root).stdout
     assert tags_of(root)["acme/kit"] == "v1.1.0"
+
+
+def test_a_lost_block_is_sought_in_every_file_that_may_host_one():
+    from whyload.install import previous
+
+    assert {"AGENTS.md"} < previous._usual_hosts() <= previous._instruction_files()

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from whyload import paths
 from whyload.errors import LimitError
-from whyload.globs import IgnoreLine, levels, verdict
+from whyload.globs import IgnoreLine, verdict
 from whyload.tree import Tree
 from whyload.tree.base import USUAL_IGNORE_FILE
 
@@ -51,15 +51,25 @@ def is_ignored(tree: Tree, root: str, path: str, home: str | None = None) -> boo
 def _is_covered(tree: Tree, root: str, path: str, users_file: str | None) -> bool:
     if not paths.is_within(path, root) or path == root:
         return False
+    above = paths.parent(path)
+    sources = tree.remember(
+        ("ignore sources", root, above, users_file),
+        lambda: _sources_in(tree, root, above, users_file),
+    )
+    return sources is None or _is_excluded(tree, sources, path, tree.is_folder(path))
+
+
+def _sources_in(
+    tree: Tree, root: str, folder: str, users_file: str | None
+) -> list[tuple[str, str]] | None:
+    """List the ignore files that bear on a folder's entries, or None if it is ignored itself."""
     sources = [(root, users_file)] if users_file else []
     sources.append((root, paths.child(root, ".git/info/exclude")))
-    for relative, is_folder in levels(paths.relative(path, root)):
-        current = paths.child(root, relative)
-        folder = paths.parent(current)
-        sources.append((folder, paths.child(folder, ".gitignore")))
-        if _is_excluded(tree, sources, current, is_folder or tree.is_folder(current)):
-            return True
-    return False
+    for current in paths.downward(root, folder):
+        if current != root and _is_excluded(tree, sources, current, is_folder=True):
+            return None
+        sources.append((current, paths.child(current, ".gitignore")))
+    return sources
 
 
 def _is_excluded(tree: Tree, sources: list[tuple[str, str]], path: str, is_folder: bool) -> bool:

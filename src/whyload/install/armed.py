@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload.formats.hidden_text import spelt_out
-from whyload.harnesses import all_built_in, built_in, forms_of, runs_of
+from whyload.harnesses import built_in, forms_of, outlines, runs_of
 from whyload.install import armed_files
 from whyload.install.armed_files import ArmedFile
 from whyload.install.armed_keys import armed_keys, may_hide_code
@@ -101,7 +101,7 @@ def _without(files: Mapping[str, bytes], armed: Mapping[str, ArmedFile]) -> dict
 def _pages(
     primitive: Primitive, targets: Sequence[str], *, personal: bool
 ) -> dict[tuple[Kind, bytes], set[str]]:
-    """Yield each page that could be written for it, with the harnesses that would read it."""
+    """Map each page that could be written for it to the harnesses that would read it."""
     pages: dict[tuple[Kind, bytes], set[str]] = {}
     for target in targets if primitive.kind in PAGES else ():
         for path, kind, data in _written(primitive, target, personal=personal):
@@ -124,7 +124,7 @@ def _written(
 @cache
 def _page_folders(top: str) -> set[tuple[str, str]]:
     """Return the folders of pages in the folder `top`, each with a harness that reads it."""
-    places = ((place, harness.id) for harness in all_built_in() for place in harness.places)
+    places = ((place, harness.id) for harness in outlines() for place in harness.places)
     folders = ((f"{place.folder}/", reader) for place, reader in places if place.kind in PAGES)
     return {(folder, reader) for folder, reader in folders if folder.startswith(f"{top}/")}
 

@@ -11,7 +11,7 @@ from whyload import paths
 from whyload.errors import ParseError
 from whyload.formats import frontmatter, yaml12
 from whyload.globs import glob_matcher
-from whyload.harnesses import all_built_in, built_in_ids, runs_of
+from whyload.harnesses import built_in_ids, outlines, runs_of
 from whyload.install.armed_keys import armed_keys, may_hide_code
 from whyload.model import Kind
 from whyload.packages.pages import parted
@@ -73,7 +73,7 @@ def _is_harness_file(name: str) -> bool:
 @cache
 def _harness_globs() -> list[str]:
     kinds = (*PAGES, Kind.HOOK, Kind.MCP, Kind.SETTINGS)
-    places = (p.pattern for harness in all_built_in() for p in harness.places if p.kind in kinds)
+    places = (p.pattern for harness in outlines() for p in harness.places if p.kind in kinds)
     scripts = (glob for harness in built_in_ids() for glob in runs_of(harness).scripts)
     return sorted({glob.lower() for glob in (*places, *scripts)})
 

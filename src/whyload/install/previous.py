@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.harnesses import built_in_ids, forms_of
+from whyload.harnesses import built_in_ids, forms_of, outlines
 from whyload.install.migration import Migration
 from whyload.install.place import Place
 from whyload.model import Kind
@@ -20,14 +20,21 @@ def previous_lock(place: Place, record: Record, migration: Migration | None) -> 
         # An import that was called off: the originals are the user's again.
         old = replace(old, files={o: files for o, files in old.files.items() if o != PROJECT})
     # A block vouches for itself, so one that the lock has lost is still ours.
-    names = set() if place.personal else _usual_hosts()
-    marked = [Spot(file=name) for name in names if _has_block(place, name)]
+    names = () if place.personal else _instruction_files()
+    lost = {name for name in names if _has_block(place, name)}
+    marked = [Spot(file=name) for name in lost & _usual_hosts()] if lost else []
     return replace(old, blocks=tuple({*old.blocks, *marked}))
 
 
 def _has_block(place: Place, name: str) -> bool:
     disk, path = place.disk, paths.join(place.base, name)
     return not disk.is_link(path) and f"{locks.BLOCK_NAME}:begin v" in (disk.text(path) or "")
+
+
+def _instruction_files() -> set[str]:
+    """Name all that may hold a block. Unlike `_usual_hosts`, this imports no harness."""
+    places = (place for outline in outlines() for place in outline.places)
+    return {place.pattern for place in places if place.kind is Kind.INSTRUCTION}
 
 
 def _usual_hosts() -> set[str]:

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from whyload.harnesses import all_built_in
+from whyload.harnesses import outlines
 from whyload.model import Kind
 from whyload.privacy import files
 from whyload.runs.naming import SKILL_FILE
@@ -57,7 +57,7 @@ def why_left_out(name: str) -> str | None:
 @cache
 def _context_names() -> set[str]:
     """Each of these would load by itself once it stood in the consumer's project."""
-    usual = (harness.places[0] for harness in all_built_in())
+    usual = (harness.places[0] for harness in outlines())
     names = (place.pattern for place in usual if place.kind is Kind.INSTRUCTION)
     return {name.lower() for name in (*names, SKILL_FILE)}
 

@@ -96,7 +96,7 @@ def explanation(need: str, workspace: Workspace, lock: Lock) -> str:
 def _provider(need: str, workspace: Workspace, lock: Lock) -> str | None:
     env, name = workspace.env, need.removeprefix(SKILL)
     if need.startswith(SKILL):
-        places = (p for h in workspace.harnesses for p in h.places if p.kind is Kind.SKILL)
+        places = (p for h in workspace.outlines for p in h.places if p.kind is Kind.SKILL)
         options = [
             (base, place.path_for(name)) for place in places for base in (env.root, env.home)
         ]

@@ -27,8 +27,9 @@ def is_range(ref: str, names: Collection[str] = ()) -> bool:
 
 
 def version_of(tag: str, package: str) -> str | None:
-    found = re.fullmatch(rf"(?:(?:{re.escape(package)}--?)?v)?({_VERSION})", tag, re.IGNORECASE)
-    return found[1] if found else None
+    prefixes = (f"{package}--v", f"{package}-v", "v", "")
+    prefix = next(one for one in prefixes if tag.lower().startswith(one.lower()))
+    return tag[len(prefix) :] if re.fullmatch(_VERSION, tag[len(prefix) :]) else None
 
 
 @cache  # the solver asks again in each round, and parsing a range is slow

@@ -45,6 +45,7 @@ class Tree(ABC):
         self._spellings: dict[tuple[str, str], list[str]] = {}
         self._spelled: dict[str, str] = {}
         self._located: dict[str, _Location] = {}
+        self._landings: dict[str, tuple[str, str]] = {}  # the nearest folder that exists, resolved
         self._remembered: dict[Hashable, Any] = {}
         self.has_respelled = False  # whether it has found a name in another letter case
         # The files that have been read whole, so that all their readers share one copy.
@@ -197,9 +198,15 @@ class Tree(ABC):
 
     def landing_place(self, path: str) -> str:
         """Say where a write to `path` would land. Linked folders are followed, files are not."""
-        existing = next(f for f in paths.upward(paths.parent(path)) if self.is_folder(f))
-        real = self.resolve(existing) or existing
-        return self.spelled(paths.child(real, paths.relative(path, existing)))
+        folder = paths.parent(path)
+        if folder not in self._landings:
+            existing = next(f for f in paths.upward(folder) if self.is_folder(f))
+            self._landings[folder] = existing, self.resolve(existing) or existing
+        existing, real = self._landings[folder]
+        is_direct = real == existing
+        return self.spelled(
+            path if is_direct else paths.child(real, paths.relative(path, existing))
+        )
 
     def find_up(self, folder: str, markers: Collection[str] = (".git",)) -> str | None:
         """Return the nearest folder at or above `folder` that holds one of `markers`."""
@@ -255,6 +262,7 @@ class Tree(ABC):
         """Free the memory of all that the tree has seen. It can be used as before."""
         for cache in (self._listings, self._entries, self._folded_names, self._located):
             cache.clear()
+        self._landings.clear()
         self._spellings.clear()
         self._spelled.clear()
         self.texts.clear()
