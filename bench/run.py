@@ -46,7 +46,7 @@ def check(lab: Lab) -> None:
                 cost = _after(lab, change, ours, project)
                 ratios = (f"{_shown(p)} ({p.seconds / cost.seconds:.1f} times)" for p in peers)
                 rows.append([f"scale {scale}, {name}", _shown(cost), *ratios])
-    print_table(["`check`, eight harnesses", *programs], *rows)
+    print_table(["`check`, eight agents", *programs], *rows)
 
 
 def revisions(lab: Lab) -> None:
