@@ -126,3 +126,21 @@ def test_a_command_with_a_built_in_name_is_left_out_with_its_reason(tmp_path):
     assert "since /plan is a built-in command" in sync(root, *agents)
     gemini = cli_json(root, "why", ".claude/commands/plan.md", *agents)["verdicts"][1]
     assert (gemini["status"], "whyload sync" in gemini["fix"]) == ("silent", False)
+
+
+def test_sync_names_the_error_that_a_new_reader_brings(tmp_path):
+    long = skill("big", body="Follow this step with care.\n" * 1600)
+    root = repository(tmp_path, {"CLAUDE.md": "Be quick.\n", ".claude/skills/big/SKILL.md": long})
+    said = sync(root, "--harness", "claude,codex")
+    errors = [one for one in cli_json(root, "check")["findings"] if one["severity"] == "error"]
+    assert [one["rule"] for one in errors] == ["cut"]
+    assert f"will report 1 new error, in {errors[0]['path']}, for codex: " in said
+
+
+def test_the_first_sentences_tell_of_what_only_some_agents_get(tmp_path):
+    files = {"AGENTS.md": "Be quick.\n", "CLAUDE.md": "@AGENTS.md\n", ".codex/config.toml": ""}
+    root = repository(tmp_path, files | {".claude/skills/tidy/SKILL.md": skill("tidy")})
+    opening = "Some of your agents never get 1 file, such as .claude/skills/tidy/SKILL.md."
+    assert opening in cli(root, columns=300).stdout
+    assert "new error" not in sync(root, "--harness", "claude,codex")
+    assert "No file is misplaced" in cli(root, columns=300).stdout

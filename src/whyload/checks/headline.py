@@ -6,7 +6,10 @@ from whyload.checks.audit import TEXT_KINDS, Audit
 from whyload.checks.findings import Fault, Severity
 from whyload.checks.policy import Policy
 from whyload.checks.rules import cuts, rejected, unread
+from whyload.checks.shares import is_shared
 from whyload.explain.overview import HarnessCost
+from whyload.explain.stand_ins import StandIns
+from whyload.formats import generated
 from whyload.model import Kind
 from whyload.privacy.credentials import redacted
 from whyload.privacy.files import is_quotable
@@ -48,6 +51,9 @@ def _worst_gap(audit: Audit, is_for_others: bool) -> str:
     counted = Policy(audit).judge(fault for fault in found if fault.rule in _GAPS).counted
     grave = [fault for fault in counted if fault.level is not Severity.NOTE]
     if not (gaps := grave or [one for one in counted if audit.kind_of(one.path) in TEXT_KINDS]):
+        if uneven := _reaching_only_some(audit):
+            files = plural(len(uneven), "file")
+            return f"Some of your agents never get {files}, such as {audit.show(uneven[0])}."
         return "No file is misplaced or cut off; `whyload check` looks for other faults."
     worst = min(gaps, key=lambda fault: _mildness(audit, fault))
     alike = (one for one in gaps if (one.path, one.message) == (worst.path, worst.message))
@@ -56,6 +62,22 @@ def _worst_gap(audit: Audit, is_for_others: bool) -> str:
     if is_for_others and not _are_quotable(audit, [worst.path, *(c.path for c in worst.causes)]):
         return f"{lead}."
     return f"{lead}: {worst.message.partition('. ')[0].removesuffix('.')}."
+
+
+def _reaching_only_some(audit: Audit) -> list[str]:
+    """List the project's files whose text one agent gets and another does not, largest first."""
+    shared = (one for one in audit.reachable(*TEXT_KINDS, Kind.SKILL) if is_shared(audit, one[0]))
+    written = (path for path, _ in shared if generated.MARK not in audit.text(path))
+    stand_ins = StandIns(audit.workspace, audit.traces)
+    uneven = (
+        path
+        for path in written
+        if any(
+            not (audit.text_arrives_anyway(path, name) or stand_ins.of(name, path))
+            for name in (audit.harnesses if audit.knows_harnesses else ())
+        )
+    )
+    return sorted(uneven, key=lambda path: (-len(audit.text(path)), path))
 
 
 def _mildness(audit: Audit, fault: Fault) -> tuple[bool, bool, int, bool, int]:

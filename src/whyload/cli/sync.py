@@ -10,7 +10,7 @@ from msgspec import to_builtins
 from whyload.cli.changes import draw_costs, draw_shortfalls
 from whyload.cli.options import Common, common_options
 from whyload.cli.screen import Screen, Styled, Text, dimmed, print_json, working
-from whyload.cli.sync_verdict import draw_verdict, growth_to_accept
+from whyload.cli.sync_verdict import Gate, draw_verdict, gate_after
 from whyload.cli.writing import writing
 from whyload.errors import WhyloadError
 from whyload.explain import documents
@@ -45,21 +45,21 @@ def command(no_links: bool, dry_run: bool, common: Common) -> None:
                 hint = "name some, as in --harness claude,codex"
                 raise WhyloadError("no agent is in use here", hint)
             sync.proof.check()
-            outcome, growth = outcome_of(sync), growth_to_accept(sync)
+            outcome, gate = outcome_of(sync), gate_after(sync)
         if not dry_run:
             sync.apply()
     if common.as_json:
         env, proof = workspace.env, sync.proof
         report = to_builtins(outcome)
         plan = documents.of_plan(env, proof.plan, proof.costs, report.pop("shortfalls"), dry_run)
-        print_json(plan | report | {"growth_to_accept": growth})
+        print_json(plan | report | {"growth_to_accept": gate.growth})
     else:
-        _draw(sync, outcome, growth, dry_run)
+        _draw(sync, outcome, gate, dry_run)
     if any(one.is_conflict for one in outcome.untouched):
         raise click.exceptions.Exit(1)
 
 
-def _draw(sync: Sync, outcome: Outcome, growth: int | None, dry_run: bool) -> None:
+def _draw(sync: Sync, outcome: Outcome, gate: Gate, dry_run: bool) -> None:
     with Screen() as screen:
         if dry_run and sync.plan:
             screen.verbatim(sync.plan.diff(sync.proof.before.env.display))
@@ -78,7 +78,7 @@ def _draw(sync: Sync, outcome: Outcome, growth: int | None, dry_run: bool) -> No
             )
         draw_shortfalls(screen, outcome.shortfalls)
         _draw_cautions(screen, outcome)
-        draw_verdict(screen, sync, outcome, growth, dry_run)
+        draw_verdict(screen, sync, outcome, gate, dry_run)
 
 
 def _rows(changes: Sequence[Change]) -> Iterator[list[str]]:

@@ -2,14 +2,20 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from whyload.checks.acceptance import TRAILER, Acceptance
 from whyload.checks.audit import Audit
 from whyload.checks.baseline import base_of
+from whyload.checks.findings import Fault, Severity, grouped
 from whyload.checks.policy import Policy
+from whyload.checks.rules import faults_of
 from whyload.checks.rules.growth import GROWTH, find_growth, standing_texts
-from whyload.cli.screen import Screen
+from whyload.cli.screen import Screen, Styled
+from whyload.engine.workspace import Workspace
+from whyload.privacy.credentials import redacted_for_finding
 from whyload.sync.outcome import Outcome
 from whyload.sync.planner import Sync
 from whyload.sync.shortfalls import is_left_out
@@ -21,15 +27,37 @@ _UNMEASURED = (
 )
 
 
-def growth_to_accept(sync: Sync) -> int | None:
-    """Return the figure for the trailer, if `check --base HEAD` would fail on the plan's growth.
+class Gate(NamedTuple):
+    """What `check --base` will say of the plan, for the same agents or for those in use."""
 
-    The figure holds whether `check` is given the same agents or finds those in use.
-    """
+    growth: int | None = None  # the figure for the trailer, if one is needed
+    errors: Sequence[Fault] = ()  # the first fault of each new error
+
+
+def gate_after(sync: Sync) -> Gate:
+    if not sync.plan:
+        return Gate()
     after = sync.proof.after.shared()
-    if not sync.plan or not (head := after.tree.head(after.env.root)):
-        return None
     audit = Audit(after, after.in_order([*sync.targets, *after.in_use()]))
+    return Gate(_growth_to_accept(audit), _new_errors(sync.proof.before.shared(), audit))
+
+
+def _new_errors(before: Workspace, after: Audit) -> list[Fault]:
+    """An agent that gets a file for the first time may cut or refuse it."""
+
+    def errors(audit: Audit) -> list[Fault]:
+        counted = Policy(audit).judge(faults_of(audit)).counted
+        return [fault for fault in counted if fault.level is Severity.ERROR]
+
+    if not (found := errors(after)):
+        return []
+    known = {fault.identity for fault in errors(Audit(before, before.in_use()))}
+    return [group[0] for group in grouped(one for one in found if one.identity not in known)]
+
+
+def _growth_to_accept(audit: Audit) -> int | None:
+    if not (head := audit.tree.head(audit.env.root)):
+        return None
     gate = partial(find_growth, standing_texts(base_of(audit, head)), audit)
     faults, _ = gate(lambda: Acceptance(tokens=0, by=""))
     if not any(fault.rule is GROWTH for fault in Policy(audit).judge(faults).counted):
@@ -38,16 +66,20 @@ def growth_to_accept(sync: Sync) -> int | None:
     return accepted.tokens if accepted else None
 
 
-def draw_verdict(
-    screen: Screen, sync: Sync, outcome: Outcome, growth: int | None, dry_run: bool
-) -> None:
+def draw_verdict(screen: Screen, sync: Sync, outcome: Outcome, gate: Gate, dry_run: bool) -> None:
     screen.gap()
     files = plural(len(sync.plan.after), "file")
     done = f"{'Would change' if dry_run else 'Changed'} {files}." if sync.plan else None
     screen.paragraph(f"{done or 'Nothing to change.'} {_reach(sync, outcome)}")
+    if gate.errors:
+        first, show = gate.errors[0], sync.before.workspace.env.display
+        lead = f"`whyload check` will report {plural(len(gate.errors), 'new error')}"
+        where = show(first.path) + (f", for {first.harness}" if first.harness else "")
+        line = f"{lead}, {'first in' if gate.errors[1:] else 'in'} {where}: {first.message}."
+        screen.paragraph(Styled(redacted_for_finding(line), "yellow"))
     if step := _next_step(sync, outcome, dry_run):
         screen.paragraph(f"Next: {step}.")
-    if growth:
+    if growth := gate.growth:
         if any(notice.server for cost in sync.proof.costs for notice in cost.uncounted):
             screen.paragraph(_UNMEASURED)
         allowance = sync.before.workspace.config.check.growth_allowance

@@ -192,7 +192,7 @@ def _draw_footer(screen: Screen, verdicts: tuple[Verdict, ...], scenario: Scenar
     is_waiting = any(map(_waits, verdicts))
     if is_waiting and not any(s.touches_file or s.kind is StepKind.SHELL for s in scenario.steps):
         screen.gap()
-        screen.paragraph("This run touches no file. To try one, add --file FILE.")
+        screen.paragraph("The agent has opened no file in this run. To try one, add --file FILE.")
     draw_documented_note(screen, (verdict.basis for verdict in verdicts))
 
 

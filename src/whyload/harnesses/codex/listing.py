@@ -183,7 +183,10 @@ class CodexSkills(SkillSearch):
             return skill.body, None
         setting = self.config.causes(_OUTPUT_KEY) if limit < MAX_OUTPUT_BYTES else ()
         fix += f", or raise {_OUTPUT_KEY}" if setting else ""
-        reason = f"the shell's output is limited to {limit:,} bytes, so its middle is lost"
+        reason = (
+            f"the model prints it with a shell, whose output is limited to {limit:,} bytes, so "
+            f"{budget.size(skill.body) - limit:,} bytes from its middle are lost"
+        )
         cut = Problem(Code.CUT, reason, fix, (Cause(skill.path), *setting), OUTPUT)
         return budget.without_middle(skill.body, limit), cut
 
