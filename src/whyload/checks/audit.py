@@ -14,6 +14,7 @@ from whyload.engine.personal import personal_candidates
 from whyload.engine.survey import aside_of
 from whyload.engine.workspace import Workspace
 from whyload.explain.plugin_costs import Owners
+from whyload.explain.stand_ins import StandIns
 from whyload.formats import generated
 from whyload.formats.frontmatter import BOM, split
 from whyload.model import Aside, Candidate, Code, Decision, Kind, Notice, Scenario, Scope, Trace
@@ -83,6 +84,10 @@ class Audit:
         """Trace a launch in each folder that has context of its own."""
         traced = (self.harnesses[trace.harness] for trace in self.traces)
         return [launch for harness in traced for launch in self._launches.of(harness)]
+
+    @cached_property
+    def stand_ins(self) -> StandIns:
+        return StandIns(self.workspace, self.traces)
 
     @property
     def files(self) -> FileIndex:

@@ -8,7 +8,6 @@ from whyload.checks.policy import Policy
 from whyload.checks.rules import cuts, rejected, unread
 from whyload.checks.shares import is_shared
 from whyload.explain.overview import HarnessCost
-from whyload.explain.stand_ins import StandIns
 from whyload.formats import generated
 from whyload.model import Kind
 from whyload.privacy.credentials import redacted
@@ -68,12 +67,11 @@ def _reaching_only_some(audit: Audit) -> list[str]:
     """List the project's files whose text one agent gets and another does not, largest first."""
     shared = (one for one in audit.reachable(*TEXT_KINDS, Kind.SKILL) if is_shared(audit, one[0]))
     written = (path for path, _ in shared if generated.MARK not in audit.text(path))
-    stand_ins = StandIns(audit.workspace, audit.traces)
     uneven = (
         path
         for path in written
         if any(
-            not (audit.text_arrives_anyway(path, name) or stand_ins.of(name, path))
+            not (audit.text_arrives_anyway(path, name) or audit.stand_ins.of(name, path))
             for name in (audit.harnesses if audit.knows_harnesses else ())
         )
     )

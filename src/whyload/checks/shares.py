@@ -16,7 +16,6 @@ from whyload.spec.versions import bare_id
 from whyload.wording import plural, series
 
 _NOT_FOUND = (Code.NOT_READ, Code.UNEXPLAINED, Code.LINK_ONLY)
-_NOUNS = {Kind.SKILL: "skill", Kind.MCP: "server"}
 
 
 class When(IntEnum):
@@ -84,7 +83,7 @@ def in_words(things: Collection[Named]) -> str:
     """Give, for example, `2 skills (a and b) and the server c`."""
     names: defaultdict[str, list[str]] = defaultdict(list)
     for kind, name in sorted(things, key=lambda one: (one.kind is Kind.MCP, one.name)):
-        names[_NOUNS[kind]].append(name)
+        names[kind.noun].append(name)
     return series(
         f"{plural(len(some), noun)} ({series(some, most=3)})"
         if some[1:]

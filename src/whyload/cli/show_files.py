@@ -160,7 +160,8 @@ class FileTables:
             names = series((self.env.display(row.path) for row in leaks), most=2)
             text = f"A dependency's or a test's text loads once a file near it is read: {names}"
             self.screen.paragraph(Styled(text, "yellow"), hanging=2)
-        if rest := [row for row in aside if row not in leaks]:
+        leaking = {row.path for row in leaks}
+        if rest := [row for row in aside if row.path not in leaking]:
             names = series((self.env.display(row.path) for row in rest), most=2)
             files = plural(len(rest), "file")
             text = f"The totals leave out {files}, as probably not for your agents: {names}."

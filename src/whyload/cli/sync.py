@@ -20,7 +20,6 @@ from whyload.sync.planner import Sync, plan_sync
 from whyload.wording import plural, series
 
 _FEW = 2
-_HEADS = {Kind.AGENT: "subagent", Kind.PROMPT: "command", Kind.MCP: "server"}
 
 
 @click.command("sync")
@@ -98,9 +97,11 @@ def _rows(changes: Sequence[Change]) -> Iterator[list[str]]:
 
 def _draw_tallies(screen: Screen, outcome: Outcome) -> None:
     totals = outcome.sources
-    rows: list[list[Text]] = [
-        dimmed("gets", *(f"{plural(n, _HEADS.get(kind, kind))}" for kind, n in totals.items()))
-    ]
+    # "instruction file" would make the table too wide.
+    heads = (
+        plural(n, kind if kind is Kind.INSTRUCTION else kind.noun) for kind, n in totals.items()
+    )
+    rows: list[list[Text]] = [dimmed("gets", *heads)]
     for tally in outcome.reach:
         pairs = ((tally.before[kind], tally.after[kind]) for kind in totals)
         rows.append([tally.harness, *(f"{a} -> {b}" if a != b else str(b) for a, b in pairs)])

@@ -41,11 +41,15 @@ class StandIns:
         return f"it comes through its {state} copy in {shown}"
 
     @cached_property
-    def _by_file(self) -> dict[str, list["Copy"]]:
+    def copies(self) -> list["Copy"]:
         from whyload.packages.copies import copies_in
 
+        return copies_in(self._workspace, self._traces)
+
+    @cached_property
+    def _by_file(self) -> dict[str, list["Copy"]]:
         found: dict[str, list[Copy]] = {}
-        for copy in copies_in(self._workspace, self._traces):
+        for copy in self.copies:
             if copy.marker:
                 found.setdefault(copy.path, []).append(copy)
         return found

@@ -21,8 +21,8 @@ def previous_lock(place: Place, record: Record, migration: Migration | None) -> 
         old = replace(old, files={o: files for o, files in old.files.items() if o != PROJECT})
     # A block vouches for itself, so one that the lock has lost is still ours.
     names = () if place.personal else _instruction_files()
-    lost = {name for name in names if _has_block(place, name)}
-    marked = [Spot(file=name) for name in lost & _usual_hosts()] if lost else []
+    with_block = {name for name in names if _has_block(place, name)}
+    marked = [Spot(file=name) for name in with_block & _usual_hosts()] if with_block else []
     return replace(old, blocks=tuple({*old.blocks, *marked}))
 
 

@@ -29,9 +29,9 @@ _OF_HOOKS = (Code.HOOK_UNHEARD, Code.HOOK_FAILS)
 
 
 def find(audit: Audit) -> Iterator[Fault]:
-    from whyload.packages.copies import copies_in, is_broken
+    from whyload.packages.copies import is_broken
 
-    for copy in copies_in(audit.workspace, audit.traces):
+    for copy in audit.stand_ins.copies:
         if copy.entry and (is_broken(audit.tree, copy.source) or is_broken(audit.tree, copy.path)):
             continue  # the file that does not parse has its own finding
         if copy.is_stale or copy.is_edited:

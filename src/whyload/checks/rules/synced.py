@@ -11,7 +11,6 @@ from whyload.checks.rules.rejected import FRONTMATTER, SHADOWED
 from whyload.checks.rules.unread import NEVER_READ
 from whyload.checks.shares import sync_advice
 from whyload.checks.statements import statements_in
-from whyload.explain.stand_ins import StandIns
 from whyload.formats import generated
 from whyload.globs import glob_matcher
 from whyload.model import Kind, Trace
@@ -32,7 +31,7 @@ class Synced:
     """What the copies in a project and the record of `sync` say about each harness."""
 
     def __init__(self, audit: Audit) -> None:
-        self._audit, self._stand_ins = audit, StandIns(audit.workspace, audit.traces)
+        self._audit = audit
 
     def settles(self, fault: Fault, harness: str) -> bool:
         audit, path = self._audit, fault.path
@@ -89,7 +88,7 @@ class Synced:
         return read_record(self._audit.tree, self._audit.env.root)
 
     def _is_served(self, harness: str, source: str) -> bool:
-        return self._stand_ins.of(harness, source) is not None
+        return self._audit.stand_ins.of(harness, source) is not None
 
     def _only_repeats(self, path: str, harness: str) -> bool:
         """Say whether sync wrote the whole file for others, from sources that the harness gets."""
