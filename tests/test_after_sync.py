@@ -144,3 +144,13 @@ def test_the_first_sentences_tell_of_what_only_some_agents_get(tmp_path):
     assert opening in cli(root, columns=300).stdout
     assert "new error" not in sync(root, "--harness", "claude,codex")
     assert "No file is misplaced" in cli(root, columns=300).stdout
+
+
+@pytest.mark.parametrize("own", ["", "Answer in French."])
+def test_a_setting_with_text_of_its_own_does_not_count_as_generated(tmp_path, own):
+    config = f'developer_instructions = "{own}"\n' if own else ""
+    root = repository(tmp_path, FILES | {".codex/config.toml": config})
+    sync(root, *AGENTS)
+    assert "Indent with tabs." in (root / ".codex/config.toml").read_text()
+    rows = {row["path"]: row for row in cli_json(root, "show", *AGENTS)["files"]}
+    assert rows[".codex/config.toml"]["is_generated"] == (not own)

@@ -27,10 +27,16 @@ class StandIns:
     def sources_of(self, path: str) -> list[str]:
         """List the files that `path` was generated from, if it has no text of its own."""
         copies = self._by_file.get(self._real(path), [])
-        text = self._workspace.tree.text(path) or "" if copies else ""
-        is_setting = any(copy.key for copy in copies)
-        has_own_text = not is_setting and bool(lines_of(generated.hand_written(text)))
-        return [] if has_own_text else list(dict.fromkeys(copy.source for copy in copies))
+        if any(lines_of(generated.hand_written(self._text_around(copy))) for copy in copies):
+            return []
+        return list(dict.fromkeys(copy.source for copy in copies))
+
+    def _text_around(self, copy: "Copy") -> str:
+        """Return the text that holds a copy: that of its file, or of one setting there."""
+        from whyload.packages.copies import settings_at
+
+        tree = self._workspace.tree
+        return settings_at(tree, copy.path)[copy.key] if copy.key else tree.text(copy.path) or ""
 
     def account_of(self, copy: "Copy") -> str:
         """Say how the source comes to the harness that reads `copy`."""
