@@ -182,3 +182,20 @@ def test_no_import_is_advised_for_a_path_with_a_space():
     files = {"CLAUDE.md": "See [the notes](our%20notes.md).\n", "our notes.md": "Use tabs.\n"}
     (finding,) = grave(project(files).check())
     assert "move the text of our notes.md into this file" in finding.fix
+
+
+def test_a_cut_is_blamed_on_the_repair_that_fills_the_cap(tmp_path):
+    longer = "docs/a-much-longer-name-for-the-guide.md"
+    root_text, nested = "See `docs/guide.md`.\n", "Mind the package.\nKeep it small.\n"
+    files = {
+        "AGENTS.md": root_text,
+        "CLAUDE.md": "@AGENTS.md\n",
+        "pkg/AGENTS.md": nested,
+        "docs/guide.md": "Use tabs.\n",
+        ".codex/config.toml": f"project_doc_max_bytes = {len(root_text + nested) + 2}\n",
+    }
+    root = repository(tmp_path, files, commit=True)
+    git(root, "mv", "docs/guide.md", longer)
+    findings = cli_json(root, "check")["findings"]
+    marks = {one["rule"]: one["fixable"] for one in findings if one["severity"] != "note"}
+    assert marks == {"shadowed": True, "stale-reference": False}

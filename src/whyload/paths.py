@@ -67,7 +67,9 @@ def stem(path: str) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     """Say whether `path` is `folder` or lies below it."""
-    return path == folder or path.startswith(folder if folder[-1:] == "/" else f"{folder}/")
+    if not path.startswith(folder):
+        return False
+    return path[len(folder) : len(folder) + 1] in ("", "/") or folder[-1:] == "/"
 
 
 def relative(path: str, folder: str) -> str:

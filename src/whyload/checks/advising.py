@@ -39,11 +39,10 @@ def foreseen(
         return {}
     from whyload.checks.fix import TooManyAudits, plan_fixes
 
-    checkout = audit.workspace.with_ignored()
     try:
         fixes = plan_fixes(
             audit,
-            checkout,
+            audit.workspace,  # the ignored files would only slow it, as node_modules does
             focus,
             base=audit.base,
             faults=faults,

@@ -46,7 +46,8 @@ class Audit:
         self.published: set[str] = set()  # the files for others, once the rules have run
         self.show = self.env.display
         self.base: str | None = None  # the revision that `--base` compares it with
-        self._claimants: dict[str, tuple[str, ...]] = {}
+        self._claimants: dict[str, tuple[str, ...]] = {}  # by the path from its owner's folder
+        self._markers: dict[str, list[generated.Marker]] = {}
         self._launches = Launches(workspace, self.scenario, self.own_candidates())
 
     def over(self, tree: Tree) -> "Audit":
@@ -107,10 +108,16 @@ class Audit:
 
         return owners(self.workspace)
 
+    def markers(self, path: str) -> list[generated.Marker]:
+        """List the copies that `sync` has generated in a file."""
+        if path not in self._markers:
+            self._markers[path] = generated.markers(self.text(path))
+        return self._markers[path]
+
     def where_to_change(self, path: str) -> str | None:
         """Say where to edit an installed or generated file. Return None for any other."""
         if not (owner := self.owners.get(self.real(path))):
-            copies = (one for one in generated.markers(self.text(path)) if not one.is_block)
+            copies = (one for one in self.markers(path) if not one.is_block)
             return next((f"change {one.source}, and run `whyload sync`" for one in copies), None)
         from whyload.packages.status import where_to_change
 
@@ -248,12 +255,12 @@ class Audit:
 
     def meant_for(self, path: str) -> tuple[str, ...]:
         """List the harnesses in whose own places the file is. A shared place has none."""
-        if path not in self._claimants:
-            owner = self.candidates[path].owner if path in self.candidates else None
-            written = paths.relative(path, owner) if owner else ""
+        owner = self.candidates[path].owner if path in self.candidates else None
+        written = paths.relative(path, owner) if owner else ""
+        if written not in self._claimants:
             claiming = (name for name, one in self.harnesses.items() if one.claims(written))
-            self._claimants[path] = tuple(claiming)
-        return self._claimants[path]
+            self._claimants[written] = tuple(claiming)
+        return self._claimants[written]
 
     def is_meant_for_another(self, path: str, harness: str) -> bool:
         """Say whether the file is in another vendor's own place, and that vendor gets it."""

@@ -11,7 +11,7 @@ from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import EVERYTHING, Fault, Focus, Severity, grouped
 from whyload.checks.fix_growth import fails_the_gate, files_that_grow
-from whyload.checks.fix_harms import Cure, Harm, graver_than_notes, new_faults
+from whyload.checks.fix_harms import Cure, Harm, graver_than_notes, harm_of, new_faults
 from whyload.checks.outcomes import Fate, Outcome, Outcomes
 from whyload.checks.policy import Policy
 from whyload.checks.repairs import repairs_for
@@ -50,7 +50,8 @@ def plan_fixes(
 ) -> Fixes:
     """Plan the repairs. Unless `unsafe`, the result passes the growth gate.
 
-    `checkout` is the audit's workspace with the ignored files too.
+    `checkout` is the workspace that the plan is proved on. To be written, it needs the ignored
+    files too.
     """
     audit.base = base
     allowance = None if unsafe else audit.workspace.config.check.growth_allowance
@@ -173,13 +174,13 @@ class _Search:
         proof = self._proof_with(cures)
         harms = [
             *new_faults(self.audit, after, cures, self._faults, left),
-            *(Harm(one.path, one.harness, one.message) for one in proof.objections),
+            *map(harm_of, proof.objections),
         ]
         if not harms and (harms := list(self._growth(after))):
             cured = present - uncured
             self._mark_unsafe([one for one in self._faults if one.identity in cured], cures, harms)
         if harms:
-            return self._settle_harmless(cures, harms)
+            return self._settle_harmless(cures, harms, after)
         self._adopt(cures, proof, after, left)
         return True
 
@@ -212,15 +213,13 @@ class _Search:
             )
             yield Harm(path, harness, reason)
 
-    def _settle_harmless(self, cures: list[Cure], harms: list[Harm]) -> bool:
-        """Drop the repairs of the harmed files, or else bisect to find the harmful one."""
-        cleared, per_file = [], Counter(cure.fault.path for cure in cures)
-        for cure in cures:
-            is_alone = per_file[cure.fault.path] == 1
-            if own := [h for h in harms if len(cures) == 1 or _is_behind(cure, h, is_alone)]:
-                self._objections[cure.repair.summary] = own[0].reason
-            else:
-                cleared.append(cure)
+    def _settle_harmless(self, cures: list[Cure], harms: list[Harm], after: Audit) -> bool:
+        """Drop the repairs that are plainly to blame, or else bisect to find the harmful one."""
+        blamed = list(_blamed(cures, harms, after))
+        for cure, harm in blamed:
+            self._objections.setdefault(cure.repair.summary, harm.reason)
+        refused = {id(cure) for cure, _ in blamed}
+        cleared = [cure for cure in cures if id(cure) not in refused]
         if len(cleared) < len(cures):
             return self._settle(cleared)
         middle = len(cures) // 2
@@ -261,6 +260,24 @@ def _roots(group: list[Fault]) -> list[Fault]:
     """Where a broken import is why a file is not read, a second import would only hide that."""
     has_cause = any(fault.rule is rejected.BROKEN_IMPORT for fault in group)
     return [fault for fault in group if not (has_cause and fault.rule is unread.NEVER_READ)]
+
+
+def _blamed(cures: list[Cure], harms: list[Harm], after: Audit) -> Iterator[tuple[Cure, Harm]]:
+    per_file = Counter(cure.fault.path for cure in cures)
+    for harm in harms:
+        if len(cures) == 1:
+            yield cures[0], harm
+        elif harm.is_cut:
+            suspects = [cure for cure in cures if _is_read_by(harm.harness, cure, after)]
+            yield from ((cure, harm) for cure in suspects if len(suspects) == 1)
+        else:
+            behind = (c for c in cures if _is_behind(c, harm, per_file[c.fault.path] == 1))
+            yield from ((cure, harm) for cure in behind)
+
+
+def _is_read_by(harness: str | None, cure: Cure, after: Audit) -> bool:
+    is_for_it = cure.fault.harness == harness
+    return is_for_it or any(harness in after.readers(path) for path in cure.repair.changes)
 
 
 def _is_behind(cure: Cure, harm: Harm, is_alone: bool) -> bool:

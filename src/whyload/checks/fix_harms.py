@@ -18,6 +18,8 @@ from whyload.checks.rules import (
     twice,
     unread,
 )
+from whyload.model import Code
+from whyload.proof.objections import Objection
 from whyload.repair.subject import Repair
 
 # A budget is the team's to judge. The cost of a cure is held against the growth allowance alone.
@@ -43,6 +45,13 @@ class Harm(NamedTuple):
     path: str
     harness: str | None
     reason: str
+    is_cut: bool = False  # files share a cap, so a change to any of them may be to blame
+
+
+def harm_of(objection: Objection) -> Harm:
+    decision = objection.loss.decision if objection.loss else None
+    is_cut = decision is not None and decision.code in (Code.CUT, Code.LISTING_CUT)
+    return Harm(objection.path, objection.harness, objection.message, is_cut)
 
 
 def graver_than_notes(faults: list[Fault]) -> set[tuple[str | None, ...]]:
@@ -72,7 +81,8 @@ def new_faults(
         if not is_uncovered or _lost_target(audit, after, fault, origins):
             who = f" for {fault.harness}" if fault.harness else ""
             what = f"[{fault.rule.id}] in {after.show(fault.path)}{who} ({fault.message})"
-            yield Harm(fault.path, fault.harness, f"it would cause {what}")
+            is_cut = fault.rule in cuts.RULES
+            yield Harm(fault.path, fault.harness, f"it would cause {what}", is_cut)
 
 
 def _lost_target(audit: Audit, after: Audit, fault: Fault, origins: dict[str, str]) -> bool:

@@ -62,7 +62,7 @@ class SharedTree(ViewTree):
 
     def _ignored_around(self, path: str) -> str:
         """Return the outermost ignored path that is `path` or holds it, or an empty string."""
-        if not paths.is_within(path, self._root) or self._ignored_names.isdisjoint(path.split("/")):
+        if self._ignored_names.isdisjoint(path.split("/")) or not paths.is_within(path, self._root):
             return ""
         return next(filter(self._ignored.__contains__, paths.downward(self._root, path)), "")
 

@@ -80,8 +80,9 @@ _NAME = r"(?>[a-z][a-z0-9]*(?:[-_][a-z0-9]+)*)"
 _QUOTED = rf"""(?:\*\*`?|[`"'“])[/$@]?(?:{_NAME}:)?(?P<name>{_NAME})(?:`?\*\*|[`"'”])"""
 _HYPHENATED = r"(?<![\w/.@`-])(?P<name>(?>[a-z][a-z0-9]*(?:-[a-z0-9]+)+))(?![\w/-]|\.\w)"
 _NOUNS = {Form.SKILL: "(?i:skill)", Form.AGENT: "(?i:(?:sub-?)?agent)"}
+# These are compiled on first use, since most texts speak of no skill or agent.
 _CALLS = [
-    (form, re.compile(pattern))
+    (form, pattern)
     for form, noun in _NOUNS.items()
     for pattern in (
         rf"{_QUOTED} {noun}\b(?!-)",
@@ -90,9 +91,9 @@ _CALLS = [
         rf"\b{noun}(?:\*\*)?:?(?:\*\*)? {_QUOTED}",
     )
 ] + [
-    (Form.SKILL, re.compile(rf"""\bSkill\((?:skill[=:] ?)?["']?(?:{_NAME}:)?(?P<name>{_NAME})""")),
-    (Form.AGENT, re.compile(rf"""\bsubagent_type`?[=:] ?[`"']?(?:{_NAME}:)?(?P<name>{_NAME})""")),
-    (Form.AGENT, re.compile(rf"(?<![\w/])@agent-(?P<name>{_NAME})")),
+    (Form.SKILL, rf"""\bSkill\((?:skill[=:] ?)?["']?(?:{_NAME}:)?(?P<name>{_NAME})"""),
+    (Form.AGENT, rf"""\bsubagent_type`?[=:] ?[`"']?(?:{_NAME}:)?(?P<name>{_NAME})"""),
+    (Form.AGENT, rf"(?<![\w/])@agent-(?P<name>{_NAME})"),
 ]
 _SLASH = re.compile(
     rf"(?<![^\s`(\"*])/(?P<name>(?>{_NAME}(?:[:.]{_NAME})*))(?=$|[\s`,)\"*]|\.\s|\.$)"
@@ -273,7 +274,7 @@ def _names(line: str, number: int, topic: str = "") -> Iterator[Reference]:
         if not _TAKES_A_PATH.search(line[: match.start()][-12:]):
             add(Form.COMMAND, match)
     for form, pattern in _CALLS if "gent" in line or "kill" in line.lower() else ():
-        for match in pattern.finditer(line):
+        for match in re.finditer(pattern, line):
             add(form, match)
     for match in _AS_IN_CODEX.finditer(line) if "$" in line else ():
         add(Form.SKILL, match, is_loose=True)

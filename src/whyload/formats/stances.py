@@ -16,6 +16,7 @@ _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?:\s|$)")
 _STARTS_BLOCK = re.compile(r"\s*(?:[-*+|#>]|\d+[.)]|$)")
 _CODE = re.compile(r"`[^`]*`|\]\([^)]*\)|[\w.-]*(?:/[\w.-]*)+\.\w+")
 
+# The patterns below are compiled on first use, since a sound project needs none of them.
 _GONE = (
     r"removed|deleted|retired|dropped|renamed|superseded|formerly|former|previously|obsolete"
     r"|no longer|used to (?:be|live|have|hold)|is gone|are gone|historical"
@@ -26,10 +27,10 @@ _OPTIONAL = (
     r"(?:exists?|present|available|missing|any(?! +\w))"
     r"|(?:when|where) (?:present|available)|git-?ignored|untracked|not (?:committed|tracked)"
 )
-_IS_GONE = re.compile(rf"(?i)\b(?:{_GONE})\b")
-_IS_OPTIONAL = re.compile(rf"(?i)\b(?:{_OPTIONAL})\b")
+_IS_GONE = rf"(?i)\b(?:{_GONE})\b"
+_IS_OPTIONAL = rf"(?i)\b(?:{_OPTIONAL})\b"
 _FILLER = r"(?:\W+(?:an?|the|new|any|to|in|into|at|as|it|them|file|folder|directory|called|named))*"
-_BEFORE = re.compile(
+_BEFORE = (
     r"(?i)\b(?:no|not|never|without|instead of|rather than|replaces?|replaced|old|legacy|was|were"
     r"|(?:moved|migrated|ported|extracted|split|merged|copied) (?:out of|from)"
     r"|(?:do not|don't|never|avoid) (?:\w+ )?(?:use|run|add|reintroduce|restore|commit|using)"
@@ -38,17 +39,17 @@ _BEFORE = re.compile(
     rf"{_FILLER}\W*(?:\b(?:or|and|nor)\b\W*)?$"
 )
 # "If `make lint` fails" takes the target to be there, where "if `a.md` has a plan" may not.
-_IF = re.compile(r"(?i)\bif\W*$")
-_OUTCOME = re.compile(r"(?i)\W*(?:fails|passes|succeeds|errors|reports|complains|change[sd])\b")
-_AFTER = re.compile(
+_IF = r"(?i)\bif\W*$"
+_OUTCOME = r"(?i)\W*(?:fails|passes|succeeds|errors|reports|complains|change[sd])\b"
+_AFTER = (
     r"(?i)\W*(?:(?:branch|CLI|framework|library)\b"
     r"|(?:\w+ )?(?:is |are |was |were |has been |have been |has |will be )?"
     r"(?:(?:auto-?)?generated|created|written|moved|replaced|merged|split|optional)\b|(?:→|->) *$)"
 )
-_NAMING = re.compile(r"(?i)\b(?:name[ds]?|naming|prefix|suffix|convention|format)s?\b")
-_SHOWS_FORM = re.compile(r"(?i)\b(?:names?|conventions?) \([^)]*$|❌|\b(?:bad|wrong|incorrect)\W*:")
-_EXAMPLE = re.compile(r"(?i)example|e\.g\.|such as|\blike\b|\bwould\b|for instance|\bsample")
-_LIST_OF_ABSENT = re.compile(rf"(?i)\b(?:{_OPTIONAL}|changelog|will create|creates)\b")
+_NAMING = r"(?i)\b(?:name[ds]?|naming|prefix|suffix|convention|format)s?\b"
+_SHOWS_FORM = r"(?i)\b(?:names?|conventions?) \([^)]*$|❌|\b(?:bad|wrong|incorrect)\W*:"
+_EXAMPLE = r"(?i)example|e\.g\.|such as|\blike\b|\bwould\b|for instance|\bsample"
+_LIST_OF_ABSENT = rf"(?i)\b(?:{_OPTIONAL}|changelog|will create|creates)\b"
 
 
 def stance_in_prose(
@@ -67,12 +68,16 @@ def stance_in_prose(
     after = _SENTENCE_END.split(_CODE.sub("_", after[: _REACH * 4]))[0][:_REACH]
     before, after = before.replace("_", " "), after.replace("_", " ")
     above = _CODE.sub(" ", f"{heading[:_REACH]}\n{_SENTENCE_END.split(lead[-_REACH:])[-1]}")
-    is_absent = _IS_OPTIONAL.search(f"{before} {after}") or _LIST_OF_ABSENT.search(above)
-    before = _IF.sub("", before) if _OUTCOME.match(after) else before
-    if is_absent or _BEFORE.search(before) or _AFTER.match(after):
+    is_absent = re.search(_IS_OPTIONAL, f"{before} {after}") or re.search(_LIST_OF_ABSENT, above)
+    before = re.sub(_IF, "", before) if re.match(_OUTCOME, after) else before
+    if is_absent or re.search(_BEFORE, before) or re.match(_AFTER, after):
         return Stance.ABSENT
-    if _SHOWS_FORM.search(before) or (_NAMING.search(before) and _EXAMPLE.search(before)):
+    if re.search(_SHOWS_FORM, before) or (
+        re.search(_NAMING, before) and re.search(_EXAMPLE, before)
+    ):
         return Stance.ABSENT  # it shows the form of a name
-    if _IS_GONE.search(f"{before} {after} {above}") or re.match(r"\W*(?:was|were|had)\b", after):
+    if re.search(_IS_GONE, f"{before} {after} {above}") or re.match(
+        r"\W*(?:was|were|had)\b", after
+    ):
         return Stance.PAST
-    return Stance.EXAMPLE if _EXAMPLE.search(f"{before} {above}") else Stance.PLAIN
+    return Stance.EXAMPLE if re.search(_EXAMPLE, f"{before} {above}") else Stance.PLAIN

@@ -71,6 +71,7 @@ class Run:
         kinds: Collection[Kind] = frozenset(Kind),
     ) -> None:
         self.harness, self.tree, self.env, self.scenario = harness, tree, env, scenario
+        self._replacements = harness.replacements
         self._mechanisms: dict[type, Any] = {}
         self.shell, self.kinds = shell, frozenset(kinds)
         self.step, self.thread, self.trigger = 0, "main", AT_LAUNCH
@@ -93,12 +94,12 @@ class Run:
 
     def use(self, kind: "type[AnyMechanism]") -> "AnyMechanism":
         """Return this run's mechanism of that kind, or the harness's quirk that takes its place."""
-        made: Any = self.harness.replacements.get(kind, kind)
-        if made not in self._mechanisms:
+        made: Any = self._replacements.get(kind, kind)
+        mechanism: AnyMechanism | None = self._mechanisms.get(made)
+        if mechanism is None:
             # It is stored first, since making it may need another that refers back to it.
-            self._mechanisms[made] = made.__new__(made)
-            self._mechanisms[made].__init__(self)
-        mechanism: AnyMechanism = self._mechanisms[made]
+            mechanism = self._mechanisms[made] = made.__new__(made)
+            made.__init__(mechanism, self)
         return mechanism
 
     def close(self) -> None:

@@ -314,6 +314,9 @@ class Tree(ABC):
 
     def _locate(self, path: str) -> _Location:
         """Work out where `path` leads, from the nearest folder above it that is located."""
+        if (above := paths.parent(path)) in self._located and above != path:
+            self._located[path] = self._step(self._located[above], path.rpartition("/")[2])
+            return self._located[path]
         unknown = []
         while (found := self._located.get(path)) is None:
             if (above := paths.parent(path)) == path:

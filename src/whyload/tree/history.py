@@ -61,10 +61,16 @@ class Log:
         self._has_index = tip is None
         self._git = partial(git, root, top=True, variables=OFFLINE | {"GIT_LITERAL_PATHSPECS": "1"})
         self._renames: dict[_Step, dict[str, str]] = {}
+        self._answers: dict[Inquiry, History | None] = {}  # the proof of a repair asks again
         self._known_edits: dict[frozenset[str], list[_Change]] = {}
 
     def answer(self, inquiry: Inquiry) -> History | None:
         """Return None where there is no repository, no commit or no git."""
+        if inquiry not in self._answers:
+            self._answers[inquiry] = self._work_out(inquiry)
+        return self._answers[inquiry]
+
+    def _work_out(self, inquiry: Inquiry) -> History | None:
         with suppress(WhyloadError):
             return History(
                 present=self._present(inquiry.endings),
@@ -175,9 +181,11 @@ class Log:
     def _present(self, endings: Collection[str]) -> list[str]:
         if not any(name in self._listing for name in set(map(paths.name, endings))):
             return []
-        ends_so = _matcher(endings)
-        found = filter(ends_so, (*self._files, *self._folders))
-        return sorted(map(self._absolute, found))
+        return sorted(map(self._absolute, self._present_names.ending_in(endings)))
+
+    @cached_property
+    def _present_names(self) -> "_ByName":
+        return _ByName((*self._files, *self._folders))
 
     @cached_property
     def _deletions(self) -> dict[str, _Change]:
@@ -188,29 +196,37 @@ class Log:
         return found
 
     @cached_property
-    def _deleted_folders(self) -> set[str]:
-        return _folders_of(self._deletions) - self._folders
+    def _gone_names(self) -> "_ByName":
+        return _ByName(self._deletions.keys() | (_folders_of(self._deletions) - self._folders))
+
+    @cached_property
+    def _deleted_in_order(self) -> list[str]:
+        return sorted(self._deletions)
+
+    @cached_property
+    def _ranks(self) -> dict[str, int]:
+        return {path: rank for rank, path in enumerate(self._deletions)}
+
+    def _last_taken_from(self, path: str) -> list[_Change]:
+        """List what went in the last step that took from a file or folder."""
+        deleted = self._deleted_in_order
+        inside = deleted[bisect(deleted, f"{path}/") : bisect(deleted, f"{path}0")]  # 0 follows /
+        inside = [] if path in self._folders else inside
+        taken = sorted([*inside, *self._deletions.keys() & {path}], key=self._ranks.__getitem__)
+        changes = [self._deletions[one] for one in taken]
+        return [change for change in changes if change.step == changes[0].step]
 
     def _gone(self, endings: Collection[str]) -> dict[str, Departure]:
-        if not endings or not self._deletions:
-            return {}
-        ends_so, deletions = _matcher(endings), self._deletions
-        folders = set(filter(ends_so, self._deleted_folders))
-        last: dict[str, list[_Change]] = {}  # what went in the last step that took from each path
-        for path, change in deletions.items():
-            above = folders.intersection(_above(path)) if folders else ()
-            for taken in (*above, *([path] if ends_so(path) else [])):
-                if last.setdefault(taken, [change])[0].step == change.step:
-                    last[taken].append(change)
-        ends = self._followed([change for changes in last.values() for change in changes[1:]])
-        found = {}
-        for path, (first, *changes) in last.items():
-            moved = _common_move(path, {one.path: ends.get(one.path) for one in changes})
-            departure = Departure(
-                first.step.name, first.step.before, moved and self._absolute(moved)
-            )
-            found[self._absolute(path)] = departure
-        return found
+        found = self._gone_names.ending_in(endings) if endings else ()
+        last = {path: self._last_taken_from(path) for path in found}
+        newest_first = sorted(last, key=lambda path: (self._ranks[last[path][0].path], path))
+        ends = self._followed([change for path in newest_first for change in last[path]])
+        return {self._absolute(p): self._departure(p, last[p], ends) for p in newest_first}
+
+    def _departure(self, path: str, changes: list[_Change], ends: dict[str, str]) -> Departure:
+        moved = _common_move(path, {one.path: ends.get(one.path) for one in changes})
+        step = changes[0].step
+        return Departure(step.name, step.before, moved and self._absolute(moved))
 
     def _followed(self, deletions: list[_Change]) -> dict[str, str]:
         """Say where each file is now, after however many renames."""
@@ -310,11 +326,17 @@ def _common_move(path: str, ends: dict[str, str | None]) -> str | None:
     return next((home for home, count in homes.most_common(1) if count * 2 > len(ends)), None)
 
 
-def _matcher(endings: Collection[str]) -> Callable[[str], bool]:
-    by_name: defaultdict[str, tuple[str, ...]] = defaultdict(tuple)
-    for ending in endings:
-        by_name[paths.name(ending)] += (f"/{ending}",)
-    return lambda path: f"/{path}".endswith(by_name.get(path.rpartition("/")[2], ()))
+class _ByName:
+    """This finds paths by their ends."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._named: defaultdict[str, list[str]] = defaultdict(list)
+        for path in known:
+            self._named[path.rpartition("/")[2]].append(path)
+
+    def ending_in(self, endings: Iterable[str]) -> set[str]:
+        pairs = ((path, end) for end in endings for path in self._named.get(paths.name(end), ()))
+        return {path for path, end in pairs if f"/{path}".endswith(f"/{end}")}
 
 
 def _above(path: str) -> Iterator[str]:

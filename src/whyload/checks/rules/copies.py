@@ -53,7 +53,8 @@ def without_echoes(audit: Audit, faults: list[Fault]) -> list[Fault]:
     known = {(fault.rule.id, fault.path) for fault in faults}
 
     def is_echo(fault: Fault) -> bool:
-        markers = generated.markers(audit.text(fault.path)) if fault.rule is not STALE_COPY else []
+        if fault.rule is STALE_COPY or not (markers := audit.markers(fault.path)):
+            return False
         named = {Cause(paths.join(audit.env.root, marker.source)) for marker in markers}
         if fault.rule is LINK_NOT_IMPORT and fault.causes[-1] in named:
             return True  # a marker or a pointer names its source on purpose

@@ -83,7 +83,8 @@ def with_parity(audit: Audit, faults: list[Fault]) -> list[Fault]:
         new.append((replace(fault, severity=severity), [*files, *_own_roots(audit, name)]))
     invalid = {one.path for one in faults if one.rule is BAD_SETTINGS}
     lacks = {
-        name: _by_obstacle(synced, name, _lacks(audit, name, shares), invalid) for name in shares
+        name: _by_obstacle(synced, name, found, invalid)
+        for name, found in _shared_lacks(audit, shares).items()
     }
     new += [
         (fault, [fault.path])
@@ -162,7 +163,7 @@ def _is_stand_in(audit: Audit, path: str, name: str) -> bool:
 
 def _is_made_from_no_skill(audit: Audit, path: str) -> bool:
     """A sync gives a command as a skill to the harnesses that have no commands."""
-    return any(not is_skill_file(one.source) for one in generated.markers(audit.text(path)))
+    return any(not is_skill_file(one.source) for one in audit.markers(path))
 
 
 def _without_instructions(
@@ -183,6 +184,17 @@ def _without_instructions(
     )
 
 
+def _shared_lacks(audit: Audit, shares: dict[str, Share]) -> dict[str, dict[Named, str]]:
+    """Say what each harness lacks, without the files that a colleague's clone would not have."""
+    lacks = {name: _lacks(audit, name, shares) for name in shares}
+    files = {path for found in lacks.values() for path in found.values()}
+    personal = audit.workspace.unshared(files) if files else ()
+    return {
+        name: {named: path for named, path in found.items() if path not in personal}
+        for name, found in lacks.items()
+    }
+
+
 def _lacks(audit: Audit, name: str, shares: dict[str, Share]) -> dict[Named, str]:
     harness = audit.harnesses[name]
     found = {
@@ -192,12 +204,9 @@ def _lacks(audit: Audit, name: str, shares: dict[str, Share]) -> dict[Named, str
         if named.kind is Kind.MCP or path not in audit.owners
         if named.kind is Kind.MCP or not _is_made_from_no_skill(audit, path)
     }
-    if not found:
-        return found
-    if _refuses_settings(audit, name):
-        found = {named: path for named, path in found.items() if named.kind is not Kind.MCP}
-    personal = audit.workspace.unshared(set(found.values()))
-    return {named: path for named, path in found.items() if path not in personal}
+    if found and _refuses_settings(audit, name):
+        return {named: path for named, path in found.items() if named.kind is not Kind.MCP}
+    return found
 
 
 def _refuses_settings(audit: Audit, name: str) -> bool:

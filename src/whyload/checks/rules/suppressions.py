@@ -37,9 +37,10 @@ def silencers_of(audit: Audit, fault: Fault) -> set[tuple[str, int]]:
 
 
 def _directives(audit: Audit, path: str) -> list[Directive]:
-    if MARK not in (text := audit.text(path)):
-        return []
-    return audit.tree.remember(("directives", path), lambda: directives_in(text, paths.name(path)))
+    def read() -> list[Directive]:
+        return directives_in(text, paths.name(path)) if MARK in (text := audit.text(path)) else []
+
+    return audit.tree.remember(("directives", path), read)
 
 
 def find_idle(audit: Audit, faults: list[Fault], rules: Mapping[str, Rule]) -> Iterator[Fault]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterator
-from functools import cache
 
 from whyload import paths
 from whyload.harnesses.claude import imports, markdown
@@ -23,25 +22,33 @@ def check_instructions(run: Run, path: str, page: Page, kept: str, real: Collect
     if not (mentions := _placed(run, _LINE, path, page)):
         return
     folder = paths.parent(run.tree.resolve(path) or path)
-    is_kept = cache(kept.__contains__)
-    import_lines = cache(lambda: {one.line for one in markdown.mentions(page.body)})
+    is_kept: dict[str, bool] = {}
     for written, at in mentions:
         keyword = _KEYWORD.match(written)
         meant = written[keyword.end() if keyword else 0 :].strip("\"'").replace("\\ ", " ")
         meant = _HOME.sub("~/", meant.replace("\\", "/"))
         target = imports.locate(run, folder, meant)
-        if target in real or not run.tree.is_file(target) or not is_kept(f"@{written}"):
+        if target in real or not run.tree.is_file(target):
+            continue
+        if written not in is_kept:
+            is_kept[written] = f"@{written}" in kept
+        if not is_kept[written]:
             continue
         proper = meant.replace(" ", "\\ ")
         if proper != written:
             flaw, fix = "that is not how an import is written", f"write @{proper}"
-        elif (at.line or 0) - page.body_line in import_lines():
+        elif (at.line or 0) - page.body_line in _import_lines(run, page):
             continue  # an import after all, whose own failure is told
         else:
             flaw = "it stands in a code block or in HTML"
             fix = "put it on an unindented line, outside any fence and between blank lines"
         reason = f"@{written} in {run.show(path)} loads nothing, since {flaw}"
         run.broken_import(at, target, reason, fix, markdown.SYNTAX)
+
+
+def _import_lines(run: Run, page: Page) -> set[int]:
+    key = markdown.mentions, page.body
+    return run.tree.remember(key, lambda: {one.line for one in markdown.mentions(page.body)})
 
 
 def check_agent(run: Run, path: str, page: Page, fact: Fact) -> None:
