@@ -534,3 +534,10 @@ def test_the_limit_that_a_cut_advises_is_enough_for_every_folder(tmp_path):
     findings = cli_json(root, "check", "--harness", "codex")["findings"]
     [cut] = [one for one in findings if one["rule"] == "cut"]
     assert (cut["path"], "39000" in cut["fix"]) == ("b/AGENTS.md", True)
+
+
+def test_a_link_whose_target_ends_in_a_newline_is_named_as_such():
+    files = {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": Link("AGENTS.md\n")}
+    [finding] = [one for one in project(files).check().findings if one.rule == "unreadable"]
+    assert "'AGENTS.md\\n'" in finding.message
+    assert "without the white space" in finding.fix

@@ -138,3 +138,27 @@ def test_another_repository_is_not_passed_unread(tmp_path):
     here, there = (repository(tmp_path / name, {"CLAUDE.md": "@gone.md\n"}) for name in "ab")
     result = cli(here, "check", str(there))
     assert (result.exit_code, "is another project" in result.output) == (2, True)
+
+
+@pytest.mark.parametrize(("folder", "rules"), [("goldens", []), ("notes", ["hidden-unicode"])])
+def test_a_skills_test_data_may_hold_zero_width_spaces(folder, rules):
+    files = {
+        ".claude/skills/a/SKILL.md": skill("a"),
+        f".claude/skills/a/scripts/{folder}/input.md": "Two\u200b words.\n",
+    }
+    assert [one.rule for one in grave(files)] == rules
+
+
+def test_a_short_file_may_point_to_a_skill_for_one_task():
+    files = {"AGENTS.md": "Refer to `models/SKILL.md` to add one.\n", "models/SKILL.md": skill("m")}
+    assert "link-not-import" not in [one.rule for one in grave(files, harnesses=["codex"])]
+
+
+def test_a_flat_skill_that_a_workflow_names_is_used_by_its_path():
+    files = {
+        ".github/skills/triage.md": skill("triage"),
+        ".github/copilot-instructions.md": "Hi.\n",
+    }
+    assert [one.rule for one in grave(files)] == ["misplaced"]
+    workflow = {".github/workflows/triage.yml": "run: agent --skill .github/skills/triage.md\n"}
+    assert grave(files | workflow) == []

@@ -376,3 +376,77 @@ def test_a_published_skill_speaks_of_its_bundle_and_not_of_this_project(tmp_path
     root = repository(tmp_path, files | dict.fromkeys(gone, ""), commit=True)
     commit(root, gone=gone)
     assert lines(root) == [6, 7]
+
+
+def test_an_installed_skill_speaks_of_any_project(tmp_path):
+    body = "The button is in `web/parts/button.tsx`.\nRead [the steps](references/steps.md).\n"
+    bundle = ".claude/skills/ui/references/steps.md"
+    files = {".claude/skills/ui/SKILL.md": skill("ui", body=body), bundle: "Add it.\n"}
+    root = repository(tmp_path, files | {"web/parts/button.tsx": "x\n"}, commit=True)
+    commit(root, gone=["web/parts/button.tsx", bundle])
+    assert len(reported(root)) == 2
+    commit(root, {"skills-lock.json": json.dumps({"skills": {"ui": {"source": "acme/ui"}}})})
+    [left] = reported(root)
+    assert "steps.md is gone" in left["message"]
+
+
+@pytest.mark.parametrize("shelf", ["docs/archive/src/session.py", "src/session.py.bak"])
+def test_a_file_that_was_put_away_is_no_successor(tmp_path, shelf):
+    files = {"CLAUDE.md": "Sessions live in `src/session.py`.\n", "src/session.py": "x = 1\n"}
+    root = repository(tmp_path, files, commit=True)
+    commit(root, moves=[("src/session.py", shelf)])
+    [finding] = reported(root)
+    assert f"put away as {shelf}" in finding["message"]
+    assert not finding["fixable"]
+
+
+def test_a_made_up_name_that_was_once_a_file_is_not_reported(tmp_path):
+    root = repository(tmp_path, {"tests/unit/ExampleTest.php": "x\n"}, commit=True)
+    commit(root, {"tests/unit/CartTest.php": "y\n"}, gone=["tests/unit/ExampleTest.php"])
+    commit(root, {"CLAUDE.md": "Run one file: `pest tests/unit/ExampleTest.php`.\n"})
+    assert lines(root) == []
+
+
+def test_a_folder_that_a_tool_fills_is_not_stale_for_one_stray_commit(tmp_path):
+    text = "Look in `notes/shared/` first.\n"
+    root = repository(tmp_path, {"CLAUDE.md": text, "notes/shared/a.md": "x\n"}, commit=True)
+    commit(root, gone=["notes"])
+    assert lines(root) == [1]
+    commit(root, {"CLAUDE.md": text + "Then look in `notes/mine/` and `notes/global/`.\n"})
+    assert lines(root) == []
+
+
+def test_many_files_that_one_commit_took_from_a_folder_are_one_finding(tmp_path):
+    pages = [f"kb/{part}/guide.md" for part in ("core", "api", "web", "ops")]
+    text = "".join(f"See `{page}`.\n" for page in pages)
+    files = {page: f"{page}\n" for page in (*pages, "kb/kept.md")}
+    root = repository(tmp_path, files | {"CLAUDE.md": text}, commit=True)
+    commit(root, gone=pages)
+    [finding] = reported(root)
+    assert {cause["line"] for cause in finding["causes"]} == {1, 2, 3, 4}
+
+
+@pytest.mark.parametrize(("known", "expected"), [("api", []), ("api web db", [5])])
+def test_a_subagent_that_knows_the_project_is_believed(tmp_path, known, expected):
+    files = {f"pkg/{name}/a.go": f"{name}\n" for name in ("api", "web", "db", "grants")}
+    root = repository(tmp_path, files, commit=True)
+    commit(root, gone=["pkg/grants"])
+    others = " ".join(f"`pkg/{name}/`" for name in known.split())
+    body = (
+        f"---\nname: guard\ndescription: Review access.\n---\nRead `pkg/grants/`.\nAlso {others}.\n"
+    )
+    commit(root, {".claude/agents/guard.md": body})
+    assert lines(root) == expected
+
+
+def test_fix_mends_a_source_that_sync_has_copied(tmp_path):
+    rule = "---\nalwaysApply: true\n---\nSessions live in `src/auth/session.py`.\n"
+    files = {".cursor/rules/auth.mdc": rule, "src/auth/session.py": "x = 1\n"}
+    root = repository(tmp_path, files, commit=True)
+    assert cli(root, "sync", "--harness", "cursor,codex").exit_code == 0
+    commit(root, moves=[("src/auth/session.py", "src/auth/sessions.py")])
+    assert [one["fixable"] for one in reported(root)] == [True]
+    cli(root, "check", "--fix")
+    assert "sessions.py" in (root / ".cursor/rules/auth.mdc").read_text()
+    assert cli(root, "sync", "--harness", "cursor,codex").exit_code == 0
+    assert lines(root) == []

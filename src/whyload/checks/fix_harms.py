@@ -11,6 +11,7 @@ from whyload.checks.findings import Fault, Severity
 from whyload.checks.rules import (
     accidents,
     budgets,
+    copies,
     cuts,
     heavy,
     pointers,
@@ -66,11 +67,14 @@ def new_faults(
     cured = {cure.repair.new_path(cure.fault.path) for cure in cures}
     # A link that leads somewhere again, or a script that is found, can now be judged.
     mended = {cure.fault.path for cure in cures if cure.repair.reworded}
+    edited = {path for cure in cures for path in cure.repair.changes if after.tree.is_file(path)}
     # An agent that did not start had no other faults to show.
     started = {cure.fault.harness for cure in cures if cure.fault.rule is rejected.CANNOT_START}
     for fault in left:
         if fault.level is Severity.NOTE or fault.identity in known or fault.rule in _OF_SIZE:
             continue
+        if fault.rule is copies.STALE_COPY and fault.causes[0].path in edited:
+            continue  # its own finding then asks for a sync
         if fault.harness in started and fault.rule not in (*accidents.RULES, rejected.CANNOT_START):
             continue
         if fault.path in mended:

@@ -11,12 +11,13 @@ from whyload.checks.rules import references
 from whyload.checks.rules.budgets import BUDGET
 from whyload.checks.rules.expectations import EXPECTATION
 from whyload.checks.rules.rejected import BROKEN_IMPORT, SHADOWED
-from whyload.checks.rules.unread import NEVER_READ
+from whyload.checks.rules.unread import MISPLACED, NEVER_READ
 from whyload.engine.unmodelled import owner_of
 from whyload.formats.settings import SETTINGS_SUFFIXES
-from whyload.model import Tier
+from whyload.model import Kind, Tier
 
 _ALSO_DOCUMENTS = ("CONTEXT.md",)
+_WORKFLOWS = ".github/workflows"
 _ENTRY = re.compile(r'"([^"]+)"')
 _EXAMPLE_FILE = re.compile(r"(?i)(?<![a-z])(?:example|sample|template)(?![a-z])")
 
@@ -33,6 +34,8 @@ def weighed(audit: Audit, fault: Fault) -> Fault:
         return fault
     if fault.rule is NEVER_READ and _EXAMPLE_FILE.search(paths.name(fault.path)):
         return _noted(fault, "it seems to be an example")
+    if fault.rule in (MISPLACED, NEVER_READ) and (user := _workflow_that_names(audit, fault.path)):
+        return _noted(fault, f"{audit.show(user)} uses it by its path")
     if fault.rule is BROKEN_IMPORT and _lists_ignored_file(audit, fault):
         return _noted(fault, "git ignores that file, so a tool or each user may supply it")
     if audit.is_named or audit.workspace.config.harnesses:
@@ -46,6 +49,14 @@ def _is_in_payload(audit: Audit, fault: Fault) -> bool:
         return False
     # The project may import such a file, and so make it its own.
     return fault.path not in audit.tree.remember(("always on", audit), lambda: _always_on(audit))
+
+
+def _workflow_that_names(audit: Audit, path: str) -> str | None:
+    """A job in CI may hand a skill or a prompt to an agent, wherever the file is."""
+    if audit.kind_of(path) not in (Kind.SKILL, Kind.PROMPT, Kind.AGENT):
+        return None
+    files = sorted(audit.tree.walk(paths.child(audit.env.root, _WORKFLOWS), depth=0))
+    return next((file for file in files if audit.show(path) in audit.text(file)), None)
 
 
 def _lists_ignored_file(audit: Audit, fault: Fault) -> bool:

@@ -12,7 +12,7 @@ from whyload.formats.settings import Table, parse_toml
 from whyload.tree import Entry, Tree
 from whyload.tree.views import ViewTree
 
-MANIFEST, LOCK = "apm.yml", "whyload.lock"
+MANIFEST, LOCK, SKILLS_LOCK = "apm.yml", "whyload.lock", "skills-lock.json"
 _BLOCK_NAME = "whyload"
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 
 from whyload import paths
+from whyload.engine.sharing import SKILLS_LOCK
 from whyload.errors import WhyloadError
 from whyload.formats.conflicts import both_sides, find_conflicts
 from whyload.formats.lines import line_end
@@ -17,7 +18,7 @@ from whyload.packages.manifest import Entry, blaming
 from whyload.packages.sources import checked_ref, is_local
 from whyload.tree import READ_LIMIT, Tree
 
-FILE_NAME = "skills-lock.json"
+FILE_NAME = SKILLS_LOCK
 NOT_COPIED = "metadata.json"  # it counts in the hash, and is in no copy
 
 _NOT_HASHED = (".git", "node_modules")

@@ -196,11 +196,15 @@ class _Trial:
         # A launch elsewhere can cost any kind of text, so only a trace of all kinds can try one.
         may_launch = self._kinds is _EVERY_KIND and not repair.launch
         if decision.code is Code.LAUNCH_FOLDER and decision.folder and may_launch:
-            summary = _then(repair, launching(subject, decision.folder))
+            # Where the cap was passed, the finding has named that launch already.
+            is_known = subject.problem.code is Code.CUT and not subject.is_of_one_run
+            step = launching(subject, decision.folder)
+            summary = repair.summary if is_known else _then(repair, step)
             return replace(repair, summary=summary, launch=decision.folder)
         is_waiting = decision.code is Code.WAITING and not repair.read
         if is_waiting and (file := self._file_to_read(after, decision)):
-            summary = _then(repair, f"have the agent read {subject.show(file)}")
+            step = f"have the agent read {subject.show(file)}"
+            summary = _then(repair, step) if subject.is_of_one_run else repair.summary or step
             return replace(repair, summary=summary, read=file)
         return None
 

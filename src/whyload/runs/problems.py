@@ -1,5 +1,6 @@
 """The problems that a run words by itself, whichever harness it is of."""
 
+from whyload import paths
 from whyload.errors import LimitError
 from whyload.model import Cause, Code, Environment, Fact, Item, Problem, Scenario, Scope
 from whyload.tree import Tree
@@ -53,3 +54,13 @@ def lost_characters(tree: Tree, path: str) -> Problem | None:
         reason = "it is not UTF-8, so characters such as accents arrive as \ufffd"
         return Problem(Code.ENCODING, reason, "save it as UTF-8", (Cause(path, line),))
     return None
+
+
+def unreadable(tree: Tree, path: str, error: OSError) -> Problem:
+    reason, fix = f"it cannot be read: {error.strerror}", "make it a readable file"
+    if tree.is_link(path) and not tree.exists(path):
+        target = tree.raw_target(tree.landing_place(path))
+        reason, fix = f"{reason}; its target is {target!r}", "point it at a file that exists"
+        if tree.is_file(paths.join(paths.parent(path), target.strip())):
+            fix = f"link it to {target.strip()} again, without the white space"
+    return Problem(Code.UNREADABLE, reason, fix)

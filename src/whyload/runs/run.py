@@ -130,8 +130,7 @@ class Run:
         try:
             data = self.tree.read(item.path)
         except OSError as error:
-            reason = f"it cannot be read: {error.strerror}"
-            self.reject(item, Problem(Code.UNREADABLE, reason, "make it a readable file"))
+            self.reject(item, problems.unreadable(self.tree, item.path, error))
             return None
         if len(data) == READ_LIMIT:
             reason = f"only whyload's limit of {READ_LIMIT:,} bytes is read, so figures may be low"

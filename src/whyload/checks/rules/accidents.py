@@ -13,6 +13,7 @@ from whyload.wording import plural
 
 _NAMES_ONE = re.compile(r"(?i)zero[- ]width|U\+(?:200[B-D]|2060|FEFF)")
 _MOST_SHOWN = 3
+_TEST_FOLDERS = {"test", "tests", "__tests__", "golden", "goldens", "fixtures", "testdata"}
 
 VENDORED = Rule(
     id="vendored",
@@ -118,6 +119,7 @@ def _hidden_characters(audit: Audit, path: str) -> Iterator[Fault]:
     lines = audit.lines(path)
     # A line that speaks of such a character shows one on purpose.
     is_shown = len(found) <= _MOST_SHOWN and all(_NAMES_ONE.search(lines[n - 1]) for n, _ in found)
+    is_harmless = is_shown or _is_test_data(audit, path)
     yield Fault(
         rule=HIDDEN_UNICODE,
         harness=None,
@@ -127,5 +129,13 @@ def _hidden_characters(audit: Audit, path: str) -> Iterator[Fault]:
         f"{'such as ' if len(found) > 1 else ''}U+{ord(character):04X} ({name})",
         fix="look at the line in a hex view, and delete what does not belong",
         causes=(Cause(path, line),),
-        severity=None if deceptive else Severity.NOTE if is_shown else Severity.WARNING,
+        severity=None if deceptive else Severity.NOTE if is_harmless else Severity.WARNING,
     )
+
+
+def _is_test_data(audit: Audit, path: str) -> bool:
+    """Say whether a skill bundles the file for the tests of its scripts."""
+    is_bundled = audit.kind_of(path) is Kind.RESOURCE
+    skill = skill_holding(audit.tree, path, audit.env.root) if is_bundled else None
+    folders = paths.relative(path, paths.parent(skill)).lower().split("/")[:-1] if skill else ()
+    return not _TEST_FOLDERS.isdisjoint(folders)

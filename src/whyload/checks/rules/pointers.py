@@ -9,6 +9,7 @@ from whyload.checks.audit import TEXT_KINDS, Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.engine.pointers import Pointer, Style, how_to_load, is_mandatory, pointed_at
 from whyload.model import Cause, Code, Kind
+from whyload.runs.naming import is_skill_file
 from whyload.tree import Entry, Link
 
 _STUB_WORDS = 40  # a file this short exists only to point somewhere
@@ -105,7 +106,9 @@ def _severity(audit: Audit, pointer: Pointer, target: str, is_stub: bool) -> Sev
         return None
     stands_alone = re.fullmatch(r"[^\w@]*+@\S++\s*", pointer.line_text) is not None
     is_context = target in audit.candidates
-    if stands_alone or (is_stub and (pointer.style is not Style.BARE or is_context)):
+    # A skill is written to be read when it is needed, so a pointer to one does its job.
+    is_idle_stub = is_stub and not is_skill_file(target)
+    if stands_alone or (is_idle_stub and (pointer.style is not Style.BARE or is_context)):
         return Severity.WARNING
     return Severity.NOTE if is_mandatory(pointer) else None
 

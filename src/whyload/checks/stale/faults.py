@@ -10,14 +10,15 @@ from whyload.checks.stale.mentions import Stale
 from whyload.model import Cause
 from whyload.repair.respelling import Respelling
 
-_MANY = 4  # files of one vanished folder, which are then one finding
+# So many files are one finding, if their folder has vanished or one commit took them from it.
+_MANY = 4
 
 
 def faults_for(audit: Audit, rule: Rule, found: list[Stale]) -> Iterator[tuple[Stale, Fault]]:
     alike: defaultdict[tuple[str, str], list[Stale]] = defaultdict(list)
     for stale in sorted(found, key=lambda one: one.mention.reference.line):
         alike[stale.mention.source.path, stale.mention.reference.target].append(stale)
-    edits = _edits(audit, {stale.subject for stale in found})
+    edits = _edits(audit, {stale.subject for stale in found}) | _deleted_together(audit, found)
     for (path, target), places in alike.items():
         respellings = tuple(filter(None, map(_respelling, places)))
         for stale in places:
@@ -47,6 +48,15 @@ def _edits(audit: Audit, subjects: set[Hashable]) -> dict[Hashable, Hashable]:
     tops = {one: _top_missing(audit, one) if isinstance(one, str) else one for one in subjects}
     counts = Counter(tops.values())
     return {one: top if counts[top] >= _MANY else one for one, top in tops.items()}
+
+
+def _deleted_together(audit: Audit, found: list[Stale]) -> dict[Hashable, Hashable]:
+    groups: defaultdict[Hashable, set[Hashable]] = defaultdict(set)
+    for stale in found:
+        if isinstance(stale.subject, str) and stale.last_seen and not stale.successor:
+            top = audit.show(stale.subject).partition("/")[0]
+            groups[stale.last_seen, top].add(stale.subject)
+    return {one: key for key, some in groups.items() if len(some) >= _MANY for one in some}
 
 
 def _top_missing(audit: Audit, path: str) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from whyload import paths
 from whyload.checks.audit import Audit
-from whyload.checks.stale.mentions import Mention, Stale, when
+from whyload.checks.stale.mentions import Mention, Source, Stale, mentions_in, when
 from whyload.engine.survey import VENDORED_FOLDERS
 from whyload.formats.gitignore import ignored_among
 from whyload.formats.references import Form
@@ -25,6 +25,10 @@ _CONVENTIONAL = re.compile(
 )
 # These mirror the paths of other projects.
 _FOREIGN_FOLDERS = VENDORED_FOLDERS | {"fixtures", "__fixtures__", "testdata"}
+_MADE_UP = re.compile(r"(?i:example|sample|dummy|foo|my)(?:[A-Z._-]|$)")
+_ARCHIVES = {"archive", "archived", "archives", "attic", "deprecated", "graveyard", "old"}
+_IDLE_SUFFIXES = (".bak", ".old", ".orig", ".disabled", ".txt")
+_KNOWN_PATHS = 3
 _PRODUCT_NAME = re.compile(r"[A-Za-z][a-z0-9]*\.[a-z]+")  # such as Node.js
 _COMPOUND_NAME = re.compile(r"(?=[^.]{12})[^.]*(?:[a-z][A-Z]|[a-z][-_][a-z])[^.]*\.[\w.]+")
 
@@ -32,7 +36,7 @@ _COMPOUND_NAME = re.compile(r"(?=[^.]{12})[^.]*(?:[a-z][A-Z]|[a-z][-_][a-z])[^.]
 def places_of(audit: Audit, mention: Mention) -> dict[str, str]:
     """Map each path in the project that a mention may mean to the folder that it starts from."""
     reference, bases = mention.reference, mention.source.bases
-    if audit.is_published and not (mention.source.is_run or "PLUGIN" in reference.anchor):
+    if mention.source.is_foreign and "PLUGIN" not in reference.anchor:
         bases = bases[:1]  # any other path is one of the project that installs it
     elif reference.folder:
         bases = (*(paths.join(base, reference.folder) for base in bases), *bases)
@@ -83,9 +87,23 @@ class Past:
     def _with(self, known: dict[str, list[str]], ending: str) -> list[str]:
         return [path for path in known.get(paths.name(ending), ()) if path.endswith(f"/{ending}")]
 
+    def end_of(self, path: str) -> str:
+        """Say what became of a path that has no successor."""
+        moved = self.gone[path].successor
+        is_shelved = moved and _is_shelved(path, moved)
+        return f"put away as {self._audit.show(moved)}" if moved and is_shelved else "deleted"
+
     def successor_of(self, path: str) -> str | None:
         successor = self.gone[path].successor
-        return successor if successor and self._audit.tree.exists(successor) else None
+        is_there = successor and self._audit.tree.exists(successor)
+        return successor if successor and is_there and not _is_shelved(path, successor) else None
+
+
+def _is_shelved(old: str, new: str) -> bool:
+    """What moved to an archive, or got a suffix such as .bak, is as good as deleted."""
+    entered = {name.strip("._").lower() for name in set(new.split("/")) - set(old.split("/"))}
+    has_suffix = paths.stem(new) == paths.name(old) and new.endswith(_IDLE_SUFFIXES)
+    return has_suffix or not entered.isdisjoint(_ARCHIVES)
 
 
 def _by_name(found: Iterable[str]) -> dict[str, list[str]]:
@@ -97,12 +115,28 @@ def _by_name(found: Iterable[str]) -> dict[str, list[str]]:
 
 def judge_files(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[Stale]:
     judged = [(one, *found) for one in mentions if (found := _judge(audit, past, one))]
+    outside = _kept_outside_git(audit, past, mentions) if judged else set()
+    judged = [one for one in judged if audit.show(one[1]).partition("/")[0] not in outside]
     # What git ignores is made by a build or by each developer, even if it was once committed.
     asked = {form for _, path, _ in judged for form in _as_file_and_folder(audit, path)}
     ignored = ignored_among(audit.tree, audit.env.root, asked, audit.env.home) if asked else ()
     for _, path, stale in judged:
         if not any(form in ignored for form in _as_file_and_folder(audit, path)):
             yield stale
+
+
+def _kept_outside_git(audit: Audit, past: Past, mentions: list[Mention]) -> set[str]:
+    """Name the absent top folders in which git never had half of what the texts name.
+
+    A tool fills such a folder, and what was committed of it came in by accident.
+    """
+    named: defaultdict[str, set[str]] = defaultdict(set)
+    for mention in (one for one in mentions if one.reference.stance is Stance.PLAIN):
+        top, *rest = ending_of(mention).split("/")
+        named[top].update(f"{top}/{name}" for name in rest[:1] if not paths.suffix(name))
+    ever = {"/".join(audit.show(path).split("/")[:2]) for path in past.gone}
+    absent = (top for top in named if not audit.tree.exists(paths.child(audit.env.root, top)))
+    return {top for top in absent if len(named[top] - ever) >= max(2, len(named[top]) / 2)}
 
 
 def _as_file_and_folder(audit: Audit, path: str) -> list[str]:
@@ -125,14 +159,14 @@ def _judge(audit: Audit, past: Past, mention: Mention) -> tuple[str, Stale] | No
     old = next((place for place in places if place in gone), None)
     if elsewhere and not is_exact and not (old and _has_left_for(audit, mention, elsewhere)):
         return None
-    is_placed = is_exact or audit.is_published or reference.target.startswith(("../", "/"))
+    is_placed = is_exact or mention.source.is_foreign or reference.target.startswith(("../", "/"))
     if not old and not is_placed:
         gone = [path for path in gone if _may_shorten(audit, mention, path)]
         own = (path for path in gone if paths.is_within(path, mention.source.owner))
-        old = next(own, gone[0] if gone and _is_distinct(mention, ending, False) else None)
+        old = next(own, gone[0] if gone and _is_distinct(audit, mention, False) else None)
     if old and (old in places or not _has_untracked_namesake(audit, past, old, ending)):
         base = places.get(old) or old.removesuffix(ending).rstrip("/")
-        is_sure = is_exact or (not elsewhere and _is_distinct(mention, ending, old in places))
+        is_sure = is_exact or (not elsewhere and _is_distinct(audit, mention, old in places))
         return old, _departed(audit, past, mention, old, base, is_sure=is_sure)
     if is_link and not mention.source.is_skill and _is_meant_to_work(audit, mention):
         return next(iter(places)), _dead_link(audit, mention, next(iter(places)), elsewhere)
@@ -179,16 +213,29 @@ def _is_generic(mention: Mention, ending: str) -> bool:
     return is_portable and bool(_CONVENTIONAL.fullmatch(ending)) and not is_own_file
 
 
-def _is_distinct(mention: Mention, ending: str, is_whole_path: bool) -> bool:
+def _is_distinct(audit: Audit, mention: Mention, is_whole_path: bool) -> bool:
     """Say whether it is unlikely to be the name of an old file by chance."""
-    reference = mention.reference
-    if reference.stance is not Stance.PLAIN or reference.target.startswith("/"):
+    reference, ending = mention.reference, ending_of(mention)
+    is_plain = reference.stance is Stance.PLAIN and not _MADE_UP.match(paths.name(ending))
+    if not is_plain or reference.target.startswith("/"):
         return False
     is_marked = reference.is_code or bool(paths.suffix(ending))
     is_rare = bool(_COMPOUND_NAME.fullmatch(paths.name(ending))) and not _CONVENTIONAL.match(ending)
     # Each folder and a rare name count for it; a text from elsewhere and a partial match, against.
-    doubts = mention.source.is_portable + (not is_whole_path and not is_rare)
+    may_be_borrowed = mention.source.is_portable and not _knows_the_project(audit, mention.source)
+    doubts = may_be_borrowed + (not is_whole_path and not is_rare)
     return is_marked and ending.count("/") + is_rare > doubts
+
+
+def _knows_the_project(audit: Audit, source: Source) -> bool:
+    """Say whether the text names so many of the project's paths that it was written for it."""
+
+    def count() -> int:
+        named = (one for one in mentions_in(audit, source) if one.reference.form is Form.PATH)
+        deep = {end for end in map(ending_of, named) if "/" in end and not end.startswith(".")}
+        return sum(is_there(audit, paths.join(source.owner, ending)) for ending in deep)
+
+    return audit.tree.remember(("known paths", source), count) >= _KNOWN_PATHS
 
 
 def _is_meant_to_work(audit: Audit, mention: Mention) -> bool:
@@ -251,7 +298,7 @@ def _departed(
     audit: Audit, past: Past, mention: Mention, old: str, base: str, *, is_sure: bool
 ) -> Stale:
     departure, new = past.gone[old], past.successor_of(old)
-    fate = f"renamed to {audit.show(new)}" if new else "deleted"
+    fate = f"renamed to {audit.show(new)}" if new else past.end_of(old)
     return Stale(
         mention=mention,
         subject=_moved_folder(audit, old, new) if new else old,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby
 
@@ -9,9 +10,11 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.engine.sharing import SKILLS_LOCK
+from whyload.errors import WhyloadError
 from whyload.formats.references import Reference, references
 from whyload.model import Kind
-from whyload.runs.naming import is_skill_file
+from whyload.runs.naming import is_skill_file, name_in
 from whyload.tree.past import UNCOMMITTED
 
 _PORTABLE_KINDS = (Kind.SKILL, Kind.AGENT, Kind.PROMPT)
@@ -26,6 +29,7 @@ class Source(Struct, frozen=True):
     owner: str  # the folder that it speaks for
     bases: tuple[str, ...]  # the folders that its paths may start from
     is_portable: bool  # a skill, an agent or a command, which may have been written elsewhere
+    is_foreign: bool = False  # it is published or installed, and so speaks of any project
     is_run: bool = False  # a harness follows its paths, so that each means one place only
 
     @property
@@ -72,7 +76,28 @@ def source_at(audit: Audit, path: str) -> Source:
     owner = (audit.candidates[path].owner if path in audit.candidates else None) or root
     bases = (folder, *paths.upward(owner, root), *paths.upward(folder, root))
     is_portable = all(one.kind in _PORTABLE_KINDS for one in audit.readers(path).values())
-    return Source(path, owner, tuple(dict.fromkeys(bases)), is_portable)
+    is_foreign = audit.is_published or (is_portable and _is_installed(audit, path, owner))
+    return Source(path, owner, tuple(dict.fromkeys(bases)), is_portable, is_foreign)
+
+
+def _is_installed(audit: Audit, path: str, owner: str) -> bool:
+    """Say whether whyload or `npx skills` brought the text from another repository."""
+    if audit.publisher_of(path):
+        return True
+    lock = paths.child(owner, SKILLS_LOCK)
+    listed = audit.tree.remember(("listed skills", lock), lambda: _listed_in(audit.text(lock)))
+    return is_skill_file(path) and name_in(path) in listed
+
+
+def _listed_in(lock: str) -> set[str]:
+    if not lock:
+        return set()
+    from whyload.packages import skills_lock
+
+    with suppress(WhyloadError):
+        listed = skills_lock.parse(lock)
+        return {one.folder_name for one in listed if one.text("sourceType") != "local"}
+    return set()
 
 
 def mentions_in(audit: Audit, source: Source) -> list[Mention]:

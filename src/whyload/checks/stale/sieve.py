@@ -59,7 +59,7 @@ class _Sieve:
     def has_evidence(self, past: files.Past, mention: Mention) -> bool:
         audit, reference, endings = self._audit, mention.reference, _endings(mention)
         gone = [path for ending in endings for path in past.gone_with(ending)]
-        if gone and audit.is_published and reference.form is Form.PATH:  # it means one place only
+        if gone and mention.source.is_foreign and reference.form is Form.PATH:  # it has one place
             gone = [path for path in files.places_of(audit, mention) if path in gone]
         if gone:
             return True

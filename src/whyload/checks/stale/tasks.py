@@ -36,7 +36,9 @@ class TaskJudge:
 
     def is_missing(self, mention: Mention, task: Task) -> bool:
         """Most tasks are in the nearest manifest, and then git is not asked."""
-        if self._audit.is_published:  # it is a task of the project that installs the text
+        if (
+            self._audit.is_published or mention.source.is_foreign
+        ):  # it is a task of the project that installs the text
             return False
         return not any(self._defines(file, task) for file in self._nearest(mention, task))
 
