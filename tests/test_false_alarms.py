@@ -6,6 +6,8 @@ import pytest
 from helpers import cli, cli_json, project, repository, skill
 from test_stale_references import commit, lines
 
+from whyload import Link
+
 
 def grave(files, **options):
     found = project(files).check(**options).findings
@@ -162,3 +164,43 @@ def test_a_flat_skill_that_a_workflow_names_is_used_by_its_path():
     assert [one.rule for one in grave(files)] == ["misplaced"]
     workflow = {".github/workflows/triage.yml": "run: agent --skill .github/skills/triage.md\n"}
     assert grave(files | workflow) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [("See [CLAUDE.md](CLAUDE.md).\n", []), ("See CLAUDE.md.\nUse tabs.\n", ["shadowed"])],
+)
+def test_a_file_that_only_points_to_its_rival_loses_nothing(text, rules):
+    files = {"AGENTS.md": f"# Agents\n\n{text}", "CLAUDE.md": "Run the tests.\n"}
+    assert [one.rule for one in grave(files, harnesses=["claude"])] == rules
+
+
+@pytest.mark.parametrize(
+    ("text", "rules"), [("Invoke the `ship` skill.\n", []), ("Tag and ship it.\n", ["shadowed"])]
+)
+def test_a_command_that_only_calls_the_skill_of_its_name_loses_nothing(text, rules):
+    files = {".claude/commands/ship.md": text, ".claude/skills/ship/SKILL.md": skill("ship")}
+    assert [one.rule for one in grave(files)] == rules
+
+
+def test_a_broken_import_of_a_rule_that_loads_by_itself_loses_nothing():
+    rule = ".github/instructions/ts.instructions.md"
+    files = {rule: '---\napplyTo: "**/*.ts"\n---\nUse tabs.\n', "a.ts": "", "docs/ts.md": "Hi.\n"}
+    for target, rules in ((rule, []), ("docs/ts.md", ["broken-import"])):
+        found = grave(files | {".github/copilot-instructions.md": f"- path: @{target}\n"})
+        assert [one.rule for one in found] == rules
+
+
+def test_a_root_file_that_is_kept_in_a_folder_and_linked_loses_nothing():
+    files = {"docs/AGENTS.md": "Use tabs.\nRun the tests.\n", "AGENTS.md": Link("docs/AGENTS.md")}
+    files[".codex/config.toml"] = "project_doc_max_bytes = 30\n"
+    assert grave(files, harnesses=["codex", "vscode"]) == []
+
+
+def test_a_plugin_for_cursor_is_not_held_to_the_format_of_codex():
+    files = {
+        "kit/.cursor-plugin/plugin.json": '{"name": "kit"}',
+        "kit/hooks/hooks.json": '{"version": 1, "hooks": {}}',
+        "AGENTS.md": "Use tabs.\n",
+    }
+    assert grave(files) == []

@@ -31,7 +31,10 @@ def publishing(audit: Audit) -> dict[str, str]:
     outlines = audit.workspace.outlines
     ranks = [(rank, name, one.id) for one in outlines for name, rank in one.publishes.items()]
     ranks.sort(key=itemgetter(0))
-    return {name: harness for _, name, harness in reversed(ranks)}
+    # A harness may fall back on another vendor's manifest, which was not written for it.
+    vendors = {f".{one.id}-plugin": one.id for one in outlines}
+    own = [one for one in ranks if vendors.get(one[1].partition("/")[0], one[2]) == one[2]]
+    return {name: harness for _, name, harness in reversed(own)}
 
 
 def publications(audit: Audit) -> list[Publication]:

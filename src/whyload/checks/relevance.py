@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Severity
+from whyload.checks.harmless import why_harmless
 from whyload.checks.rules import references
 from whyload.checks.rules.budgets import BUDGET
 from whyload.checks.rules.expectations import EXPECTATION
@@ -32,6 +33,8 @@ def weighed(audit: Audit, fault: Fault) -> Fault:
         return _noted(fault, "it seems to be kept for other projects")
     if not fault.harness:
         return fault
+    if why := why_harmless(audit, fault, fault.harness):
+        return _noted(fault, why)
     if fault.rule is NEVER_READ and _EXAMPLE_FILE.search(paths.name(fault.path)):
         return _noted(fault, "it seems to be an example")
     if fault.rule in (MISPLACED, NEVER_READ) and (user := _workflow_that_names(audit, fault.path)):

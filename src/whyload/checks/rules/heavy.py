@@ -61,6 +61,7 @@ def _heavy(audit: Audit, trace: Trace) -> Iterator[Fault]:
             message=f"every request carries {total:,} words of yours: {largest}",
             fix=f"`whyload advise` shows what can move; a budget in {FILE_NAME} keeps it down",
             severity=Severity.NOTE,
+            group=(largest_first(sizes)[0], Severity.NOTE),
         )
 
 

@@ -12,7 +12,7 @@ from whyload.model import Cause, Code, Kind
 from whyload.runs.naming import is_skill_file
 from whyload.tree import Entry, Link
 
-_STUB_WORDS = 40  # a file this short exists only to point somewhere
+STUB_WORDS = 40  # a file this short exists only to point somewhere
 _LONGEST_LINK_TARGET = 260
 
 LINK_NOT_IMPORT = Rule(
@@ -60,7 +60,7 @@ def _idle_pointers(audit: Audit, flattened: Container[str]) -> Iterator[Fault]:
     for path, readers in audit.reachable(*TEXT_KINDS):
         pointers = [] if path in flattened else pointed_at(audit.tree, path, audit.env.root)
         audience = [harness for harness in readers if (harness, path) not in bystanders]
-        is_stub = bool(pointers) and len(audit.text(path).split()) <= _STUB_WORDS
+        is_stub = bool(pointers) and len(audit.text(path).split()) <= STUB_WORDS
         for target, pointer in pointers:
             if severity := _severity(audit, pointer, target, is_stub):
                 untold = (h for h in audience if (h, path, pointer.line) not in told)

@@ -33,9 +33,9 @@ SHADOWED = Rule(
     severity=Severity.ERROR,
     summary="Another file takes its place.",
     details="Reported only where text is lost: a copy, a link or an import that brings the same "
-    "text is fine. A note where the agent has its own skill of that name, or a whole guide of "
-    "its own beside the one that the others read. Where the winner varies from run to run, "
-    "the finding says so.",
+    "text is fine. A note where the file only points to the winner, or where the agent has its own "
+    "skill of that name, or a whole guide of its own beside the one that the others read. Where the "
+    "winner varies from run to run, the finding says so.",
     failing={"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Be brief.\n"},
     passing={"CLAUDE.md": "@AGENTS.md\nBe brief.\n"},
 )
@@ -44,7 +44,7 @@ BROKEN_IMPORT = Rule(
     severity=Severity.ERROR,
     summary="An import brings nothing.",
     details="The target is missing, too deep, out of bounds or of a type that the agent refuses, "
-    "or punctuation has become part of the path.",
+    "or punctuation has become part of the path. A note if the target is a rule that loads anyway.",
     failing={"GEMINI.md": "See @flow.md: it has the steps.\n", "flow.md": "Test, then ship.\n"},
     passing={"GEMINI.md": "See @flow.md for the steps.\n"},
 )

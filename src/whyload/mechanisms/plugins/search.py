@@ -16,7 +16,7 @@ from whyload.mechanisms.plugins.parts import KINDS
 from whyload.mechanisms.plugins.states import Plugin, State
 from whyload.mechanisms.settings import Layer
 from whyload.model import Candidate, Cause, Code, Problem
-from whyload.runs.naming import SKILL_FILE
+from whyload.runs.naming import SKILL_FILE, name_in
 from whyload.runs.run import Run
 from whyload.wording import nearest, series
 
@@ -214,7 +214,7 @@ class PluginSearch(Mechanism):
             if top and (collection := self.harness.collections.get(kind)):
                 pattern = f"{self.run.show(top)}/{collection.files.replace('**/SKILL', '*/SKILL')}"
                 reason = f"{self._title(plugin)} takes its {part} from {pattern} only"
-                fix = "move it there"
+                fix = f"move it to {pattern.replace('**/', '').replace('*', name_in(path))}"
                 if key and paths.name(path) == SKILL_FILE:
                     fix += f", or add its folder to `{key}` in the manifest"
                 return self._problem(Code.MISPLACED, reason, fix, Cause(path))
