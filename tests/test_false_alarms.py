@@ -204,3 +204,44 @@ def test_a_plugin_for_cursor_is_not_held_to_the_format_of_codex():
         "AGENTS.md": "Use tabs.\n",
     }
     assert grave(files) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "expected"),
+    [
+        ("Run `agent <config.yaml>`.", "examples/gateway/config.yaml", []),
+        ("Run `sed 's/^ *//' names`.", "apps/web/s/page.tsx", []),
+        ("For example, `Hero/Canvas.tsx`.", "apps/web/Hero/Canvas.tsx", []),
+        ("It is drawn by `Hero/Canvas.tsx`.", "apps/web/Hero/Canvas.tsx", [1]),
+    ],
+)
+def test_the_end_of_an_old_path_is_no_evidence_beside_a_second_doubt(tmp_path, text, old, expected):
+    root = repository(tmp_path, {"CLAUDE.md": f"{text}\n", old: "x\n"}, commit=True)
+    commit(root, gone=[old])
+    assert lines(root) == expected
+
+
+@pytest.mark.parametrize("opener", ["```", "```text"])
+def test_a_sample_of_markdown_may_hold_a_fence(opener):
+    sample = f"```markdown\n# Plan\n\n{opener}\nStep one\n```\n\n[One](task-1.md)\n```\n\n"
+    body = f"{sample}Read [the steps](steps.md).\n"
+    [finding] = grave({".claude/skills/a/SKILL.md": skill("a", body=body)})
+    assert finding.message.startswith("steps.md resolves to nothing")
+    assert "same goes" not in finding.message
+
+
+@pytest.mark.parametrize(("suffix", "is_in_use"), [(".md", False), (".prompt.md", True)])
+def test_bare_prompts_for_ci_are_little_sign_of_vs_code(suffix, is_in_use):
+    files = {f".github/prompts/{name}{suffix}": "Triage it.\n" for name in "ab"}
+    files |= {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "@AGENTS.md\n"}
+    assert ("loads-twice" in [one.rule for one in grave(files)]) == is_in_use
+
+
+def test_commands_that_have_all_become_skills_are_one_finding():
+    files = {f".claude/commands/{name}.md": f"Do {name} with care.\n" for name in "ab"}
+    files |= {f".claude/skills/{name}/SKILL.md": skill(name) for name in "ab"}
+    assert [len(one.paths) for one in grave(files)] == [2]
+
+
+def test_a_guide_that_is_named_skill_md_is_not_published():
+    assert grave({"gateway/SKILL.md": "# Setup guide\n", "CLAUDE.md": "Use tabs.\n"}) == []

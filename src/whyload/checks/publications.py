@@ -11,6 +11,7 @@ from whyload.engine.usage import shows_use
 from whyload.model import Aside, Candidate, Kind
 
 _COLLECTION = "skills"
+_HEAD = 100  # characters
 _TESTS = {"test", "tests", "__tests__", "e2e"}
 
 
@@ -79,7 +80,9 @@ def loose_skills(audit: Audit) -> list[str]:
     ]
 
 
-def is_collected(path: str, root: str) -> bool:
+def is_collected(audit: Audit, path: str) -> bool:
     """Say whether a skill is where the installers of skills look in a repository."""
-    folders = paths.relative(paths.parent(path), root).split("/")
-    return _TESTS.isdisjoint(folders[:-1]) and (len(folders) == 1 or folders[0] == _COLLECTION)
+    folders = paths.relative(paths.parent(path), audit.env.root).split("/")
+    # Outside the collection's folder, a page without frontmatter is a guide that has the name.
+    is_at_top = len(folders) == 1 and (not folders[0] or "---" in audit.text(path)[:_HEAD])
+    return _TESTS.isdisjoint(folders[:-1]) and (is_at_top or folders[0] == _COLLECTION)

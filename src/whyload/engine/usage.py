@@ -9,6 +9,7 @@ from whyload import paths
 from whyload.engine.survey import Survey, skill_holding
 from whyload.formats.frontmatter import BOM
 from whyload.formats.settings import parse_or_empty, strings
+from whyload.globs import glob_matcher
 from whyload.model import Candidate, Environment, Kind
 from whyload.spec.outline import Outline
 from whyload.tree import Tree
@@ -37,6 +38,11 @@ def shows_use(candidate: Candidate, root: str) -> bool:
 
 def has_signs(tree: Tree, harness: Outline, folder: str) -> bool:
     return any(tree.entry(paths.join(folder, sign)) for sign in harness.signs)
+
+
+def _is_in_place(candidate: Candidate, harness: Outline) -> bool:
+    written = paths.relative(candidate.path, candidate.owner or "/")
+    return any(glob_matcher(place.pattern)(written) for place in harness.places)
 
 
 class Usage:
@@ -101,7 +107,10 @@ class Usage:
             f"{one}/" for one in self._shipped(self._env.root) if paths.name(one)[0] == "."
         )
         own = [one for one in files if not f"{one.path}/".startswith(shipped)]
-        return len(own) < 2 and not any(one.kind in _TELLING_KINDS for one in own)
+        if any(one.kind in _TELLING_KINDS for one in own):
+            return False
+        # Teams keep bare prompts for their CI in the folders of commands.
+        return sum(one.kind is not Kind.PROMPT or _is_in_place(one, harness) for one in own) < 2
 
     def _is_payload(self, folder: str) -> bool:
         root, files = self._env.root, self._by_owner[folder]

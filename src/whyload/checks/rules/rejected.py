@@ -34,8 +34,8 @@ SHADOWED = Rule(
     summary="Another file takes its place.",
     details="Reported only where text is lost: a copy, a link or an import that brings the same "
     "text is fine. A note where the file only points to the winner, or where the agent has its own "
-    "skill of that name, or a whole guide of its own beside the one that the others read. Where the "
-    "winner varies from run to run, the finding says so.",
+    "skill of that name, or a whole guide of its own beside the one that the others read. Where "
+    "the winner varies from run to run, the finding says so.",
     failing={"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Be brief.\n"},
     passing={"CLAUDE.md": "@AGENTS.md\nBe brief.\n"},
 )
@@ -255,7 +255,7 @@ def _judge(audit: Audit, harness: str, place: Cause, problem: Problem) -> Iterat
     fault = fault_of(rule, harness, place, problem, severity)
     if rule is SHADOWED:
         if severity := severity_of_shadowing(audit, harness, place.path, problem):
-            yield replace(fault, severity=severity, group=_contest(place.path, problem))
+            yield replace(fault, severity=severity, group=_contest(audit, place.path, problem))
     elif rule is HOOK_TWICE:  # each of the two copies has a notice
         yield replace(fault, group=frozenset(problem.causes))
     elif rule is SWITCHED_OFF:
@@ -294,10 +294,12 @@ def _is_one_persons_doing(audit: Audit, problem: Problem) -> bool:
     return is_private or bool(audit.workspace.unshared(blamed))
 
 
-def _contest(path: str, problem: Problem) -> Hashable:
+def _contest(audit: Audit, path: str, problem: Problem) -> Hashable:
     """Give what the faults of one finding share, where that is not the file that wins."""
     if problem.code is Code.RACE:
         return frozenset([path, *(cause.path for cause in problem.causes)])
+    if audit.kind_of(path) is Kind.PROMPT:  # a folder of commands that have all become skills
+        return paths.parent(path)
     return path if path.endswith(SETTINGS_SUFFIXES) else None
 
 

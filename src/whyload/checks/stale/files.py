@@ -23,6 +23,8 @@ _CONVENTIONAL = re.compile(
     r"|(?:package|tsconfig|pyproject|setup|requirements|Cargo|go|pom|config|index|main|tox)\.\w+"
     r"|docker-compose\.ya?ml"
 )
+# So many old paths end like this that a match says nothing.
+_COMMON_END = re.compile(rf"{_CONVENTIONAL.pattern}|[a-z]+")
 # These mirror the paths of other projects.
 _FOREIGN_FOLDERS = VENDORED_FOLDERS | {"fixtures", "__fixtures__", "testdata"}
 _MADE_UP = re.compile(r"(?i:example|sample|dummy|foo|my)(?:[A-Z._-]|$)")
@@ -176,6 +178,9 @@ def _judge(audit: Audit, past: Past, mention: Mention) -> tuple[str, Stale] | No
 def _may_shorten(audit: Audit, mention: Mention, old: str) -> bool:
     """Say whether a text could name an old path by its end alone."""
     ending = ending_of(mention)
+    # The end of a path is one doubt. With a second, the text pins no one thing.
+    if mention.reference.stance is Stance.EXAMPLE or _COMMON_END.fullmatch(ending):
+        return False
     above = old.removesuffix(ending)
     skipped = set(paths.relative(above, mention.source.owner).split("/"))
     if not skipped.isdisjoint(_FOREIGN_FOLDERS):

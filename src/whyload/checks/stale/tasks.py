@@ -17,6 +17,7 @@ from whyload.formats.task_files import FILE_NAMES, Tasks, tasks_in
 from whyload.tree.past import History, Revision
 
 _MOST_MANIFESTS, _MOST_INCLUDES = 20, 100
+_USUAL_TASKS = ("build", "test", "dev", "start", "lint")
 
 
 class Lack(Struct, frozen=True):
@@ -63,6 +64,8 @@ class TaskJudge:
 
     def verdict(self, history: History, lack: Lack) -> Stale | None:
         task, reference = lack.task, lack.mention.reference
+        if reference.stance is Stance.EXAMPLE and task.name in _USUAL_TASKS:
+            return None  # it shows how to call any task
         for file in lack.manifests:
             revisions = history.revisions.get(file, [])
             if not (edit := self._removal(file, revisions, task.runner, task.name)):
