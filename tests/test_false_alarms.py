@@ -245,3 +245,19 @@ def test_commands_that_have_all_become_skills_are_one_finding():
 
 def test_a_guide_that_is_named_skill_md_is_not_published():
     assert grave({"gateway/SKILL.md": "# Setup guide\n", "CLAUDE.md": "Use tabs.\n"}) == []
+
+
+def test_a_folder_that_must_not_come_back_is_not_stale(tmp_path):
+    text = "Do not turn `api/` into a dump, or\nrecreate a global `lib/services` layer.\n"
+    root = repository(tmp_path, {"CLAUDE.md": text, "lib/services/a.go": "x\n"}, commit=True)
+    commit(root, gone=["lib"])
+    assert lines(root) == []
+
+
+@pytest.mark.parametrize(("lead", "expected"), [("Run these from", []), ("The app is in", [4])])
+def test_a_script_that_moved_to_where_the_text_says_to_run_it(tmp_path, lead, expected):
+    text = f"{lead} `apps/desk/`.\n\n## Rules\nUse `pnpm run db:make`.\n"
+    manifest = json.dumps({"scripts": {"db:make": "x"}})
+    root = repository(tmp_path, {"CLAUDE.md": text, "package.json": manifest}, commit=True)
+    commit(root, {"package.json": "{}", "apps/desk/package.json": manifest})
+    assert lines(root) == expected

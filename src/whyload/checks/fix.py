@@ -282,6 +282,8 @@ def _is_read_by(harness: str | None, cure: Cure, after: Audit) -> bool:
 
 def _is_behind(cure: Cure, harm: Harm, is_alone: bool) -> bool:
     """Say whether the cure is to blame. One file can have a cure for each harness."""
+    if cure.repair.reworded and not is_alone:
+        return False  # a new name in a line seldom changes how a file loads, and a bisection tells
     is_its_fault = harm.path == cure.fault.path and (is_alone or harm.harness == cure.fault.harness)
     return is_its_fault or harm.path in cure.repair.changes
 

@@ -37,6 +37,7 @@ _BEFORE = (
     r"|(?:re-?)?creat(?:e|es|ed|ing)|generat(?:e|es|ed|ing)|writ(?:e|es|ten)|sav(?:e|es|ed)"
     r"|outputs?|produces?|emits?|delete|remove|branch|check (?:if|whether|for)|look for|if)"
     rf"{_FILLER}\W*(?:\b(?:or|and|nor)\b\W*)?$"
+    r"|\b(?:re-?create|re-?introduce|bring back|resurrect)(?: \w+){0,3}\W*$"
 )
 # "If `make lint` fails" takes the target to be there, where "if `a.md` has a plan" may not.
 _IF = r"(?i)\bif\W*$"

@@ -105,6 +105,10 @@ class TaskJudge:
 
     def _is_spoken_of(self, mention: Mention, manifest: str) -> bool:
         folder = paths.name(paths.parent(manifest))
+        # As in "Run the database commands from `apps/desktop/`", which holds past its section.
+        advice = rf"(?i)\brun\b[^.\n]{{0,60}} (?:from|in|inside) `[\w./-]*{re.escape(folder)}/?`"
+        if re.search(advice, self._audit.text(mention.source.path)):
+            return True
         return folder.casefold() in mention.section(self._audit).casefold()
 
     def _now(self, file: str, runner: Runner) -> Tasks:
