@@ -261,3 +261,23 @@ def test_a_script_that_moved_to_where_the_text_says_to_run_it(tmp_path, lead, ex
     root = repository(tmp_path, {"CLAUDE.md": text, "package.json": manifest}, commit=True)
     commit(root, {"package.json": "{}", "apps/desk/package.json": manifest})
     assert lines(root) == expected
+
+
+@pytest.mark.parametrize(("name", "expected"), [("plan.md", []), ("release-checklist.md", [5])])
+def test_a_skills_one_word_file_may_be_that_of_any_run(tmp_path, name, expected):
+    files = {".claude/skills/a/SKILL.md": skill("a", body=f"Reload `{name}`.\n"), name: "x\n"}
+    root = repository(tmp_path, files, commit=True)
+    commit(root, gone=[name])
+    assert lines(root) == expected
+
+
+def test_a_folder_that_is_gone_and_its_files_are_one_finding(tmp_path):
+    text = "All of `lib/audio/` is tested.\nStart at `lib/audio/playout.ts`.\n"
+    files = {"CLAUDE.md": text, "lib/audio/playout.ts": "x\n", "lib/kept.ts": "y\n"}
+    root = repository(tmp_path, files, commit=True)
+    commit(root, gone=["lib/audio"])
+    assert lines(root) == [1]
+
+
+def test_the_anchor_of_a_heading_with_an_emoji_hides_nothing():
+    assert grave({"CLAUDE.md": "- [\U0001f6e0\ufe0f Tools](#\ufe0f-tools)\n"}) == []

@@ -73,7 +73,9 @@ def _hidden_in_line(line: str) -> Iterator[str]:
 def _is_needed(character: str, before: str, after: str, *, is_alone: bool) -> bool:
     """`before` and `after` are the nearest visible characters, or empty at an end of the line."""
     if character in _EMOJI_STYLES:
-        return bool(_PICTURE.match(before)) or after == "\u20e3"  # a keycap
+        # GitHub keeps it in the anchor of a heading that starts with an emoji.
+        is_in_anchor = is_alone and (before, after) == ("#", "-")
+        return bool(_PICTURE.match(before)) or after == "\u20e3" or is_in_anchor  # or a keycap
     if character in _JOINERS:
         joins_emoji = character == "\u200d" and _PICTURE.match(before) and _PICTURE.match(after)
         return bool(joins_emoji or _JOINING.match(before) or _JOINING.match(after))

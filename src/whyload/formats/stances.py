@@ -19,7 +19,7 @@ _CODE = re.compile(r"`[^`]*`|\]\([^)]*\)|[\w.-]*(?:/[\w.-]*)+\.\w+")
 # The patterns below are compiled on first use, since a sound project needs none of them.
 _GONE = (
     r"removed|deleted|retired|dropped|renamed|superseded|formerly|former|previously|obsolete"
-    r"|no longer|used to (?:be|live|have|hold)|is gone|are gone|historical"
+    r"|no longer|used to (?:be|live|have|hold)|is gone|are gone|historical|previous \w+ had"
     r"|(?:does|do|did)n't exist|not exist"
 )
 _OPTIONAL = (

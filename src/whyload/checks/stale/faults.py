@@ -47,7 +47,8 @@ def edit_of(subject: Hashable) -> Hashable:
 def _edits(audit: Audit, subjects: set[Hashable]) -> dict[Hashable, Hashable]:
     tops = {one: _top_missing(audit, one) if isinstance(one, str) else one for one in subjects}
     counts = Counter(tops.values())
-    return {one: top if counts[top] >= _MANY else one for one, top in tops.items()}
+    whole = {top for top, count in counts.items() if count >= _MANY or top in subjects}
+    return {one: top if top in whole else one for one, top in tops.items()}
 
 
 def _deleted_together(audit: Audit, found: list[Stale]) -> dict[Hashable, Hashable]:

@@ -31,7 +31,7 @@ _MADE_UP = re.compile(r"(?i:example|sample|dummy|foo|my)(?:[A-Z._-]|$)")
 _ARCHIVES = {"archive", "archived", "archives", "attic", "deprecated", "graveyard", "old"}
 _IDLE_SUFFIXES = (".bak", ".old", ".orig", ".disabled", ".txt")
 _KNOWN_PATHS = 3
-_PRODUCT_NAME = re.compile(r"[A-Za-z][a-z0-9]*\.[a-z]+")  # such as Node.js
+_ONE_WORD = re.compile(r"[A-Za-z][a-z0-9]*\.[a-z]+")  # such as Node.js, or the plan.md of any run
 _COMPOUND_NAME = re.compile(r"(?=[^.]{12})[^.]*(?:[a-z][A-Z]|[a-z][-_][a-z])[^.]*\.[\w.]+")
 
 
@@ -211,7 +211,7 @@ def _has_untracked_namesake(audit: Audit, past: Past, old: str, ending: str) -> 
 def _is_generic(mention: Mention, ending: str) -> bool:
     """Say whether it would be as true of a project that never had such a file."""
     reference, is_portable = mention.reference, mention.source.is_portable
-    is_word = is_portable and not reference.is_code and _PRODUCT_NAME.fullmatch(ending)
+    is_word = is_portable and _ONE_WORD.fullmatch(ending)
     if "/" not in ending and (reference.stance is Stance.EXAMPLE or is_word):
         return True
     is_own_file = ending.count("/") == 1 and bool(_COMPOUND_NAME.match(paths.name(ending)))

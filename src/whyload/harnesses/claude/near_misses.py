@@ -162,7 +162,7 @@ def _why_no_skill(run: Run, path: str) -> Problem | None:
         return Problem(Code.MISPLACED, reason, fix, own, skill_files.DISCOVERY)
     if below and paths.name(path) != "SKILL.md":
         reason = "the file's name must be exactly SKILL.md"
-        return Problem(Code.MISPLACED, reason, "rename it", own, skill_files.DISCOVERY)
+        return Problem(Code.MISPLACED, reason, "rename it to SKILL.md", own, skill_files.DISCOVERY)
     if not below and (link := _broken_link(run, path)):
         flaw = "is a symlink that leads nowhere" if run.tree.is_link(link) else "is a plain file"
         reason = f"it reads skills from .claude/skills only, and {run.show(link)} {flaw}"
