@@ -142,11 +142,11 @@ def test_another_repository_is_not_passed_unread(tmp_path):
     assert (result.exit_code, "is another project" in result.output) == (2, True)
 
 
-@pytest.mark.parametrize(("folder", "rules"), [("goldens", []), ("notes", ["hidden-unicode"])])
-def test_a_skills_test_data_may_hold_zero_width_spaces(folder, rules):
+@pytest.mark.parametrize(("count", "rules"), [(4, []), (40, ["hidden-unicode"])])
+def test_a_skills_sample_may_hold_a_few_zero_width_spaces(count, rules):
     files = {
         ".claude/skills/a/SKILL.md": skill("a"),
-        f".claude/skills/a/scripts/{folder}/input.md": "Two\u200b words.\n",
+        ".claude/skills/a/scripts/goldens/input.md": "Two\u200b words.\n" * count,
     }
     assert [one.rule for one in grave(files)] == rules
 
@@ -281,3 +281,47 @@ def test_a_folder_that_is_gone_and_its_files_are_one_finding(tmp_path):
 
 def test_the_anchor_of_a_heading_with_an_emoji_hides_nothing():
     assert grave({"CLAUDE.md": "- [\U0001f6e0\ufe0f Tools](#\ufe0f-tools)\n"}) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Lock files (package-lock.json, yarn.lock) are skipped.", []),
+        ("Versions are pinned in package-lock.json.", [1]),
+        ("Versions are pinned in package-lock.json.\nThe bot creates package-lock.json.", []),
+    ],
+)
+def test_a_doubtful_name_is_dropped_for_what_else_the_text_says(tmp_path, text, expected):
+    files = {"CLAUDE.md": f"{text}\n", "package-lock.json": "{}\n"}
+    root = repository(tmp_path, files, commit=True)
+    commit(root, gone=["package-lock.json"])
+    assert lines(root) == expected
+
+
+@pytest.mark.parametrize(("name", "rules"), [("xxx", []), ("score", ["skill-reference"])])
+def test_a_placeholder_is_no_bundled_script(name, rules):
+    body = f"```sh\nuv run python scripts/{name}.py\n```\n"
+    files = {
+        ".claude/skills/a/SKILL.md": skill("a", body=body),
+        ".claude/skills/a/scripts/b.py": "",
+    }
+    assert [one.rule for one in grave(files)] == rules
+
+
+def test_rules_that_all_only_point_elsewhere_are_one_finding():
+    files = {f"docs/{name}.md": f"Mind {name}.\n" for name in "ab"}
+    header = "---\nalwaysApply: true\n---\n"
+    files |= {f".cursor/rules/{name}.mdc": f"{header}@docs/{name}.md\n" for name in "ab"}
+    assert [len(one.paths) for one in grave(files)] == [2]
+
+
+@pytest.mark.parametrize(("folder", "rules"), [("tests/cases/one", []), ("tests", ["shadowed"])])
+def test_a_test_case_is_not_the_projects_context(folder, rules):
+    files = {"CLAUDE.md": "Be brief.\n", f"{folder}/AGENTS.md": "Use tabs.\n"}
+    assert [one.rule for one in grave(files)] == rules
+
+
+def test_no_advice_moves_a_file_over_another():
+    files = {"AGENT.md": "Use tabs.\n", "AGENTS.md": "Be brief.\n"}
+    [finding] = grave(files, harnesses=["codex"])
+    assert "move it to" not in finding.fix

@@ -133,7 +133,8 @@ class Unread:
         written = paths.relative(candidate.path, candidate.owner or env.root)
         if candidate.owner and (slip := self._near_miss(written, kind)):
             target = paths.child(candidate.owner, slip[1].path_for(name_in(candidate.path)))
-            fix = f"move it to {self.run.show(target)}"
+            is_taken = self.run.tree.resolve(target) not in (None, candidate.path)
+            fix = f"move {'its text into' if is_taken else 'it to'} {self.run.show(target)}"
             return Problem(Code.MISPLACED, slip[0], fix, (Cause(candidate.path),))
         if candidate.owner and any(glob_matcher(place.pattern)(written) for place in places):
             return self._in_right_form(candidate, written)

@@ -22,6 +22,7 @@ _SAMPLE_FOLDERS = {
 }
 _TEMPLATE = re.compile(r"^template[-_]|[-_.](template|fixture)s?$|^\{\{")
 _TRANSLATION = re.compile(r"(?:^|/)(?:docs?|i18n|locales?|translations)/[a-z]{2}(?:[-_]\w{2,4})?$")
+_TEST_CASE = re.compile(r"(?:^|/)tests?/(?:.*/)?(?:cases|mocks?)(?:[-_/]|$)")
 _DATA_FOLDERS = {"data", "resources", "bundled", "defaults"}
 _CODE_FOLDERS = {"src", "lib", "bin", "dist", "app", "packages", "scripts"}
 # Nobody has these without using the harness. A lone rule, skill or server may come from a tool.
@@ -32,7 +33,7 @@ def shows_use(candidate: Candidate, root: str) -> bool:
     """Say whether the file is the team's own, as far as its path tells."""
     folder = paths.relative(candidate.owner or root, root).lower()
     is_sample = any(name in _SAMPLE_FOLDERS or _TEMPLATE.search(name) for name in folder.split("/"))
-    is_copy = is_sample or _TRANSLATION.search(folder)
+    is_copy = is_sample or _TRANSLATION.search(folder) or _TEST_CASE.search(folder)
     return bool(candidate.owner) and not (candidate.aside or is_copy)
 
 

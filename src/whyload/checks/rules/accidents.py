@@ -12,8 +12,7 @@ from whyload.model import Aside, Candidate, Cause, Decision, Kind, Status, Tier
 from whyload.wording import plural
 
 _NAMES_ONE = re.compile(r"(?i)zero[- ]width|U\+(?:200[B-D]|2060|FEFF)")
-_MOST_SHOWN = 3
-_TEST_FOLDERS = {"test", "tests", "__tests__", "golden", "goldens", "fixtures", "testdata"}
+_MOST_SHOWN, _MOST_BUNDLED = 3, 16
 
 VENDORED = Rule(
     id="vendored",
@@ -119,7 +118,8 @@ def _hidden_characters(audit: Audit, path: str) -> Iterator[Fault]:
     lines = audit.lines(path)
     # A line that speaks of such a character shows one on purpose.
     is_shown = len(found) <= _MOST_SHOWN and all(_NAMES_ONE.search(lines[n - 1]) for n, _ in found)
-    is_harmless = is_shown or _is_test_data(audit, path)
+    # A skill's samples and test data have them on purpose, and so few can carry no message.
+    is_harmless = is_shown or (audit.kind_of(path) is Kind.RESOURCE and len(found) <= _MOST_BUNDLED)
     yield Fault(
         rule=HIDDEN_UNICODE,
         harness=None,
@@ -131,11 +131,3 @@ def _hidden_characters(audit: Audit, path: str) -> Iterator[Fault]:
         causes=(Cause(path, line),),
         severity=None if deceptive else Severity.NOTE if is_harmless else Severity.WARNING,
     )
-
-
-def _is_test_data(audit: Audit, path: str) -> bool:
-    """Say whether a skill bundles the file for the tests of its scripts."""
-    is_bundled = audit.kind_of(path) is Kind.RESOURCE
-    skill = skill_holding(audit.tree, path, audit.env.root) if is_bundled else None
-    folders = paths.relative(path, paths.parent(skill)).lower().split("/")[:-1] if skill else ()
-    return not _TEST_FOLDERS.isdisjoint(folders)

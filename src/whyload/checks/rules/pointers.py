@@ -117,6 +117,7 @@ def _fault(audit: Audit, harness: str, pointer: Pointer, target: str, severity: 
     shown = audit.show(target)
     how = how_to_load(audit.harnesses[harness], pointer, target)
     fix = f"if it must always apply, {how or f'move the text of {shown} into this file'}"
+    is_rule = audit.kind_of(pointer.source) is Kind.RULE  # a folder of such rules is one habit
     return Fault(
         rule=LINK_NOT_IMPORT,
         harness=harness,
@@ -126,6 +127,6 @@ def _fault(audit: Audit, harness: str, pointer: Pointer, target: str, severity: 
         fix=fix,
         causes=(Cause(pointer.source, pointer.line), Cause(target)),
         severity=severity,
-        group=(pointer.source, severity),
+        group=(paths.parent(pointer.source) if is_rule else pointer.source, severity),
         detail=shown,
     )

@@ -11,6 +11,7 @@ from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.examples import skill
 from whyload.checks.stale.faults import edit_of, faults_for
+from whyload.checks.stale.files import MADE_UP
 from whyload.checks.stale.judge import stale_among
 from whyload.checks.stale.mentions import Mention, mentions_in
 from whyload.checks.stale.sieve import doubtful_sources
@@ -118,6 +119,8 @@ def _is_missing_bundle(audit: Audit, mention: Mention) -> bool:
     reference, bases, tree = mention.reference, mention.source.bases, audit.tree
     bundled, target = _BUNDLED_PATH.fullmatch(reference.target), reference.target
     if not bundled or reference.stance is not Stance.PLAIN or reference.drawing or reference.folder:
+        return False
+    if MADE_UP.match(paths.name(target)):
         return False
     if reference.anchor:
         return reference.anchor in SKILL_ANCHORS and not tree.exists(paths.join(bases[0], target))

@@ -26,8 +26,16 @@ _CONVENTIONAL = re.compile(
 # So many old paths end like this that a match says nothing.
 _COMMON_END = re.compile(rf"{_CONVENTIONAL.pattern}|[a-z]+")
 # These mirror the paths of other projects.
-_FOREIGN_FOLDERS = VENDORED_FOLDERS | {"fixtures", "__fixtures__", "testdata"}
-_MADE_UP = re.compile(r"(?i:example|sample|dummy|foo|my)(?:[A-Z._-]|$)")
+_FOREIGN_FOLDERS = VENDORED_FOLDERS | {
+    "fixtures",
+    "__fixtures__",
+    "testdata",
+    "examples",
+    "samples",
+}
+MADE_UP = re.compile(r"(?i:example|sample|dummy|foo|my|your|xxx+)(?:[A-Z._-]|$)")
+# Not `os.path` or `e.g`, which have the shape of a file's name too.
+_FILE_OF_A_PROJECT = re.compile(r"[a-z][\w.-]*\.(?:[jt]sx?|py|go|rs|rb|md|json|ya?ml|toml|lock)")
 _ARCHIVES = {"archive", "archived", "archives", "attic", "deprecated", "graveyard", "old"}
 _IDLE_SUFFIXES = (".bak", ".old", ".orig", ".disabled", ".txt")
 _KNOWN_PATHS = 3
@@ -119,12 +127,29 @@ def judge_files(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[S
     judged = [(one, *found) for one in mentions if (found := _judge(audit, past, one))]
     outside = _kept_outside_git(audit, past, mentions) if judged else set()
     judged = [one for one in judged if audit.show(one[1]).partition("/")[0] not in outside]
+    generic = _lines_with_made_up_files(past, mentions) if judged else set()
+    judged = [one for one in judged if not (one[2].witness and _line_of(one[0]) in generic)]
     # What git ignores is made by a build or by each developer, even if it was once committed.
     asked = {form for _, path, _ in judged for form in _as_file_and_folder(audit, path)}
     ignored = ignored_among(audit.tree, audit.env.root, asked, audit.env.home) if asked else ()
     for _, path, stale in judged:
         if not any(form in ignored for form in _as_file_and_folder(audit, path)):
             yield stale
+
+
+def _lines_with_made_up_files(past: Past, mentions: list[Mention]) -> set[tuple[str, int]]:
+    """A line that names a file which never existed is a second doubt about its other names."""
+    named = (one for one in mentions if one.reference.form is Form.PATH)
+    return {
+        _line_of(mention)
+        for mention in named
+        if "/" not in (ending := ending_of(mention)) and _FILE_OF_A_PROJECT.fullmatch(ending)
+        if not (past.gone_with(ending) or past.present_with(ending))
+    }
+
+
+def _line_of(mention: Mention) -> tuple[str, int]:
+    return mention.source.path, mention.reference.line
 
 
 def _kept_outside_git(audit: Audit, past: Past, mentions: list[Mention]) -> set[str]:
@@ -221,7 +246,7 @@ def _is_generic(mention: Mention, ending: str) -> bool:
 def _is_distinct(audit: Audit, mention: Mention, is_whole_path: bool) -> bool:
     """Say whether it is unlikely to be the name of an old file by chance."""
     reference, ending = mention.reference, ending_of(mention)
-    is_plain = reference.stance is Stance.PLAIN and not _MADE_UP.match(paths.name(ending))
+    is_plain = reference.stance is Stance.PLAIN and not MADE_UP.match(paths.name(ending))
     if not is_plain or reference.target.startswith("/"):
         return False
     is_marked = reference.is_code or bool(paths.suffix(ending))

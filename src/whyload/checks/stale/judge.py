@@ -19,6 +19,7 @@ _ROOT_FILES = ("AGENTS.md", "CLAUDE.md")
 
 
 def stale_among(audit: Audit, mentions: list[Mention]) -> list[Stale]:
+    known_absent = {_subject_in_text(one) for one in mentions if not _is_judged(one)}
     mentions = list(filter(_is_judged, mentions))
     of_files = [one for one in mentions if one.reference.form in (Form.PATH, Form.LINK)]
     of_files = [one for one in of_files if files.is_missing(audit, one)]
@@ -45,6 +46,8 @@ def stale_among(audit: Audit, mentions: list[Mention]) -> list[Stale]:
         *_not_moved_out(audit, list(names.judge_names(audit, past, of_names))),
         *filter(None, (judge.verdict(history, lack) for lack in lacks)),
     ]
+    # A text that once calls the thing absent knows, so a doubtful mention of it says nothing.
+    found = [x for x in found if not (x.witness and _subject_in_text(x.mention) in known_absent)]
     found = _witnessed(audit, [one for one in found if not _is_contrasted(audit, one)])
     return [_as_scattered(one) if _is_scattered(one, found) else one for one in found]
 
@@ -56,6 +59,10 @@ def ask(audit: Audit, inquiry: Inquiry) -> History:
 def _is_judged(mention: Mention) -> bool:
     """A link is meant to be followed, whatever the words around it."""
     return mention.reference.stance is not Stance.ABSENT or mention.reference.form is Form.LINK
+
+
+def _subject_in_text(mention: Mention) -> tuple[str, str]:
+    return mention.source.path, mention.reference.target.rstrip("/")
 
 
 def _not_moved_out(audit: Audit, found: list[Stale]) -> list[Stale]:
