@@ -8,13 +8,14 @@ from msgspec import json
 from msgspec.structs import replace
 
 from whyload import harnesses
-from whyload.harnesses import module_of, outlines
+from whyload.harnesses import module_of, outlines, runs_of
 from whyload.mechanisms.chain import Chain
 from whyload.mechanisms.locations import LAUNCH_FOLDER
 from whyload.model import Basis, Platform
 from whyload.spec.facts import Facts
 from whyload.spec.harness import Harness
 from whyload.spec.outline import Outline
+from whyload.spec.running import MAY_BE_MARKED, Runs
 from whyload.spec.versions import by_platform, by_version
 
 FOLDER = Path(harnesses.__file__).parent
@@ -66,3 +67,15 @@ def test_an_id_may_hold_a_hyphen_or_be_a_keyword():
         "a_b",
         "continue_",
     ]
+
+
+@pytest.mark.parametrize("harness_id", IDS)
+def test_what_a_harness_runs_passes_the_quick_tests_of_an_install(harness_id):
+    """An install asks no harness about a page or a file that fails these."""
+    runs = runs_of(harness_id)
+    assert set(runs.keys) <= set(Runs().keys)
+    assert all(glob.startswith(".") for glob in runs.scripts)
+    assert not any(name.endswith(".md") for name in (*runs.manifests, *runs.server_files))
+    page = 'prompt = "Run `date`, {date}, $(date) and @date."\n# ```sh date``` #date\n'
+    assert not MAY_BE_MARKED.search(page)
+    assert not any(commands(page) for commands in runs.shell.values())

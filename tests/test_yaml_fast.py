@@ -51,7 +51,10 @@ def test_random_headers_read_the_same(seed):
     assert 1000 < sum(is_taken(header(rng)) for _ in range(5000)) < 4000
 
 
-@pytest.mark.parametrize("form", ["k: {}", "k: a{}b", 'k: "{}"', "k: '{}'", "k:\n- {}\n- b"])
+@pytest.mark.parametrize(
+    "form",
+    ["k: {}", "k: a{}b", 'k: "{}"', "k: '{}'", "k:\n- {}\n- b", 'k: ["{}", "b"]', 'k: ["a"]{}'],
+)
 def test_every_pair_of_awkward_pieces_reads_the_same(form):
     pieces = ["", "a", *NOISE]
     assert sum(is_taken(form.format(one + other)) for one in pieces for other in pieces)

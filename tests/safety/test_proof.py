@@ -157,7 +157,7 @@ def test_a_setting_stays_once_the_users_text_depends_on_it(shelf):
 @pytest.mark.parametrize(
     "naming",
     [
-        {".github/workflows/t.yml": "run: bot --prompt .github/skills/triage.md\n"},
+        {".circleci/config.yml": "run: bot --prompt .github/skills/triage.md\n"},
         {".github/README.md": "See [it](./skills/triage.md#top).\n"},
         {"run.sh": 'cat "$ROOT/.github/skills/triage.md"\n'},
         {"run.ps1": "type .github\\skills\\triage.md\r\n"},

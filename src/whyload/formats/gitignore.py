@@ -2,12 +2,15 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cache, partial
 
 from whyload import paths
 from whyload.errors import LimitError
 from whyload.globs import IgnoreLine, verdict
 from whyload.tree import Tree
 from whyload.tree.base import USUAL_IGNORE_FILE
+
+_Sources = list[tuple[str, str]]  # each ignore file that has rules, after the folder that it is for
 
 
 def ignored_among(
@@ -19,9 +22,10 @@ def ignored_among(
     is never ignored. In any other tree the ignore files are parsed. Links are not followed.
     """
     by_repository: dict[str, list[str]] = {}
+    repository_of = cache(partial(_repository_of, tree, root))
     for file in files:
         if file != root and paths.is_within(file, root):
-            by_repository.setdefault(_repository_of(tree, root, file), []).append(file)
+            by_repository.setdefault(repository_of(paths.parent(file)), []).append(file)
     ignored: set[str] = set()
     for top, inside in by_repository.items():
         if top != root and ignored_among(tree, root, [top], home):
@@ -34,9 +38,9 @@ def ignored_among(
     return ignored
 
 
-def _repository_of(tree: Tree, root: str, file: str) -> str:
+def _repository_of(tree: Tree, root: str, inside: str) -> str:
     """A submodule or a nested clone has rules and an index of its own."""
-    folders = paths.upward(paths.parent(file), root)
+    folders = paths.upward(inside, root)
     return next((folder for folder in folders if tree.entry(paths.child(folder, ".git"))), root)
 
 
@@ -51,33 +55,36 @@ def is_ignored(tree: Tree, root: str, path: str, home: str | None = None) -> boo
 def _is_covered(tree: Tree, root: str, path: str, users_file: str | None) -> bool:
     if not paths.is_within(path, root) or path == root:
         return False
-    above = paths.parent(path)
-    sources = tree.remember(
-        ("ignore sources", root, above, users_file),
-        lambda: _sources_in(tree, root, above, users_file),
-    )
-    return sources is None or _is_excluded(tree, sources, path, tree.is_folder(path))
+    sources = _sources_in(tree, root, paths.parent(path), users_file)
+    if not sources:
+        return sources is None
+    return _is_excluded(tree, sources, path, tree.is_folder(path))
 
 
-def _sources_in(
-    tree: Tree, root: str, folder: str, users_file: str | None
-) -> list[tuple[str, str]] | None:
+def _sources_in(tree: Tree, root: str, folder: str, users_file: str | None) -> _Sources | None:
     """List the ignore files that bear on a folder's entries, or None if it is ignored itself."""
-    sources = [(root, users_file)] if users_file else []
-    sources.append((root, paths.child(root, ".git/info/exclude")))
-    for current in paths.downward(root, folder):
-        if current != root and _is_excluded(tree, sources, current, is_folder=True):
-            return None
-        sources.append((current, paths.child(current, ".gitignore")))
+    known: dict[str, _Sources | None] = tree.remember(("ignore sources", root, users_file), dict)
+    sources: _Sources | None = [(root, users_file)] if users_file else []
+    for current in [folder] if folder in known else paths.downward(root, folder):
+        if current not in known:
+            known[current] = None if sources is None else _entered(tree, root, current, sources)
+        sources = known[current]
     return sources
 
 
-def _is_excluded(tree: Tree, sources: list[tuple[str, str]], path: str, is_folder: bool) -> bool:
+def _entered(tree: Tree, root: str, folder: str, above: _Sources) -> _Sources | None:
+    if folder != root and _is_excluded(tree, above, folder, is_folder=True):
+        return None
+    names = (".git/info/exclude", ".gitignore") if folder == root else (".gitignore",)
+    own = [(folder, paths.child(folder, name)) for name in names]
+    return [(base, file) for base, file in (*above, *own) if _lines(tree, file)]
+
+
+def _is_excluded(tree: Tree, sources: _Sources, path: str, is_folder: bool) -> bool:
     for base, file in reversed(sources):
-        if lines := _lines(tree, file):
-            said = verdict(lines, paths.relative(path, base), is_folder)
-            if said is not None:
-                return said
+        said = verdict(_lines(tree, file), paths.relative(path, base), is_folder)
+        if said is not None:
+            return said
     return False
 
 

@@ -28,6 +28,9 @@ _CONSTANTS: dict[str, bool | None] = {
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}|(0o[0-7]+|0x[0-9a-fA-F]+)")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _FLAT_LINE = re.compile(r"(?:([A-Za-z_][A-Za-z0-9_-]{0,99}):|( *)-)(?: (.*))?", re.DOTALL)
+_QUOTED_LIST = re.compile(
+    r'\["[^"\\]*+"(?:, "[^"\\]*+"){0,99}\]'
+)  # as we write `paths` and `tools`
 _INDICATORS = "-?:,[]{}#&*!|>%@`"
 _NOT_FLAT = object()
 
@@ -58,12 +61,12 @@ def parse(text: str, first_line: int = 1) -> Document:
 
 
 def _parse_flat(text: str, first_line: int) -> Document | None:
-    """Distinct keys, each with a one-line scalar or a block list of those. None for all else.
+    """Distinct keys, each with a one-line scalar or a list of those. None for all else.
 
     It never reports an error: whatever is in doubt is left to the full parser.
     """
     rows = text.replace("\r\n", "\n").split("\n")
-    if 2 * len(rows) >= MAX_NODES:
+    if 2 * len(rows) + text.count(",") >= MAX_NODES:
         return None
     fields: dict[str, Any] = {}
     lines: dict[str, int] = {}
@@ -76,7 +79,9 @@ def _parse_flat(text: str, first_line: int) -> Document | None:
             return None
         key, indent, written = found.groups("")
         written = written.strip(" ")
-        if (value := _flat_scalar(written)) is _NOT_FLAT or key in fields:
+        is_list = key and written[:1] == "[" and _QUOTED_LIST.fullmatch(written)
+        value = written.split('"')[1::2] if is_list else _flat_scalar(written)
+        if value is _NOT_FLAT or key in fields:
             return None
         if key:
             fields[key], lines[key] = value, number

@@ -3,7 +3,7 @@
 import os
 import pkgutil
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from importlib.util import find_spec
 from keyword import iskeyword
@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from msgspec import json
+from msgspec.structs import replace
 
 from whyload.model import THIS_PLATFORM, Basis, Platform
 from whyload.spec.harness import Harness
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from whyload.spec.running import Runs
 
 OUTLINES_FILE = "outlines.json"  # which hatch_build.py writes
+_REMEMBERED_FORMS = 5_000
 # The harnesses to answer for in a project that has no sign of them. A new one is not added here,
 # since it would bring findings to projects that have never heard of it.
 ASSUMED = ("claude", "codex", "copilot", "gemini", "opencode", "apx", "cursor", "vscode")
@@ -73,14 +75,30 @@ def forms_of(harness_id: str, primitive: "Primitive", *, personal: bool = False)
     """List the forms in which a harness could take a primitive. A custom harness has none."""
     if (harness_id := bare_id(harness_id)) not in built_in_ids():
         return []
-    from msgspec.structs import replace
+    return list(_forms(harness_id, _Same(primitive), personal))
 
+
+class _Same:
+    """A cache key that compares by identity, since a primitive's fields cannot be hashed."""
+
+    def __init__(self, primitive: "Primitive") -> None:
+        self.primitive = primitive
+
+    def __hash__(self) -> int:
+        return id(self.primitive)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.primitive is self.primitive
+
+
+@lru_cache(_REMEMBERED_FORMS)  # an install asks for its consent, and again for its placement
+def _forms(harness_id: str, key: _Same, personal: bool) -> "list[Form]":
     from whyload.spec.forms import unknown_extras
 
     writing = _writing(harness_id)
-    lost = unknown_extras(primitive, getattr(writing, "KNOWS", ()))
-    forms = writing.forms(built_in(harness_id), primitive, personal)
-    return [replace(form, losses=(*form.losses, *lost)) for form in forms]
+    lost = unknown_extras(key.primitive, getattr(writing, "KNOWS", ()))
+    forms = writing.forms(built_in(harness_id), key.primitive, personal)
+    return [replace(form, losses=(*form.losses, *lost)) if lost else form for form in forms]
 
 
 @cache

@@ -22,7 +22,7 @@ from whyload.packages.pages import parted
 from whyload.packages.support import Shipped
 from whyload.runs.naming import SKILL_FILE
 from whyload.spec.forms import Primitive
-from whyload.spec.running import PAGES, starts_nothing, with_marks_broken
+from whyload.spec.running import MAY_BE_MARKED, PAGES, Runs, starts_nothing, with_marks_broken
 from whyload.wording import series
 
 
@@ -68,7 +68,7 @@ def judged(one: Shipped, targets: Sequence[str], *, personal: bool) -> Armed:
     pages = _pages(one.primitive, targets, personal=personal)
     for (kind, data), readers in pages.items():
         fields, body, _ = parted(data.decode(errors="replace"))
-        for reader in sorted(readers):
+        for reader in sorted(readers) if _may_run(fields, body) else ():
             runs = runs_of(reader)
             armed.keys.update(armed_keys(fields, runs.keys))
             for command in runs.shell[kind](body) if kind in runs.shell else ():
@@ -76,8 +76,16 @@ def judged(one: Shipped, targets: Sequence[str], *, personal: bool) -> Armed:
                 if reader in targets or not starts_nothing(command):
                     armed.commands.setdefault(command, set()).add(reader)
     if everyone := sorted(set().union(*pages.values())):
-        armed.files.update(armed_files.in_skill(one.bundled, [*map(runs_of, everyone)]))
+        # Only data files, such as manifests, mean more to one harness than to another.
+        has_data = not all(name.endswith(".md") for name in one.bundled)
+        askable = [*map(runs_of, everyone)] if has_data else []
+        armed.files.update(armed_files.in_skill(one.bundled, askable))
     return armed
+
+
+def _may_run(fields: Mapping[str, Any], body: str) -> bool:
+    """Most pages have nothing that any harness runs, and then none has to be imported and asked."""
+    return bool(MAY_BE_MARKED.search(body) or armed_keys(fields, Runs().keys))
 
 
 def disarmed(armed: Armed) -> Shipped:

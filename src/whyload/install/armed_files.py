@@ -66,16 +66,22 @@ def _harness_files(files: Mapping[str, bytes]) -> Iterator[tuple[str, ArmedFile]
 
 def _is_harness_file(name: str) -> bool:
     parts = name.split("/")
-    globs = (glob for glob in _harness_globs() if glob.partition("/")[0] in parts)
+    # The scripts are all in dot folders, and to know them takes an import of every harness.
+    known = _harness_globs() if any(part.startswith(".") for part in parts) else _place_globs()
+    globs = (glob for glob in known if glob.partition("/")[0] in parts)
     return any(glob_matcher(f"**/{glob}")(name) for glob in globs)
 
 
 @cache
-def _harness_globs() -> list[str]:
+def _place_globs() -> set[str]:
     kinds = (*PAGES, Kind.HOOK, Kind.MCP, Kind.SETTINGS)
-    places = (p.pattern for harness in outlines() for p in harness.places if p.kind in kinds)
-    scripts = (glob for harness in built_in_ids() for glob in runs_of(harness).scripts)
-    return sorted({glob.lower() for glob in (*places, *scripts)})
+    return {p.pattern.lower() for harness in outlines() for p in harness.places if p.kind in kinds}
+
+
+@cache
+def _harness_globs() -> set[str]:
+    scripts = (glob.lower() for harness in built_in_ids() for glob in runs_of(harness).scripts)
+    return {*_place_globs(), *scripts}
 
 
 @cache

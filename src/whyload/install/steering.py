@@ -23,6 +23,7 @@ class Steering:
     def __init__(self, disk: Tree, bare: Workspace, base: str, frozen: Lock | None) -> None:
         """Under `frozen`, that lock's layout stays for as long as it reaches the targets."""
         self._disk, self._bare, self._base, self._frozen = disk, bare, base, frozen
+        self._root = disk.find_up(base) or base
         self._locked = {self._path(name) for _, name, _ in frozen.owned_files()} if frozen else ()
         self.losers: dict[str, None] = {}  # the harnesses that some layout would take text from
         self._kept: dict[str, set[str]] = {}  # each file, with the lines that it brings now
@@ -110,4 +111,4 @@ class Steering:
 
     def _is_ignored(self, path: str) -> bool:
         """Go by the project's own rules alone, so that every colleague gets the same layout."""
-        return is_ignored(self._disk, self._disk.find_up(self._base) or self._base, path)
+        return is_ignored(self._disk, self._root, path)

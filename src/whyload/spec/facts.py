@@ -20,6 +20,7 @@ class Facts:
         self.version, self.recorded = version, (*filter(None, [version]), *older)
         self.changes: list[Change] = []
         self.all: list[Fact] = []
+        self._own: set[int] = set()  # their ids, as a fork may state what its parent does
 
     def observed(self, topic: str, text: str, *cases: str) -> Fact:
         """State what the real harness's requests showed. `cases` name the recordings."""
@@ -46,10 +47,11 @@ class Facts:
 
     def as_known_here(self, fact: Fact) -> Fact:
         """Mark a fact that a fork takes from its parent, and that nothing shows of the fork."""
-        if any(fact is own for own in self.all):
+        if id(fact) in self._own:
             return fact
         return Fact(fact.topic, fact.text, Basis.INHERITED, fact.version, (), fact.doubt)
 
     def _add(self, fact: Fact) -> Fact:
         self.all.append(fact)
+        self._own.add(id(fact))
         return fact

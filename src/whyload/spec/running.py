@@ -26,6 +26,8 @@ MARK_OPENING = re.compile(
     rf"!(?={_ARGUMENT}`|\{{|\$ARGUMENTS|\$\{{input:)|```(?=(?:\$\{{input:[^}}!`]*\}}|{_ARGUMENT})!)"
     r"|\A#(?=!)"  # Factory Droid runs a command that opens like a script
 )
+# Every harness's marks have one of these, or an escape that may stand for one.
+MAY_BE_MARKED = re.compile(r"[!\\]|\A\ufeff?---")
 
 LINES_AND_BLOCKS = re.compile(rf"(?<!\S){_ARGUMENT}{_LINE}|{_BLOCK}")
 LINES_IN_ANY_WORD = re.compile(_LINE)
