@@ -9,6 +9,7 @@ from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.model import Kind
 from whyload.spec.harness import Harness, is_private_name
+from whyload.spec.outline import Outline
 from whyload.tree import Entry, OverlayTree, Tree
 
 _PERSONAL_TEXT = "One person's own notes.\n"
@@ -49,7 +50,7 @@ def instructions_above(workspace: Workspace, harnesses: Iterable[Harness]) -> se
     return set(filter(workspace.tree.entry, (paths.child(at, n) for at in folders for n in names)))
 
 
-def personal_files(harness: Harness) -> list[str]:
+def personal_files(harness: Harness | Outline) -> list[str]:
     """List the instruction files that each user of `harness` may keep for themselves."""
     names = (place.pattern for place in harness.places if place.kind is Kind.INSTRUCTION)
     return [name for name in names if is_private_name(name)]

@@ -71,6 +71,6 @@ class Place:
     @cached_property
     def _private_files(self) -> set[str]:
         """Files such as CLAUDE.local.md, which change what else loads."""
-        names = {name for harness in self.launch.harnesses for name in personal_files(harness)}
+        names = {name for harness in self.launch.outlines for name in personal_files(harness)}
         present = [path for name in names if self.disk.entry(path := paths.join(self.base, name))]
         return self.launch.unshared(present)

@@ -18,7 +18,7 @@ def watched(install: Install) -> tuple[set[str], set[str]]:
     unlinked = (form for form in forms if folder_of(form) not in install.linker.links)
     names |= {name for form in unlinked for name in form.paths}
     owners = {"", *(one.primitive.folder or "" for one in install.placements)}
-    for harness in place.launch.harnesses:
+    for harness in place.launch.outlines:
         spots = {spot.folder if "*" in spot.pattern else spot.pattern for spot in harness.places}
         names |= {f"{owner}/{spot}".strip("/") for spot in spots if spot for owner in owners}
     files = {paths.join(place.base, name) for name in names}

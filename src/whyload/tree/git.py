@@ -46,11 +46,13 @@ def git(
 
 
 @contextmanager
-def git_process(root: str, *arguments: str) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """Keep a git command running in the work tree at `root`, and give its input and output."""
+def git_process(
+    root: str, *arguments: str, bare: bool = False
+) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """Keep a git command running in the repository at `root`, and give its input and output."""
     from subprocess import DEVNULL, PIPE, Popen
 
-    command, env = _command(root, arguments), _environment(root, top=True) | OFFLINE
+    command, env = _command(root, arguments, bare=bare), _environment(root, top=True) | OFFLINE
     with Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=env) as process:
         yield cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
 

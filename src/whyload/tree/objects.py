@@ -13,8 +13,8 @@ from whyload.errors import WhyloadError
 from whyload.tree.base import FILE, FOLDER, LINK, READ_LIMIT, Entry, Tree
 from whyload.tree.git import git_process
 
-_FOLDER, _SUBMODULE, _EXECUTABLE = b"40000", b"160000", b"100755"
-_ENTRY_OF_MODE = {_FOLDER: FOLDER, _SUBMODULE: FOLDER, b"120000": LINK}
+FOLDER_MODE, _SUBMODULE, _EXECUTABLE = b"40000", b"160000", b"100755"
+_ENTRY_OF_MODE = {FOLDER_MODE: FOLDER, _SUBMODULE: FOLDER, b"120000": LINK}
 _REMEMBERED_OBJECTS = 20_000
 
 
@@ -26,11 +26,28 @@ class Stored(NamedTuple):
 
     @classmethod
     def folder(cls, tree_id: str) -> "Stored":
-        return cls(_FOLDER, bytes.fromhex(tree_id))
+        return cls(FOLDER_MODE, bytes.fromhex(tree_id))
 
     @property
     def kind(self) -> Entry:
         return _ENTRY_OF_MODE.get(self.mode, FILE)
+
+
+def stored_in(tree_object: bytes, id_length: int) -> list[tuple[bytes, bytes, bytes]]:
+    """List the mode, name and id of each entry of a folder."""
+    return re.findall(rb"(?s)(\d+) ([^\0]*)\0(.{%d})" % id_length, tree_object)
+
+
+def objects_in(batch: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Yield the id and content of each object in the output of `git cat-file --batch`."""
+    position = 0
+    while position < len(batch):
+        start = batch.index(b"\n", position) + 1
+        name, *_, size = batch[position:start].decode().split()
+        if not size.isdigit():
+            raise WhyloadError(f"git has no object {name}", "run git fetch")
+        yield bytes.fromhex(name), batch[start : start + int(size)]
+        position = start + int(size) + 1
 
 
 class Objects:
@@ -57,13 +74,12 @@ class Objects:
 
     def _entries(self, folder: Stored | None) -> Mapping[bytes, tuple[bytes, bytes]]:
         """Give each name's mode and id. A submodule lists as empty, as in a plain clone."""
-        if folder is None or folder.mode != _FOLDER:
+        if folder is None or folder.mode != FOLDER_MODE:
             return {}
         data, size = self._content(folder.id)
         if size > READ_LIMIT:
             raise OSError(errno.EFBIG, "a folder in git's history is over whyload's size limit")
-        records = re.findall(rb"(?s)(\d+) ([^\0]*)\0(.{%d})" % len(folder.id), data)
-        return {name: (mode, object_id) for mode, name, object_id in records}
+        return {name: (mode, found) for mode, name, found in stored_in(data, len(folder.id))}
 
     def differences(
         self, folder: str, old: Stored | None, new: Stored | None

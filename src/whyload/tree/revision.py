@@ -15,7 +15,9 @@ from whyload.tree.ancestry import is_shallow
 from whyload.tree.base import FILE, READ_LIMIT, Entry, Tree
 from whyload.tree.git import converted_to_crlf, git, ignored_paths
 from whyload.tree.memory import IndexedTree, MemoryTree
+from whyload.tree.objects import objects_in
 from whyload.tree.past import History, Inquiry
+from whyload.tree.small_clone import read_whole
 
 _Git = Callable[..., bytes]
 
@@ -48,8 +50,12 @@ class GitTree(IndexedTree):
         self._contents: dict[bytes, bytes] = {}
         self._borrowed: set[str] = set()
         super().__init__([(paths.child(root, ".git"), Entry.FOLDER)])
-        # Git opens every object to list its size. Beside a checkout, few sizes are ever needed.
-        self._index(_list_revision(self._git, root, revision, bool(bare), with_sizes=not outside))
+        if bare and (whole := read_whole(bare, revision)):
+            listed, self._contents = whole
+        else:
+            # Git opens every object to list its size. Beside a checkout, few are ever needed.
+            listed = _list_revision(self._git, root, revision, bool(bare), with_sizes=not outside)
+        self._index(listed)
         for path in ignored_paths(root) if outside else ():
             if (entry := self._outside.raw_entry(path)) and not super().raw_entry(path):
                 self._add(path, entry)
@@ -182,15 +188,7 @@ class GitTree(IndexedTree):
                 self._sizes[blob] = int(size) if size.isdigit() else 0
 
     def _fetch(self, blobs: set[bytes]) -> None:
-        output = self._git("cat-file", "--batch", stdin=_names_of(blobs))
-        position = 0
-        while position < len(output):
-            start = output.index(b"\n", position) + 1
-            name, *_, size = output[position:start].decode().split()
-            if not size.isdigit():
-                raise WhyloadError(f"git has no object {name}", "run git fetch")
-            self._contents[bytes.fromhex(name)] = output[start : start + int(size)]
-            position = start + int(size) + 1
+        self._contents.update(objects_in(self._git("cat-file", "--batch", stdin=_names_of(blobs))))
 
 
 def _names_of(blobs: Iterable[bytes]) -> bytes:
