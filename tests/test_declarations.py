@@ -15,7 +15,7 @@ from whyload.model import Basis, Platform
 from whyload.spec.facts import Facts
 from whyload.spec.harness import Harness
 from whyload.spec.outline import Outline
-from whyload.spec.running import MAY_BE_MARKED, Runs
+from whyload.spec.running import Runs, may_be_marked
 from whyload.spec.versions import by_platform, by_version
 
 FOLDER = Path(harnesses.__file__).parent
@@ -77,5 +77,5 @@ def test_what_a_harness_runs_passes_the_quick_tests_of_an_install(harness_id):
     assert all(glob.startswith(".") for glob in runs.scripts)
     assert not any(name.endswith(".md") for name in (*runs.manifests, *runs.server_files))
     page = 'prompt = "Run `date`, {date}, $(date) and @date."\n# ```sh date``` #date\n'
-    assert not MAY_BE_MARKED.search(page)
+    assert not may_be_marked(page)
     assert not any(commands(page) for commands in runs.shell.values())

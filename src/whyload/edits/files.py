@@ -44,7 +44,8 @@ def put(path: str, content: Content, access: Access | None = None, draft: str = 
             os.remove(path)
         return
     folder = paths.parent(path)
-    os.makedirs(folder, exist_ok=True)
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
     draft, beside = paths.join(folder, draft), paths.child(folder, paths.name(draft))
     if draft != beside and _inheritance(paths.parent(draft)) == _inheritance(folder):
         try:

@@ -8,9 +8,9 @@ from whyload.formats.settings import parse_toml
 Path = tuple[str, ...]
 
 _STRING = (
-    r'"""(?>[^"\\]|\\.|"(?!""))*+"{3,5}'
-    r"|'''(?>[^']|'(?!''))*+'{3,5}"
-    r'|"(?>[^"\\]|\\.)*+"'
+    r'"""(?>[^"\\]++|\\.|"(?!""))*+"{3,5}'
+    r"|'''(?>[^']++|'(?!''))*+'{3,5}"
+    r'|"(?>[^"\\]++|\\.)*+"'
     r"|'[^']*+'"
 )
 _STRING_OR_COMMENT = re.compile(_STRING + r"|(#[^\r\n]*)", re.DOTALL)

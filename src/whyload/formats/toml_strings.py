@@ -23,7 +23,8 @@ def spelled(value: str) -> str:
     if "\n" not in value or value[0] == "\n":
         return on_one_line(value)
     # A literal string needs no escapes, so it is easier to read and far quicker to parse.
-    is_literal = not re.search(r"'''|'\Z|[\x00-\x08\x0b-\x1f\x7f]", value)
+    has_quotes = _LONG_LITERAL in value or value.endswith("'")
+    is_literal = not (has_quotes or re.search(r"[\x00-\x08\x0b-\x1f\x7f]", value))
     quotes = _LONG_LITERAL if is_literal else _LONG_BASIC
     return quotes + _escaped(value, quotes) + quotes
 

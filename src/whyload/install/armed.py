@@ -22,7 +22,7 @@ from whyload.packages.pages import parted
 from whyload.packages.support import Shipped
 from whyload.runs.naming import SKILL_FILE
 from whyload.spec.forms import Primitive
-from whyload.spec.running import MAY_BE_MARKED, PAGES, Runs, starts_nothing, with_marks_broken
+from whyload.spec.running import PAGES, Runs, may_be_marked, starts_nothing, with_marks_broken
 from whyload.wording import series
 
 
@@ -85,7 +85,7 @@ def judged(one: Shipped, targets: Sequence[str], *, personal: bool) -> Armed:
 
 def _may_run(fields: Mapping[str, Any], body: str) -> bool:
     """Most pages have nothing that any harness runs, and then none has to be imported and asked."""
-    return bool(MAY_BE_MARKED.search(body) or armed_keys(fields, Runs().keys))
+    return may_be_marked(body) or bool(armed_keys(fields, Runs().keys))
 
 
 def disarmed(armed: Armed) -> Shipped:

@@ -26,8 +26,6 @@ MARK_OPENING = re.compile(
     rf"!(?={_ARGUMENT}`|\{{|\$ARGUMENTS|\$\{{input:)|```(?=(?:\$\{{input:[^}}!`]*\}}|{_ARGUMENT})!)"
     r"|\A#(?=!)"  # Factory Droid runs a command that opens like a script
 )
-# Every harness's marks have one of these, or an escape that may stand for one.
-MAY_BE_MARKED = re.compile(r"[!\\]|\A\ufeff?---")
 
 LINES_AND_BLOCKS = re.compile(rf"(?<!\S){_ARGUMENT}{_LINE}|{_BLOCK}")
 LINES_IN_ANY_WORD = re.compile(_LINE)
@@ -50,6 +48,11 @@ def marked_by(*marks: re.Pattern[str]) -> Shell:
         return ["".join(filter(None, match.groups())).strip() for match in found]
 
     return commands
+
+
+def may_be_marked(text: str) -> bool:
+    """Say whether the text has what every harness's marks have, or an escape that may hide it."""
+    return "!" in text or "\\" in text or text.lstrip("\ufeff").startswith("---")
 
 
 def starts_nothing(command: str) -> bool:
