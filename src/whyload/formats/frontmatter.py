@@ -19,6 +19,9 @@ _PLAIN_VALUE = re.compile(
     r"(?m)^([\w-]+:[ \t]+|[ \t]*- +)([^\s\"'|>#&](?:[^\r\n]*\S)?)([ \t]*\r?)$"
 )
 _COMMENTED = re.compile(r"(?m)^description: +([^\s\"'|>][^\n]*?)(?<! ) ++(#[^\s#][^\r\n]*)")
+_WORD = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
+_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|-(?=--)")
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 _KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 
 
@@ -135,7 +138,7 @@ def _value(value: Any) -> str:
 
 
 def scalar(value: Any) -> str:
-    is_word = isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w-]*", value, re.ASCII)
+    is_word = isinstance(value, str) and _WORD.fullmatch(value)
     return value if is_word and value.lower() not in _KEYWORDS else _quoted(value)
 
 
@@ -144,6 +147,4 @@ def _quoted(value: Any) -> str:
 
     Three hyphens are escaped too, since some harnesses end the header wherever they find them.
     """
-    text = json.dumps(value, ensure_ascii=False, default=str)
-    unsafe = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|-(?=--)"
-    return re.sub(unsafe, lambda found: f"\\u{ord(found[0]):04x}", text)
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", _as_json(value))

@@ -55,7 +55,8 @@ def _needs(contents: Contents, shipped: Shipped) -> Iterator[str]:
         if name.strip():
             yield SKILL + name.strip().rpartition(":")[2]
     text = primitive.fields.get("command", "") if primitive.kind is Kind.HOOK else primitive.body
-    for _, line in prose_lines(text):
+    has_sign = "/" in text or "](" in text or "skill" in text.lower()
+    for _, line in prose_lines(text) if has_sign else ():
         yield from _skills_in(line)
         home_files = _HOME_FILE.findall(line) if "/" in line else ()
         yield from (f"~/{name}" for name in home_files if _is_plain_file(name))

@@ -45,7 +45,7 @@ class Tree(ABC):
         self._spellings: dict[tuple[str, str], list[str]] = {}
         self._spelled: dict[str, str] = {}
         self._located: dict[str, _Location] = {}
-        self._landings: dict[str, tuple[str, str]] = {}  # the nearest folder that exists, resolved
+        self._landings: dict[str, str] = {}
         self._remembered: dict[Hashable, Any] = {}
         self.has_respelled = False  # whether it has found a name in another letter case
         # The files that have been read whole, so that all their readers share one copy.
@@ -198,15 +198,14 @@ class Tree(ABC):
 
     def landing_place(self, path: str) -> str:
         """Say where a write to `path` would land. Linked folders are followed, files are not."""
-        folder = paths.parent(path)
-        if folder not in self._landings:
-            existing = next(f for f in paths.upward(folder) if self.is_folder(f))
-            self._landings[folder] = existing, self.resolve(existing) or existing
-        existing, real = self._landings[folder]
-        is_direct = real == existing
-        return self.spelled(
-            path if is_direct else paths.child(real, paths.relative(path, existing))
-        )
+        if path not in self._landings:
+            existing = paths.parent(path)
+            while not self.is_folder(existing):
+                existing = paths.parent(existing)
+            real = self.resolve(existing) or existing
+            below = path if real == existing else paths.child(real, paths.relative(path, existing))
+            self._landings[path] = self.spelled(below)
+        return self._landings[path]
 
     def find_up(self, folder: str, markers: Collection[str] = (".git",)) -> str | None:
         """Return the nearest folder at or above `folder` that holds one of `markers`."""

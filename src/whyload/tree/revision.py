@@ -128,6 +128,8 @@ class GitTree(IndexedTree):
 
     def _checked_out(self, file: str, blob: bytes) -> bytes | None:
         """Return the checkout's file if it hashes to `blob`, as most do. That spares a git run."""
+        if self._is_bare:
+            return None
         with suppress(OSError):
             data = self._outside.read(file)
             digest = sha1 if len(blob) == _SHA1_BYTES else sha256
