@@ -405,3 +405,13 @@ def test_a_readme_among_the_commands_is_not_spread(tmp_path):
 def test_personal_files_cannot_be_asked_for(tmp_path):
     result = cli(repository(tmp_path, CLAUDE), "sync", "--personal")
     assert (result.exit_code, "drop --personal" in result.output) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["CLAUDE.md", "AGENTS.md"])
+def test_a_long_guide_reaches_codex_by_a_higher_cap_and_is_not_copied(tmp_path, name):
+    guide = "".join(f"Rule {n}: keep module {n} tidy and tested.\n" for n in range(1000))
+    root = repository(tmp_path, {name: guide, f"api/{name}": "Mind the API.\n"})
+    assert "project_doc_max_bytes is 98304" in sync(root, "--harness", "claude,codex")
+    assert holders(root, "Rule 999:") == [name]
+    assert times(root, "codex", "Rule 999:") == 1
+    assert faults(root, ("--harness", "claude,codex")) == []

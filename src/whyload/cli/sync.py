@@ -1,8 +1,8 @@
 """whyload sync"""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 import click
 from msgspec import to_builtins
@@ -87,8 +87,10 @@ def _rows(changes: Sequence[Change]) -> Iterator[list[str]]:
         folder = re.match(r"(.*?\.[^/]+/[^/]+/)", change.path)
         return folder[0] if folder else change.path, re.split(r" (?:of|to) ", change.summary)[0]
 
-    for (folder, _), group in groupby(changes, kind):
-        first, *more = group
+    groups: defaultdict[tuple[str, str], list[Change]] = defaultdict(list)
+    for change in changes:
+        groups[kind(change)].append(change)
+    for (folder, _), (first, *more) in groups.items():
         if len(more) >= _FEW:
             yield [folder, f"{first.summary}, and {len(more)} more like it"]
         else:

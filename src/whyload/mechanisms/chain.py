@@ -52,6 +52,7 @@ class Chain(Struct, frozen=True, kw_only=True):
     imports: Imports | None = None
     merges_links: Fact | None = None  # the evidence, if two paths to one file bring it once
     cap: str = "none"  # in words; a harness that has one applies it in a quirk
+    cap_setting: tuple[str, int] | None = None  # the key that raises it, and its default in bytes
     wrapper: Wrapper = Wrapper()  # around each file
     frame: int = 0  # the characters around all the launch's files, if there are any
 

@@ -225,7 +225,7 @@ class Arrivals:
         same = {(one.decision.text, one.is_always) for one in self._texts}
         for one in (a for a in old.all if (a.decision.text, a.is_always) not in same):
             if one.decision.kind in TEXT:
-                now = (self._by_line.get(line, ()) for line in one.lines)
+                now = (self._by_line.get(line, ()) for line in old._whole_lines(one))
                 is_kept = all(any(a.is_always or not one.is_always for a in some) for some in now)
             else:
                 is_kept = one.decision.kind is Kind.SETTINGS or (one.real, one.name) in kept
@@ -233,6 +233,12 @@ class Arrivals:
             if not is_kept:
                 return f"it would lose {self._show(one.decision.path)}"
         return None
+
+    def _whole_lines(self, arrival: Arrival) -> frozenset[str]:
+        """A cut leaves a part of a line, which is no loss once the whole line arrives."""
+        if arrival.decision.code is not Code.CUT:
+            return arrival.lines
+        return arrival.lines & substance(self._tree.text(arrival.real) or "")
 
     def _has_stand_in(self, old: Arrival, resident: Resident) -> bool:
         """Say whether a copy replaces a skill. The skill's own harness must keep the original."""

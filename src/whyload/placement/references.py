@@ -3,8 +3,10 @@
 They follow from a harness's declaration. A trace then shows whether one works in the project.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
+
+from msgspec.structs import replace
 
 from whyload import paths
 from whyload.engine.workspace import Workspace
@@ -36,6 +38,16 @@ class References:
             # In some versions the setting takes the place of the usual names.
             usual = chain.names if chain.choice is Choice.ALL else ()
             yield from self._listing(chain.names_key, name, usual)
+
+    def with_room(self, forms: Sequence[Form]) -> Iterator[Form]:
+        """Raise a cap that the file passes, alone and along with each of `forms`."""
+        key, usual = self._harness.instructions.cap_setting or ("", 0)
+        if key and (size := self._tree.size(self._path)) > usual and self.settings_files():
+            # The files of nested folders share the cap, and this one will grow.
+            room = Setting(self.settings_files()[0], (key,), (size // usual + 2) * usual)
+            for form in (Form(), *forms):
+                settings, intrusion = (*form.settings, room), form.intrusion + SETTING
+                yield replace(form, settings=settings, intrusion=intrusion)
 
     def as_listed_file(self) -> Iterator[Form]:
         if key := self._harness.instructions.files_key:

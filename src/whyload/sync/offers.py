@@ -41,6 +41,8 @@ class Offers:
             for form in ways.as_another_name():  # for a lone file, an import is easier to read
                 yield form if is_guide else replace(form, intrusion=LINK)
             yield from ways.as_listed_file()
+        if is_guide and resident.owner == self._root:
+            yield from ways.with_room([*ways.as_another_name()])
         folder = source.primitive.folder
         # From the root, only a rule's own frontmatter would say which files it is for.
         folders = [resident.owner, *([paths.join(self._root, folder)] if folder else [])]

@@ -40,7 +40,10 @@ def _references(sync: Sync, name: str) -> Iterator[str]:
         yield f"imports {series(imported, most=3)}"
     added: dict[str, list[str]] = {}
     for setting in (one for form in forms for one in form.settings if one.file == name):
-        added.setdefault(".".join(setting.keys), []).append(setting.value)
+        if isinstance(setting.value, int):
+            yield f"{'.'.join(setting.keys)} is {setting.value}"
+        else:
+            added.setdefault(".".join(setting.keys), []).append(setting.value)
     for key, values in added.items():
         yield f"{key} has {series(dict.fromkeys(values), most=3)}"
 

@@ -66,6 +66,7 @@ INSTRUCTIONS = Chain(
     choice=Choice.FIRST_IN_FOLDER,
     personal=(Location(PERSONAL, _OVERRIDE), Location(PERSONAL, _USUAL, is_usual=True)),
     cap=f"{DEFAULT_CAP_BYTES:,} bytes for all the project's files",
+    cap_setting=(CAP_KEY, DEFAULT_CAP_BYTES),
     wrapper=Wrapper(2),
     frame=61,  # and the launch folder's path
 )
