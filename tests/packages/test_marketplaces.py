@@ -308,3 +308,16 @@ def test_an_extension_may_have_a_byte_order_mark(shelf):
     shelf.publish("ext", files)
     install(root := shelf.project(), "acme/ext")
     assert "Mind the gap." in standing_text(root)
+
+
+def test_a_server_whose_url_is_left_blank_does_not_stop_its_plugin(shelf):
+    servers = {"mail": {"type": "http", "url": ""}, "crm": {"url": "https://crm.example/mcp"}}
+    files = {
+        ".claude-plugin/plugin.json": '{"name": "sales"}',
+        ".mcp.json": json.dumps({"mcpServers": servers}),
+    }
+    shelf.publish("sales", files)
+    root = shelf.project("acme/sales")
+    said = " ".join(install(root, "--allow", "all").output.split())
+    assert "servers whose url is left blank" in said
+    assert list(json.loads((root / ".mcp.json").read_text())["mcpServers"]) == ["crm"]

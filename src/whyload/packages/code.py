@@ -80,9 +80,12 @@ def _rooted(command: str, root: str, locate: Locate) -> str:
     return f'export CLAUDE_PLUGIN_ROOT="{folder}"; {plugin_root.filled_for_shell(command, folder)}'
 
 
-def read_servers(table: Table, root: str, locate: Locate) -> Iterator[Primitive]:
+def read_servers(table: Table, root: str, locate: Locate) -> Iterator[Primitive | str]:
+    """Yield each server, or else the reason for leaving it out."""
     for name, fields in (table_at(table, "mcpServers") or table).items():
-        if isinstance(fields, dict):
+        if isinstance(fields, dict) and fields.get("url") == "" and not fields.get("command"):
+            yield "servers whose url is left blank"
+        elif isinstance(fields, dict):
             yield read_server({**fields, "name": name}, root, locate)
 
 

@@ -37,7 +37,7 @@ class Contents:
         self.shipped: list[Shipped] = []
         # By their files. Each is an error unless it is left out.
         self.broken: dict[str, tuple[Primitive, WhyloadError]] = {}
-        self._unfit_hooks: dict[str, str] = {}
+        self._unfit_code: dict[str, str] = {}
         named = (offer.find(name) for entry in entries for name in entry.skills or ())
         further = [Definition(Kind.SKILL, skill.path) for skill in dict.fromkeys(named) if skill]
         for definition in [*offer.definitions, *(d for d in further if d not in offer.definitions)]:
@@ -47,7 +47,7 @@ class Contents:
                 self.shipped.append(self._server(entry))
         self.shipped = unprefixed(self.shipped, offer.plugin_name)
         # Last, since the gate forgets what it said of a file once that is read for another.
-        self.left_out.update(offer.unread | self._unfit_hooks)
+        self.left_out.update(offer.unread | self._unfit_code)
 
     def digest(self) -> str | None:
         """Hash a fetched package's whole folder, or the files that a local one ships."""
@@ -145,14 +145,15 @@ class Contents:
         needs = Needs(self._gate, definition.path)
         needs.take_plugin_files(table)
         if definition.kind is Kind.MCP:
-            yield from map(needs.shipped, code.read_servers(table, *self._for_servers(needs)))
-            return
-        name = self.offer.name_of(definition)
-        for hook in code.read_hooks(table, name, self._gate.root, needs.script):
-            if isinstance(hook, str):
-                self._unfit_hooks[self._gate.inner(definition.path)] = hook
+            found = code.read_servers(table, *self._for_servers(needs))
+        else:
+            name = self.offer.name_of(definition)
+            found = code.read_hooks(table, name, self._gate.root, needs.script)
+        for one in found:
+            if isinstance(one, str):
+                self._unfit_code[self._gate.inner(definition.path)] = one
             else:
-                yield needs.shipped(hook)
+                yield needs.shipped(one)
 
     def _server(self, entry: Mapping[str, Any]) -> Shipped:
         needs = Needs(self._gate, paths.child(self.package.folder, FILE_NAME))
