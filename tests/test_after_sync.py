@@ -30,7 +30,7 @@ def verdicts(root, target, *options):
 
 def unreached(root):
     screen = cli(root, "show", *AGENTS, columns=300).stdout
-    return screen.partition("Files that do not reach an agent\n")[2].partition("\n\n")[0]
+    return screen.partition("What each agent does not get\n")[2].partition("\n\n")[0]
 
 
 def test_before_a_sync_why_suggests_one(tmp_path):
@@ -140,7 +140,7 @@ def test_sync_names_the_error_that_a_new_reader_brings(tmp_path):
 def test_the_first_sentences_tell_of_what_only_some_agents_get(tmp_path):
     files = {"AGENTS.md": "Be quick.\n", "CLAUDE.md": "@AGENTS.md\n", ".codex/config.toml": ""}
     root = repository(tmp_path, files | {".claude/skills/tidy/SKILL.md": skill("tidy")})
-    opening = "Some of your agents never get 1 file, such as .claude/skills/tidy/SKILL.md."
+    opening = "only some of your agents: codex does not get .claude/skills/tidy/SKILL.md."
     assert opening in cli(root, columns=300).stdout
     assert "new error" not in sync(root, "--harness", "claude,codex")
     assert "No file is misplaced" in cli(root, columns=300).stdout

@@ -19,7 +19,8 @@ def opening(root, *options):
 def test_it_names_who_pays_most_and_the_worst_gap(tmp_path):
     assert opening(repository(tmp_path, example_files())) == (
         "copilot pays most for your files: 418 tokens on every request, 320 of them for AGENTS.md, "
-        "which is sent 2 times. Of what fails to load, the worst is AGENTS.md, for gemini: it reads only files named GEMINI.md."
+        "which is sent 2 times. The worst gap is that gemini does not load AGENTS.md: "
+        "it reads only files named GEMINI.md."
     )
 
 
@@ -56,3 +57,12 @@ def test_an_option_given_twice_is_refused_unless_it_agrees(tmp_path):
     refused = cli(root, "why", "AGENTS.md", "--prompt", "a", "--prompt=b")
     assert (refused.exit_code, "--prompt takes one value" in refused.stderr) == (2, True)
     assert cli(root, "why", "AGENTS.md", "--prompt", "a", "--prompt=a").exit_code == 0
+
+
+def test_copies_of_a_skill_share_a_row_and_are_not_missed(tmp_path):
+    copies = {f"{top}/skills/tidy/SKILL.md": skill("tidy") for top in (".claude", ".agents")}
+    root = repository(tmp_path, copies | {"AGENTS.md": "Use tabs.\n"})
+    screen = cli(root, "show", columns=200).stdout
+    [row] = [line for line in screen.splitlines() if "SKILL.md" in line]
+    assert "(2 copies)" in row
+    assert row.count("on demand") == 2

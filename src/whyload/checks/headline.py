@@ -19,6 +19,14 @@ _GAPS = (
     *(rejected.UNREADABLE, rejected.BAD_SETTINGS, rejected.SWITCHED_OFF),
     *(unread.MISPLACED, unread.NEVER_READ, cuts.CUT, cuts.LISTING_CUT),
 )
+_UNLOADED = (rejected.SHADOWED, rejected.UNREADABLE, unread.MISPLACED, unread.NEVER_READ)
+_VERBS = {
+    **{rule.id: "does not load" for rule in (*_UNLOADED, rejected.SWITCHED_OFF)},
+    rejected.CANNOT_START.id: "does not start with",
+    rejected.FRONTMATTER.id: "does not take the frontmatter of",
+    rejected.BROKEN_IMPORT.id: "does not follow an import in",
+    cuts.LISTING_CUT.id: "does not list the whole description of",
+}
 
 
 def headline(audit: Audit, costs: Sequence[HarnessCost], *, is_for_others: bool = False) -> str:
@@ -51,31 +59,39 @@ def _worst_gap(audit: Audit, is_for_others: bool) -> str:
     grave = [fault for fault in counted if fault.level is not Severity.NOTE]
     if not (gaps := grave or [one for one in counted if audit.kind_of(one.path) in TEXT_KINDS]):
         if uneven := _reaching_only_some(audit):
-            files = plural(len(uneven), "file")
-            return f"Some of your agents never get {files}, such as {audit.show(uneven[0])}."
+            path, lacking = next(iter(uneven.items()))
+            more = f", the largest of {len(uneven)} such files" if len(uneven) > 1 else ""
+            gap = _saying(lacking, "does not get", audit.show(path))
+            return f"Some text reaches only some of your agents: {gap}{more}."
         return "No file is misplaced or cut off; `whyload check` looks for other faults."
     worst = min(gaps, key=lambda fault: _mildness(audit, fault))
     alike = (one for one in gaps if (one.path, one.message) == (worst.path, worst.message))
-    who = series(dict.fromkeys(one.harness for one in alike if one.harness), most=4)
-    lead = f"Of what fails to load, the worst is {audit.show(worst.path)}{who and f', for {who}'}"
+    who = list(dict.fromkeys(one.harness for one in alike if one.harness))
+    verb = _VERBS.get(worst.rule.id, "does not take all of")
+    lead = f"The worst gap is that {_saying(who, verb, audit.show(worst.path))}"
     if is_for_others and not _are_quotable(audit, [worst.path, *(c.path for c in worst.causes)]):
         return f"{lead}."
     return f"{lead}: {worst.message.partition('. ')[0].removesuffix('.')}."
 
 
-def _reaching_only_some(audit: Audit) -> list[str]:
-    """List the project's files whose text one agent gets and another does not, largest first."""
+def _saying(who: Sequence[str], verb: str, what: str) -> str:
+    verb = verb.replace("does", "do") if len(who) > 1 else verb
+    return f"{series(who, most=4) or 'an agent'} {verb} {what}"
+
+
+def _reaching_only_some(audit: Audit) -> dict[str, list[str]]:
+    """Map the files whose text only some agents get, largest first, to the others."""
     shared = (one for one in audit.reachable(*TEXT_KINDS, Kind.SKILL) if is_shared(audit, one[0]))
     written = (path for path, _ in shared if generated.MARK not in audit.text(path))
-    uneven = (
-        path
-        for path in written
-        if any(
-            not (audit.text_arrives_anyway(path, name) or audit.stand_ins.of(name, path))
+    lacking = {
+        path: [
+            name
             for name in (audit.harnesses if audit.knows_harnesses else ())
-        )
-    )
-    return sorted(uneven, key=lambda path: (-len(audit.text(path)), path))
+            if not (audit.text_arrives_anyway(path, name) or audit.stand_ins.of(name, path))
+        ]
+        for path in sorted(written, key=lambda path: (-len(audit.text(path)), path))
+    }
+    return {path: names for path, names in lacking.items() if names}
 
 
 def _mildness(audit: Audit, fault: Fault) -> tuple[bool, bool, int, bool, int]:

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from whyload.cli.labels import DOCUMENTED_NOTE, TOKEN_NOTE, harness_label, uncounted_lines
+from whyload.cli.labels import (
+    DOCUMENTED_NOTE,
+    TIER_MEANINGS,
+    TOKEN_NOTE,
+    harness_label,
+    uncounted_lines,
+)
 from whyload.cli.markdown import cells, escaped, fitting, size_of
 from whyload.cli.screen import Screen, Styled, dimmed
 from whyload.explain.changes import Change, HarnessDiff, PluginChange, State, Verb
@@ -51,6 +57,10 @@ def draw_changes(screen: Screen, env: Environment, diffs: Sequence[HarnessDiff])
 
 def draw_totals(screen: Screen, diffs: Sequence[HarnessDiff]) -> None:
     screen.table([dimmed("tokens", *_HEADS), *map(_totals, diffs)], right=range(1, 6))
+    meanings = TIER_MEANINGS | {"scoped": f"{TIER_MEANINGS['scoped']}, or starts in its folder"}
+    later = zip(meanings.items(), list(Tier)[1:], strict=True)
+    changed = (one for one, tier in later if any(diff.growth(tier) for diff in diffs))
+    screen.legend(f"{head} = {meaning}" for head, meaning in changed)
 
 
 def draw_costs(screen: Screen, proof: "Proof") -> None:

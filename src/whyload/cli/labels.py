@@ -11,6 +11,11 @@ from whyload.wording import plural, series
 
 TOKEN_NOTE = "Tokens are counted with OpenAI's o200k tokenizer; Claude's give more."
 DOCUMENTED_NOTE = "* Modelled from its documentation; we have not recorded the real agent."
+TIER_MEANINGS = {
+    "scoped": "once the agent works on a matching file",
+    "on demand": "if the model picks it",
+    "invoked": "if it is called by name",
+}
 
 _PLAIN_WORDS = {Status.SILENT: "not loaded", Status.PARTIAL: "cut"}
 _COLOURS = {

@@ -158,7 +158,10 @@ def _draw(results: list[Result], left_out: list[str], proof: Proof | None) -> No
             screen.paragraph(f"Left out as your own: {series(left_out)}. --personal measures them.")
         if proof and proof.plan:
             draw_costs(screen, proof)
-            screen.gap()
+            screen.paragraph(
+                "An agent's cost differs from a server's size, since each wraps the tools in its "
+                "own way, and some send only their names until the model asks."
+            )
             screen.paragraph(
                 f"Wrote {FILE_NAME}. Commit it, so that nobody else has to start them."
             )

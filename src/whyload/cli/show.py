@@ -100,7 +100,8 @@ def _draw_other_agents(
 ) -> None:
     """A user who has named the agents hears of no others that whyload models."""
     if others := [cost.harness for cost in result.harnesses if cost not in shown]:
-        absent = series(others, most=8)
+        names = {outline.id: outline.name for outline in workspace.outlines}
+        absent = series((names.get(one, one) for one in others), most=8)
         line = f"Agents that are not set up here: {absent} (`--all` shows what they would load)."
         screen.paragraph(Styled(line, "dim"))
     elif not are_chosen:

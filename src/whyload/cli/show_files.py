@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from whyload.checks.audit import TEXT_KINDS, Audit
-from whyload.cli.labels import harness_label
+from whyload.cli.labels import TIER_MEANINGS, harness_label
 from whyload.cli.screen import Screen, Styled, Text, dimmed
 from whyload.explain.overview import Cell, FileRow, HarnessCost, Overview
 from whyload.explain.stand_ins import OF_UNREAD_FILES
@@ -17,14 +19,12 @@ _PROSE_KINDS = (Kind.INSTRUCTION, Kind.RULE, Kind.SKILL, Kind.AGENT, Kind.PROMPT
 _TIER_MARKS = {
     Tier.ALWAYS: Styled("always", "green"),
     Tier.SCOPED: Styled("scoped", "cyan"),
-    Tier.ON_DEMAND: Styled("demand", "blue"),
-    Tier.INVOKED: Styled("invoke", "blue"),
+    Tier.ON_DEMAND: Styled("on demand", "blue"),
+    Tier.INVOKED: Styled("invoked", "blue"),
 }
 _MEANINGS = {
     "always": "on every request",
-    "scoped": "once the agent works on a matching file",
-    "demand": "when the model picks it",
-    "invoke": "when it is invoked by name",
+    **TIER_MEANINGS,
     "cut": "only in part",
     "elsewhere": "only if the agent starts in another folder",
     "copy": "through a generated copy",
@@ -43,6 +43,7 @@ class FileTables:
     ) -> None:
         self.screen, self.audit, self.result, self.costs = screen, audit, result, costs
         self.env = audit.env
+        self._copies: dict[str, int] = {}  # how many more files each heavy row stands for
         prose = (row for row in result.files if row.kind in _PROSE_KINDS)
         self.own_files = [row for row in prose if not (row.aside or row.is_generated)]
 
@@ -63,8 +64,13 @@ class FileTables:
             return is_eager, row.tokens * (_ALWAYS_WEIGHT if Tier.ALWAYS in tiers else 1)
 
         read = [row for row in self.own_files if any(c and c.tier for c in self.cells(row))]
-        chosen = sorted(read, key=weight, reverse=True)[:_HEAVIEST_SHOWN]
-        return sorted(chosen, key=lambda row: -row.tokens)
+        # A team may keep one skill in each agent's folder, and those copies share a row.
+        copies: defaultdict[str, list[FileRow]] = defaultdict(list)
+        for row in sorted(read, key=weight, reverse=True):
+            copies[self.audit.text(row.path) if row.kind is Kind.SKILL else row.path].append(row)
+        chosen = list(copies.values())[:_HEAVIEST_SHOWN]
+        self._copies = {first.path: len(others) for first, *others in chosen}
+        return sorted(map(_as_one, chosen), key=lambda row: -row.tokens)
 
     def cells(self, row: FileRow) -> list[Cell | None]:
         return [row.cells.get(cost.harness) for cost in self.costs]
@@ -77,11 +83,12 @@ class FileTables:
         marks = [[_mark(cell) for cell in self.cells(row)] for row in files]
         used = {mark.text for cells in marks for mark in cells}
         legend = {mark: meaning for mark, meaning in _MEANINGS.items() if mark in used}
-        if sum(max(len(label), 6) + 2 for label in labels) + _ROOM_FOR_FILES > self.screen.width:
+        widths = [max(map(len, (label, *used))) + 2 for label in labels]
+        if sum(widths) + _ROOM_FOR_FILES > self.screen.width:
             short = [label[:3] for label in labels]
             labels = [label if short.count(label[:3]) > 1 else label[:3] for label in labels]
-            marks = [[Styled(text[:3], style) for text, style in cells] for cells in marks]
-            legend = {mark[:3]: meaning for mark, meaning in legend.items()} | {"nev": "never"}
+            marks = [[Styled(_short(text), style) for text, style in cells] for cells in marks]
+            legend = {_short(mark): meaning for mark, meaning in legend.items()} | {"nev": "never"}
         rows: list[list[Text]] = [
             [self.file_label(row), f"{row.tokens:,}", *cells]
             for row, cells in zip(files, marks, strict=True)
@@ -92,6 +99,8 @@ class FileTables:
 
     def file_label(self, row: FileRow) -> str:
         note = row.aside or ("personal" if row.personal else None)
+        if more := self._copies.get(row.path):
+            note = f"{more + 1} copies"
         return self.env.display(row.path) + (f" ({note})" if note else "")
 
     def draw_unseen(self) -> None:
@@ -105,7 +114,7 @@ class FileTables:
             label = harness_label(cost.harness, cost.basis)
             rows += [[label if n == 0 else "", line] for n, line in enumerate(lines)]
         if rows:
-            self.screen.heading("Files that do not reach an agent")
+            self.screen.heading("What each agent does not get")
             self.screen.table(rows)
 
     def how_missed(self, row: FileRow, harness: str) -> str | None:
@@ -120,7 +129,8 @@ class FileTables:
             return None
         if cell.stand_in or cell.code is Code.LAUNCH_FOLDER:
             return _POINTED_TO if cell.stand_in else _ELSEWHERE
-        may_be_spare = cell.code in OF_UNREAD_FILES and row.kind in TEXT_KINDS
+        has_text = row.kind in TEXT_KINDS or self.audit.statements(row.path)
+        may_be_spare = cell.code in OF_UNREAD_FILES and has_text
         return None if may_be_spare and not self.lacks(row, harness) else _NEVER
 
     def lacks(self, row: FileRow, harness: str) -> bool:
@@ -168,9 +178,18 @@ class FileTables:
             self.screen.paragraph(Styled(text, "dim"))
 
 
+def _as_one(copies: list[FileRow]) -> FileRow:
+    loading = {name: cell for row in copies[::-1] for name, cell in row.cells.items() if cell.tier}
+    return replace(copies[0], cells={**copies[0].cells, **loading})
+
+
 def _importance(rows: list[FileRow]) -> tuple[bool, int]:
     """Another vendor's commands and subagents are less of a surprise than unread instructions."""
     return rows[0].kind in (Kind.INSTRUCTION, Kind.RULE), sum(row.tokens for row in rows)
+
+
+def _short(mark: str) -> str:
+    return mark.split()[-1][:3]
 
 
 def _mark(cell: Cell | None) -> Styled:
