@@ -80,6 +80,11 @@ def test_descriptions_forbid_nothing(text):
     assert not is_prohibition(text)
 
 
+def test_a_sample_page_with_a_fence_of_its_own_has_no_sections():
+    text = "# A\n\n```mdx\n## Step\n\n```ts\nrun()\n```\n\n## Examples\n```\n\n## B\n\nText.\n"
+    assert [one.title for one in sections("a.md", text)] == ["A", "B"]
+
+
 def test_slugs():
     titles = ["3. Café `C#` notes", "\U0001f680 What's new?", "日本語", "word " * 20]
     assert list(map(slug, titles)) == [

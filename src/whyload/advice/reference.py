@@ -38,6 +38,7 @@ _STANDING = _any_of(
     r"|boundaries|guardrails?|safety|security|commits?|pull requests?|prs?|reviews?|reviewing"
     r"|instructions|reminders?|expectations|naming|quality|definition of done|do's|don'ts"
     r"|when to|must|never|always|persona(?:lity)?|role|tone|etiquette|communication|protocol$"
+    r"|thinking|mindset"
     r"|(?:available|using|project) (?:skills|(?:sub-?)?agents)|skills? (?:activation|routing|index)"
 )
 _RULES = _any_of(r"rules?|conventions?|guidelines?|style|principles?|standards?|practices|naming")

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload.formats.frontmatter import BOM, split
-from whyload.formats.outline import prose_lines, without_comments
+from whyload.formats.outline import as_meant, prose_lines, without_comments
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -146,7 +146,7 @@ def blocks_of(text: str) -> list["Token"]:
     body = split(text.removeprefix(BOM)).body
     # The parser would take a lone carriage return for a line end.
     body = body.replace("\r\n", "\n").replace("\r", " ")
-    return _parser().parse("\n" * _frontmatter_length(text) + body)
+    return _parser().parse("\n" * _frontmatter_length(text) + as_meant(body))
 
 
 @cache

@@ -91,7 +91,7 @@ def cut_files(tree: Tree, traces: Sequence[Trace]) -> dict[str, tuple[str, ...]]
             is_text = decision.kind in (Kind.INSTRUCTION, Kind.RULE)
             if decision.code is Code.CUT and is_standing and is_text:
                 path = tree.resolve(decision.path) or decision.path
-                found[path] = (*found.get(path, ()), trace.harness)
+                found[path] = tuple(dict.fromkeys([*found.get(path, ()), trace.harness]))
     return found
 
 

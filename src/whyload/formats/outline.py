@@ -9,7 +9,7 @@ from typing import NamedTuple
 from whyload.formats.frontmatter import BOM, split
 
 _FENCE = re.compile(r"[ \t>]*(?:[-*+] +|\d+\. +)?(`{3,}(?!.*`)|~{3,})")
-_SAMPLE = re.compile(r"(?<!`)```(?:markdown|md)\b")
+_SAMPLE = re.compile(r"(?<!`)```(?:markdown|mdx?)\b")
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(\S.*)")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _MARKER = re.compile(
@@ -42,26 +42,28 @@ def fenced_lines(text: str) -> Iterator[tuple[int, str, str | None]]:
             yield number, line, language
 
 
-def lines_as_meant(text: str) -> Iterator[tuple[int, str, str | None]]:
-    """Do as `fenced_lines` does, but let a sample of Markdown hold fences as long as its own.
+def as_meant(text: str) -> str:
+    """Blank the fences inside a sample of Markdown that are as long as the sample's own.
 
     A parser ends the sample at the first of them, and its author and the model do not.
     """
-    lines = text.split("\n")
-    return fenced_lines("\n".join(_without_inner_fences(lines)) if _SAMPLE.search(text) else text)
-
-
-def _without_inner_fences(lines: list[str]) -> Iterator[str]:
-    depth = 0
-    for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
-        mark, is_inner = line.strip(), False
+    if not _SAMPLE.search(text):
+        return text
+    lines, depth, inner = text.split("\n"), 0, list[int]()
+    for index, (before, line, after) in enumerate(
+        zip(["", *lines], lines, [*lines[1:], ""], strict=False)
+    ):
+        mark = line.strip()
         if not depth:
-            depth = int(bool(_SAMPLE.fullmatch(mark)))
+            depth, inner = int(bool(_SAMPLE.fullmatch(mark))), []
         elif mark.startswith("```"):
             opens = mark != "```" or (depth == 1 and not before.strip() and bool(after.strip()))
             depth += 1 if opens else -1
-            is_inner = depth > 0
-        yield "" if is_inner else line
+            inner += [index] if depth else []
+        # A sample that never ends was misread, and keeps its fences.
+        for fence in () if depth else inner:
+            lines[fence] = ""
+    return "\n".join(lines)
 
 
 def prose_lines(text: str) -> Iterator[tuple[int, str]]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from whyload.formats.invocations import HTTP_METHODS, Task, invocations
-from whyload.formats.outline import lines_as_meant
+from whyload.formats.outline import as_meant, fenced_lines
 from whyload.formats.stances import Stance, stance_in_prose
 
 
@@ -137,7 +137,9 @@ class _Reader:
     def read(self, text: str) -> Iterator[Reference]:
         header, body = without_header(_without_comments(text))
         yield from _in_header(header)
-        lines = [(at, line[:_LONGEST_LINE], kind) for at, line, kind in lines_as_meant(body)]
+        lines = [
+            (at, line[:_LONGEST_LINE], kind) for at, line, kind in fenced_lines(as_meant(body))
+        ]
         for index, (number, line, language) in enumerate(lines):
             if index and lines[index - 1][0] != number - 1:  # a fence has opened or closed
                 self._folder, self._drawn = "", []
