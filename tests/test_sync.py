@@ -415,3 +415,13 @@ def test_a_long_guide_reaches_codex_by_a_higher_cap_and_is_not_copied(tmp_path, 
     assert holders(root, "Rule 999:") == [name]
     assert times(root, "codex", "Rule 999:") == 1
     assert faults(root, ("--harness", "claude,codex")) == []
+
+
+@pytest.mark.parametrize(("cap", "is_raised"), [(98304, True), (35000, False)])
+def test_sync_raises_its_own_cap_again_and_names_the_cut_of_a_users(tmp_path, cap, is_raised):
+    guide = "".join(f"Rule {n}: keep module {n} tidy and tested.\n" for n in range(3000))
+    files = {"AGENTS.md": guide, ".codex/config.toml": f"project_doc_max_bytes = {cap}\n"}
+    root = repository(tmp_path, files)
+    said = sync(root, "--harness", "codex")
+    assert times(root, "codex", "Rule 2999:") == is_raised
+    assert ("Lost in translation" not in said) == is_raised

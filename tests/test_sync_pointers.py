@@ -73,6 +73,7 @@ def test_check_takes_a_pointer_or_a_translated_copy_for_its_source(tmp_path):
 
 def test_a_nested_file_that_codex_has_no_room_for_is_not_put_in_every_request(tmp_path):
     full = "".join(f"Guide line {n} holds for all the code.\n" for n in range(900))
-    root = repository(tmp_path, {"AGENTS.md": full, "api/AGENTS.md": "Validate all input.\n"})
+    files = {"AGENTS.md": full, "api/AGENTS.md": "Validate all input.\n"}
+    root = repository(tmp_path, files | {".codex/config.toml": "project_doc_max_bytes = 32768\n"})
     assert "api/AGENTS.md: left out, since AGENTS.md" in sync(root, "--harness", "codex")
     assert holders(root, "Validate all") == ["api/AGENTS.md"]

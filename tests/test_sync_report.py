@@ -168,3 +168,18 @@ def test_both_commands_say_that_git_ignores_what_sync_wrote(tmp_path):
     fixes = [fix for _, fix in advice(root, "--harness", "claude,codex")]
     assert fixes
     assert all("stop ignoring .codex/config.toml" in fix for fix in fixes)
+
+
+def test_a_copied_hook_is_shown_with_its_root_and_with_the_variables_that_it_loses(tmp_path):
+    hook = {"type": "command", "command": 'cd "$CLAUDE_PROJECT_DIR" && cat "$CLAUDE_ENV_FILE"'}
+    settings = json.dumps({"hooks": {"SessionStart": [{"hooks": [hook]}]}})
+    root = repository(tmp_path, GUIDE | {".claude/settings.json": settings})
+    said = " ".join(sync(root, "--harness", "claude,codex").split())
+    assert "cd <project root> && cat" in said
+    assert "its command relies on claude to set CLAUDE_ENV_FILE" in said
+
+
+def test_the_verdict_counts_the_rules_that_are_only_pointed_to(tmp_path):
+    rule = {".claude/rules/py.md": "---\npaths: ['*.py']\n---\n" + LONG["CLAUDE.md"], "a.py": ""}
+    root = repository(tmp_path, GUIDE | rule)
+    assert "codex gets only a pointer to 1 rule." in sync(root, "--harness", "claude,codex")

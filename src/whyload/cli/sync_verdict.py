@@ -18,7 +18,7 @@ from whyload.engine.workspace import Workspace
 from whyload.privacy.credentials import redacted_for_finding
 from whyload.sync.outcome import Outcome
 from whyload.sync.planner import Sync
-from whyload.sync.shortfalls import is_left_out
+from whyload.sync.shortfalls import is_left_out, is_only_pointed_at
 from whyload.wording import plural, series
 
 _UNMEASURED = (
@@ -104,6 +104,11 @@ def _reach(sync: Sync, outcome: Outcome) -> str:
         sentences.append(
             f'Left out, of {total}: {series(counts, most=9)}; see "Lost in translation".'
         )
+    pointed = Counter(one.harness for one in outcome.shortfalls if is_only_pointed_at(one))
+    sentences += [
+        f"{harness} gets only a pointer to {plural(count, 'rule')}."
+        for harness, count in pointed.items()
+    ]
     sentences += [
         f"{one.harness} gets {plural(one.elsewhere, 'source')} only from a launch in a subfolder."
         for one in outcome.reach

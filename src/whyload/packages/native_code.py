@@ -55,6 +55,8 @@ def read_hook(harness: Harness, command: str, alike: Sequence[Handler]) -> Primi
         fields["timeout"] = max(1, round(timeout / system.timeout.per_second))
     fields |= {key: written[key] for key in (*HOOK_OPTIONS, "powershell") if written.get(key)}
     losses = _losses(written, {*_HOOK_KEYS, *HOOK_OPTIONS, system.timeout.key})
+    if own := re.findall(rf"\$\{{?({harness.id.upper()}_\w+)", fields["command"]):
+        losses += (f"its command relies on {harness.id} to set {series(dict.fromkeys(own))}",)
     return Primitive(kind=Kind.HOOK, name=event, fields=fields, losses=losses)
 
 

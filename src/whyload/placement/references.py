@@ -49,6 +49,12 @@ class References:
                 settings, intrusion = (*form.settings, room), form.intrusion + SETTING
                 yield replace(form, settings=settings, intrusion=intrusion)
 
+    def is_outgrown(self, room: Setting, present: object) -> bool:
+        """Say whether `present` is a lower cap that `with_room` wrote. Any other is the user's."""
+        key, usual = self._harness.instructions.cap_setting or ("", 0)
+        is_cap = room.keys == (key,) and isinstance(room.value, int)
+        return is_cap and present in range(3 * usual, room.value, usual)
+
     def as_listed_file(self) -> Iterator[Form]:
         if key := self._harness.instructions.files_key:
             yield from self._listing(key, self._name(self._path), ())

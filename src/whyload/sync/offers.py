@@ -199,7 +199,9 @@ class Offers:
 
     def _is_taken(self, setting: Setting) -> bool:
         table = copies.settings_at(self._tree, paths.join(self._root, setting.file))
-        return not setting.is_item and dig(table, *setting.keys) not in (None, setting.value)
+        present = dig(table, *setting.keys)
+        is_free = present in (None, setting.value) or self._ways.is_outgrown(setting, present)
+        return not (setting.is_item or is_free)
 
 
 def page_of(form: Form) -> str | None:

@@ -92,6 +92,8 @@ class Shortfalls:
         if rival := self._rival(source, arrivals):
             yield f"it has another of that name, in {self._show(rival)}, which stays", 0
         if self._sync.before.arrivals(harness).has(resident) and not self._is_renewed(source):
+            if arrivals.is_cut(resident) and (cut := arrivals.cut_of(source.path)):
+                yield cut, 0
             return
         for one in arrivals.of(resident) if not source.keys else ():
             yield from self._of_arrival(source, one)
@@ -195,6 +197,10 @@ def is_left_out(shortfall: Shortfall) -> bool:
     return shortfall.message.startswith(_LEFT_OUT)
 
 
+def is_only_pointed_at(shortfall: Shortfall) -> bool:
+    return shortfall.message == _POINTER
+
+
 def _gist(source: Source) -> object:
     """Reduce a source to what tells it from a namesake."""
     return substance(source.primitive.body), source.keys and command_of(source)
@@ -204,5 +210,5 @@ def command_of(source: Source) -> str:
     """Give the command or the address of a server or a hook, without credentials."""
     fields = source.primitive.fields
     words = [fields.get("command") or fields.get("url", ""), *fields.get("args", ())]
-    line = " ".join(words).replace(f'"{PROJECT_ROOT}"', ".")
-    return redacted(line.replace(PROJECT_ROOT, "."))
+    line = " ".join(words).replace(f'"{PROJECT_ROOT}"', PROJECT_ROOT)
+    return redacted(line.replace(PROJECT_ROOT, "<project root>"))
