@@ -151,6 +151,12 @@ def test_a_skills_sample_may_hold_a_few_zero_width_spaces(count, rules):
     assert [one.rule for one in grave(files)] == rules
 
 
+def test_a_page_that_a_skill_has_the_model_read_may_hold_no_zero_width_space():
+    page = {".claude/skills/a/references/x.md": "npm install foo\u200bbar\n"}
+    found = grave({".claude/skills/a/SKILL.md": skill("a")} | page)
+    assert [one.rule for one in found] == ["hidden-unicode"]
+
+
 def test_a_short_file_may_point_to_a_skill_for_one_task():
     files = {"AGENTS.md": "Refer to `models/SKILL.md` to add one.\n", "models/SKILL.md": skill("m")}
     assert "link-not-import" not in [one.rule for one in grave(files, harnesses=["codex"])]
@@ -164,11 +170,19 @@ def test_a_flat_skill_that_a_workflow_names_is_used_by_its_path():
     assert [one.rule for one in grave(files)] == ["misplaced"]
     workflow = {".github/workflows/triage.yml": "run: agent --skill .github/skills/triage.md\n"}
     assert grave(files | workflow) == []
+    for mention in ('paths-ignore: ["{}"]', "paths:\n  - '{}'", "# see {}"):
+        workflow = {".github/workflows/ci.yml": mention.format(".github/skills/triage.md")}
+        assert [one.rule for one in grave(files | workflow)] == ["misplaced"]
 
 
 @pytest.mark.parametrize(
     ("text", "rules"),
-    [("See [CLAUDE.md](CLAUDE.md).\n", []), ("See CLAUDE.md.\nUse tabs.\n", ["shadowed"])],
+    [
+        ("See [CLAUDE.md](CLAUDE.md).\n", []),
+        ("See CLAUDE.md.\nUse tabs.\n", ["shadowed"]),
+        ("Use pnpm. Put the rest in CLAUDE.md.\n", ["shadowed"]),
+        ("## Never push to main\nSee CLAUDE.md.\n", ["shadowed"]),
+    ],
 )
 def test_a_file_that_only_points_to_its_rival_loses_nothing(text, rules):
     files = {"AGENTS.md": f"# Agents\n\n{text}", "CLAUDE.md": "Run the tests.\n"}
@@ -176,19 +190,25 @@ def test_a_file_that_only_points_to_its_rival_loses_nothing(text, rules):
 
 
 @pytest.mark.parametrize(
-    ("text", "rules"), [("Invoke the `ship` skill.\n", []), ("Tag and ship it.\n", ["shadowed"])]
+    ("text", "rules"),
+    [
+        ("Invoke the `ship` skill.\n", []),
+        ("Tag and ship it.\n", ["shadowed"]),
+        ("Run the ship skill, but never on Fridays.\n", ["shadowed"]),
+    ],
 )
 def test_a_command_that_only_calls_the_skill_of_its_name_loses_nothing(text, rules):
     files = {".claude/commands/ship.md": text, ".claude/skills/ship/SKILL.md": skill("ship")}
     assert [one.rule for one in grave(files)] == rules
 
 
-def test_a_broken_import_of_a_rule_that_loads_by_itself_loses_nothing():
-    rule = ".github/instructions/ts.instructions.md"
-    files = {rule: '---\napplyTo: "**/*.ts"\n---\nUse tabs.\n', "a.ts": "", "docs/ts.md": "Hi.\n"}
-    for target, rules in ((rule, []), ("docs/ts.md", ["broken-import"])):
-        found = grave(files | {".github/copilot-instructions.md": f"- path: @{target}\n"})
-        assert [one.rule for one in found] == rules
+@pytest.mark.parametrize(
+    ("header", "rules"), [("", []), ("---\npaths: [api/**]\n---\n", ["broken-import"])]
+)
+def test_a_broken_import_of_a_rule_that_always_loads_loses_nothing(header, rules):
+    files = {".claude/rules/api.md": f"{header}Use tabs.\n", "api/a.ts": ""}
+    found = grave(files | {".claude/CLAUDE.md": "@.claude/rules/api.md\n"})
+    assert [one.rule for one in found] == rules
 
 
 def test_a_root_file_that_is_kept_in_a_folder_and_linked_loses_nothing():
@@ -244,7 +264,10 @@ def test_commands_that_have_all_become_skills_are_one_finding():
 
 
 def test_a_guide_that_is_named_skill_md_is_not_published():
-    assert grave({"gateway/SKILL.md": "# Setup guide\n", "CLAUDE.md": "Use tabs.\n"}) == []
+    files = {"gateway/SKILL.md": "# Setup guide\n", "CLAUDE.md": "Use tabs.\n"}
+    assert grave(files) == []
+    [beside_a_skill] = grave(files | {"b/SKILL.md": skill("b")})
+    assert beside_a_skill.path.endswith("gateway/SKILL.md")
 
 
 def test_a_folder_that_must_not_come_back_is_not_stale(tmp_path):
@@ -279,6 +302,10 @@ def test_a_folder_that_is_gone_and_its_files_are_one_finding(tmp_path):
     assert lines(root) == [1]
 
 
+def test_a_zero_width_space_may_escape_a_fence_in_a_sample():
+    assert grave({"CLAUDE.md": "```\n\u200b```css\na {}\n\u200b```\n```\n"}) == []
+
+
 def test_the_anchor_of_a_heading_with_an_emoji_hides_nothing():
     assert grave({"CLAUDE.md": "- [\U0001f6e0\ufe0f Tools](#\ufe0f-tools)\n"}) == []
 
@@ -298,7 +325,7 @@ def test_a_doubtful_name_is_dropped_for_what_else_the_text_says(tmp_path, text, 
     assert lines(root) == expected
 
 
-@pytest.mark.parametrize(("name", "rules"), [("xxx", []), ("score", ["skill-reference"])])
+@pytest.mark.parametrize(("name", "rules"), [("xxx", []), ("sample_rows", ["skill-reference"])])
 def test_a_placeholder_is_no_bundled_script(name, rules):
     body = f"```sh\nuv run python scripts/{name}.py\n```\n"
     files = {

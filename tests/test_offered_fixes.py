@@ -54,7 +54,7 @@ def hold_to_its_word(case, said, subject, offer):
         assert not said.fix_files
         return
     project, tree = opened(case), subject.tree
-    named = [*repair.changes, *filter(None, [subject.is_of_one_run and repair.read])]
+    named = [*repair.changes, *filter(None, [subject.is_for_one_scenario and repair.read])]
     assert set(said.fix_files) == set(repair.changes)
     for path in named if "bundled" not in said.fix else ():
         aliases = [path, *(p for p in (subject.path, *subject.blamed) if tree.resolve(p) == path)]

@@ -439,14 +439,74 @@ def test_a_subagent_that_knows_the_project_is_believed(tmp_path, known, expected
     assert lines(root) == expected
 
 
-def test_fix_mends_a_source_that_sync_has_copied(tmp_path):
-    rule = "---\nalwaysApply: true\n---\nSessions live in `src/auth/session.py`.\n"
+@pytest.mark.parametrize("agents", ["cursor,codex", "cursor,claude"])
+def test_fix_mends_a_source_that_sync_has_copied(tmp_path, agents):
+    rule = "---\nglobs: src/**\n---\nSessions live in `src/auth/session.py`.\n"
     files = {".cursor/rules/auth.mdc": rule, "src/auth/session.py": "x = 1\n"}
     root = repository(tmp_path, files, commit=True)
-    assert cli(root, "sync", "--harness", "cursor,codex").exit_code == 0
+    assert cli(root, "sync", "--harness", agents).exit_code == 0
     commit(root, moves=[("src/auth/session.py", "src/auth/sessions.py")])
     assert [one["fixable"] for one in reported(root)] == [True]
     cli(root, "check", "--fix")
     assert "sessions.py" in (root / ".cursor/rules/auth.mdc").read_text()
-    assert cli(root, "sync", "--harness", "cursor,codex").exit_code == 0
+    assert cli(root, "sync", "--harness", agents).exit_code == 0
     assert lines(root) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "old"),
+    [
+        ("To recreate the database run `scripts/reset_db.sh`.", "scripts/reset_db.sh"),
+        ("Run `build.sh` before every commit.\nNever run `build.sh` as root.", "build.sh"),
+        ("The server is in `server.ts` and runs on `next.js`.", "server.ts"),
+        ("Start at `api/main_app.py`.\nRoutes: `api/users` and `api/orders`.", "api/main_app.py"),
+    ],
+)
+def test_other_words_do_not_excuse_the_whole_path_of_a_deleted_file(tmp_path, text, old):
+    root = repository(tmp_path, {"CLAUDE.md": f"{text}\n", old: "x\n"}, commit=True)
+    commit(root, gone=[old])
+    assert lines(root) == [1]
+
+
+def test_a_skill_that_runs_a_deleted_script_of_one_word(tmp_path):
+    page = {".claude/skills/a/SKILL.md": skill("a", body="Run `deploy.sh` from the root.\n")}
+    root = repository(tmp_path, page | {"deploy.sh": "x\n"}, commit=True)
+    commit(root, gone=["deploy.sh"])
+    assert lines(root) == [5]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("## Example commands\nRun `npm run lint` first.", [2]), ("Tasks like `npm run lint`.", [])],
+)
+def test_a_usual_script_is_excused_only_by_its_own_sentence(tmp_path, text, expected):
+    files = {"CLAUDE.md": f"{text}\n", "package.json": '{"scripts": {"lint": "x"}}'}
+    root = repository(tmp_path, files, commit=True)
+    commit(root, {"package.json": "{}"})
+    assert lines(root) == expected
+
+
+def test_a_sample_of_markdown_that_ends_after_a_blank_line_hides_nothing(tmp_path):
+    text = "```markdown\n# Title\n\n```\nThen run `scripts/release_notes.py`.\n"
+    root = repository(tmp_path, {"CLAUDE.md": text, "scripts/release_notes.py": "x"}, commit=True)
+    commit(root, gone=["scripts/release_notes.py"])
+    assert lines(root) == [5]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("docs/legal/NOTICE", "docs/legal/NOTICE.txt"), ("pkg/zip.go", "pkg/archive/zip.go")],
+)
+def test_a_rename_that_only_looks_like_putting_away_is_followed(tmp_path, old, new):
+    root = repository(tmp_path, {"CLAUDE.md": f"See `{old}`.\n", old: "x = 1\n"}, commit=True)
+    commit(root, moves=[(old, new)])
+    assert [one["fix"] for one in reported(root)] == [f"write {new}"]
+
+
+def test_a_package_in_the_project_speaks_of_the_project(tmp_path):
+    page = {"kit/SKILL.md": skill("kit", body="Run `tools/rel/release_notes.py`.\n")}
+    root = repository(tmp_path, page | {"tools/rel/release_notes.py": "x\n"}, commit=True)
+    assert cli(root, "install", "./kit", "--harness", "claude").exit_code == 0
+    commit(root)
+    commit(root, gone=["tools/rel/release_notes.py"])
+    assert lines(root) == [5]

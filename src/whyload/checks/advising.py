@@ -101,7 +101,7 @@ class Advice:
         is_unknown = self._outcomes is None and any(map(_may_have_repair, group))
         return replace(
             finding,
-            fix=f"{offer.fix} (traced on {first.harness})" if is_for_some else offer.fix,
+            fix=f"{offer.fix} (checked for {first.harness})" if is_for_some else offer.fix,
             fix_traced=offer.is_traced,
             fix_files=offer.files,
             fixable=None if is_unknown else fate is Fate.MENDED,

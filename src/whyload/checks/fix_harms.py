@@ -73,8 +73,8 @@ def new_faults(
     for fault in left:
         if fault.level is Severity.NOTE or fault.identity in known or fault.rule in _OF_SIZE:
             continue
-        if fault.rule is copies.STALE_COPY and fault.causes[0].path in edited:
-            continue  # its own finding then asks for a sync
+        if _awaits_sync(after, fault, edited):
+            continue
         if fault.harness in started and fault.rule not in (*accidents.RULES, rejected.CANNOT_START):
             continue
         if fault.path in mended:
@@ -87,6 +87,14 @@ def new_faults(
             what = f"[{fault.rule.id}] in {after.show(fault.path)}{who} ({fault.message})"
             is_cut = fault.rule in cuts.RULES
             yield Harm(fault.path, fault.harness, f"it would cause {what}", is_cut)
+
+
+def _awaits_sync(after: Audit, fault: Fault, edited: set[str]) -> bool:
+    """Say whether the fault is that of a copy which lags behind its repaired source."""
+    if fault.rule is copies.STALE_COPY:
+        return fault.causes[0].path in edited
+    sources = (one.source for one in after.markers(fault.path) if not one.is_block)
+    return any(paths.join(after.env.root, source) in edited for source in sources)
 
 
 def _lost_target(audit: Audit, after: Audit, fault: Fault, origins: dict[str, str]) -> bool:

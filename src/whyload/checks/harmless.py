@@ -16,6 +16,8 @@ from whyload.runs.naming import name_in
 
 _IMPORT = re.compile(r"(?<!\S)@(\S+)")
 _FEWEST_OWN_WORDS = 12  # on a line that has something to say besides its pointer
+_GIVES_A_RULE = re.compile(r"(?i)\b(?:never|always|must|not|don't|avoid|only|but|unless|except)\b")
+_SECOND_SENTENCE = re.compile(r"[.!?;]\s+\S")
 
 
 def why_harmless(audit: Audit, fault: Fault, harness: str) -> str | None:
@@ -34,6 +36,8 @@ def _only_points_to_rival(audit: Audit, fault: Fault) -> bool:
     rivals = [cause.path for cause in fault.causes if cause.path != fault.path]
     if len(lines) != 1 or not rivals or len(body.split()) > STUB_WORDS:
         return False
+    if _GIVES_A_RULE.search(body) or _SECOND_SENTENCE.search(lines[0]):
+        return False
     if audit.kind_of(rivals[0]) is Kind.SKILL:
         is_call = "skill" in lines[0].lower() and len(lines[0].split()) < _FEWEST_OWN_WORDS
         return is_call and name_in(rivals[0]) in lines[0]
@@ -43,8 +47,10 @@ def _only_points_to_rival(audit: Audit, fault: Fault) -> bool:
 def _imports_a_rule(audit: Audit, fault: Fault, harness: str) -> bool:
     written = _IMPORT.findall(audit.line(fault.path, fault.line)) if fault.line else []
     meant = [paths.join(audit.env.root, one) for one in written]
-    return bool(meant) and all(
-        audit.kind_of(path) is Kind.RULE and harness in audit.readers(path) for path in meant
+    rules = [audit.readers(path).get(harness) for path in meant]
+    # An import asks for the text on every request, which a scoped rule does not give.
+    return bool(rules) and all(
+        rule and rule.kind is Kind.RULE and rule.tier is Tier.ALWAYS for rule in rules
     )
 
 

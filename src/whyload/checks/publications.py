@@ -80,9 +80,15 @@ def loose_skills(audit: Audit) -> list[str]:
     ]
 
 
-def is_collected(audit: Audit, path: str) -> bool:
-    """Say whether a skill is where the installers of skills look in a repository."""
-    folders = paths.relative(paths.parent(path), audit.env.root).split("/")
-    # Outside the collection's folder, a page without frontmatter is a guide that has the name.
-    is_at_top = len(folders) == 1 and (not folders[0] or "---" in audit.text(path)[:_HEAD])
-    return _TESTS.isdisjoint(folders[:-1]) and (is_at_top or folders[0] == _COLLECTION)
+def collected_among(audit: Audit, skills: list[str]) -> list[str]:
+    """Keep the skills that are where the installers of skills look in a repository."""
+    folders = {p: paths.relative(paths.parent(p), audit.env.root).split("/") for p in skills}
+    at_top = {path for path, names in folders.items() if len(names) == 1}
+    # Where none of them has frontmatter, they are guides that happen to have the name.
+    if not any(folders[path] == [""] or "---" in audit.text(path)[:_HEAD] for path in at_top):
+        at_top.clear()
+    return [
+        path
+        for path, names in folders.items()
+        if _TESTS.isdisjoint(names[:-1]) and (path in at_top or names[0] == _COLLECTION)
+    ]

@@ -19,6 +19,7 @@ from whyload.model import Kind, Tier
 
 _ALSO_DOCUMENTS = ("CONTEXT.md",)
 _WORKFLOWS = ".github/workflows"
+_PATH_FILTER = re.compile(r"\s*(?:#|paths(?:-ignore)?:|- \S+\s*$)")  # or a comment
 _ENTRY = re.compile(r'"([^"]+)"')
 _EXAMPLE_FILE = re.compile(r"(?i)(?<![a-z])(?:example|sample|template)(?![a-z])")
 
@@ -59,7 +60,9 @@ def _workflow_that_names(audit: Audit, path: str) -> str | None:
     if audit.kind_of(path) not in (Kind.SKILL, Kind.PROMPT, Kind.AGENT):
         return None
     files = sorted(audit.tree.walk(paths.child(audit.env.root, _WORKFLOWS), depth=0))
-    return next((file for file in files if audit.show(path) in audit.text(file)), None)
+    name = audit.show(path)
+    uses = ((file, line) for file in files for line in audit.lines(file) if name in line)
+    return next((file for file, line in uses if not _PATH_FILTER.match(line)), None)
 
 
 def _lists_ignored_file(audit: Audit, fault: Fault) -> bool:

@@ -29,7 +29,7 @@ def subject_of(audit: Audit, fault: Fault) -> Subject | None:
         or Candidate(path, kind),
         problem=replace(fault.problem, causes=causes),
         scenario=audit.scenario,
-        is_of_one_run=False,
+        is_for_one_scenario=False,
         is_shared=len(audit.readers(path)) > 1,
         other_readers=tuple(audit.harnesses[one] for one in audit.readers(path) if one != name),
     )

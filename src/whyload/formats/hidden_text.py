@@ -84,7 +84,8 @@ def _is_needed(character: str, before: str, after: str, *, is_alone: bool) -> bo
     if character == "\xad":  # a soft hyphen
         return before.isalpha() and after.isalpha()
     if character == "\u200b":
-        return bool(_UNSPACED.match(before) or _UNSPACED.match(after))
+        escapes_a_fence = (before, after) == ("", "`")  # as people do inside a sample
+        return escapes_a_fence or bool(_UNSPACED.match(before) or _UNSPACED.match(after))
     name = unicodedata.name(character, "")
     if name.startswith("VARIATION SELECTOR"):
         return bool(_IDEOGRAPH.match(before))

@@ -37,7 +37,8 @@ _BEFORE = (
     r"|(?:re-?)?creat(?:e|es|ed|ing)|generat(?:e|es|ed|ing)|writ(?:e|es|ten)|sav(?:e|es|ed)"
     r"|outputs?|produces?|emits?|delete|remove|branch|check (?:if|whether|for)|look for|if)"
     rf"{_FILLER}\W*(?:\b(?:or|and|nor)\b\W*)?$"
-    r"|\b(?:re-?create|re-?introduce|bring back|resurrect)(?: \w+){0,3}\W*$"
+    r"|\b(?:not|don't|never)\b.*\b(?:re-?create|re-?introduce|bring back|resurrect)"
+    r"(?: \w+){0,3}\W*$"
 )
 # "If `make lint` fails" takes the target to be there, where "if `a.md` has a plan" may not.
 _IF = r"(?i)\bif\W*$"
@@ -51,6 +52,10 @@ _NAMING = r"(?i)\b(?:name[ds]?|naming|prefix|suffix|convention|format)s?\b"
 _SHOWS_FORM = r"(?i)\b(?:names?|conventions?) \([^)]*$|❌|\b(?:bad|wrong|incorrect)\W*:"
 _EXAMPLE = r"(?i)example|e\.g\.|such as|\blike\b|\bwould\b|for instance|\bsample"
 _LIST_OF_ABSENT = rf"(?i)\b(?:{_OPTIONAL}|changelog|will create|creates)\b"
+
+
+def calls_it_an_example(words: str) -> bool:
+    return re.search(_EXAMPLE, words) is not None
 
 
 def stance_in_prose(
@@ -73,12 +78,10 @@ def stance_in_prose(
     before = re.sub(_IF, "", before) if re.match(_OUTCOME, after) else before
     if is_absent or re.search(_BEFORE, before) or re.match(_AFTER, after):
         return Stance.ABSENT
-    if re.search(_SHOWS_FORM, before) or (
-        re.search(_NAMING, before) and re.search(_EXAMPLE, before)
-    ):
+    is_sample_name = re.search(_NAMING, before) and calls_it_an_example(before)
+    if is_sample_name or re.search(_SHOWS_FORM, before):
         return Stance.ABSENT  # it shows the form of a name
-    if re.search(_IS_GONE, f"{before} {after} {above}") or re.match(
-        r"\W*(?:was|were|had)\b", after
-    ):
+    is_past_tense = re.match(r"\W*(?:was|were|had)\b", after)
+    if is_past_tense or re.search(_IS_GONE, f"{before} {after} {above}"):
         return Stance.PAST
-    return Stance.EXAMPLE if re.search(_EXAMPLE, f"{before} {above}") else Stance.PLAIN
+    return Stance.EXAMPLE if calls_it_an_example(f"{before} {above}") else Stance.PLAIN

@@ -28,9 +28,8 @@ _CONSTANTS: dict[str, bool | None] = {
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}|(0o[0-7]+|0x[0-9a-fA-F]+)")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _FLAT_LINE = re.compile(r"(?:([A-Za-z_][A-Za-z0-9_-]{0,99}):|( *)-)(?: (.*))?", re.DOTALL)
-_QUOTED_LIST = re.compile(
-    r'\["[^"\\]*+"(?:, "[^"\\]*+"){0,99}\]'
-)  # as we write `paths` and `tools`
+# whyload writes `paths` and `tools` like this.
+_QUOTED_LIST = re.compile(r'\["[^"\\]*+"(?:, "[^"\\]*+"){0,99}\]')
 _INDICATORS = "-?:,[]{}#&*!|>%@`"
 _NOT_FLAT = object()
 

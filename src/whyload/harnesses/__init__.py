@@ -75,10 +75,10 @@ def forms_of(harness_id: str, primitive: "Primitive", *, personal: bool = False)
     """List the forms in which a harness could take a primitive. A custom harness has none."""
     if (harness_id := bare_id(harness_id)) not in built_in_ids():
         return []
-    return list(_forms(harness_id, _Same(primitive), personal))
+    return list(_forms(harness_id, _ByIdentity(primitive), personal))
 
 
-class _Same:
+class _ByIdentity:
     """A cache key that compares by identity, since a primitive's fields cannot be hashed."""
 
     def __init__(self, primitive: "Primitive") -> None:
@@ -88,11 +88,11 @@ class _Same:
         return id(self.primitive)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.primitive is self.primitive
+        return isinstance(other, _ByIdentity) and other.primitive is self.primitive
 
 
 @lru_cache(_REMEMBERED_FORMS)  # an install asks for its consent, and again for its placement
-def _forms(harness_id: str, key: _Same, personal: bool) -> "list[Form]":
+def _forms(harness_id: str, key: _ByIdentity, personal: bool) -> "list[Form]":
     from whyload.spec.forms import unknown_extras
 
     writing = _writing(harness_id)

@@ -78,8 +78,8 @@ def judged(one: Shipped, targets: Sequence[str], *, personal: bool) -> Armed:
     if everyone := sorted(set().union(*pages.values())):
         # Only data files, such as manifests, mean more to one harness than to another.
         has_data = not all(name.endswith(".md") for name in one.bundled)
-        askable = [*map(runs_of, everyone)] if has_data else []
-        armed.files.update(armed_files.in_skill(one.bundled, askable))
+        runners = [*map(runs_of, everyone)] if has_data else []
+        armed.files.update(armed_files.in_skill(one.bundled, runners))
     return armed
 
 

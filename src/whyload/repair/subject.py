@@ -36,7 +36,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     candidate: Candidate
     problem: Problem
     scenario: Scenario
-    is_of_one_run: bool = True  # `why` asks about one run, and `check` about any
+    is_for_one_scenario: bool = True  # as `why` asks; `check` asks about any
     is_shared: bool = True  # whether another harness may read the file too
     other_readers: tuple[Harness, ...] = ()  # those that are known to
     # The asker's own test of a trace, given the file's new path: a sentence has to be in it, say.

@@ -197,14 +197,14 @@ class _Trial:
         may_launch = self._kinds is _EVERY_KIND and not repair.launch
         if decision.code is Code.LAUNCH_FOLDER and decision.folder and may_launch:
             # Where the cap was passed, the finding has named that launch already.
-            is_known = subject.problem.code is Code.CUT and not subject.is_of_one_run
+            is_known = subject.problem.code is Code.CUT and not subject.is_for_one_scenario
             step = launching(subject, decision.folder)
             summary = repair.summary if is_known else _then(repair, step)
             return replace(repair, summary=summary, launch=decision.folder)
         is_waiting = decision.code is Code.WAITING and not repair.read
         if is_waiting and (file := self._file_to_read(after, decision)):
             step = f"have the agent read {subject.show(file)}"
-            summary = _then(repair, step) if subject.is_of_one_run else repair.summary or step
+            summary = _then(repair, step) if subject.is_for_one_scenario else repair.summary or step
             return replace(repair, summary=summary, read=file)
         return None
 

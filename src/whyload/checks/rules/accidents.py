@@ -12,6 +12,7 @@ from whyload.model import Aside, Candidate, Cause, Decision, Kind, Status, Tier
 from whyload.wording import plural
 
 _NAMES_ONE = re.compile(r"(?i)zero[- ]width|U\+(?:200[B-D]|2060|FEFF)")
+_TEST_DATA = re.compile(r"/(?:goldens?|fixtures|test_?data|tests?|evals|samples)/")
 _MOST_SHOWN, _MOST_BUNDLED = 3, 16
 
 VENDORED = Rule(
@@ -118,8 +119,9 @@ def _hidden_characters(audit: Audit, path: str) -> Iterator[Fault]:
     lines = audit.lines(path)
     # A line that speaks of such a character shows one on purpose.
     is_shown = len(found) <= _MOST_SHOWN and all(_NAMES_ONE.search(lines[n - 1]) for n, _ in found)
-    # A skill's samples and test data have them on purpose, and so few can carry no message.
-    is_harmless = is_shown or (audit.kind_of(path) is Kind.RESOURCE and len(found) <= _MOST_BUNDLED)
+    # A skill's test data has them on purpose, and so few can carry no message.
+    is_test_data = audit.kind_of(path) is Kind.RESOURCE and _TEST_DATA.search(audit.show(path))
+    is_harmless = is_shown or (is_test_data and len(found) <= _MOST_BUNDLED)
     yield Fault(
         rule=HIDDEN_UNICODE,
         harness=None,

@@ -11,7 +11,7 @@ from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity, grouped
 from whyload.checks.publications import (
     Publication,
-    is_collected,
+    collected_among,
     loose_skills,
     publications,
     publishing,
@@ -56,7 +56,7 @@ def with_published(audit: Audit, known: list[Fault], rules: _Rules) -> list[Faul
     named = {bare_id(name): name for name in audit.harnesses} if audit.is_named else None
     found = [one for one in publications(audit) if named is None or one.harness in named]
     loose = loose_skills(audit)
-    collected = [p for p in loose if is_collected(audit, p) and not audit.readers(p)]
+    collected = [path for path in collected_among(audit, loose) if not audit.readers(path)]
     if not (found or collected):
         return known
     from whyload.checks.consumer import Consumer

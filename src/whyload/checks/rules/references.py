@@ -11,7 +11,6 @@ from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.examples import skill
 from whyload.checks.stale.faults import edit_of, faults_for
-from whyload.checks.stale.files import MADE_UP
 from whyload.checks.stale.judge import stale_among
 from whyload.checks.stale.mentions import Mention, mentions_in
 from whyload.checks.stale.sieve import doubtful_sources
@@ -20,6 +19,7 @@ from whyload.formats.stances import Stance
 from whyload.model import Cause, Code
 
 _RELATIVE_FILE = re.compile(r"(?![/~])[\w./%@ -]+\.\w{1,8}")
+_PLACEHOLDER = re.compile(r"(?i)(?:example|sample|dummy|my[_-]?script)\.|(?:foo|your|xxx+)[._-]")
 _BUNDLED_PATH = re.compile(r"(?:\./)?(references|scripts|assets)/[\w./-]+\.\w+")
 _RUNS = re.compile(r"\b(?:python3?|node|bash|sh|uv run) $")
 # A path in such a line is an illustration, or belongs to some other skill.
@@ -120,7 +120,7 @@ def _is_missing_bundle(audit: Audit, mention: Mention) -> bool:
     bundled, target = _BUNDLED_PATH.fullmatch(reference.target), reference.target
     if not bundled or reference.stance is not Stance.PLAIN or reference.drawing or reference.folder:
         return False
-    if MADE_UP.match(paths.name(target)):
+    if _PLACEHOLDER.match(paths.name(target)):
         return False
     if reference.anchor:
         return reference.anchor in SKILL_ANCHORS and not tree.exists(paths.join(bases[0], target))

@@ -33,7 +33,7 @@ _FOREIGN_FOLDERS = VENDORED_FOLDERS | {
     "examples",
     "samples",
 }
-MADE_UP = re.compile(r"(?i:example|sample|dummy|foo|my|your|xxx+)(?:[A-Z._-]|$)")
+_MADE_UP = re.compile(r"(?i:example|sample|dummy|foo|my|your|xxx+)(?:[A-Z._-]|$)")
 # Not `os.path` or `e.g`, which have the shape of a file's name too.
 _FILE_OF_A_PROJECT = re.compile(r"[a-z][\w.-]*\.(?:[jt]sx?|py|go|rs|rb|md|json|ya?ml|toml|lock)")
 _ARCHIVES = {"archive", "archived", "archives", "attic", "deprecated", "graveyard", "old"}
@@ -97,7 +97,7 @@ class Past:
     def _with(self, known: dict[str, list[str]], ending: str) -> list[str]:
         return [path for path in known.get(paths.name(ending), ()) if path.endswith(f"/{ending}")]
 
-    def end_of(self, path: str) -> str:
+    def fate_of(self, path: str) -> str:
         """Say what became of a path that has no successor."""
         moved = self.gone[path].successor
         is_shelved = moved and _is_shelved(path, moved)
@@ -111,9 +111,13 @@ class Past:
 
 def _is_shelved(old: str, new: str) -> bool:
     """What moved to an archive, or got a suffix such as .bak, is as good as deleted."""
-    entered = {name.strip("._").lower() for name in set(new.split("/")) - set(old.split("/"))}
-    has_suffix = paths.stem(new) == paths.name(old) and new.endswith(_IDLE_SUFFIXES)
-    return has_suffix or not entered.isdisjoint(_ARCHIVES)
+    if paths.stem(new) == paths.name(old) and new.endswith(_IDLE_SUFFIXES):
+        return bool(paths.suffix(old)) or not new.endswith(".txt")
+    entered = {name.lower() for name in set(new.split("/")) - set(old.split("/"))}
+    # In source code, a folder named `archive` may be a module for zip files.
+    if entered == {"archive"} and not new.endswith(".md"):
+        return False
+    return not _ARCHIVES.isdisjoint(name.strip("._") for name in entered)
 
 
 def _by_name(found: Iterable[str]) -> dict[str, list[str]]:
@@ -128,7 +132,7 @@ def judge_files(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[S
     outside = _kept_outside_git(audit, past, mentions) if judged else set()
     judged = [one for one in judged if audit.show(one[1]).partition("/")[0] not in outside]
     generic = _lines_with_made_up_files(past, mentions) if judged else set()
-    judged = [one for one in judged if not (one[2].witness and _line_of(one[0]) in generic)]
+    judged = [x for x in judged if not (_line_of(x[0]) in generic and may_be_chance(audit, x[2]))]
     # What git ignores is made by a build or by each developer, even if it was once committed.
     asked = {form for _, path, _ in judged for form in _as_file_and_folder(audit, path)}
     ignored = ignored_among(audit.tree, audit.env.root, asked, audit.env.home) if asked else ()
@@ -137,8 +141,19 @@ def judge_files(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[S
             yield stale
 
 
+def may_be_chance(audit: Audit, stale: Stale) -> bool:
+    """Say whether the match is so weak that other words of the text can overrule it.
+
+    That is never so if the project's own instructions give the whole path of a file of its own.
+    """
+    mention = stale.mention
+    is_whole = stale.subject in places_of(audit, mention)
+    is_common = bool(_CONVENTIONAL.fullmatch(ending_of(mention)))
+    return bool(stale.witness) and (mention.source.is_portable or is_common or not is_whole)
+
+
 def _lines_with_made_up_files(past: Past, mentions: list[Mention]) -> set[tuple[str, int]]:
-    """A line that names a file which never existed is a second doubt about its other names."""
+    """Find the lines that name a file which never existed, and so may speak of any project."""
     named = (one for one in mentions if one.reference.form is Form.PATH)
     return {
         _line_of(mention)
@@ -160,7 +175,9 @@ def _kept_outside_git(audit: Audit, past: Past, mentions: list[Mention]) -> set[
     named: defaultdict[str, set[str]] = defaultdict(set)
     for mention in (one for one in mentions if one.reference.stance is Stance.PLAIN):
         top, *rest = ending_of(mention).split("/")
-        named[top].update(f"{top}/{name}" for name in rest[:1] if not paths.suffix(name))
+        # Without a slash after it, `api/users` may be a route.
+        is_folder = len(rest) > 1 or mention.reference.target.endswith("/")
+        named[top].update(f"{top}/{name}" for name in rest[:1] if is_folder)
     ever = {"/".join(audit.show(path).split("/")[:2]) for path in past.gone}
     absent = (top for top in named if not audit.tree.exists(paths.child(audit.env.root, top)))
     return {top for top in absent if len(named[top] - ever) >= max(2, len(named[top]) / 2)}
@@ -203,7 +220,7 @@ def _judge(audit: Audit, past: Past, mention: Mention) -> tuple[str, Stale] | No
 def _may_shorten(audit: Audit, mention: Mention, old: str) -> bool:
     """Say whether a text could name an old path by its end alone."""
     ending = ending_of(mention)
-    # The end of a path is one doubt. With a second, the text pins no one thing.
+    # An example, or a name that many projects have, matches some old path's end by chance.
     if mention.reference.stance is Stance.EXAMPLE or _COMMON_END.fullmatch(ending):
         return False
     above = old.removesuffix(ending)
@@ -236,17 +253,21 @@ def _has_untracked_namesake(audit: Audit, past: Past, old: str, ending: str) -> 
 def _is_generic(mention: Mention, ending: str) -> bool:
     """Say whether it would be as true of a project that never had such a file."""
     reference, is_portable = mention.reference, mention.source.is_portable
-    is_word = is_portable and _ONE_WORD.fullmatch(ending)
+    is_word = is_portable and _ONE_WORD.fullmatch(ending) and not _is_a_script(mention, ending)
     if "/" not in ending and (reference.stance is Stance.EXAMPLE or is_word):
         return True
     is_own_file = ending.count("/") == 1 and bool(_COMPOUND_NAME.match(paths.name(ending)))
     return is_portable and bool(_CONVENTIONAL.fullmatch(ending)) and not is_own_file
 
 
+def _is_a_script(mention: Mention, ending: str) -> bool:
+    return mention.reference.is_code and ending.endswith((".sh", ".py", ".rb"))
+
+
 def _is_distinct(audit: Audit, mention: Mention, is_whole_path: bool) -> bool:
     """Say whether it is unlikely to be the name of an old file by chance."""
     reference, ending = mention.reference, ending_of(mention)
-    is_plain = reference.stance is Stance.PLAIN and not MADE_UP.match(paths.name(ending))
+    is_plain = reference.stance is Stance.PLAIN and not _MADE_UP.match(paths.name(ending))
     if not is_plain or reference.target.startswith("/"):
         return False
     is_marked = reference.is_code or bool(paths.suffix(ending))
@@ -328,7 +349,7 @@ def _departed(
     audit: Audit, past: Past, mention: Mention, old: str, base: str, *, is_sure: bool
 ) -> Stale:
     departure, new = past.gone[old], past.successor_of(old)
-    fate = f"renamed to {audit.show(new)}" if new else past.end_of(old)
+    fate = f"renamed to {audit.show(new)}" if new else past.fate_of(old)
     return Stale(
         mention=mention,
         subject=_moved_folder(audit, old, new) if new else old,

@@ -46,8 +46,12 @@ def stale_among(audit: Audit, mentions: list[Mention]) -> list[Stale]:
         *_not_moved_out(audit, list(names.judge_names(audit, past, of_names))),
         *filter(None, (judge.verdict(history, lack) for lack in lacks)),
     ]
-    # A text that once calls the thing absent knows, so a doubtful mention of it says nothing.
-    found = [x for x in found if not (x.witness and _subject_in_text(x.mention) in known_absent)]
+    # If the text says elsewhere that the thing may be absent, its author knows.
+    found = [
+        one
+        for one in found
+        if _subject_in_text(one.mention) not in known_absent or not files.may_be_chance(audit, one)
+    ]
     found = _witnessed(audit, [one for one in found if not _is_contrasted(audit, one)])
     return [_as_scattered(one) if _is_scattered(one, found) else one for one in found]
 

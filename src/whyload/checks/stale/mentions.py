@@ -82,8 +82,8 @@ def source_at(audit: Audit, path: str) -> Source:
 
 def _is_installed(audit: Audit, path: str, owner: str) -> bool:
     """Say whether whyload or `npx skills` brought the text from another repository."""
-    if audit.publisher_of(path):
-        return True
+    if package := audit.publisher_of(path):
+        return not package.startswith("./")
     lock = paths.child(owner, SKILLS_LOCK)
     listed = audit.tree.remember(("listed skills", lock), lambda: _listed_in(audit.text(lock)))
     return is_skill_file(path) and name_in(path) in listed

@@ -55,7 +55,7 @@ def judge_names(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[S
         old = next((path for path in gone if past.successor_of(path)), gone[0])
         departure, new = past.gone[old], past.successor_of(old)
         name = _name_of(new) if new and new in audit.candidates and _noun(audit, new) else None
-        fate = f"renamed to {name}" if name else past.end_of(old)
+        fate = f"renamed to {name}" if name else past.fate_of(old)
         fate = f"moved to {audit.show(new)}" if new and not name else fate
         is_plain = reference.stance is Stance.PLAIN and not reference.is_loose
         is_slash = reference.form is Form.COMMAND

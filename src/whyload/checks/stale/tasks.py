@@ -12,7 +12,7 @@ from whyload.checks.audit import Audit
 from whyload.checks.stale.files import Past
 from whyload.checks.stale.mentions import Mention, Stale, when
 from whyload.formats.invocations import Runner, Task
-from whyload.formats.stances import Stance
+from whyload.formats.stances import Stance, calls_it_an_example
 from whyload.formats.task_files import FILE_NAMES, Tasks, tasks_in
 from whyload.tree.past import History, Revision
 
@@ -37,9 +37,7 @@ class TaskJudge:
 
     def is_missing(self, mention: Mention, task: Task) -> bool:
         """Most tasks are in the nearest manifest, and then git is not asked."""
-        if (
-            self._audit.is_published or mention.source.is_foreign
-        ):  # it is a task of the project that installs the text
+        if mention.source.is_foreign:  # it is a task of the project that installs the text
             return False
         return not any(self._defines(file, task) for file in self._nearest(mention, task))
 
@@ -64,8 +62,8 @@ class TaskJudge:
 
     def verdict(self, history: History, lack: Lack) -> Stale | None:
         task, reference = lack.task, lack.mention.reference
-        if reference.stance is Stance.EXAMPLE and task.name in _USUAL_TASKS:
-            return None  # it shows how to call any task
+        if task.name in _USUAL_TASKS and self._is_a_sample(lack.mention):
+            return None
         for file in lack.manifests:
             revisions = history.revisions.get(file, [])
             if not (edit := self._removal(file, revisions, task.runner, task.name)):
@@ -102,6 +100,12 @@ class TaskJudge:
         name, folder = self._now(manifest, Runner.PACKAGE).package, paths.parent(manifest)
         known = (name, paths.name(name), paths.relative(folder, self._audit.env.root))
         return any(fnmatchcase(one, wanted) for one in known)
+
+    def _is_a_sample(self, mention: Mention) -> bool:
+        """Under a heading such as "Example commands", the commands are still meant to work."""
+        line = self._audit.line(mention.source.path, mention.reference.line)
+        is_example = mention.reference.stance is Stance.EXAMPLE
+        return is_example and (mention.source.is_portable or calls_it_an_example(line))
 
     def _is_spoken_of(self, mention: Mention, manifest: str) -> bool:
         folder = paths.name(paths.parent(manifest))
