@@ -54,6 +54,10 @@ def paid(root, harness):
         ("Handlers must check the token.", True),
         ("When you add a route, update the table.", True),
         ("```sh\nmake wipe  # never in production\n```", True),
+        ("Paths such as `src/` are relative to `apps/desk/`.", True),
+        ("Add markers as you write code.", True),
+        ("- Solution: never delete the lock.", True),
+        ("- Solution: always set both keys.", False),
         ("It never blocks the caller.", False),
         ("- `limit`: must be between 1 and 50", False),
         ("```py\nprompt = 'Never guess'\n```", False),
@@ -103,6 +107,8 @@ def test_a_rule_among_reference_stays_in_every_request(tmp_path, rule):
         f"## API reference\n\n{table('price', 6)}",
         f"## Orders\n\n{table('order', 60)}An order must have a date.\n",
         f"## Debugging\n\n**IMPORTANT:** always follow these steps:\n\n{STEPS}",
+        f"## Project layout\n\n{table('folder').rstrip()}\n| `gen/` | Do not edit it. |\n",
+        f"{API}Do not invent a name, and pick one from this table.\n",
     ],
     ids=[
         "leaning rule",
@@ -113,10 +119,19 @@ def test_a_rule_among_reference_stays_in_every_request(tmp_path, rule):
         "small",
         "shred",
         "insists",
+        "map with a warning",
+        "rule that needs its table",
     ],
 )
 def test_reference_that_stays(tmp_path, section):
     assert moves(project(tmp_path, TOP + section)) == {}
+
+
+def test_a_long_list_of_settings_moves_though_its_chapter_stays(tmp_path):
+    rules = "### Secrets\n\n" + "Never print a key, as it would end up in the log.\n\n" * 40
+    small = f"### Storage options\n\n{table('disk', 4)}"
+    chapter = f"## Important configuration\n\n{rules}### Provider settings\n\n{table('llm', 40)}"
+    assert list(moves(project(tmp_path, TOP + chapter + small))) == ["provider-settings"]
 
 
 def test_a_move_by_hand_does_not_hide_a_rule_either(tmp_path):

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from whyload.advice.prose import IMPERATIVES
+from whyload.advice.prose import IMPERATIVES, is_prohibition
 from whyload.advice.sections import Section, blocks_of, joins_neighbours, lines_of
 from whyload.formats.outline import fenced_lines
 from whyload.tree import Tree
@@ -37,6 +37,8 @@ _ORDER = re.compile(
     r"|\b(?:when|whenever|after|before|if) (?:you )?(?:add|chang|modif|edit|touch|renam|remov)"
     rf"[^,\n]{{0,90}}, (?:also )?(?:{IMPERATIVES})\b"
     r"|\b(?:before|after) (?:you |every |each |any )?(?:commit|push|finish|submitt?|open)(?:ing)?\b"
+    rf"|{_OPENING}(?:{IMPERATIVES})\b[^.\n]{{0,60}}\bas you (?:write|work|code|go)\b"
+    r"|\bpaths\b[^.]{0,160}\bare relative to\b"  # the rest of the file depends on it
     r"|[\u26d4\U0001f6ab]",
     re.MULTILINE,
 )
@@ -77,7 +79,8 @@ _ENTRY = re.compile(r"\s*[-*+] (?:[*\[]{0,2}`|\*\*[^*]+\*\*|[\w./-]+(?::| - )|.*
 _DIRECTS = re.compile(rf"(?:^|[.;] |^\*\*[^*]+\*\*:? )(?:\*\*)?(?:{IMPERATIVES})\b[ *]", re.I)
 _TREE = re.compile(r"[\u2502\u251c\u2514]|^\s*[\w.-]+/\S*(?:\s|$)")
 _LEANS_BACK = re.compile(r"\W*(?:it|its|this|that|these|those|they|both|otherwise|then)\b", re.I)
-_POINTS = re.compile(r"\b(?:below|above|the following|as follows)\b", re.IGNORECASE)
+_REMEDY = re.compile(r"\W*(?:solution|fix|workaround|resolution)\W{0,2}:", re.IGNORECASE)
+_POINTS = re.compile(r"(?i)\b(?:below|above|the following|as follows|this (?:table|list))\b")
 _TEXTS = ("paragraph_open", "list_item_open", "blockquote_open", "html_block")
 _LONGEST_TAG = 20  # lines
 _PLAIN_FENCES = ("", "text", "txt", "md", "markdown")
@@ -165,6 +168,8 @@ class Makeup:
             introduces = unit.type == "paragraph_open" and said.rstrip("*_ \r\n").endswith(":")
             if own.start <= taken:
                 continue  # it is part of the rule that introduces it
+            if _REMEDY.match(said) and not is_prohibition(said):
+                continue  # it holds only once the problem above it has come up
             if unit.type == "table_open":
                 rows = ((row, self._force(range(row, row + 1))) for row in own)
                 yield from (Rule(n, f > 1, heading, (*own[:2], n)) for n, f in rows if f)
@@ -174,7 +179,7 @@ class Makeup:
                 )
                 taken = rest[-1] if rest else 0
                 own = self._to_closing_tag(own) if unit.type == "html_block" else own
-                stands = unit.type in _TEXTS and not is_ordered and not _LEANS_BACK.match(said)
+                stands = unit.type in _TEXTS and not is_ordered and not _leans_back(said)
                 stands = stands and (introduces or not _POINTS.search(said))
                 yield Rule(own.start, force > 1, heading, (*lead_in, *own, *rest) if stands else ())
             heading = own if unit.type == "heading_open" else heading
@@ -219,6 +224,10 @@ def makeup_of(tree: Tree, path: str) -> Makeup:
 
 def _numbers(span: list[int] | None) -> range:
     return range(span[0] + 1, span[1] + 1) if span else range(0)
+
+
+def _leans_back(said: str) -> bool:
+    return bool(_LEANS_BACK.match(said) or _REMEDY.match(said))
 
 
 def _has_body(units: list["Token"], index: int) -> bool:

@@ -11,6 +11,7 @@ from whyload.advice.sections import Hierarchy, Section
 
 _FEWEST_ENTRIES = 4
 _LONGEST_ENTRY_CHARS, _CHAPTER_CHARS = 2400, 8000
+_OWN_PAGE_CHARS = 1500
 _MOST_OF_A_CHAPTER = 0.7
 _UNTITLED = "Reference"  # of neighbours that have no word in common
 _LOOKED_UP = (Genre.REFERENCE, Genre.DESCRIPTION)
@@ -29,7 +30,7 @@ class Piece(Struct, frozen=True):
 def joined(pieces: Sequence[Piece], nesting: Hierarchy) -> list[Piece]:
     """`pieces` are in the order of the file."""
     related = _runs(pieces, lambda run, piece: _shared_title(run, piece, nesting))
-    by_subject = [_weighed(join(run, title), nesting) for run, title in related]
+    by_subject = [piece for run, title in related for piece in _strongest(run, title, nesting)]
     # A long row of short entries is a catalogue, though their headings have nothing in common.
     rows = _runs(by_subject, _as_catalogue)
     return [
@@ -37,6 +38,14 @@ def joined(pieces: Sequence[Piece], nesting: Hierarchy) -> list[Piece]:
         for run, title in rows
         for piece in ([_catalogue(run)] if title and len(run) >= _FEWEST_ENTRIES else run)
     ]
+
+
+def _strongest(run: list[Piece], title: str | None, nesting: Hierarchy) -> list[Piece]:
+    """Join a run, unless that would demote a long part which is worth a move by itself."""
+    whole, parts = _weighed(join(run, title), nesting), [_weighed(one, nesting) for one in run]
+    long = (one for one in parts if len(one.section.text) >= _OWN_PAGE_CHARS)
+    is_better_apart = whole.genre is Genre.OTHER and any(p.genre is Genre.REFERENCE for p in long)
+    return parts if is_better_apart else [whole]
 
 
 def _weighed(piece: Piece, nesting: Hierarchy) -> Piece:

@@ -41,6 +41,10 @@ _STANDING = _any_of(
     r"|thinking|mindset"
     r"|(?:available|using|project) (?:skills|(?:sub-?)?agents)|skills? (?:activation|routing|index)"
 )
+# "Important configuration" is a list to look things up in, where "Important notes" are rules.
+_STRESSED_LIST = re.compile(
+    r"(?i)^(?:important|essential|required) (?=(?:configuration|(?:environment|env) var\w+)$)"
+)
 _RULES = _any_of(r"rules?|conventions?|guidelines?|style|principles?|standards?|practices|naming")
 _THE_HEART = _any_of(r"main|core|key")  # most tasks touch it
 SIGNATURE = re.compile(r"`?(?:[\w.]+\(|(?:GET|POST|PUT|PATCH|DELETE) |\w+[_.]\w+`?$)")
@@ -115,6 +119,8 @@ def _leaves_cleanly(section: Section, makeup: Makeup, genre: Genre) -> bool:
     """Whether what stays behind is a few plain rules, and not shreds of the text."""
     rules, size = makeup.rules_in(section), len(section.text)
     is_manual = genre is Genre.REFERENCE and size > _LONG
+    if genre is Genre.LAYOUT and rules:
+        return False  # a map with warnings in it, of which only the warnings would be left
     if not is_manual and not all(rule.is_order for rule in rules):
         return False
     kept = makeup.size_of(makeup.lines_to_keep(section) or [])
@@ -135,6 +141,7 @@ def can_leave(section: Section, makeup: Makeup, below: Sequence[Section]) -> boo
 
 
 def _is_standing(title: str) -> bool:
+    title = _STRESSED_LIST.sub("", title)
     is_routine = "workflow" in title.lower() and not OCCASIONAL.search(title)
     return is_routine or bool(_STANDING.search(title) or _EVERYDAY.search(title))
 
