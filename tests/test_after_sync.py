@@ -30,7 +30,7 @@ def verdicts(root, target, *options):
 
 def unreached(root):
     screen = cli(root, "show", *AGENTS, columns=300).stdout
-    return screen.partition("What each agent does not get\n")[2].partition("\n\n")[0]
+    return screen.partition("What each agent does not get\n")[2].partition("A file whose")[0]
 
 
 def test_before_a_sync_why_suggests_one(tmp_path):
@@ -154,3 +154,19 @@ def test_a_setting_with_text_of_its_own_does_not_count_as_generated(tmp_path, ow
     assert "Indent with tabs." in (root / ".codex/config.toml").read_text()
     rows = {row["path"]: row for row in cli_json(root, "show", *AGENTS)["files"]}
     assert rows[".codex/config.toml"]["is_generated"] == (not own)
+
+
+def test_a_copy_in_a_settings_file_is_not_blamed_for_a_server_there(tmp_path):
+    server = {".mcp.json": '{"mcpServers": {"docs": {"command": "docs-server"}}}'}
+    root = repository(tmp_path, FILES | server)
+    sync(root, *AGENTS)
+    verdict = verdicts(root, SHORT)["codex"]
+    assert "config.toml" in verdict["reason"]
+    assert (verdict["notes"], [one["line"] for one in verdict["causes"]]) == ([], [None])
+
+
+def test_sync_leaves_a_test_case_alone_and_names_no_agents_that_check_finds_itself(tmp_path):
+    files = {"CLAUDE.md": "Use tabs.\n", "tests/cases/one/AGENTS.md": "Be odd.\n"}
+    root = repository(tmp_path, files)
+    assert "run `whyload check`, and commit" in sync(root, "--harness", "claude,codex")
+    assert not (root / "tests/cases/one/CLAUDE.md").exists()

@@ -32,6 +32,15 @@ def test_a_link_is_no_gap_and_its_target_is_named(tmp_path):
     )
 
 
+def test_many_rules_that_one_agent_lacks_are_worse_than_a_stray_file_or_a_test_case(tmp_path):
+    files = {f".claude/rules/{name}.md": f"Mind the {name} rule.\n" for name in ("a", "b", "c")}
+    files |= {"AGENTS.md": "Use tabs.\n", "CLAUDE.md": "@AGENTS.md\n"}
+    files |= {"copilot_instructions.md": "Hi there.\n", "tests/cases/one/AGENTS.md": "Be odd.\n"}
+    said = cli(repository(tmp_path, files), "show", "--harness", "claude,codex", columns=999).stdout
+    assert "codex does not get .claude/rules/a.md, the largest of" in said
+    assert "tests/cases" not in said.partition("What each agent does not get")[2]
+
+
 def test_many_skills_are_one_share(tmp_path):
     skills = {f".claude/skills/s{n}/SKILL.md": skill(f"s{n}") for n in range(9)}
     assert "for the list of skills" in opening(

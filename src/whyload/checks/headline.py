@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from whyload.checks.audit import TEXT_KINDS, Audit
 from whyload.checks.findings import Fault, Severity
 from whyload.checks.policy import Policy
+from whyload.checks.relevance import is_in_payload
 from whyload.checks.rules import cuts, rejected, unread
 from whyload.checks.shares import is_shared
 from whyload.explain.overview import HarnessCost
@@ -57,12 +58,15 @@ def _worst_gap(audit: Audit, is_for_others: bool) -> str:
     found = (fault for module in (unread, rejected, cuts) for fault in module.find(audit))
     counted = Policy(audit).judge(fault for fault in found if fault.rule in _GAPS).counted
     grave = [fault for fault in counted if fault.level is not Severity.NOTE]
-    if not (gaps := grave or [one for one in counted if audit.kind_of(one.path) in TEXT_KINDS]):
-        if uneven := _reaching_only_some(audit):
-            path, lacking = next(iter(uneven.items()))
-            more = f", the largest of {len(uneven)} such files" if len(uneven) > 1 else ""
-            gap = _saying(lacking, "does not get", audit.show(path))
-            return f"Some text reaches only some of your agents: {gap}{more}."
+    has_errors = any(fault.level is Severity.ERROR for fault in grave)
+    uneven = {} if has_errors else _reaching_only_some(audit)
+    if len(uneven) > len({fault.path for fault in grave}):
+        path, lacking = next(iter(uneven.items()))
+        more = f", the largest of {len(uneven)} such files" if len(uneven) > 1 else ""
+        gap = _saying(lacking, "does not get", audit.show(path))
+        return f"Some text reaches only some of your agents: {gap}{more}."
+    texts = (one for one in counted if audit.kind_of(one.path) in TEXT_KINDS)
+    if not (gaps := grave or [one for one in texts if not is_in_payload(audit, one.path)]):
         return "No file is misplaced or cut off; `whyload check` looks for other faults."
     worst = min(gaps, key=lambda fault: _mildness(audit, fault))
     alike = (one for one in gaps if (one.path, one.message) == (worst.path, worst.message))

@@ -30,7 +30,7 @@ def weighed(audit: Audit, fault: Fault) -> Fault:
     if fault.level is Severity.NOTE or is_asked_for or fault.path in audit.published:
         return fault
     # Other faults without a harness, such as a credential, matter wherever the file is used.
-    if (fault.harness or fault.rule in references.RULES) and _is_in_payload(audit, fault):
+    if (fault.harness or fault.rule in references.RULES) and is_in_payload(audit, fault.path):
         return _noted(fault, "it seems to be kept for other projects")
     if not fault.harness:
         return fault
@@ -47,12 +47,12 @@ def weighed(audit: Audit, fault: Fault) -> Fault:
     return _by_signs(audit, fault, fault.harness)
 
 
-def _is_in_payload(audit: Audit, fault: Fault) -> bool:
-    candidate = audit.candidates.get(fault.path)
+def is_in_payload(audit: Audit, path: str) -> bool:
+    candidate = audit.candidates.get(path)
     if not candidate or candidate.aside or candidate.owner not in audit.workspace.usage.payloads:
         return False
     # The project may import such a file, and so make it its own.
-    return fault.path not in audit.tree.remember(("always on", audit), lambda: _always_on(audit))
+    return path not in audit.tree.remember(("always on", audit), lambda: _always_on(audit))
 
 
 def _workflow_that_names(audit: Audit, path: str) -> str | None:

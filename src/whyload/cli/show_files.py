@@ -5,6 +5,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.checks.relevance import is_in_payload
 from whyload.cli.labels import TIER_MEANINGS, harness_label
 from whyload.cli.screen import Screen, Styled, Text, dimmed
 from whyload.explain.overview import Cell, FileRow, HarnessCost, Overview
@@ -107,7 +108,7 @@ class FileTables:
         rows: list[list[Text]] = []
         for cost in (cost for cost in self.costs if cost.in_use):
             missed: dict[str, list[FileRow]] = {lead: [] for lead in _LEADS}
-            for row in self.own_files:
+            for row in (row for row in self.own_files if not is_in_payload(self.audit, row.path)):
                 if (lead := self.how_missed(row, cost.harness)) is not None:
                     missed[lead].append(row)
             lines = [lead + self.summary(files) for lead, files in missed.items() if files]
@@ -116,6 +117,7 @@ class FileTables:
         if rows:
             self.screen.heading("What each agent does not get")
             self.screen.table(rows)
+            self.screen.legend(["A file whose text arrives in another way is not listed."])
 
     def how_missed(self, row: FileRow, harness: str) -> str | None:
         """Return one of `_LEADS`, or None if the harness gets the file's text in some way."""

@@ -128,9 +128,9 @@ def _next_step(sync: Sync, outcome: Outcome, dry_run: bool) -> str | None:
         return "name more agents with --harness" if is_alone else None
     if dry_run:
         return "run the same command without --dry-run"
-    agents = ",".join(one.id for one in sync.targets)
+    agents = [one.id for one in sync.targets]
+    is_default = set(agents) == {one.id for one in sync.after.workspace.in_use()}
+    check = "whyload check" if is_default else f"whyload check --harness {','.join(agents)}"
     add_ignored = shlex.join(["git", "add", "--force", "--", *outcome.ignored])
     first = f"add the ignored files with `{add_ignored}`, " if outcome.ignored else ""
-    return (
-        f"{first}run `whyload check --harness {agents}`, and commit the changed and the new files"
-    )
+    return f"{first}run `{check}`, and commit the changed and the new files"

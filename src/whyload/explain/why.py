@@ -235,6 +235,8 @@ def _after_sync(workspace: Workspace, trace: Trace, stand_ins: StandIns, target:
         reason = f"its file comes through a copy in {show(copy.path)}, which lacks the sentence"
         return replace(own, reason=reason, notes=(*own.notes, *renewal))
     there = _of_copy(workspace, trace, copy)
+    if copy.key:  # the rest of a settings file has nothing to do with this text
+        there = replace(there, causes=own.causes, notes=())
     reason, noted = f"{account}: {there.reason}", (*there.notes, *renewal)
     return replace(there, path=own.path, reason=reason, fix=None, notes=noted)
 

@@ -128,10 +128,10 @@ class Sources:
         known = (self._candidates.get(path) for path in (arrival.decision.path, arrival.real))
         is_aside = any(one and one.aside in (Aside.VENDORED, Aside.FIXTURE) for one in known)
         here = self._candidates.get(arrival.decision.path)
-        is_lookalike = here is not None and here.aside is not None and not arrival.is_always
+        is_for_others = here and (here.aside or here.owner in self._workspace.usage.payloads)
         return not (
             is_aside
-            or is_lookalike
+            or (is_for_others and not arrival.is_always)
             or is_private_name(paths.name(arrival.real))
             or arrival.real in self._installed
             or generated.is_generated(self._tree.text(arrival.real) or "")
