@@ -75,3 +75,14 @@ def test_copies_of_a_skill_share_a_row_and_are_not_missed(tmp_path):
     [row] = [line for line in screen.splitlines() if "SKILL.md" in line]
     assert "(2 copies)" in row
     assert row.count("on demand") == 2
+
+
+def test_it_names_a_server_that_only_another_agent_gets(tmp_path):
+    files = {"AGENTS.md": "Use tabs.\n", ".mcp.json": '{"mcpServers": {"docs": {"command": "d"}}}'}
+    said = cli(repository(tmp_path, files), "show", "--harness", "claude,codex").stdout
+    assert "What each agent does not get\ncodex  the server docs\n" in said
+
+
+def test_why_says_when_it_takes_a_name_for_a_word(tmp_path):
+    root = repository(tmp_path, {"CLAUDE.md": "Open it with create-pr.\n"})
+    assert cli(root, "why", "create-pr").stdout.startswith("No file, skill or subagent has that")

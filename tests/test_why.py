@@ -213,3 +213,10 @@ def test_a_verdict_on_one_entry_of_a_settings_file_names_the_entry():
     settings = '{"mcp": {"x": {"type": "local", "command": ["x"], "enabled": false}}}'
     found = verdict({"opencode.json": settings}, Path("opencode.json"), "opencode")
     assert "entry for the server x; the file's other settings apply" in found.notes[0]
+
+
+@pytest.mark.parametrize("harness", ["claude", "codex"])
+def test_a_link_that_leads_nowhere_is_named_as_such(harness):
+    files = {"CLAUDE.md": "Be brief.\n", ".claude/skills": Link("../.agents/skills")}
+    found = verdict(files, ".claude/skills", harness)
+    assert (found.code, found.reason) == ("unreadable", "it is a symlink that dangles or loops")

@@ -1,11 +1,13 @@
 """The parts of `show` that list files: the heaviest, and those that an agent never loads."""
 
 from collections import defaultdict
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from whyload.checks.audit import TEXT_KINDS, Audit
 from whyload.checks.relevance import is_in_payload
+from whyload.checks.shares import Share, can_take, in_words, lacked, shares_of
 from whyload.cli.labels import TIER_MEANINGS, harness_label
 from whyload.cli.screen import Screen, Styled, Text, dimmed
 from whyload.explain.overview import Cell, FileRow, HarnessCost, Overview
@@ -112,12 +114,25 @@ class FileTables:
                 if (lead := self.how_missed(row, cost.harness)) is not None:
                     missed[lead].append(row)
             lines = [lead + self.summary(files) for lead, files in missed.items() if files]
+            lines += filter(None, [self.missed_servers(cost.harness)])
             label = harness_label(cost.harness, cost.basis)
             rows += [[label if n == 0 else "", line] for n, line in enumerate(lines)]
         if rows:
             self.screen.heading("What each agent does not get")
             self.screen.table(rows)
             self.screen.legend(["A file whose text arrives in another way is not listed."])
+
+    def missed_servers(self, harness: str) -> str:
+        """Name the project's servers that only other agents get."""
+        if harness not in self._shares or not can_take(self.audit.harnesses[harness], Kind.MCP):
+            return ""
+        lacks = dict(lacked(self._shares[harness], self._shares))
+        return in_words([named for named in lacks if named.kind is Kind.MCP])
+
+    @cached_property
+    def _shares(self) -> dict[str, Share]:
+        has_servers = any(trace.servers for trace in self.audit.traces)
+        return shares_of(self.audit) if has_servers and self.audit.knows_harnesses else {}
 
     def how_missed(self, row: FileRow, harness: str) -> str | None:
         """Return one of `_LEADS`, or None if the harness gets the file's text in some way."""

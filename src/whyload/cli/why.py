@@ -201,6 +201,8 @@ def _title(env: Environment, target: Target) -> str:
     if target.kind is TargetKind.PATH:
         return places
     quoted = f'"{clip(target.text, 70)}"' if target.kind is TargetKind.SENTENCE else target.text
+    if target.kind is TargetKind.SENTENCE and len(target.text.split()) == 1:
+        return f"No file, skill or subagent has that name. The word {quoted} is at {places}"
     return f"{quoted} is at {places}"
 
 

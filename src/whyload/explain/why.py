@@ -175,7 +175,7 @@ def _explained(
 def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
     """The fate of whichever of the target's files gets furthest."""
     decision = max(_decisions(workspace, trace, target), key=_telling)
-    decision = later.amended(workspace, trace, decision)
+    decision = _if_dangling(workspace, later.amended(workspace, trace, decision))
     same = _paths_of(workspace, trace, decision)
     sentence = sentences.normalize(target.text) if target.kind is TargetKind.SENTENCE else None
     standing = tokens_by_file(workspace, _paid_for(trace, decision, target))
@@ -214,6 +214,15 @@ def verdict(workspace: Workspace, trace: Trace, target: Target) -> Verdict:
         eager_tokens=sum(eager.values()),
         crowding=_largest(eager) if is_crowded else (),
     )
+
+
+def _if_dangling(workspace: Workspace, decision: Decision) -> Decision:
+    """A link that leads nowhere may be meant for a folder, so its place is not to blame."""
+    tree, path = workspace.tree, decision.path
+    if decision.code is not Code.NOT_READ or not tree.is_link(path) or tree.resolve(path):
+        return decision
+    reason, fix = "it is a symlink that dangles or loops", "create its target, or delete the link"
+    return replace(decision, code=Code.UNREADABLE, reason=reason, fix=fix, causes=(), fact=None)
 
 
 def _after_sync(workspace: Workspace, trace: Trace, stand_ins: StandIns, target: Target) -> Verdict:
