@@ -55,6 +55,15 @@ def test_a_trailer_without_a_number_is_named(origin, value):
     assert f"the trailer in {bad[:7]} gives no number" in growth_of(origin.root)["fix"]
 
 
+def test_a_trailer_for_more_than_the_finding_says_names_the_agent_that_needs_it(tmp_path):
+    origin = Origin(tmp_path, {"AGENTS.md": "Hi.\n", "CLAUDE.md": "Ho.\n"})
+    origin.commit("work", {"AGENTS.md": LONG * 2, "CLAUDE.md": LONG})
+    result = cli_json(origin.root, "check", "--base=main", "--harness=claude,codex")
+    fixes = {one["path"]: one["fix"] for one in result["findings"] if one["rule"] == "growth"}
+    assert fixes["CLAUDE.md"].endswith(", as codex grows by that much")
+    assert "grows by" not in fixes["AGENTS.md"]
+
+
 def test_a_file_that_grows_under_two_names_is_one_finding(tmp_path):
     origin = Origin(tmp_path, {"AGENTS.md": "Hi.\n", "CLAUDE.md": Link("AGENTS.md")})
     origin.commit("work", {"AGENTS.md": LONG})

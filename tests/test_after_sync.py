@@ -170,3 +170,13 @@ def test_sync_leaves_a_test_case_alone_and_names_no_agents_that_check_finds_itse
     root = repository(tmp_path, files)
     assert "run `whyload check`, and commit" in sync(root, "--harness", "claude,codex")
     assert not (root / "tests/cases/one/CLAUDE.md").exists()
+
+
+def test_a_rule_with_a_pointer_is_not_the_worst_gap(synced):
+    said = cli(synced, "show", "--harness", "claude,codex", columns=300).stdout
+    assert "No file is misplaced or cut off" in said.partition("\n")[0]
+
+
+def test_files_in_several_folders_of_one_name_are_not_said_to_be_in_one(tmp_path):
+    root = repository(tmp_path, FILES | {"docs/.cursor/rules/a.mdc": FILES[SHORT] + "Be kind.\n"})
+    assert "3 files in 2 .cursor/rules/ folders" in unreached(root)

@@ -57,6 +57,7 @@ def _worst_gap(audit: Audit, is_for_others: bool) -> str:
     """The rules of `check` know which silent files are harmless, such as a copy or a stub."""
     found = (fault for module in (unread, rejected, cuts) for fault in module.find(audit))
     counted = Policy(audit).judge(fault for fault in found if fault.rule in _GAPS).counted
+    counted = [one for one in counted if not audit.stand_ins.of(one.harness or "", one.path)]
     grave = [fault for fault in counted if fault.level is not Severity.NOTE]
     has_errors = any(fault.level is Severity.ERROR for fault in grave)
     uneven = {} if has_errors else _reaching_only_some(audit)

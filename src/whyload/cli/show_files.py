@@ -162,17 +162,17 @@ class FileTables:
             by_name = dotted is None or row.kind is Kind.INSTRUCTION
             groups[name if by_name else "/".join(folders[dotted:][:2]) + "/"].append(row)
         ordered = sorted(groups.items(), key=lambda pair: _importance(pair[1]), reverse=True)
-        labels = [
-            self.env.display(rows[0].path)
-            if len(rows) == 1
-            else (
-                f"{len(rows):,} files in {key}"
-                if key.endswith("/")
-                else f"{len(rows):,} {key} files"
-            )
-            for key, rows in ordered
-        ]
-        return series(labels, most=4)
+        return series((self.group_label(key, rows) for key, rows in ordered), most=4)
+
+    def group_label(self, key: str, rows: list[FileRow]) -> str:
+        names = [self.env.display(row.path) for row in rows]
+        if len(names) == 1:
+            return names[0]
+        if not key.endswith("/"):
+            return f"{len(names):,} {key} files"
+        folders = {name.partition(key)[0] + key for name in names}
+        where = min(folders) if len(folders) == 1 else f"{len(folders):,} {key} folders"
+        return f"{len(names):,} files in {where}"
 
     def draw_asides(self) -> None:
         aside = [row for row in self.result.files if row.aside and row.kind in _PROSE_KINDS]

@@ -49,7 +49,7 @@ def find_growth(
     if acceptance.covers(most):
         return faults, AcceptedGrowth(most, acceptance.by)
     refused = (t for t in audit.traces if not acceptance.covers(past.get(t.harness, 0)))
-    return faults + [_fault(audit, t, growths[t.harness], acceptance, most) for t in refused], None
+    return faults + [_fault(audit, t, growths[t.harness], acceptance, past) for t in refused], None
 
 
 def _newly_unmeasured(base: Standing, audit: Audit) -> Iterator[Fault]:
@@ -60,9 +60,9 @@ def _newly_unmeasured(base: Standing, audit: Audit) -> Iterator[Fault]:
 
 
 def _fault(
-    audit: Audit, trace: Trace, growth: dict[str, int], acceptance: Acceptance, most: int
+    audit: Audit, trace: Trace, growth: dict[str, int], acceptance: Acceptance, past: dict[str, int]
 ) -> Fault:
-    """`most` is the largest growth of any harness, so that one trailer accepts them all."""
+    """`past` has each growth that is past the allowance. One trailer accepts them all."""
     grown = sorted((path for path in growth if growth[path] > 0), key=lambda p: -growth[p])
     measured = closure.of_servers(audit, trace)
     sent = {piece.path for load in trace.first_request for piece in load.pieces}
@@ -81,12 +81,14 @@ def _fault(
     excess = f"past the allowance of {audit.workspace.config.check.growth_allowance:,}"
     if accepted := acceptance.tokens:
         excess = f"{total - accepted:,} more than the {accepted:,} accepted by {acceptance.by}"
+    fastest = max(past, key=past.__getitem__)
+    why_more = f", as {fastest} grows by that much" if past[fastest] > total else ""
     return Fault(
         rule=GROWTH,
         harness=trace.harness,
         path=grown[0],
         message=f"every request grows by {total:,} tokens, {excess}: {shares}",
-        fix=f"{way}, or {acceptance.way_to_accept(most)}",
+        fix=f"{way}, or {acceptance.way_to_accept(past[fastest])}{why_more}",
         causes=tuple(map(Cause, grown[:5])),
         group=audit.real(grown[0]),
     )
