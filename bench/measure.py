@@ -62,8 +62,15 @@ class Lab:
 
     def median(self, measure: Callable[[], Cost]) -> Cost:
         """After one run that is not counted, which warms whatever `measure` does not reset."""
-        costs = [measure() for _ in range(self.runs + 1)][1:]
-        return Cost(*(statistics.median(values) for values in zip(*costs, strict=True)))
+        return self.medians([measure])[0]
+
+    def medians(self, measures: Sequence[Callable[[], Cost]]) -> list[Cost]:
+        """The measures alternate, so that a slow spell hits all alike."""
+        rounds = [[measure() for measure in measures] for _ in range(self.runs + 1)][1:]
+        return [
+            Cost(*map(statistics.median, zip(*costs, strict=True)))
+            for costs in zip(*rounds, strict=True)
+        ]
 
     def warm(self, command: Sequence[str], cwd: Path, stdin: str = "", fails: bool = False) -> Cost:
         return self.median(lambda: self.once(command, cwd, stdin, fails))

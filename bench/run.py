@@ -127,13 +127,18 @@ def install(lab: Lab) -> None:
         subprocess.run(["git", "init", "--quiet", project], check=True)
         return lab.once([program, "install"], project)
 
-    costs = {}
-    for program in ("whyload", "apm"):
-        cold = lab.median(partial(from_nothing, program))
-        costs[program] = cold, lab.warm([program, "install"], project)
+    def with_nothing_to_do(program: str) -> Cost:
+        from_nothing(program)
+        return lab.warm([program, "install"], project)
+
+    programs = ("whyload", "apm")
+    costs = {
+        "cold": lab.medians([partial(from_nothing, program) for program in programs]),
+        "nothing to do": list(map(with_nothing_to_do, programs)),
+    }
     rows = [
         [name, _shown(ours), _shown(theirs), f"{theirs.seconds / ours.seconds:.1f}"]
-        for name, ours, theirs in zip(("cold", "nothing to do"), *costs.values(), strict=True)
+        for name, (ours, theirs) in costs.items()
     ]
     print_table(["`install`, 50 packages", "whyload", "apm", "times faster"], *rows)
 
