@@ -42,6 +42,21 @@ def test_help_imports_none_of_the_model():
     )
 
 
+def test_an_install_with_nothing_to_do_starts_without_click_and_still_sees_a_change(tmp_path):
+    root = repository(tmp_path, {"kit/SKILL.md": skill("kit")})
+    assert cli(root, "install", "./kit", "--harness", "claude").exit_code == 0
+
+    def install():
+        command = [sys.executable, "-X", "importtime", "-m", "whyload", "install"]
+        done = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True)
+        return done.stdout.startswith("Up to date"), "click" in done.stderr
+
+    install()
+    assert install() == (True, False)
+    (root / "kit/SKILL.md").write_text(skill("kit", body="Do it anew.\n"))
+    assert install() == (False, True)
+
+
 def test_trace_json_is_in_request_order_with_steps_and_text(shop):
     arguments = ("trace", "services/billing/api/invoices.py", "--harness=claude", "--text")
     document = cli_json(shop, *arguments)

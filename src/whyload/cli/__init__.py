@@ -19,6 +19,8 @@ def main() -> None:
             _hook(sys.argv[2:])
         elif sys.argv[1:] in (["--version"], ["--help"], ["-h"]):
             _about(sys.argv[1])
+        elif sys.argv[1:] == ["install"] and (report := _report_if_up_to_date()):
+            _say(report)
         else:
             _command()
     except KeyboardInterrupt:  # before click is there to catch it
@@ -31,8 +33,22 @@ def _about(option: str) -> None:
     """Without click, whose import would be most of the time."""
     from whyload.cli.commands import VERSION, overview
 
+    _say(VERSION if option == "--version" else overview())
+
+
+def _report_if_up_to_date() -> str | None:
+    """Hooks run a bare `install` often, and importing click would take longer than this."""
+    from whyload.install.stamp import Stamp
+
     try:
-        print(VERSION if option == "--version" else overview(), flush=True)
+        return Stamp(os.curdir).saved_report()
+    except OSError:  # the folder is gone, which the command will explain
+        return None
+
+
+def _say(text: str) -> None:
+    try:
+        print(text, flush=True)
     except BrokenPipeError:
         sys.exit(abandon_stdout())
 

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from whyload import __version__, paths
+from whyload import paths
 from whyload.cli.grouping import Callback, folder_option, grouped, json_option
 from whyload.cli.screen import print_json, printable
-from whyload.folders import cache_folder
 from whyload.install.stamp import Stamp
 
 if TYPE_CHECKING:
@@ -109,18 +108,10 @@ def how_options() -> Callable[[Callback], Callback]:
 
 def run(where: Where, how: How, **asked: Any) -> None:
     """`asked` holds the fields of the request that belong to one command."""
-    home = os.environ.get("HOME"), os.environ.get("USERPROFILE")
-    key = (
-        __version__,
-        os.path.realpath(where.folder),
-        where.is_global,
-        home,
-        how.targets,
-        how.allow_insecure,
-    )
+    options = {"is_global": where.is_global, "allow_insecure": how.allow_insecure}
     # What satisfies a plain install satisfies --frozen, which also accepts an older layout.
     modes = [False, True] if asked.get("frozen") else [False]
-    stamps = [Stamp(cache_folder(os.environ), *key, frozen) for frozen in modes]
+    stamps = [Stamp(where.folder, targets=how.targets, frozen=one, **options) for one in modes]
     changes = any(asked.get(name) for name in ("add", "remove", "agents")) or "update" in asked
     changes = changes or how.links is not None
     is_plain = not (changes or how.dry_run or how.force or how.allow or where.as_json)

@@ -11,15 +11,36 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
+from whyload import __version__
+from whyload.folders import cache_folder
+
 _SKIPPED = {".git", "node_modules", "__pycache__", ".venv"}
 _MOST_FILES = 50_000
 
 
 class Stamp:
-    def __init__(self, cache: str, *key: object) -> None:
-        """`key` is all that the outcome depends on besides files."""
+    def __init__(
+        self,
+        folder: str,
+        *,
+        is_global: bool = False,
+        targets: tuple[str, ...] = (),
+        allow_insecure: bool = False,
+        frozen: bool = False,
+    ) -> None:
+        """The arguments and the home folder are all that the outcome depends on besides files."""
+        home = os.environ.get("HOME"), os.environ.get("USERPROFILE")
+        key = (
+            __version__,
+            os.path.realpath(folder),
+            is_global,
+            home,
+            targets,
+            allow_insecure,
+            frozen,
+        )
         name = hashlib.sha256(repr(key).encode(errors="replace")).hexdigest()[:24]
-        self._file = os.path.join(cache, "installs-v2", name)
+        self._file = os.path.join(cache_folder(os.environ), "installs-v2", name)
 
     def saved_report(self) -> str | None:
         """Return what the install said last time, if no file that bears on it has changed."""
