@@ -44,7 +44,7 @@ BROKEN_IMPORT = Rule(
     severity=Severity.ERROR,
     summary="An import brings nothing.",
     details="The target is missing, too deep, out of bounds or of a type that the agent refuses, "
-    "or punctuation has become part of the path. A note if the target is a rule that loads anyway.",
+    "or punctuation has become part of the path. A note if the target is an always-on rule.",
     failing={"GEMINI.md": "See @flow.md: it has the steps.\n", "flow.md": "Test, then ship.\n"},
     passing={"GEMINI.md": "See @flow.md for the steps.\n"},
 )
