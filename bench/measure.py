@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -64,9 +65,9 @@ class Lab:
         """After one run that is not counted, which warms whatever `measure` does not reset."""
         return self.medians([measure])[0]
 
-    def medians(self, measures: Sequence[Callable[[], Cost]]) -> list[Cost]:
+    def medians(self, measures: Sequence[Callable[[], Cost]], runs: int = 0) -> list[Cost]:
         """The measures alternate, so that a slow spell hits all alike."""
-        rounds = [[measure() for measure in measures] for _ in range(self.runs + 1)][1:]
+        rounds = [[measure() for measure in measures] for _ in range((runs or self.runs) + 1)][1:]
         return [
             Cost(*map(statistics.median, zip(*costs, strict=True)))
             for costs in zip(*rounds, strict=True)
@@ -76,10 +77,9 @@ class Lab:
         return self.median(lambda: self.once(command, cwd, stdin, fails))
 
     def in_turn(self, jobs: Iterable[tuple[Sequence[str], Path]]) -> list[float]:
-        """Warm seconds of short commands. They alternate, so that a slow spell hits all alike."""
-        jobs = list(jobs)
-        rounds = [[self.once(*job).seconds for job in jobs] for _ in range(3 * self.runs + 1)][1:]
-        return [statistics.median(seconds) for seconds in zip(*rounds, strict=True)]
+        """Warm seconds of short commands, which need more runs."""
+        measures = [partial(self.once, *job) for job in jobs]
+        return [cost.seconds for cost in self.medians(measures, 3 * self.runs)]
 
 
 def print_table(*rows: Sequence[str]) -> None:

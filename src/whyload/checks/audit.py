@@ -114,6 +114,11 @@ class Audit:
             self._markers[path] = generated.markers(self.text(path))
         return self._markers[path]
 
+    def copied_from(self, path: str) -> list[str]:
+        """List the sources of a file that `sync` has generated as a whole."""
+        whole = (one for one in self.markers(path) if not one.is_block)
+        return [paths.join(self.env.root, one.source) for one in whole]
+
     def where_to_change(self, path: str) -> str | None:
         """Say where to edit an installed or generated file. Return None for any other."""
         if not (owner := self.owners.get(self.real(path))):

@@ -93,8 +93,7 @@ def _awaits_sync(after: Audit, fault: Fault, edited: set[str]) -> bool:
     """Say whether the fault is that of a copy which lags behind its repaired source."""
     if fault.rule is copies.STALE_COPY:
         return fault.causes[0].path in edited
-    sources = (one.source for one in after.markers(fault.path) if not one.is_block)
-    return any(paths.join(after.env.root, source) in edited for source in sources)
+    return not edited.isdisjoint(after.copied_from(fault.path))
 
 
 def _lost_target(audit: Audit, after: Audit, fault: Fault, origins: dict[str, str]) -> bool:

@@ -46,19 +46,18 @@ class FileTables:
     ) -> None:
         self.screen, self.audit, self.result, self.costs = screen, audit, result, costs
         self.env = audit.env
-        self._copies: dict[str, int] = {}  # how many more files each heavy row stands for
         prose = (row for row in result.files if row.kind in _PROSE_KINDS)
         self.own_files = [row for row in prose if not (row.aside or row.is_generated)]
 
     def draw(self, everything: bool) -> None:
         if everything:
-            self.draw_matrix("Every file", list(self.result.files))
+            self.draw_matrix("Every file", [[row] for row in self.result.files])
         else:
             self.draw_matrix("Heaviest files", self.heaviest())
             self.draw_unseen()
             self.draw_asides()
 
-    def heaviest(self) -> list[FileRow]:
+    def heaviest(self) -> list[list[FileRow]]:
         """List the largest files that load, with those that the model or user picks last."""
 
         def weight(row: FileRow) -> tuple[bool, int]:
@@ -72,14 +71,14 @@ class FileTables:
         for row in sorted(read, key=weight, reverse=True):
             copies[self.audit.text(row.path) if row.kind is Kind.SKILL else row.path].append(row)
         chosen = list(copies.values())[:_HEAVIEST_SHOWN]
-        self._copies = {first.path: len(others) for first, *others in chosen}
-        return sorted(map(_as_one, chosen), key=lambda row: -row.tokens)
+        return sorted(chosen, key=lambda alike: -alike[0].tokens)
 
     def cells(self, row: FileRow) -> list[Cell | None]:
         return [row.cells.get(cost.harness) for cost in self.costs]
 
-    def draw_matrix(self, title: str, files: list[FileRow]) -> None:
-        if not files:
+    def draw_matrix(self, title: str, groups: list[list[FileRow]]) -> None:
+        """Each group holds the copies of one text, which share a row."""
+        if not (files := list(map(_as_one, groups))):
             return
         self.screen.gap()
         labels = [harness_label(cost.harness, cost.basis) for cost in self.costs]
@@ -93,24 +92,26 @@ class FileTables:
             marks = [[Styled(_short(text), style) for text, style in cells] for cells in marks]
             legend = {_short(mark): meaning for mark, meaning in legend.items()} | {"nev": "never"}
         rows: list[list[Text]] = [
-            [self.file_label(row), f"{row.tokens:,}", *cells]
-            for row, cells in zip(files, marks, strict=True)
+            [self.file_label(group), f"{group[0].tokens:,}", *cells]
+            for group, cells in zip(groups, marks, strict=True)
         ]
         header = [Styled(title, "bold"), *dimmed("tokens", *labels)]
         self.screen.table([header, *rows], right={1}, shorten=0)
         self.screen.legend(f"{mark} = {meaning}" for mark, meaning in legend.items())
 
-    def file_label(self, row: FileRow) -> str:
+    def file_label(self, copies: list[FileRow]) -> str:
+        row = copies[0]
         note = row.aside or ("personal" if row.personal else None)
-        if more := self._copies.get(row.path):
-            note = f"{more + 1} copies"
+        if len(copies) > 1:
+            note = f"{len(copies)} copies"
         return self.env.display(row.path) + (f" ({note})" if note else "")
 
     def draw_unseen(self) -> None:
         rows: list[list[Text]] = []
+        expected = [row for row in self.own_files if not is_in_payload(self.audit, row.path)]
         for cost in (cost for cost in self.costs if cost.in_use):
             missed: dict[str, list[FileRow]] = {lead: [] for lead in _LEADS}
-            for row in (row for row in self.own_files if not is_in_payload(self.audit, row.path)):
+            for row in expected:
                 if (lead := self.how_missed(row, cost.harness)) is not None:
                     missed[lead].append(row)
             lines = [lead + self.summary(files) for lead, files in missed.items() if files]

@@ -44,7 +44,7 @@ def command(no_links: bool, dry_run: bool, common: Common) -> None:
                 hint = "name some, as in --harness claude,codex"
                 raise WhyloadError("no agent is in use here", hint)
             sync.proof.check()
-            outcome, gate = outcome_of(sync), gate_after(sync)
+            outcome, gate = outcome_of(sync), gate_after(sync, with_errors=not common.as_json)
         if not dry_run:
             sync.apply()
     if common.as_json:

@@ -34,12 +34,14 @@ class Gate(NamedTuple):
     errors: Sequence[Fault] = ()  # the first fault of each new error
 
 
-def gate_after(sync: Sync) -> Gate:
+def gate_after(sync: Sync, *, with_errors: bool) -> Gate:
+    """The errors take up to two whole audits, which only a caller that prints them needs."""
     if not sync.plan:
         return Gate()
     after = sync.proof.after.shared()
     audit = Audit(after, after.in_order([*sync.targets, *after.in_use()]))
-    return Gate(_growth_to_accept(audit), _new_errors(sync.proof.before.shared(), audit))
+    growth = _growth_to_accept(audit)
+    return Gate(growth, _new_errors(sync.proof.before.shared(), audit) if with_errors else ())
 
 
 def _new_errors(before: Workspace, after: Audit) -> list[Fault]:

@@ -38,7 +38,7 @@ class Mechanism:
 
     def __init__(self, run: Run) -> None:
         self.run, self.harness = run, run.harness
-        self.is_wanted = not run.kinds.isdisjoint(self.kinds)
+        self.is_wanted = run.wants(*self.kinds)
 
     def send(self) -> None:
         """Add what this mechanism gives to the first request of a thread."""

@@ -15,7 +15,7 @@ from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.tree.ancestry import fork_point
 from whyload.tree.git import OFFLINE, git
-from whyload.tree.past import UNCOMMITTED, Departure, History, Inquiry, Revision
+from whyload.tree.past import UNCOMMITTED, Departure, History, Inquiry, PathsByName, Revision
 
 MOST_COMMITS = 10_000
 _MOST_RENAME_SEARCHES, _LONGEST_CHAIN = 200, 5
@@ -181,11 +181,11 @@ class Log:
     def _present(self, endings: Collection[str]) -> list[str]:
         if not any(name in self._listing for name in set(map(paths.name, endings))):
             return []
-        return sorted(map(self._absolute, self._present_names.ending_in(endings)))
+        return sorted(map(self._absolute, self._present_names.ending_in_any(endings)))
 
     @cached_property
-    def _present_names(self) -> "_ByName":
-        return _ByName((*self._files, *self._folders))
+    def _present_names(self) -> PathsByName:
+        return PathsByName((*self._files, *self._folders))
 
     @cached_property
     def _deletions(self) -> dict[str, _Change]:
@@ -196,8 +196,8 @@ class Log:
         return found
 
     @cached_property
-    def _gone_names(self) -> "_ByName":
-        return _ByName(self._deletions.keys() | (_folders_of(self._deletions) - self._folders))
+    def _gone_names(self) -> PathsByName:
+        return PathsByName(self._deletions.keys() | (_folders_of(self._deletions) - self._folders))
 
     @cached_property
     def _deleted_in_order(self) -> list[str]:
@@ -217,7 +217,7 @@ class Log:
         return [change for change in changes if change.step == changes[0].step]
 
     def _gone(self, endings: Collection[str]) -> dict[str, Departure]:
-        found = self._gone_names.ending_in(endings) if endings else ()
+        found = self._gone_names.ending_in_any(endings) if endings else ()
         last = {path: self._last_taken_from(path) for path in found}
         newest_first = sorted(last, key=lambda path: (self._ranks[last[path][0].path], path))
         ends = self._followed([change for path in newest_first for change in last[path]])
@@ -324,19 +324,6 @@ def _common_move(path: str, ends: dict[str, str | None]) -> str | None:
     tails = ((end, old[len(path) :]) for old, end in ends.items() if end)
     homes = Counter(end.removesuffix(tail) for end, tail in tails if end.endswith(tail))
     return next((home for home, count in homes.most_common(1) if count * 2 > len(ends)), None)
-
-
-class _ByName:
-    """This finds paths by their ends."""
-
-    def __init__(self, known: Iterable[str]) -> None:
-        self._named: defaultdict[str, list[str]] = defaultdict(list)
-        for path in known:
-            self._named[path.rpartition("/")[2]].append(path)
-
-    def ending_in(self, endings: Iterable[str]) -> set[str]:
-        pairs = ((path, end) for end in endings for path in self._named.get(paths.name(end), ()))
-        return {path for path, end in pairs if f"/{path}".endswith(f"/{end}")}
 
 
 def _above(path: str) -> Iterator[str]:

@@ -1,9 +1,12 @@
 """A question about a repository's history, and its answer. `tree.history` asks git."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec import Struct
+
+from whyload import paths
 
 UNCOMMITTED = ""  # in place of a commit
 
@@ -59,3 +62,19 @@ def _first_line(file: str) -> str:
         with suppress(OSError), open(file, "rb") as stream:
             return os.fsdecode(stream.readline(4096)).strip()
     return ""
+
+
+class PathsByName:
+    """This finds paths by their ends, in the order in which it was given them."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self._named: dict[str, list[str]] = {}
+        for path in known:
+            self._named.setdefault(paths.name(path), []).append(path)
+
+    def ending_in(self, ending: str) -> list[str]:
+        named = self._named.get(paths.name(ending), ())
+        return [path for path in named if f"/{path}".endswith(f"/{ending}")]
+
+    def ending_in_any(self, endings: Iterable[str]) -> set[str]:
+        return {path for ending in endings for path in self.ending_in(ending)}

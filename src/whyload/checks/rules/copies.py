@@ -58,9 +58,7 @@ def without_echoes(audit: Audit, faults: list[Fault]) -> list[Fault]:
         named = {Cause(paths.join(audit.env.root, marker.source)) for marker in markers}
         if fault.rule is LINK_NOT_IMPORT and fault.causes[-1] in named:
             return True  # a marker or a pointer names its source on purpose
-        sources = (
-            paths.join(audit.env.root, marker.source) for marker in markers if not marker.is_block
-        )
+        sources = audit.copied_from(fault.path)
         is_off = fault.problem is not None and fault.problem.code is Code.DISABLED
         is_opt_out = is_off and all(cause.path == fault.path for cause in fault.causes)
         return any(is_opt_out or (fault.rule.id, source) in known for source in sources)

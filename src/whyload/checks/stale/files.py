@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from urllib.parse import quote
 
 from whyload import paths
@@ -14,7 +14,7 @@ from whyload.formats.gitignore import ignored_among
 from whyload.formats.references import Form
 from whyload.formats.stances import Stance
 from whyload.tree import Tree
-from whyload.tree.past import UNCOMMITTED, Departure, History
+from whyload.tree.past import UNCOMMITTED, Departure, History, PathsByName
 
 _CLIMB = re.compile(r"^(?:\.{0,2}/)+")
 # Any project may have these, so a text that is written for any project may name them.
@@ -84,18 +84,15 @@ class Past:
         else:
             deleted = dict.fromkeys(unstaged, Departure(UNCOMMITTED, "HEAD"))
             self.gone = deleted | self.gone | deleted  # they come first, and override
-        self._present = _by_name(sorted(present))
-        self._gone = _by_name(path for path in self.gone if path not in present)
+        self._present = PathsByName(sorted(present))
+        self._gone = PathsByName(path for path in self.gone if path not in present)
 
     def present_with(self, ending: str) -> list[str]:
-        return self._with(self._present, ending)
+        return self._present.ending_in(ending)
 
     def gone_with(self, ending: str) -> list[str]:
         """List the deleted paths with this ending, the most recently deleted first."""
-        return self._with(self._gone, ending)
-
-    def _with(self, known: dict[str, list[str]], ending: str) -> list[str]:
-        return [path for path in known.get(paths.name(ending), ()) if path.endswith(f"/{ending}")]
+        return self._gone.ending_in(ending)
 
     def fate_of(self, path: str) -> str:
         """Say what became of a path that has no successor."""
@@ -118,13 +115,6 @@ def _is_shelved(old: str, new: str) -> bool:
     if entered == {"archive"} and not new.endswith(".md"):
         return False
     return not _ARCHIVES.isdisjoint(name.strip("._") for name in entered)
-
-
-def _by_name(found: Iterable[str]) -> dict[str, list[str]]:
-    groups = defaultdict(list)
-    for path in found:
-        groups[paths.name(path)].append(path)
-    return groups
 
 
 def judge_files(audit: Audit, past: Past, mentions: list[Mention]) -> Iterator[Stale]:
