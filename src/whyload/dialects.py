@@ -13,9 +13,10 @@ from whyload.globs import (
     gitignore_matcher,
     glob_matcher,
 )
+from whyload.regexes import regex
 
-NESTED_BRACES = re.compile(r"\{[^{}]*\{")
-_INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{}]*)\}")
+NESTED_BRACES = regex(r"\{[^{}]*\{")
+_INNERMOST_BRACES = regex(r"(?<!\\)\{([^{}]*)\}")
 _SURELY_SHORT = 1000  # characters, of a pattern that needs no check against the limits
 
 

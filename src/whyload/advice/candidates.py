@@ -37,16 +37,15 @@ from whyload.engine.workspace import Workspace
 from whyload.formats.frontmatter import BOM
 from whyload.formats.outline import prose_lines
 from whyload.model import Kind, Trace
+from whyload.regexes import regex
 from whyload.runs.naming import name_in
 from whyload.spec.harness import Harness
 from whyload.wording import series
 
-_IMPORT = re.compile(r"(?:^|\s)@[\w./~-]+\.\w+")
-_INSISTS = re.compile(
-    r"\b(?:IMPORTANT|CRITICAL|MUST|MANDATORY|ALWAYS|[Aa]lways (?:follow|use|run))\b"
-)
+_IMPORT = regex(r"(?:^|\s)@[\w./~-]+\.\w+")
+_INSISTS = regex(r"\b(?:IMPORTANT|CRITICAL|MUST|MANDATORY|ALWAYS|[Aa]lways (?:follow|use|run))\b")
 _READ_ON = "Read it before starting a task, as these instructions go on there."
-_LONE_IMPORT = re.compile(r"\s*(?:[-*] )?@([\w./-]+)\s*")
+_LONE_IMPORT = regex(r"\s*(?:[-*] )?@([\w./-]+)\s*")
 
 
 class Option(Struct, frozen=True):

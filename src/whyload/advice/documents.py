@@ -7,6 +7,7 @@ from whyload.advice.links import link_to
 from whyload.advice.sections import Section, headings_of, joins_neighbours, lines_of
 from whyload.engine.workspace import Workspace
 from whyload.formats.frontmatter import BOM
+from whyload.regexes import regex
 
 _USUAL_FOLDER, _SECOND_FOLDER = "docs/agents", "agent-docs"
 # With one of these, docs/ is a website, and a new page there would be published.
@@ -15,7 +16,7 @@ _SITE_SIGNS = (
     *("docs/index.html", "docs/conf.py", "docs/_config.yml", "docs/package.json", "docs/CNAME"),
     *("docs/docs.json", "docs/mint.json", "docs/.vitepress", "docs/mkdocs.yml", "docs/book.toml"),
 )
-_POINTER = re.compile(
+_POINTER = regex(
     r"(?m)^(?:Use the `[\w-]+` skill\.\s*$|(?:Read|See) \[[^\]\n]+\]\([^)\n]+\.md\)"
     r"(?: when you need | when a task involves | when something fails | before \w+ing\b))"
 )

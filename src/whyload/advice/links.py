@@ -11,16 +11,17 @@ from whyload import paths
 from whyload.advice.prose import plain
 from whyload.advice.sections import headings_of
 from whyload.formats.outline import prose_lines
+from whyload.regexes import regex
 from whyload.tree import Tree
 
-_TARGET = re.compile(
+_TARGET = regex(
     r"(?P<code>`[^`\n]*`)"
     r"|(?:\]\(|^ {0,3}\[(?!\^)[^\]\n]+\]:[ \t]+)"
     r"(?P<target><[^<>\n]{1,400}>|(?:[^\s()]|\([^\s()]*\)){1,400})"
     r"|\b(?:href|src)=\"(?P<attribute>[^\"\n]{1,400})"
 )
-_NAMED_ANCHOR = re.compile(r"<\w+ [^<>]*\b(?:id|name)=\"([^\"]+)\"")
-_NOT_RELATIVE = re.compile(r"[A-Za-z][\w+.-]*:|[~$%{]|//")
+_NAMED_ANCHOR = regex(r"<\w+ [^<>]*\b(?:id|name)=\"([^\"]+)\"")
+_NOT_RELATIVE = regex(r"[A-Za-z][\w+.-]*:|[~$%{]|//")
 
 
 class Place(Struct, frozen=True):

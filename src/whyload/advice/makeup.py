@@ -16,6 +16,7 @@ from msgspec import Struct
 from whyload.advice.prose import IMPERATIVES, is_prohibition
 from whyload.advice.sections import Section, blocks_of, joins_neighbours, lines_of
 from whyload.formats.outline import fenced_lines
+from whyload.regexes import regex
 from whyload.tree import Tree
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 _OPENING = r"(?:^|[.:;,!(|\u2013\u2014] ?| - |\b(?:and|but|so|then|please|you|we) )"
 # It speaks to the reader.
-_ORDER = re.compile(
+_ORDER = regex(
     rf"{_OPENING}(?:do not|don't|dont|avoid|prefer|ensure|make sure|be sure|be careful|remember to"
     rf"|refrain|only (?:{IMPERATIVES}))\b(?! (?:need|have to)\b)"
     # "It never blocks" and "(always available)" describe.
@@ -43,7 +44,7 @@ _ORDER = re.compile(
     re.MULTILINE,
 )
 # It may be a rule, or may say how the code behaves.
-_DEMAND = re.compile(
+_DEMAND = regex(
     r"\bnever\b(?! \w*[^\Wsu]s\b)|(?:^|[.;!] )no (?!need\b)\w"
     r"|\u274c|^\W*(?:required|principle)\b[^:\n]{0,20}:"
     r"|\b(?:every|each|all) \w+ (?:needs?|requires?)\b"
@@ -53,39 +54,39 @@ _DEMAND = re.compile(
     re.MULTILINE,
 )
 # The commands that test or lint, which every task needs.
-CHECKS = re.compile(
+CHECKS = regex(
     r"\b(?:(?:npm|pnpm|yarn|bun|deno|make|just|task|cargo|go|mix|dotnet|mvn|gradlew?|rails|artisan"
     r"|composer|swift|flutter)(?: run)? (?:test|lint|typecheck|check|clippy)|pytest|rspec|ruff)\b"
 )
 # The same words where they say what a value is like, or stand in a question.
-_DESCRIBES = re.compile(
+_DESCRIBES = regex(
     r"\b(?:what|whether|how|which) (?:[\w-]+ ){1,3}should\b|\bso we use\b"
     r"|\bno (?:[\w-]+ ){1,3}(?:required|needed)\b"
     r"|\b(?:must|should) be (?:an? (?:valid|positive|non-\w+|string|number|integer|uuid|iso)"
     r"|positive|unique|valid|between|one of|at (?:least|most) \d|greater|less|non-\w+|[<>\d])"
 )
-_CONTRAST = re.compile(r"\W*(?:bad|wrong|incorrect)\b|[*#\s]*\u274c[^`\n]{0,24}$", re.IGNORECASE)
-_SHOUTED = re.compile(r"\b(?:MUST|NEVER|ALWAYS|ONLY)\b")
-_EXPECTS = re.compile(r"(?i)^should (?!not|never)")  # what a command will print
-_HEADS_RULES = re.compile(
+_CONTRAST = regex(r"\W*(?:bad|wrong|incorrect)\b|[*#\s]*\u274c[^`\n]{0,24}$", re.IGNORECASE)
+_SHOUTED = regex(r"\b(?:MUST|NEVER|ALWAYS|ONLY)\b")
+_EXPECTS = regex(r"(?i)^should (?!not|never)")  # what a command will print
+_HEADS_RULES = regex(
     r"\A\W*[^.\n]{0,40}\b(?:rules?|conventions?|guidelines|principles|important|critical|invariants"
     r"|constraints|requirements|best practices|gotchas|pitfalls)\b[^\n]{0,60}\s*\Z",
     re.IGNORECASE,
 )
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//|--|/\*)\s(.*)")
-_SPAN = re.compile(r"`[^`\n]*`")
-_MARKER = re.compile(r"\s*(?:>\s*)*(?:[-*+]|\d+[.)])?\s*")
-_ENTRY = re.compile(r"\s*[-*+] (?:[*\[]{0,2}`|\*\*[^*]+\*\*|[\w./-]+(?::| - )|.*: `[^`]+`)")
-_DIRECTS = re.compile(rf"(?:^|[.;] |^\*\*[^*]+\*\*:? )(?:\*\*)?(?:{IMPERATIVES})\b[ *]", re.I)
-_TREE = re.compile(r"[\u2502\u251c\u2514]|^\s*[\w.-]+/\S*(?:\s|$)")
-_LEANS_BACK = re.compile(r"\W*(?:it|its|this|that|these|those|they|both|otherwise|then)\b", re.I)
-_REMEDY = re.compile(r"\W*(?:solution|fix|workaround|resolution)\W{0,2}:", re.IGNORECASE)
-_POINTS = re.compile(r"(?i)\b(?:below|above|the following|as follows|this (?:table|list))\b")
+_COMMENT = regex(r"(?:^|\s)(?:#|//|--|/\*)\s(.*)")
+_SPAN = regex(r"`[^`\n]*`")
+_MARKER = regex(r"\s*(?:>\s*)*(?:[-*+]|\d+[.)])?\s*")
+_ENTRY = regex(r"\s*[-*+] (?:[*\[]{0,2}`|\*\*[^*]+\*\*|[\w./-]+(?::| - )|.*: `[^`]+`)")
+_DIRECTS = regex(rf"(?:^|[.;] |^\*\*[^*]+\*\*:? )(?:\*\*)?(?:{IMPERATIVES})\b[ *]", re.I)
+_TREE = regex(r"[\u2502\u251c\u2514]|^\s*[\w.-]+/\S*(?:\s|$)")
+_LEANS_BACK = regex(r"\W*(?:it|its|this|that|these|those|they|both|otherwise|then)\b", re.I)
+_REMEDY = regex(r"\W*(?:solution|fix|workaround|resolution)\W{0,2}:", re.IGNORECASE)
+_POINTS = regex(r"(?i)\b(?:below|above|the following|as follows|this (?:table|list))\b")
 _TEXTS = ("paragraph_open", "list_item_open", "blockquote_open", "html_block")
 _LONGEST_TAG = 20  # lines
 _PLAIN_FENCES = ("", "text", "txt", "md", "markdown")
-_ENGLISH = re.compile(r"\b(?:the|and|for|with|is|are|to|of|that|when|not)\b")
-_FOREIGN = re.compile(
+_ENGLISH = regex(r"\b(?:the|and|for|with|is|are|to|of|that|when|not)\b")
+_FOREIGN = regex(
     r"\b(?:und|nicht|der|das|les|pour|une|des|que|para|los|las|del|com|uma|het|een|che|och|nie"
     r"|ve|bir|yang|dan)\s"
 )

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from whyload.advice.sections import Section, lines_of
 from whyload.formats import generated
 from whyload.formats.outline import marked_blocks
+from whyload.regexes import regex
 
 # Other tools write <!-- BEGIN:name -->, <!-- BEGIN NAME --> or <!-- name start -->.
 _NAME = r"[\w-]+(?: [\w-]+){0,4}"
 _OTHER_MARKERS = (
-    re.compile(rf"<!-- ?(?P<side>begin|start|end)[: ] ?(?P<name>{_NAME}) ?-->", re.IGNORECASE),
-    re.compile(rf"<!-- ?(?P<name>{_NAME}) (?P<side>begin|start|end) ?-->", re.IGNORECASE),
+    regex(rf"<!-- ?(?P<side>begin|start|end)[: ] ?(?P<name>{_NAME}) ?-->", re.IGNORECASE),
+    regex(rf"<!-- ?(?P<name>{_NAME}) (?P<side>begin|start|end) ?-->", re.IGNORECASE),
 )
 
 

@@ -16,13 +16,14 @@ from whyload.formats.frontmatter import BOM
 from whyload.formats.outline import prose_lines
 from whyload.model import Kind
 from whyload.packages.status import owners, where_to_change
+from whyload.regexes import regex
 from whyload.runs.naming import name_in
 from whyload.wording import clip, series
 
 # Skills and commands are templates: harnesses run these as shell commands, or fill them in.
-_TEMPLATE = re.compile(r"(?<!\S)!`[^`]+`|```!|[!@]\{[^}\n]*\}|\$ARGUMENTS|\$\d+|\{\{args\}\}")
-_BRACKETED = re.compile(r"\[([^][]+)\]")
-_LINK_DEFINITION = re.compile(r" {0,3}\[([^\]]+)\]:[ \t]+<?([^\s>]+)")
+_TEMPLATE = regex(r"(?<!\S)!`[^`]+`|```!|[!@]\{[^}\n]*\}|\$ARGUMENTS|\$\d+|\{\{args\}\}")
+_BRACKETED = regex(r"\[([^][]+)\]")
+_LINK_DEFINITION = regex(r" {0,3}\[([^\]]+)\]:[ \t]+<?([^\s>]+)")
 
 
 def check_home(workspace: Workspace, section: Section, home: Home, name: str) -> None:

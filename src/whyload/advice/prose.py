@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from whyload.advice.sections import blocks_of
 from whyload.formats.outline import prose_lines, without_comments
+from whyload.regexes import regex
 from whyload.wording import clip, series
 
 IMPERATIVES = (
@@ -19,23 +20,23 @@ IMPERATIVES = (
     "|send|click|press|fill|list|find|look|pull|download|generate|apply|change|move|select|bring"
 )
 _LONGEST_SLUG, _LONGEST_CLAUSE, _MOST_TOPICS = 40, 120, 8
-_ORDER = re.compile(rf"(?:[^,:]{{1,60}}[,:] )?(?:{IMPERATIVES})\b", re.IGNORECASE)
-_NAME = re.compile(r"\b[a-z]+,? ([A-Z][a-z]+(?: [A-Z][a-z]+){0,3})\b")
+_ORDER = regex(rf"(?:[^,:]{{1,60}}[,:] )?(?:{IMPERATIVES})\b", re.IGNORECASE)
+_NAME = regex(r"\b[a-z]+,? ([A-Z][a-z]+(?: [A-Z][a-z]+){0,3})\b")
 _ENOUGH_TEXT = 8000
-_TAKES_THE = re.compile(
+_TAKES_THE = regex(
     r"(?!(?:the|an?|our|how|\w+ing)\b).*\b(?:process|structure|schema|architecture|system|workflow"
     r"|reference|pipeline|layout|api|cli|guide|model|flow|format|server|dashboard|catalog(?:ue)?"
     r"|lifecycle|map|layer|engine|tree|quickstart|roadmap|changelog|glossary|overview|database"
     r"|backend|frontend|procedure|runbook|docs|documentation)$",
     re.IGNORECASE,
 )
-_LINK = re.compile(r"\[([^\[\]\n]*)\]\([^()\n]*\)")
-_SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?=[A-Z`])")
-_STEP_TITLE = re.compile(r"(?:step|phase|stage) \d+", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+(?:\.\d+)*[.):] |\d+(?:\.\d+)+ ")
+_LINK = regex(r"\[([^\[\]\n]*)\]\([^()\n]*\)")
+_SENTENCE_END = regex(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?=[A-Z`])")
+_STEP_TITLE = regex(r"(?:step|phase|stage) \d+", re.IGNORECASE)
+_NUMBER = regex(r"\d+(?:\.\d+)*[.):] |\d+(?:\.\d+)+ ")
 _SHELLS = {"", "sh", "bash", "zsh", "shell", "console", "powershell", "pwsh", "ps1", "cmd", "bat"}
 
-_FORBIDS = re.compile(
+_FORBIDS = regex(
     r"\b(?:never|do not|don't|dont|(?:must|should|shall|may) not|mustn't|shouldn't|avoid"
     r"|(?:you|we) (?:cannot|can't)|forbidden|prohibited|banned|disallowed|off[- ]limits"
     r"|not (?:allowed|permitted)|refrain|under no circumstances|on no account|don'ts"
@@ -45,12 +46,12 @@ _FORBIDS = re.compile(
     re.MULTILINE,
 )
 # The same words where they describe, as in "tests that don't pass", and forbid nothing.
-_DESCRIBES = re.compile(
+_DESCRIBES = regex(
     r"\b(?:that|which|who|they|(?:if|when|unless) (?:you|we))\s+(?:do not|don't|cannot|can't)\b"
     r"|\b(?:that|which) (?:are|have)(?: [\w-]+){1,3} (?:and|but) (?:do not|don't)\b"
     r"|\b(?:do not|don't) (?:need|have to)\b|\bto avoid\b"
 )
-_DIRECTS = re.compile(
+_DIRECTS = regex(
     r"\b(?:must|should|always|never|prefer|avoid|do not|don't|ensure|make sure)\b"
     r"|(?:^|[,:;] )(?:use|keep|add|write|put|place|name|follow|include|update|run|copy|make)\b",
     re.IGNORECASE,

@@ -9,6 +9,7 @@ from whyload.advice.prose import coverage, subject_of, topic, topics, with_artic
 from whyload.advice.sections import Section, joins_neighbours
 from whyload.advice.tasks import OCCASIONAL
 from whyload.formats.outline import prose_lines
+from whyload.regexes import regex
 
 _MOST_KEPT_SHARE, _CLEAN_SHARE, _FEW_RULES = 0.35, 0.18, 3
 _SMALL, _LONG = 400, 8000  # characters
@@ -42,13 +43,13 @@ _STANDING = _any_of(
     r"|(?:available|using|project) (?:skills|(?:sub-?)?agents)|skills? (?:activation|routing|index)"
 )
 # "Important configuration" is a list to look things up in, where "Important notes" are rules.
-_STRESSED_LIST = re.compile(
+_STRESSED_LIST = regex(
     r"(?i)^(?:important|essential|required) (?=(?:configuration|(?:environment|env) var\w+)$)"
 )
 _RULES = _any_of(r"rules?|conventions?|guidelines?|style|principles?|standards?|practices|naming")
 _THE_HEART = _any_of(r"main|core|key")  # most tasks touch it
-SIGNATURE = re.compile(r"`?(?:[\w.]+\(|(?:GET|POST|PUT|PATCH|DELETE) |\w+[_.]\w+`?$)")
-_EVERYDAY = re.compile(
+SIGNATURE = regex(r"`?(?:[\w.]+\(|(?:GET|POST|PUT|PATCH|DELETE) |\w+[_.]\w+`?$)")
+_EVERYDAY = regex(
     r"^(?:project |repo(?:sitory)? )?(?:overview|summary|context|purpose|introduction|about)$"
     r"|\bquick reference\b|\bstack\b|^(?:test(?:s|ing)?|build(?:ing)?|development|workflows?)$"
     r"|\b(?:common|key|useful|dev|development|build|test|testing|quick|daily) (?:\w+ )?commands\b"

@@ -8,6 +8,7 @@ from whyload.advice.prose import Prose, topic, words
 from whyload.advice.sections import Section
 from whyload.advice.source_map import DOCUMENT_TYPES, LANGUAGES, SourceMap
 from whyload.advice.tasks import EVERY_TASK
+from whyload.regexes import regex
 from whyload.wording import clip, plural, series
 
 _WIDEST_SHARE = 0.6
@@ -16,12 +17,12 @@ _LEAST_DIRECTIVE = 0.4
 _LEAST_ABOUT_TYPES = 0.75
 _MOST_GLOBS = 8
 
-_MAP_TITLE = re.compile(
+_MAP_TITLE = regex(
     r"\b(?:overview|structure|layout|architecture|map|stack|commands?|scripts|examples?|index"
     r"|references?|set ?up|install\w*|run|running|build|building|key files)\b",
     re.IGNORECASE,
 )
-_INDEX_ENTRY = re.compile(r"`?[\w*-]*[./][\w.*/-]*`?(?::| [-\u2013\u2014] |$)")
+_INDEX_ENTRY = regex(r"`?[\w*-]*[./][\w.*/-]*`?(?::| [-\u2013\u2014] |$)")
 # Words of a heading that say what kind of text follows, and nothing of its subject.
 _FILLER = {
     *("and", "for", "in", "of", "on", "the", "with", "specific", "only", "general", "notes"),
@@ -29,21 +30,21 @@ _FILLER = {
     *("conventions", "guidelines", "guide", "rules", "standards", "requirements", "best"),
     *("practices", "writing", "editing", "working", "development", "package", "folder"),
 }
-_DECLARES = re.compile(
+_DECLARES = regex(
     r"(?:(?:these|this|the following) (?:\w+ ){0,2}?(?:only )?appl(?:y|ies) (?:only )?to"
     r"|(?:when|while|before) (?:you )?(?:edit|modify|chang|touch|work|writ)\w*"
     r"|in|inside|within|under|for|(?:all |every )?(?:\w+ )?(?:files?|code) (?:in|under|matching))"
     r" (?P<subject>(?:`[^`]*`|, (?=`|and `|or `)|[^,:`])+)",
     re.IGNORECASE,
 )
-_SPAN = re.compile(r"`([^`]+)`|(?<![\w`/.*-])([\w.*-]+/[\w.*/-]*|[\w-]+(?= (?:folder|directory)))")
-_RUNS_TESTS = re.compile(
+_SPAN = regex(r"`([^`]+)`|(?<![\w`/.*-])([\w.*-]+/[\w.*/-]*|[\w-]+(?= (?:folder|directory)))")
+_RUNS_TESTS = regex(
     r"`(?=[^`]*+`)(?:[^`]*\b(?:pytest|jest|vitest|rspec|tox)\s|[\w.][^`]*[ /]test\b(?![/._-]))"
     r"|\brun (?:the |all |unit )*tests\b",
     re.IGNORECASE,
 )
 # A demand for tests has to arrive before any test is open.
-_DEMANDS_TESTS = re.compile(
+_DEMANDS_TESTS = regex(
     r"\b(?:add|write|include|needs?|requires?|have|covered by|with)(?: [\w-]+){0,2} tests?\b"
     r"|\btests? (?:first|for (?:all|every|each|any|new))\b|\btdd\b|\btest-driven\b"
     r"|\b(?:bug ?fix|new feature|behaviou?r(?:al)? change)",

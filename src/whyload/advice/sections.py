@@ -10,14 +10,15 @@ from msgspec.structs import replace
 
 from whyload.formats.frontmatter import BOM, split
 from whyload.formats.outline import as_meant, prose_lines, without_comments
+from whyload.regexes import regex
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_TAG = re.compile(r"(?m)^<(/?)([A-Za-z][\w-]*)(?: [^<>\n]*(?<!/))?>[ \t\r]*$")
-_BREAK = re.compile(r"(?<=\n)[ \t\r]*\n(?:-{3,}|\*{3,}|_{3,})[ \t\r]*(?:\n\s*)?\Z")
+_LINE = regex(r"[^\n]*\n|[^\n]+")
+_TAG = regex(r"(?m)^<(/?)([A-Za-z][\w-]*)(?: [^<>\n]*(?<!/))?>[ \t\r]*$")
+_BREAK = regex(r"(?<=\n)[ \t\r]*\n(?:-{3,}|\*{3,}|_{3,})[ \t\r]*(?:\n\s*)?\Z")
 
 
 class Section(Struct, frozen=True):

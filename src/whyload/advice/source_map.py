@@ -9,6 +9,7 @@ from whyload import paths
 from whyload.engine.file_index import FileIndex
 from whyload.errors import LimitError
 from whyload.globs import glob_matcher
+from whyload.regexes import regex
 from whyload.tree import Tree
 
 # By the word for it in a heading.
@@ -37,11 +38,11 @@ LANGUAGES = {
 DOCUMENT_TYPES = {"markdown": ("md", "mdx"), "yaml": ("yml", "yaml")}
 
 _SOURCE_SUFFIXES = {"c", *(suffix for suffixes in LANGUAGES.values() for suffix in suffixes)}
-_SOURCE_NAME = re.compile(rf"\.(?:{'|'.join(sorted(_SOURCE_SUFFIXES))})/")
-_MAY_BE_TEST = re.compile("test|Test|spec|e2e")
-_TEST_FOLDER = re.compile(r"(?:^|/)(tests?|__tests__|spec|e2e)/")
-_TEST_NAME = re.compile(r"(?:^|/)(test_)[^/]*(\.\w+)$|([._](?:test|spec)\.\w+|Tests?\.\w+)$")
-_PLAIN_PATH = re.compile(r"[\w.*/@+-]+")
+_SOURCE_NAME = regex(rf"\.(?:{'|'.join(sorted(_SOURCE_SUFFIXES))})/")
+_MAY_BE_TEST = regex("test|Test|spec|e2e")
+_TEST_FOLDER = regex(r"(?:^|/)(tests?|__tests__|spec|e2e)/")
+_TEST_NAME = regex(r"(?:^|/)(test_)[^/]*(\.\w+)$|([._](?:test|spec)\.\w+|Tests?\.\w+)$")
+_PLAIN_PATH = regex(r"[\w.*/@+-]+")
 _MOST_TEST_GLOBS = 4
 _ENOUGH_TESTS = 0.95
 

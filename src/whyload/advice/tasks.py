@@ -16,11 +16,12 @@ from whyload.advice.prose import (
     with_article,
 )
 from whyload.advice.sections import Section
+from whyload.regexes import regex
 from whyload.wording import clip, plural, series
 
 _FEWEST_STEPS = 3
 
-OCCASIONAL = re.compile(
+OCCASIONAL = regex(
     r"\b(?:releas(?:e|es|ing)|publish(?:ing)?|deploy\w*|roll(?:ing )?backs?|backport\w*|hotfix\w*"
     r"|migrat(?:e|ing|ions?)|upgrad(?:e|es|ing)|bump(?:ing)?|rotat(?:e|ing|ion)|regenerat\w+"
     r"|troubleshoot\w*|debugging|profiling|benchmark\w*|bisect\w*|fuzz\w*|reproduc\w+|incidents?"
@@ -28,38 +29,38 @@ OCCASIONAL = re.compile(
     r"|(?:add|adding|create|creating) (?:an? new|new|an?)(?: [\w-]+)+|updating dependencies)\b",
     re.IGNORECASE,
 )
-_STANDING_TITLE = re.compile(
+_STANDING_TITLE = regex(
     r"\b(?:important|required|rules|principles|conventions|guidelines|overview|architecture"
     r"|structure|verif\w+|validat\w+|features?|bugs?|changes?|tasks?$|code)\b",
     re.IGNORECASE,
 )
 # These hold a section back from a subheading too.
-_EVERYDAY_TITLE = re.compile(
+_EVERYDAY_TITLE = regex(
     r"\b(?:critical|mandatory|(?:common|essential|development|build) commands|commits?|committing"
     r"|pull requests?|prs?|lint\w*|formatting|style|running tests)\b"
     r"|^(?:build|building|tests?|testing|commands|development|(?:development )?workflow)$"
     r"|\b(?:build|test|testing|development),? (?:and|&) ",
     re.IGNORECASE,
 )
-EVERY_TASK = re.compile(
+EVERY_TASK = regex(
     r"\b(?:before|after) (?:you |every |each |any )?(?:commit|push|finish|submit|open|mak)\w*"
     r"|\b(?:every|each|any|all) (?:code )?(?:task|change|commit|pr|pull request|session)s?\b",
     re.IGNORECASE,
 )
-_OCCASION = re.compile(r"(?:when|whenever|if) [^,:]{8,}", re.IGNORECASE)
-_EVERYDAY_OCCASION = re.compile(
+_OCCASION = regex(r"(?:when|whenever|if) [^,:]{8,}", re.IGNORECASE)
+_EVERYDAY_OCCASION = regex(
     r"\b(?:(?:writ|chang|edit|modify|mak|implement)\w* (?:any |the )?(?:code|changes?|features?)"
     r"|in this (?:repo|project|codebase)|tests?\b|start|finish|done|unsure|doubt|possible)",
     re.IGNORECASE,
 )
-_TRIGGER = re.compile(
+_TRIGGER = regex(
     r"\b(?:when|whenever|if) (?:i|the user|a user|someone) (?:says?|types?|writes?|sends?):? "
     r"[\"'`\u201c/][^,:]*",
     re.IGNORECASE,
 )
-_SLASH_COMMAND = re.compile(r"`?/[a-z][\w-]*`?(?: command)?$", re.IGNORECASE)
-_ROLE = re.compile(r"\b(?:you are (?:an?|the|our)|act as|take (?:on )?the role of) ", re.IGNORECASE)
-_SPECIALIST = re.compile(
+_SLASH_COMMAND = regex(r"`?/[a-z][\w-]*`?(?: command)?$", re.IGNORECASE)
+_ROLE = regex(r"\b(?:you are (?:an?|the|our)|act as|take (?:on )?the role of) ", re.IGNORECASE)
+_SPECIALIST = regex(
     r"\b(?:reviewer|auditor|tester|triager|researcher|planner|debugger|writer|sub-?agent"
     r"|(?:review|audit|security|qa|triage|research) (?:agent|persona|role|mode))\b",
     re.IGNORECASE,

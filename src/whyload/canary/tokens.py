@@ -5,16 +5,16 @@ which line ends came with it. So the files themselves are the only record that i
 """
 
 import hashlib
-import re
 
 from whyload import paths
 from whyload.formats.frontmatter import BOM, FENCED
 from whyload.formats.outline import body_of
+from whyload.regexes import regex
 
 _STEM = r"WHYLOAD-[0-9A-F]{8}-[0-9A-F]{4}"
-TOKEN = re.compile(rf"{_STEM}[TENS]")
+TOKEN = regex(rf"{_STEM}[TENS]")
 TOKEN_LENGTH = 22
-_PLANTED = re.compile(
+_PLANTED = regex(
     rf"(?:\A|(?<=\n)|(?<=\A\xef\xbb\xbf)){_STEM}T(?:\r?\n){{0,2}}"  # at the top
     rf"|(?<=\n)(?:\r?\n)?{_STEM}E(?:\r?\n|\Z)"  # at the end
     rf"|(?:\r?\n){{1,2}}{_STEM}N(?=\r?\n|\Z)"  # at an end that had no line end
@@ -22,10 +22,8 @@ _PLANTED = re.compile(
     rf"|{TOKEN.pattern}"  # moved since
 )
 _BOM = "\xef\xbb\xbf"  # files are read as Latin-1, so that any bytes survive
-_FOR_PROGRAMS = re.compile(
-    r"(?i)\.(jsonc?|ya?ml)$|(requirements|constraints|cmakelists)[^/]*\.txt$"
-)
-_TOML_TEXT = re.compile(
+_FOR_PROGRAMS = regex(r"(?i)\.(jsonc?|ya?ml)$|(requirements|constraints|cmakelists)[^/]*\.txt$")
+_TOML_TEXT = regex(
     r"(?m)^[ \t]*(?:prompt|developer_instructions)[ \t]*=[ \t]*"
     r"""(?:(?:\"{3}|'{3})(?:\r?\n)?|["'])"""
 )

@@ -4,13 +4,14 @@ import re
 
 from msgspec import Struct
 
+from whyload.regexes import regex
 from whyload.tree.ancestry import commits_since
 from whyload.wording import series
 
 TRAILER = "Accept-Context-Growth"
 # On any line, since a squash puts the trailers of each commit in the middle of its message.
-_LINE = re.compile(rf"^{TRAILER}[ \t]*:(.*)", re.IGNORECASE | re.MULTILINE)
-_TOKENS = re.compile(r"\+?([0-9]{1,9}|[0-9]{1,3}(?:,[0-9]{3}){1,2})(?:\s.*)?")
+_LINE = regex(rf"^{TRAILER}[ \t]*:(.*)", re.IGNORECASE | re.MULTILINE)
+_TOKENS = regex(r"\+?([0-9]{1,9}|[0-9]{1,3}(?:,[0-9]{3}){1,2})(?:\s.*)?")
 
 
 class Acceptance(Struct, frozen=True, kw_only=True):

@@ -1,6 +1,5 @@
 """Tell the faults that a repair causes from those that it only uncovers."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -21,6 +20,7 @@ from whyload.checks.rules import (
 )
 from whyload.model import Code
 from whyload.proof.objections import Objection
+from whyload.regexes import regex
 from whyload.repair.subject import Repair
 
 # A budget is the team's to judge. The cost of a cure is held against the growth allowance alone.
@@ -31,7 +31,7 @@ _OF_LOADING = (
     *(*unread.RULES, *twice.RULES, *accidents.RULES, cuts.LISTING_CUT),
     *(rejected.SHADOWED, rejected.UNREADABLE, rejected.CANNOT_START, rejected.UNSCOPED),
 )
-_PATH = re.compile(r"[\w./~-]+")
+_PATH = regex(r"[\w./~-]+")
 _OF_TARGET = (pointers.LINK_NOT_IMPORT, rejected.HOOK_UNHEARD)
 
 

@@ -1,6 +1,5 @@
 """Recognize the loading faults by which no agent loses any text, so that they need no edit."""
 
-import re
 from collections import Counter
 
 from whyload import paths
@@ -12,12 +11,13 @@ from whyload.checks.rules.rejected import BROKEN_IMPORT, SHADOWED
 from whyload.checks.rules.twice import LOADS_TWICE
 from whyload.formats.outline import body_of
 from whyload.model import Kind, Status, Tier
+from whyload.regexes import regex
 from whyload.runs.naming import name_in
 
-_IMPORT = re.compile(r"(?<!\S)@(\S+)")
+_IMPORT = regex(r"(?<!\S)@(\S+)")
 _FEWEST_OWN_WORDS = 12  # on a line that has something to say besides its pointer
-_GIVES_A_RULE = re.compile(r"(?i)\b(?:never|always|must|not|don't|avoid|only|but|unless|except)\b")
-_SECOND_SENTENCE = re.compile(r"[.!?;]\s+\S")
+_GIVES_A_RULE = regex(r"(?i)\b(?:never|always|must|not|don't|avoid|only|but|unless|except)\b")
+_SECOND_SENTENCE = regex(r"[.!?;]\s+\S")
 
 
 def why_harmless(audit: Audit, fault: Fault, harness: str) -> str | None:

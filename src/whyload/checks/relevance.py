@@ -1,7 +1,5 @@
 """Lower the faults that are true, but that do not bear on how this team works."""
 
-import re
-
 from msgspec.structs import replace
 
 from whyload import paths
@@ -16,12 +14,13 @@ from whyload.checks.rules.unread import MISPLACED, NEVER_READ
 from whyload.engine.unmodelled import owner_of
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Kind, Tier
+from whyload.regexes import regex
 
 _ALSO_DOCUMENTS = ("CONTEXT.md",)
 _WORKFLOWS = ".github/workflows"
-_PATH_FILTER = re.compile(r"\s*(?:#|paths(?:-ignore)?:|- \S+\s*$)")  # or a comment
-_ENTRY = re.compile(r'"([^"]+)"')
-_EXAMPLE_FILE = re.compile(r"(?i)(?<![a-z])(?:example|sample|template)(?![a-z])")
+_PATH_FILTER = regex(r"\s*(?:#|paths(?:-ignore)?:|- \S+\s*$)")  # or a comment
+_ENTRY = regex(r'"([^"]+)"')
+_EXAMPLE_FILE = regex(r"(?i)(?<![a-z])(?:example|sample|template)(?![a-z])")
 
 
 def weighed(audit: Audit, fault: Fault) -> Fault:

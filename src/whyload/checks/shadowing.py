@@ -8,13 +8,14 @@ from whyload.checks.findings import Severity
 from whyload.formats.frontmatter import BOM
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.model import Code, Kind, Problem
+from whyload.regexes import regex
 from whyload.spec.harness import is_private_name
 from whyload.spec.versions import bare_id
 
 _FEWEST_IN_A_GUIDE = 20  # statements. A shorter file is more often a stub or an addition.
 _COPY_SHARE = 0.7  # of the smaller file. Files that share more were once the same.
 _ALSO_PLAIN_WORDS = {"continue", "crush", "vibe", "pi"}
-_DESCRIPTION = re.compile(r"^description:(.*(?:\n[ \t].*)*)", re.MULTILINE)
+_DESCRIPTION = regex(r"^description:(.*(?:\n[ \t].*)*)", re.MULTILINE)
 
 
 def severity_of_shadowing(

@@ -7,9 +7,10 @@ from datetime import datetime, timedelta
 import click
 
 from whyload.cli.grouping import Callback
+from whyload.regexes import regex
 
 _DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
-_AGO = re.compile(r"(\d{1,4})[ .]?(d|w|m|y|day|week|month|year)s?(?:[ .]ago)?", re.IGNORECASE)
+_AGO = regex(r"(\d{1,4})[ .]?(d|w|m|y|day|week|month|year)s?(?:[ .]ago)?", re.IGNORECASE)
 _FORMS = "a date such as 2026-01-31, or an age such as 30d or '6 months ago'"
 
 

@@ -1,10 +1,10 @@
 """Options that take several words in a row, as those of `npx skills` do."""
 
-import re
-
 import click
 
-_LOOKS_LIKE_A_PACKAGE = re.compile(r"[/\\:@]|^\.+$")
+from whyload.regexes import regex
+
+_LOOKS_LIKE_A_PACKAGE = regex(r"[/\\:@]|^\.+$")
 
 
 class WithLists(click.Command):

@@ -6,11 +6,12 @@ from itertools import accumulate
 
 from whyload.cli.screen import printable
 from whyload.privacy.credentials import redacted_for_finding
+from whyload.regexes import regex
 from whyload.wording import clip
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$!]")
+_MARKUP = regex(r"[\\`*_\[\]<>|&~$!]")
 # The starts of mentions, issue numbers, addresses and emoji, which GitHub finds after parsing.
-_LINKED = re.compile(r"[@#]|:(?=/|[\w+-]+:)|(?<=www)\.|(?<=\bgh)-(?=\d)", re.IGNORECASE)
+_LINKED = regex(r"[@#]|:(?=/|[\w+-]+:)|(?<=www)\.|(?<=\bgh)-(?=\d)", re.IGNORECASE)
 
 
 def escaped(text: str, longest: int = 500) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import sys
 import threading
@@ -14,8 +13,9 @@ from typing import Any, NamedTuple
 import click
 
 from whyload.cli.fitting import shortened, width_of, wrapped
+from whyload.regexes import regex
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = regex(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _GAP = "  "
 _NARROWEST_TEXT = 24  # a column that wraps or is shortened gives way down to this
 

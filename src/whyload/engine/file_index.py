@@ -10,12 +10,13 @@ from itertools import accumulate, groupby
 from whyload import paths
 from whyload.dialects import certain_parts
 from whyload.model import Scope
+from whyload.regexes import regex
 from whyload.tree import Tree
 from whyload.tree.base import FOLDER
 
 # A search lists this many folders at a time, so one that finds a match early lists few.
 _BATCH = 256
-_ONE_NAME = re.compile(r"\*\*/[\w.-]+", re.ASCII)
+_ONE_NAME = regex(r"\*\*/[\w.-]+", re.ASCII)
 
 
 def is_one_name(pattern: str) -> bool:

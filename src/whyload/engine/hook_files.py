@@ -1,7 +1,6 @@
 """Decisions for the files that hooks print or run, which share the fate of their hooks."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
@@ -10,11 +9,12 @@ from msgspec.structs import replace
 from whyload.mechanisms.hook_commands import Reading
 from whyload.mechanisms.hooks import Hooks, Registered
 from whyload.model import Candidate, Cause, Code, Decision, Item, Kind, Reach, Status
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.runs.shell import Command
 
 # A file that the harness refuses may not parse, so its commands are found by their look.
-_COMMAND = re.compile(r'\b(?:command|bash)"?\s*[:=]\s*("(?>[^"\\\n]|\\.)*+")')
+_COMMAND = regex(r'\b(?:command|bash)"?\s*[:=]\s*("(?>[^"\\\n]|\\.)*+")')
 _REFUSALS = (Code.BAD_CONFIG, Code.UNKNOWN_KEY, Code.DISABLED, Code.UNTRUSTED)
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.formats.outline import prose_lines
+from whyload.regexes import regex
 from whyload.spec.harness import Harness
 from whyload.tree import Tree
 
@@ -27,15 +28,15 @@ class Pointer(Struct, frozen=True):
     line_text: str
 
 
-_POINTER = re.compile(
+_POINTER = regex(
     r"\]\(<?(?P<link>[^)\s#>]{1,400})"
     r"|(?<![^\s`(\"'*])(?P<at>@)?(?P<path>[\w./~-]{1,400}\.(?:mdc?|mdx|txt|rst))(?![\w\]])"
 )
-_TARGET = re.compile(r"\]\([^)]{0,400}\)|(?<!\S)\S+\.\w+")
-_READ = re.compile(r"\b(read|load|follow|include|consult)\b", re.IGNORECASE)
-_BRACKETED = re.compile(r"\([^()]{0,400}\)")
-_INSISTS = re.compile(r"\b(first|always|must|mandatory|required|before)\b", re.IGNORECASE)
-_CONDITION = re.compile(
+_TARGET = regex(r"\]\([^)]{0,400}\)|(?<!\S)\S+\.\w+")
+_READ = regex(r"\b(read|load|follow|include|consult)\b", re.IGNORECASE)
+_BRACKETED = regex(r"\([^()]{0,400}\)")
+_INSISTS = regex(r"\b(first|always|must|mandatory|required|before)\b", re.IGNORECASE)
+_CONDITION = regex(
     r"\b(if|when|whenever|unless|only|for|not|never|don't)\b"
     r"|\bbefore (?!(you )?(do|start|begin|any|each|every|proceed|continu|answer|respond))\w",
     re.IGNORECASE,

@@ -1,6 +1,5 @@
 """Weigh the signs that a team uses a harness. A stray file or a template is not enough."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -11,6 +10,7 @@ from whyload.formats.frontmatter import BOM
 from whyload.formats.settings import parse_or_empty, strings
 from whyload.globs import glob_matcher
 from whyload.model import Candidate, Environment, Kind
+from whyload.regexes import regex
 from whyload.spec.outline import Outline
 from whyload.tree import Tree
 
@@ -20,9 +20,9 @@ _SAMPLE_FOLDERS = {
     *("scaffold", "scaffolds", "scaffolding", "starter", "starters", "stubs"),
     *("payload", "payloads", "presets", "blueprints"),
 }
-_TEMPLATE = re.compile(r"^template[-_]|[-_.](template|fixture)s?$|^\{\{")
-_TRANSLATION = re.compile(r"(?:^|/)(?:docs?|i18n|locales?|translations)/[a-z]{2}(?:[-_]\w{2,4})?$")
-_TEST_CASE = re.compile(r"(?:^|/)tests?/(?:.*/)?(?:cases|mocks?)(?:[-_/]|$)")
+_TEMPLATE = regex(r"^template[-_]|[-_.](template|fixture)s?$|^\{\{")
+_TRANSLATION = regex(r"(?:^|/)(?:docs?|i18n|locales?|translations)/[a-z]{2}(?:[-_]\w{2,4})?$")
+_TEST_CASE = regex(r"(?:^|/)tests?/(?:.*/)?(?:cases|mocks?)(?:[-_/]|$)")
 _DATA_FOLDERS = {"data", "resources", "bundled", "defaults"}
 _CODE_FOLDERS = {"src", "lib", "bin", "dist", "app", "packages", "scripts"}
 # Nobody has these without using the harness. A lone rule, skill or server may come from a tool.

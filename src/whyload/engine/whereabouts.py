@@ -1,13 +1,12 @@
 """Say where a file lies from the project's point of view: in which checkout, or beside it."""
 
-import re
-
 from whyload import paths
 from whyload.formats.git_pointer import git_record
 from whyload.model import Environment
+from whyload.regexes import regex
 from whyload.tree import Tree
 
-_SUBMODULE_PATH = re.compile(r'(?m)^[ \t]*path[ \t]*=[ \t]*"?(.*?)/?"?[ \t]*\r?$')
+_SUBMODULE_PATH = regex(r'(?m)^[ \t]*path[ \t]*=[ \t]*"?(.*?)/?"?[ \t]*\r?$')
 
 
 def whereabouts(tree: Tree, env: Environment, folder: str) -> str | None:

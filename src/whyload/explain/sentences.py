@@ -5,10 +5,11 @@ import re
 import unicodedata
 
 from whyload.formats.frontmatter import BOM, split
+from whyload.regexes import regex
 
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"", "*_`\ufeff")
 _UNTIDY_SPACES = ("  ", *"\t\v\f\r\x1c\x1d\x1e\x1f")
-_QUOTE_MARKS = re.compile(r"(?m)^[ \t]*(?:>[ \t]*)+")
+_QUOTE_MARKS = regex(r"(?m)^[ \t]*(?:>[ \t]*)+")
 
 
 def normalize(text: str) -> str:

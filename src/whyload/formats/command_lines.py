@@ -5,8 +5,10 @@ import shlex
 
 from msgspec import Struct
 
+from whyload.regexes import regex
+
 _SEPARATORS = ";&|\n"
-_ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
+_ASSIGNMENT = regex(r"\w+=.*", re.DOTALL)
 
 
 class Simple(Struct, frozen=True):

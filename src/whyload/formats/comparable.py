@@ -6,15 +6,16 @@ from functools import lru_cache
 
 from whyload.formats.frontmatter import BOM
 from whyload.formats.outline import body_of, marked_blocks
+from whyload.regexes import regex
 
 # A harness may escape text for XML, even text that its author had escaped already.
-_ENTITY = re.compile(r"&(?:amp;)*(amp|lt|gt|quot|apos);")
+_ENTITY = regex(r"&(?:amp;)*(amp|lt|gt|quot|apos);")
 _BRACKETS = {"lt": "<", "gt": ">"}
-_MARGIN = re.compile(r"(?m)^[ \t>+]+")  # of a quotation or a list
+_MARGIN = regex(r"(?m)^[ \t>+]+")  # of a quotation or a list
 # The folders in a link or an import depend on where the text stands.
-_FOLDERS = re.compile(r"(?<=\]\()[^)\s]{0,400}/|(?<!\S)@\S{0,400}/(?=[^\s/.]*\.\w)")
+_FOLDERS = regex(r"(?<=\]\()[^)\s]{0,400}/|(?<!\S)@\S{0,400}/(?=[^\s/.]*\.\w)")
 # Signs that can turn a sentence round: x < 3, a != b, -1.
-_WORD = re.compile(r"\w+|!=|[<>=+\u2260\u2264\u2265]|(?<!\S)-(?=\d)")
+_WORD = regex(r"\w+|!=|[<>=+\u2260\u2264\u2265]|(?<!\S)-(?=\d)")
 
 
 @lru_cache(maxsize=128)  # a proof reads the same texts for each harness and checkout

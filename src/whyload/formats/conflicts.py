@@ -5,7 +5,9 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-_MARKER = re.compile(r"(?m)^(?:([<|>])\1{6,}(?= |\r?$)|={7,}(?=\r?$)).*\n?")
+from whyload.regexes import regex
+
+_MARKER = regex(r"(?m)^(?:([<|>])\1{6,}(?= |\r?$)|={7,}(?=\r?$)).*\n?")
 
 
 class Conflict(Struct, frozen=True):

@@ -7,19 +7,20 @@ from typing import NamedTuple
 
 from whyload.formats.frontmatter import BOM, split
 from whyload.formats.outline import prose_lines
+from whyload.regexes import regex
 
 MARK = "whyload:"
 
 # Other verbs are taken too, so that a wrong one is reported. Our own block markers have none.
 _ADDRESS = r"[ \t]*whyload:(?=[ \t]*(?i:ignor|disabl|suppress|skip|allow|noqa))"
-_IN_HTML = re.compile(rf"<!--{_ADDRESS}(?P<words>.*?)(?P<end>-->|$)")
-_AFTER_HASH = re.compile(rf"(?<!\S)#{_ADDRESS}(?P<words>.*)")
-_AFTER_SLASHES = re.compile(rf"(?<![^\s,])//{_ADDRESS}(?P<words>.*)")
+_IN_HTML = regex(rf"<!--{_ADDRESS}(?P<words>.*?)(?P<end>-->|$)")
+_AFTER_HASH = regex(rf"(?<!\S)#{_ADDRESS}(?P<words>.*)")
+_AFTER_SLASHES = regex(rf"(?<![^\s,])//{_ADDRESS}(?P<words>.*)")
 _COMMENT_OF_ENDING = {
     (".toml", ".yaml", ".yml", ".sh", ".py"): _AFTER_HASH,
     (".json", ".jsonc", ".json5", ".js", ".mjs", ".ts"): _AFTER_SLASHES,
 }
-_CODE_SPAN = re.compile(r"(?<!`)(`++)(?>[^`]++|(?!\1(?!`))`++)*+\1")
+_CODE_SPAN = regex(r"(?<!`)(`++)(?>[^`]++|(?!\1(?!`))`++)*+\1")
 _VERBS = ("ignore", "ignore-file")
 
 

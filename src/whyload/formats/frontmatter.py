@@ -11,16 +11,15 @@ from msgspec import Struct
 from whyload.errors import LimitError, ParseError
 from whyload.formats import yaml12
 from whyload.formats.hidden_causes import FENCE, LONE_CR, NO_BREAK_SPACE
+from whyload.regexes import regex
 
 BOM = "\ufeff"
 # Harnesses disagree on the fences. One that differs from this passes its own pattern to `split`.
-FENCED = re.compile(r"---[ \t]*\r?\n(?P<header>(?:[^\n]*\n)*?)---[ \t]*(?:\r?\n|\Z)")
-_PLAIN_VALUE = re.compile(
-    r"(?m)^([\w-]+:[ \t]+|[ \t]*- +)([^\s\"'|>#&](?:[^\r\n]*\S)?)([ \t]*\r?)$"
-)
-_COMMENTED = re.compile(r"(?m)^description: +([^\s\"'|>][^\n]*?)(?<! ) ++(#[^\s#][^\r\n]*)")
-_WORD = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
-_UNSAFE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|-(?=--)")
+FENCED = regex(r"---[ \t]*\r?\n(?P<header>(?:[^\n]*\n)*?)---[ \t]*(?:\r?\n|\Z)")
+_PLAIN_VALUE = regex(r"(?m)^([\w-]+:[ \t]+|[ \t]*- +)([^\s\"'|>#&](?:[^\r\n]*\S)?)([ \t]*\r?)$")
+_COMMENTED = regex(r"(?m)^description: +([^\s\"'|>][^\n]*?)(?<! ) ++(#[^\s#][^\r\n]*)")
+_WORD = regex(r"[A-Za-z][\w-]*", re.ASCII)
+_UNSAFE = regex("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]|-(?=--)")
 _as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 _KEYWORDS = {"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
 

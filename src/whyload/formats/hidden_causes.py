@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
 from whyload.errors import LimitError, ParseError
+from whyload.regexes import regex
 
 Parsed = TypeVar("Parsed")
 
@@ -19,30 +20,28 @@ class Suspect(NamedTuple):
         return self.pattern.sub(self.replacement, text)
 
 
-LONE_CR = Suspect("CR-only line ends", "save it with LF line ends", re.compile(r"\r(?!\n)"), "\n")
+LONE_CR = Suspect("CR-only line ends", "save it with LF line ends", regex(r"\r(?!\n)"), "\n")
 FENCE = Suspect(
     "a pasted Markdown fence",
     "remove the lines of backticks",
-    re.compile(r"\A *`{3,}[\w ]*(?=\r?$)", re.M),
+    regex(r"\A *`{3,}[\w ]*(?=\r?$)", re.M),
     "",
 )
 NO_BREAK_SPACE = Suspect(
-    "a no-break space", "retype it as a plain space", re.compile("[\xa0\u2007\u202f]"), " "
+    "a no-break space", "retype it as a plain space", regex("[\xa0\u2007\u202f]"), " "
 )
 _IN_A_LINE = (
     FENCE,
     NO_BREAK_SPACE,
-    Suspect("a zero-width space", "retype the line", re.compile("[\u200b\u2060]"), ""),
+    Suspect("a zero-width space", "retype the line", regex("[\u200b\u2060]"), ""),
     Suspect(
         "tab indentation",
         "indent with spaces",
-        re.compile(r"^ *\t\s*"),
+        regex(r"^ *\t\s*"),
         lambda indent: indent[0].replace("\t", "  "),
     ),
-    Suspect(
-        "curly quotes", "retype them as straight quotes", re.compile("[\u201c\u201d\u201e]"), '"'
-    ),
-    Suspect("curly quotes", "retype them as straight quotes", re.compile("[\u2018\u2019]"), "'"),
+    Suspect("curly quotes", "retype them as straight quotes", regex("[\u201c\u201d\u201e]"), '"'),
+    Suspect("curly quotes", "retype them as straight quotes", regex("[\u2018\u2019]"), "'"),
 )
 _LOOK_BACK = 3  # a parser may notice a fault some lines after it
 

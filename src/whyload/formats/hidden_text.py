@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from whyload.regexes import regex
+
 _TAGS_AND_OVERRIDES = "\U000e0000-\U000e007f\u202a-\u202e\u2066-\u2069"
 _JOINERS, _DIRECTION_MARKS, _EMOJI_STYLES = "\u200c\u200d", "\u200e\u200f\u061c", "\ufe0e\ufe0f"
 _INVISIBLE = (
@@ -20,18 +22,16 @@ _FLAGS = "|".join(
     "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in region) + "\U000e007f"
     for region in ("gbeng", "gbsct", "gbwls")
 )
-_RUN = re.compile(f"{_FLAGS}|(?P<run>[{_INVISIBLE}]+)")
+_RUN = regex(f"{_FLAGS}|(?P<run>[{_INVISIBLE}]+)")
 _LONGEST_NEEDED_RUN = 2  # as in an emoji's style, then a joiner
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u061b\u061d-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_RIGHT_TO_LEFT = regex("[\u0590-\u061b\u061d-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # Hebrew, Arabic, the Indic scripts, Tibetan, Myanmar, Khmer and Mongolian.
-_JOINING = re.compile("[\u0590-\u109f\u1780-\u18af\ua840-\ua9ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_JOINING = regex("[\u0590-\u109f\u1780-\u18af\ua840-\ua9ff\ufb1d-\ufdff\ufe70-\ufefc]")
 # Thai, Lao, Tibetan, Myanmar and Khmer, in which a zero-width space ends a word.
-_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff]")
-_IDEOGRAPH = re.compile("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
-_PICTURE = re.compile(
-    "[\xa9\xae\u203c\u2049\u2100-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]"
-)
-_UNPRINTABLE = re.compile(f"[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff{_INVISIBLE}]")
+_UNSPACED = regex("[\u0e00-\u109f\u1780-\u17ff]")
+_IDEOGRAPH = regex("[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]")
+_PICTURE = regex("[\xa9\xae\u203c\u2049\u2100-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]")
+_UNPRINTABLE = regex(f"[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff{_INVISIBLE}]")
 
 
 class Hidden(NamedTuple):

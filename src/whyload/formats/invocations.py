@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
+from whyload.regexes import regex
+
 
 class Runner(Enum):
     PACKAGE = "script"
@@ -55,11 +57,11 @@ _MAKING = ("mkdir", "touch", "rm", "rmdir", "tee", "echo", "printf", "test", "["
 HTTP_METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")  # a URL's path follows
 _INSTALLS = ("i", "install", "add", "get")
 _GIT_ON_FILES = ("add", "diff", "blame")
-_OUTPUT_OPTION = re.compile(r"\d?>>?|-o|--?out(?:put)?(?:-?(?:dir|file|path))?=?")
+_OUTPUT_OPTION = regex(r"\d?>>?|-o|--?out(?:put)?(?:-?(?:dir|file|path))?=?")
 
-_WORD = re.compile(r"""&&|\|\||[;|]|\d?>>?|(?:"[^"]*"|'[^']*'|<[\w -]+>|[^\s;|>&])+""")
-_TASK_NAME = re.compile(r"\w[\w:./-]*\w|\w")
-_ASSIGNMENT = re.compile(r"\w+=.*")
+_WORD = regex(r"""&&|\|\||[;|]|\d?>>?|(?:"[^"]*"|'[^']*'|<[\w -]+>|[^\s;|>&])+""")
+_TASK_NAME = regex(r"\w[\w:./-]*\w|\w")
+_ASSIGNMENT = regex(r"\w+=.*")
 
 
 class _Word(NamedTuple):

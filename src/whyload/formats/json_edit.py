@@ -9,11 +9,12 @@ from whyload.errors import ParseError
 from whyload.formats.editing import cannot_edit, indent_at, is_only_change, lost_comments
 from whyload.formats.lines import line_end
 from whyload.formats.settings import dig, parse_lenient_json
+from whyload.regexes import regex
 
-_BLANK = re.compile(r"(?>[\s\ufeff]+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
+_BLANK = regex(r"(?>[\s\ufeff]+|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
 _STRING = r'"(?>[^"\\]|\\.)*+"'
-_ATOM = re.compile(_STRING + r"|[^\s,:\]}/]+")
-_STRING_OR_COMMENT = re.compile(_STRING + r"|(//[^\n]*|/\*.*?\*/)", re.DOTALL)
+_ATOM = regex(_STRING + r"|[^\s,:\]}/]+")
+_STRING_OR_COMMENT = regex(_STRING + r"|(//[^\n]*|/\*.*?\*/)", re.DOTALL)
 
 
 class _Node(NamedTuple):

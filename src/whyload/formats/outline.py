@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from whyload.formats.frontmatter import BOM, split
+from whyload.regexes import regex
 
-_FENCE = re.compile(r"[ \t>]*(?:[-*+] +|\d+\. +)?(`{3,}(?!.*`)|~{3,})")
-_SAMPLE = re.compile(r"(?<!`)```(?:markdown|mdx?)\b")
-_HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(\S.*)")
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
-_MARKER = re.compile(
+_FENCE = regex(r"[ \t>]*(?:[-*+] +|\d+\. +)?(`{3,}(?!.*`)|~{3,})")
+_SAMPLE = regex(r"(?<!`)```(?:markdown|mdx?)\b")
+_HEADING = regex(r" {0,3}#{1,6}[ \t]+(\S.*)")
+_COMMENT = regex(r"<!--.*?-->", re.DOTALL)
+_MARKER = regex(
     r"<!-- ?(?P<name>[\w-]+):(?:begin|start|(?P<end>end))\b(?:(?!<!--)[^\n])*?-->", re.IGNORECASE
 )
 

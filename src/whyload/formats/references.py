@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from whyload.formats.invocations import HTTP_METHODS, Task, invocations
 from whyload.formats.outline import as_meant, fenced_lines
 from whyload.formats.stances import Stance, stance_in_prose
+from whyload.regexes import regex
 
 
 class Form(Enum):
@@ -49,40 +50,39 @@ class Reference(NamedTuple):
 _LONGEST_LINE = 20_000  # characters; a longer one is data
 _SHELLS = {"sh", "bash", "zsh", "fish", "shell", "console", "terminal", "powershell", "pwsh", "cmd"}
 _PLAIN = {"", "text", "txt", "plain", "plaintext", "tree"}
-_SPAN = re.compile(r"(?<!`)(`{1,2})(?!`) ?(.{1,1000}?) ?(?<!`)\1(?!`)")
-_LINK = re.compile(
+_SPAN = regex(r"(?<!`)(`{1,2})(?!`) ?(.{1,1000}?) ?(?<!`)\1(?!`)")
+_LINK = regex(
     r"\]\(\s?(?:<([^<>#?]{1,400})[^<>]{0,200}>|((?>(?:[^\s()#?]|\([^\s()]{0,40}\)){1,400}))[^\s()]*+)"
     r"""(?:\s+["'(][^\n]{0,200}?["')])?\s?\)"""
 )
-_DEFINITION = re.compile(
+_DEFINITION = regex(
     r""" {0,3}\[[^\]^]{1,200}\]:[ \t]+(?:<([^<>#?]+)[^<>]*>|([^\s#?]++)\S*)(?:\s+["'(].*)?\s*$"""
 )
-_URL = re.compile(r"\b[a-z][a-z+]{1,12}://\S+")
+_URL = regex(r"\b[a-z][a-z+]{1,12}://\S+")
 SKILL_ANCHORS = ("CLAUDE_SKILL_DIR", "SKILL_DIR", "baseDir")
 _ROOT = r"\$\{?\w*(?:(?:PROJECT|REPO|PLUGIN)_(?:DIR|ROOT)|SKILL_DIR)\}?\"?/|\{baseDir\}/"
 # Groups are atomic and not possessive, which Python before 3.11.5 matches wrongly.
 _SEGMENT = r"(?>(?:[\w.+@-]+|\[{1,2}[\w.]+\]{1,2}(?=[/.])|(?<=/)\([\w.-]+\)(?=/))+)"
-_PATH = re.compile(
+_PATH = regex(
     rf"(?:(?P<root>{_ROOT})|(?<![\w./\\$~%+@}}>\]-])(?<![\w/.]\*)(?<!\*\*/)(?<!\w:)@?)"
     rf"(?P<path>/?{_SEGMENT}(?:[/\\]{_SEGMENT}){{0,30}}/?)(?P<rest>[<{{$*(]?)"
 )
-_PATH_SIGN = re.compile(r"[/\\]|\.\w|file")
-_FILE_NAME = re.compile(r"[\w.-]*\w\.[A-Za-z]\w{0,9}|\.[A-Za-z][\w-]+|[A-Z][a-z]+file")
-_SPACED_PATH = re.compile(r"[\w.-]+/[\w./ -]+\.\w{1,8}")
-_BRANCH = re.compile(r"^([\s│|]*?)(?:[├└┣┗][─━]*|[|`+\\]--+) ?(?:[^\w\s.@\[(_]+ )?(\S+)")
-_INDENTED = re.compile(r"^( *)([\w.@/\[\]()~$<>{}-]+)(?:\s+(?:#|//|-+|—|←|→|<-|\(| ).*)?\s*$")
-_CALL_IN_PROSE = re.compile(
+_PATH_SIGN = regex(r"[/\\]|\.\w|file")
+_FILE_NAME = regex(r"[\w.-]*\w\.[A-Za-z]\w{0,9}|\.[A-Za-z][\w-]+|[A-Z][a-z]+file")
+_SPACED_PATH = regex(r"[\w.-]+/[\w./ -]+\.\w{1,8}")
+_BRANCH = regex(r"^([\s│|]*?)(?:[├└┣┗][─━]*|[|`+\\]--+) ?(?:[^\w\s.@\[(_]+ )?(\S+)")
+_INDENTED = regex(r"^( *)([\w.@/\[\]()~$<>{}-]+)(?:\s+(?:#|//|-+|—|←|→|<-|\(| ).*)?\s*$")
+_CALL_IN_PROSE = regex(
     r"(?:\b(?:p?npm|yarn|bun) run|(?<=[Rr]un )(?:make|just|p?npm|yarn|bun)) [\w:-]*\w"
 )
-_COMMENT = re.compile(r"(?:^|\s)#\s.*")
+_COMMENT = regex(r"(?:^|\s)#\s.*")
 
 _NAME = r"(?>[a-z][a-z0-9]*(?:[-_][a-z0-9]+)*)"
 _QUOTED = rf"""(?:\*\*`?|[`"'“])[/$@]?(?:{_NAME}:)?(?P<name>{_NAME})(?:`?\*\*|[`"'”])"""
 _HYPHENATED = r"(?<![\w/.@`-])(?P<name>(?>[a-z][a-z0-9]*(?:-[a-z0-9]+)+))(?![\w/-]|\.\w)"
 _NOUNS = {Form.SKILL: "(?i:skill)", Form.AGENT: "(?i:(?:sub-?)?agent)"}
-# These are compiled on first use, since most texts speak of no skill or agent.
 _CALLS = [
-    (form, pattern)
+    (form, regex(pattern))
     for form, noun in _NOUNS.items()
     for pattern in (
         rf"{_QUOTED} {noun}\b(?!-)",
@@ -91,22 +91,20 @@ _CALLS = [
         rf"\b{noun}(?:\*\*)?:?(?:\*\*)? {_QUOTED}",
     )
 ] + [
-    (Form.SKILL, rf"""\bSkill\((?:skill[=:] ?)?["']?(?:{_NAME}:)?(?P<name>{_NAME})"""),
-    (Form.AGENT, rf"""\bsubagent_type`?[=:] ?[`"']?(?:{_NAME}:)?(?P<name>{_NAME})"""),
-    (Form.AGENT, rf"(?<![\w/])@agent-(?P<name>{_NAME})"),
+    (Form.SKILL, regex(rf"""\bSkill\((?:skill[=:] ?)?["']?(?:{_NAME}:)?(?P<name>{_NAME})""")),
+    (Form.AGENT, regex(rf"""\bsubagent_type`?[=:] ?[`"']?(?:{_NAME}:)?(?P<name>{_NAME})""")),
+    (Form.AGENT, regex(rf"(?<![\w/])@agent-(?P<name>{_NAME})")),
 ]
-_SLASH = re.compile(
-    rf"(?<![^\s`(\"*])/(?P<name>(?>{_NAME}(?:[:.]{_NAME})*))(?=$|[\s`,)\"*]|\.\s|\.$)"
-)
-_TAKES_A_PATH = re.compile(rf"\b(?:{'|'.join(HTTP_METHODS)}|cd)\W+$")
-_AS_IN_CODEX = re.compile(rf"(?<![\w$])\${_HYPHENATED}")  # which calls a skill by `$name`
-_LISTED = re.compile(_QUOTED)
-_TOPIC = re.compile(r"(?i)\b(?:(skills?)|(?:sub-?)?agents?|delegat\w+)\b(?![./-]\w)")
-_HEADER = re.compile(r"\ufeff?---[ \t\r]*\n.*?^---[ \t\r]*$", re.DOTALL | re.MULTILINE)
-_DESCRIPTION = re.compile(r"^description:.*(?:\n[ \t].*)*", re.MULTILINE)
-_ITEM = re.compile(r"\s*(?:[-*+|]|\d+[.)])(?:\s|-)|\s\s")
-_HEADER_KEY = re.compile(r"(skills|agents?):(.*)")
-_HEADER_NAME = re.compile(rf"(?<![\w:./-]){_NAME}(?![\w:./-])")
+_SLASH = regex(rf"(?<![^\s`(\"*])/(?P<name>(?>{_NAME}(?:[:.]{_NAME})*))(?=$|[\s`,)\"*]|\.\s|\.$)")
+_TAKES_A_PATH = regex(rf"\b(?:{'|'.join(HTTP_METHODS)}|cd)\W+$")
+_AS_IN_CODEX = regex(rf"(?<![\w$])\${_HYPHENATED}")  # which calls a skill by `$name`
+_LISTED = regex(_QUOTED)
+_TOPIC = regex(r"(?i)\b(?:(skills?)|(?:sub-?)?agents?|delegat\w+)\b(?![./-]\w)")
+_HEADER = regex(r"\ufeff?---[ \t\r]*\n.*?^---[ \t\r]*$", re.DOTALL | re.MULTILINE)
+_DESCRIPTION = regex(r"^description:.*(?:\n[ \t].*)*", re.MULTILINE)
+_ITEM = regex(r"\s*(?:[-*+|]|\d+[.)])(?:\s|-)|\s\s")
+_HEADER_KEY = regex(r"(skills|agents?):(.*)")
+_HEADER_NAME = regex(rf"(?<![\w:./-]){_NAME}(?![\w:./-])")
 
 
 def references(text: str, *, with_stances: bool = True) -> list[Reference]:
@@ -276,7 +274,7 @@ def _names(line: str, number: int, topic: str = "") -> Iterator[Reference]:
         if not _TAKES_A_PATH.search(line[: match.start()][-12:]):
             add(Form.COMMAND, match)
     for form, pattern in _CALLS if "gent" in line or "kill" in line.lower() else ():
-        for match in re.finditer(pattern, line):
+        for match in pattern.finditer(line):
             add(form, match)
     for match in _AS_IN_CODEX.finditer(line) if "$" in line else ():
         add(Form.SKILL, match, is_loose=True)

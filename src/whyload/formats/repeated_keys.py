@@ -8,8 +8,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from whyload.regexes import regex
+
 _TOKEN = r'"(?>[^"\\]|\\.)*+"|//[^\n]*+|/\*.*?(?:\*/|\Z)|[{}\[\]:,]|[^\s"{}\[\]:,/]++'
-_COMMENT_KEY = r"(?i)//.*|#.*|[_$]*comments?"
+_COMMENT_KEY = regex(r"(?i)//.*|#.*|[_$]*comments?")
 _EMPTY: tuple[list[str], ...] = ([], ["{", "}"], ["[", "]"], ["null"])
 _MOST = 50
 
@@ -32,7 +34,7 @@ def repeated_keys(text: str) -> list[Repeat]:
     """`text` has to be JSON that parses, with or without comments."""
     if _surely_has_none(text):
         return []
-    repeats = (one for one in _repeats(text) if not re.fullmatch(_COMMENT_KEY, one.keys[-1]))
+    repeats = (one for one in _repeats(text) if not _COMMENT_KEY.fullmatch(one.keys[-1]))
     return [one for one, _ in zip(repeats, range(_MOST), strict=False)]
 
 

@@ -10,6 +10,8 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from whyload.regexes import regex
+
 UNKNOWN = "\0"  # stands for text that only a run would show
 GIT_ROOT = "$(git rev-parse --show-toplevel)"  # may be given a value, as a variable is
 COMPOUND = "("  # a statement of this word stands for syntax that is not followed
@@ -18,15 +20,15 @@ _SUBSTITUTION = r"\$\((?>[^()]|\([^()]*+\))*+\)|`[^`]*+`"
 _EXPANSION = rf"{_SUBSTITUTION}|\$\{{[^}}\n]{{0,200}}+\}}|\$(?:\w++|[?@*#$!])"
 _DOUBLE_QUOTED = rf'"(?>\\.|{_EXPANSION}|[^"\\])*+"'
 _WORD = rf"""(?>'[^']*+'|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[^ \t\n;&|<>()'"\\`])++"""
-_TOKEN = re.compile(
+_TOKEN = regex(
     rf"(?>[ \t]|\\\n)++|#[^\n]*+|(?P<redirect>(?:\d|&)?(?:<<[<-]?|>>|[<>]&?))[ \t]*+(?P<to>{_WORD})"
     rf"|(?P<joint>&&|\|\||[;&|\n()])|(?P<word>{_WORD})",
     re.DOTALL,
 )
-_PIECE = re.compile(rf"'[^']*+'|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[*?]|\{{[^{{}}]*,", re.DOTALL)
-_QUOTED_PIECE = re.compile(rf'\\[$`"\\\n]|{_EXPANSION}')
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::-(.*))?\})")
-_GIT_ROOT = re.compile(r"\$\(git rev-parse --show-toplevel(?: 2>/dev/null)?(?: \|\| [\w .]+)?\)")
+_PIECE = regex(rf"'[^']*+'|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[*?]|\{{[^{{}}]*,", re.DOTALL)
+_QUOTED_PIECE = regex(rf'\\[$`"\\\n]|{_EXPANSION}')
+_VARIABLE = regex(r"\$(?:(\w+)|\{(\w+)(?::-(.*))?\})")
+_GIT_ROOT = regex(r"\$\(git rev-parse --show-toplevel(?: 2>/dev/null)?(?: \|\| [\w .]+)?\)")
 
 
 class Stream(Enum):

@@ -4,17 +4,16 @@ A large project repeats its pieces, so a caller looks at each once, and then rea
 texts with a piece that gives cause for doubt.
 """
 
-import re
-
 from whyload.formats.references import loose_names, without_header
+from whyload.regexes import regex
 
-_CODE = re.compile(r"(`(?:``[^`]*(?:(?!```)`[^`]*)*```(?!\w)|[^`\n]+`))")
-_TELLING = re.compile(r"[/\\]|\$[a-z0-9]+-|\.\w|file\b|\]\(|\]:|un |(?i:skill|agent)")
-_SUFFIX = re.compile(r"\.\w")
-_CALL = re.compile(r"un (?:(?<=[mn] run )|(?:make|just|p?npm|yarn|bun) )")
-_DOLLAR_NAME = re.compile(r"\$[a-z0-9]+-")
-_PLAIN = re.compile(r"[\w\s`#./-]*")
-_PLAIN_SPAN = re.compile(r"`[\w.-]++/[\w./-]*+`")
+_CODE = regex(r"(`(?:``[^`]*(?:(?!```)`[^`]*)*```(?!\w)|[^`\n]+`))")
+_TELLING = regex(r"[/\\]|\$[a-z0-9]+-|\.\w|file\b|\]\(|\]:|un |(?i:skill|agent)")
+_SUFFIX = regex(r"\.\w")
+_CALL = regex(r"un (?:(?<=[mn] run )|(?:make|just|p?npm|yarn|bun) )")
+_DOLLAR_NAME = regex(r"\$[a-z0-9]+-")
+_PLAIN = regex(r"[\w\s`#./-]*")
+_PLAIN_SPAN = regex(r"`[\w.-]++/[\w./-]*+`")
 
 
 def pieces_of(text: str) -> set[str]:

@@ -3,6 +3,8 @@
 import re
 from enum import IntEnum
 
+from whyload.regexes import regex
+
 
 class Stance(IntEnum):
     PLAIN = 0
@@ -12,11 +14,10 @@ class Stance(IntEnum):
 
 
 _REACH = 160  # characters on either side
-_SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](?:\s|$)")
-_STARTS_BLOCK = re.compile(r"\s*(?:[-*+|#>]|\d+[.)]|$)")
-_CODE = re.compile(r"`[^`]*`|\]\([^)]*\)|[\w.-]*(?:/[\w.-]*)+\.\w+")
+_SENTENCE_END = regex(r"(?<!e\.g)(?<!i\.e)[.!?](?:\s|$)")
+_STARTS_BLOCK = regex(r"\s*(?:[-*+|#>]|\d+[.)]|$)")
+_CODE = regex(r"`[^`]*`|\]\([^)]*\)|[\w.-]*(?:/[\w.-]*)+\.\w+")
 
-# The patterns below are compiled on first use, since a sound project needs none of them.
 _GONE = (
     r"removed|deleted|retired|dropped|renamed|superseded|formerly|former|previously|obsolete"
     r"|no longer|used to (?:be|live|have|hold)|is gone|are gone|historical|previous \w+ had"
@@ -27,10 +28,10 @@ _OPTIONAL = (
     r"(?:exists?|present|available|missing|any(?! +\w))"
     r"|(?:when|where) (?:present|available)|git-?ignored|untracked|not (?:committed|tracked)"
 )
-_IS_GONE = rf"(?i)\b(?:{_GONE})\b"
-_IS_OPTIONAL = rf"(?i)\b(?:{_OPTIONAL})\b"
+_IS_GONE = regex(rf"(?i)\b(?:{_GONE})\b")
+_IS_OPTIONAL = regex(rf"(?i)\b(?:{_OPTIONAL})\b")
 _FILLER = r"(?:\W+(?:an?|the|new|any|to|in|into|at|as|it|them|file|folder|directory|called|named))*"
-_BEFORE = (
+_BEFORE = regex(
     r"(?i)\b(?:no|not|never|without|instead of|rather than|replaces?|replaced|old|legacy|was|were"
     r"|(?:moved|migrated|ported|extracted|split|merged|copied) (?:out of|from)"
     r"|(?:do not|don't|never|avoid) (?:\w+ )?(?:use|run|add|reintroduce|restore|commit|using)"
@@ -41,21 +42,21 @@ _BEFORE = (
     r"(?: \w+){0,3}\W*$"
 )
 # "If `make lint` fails" takes the target to be there, where "if `a.md` has a plan" may not.
-_IF = r"(?i)\bif\W*$"
-_OUTCOME = r"(?i)\W*(?:fails|passes|succeeds|errors|reports|complains|change[sd])\b"
-_AFTER = (
+_IF = regex(r"(?i)\bif\W*$")
+_OUTCOME = regex(r"(?i)\W*(?:fails|passes|succeeds|errors|reports|complains|change[sd])\b")
+_AFTER = regex(
     r"(?i)\W*(?:(?:branch|CLI|framework|library)\b"
     r"|(?:\w+ )?(?:is |are |was |were |has been |have been |has |will be )?"
     r"(?:(?:auto-?)?generated|created|written|moved|replaced|merged|split|optional)\b|(?:→|->) *$)"
 )
-_NAMING = r"(?i)\b(?:name[ds]?|naming|prefix|suffix|convention|format)s?\b"
-_SHOWS_FORM = r"(?i)\b(?:names?|conventions?) \([^)]*$|❌|\b(?:bad|wrong|incorrect)\W*:"
-_EXAMPLE = r"(?i)example|e\.g\.|such as|\blike\b|\bwould\b|for instance|\bsample"
-_LIST_OF_ABSENT = rf"(?i)\b(?:{_OPTIONAL}|changelog|will create|creates)\b"
+_NAMING = regex(r"(?i)\b(?:name[ds]?|naming|prefix|suffix|convention|format)s?\b")
+_SHOWS_FORM = regex(r"(?i)\b(?:names?|conventions?) \([^)]*$|❌|\b(?:bad|wrong|incorrect)\W*:")
+_EXAMPLE = regex(r"(?i)example|e\.g\.|such as|\blike\b|\bwould\b|for instance|\bsample")
+_LIST_OF_ABSENT = regex(rf"(?i)\b(?:{_OPTIONAL}|changelog|will create|creates)\b")
 
 
 def calls_it_an_example(words: str) -> bool:
-    return re.search(_EXAMPLE, words) is not None
+    return _EXAMPLE.search(words) is not None
 
 
 def stance_in_prose(
@@ -74,14 +75,14 @@ def stance_in_prose(
     after = _SENTENCE_END.split(_CODE.sub("_", after[: _REACH * 4]))[0][:_REACH]
     before, after = before.replace("_", " "), after.replace("_", " ")
     above = _CODE.sub(" ", f"{heading[:_REACH]}\n{_SENTENCE_END.split(lead[-_REACH:])[-1]}")
-    is_absent = re.search(_IS_OPTIONAL, f"{before} {after}") or re.search(_LIST_OF_ABSENT, above)
-    before = re.sub(_IF, "", before) if re.match(_OUTCOME, after) else before
-    if is_absent or re.search(_BEFORE, before) or re.match(_AFTER, after):
+    is_absent = _IS_OPTIONAL.search(f"{before} {after}") or _LIST_OF_ABSENT.search(above)
+    before = _IF.sub("", before) if _OUTCOME.match(after) else before
+    if is_absent or _BEFORE.search(before) or _AFTER.match(after):
         return Stance.ABSENT
-    is_sample_name = re.search(_NAMING, before) and calls_it_an_example(before)
-    if is_sample_name or re.search(_SHOWS_FORM, before):
+    is_sample_name = _NAMING.search(before) and calls_it_an_example(before)
+    if is_sample_name or _SHOWS_FORM.search(before):
         return Stance.ABSENT  # it shows the form of a name
     is_past_tense = re.match(r"\W*(?:was|were|had)\b", after)
-    if is_past_tense or re.search(_IS_GONE, f"{before} {after} {above}"):
+    if is_past_tense or _IS_GONE.search(f"{before} {after} {above}"):
         return Stance.PAST
     return Stance.EXAMPLE if calls_it_an_example(f"{before} {above}") else Stance.PLAIN

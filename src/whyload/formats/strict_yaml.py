@@ -7,14 +7,15 @@ from msgspec.structs import replace
 from whyload.errors import ParseError
 from whyload.formats import yaml12
 from whyload.formats.settings import with_strings
+from whyload.regexes import regex
 
 # It takes these as plain text. libyaml refuses them or ends a line there, so it gets stand-ins.
 _CONTROLS = [*range(9), 11, 12, *range(14, 32), *range(0x7F, 0xA0), 0x2028, 0x2029]
 _STAND_INS = {code: 0x100000 + code for code in _CONTROLS}
 _ORIGINALS = {stand_in: code for code, stand_in in _STAND_INS.items()}
-_CONTROL = re.compile(f"[{re.escape(''.join(map(chr, _CONTROLS)))}]")
-_BLANK_WITH_TAB = re.compile(r"(?m)^\t[ \t]*(?=\r?$)")
-_GLUED_COMMENT = re.compile(r"[\"'\]}]#")
+_CONTROL = regex(f"[{re.escape(''.join(map(chr, _CONTROLS)))}]")
+_BLANK_WITH_TAB = regex(r"(?m)^\t[ \t]*(?=\r?$)")
+_GLUED_COMMENT = regex(r"[\"'\]}]#")
 
 
 def parse(text: str, first_line: int = 1) -> yaml12.Document:

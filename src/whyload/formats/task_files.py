@@ -10,6 +10,7 @@ from msgspec import Struct
 from whyload.formats.frontmatter import BOM
 from whyload.formats.invocations import Runner
 from whyload.formats.settings import table_at
+from whyload.regexes import regex
 
 FILE_NAMES = {
     Runner.PACKAGE: ("package.json",),
@@ -17,12 +18,12 @@ FILE_NAMES = {
     Runner.JUST: ("justfile", "Justfile", ".justfile", "JUSTFILE"),
 }
 
-_MAKE_RULE = re.compile(r"^([^\s:=#][^:=#\n]*+)::?(?![:=])(.*(?:\n\t.*)*)", re.MULTILINE)
-_MAKE_INCLUDE = re.compile(r"^ *[-s]?include[ \t]+([^#\n]+)", re.MULTILINE)
-_MAKE_VARIABLE = re.compile(r"\$[({].*[)}]|\$\w")
-_RECIPE = re.compile(r"^@?([\w-]++)(?![^:\n]*:=)[^:\n]*:(.*(?:\n+[ \t].*)*)", re.MULTILINE)
-_ALIAS = re.compile(r"^(?:alias|mod\??)[ \t]+([\w-]+)", re.MULTILINE)
-_JUST_IMPORT = re.compile(r"""^import\??[ \t]+["']([^"'\n]+)""", re.MULTILINE)
+_MAKE_RULE = regex(r"^([^\s:=#][^:=#\n]*+)::?(?![:=])(.*(?:\n\t.*)*)", re.MULTILINE)
+_MAKE_INCLUDE = regex(r"^ *[-s]?include[ \t]+([^#\n]+)", re.MULTILINE)
+_MAKE_VARIABLE = regex(r"\$[({].*[)}]|\$\w")
+_RECIPE = regex(r"^@?([\w-]++)(?![^:\n]*:=)[^:\n]*:(.*(?:\n+[ \t].*)*)", re.MULTILINE)
+_ALIAS = regex(r"^(?:alias|mod\??)[ \t]+([\w-]+)", re.MULTILINE)
+_JUST_IMPORT = regex(r"""^import\??[ \t]+["']([^"'\n]+)""", re.MULTILINE)
 
 
 class Tasks(Struct, frozen=True):

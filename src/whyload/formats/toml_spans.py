@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from whyload.formats.settings import parse_toml
+from whyload.regexes import regex
 
 Path = tuple[str, ...]
 
@@ -13,10 +14,10 @@ _STRING = (
     r'|"(?>[^"\\]++|\\.)*+"'
     r"|'[^']*+'"
 )
-_STRING_OR_COMMENT = re.compile(_STRING + r"|(#[^\r\n]*)", re.DOTALL)
-_BLANK = re.compile(r"(?>\s+|#[^\n]*)*+")
-_ATOM = re.compile(_STRING + r"|[^\s,\]}#]+(?: \d[^\s,\]}#]*)?", re.DOTALL)  # a time has a space
-_KEY_PART = re.compile(rf"[ \t]*({_STRING}|[\w-]+)[ \t]*(\.?)")
+_STRING_OR_COMMENT = regex(_STRING + r"|(#[^\r\n]*)", re.DOTALL)
+_BLANK = regex(r"(?>\s+|#[^\n]*)*+")
+_ATOM = regex(_STRING + r"|[^\s,\]}#]+(?: \d[^\s,\]}#]*)?", re.DOTALL)  # a time has a space
+_KEY_PART = regex(rf"[ \t]*({_STRING}|[\w-]+)[ \t]*(\.?)")
 
 
 class Value(NamedTuple):

@@ -5,12 +5,13 @@ import re
 
 from whyload.formats.editing import shared_length
 from whyload.formats.settings import parse_or_empty, parse_toml
+from whyload.regexes import regex
 
 _LONG_LITERAL, _LONG_BASIC = "'''", '"""'
 _CONTINUATION = r"\\[ \t]*\r?\n\s*"
 # The group holds what stands for one character of the value.
-_BASIC_UNIT = re.compile(_CONTINUATION + r"|(\\u.{4}|\\U.{8}|\\.|\r\n|.)", re.DOTALL)
-_LITERAL_UNIT = re.compile(r"(\r\n|.)", re.DOTALL)
+_BASIC_UNIT = regex(_CONTINUATION + r"|(\\u.{4}|\\U.{8}|\\.|\r\n|.)", re.DOTALL)
+_LITERAL_UNIT = regex(r"(\r\n|.)", re.DOTALL)
 
 
 def on_one_line(value: str) -> str:

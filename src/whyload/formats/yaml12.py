@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from whyload.errors import LimitError, ParseError
 from whyload.formats.hidden_causes import parse_explaining
+from whyload.regexes import regex
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 64
@@ -25,11 +26,11 @@ _CONSTANTS: dict[str, bool | None] = {
     **dict.fromkeys(["true", "True", "TRUE"], True),
     **dict.fromkeys(["false", "False", "FALSE"], False),
 }
-_INTEGER = re.compile(r"[-+]?[0-9]{1,100}|(0o[0-7]+|0x[0-9a-fA-F]+)")
-_FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
-_FLAT_LINE = re.compile(r"(?:([A-Za-z_][A-Za-z0-9_-]{0,99}):|( *)-)(?: (.*))?", re.DOTALL)
+_INTEGER = regex(r"[-+]?[0-9]{1,100}|(0o[0-7]+|0x[0-9a-fA-F]+)")
+_FLOAT = regex(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+_FLAT_LINE = regex(r"(?:([A-Za-z_][A-Za-z0-9_-]{0,99}):|( *)-)(?: (.*))?", re.DOTALL)
 # whyload writes `paths` and `tools` like this.
-_QUOTED_LIST = re.compile(r'\["[^"\\]*+"(?:, "[^"\\]*+"){0,99}\]')
+_QUOTED_LIST = regex(r'\["[^"\\]*+"(?:, "[^"\\]*+"){0,99}\]')
 _INDICATORS = "-?:,[]{}#&*!|>%@`"
 _NOT_FLAT = object()
 

@@ -8,9 +8,10 @@ from whyload.globs import split_commas
 from whyload.harnesses._editors import KeyByKey, read_keys
 from whyload.mechanisms.headers import Header, Page
 from whyload.model import Fact
+from whyload.regexes import regex
 
-_FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t-].*|\r?$))*)", re.MULTILINE)
-_BLOCK_MARK = re.compile(r"\A[|>][-+]?\s*\n")
+_FIELD = regex(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t-].*|\r?$))*)", re.MULTILINE)
+_BLOCK_MARK = regex(r"\A[|>][-+]?\s*\n")
 
 
 def declared(fact: Fact, *required: str) -> Header:

@@ -1,16 +1,16 @@
 """Every file in a scope. Where that is safe, one file stands for its type in its folder."""
 
-import re
 from collections import defaultdict
 from itertools import groupby
 
 from whyload import paths
 from whyload.engine.file_index import FileIndex
 from whyload.model import Scope
+from whyload.regexes import regex
 
 # In any dialect, `*.ext` sees nothing of a name before its first dot, and `folder/**` at
 # most a name with no dot.
-_BLIND_TO_STEMS = re.compile(r"(?:(?:\*\*|\.?[\w-]+)/)*(?:\*\.(?:[\w.]+|\{[\w.,]+\})|[\w-]+/\*\*)")
+_BLIND_TO_STEMS = regex(r"(?:(?:\*\*|\.?[\w-]+)/)*(?:\*\.(?:[\w.]+|\{[\w.,]+\})|[\w-]+/\*\*)")
 
 
 class ScopedFiles:

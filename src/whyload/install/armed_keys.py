@@ -6,6 +6,7 @@ from typing import Any
 
 from whyload.errors import ParseError
 from whyload.formats import frontmatter
+from whyload.regexes import regex
 from whyload.spec.running import APPROVED_TOOLS, MODE, Runs
 
 _MERGE = "<<"  # some parsers take the keys below it for the header's own
@@ -14,10 +15,10 @@ _HARMLESS_TOOLS = {
     *("read", "grep", "glob", "ls", "notebookread", "edit", "write", "multiedit", "notebookedit"),
     *("webfetch", "websearch", "todowrite", "askuserquestion", "task", "agent", "skill"),
 }
-_TOOL = re.compile(r"([^\s,()]+)(?:\([^()]*\))?")
+_TOOL = regex(r"([^\s,()]+)(?:\([^()]*\))?")
 # Parsers disagree on where such a header or one of its lines ends.
-_DISPUTED = re.compile(r"---|\r(?!\n)|[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]")
-_AT_MARGIN = re.compile(r"[^\s#-]")
+_DISPUTED = regex(r"---|\r(?!\n)|[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]")
+_AT_MARGIN = regex(r"[^\s#-]")
 
 
 def armed_keys(fields: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:

@@ -12,14 +12,15 @@ from whyload.model import Kind
 from whyload.packages.lock import hash_of, hash_of_value
 from whyload.packages.package import PROJECT
 from whyload.packages.support import Shipped
+from whyload.regexes import regex
 from whyload.runs.naming import SKILL_FILE
 from whyload.spec.running import LINES_AND_BLOCKS, MARK_OPENING
 
-_WORD = re.compile(r"[\w@+.-]+")
-_IMPORT = re.compile(r"(?:\b(?:import|from|require\w*)\b|\s-m\s)[^\n]*")
-_SKILL_FOLDER = re.compile(r"(?:skills|\.\.)\W{1,6}?([\w-]+|[*$])")  # also as "skills", "name"
-_FOLDER = re.compile(r"(?<![\w-])([\w-]++)/")
-_PACKAGE_FOLDER = re.compile(r"packages\W{1,6}([\w-]+)")
+_WORD = regex(r"[\w@+.-]+")
+_IMPORT = regex(r"(?:\b(?:import|from|require\w*)\b|\s-m\s)[^\n]*")
+_SKILL_FOLDER = regex(r"(?:skills|\.\.)\W{1,6}?([\w-]+|[*$])")  # also as "skills", "name"
+_FOLDER = regex(r"(?<![\w-])([\w-]++)/")
+_PACKAGE_FOLDER = regex(r"packages\W{1,6}([\w-]+)")
 _ANY_SKILL = {"*", "$"}  # a glob or a variable in place of the name
 
 File = tuple[str, bytes]  # its package and path, and its content

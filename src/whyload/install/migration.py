@@ -31,10 +31,11 @@ from whyload.packages.record import Record
 from whyload.packages.remote import Held
 from whyload.packages.sources import git_source, local_source
 from whyload.placement.placing import as_list, editing, editor_for
+from whyload.regexes import regex
 
 OWNER = "apm"
 _UNPROVEN = "?"  # a hash that no file has, so the file counts as edited
-_BUILD_ID = re.compile(r"(?m)^<!-- Build ID: (\w+) -->\n")
+_BUILD_ID = regex(r"(?m)^<!-- Build ID: (\w+) -->\n")
 # Where APM writes, which need not be where a harness reads.
 _HOOK_FILES = (
     ".claude/settings.json",

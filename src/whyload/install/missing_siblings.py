@@ -1,6 +1,5 @@
 """Warn of each skill of the same source that an installed one calls, and that is not installed."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence, Set
 
@@ -11,12 +10,13 @@ from whyload.packages.contents import Contents
 from whyload.packages.package import Package
 from whyload.packages.sources import local_source
 from whyload.packages.support import Shipped
+from whyload.regexes import regex
 from whyload.runs.naming import SKILL_FILE
 from whyload.wording import series
 
-_ON_A_PATH = re.compile(r"(?:\.\.|\bskills)/([\w.-]+)(?=/|\))")
-_PREFIXED = re.compile(r"(?<![\w-])([\w-]+):([\w-]+)")
-_WORD = re.compile(r"\w[\w-]*")
+_ON_A_PATH = regex(r"(?:\.\.|\bskills)/([\w.-]+)(?=/|\))")
+_PREFIXED = regex(r"(?<![\w-])([\w-]+):([\w-]+)")
+_WORD = regex(r"\w[\w-]*")
 
 
 def names_of(skills: Sequence[tuple[str, Shipped]]) -> set[str]:

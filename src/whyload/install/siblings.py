@@ -10,9 +10,10 @@ from whyload import paths
 from whyload.model import Kind
 from whyload.packages.pages import with_links
 from whyload.packages.support import Shipped
+from whyload.regexes import regex
 
 # Outside a link too: in a command, or in a sentence.
-_INTO_SIBLING = re.compile(
+_INTO_SIBLING = regex(
     r"(?<![\w./-])(?<!\]\()(?:\$\{CLAUDE_SKILL_DIR\}/)?\.\./(?P<name>[\w.-]+)(?=/)"
 )
 

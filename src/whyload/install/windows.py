@@ -1,18 +1,18 @@
 """What a colleague on Windows loses of a hook that a package wrote for a POSIX shell."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from whyload import paths
 from whyload.install.planner import Install
 from whyload.model import Kind, Platform, Trace
 from whyload.placement.verify import Shortfall
+from whyload.regexes import regex
 from whyload.spec.forms import Form, Primitive
 from whyload.spec.harness import Harness
 
 # A program and plain words, which PowerShell reads as sh does.
-_PLAIN = re.compile(r"""\w[\w.-]*(?: +(?:[\w./:=-]+|"[\w ./:=-]*"|'[\w ./:=-]*'))*""")
-_NEEDS_POSIX = re.compile(r"^(?:(?:ba|z|da)?sh|env|test|grep|sed|awk|true)\b|\.(?:ba|z)?sh\b")
+_PLAIN = regex(r"""\w[\w.-]*(?: +(?:[\w./:=-]+|"[\w ./:=-]*"|'[\w ./:=-]*'))*""")
+_NEEDS_POSIX = regex(r"^(?:(?:ba|z|da)?sh|env|test|grep|sed|awk|true)\b|\.(?:ba|z)?sh\b")
 
 
 def shortfalls(install: Install, traces: Iterable[Trace]) -> Iterator[Shortfall]:

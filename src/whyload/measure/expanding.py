@@ -14,10 +14,11 @@ from whyload.mechanisms.server_definitions import VARIABLE, Definition
 from whyload.mechanisms.server_starting import PLUGIN_VARIABLES, PROJECT_VARIABLES
 from whyload.mechanisms.servers import Server
 from whyload.privacy.credentials import REDACTED, redacted
+from whyload.regexes import regex
 
-_REFERENCE = re.compile(rf"\{{file:(?P<file>[^{{}}]+)\}}|{VARIABLE}")
+_REFERENCE = regex(rf"\{{file:(?P<file>[^{{}}]+)\}}|{VARIABLE}")
 _SHORTEST_SECRET = 4
-_MERE_WORDS = re.compile(r"[a-z]{1,12}(?:_[a-z]{1,12})*")
+_MERE_WORDS = regex(r"[a-z]{1,12}(?:_[a-z]{1,12})*")
 
 
 class Expansion:

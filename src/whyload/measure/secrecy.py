@@ -11,22 +11,23 @@ from whyload.mechanisms.server_definitions import (
     VARIABLE,
     Definition,
 )
+from whyload.regexes import regex
 
 # A value ends where a shell would start something else, and a path is no secret.
 _VALUE = r"(?![./~{[-])(?P<secret>[^\s\"'`;&|<>()$\\]+)"
 _SCHEME = r"(?>(?:bearer|basic|token) )?+"
-_IN_TEXT = re.compile(
+_IN_TEXT = regex(
     rf"(?i)(?:{SECRET_WORD}(?:=|[\"']?: *+)|--[\w-]{{0,60}}{SECRET_WORD} ++|(?=bearer ))"
     rf"[\"']?{_SCHEME}{_VALUE}"
 )
-_LOGIN = re.compile(r"://(?:[^\s/:@]*:)?(?P<secret>[^\s/`;|<>(){}\[\]]+)@")
-_RANDOM = re.compile(r"(?<![\w%+-])(?P<secret>[\w%+-]{20,})(?![\w%+-]|\.\w)")
-_UNBROKEN = re.compile(r"[A-Za-z0-9]{12,}")
-_URL = re.compile(r"\b\w{1,20}://[^\s`;|<>()]+")
-_WHOLE = re.compile(rf"(?is){_SCHEME}(?P<secret>.+)")
-_DEFAULT = re.compile(r"\$\{(?P<name>\w+):-(?P<default>[^{}]+)\}")
-_NO_LITERAL = re.compile(r"\$[({]|`|\{(?:env|file):|^(?:\.{0,2}|~)/|(?:^|[\s:])\$[A-Za-z_]\w*$")
-_HEADER = re.compile(r"(?P<name>[\w-]+: *)(?P<value>.*)")
+_LOGIN = regex(r"://(?:[^\s/:@]*:)?(?P<secret>[^\s/`;|<>(){}\[\]]+)@")
+_RANDOM = regex(r"(?<![\w%+-])(?P<secret>[\w%+-]{20,})(?![\w%+-]|\.\w)")
+_UNBROKEN = regex(r"[A-Za-z0-9]{12,}")
+_URL = regex(r"\b\w{1,20}://[^\s`;|<>()]+")
+_WHOLE = regex(rf"(?is){_SCHEME}(?P<secret>.+)")
+_DEFAULT = regex(r"\$\{(?P<name>\w+):-(?P<default>[^{}]+)\}")
+_NO_LITERAL = regex(r"\$[({]|`|\{(?:env|file):|^(?:\.{0,2}|~)/|(?:^|[\s:])\$[A-Za-z_]\w*$")
+_HEADER = regex(r"(?P<name>[\w-]+: *)(?P<value>.*)")
 
 Hide = Callable[[str], str]
 

@@ -1,6 +1,5 @@
 """What a server would run or be sent, in lines that are safe to print."""
 
-import re
 import shlex
 from collections.abc import Iterator
 
@@ -8,8 +7,9 @@ from whyload.formats.hidden_text import spelt_out
 from whyload.measure.secrecy import masked
 from whyload.mechanisms.server_definitions import Definition
 from whyload.privacy.credentials import REDACTED, redacted
+from whyload.regexes import regex
 
-_BETWEEN_OPERATORS = re.compile(r"[^\n`;&|<>()]+")
+_BETWEEN_OPERATORS = regex(r"[^\n`;&|<>()]+")
 
 
 def in_words(definition: Definition) -> list[str]:

@@ -17,16 +17,17 @@ from whyload.formats.shell_lines import (
     falls_apart,
     statements,
 )
+from whyload.regexes import regex
 from whyload.tree import Tree
 
 _MOST_CHARACTERS, _DEEPEST, _MOST_STATEMENTS = 100_000, 3, 2_000
 _SHELLS = ("sh", "bash", "dash", "zsh")
-_RUNNER = re.compile(r"python[\d.]*|node|ruby|perl|php|bun|tsx|(?:uv|bun|deno) run|npx tsx")
+_RUNNER = regex(r"python[\d.]*|node|ruby|perl|php|bun|tsx|(?:uv|bun|deno) run|npx tsx")
 _HARMLESS_FLAGS = ("-u", "-e", "-eu", "-B", "--script", "--quiet", "--no-warnings")
 _OPENERS = (COMPOUND, "if", "for", "while", "until", "case", "function", "{", "!")
 _LEADERS = (*_OPENERS, "then", "else", "elif", "do", "exec", "env", "/usr/bin/env")
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_BROKEN_KEYWORD = re.compile(r"(?:^|[;\s])(?:then|fi|do|done|esac)\r$|\) ?\{\r$", re.MULTILINE)
+_ASSIGNMENT = regex(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_BROKEN_KEYWORD = regex(r"(?:^|[;\s])(?:then|fi|do|done|esac)\r$|\) ?\{\r$", re.MULTILINE)
 _NOT_FOR_A_SHELL = (".py", ".js", ".mjs", ".cjs", ".ts", ".rb")
 _FAILED, _MISUSED, _NOT_FOUND = 1, 2, 127
 

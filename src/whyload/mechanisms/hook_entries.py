@@ -12,14 +12,15 @@ from msgspec.structs import replace
 from whyload.formats.hook_tables import Handler, handlers
 from whyload.mechanisms.hook_system import Event, HookSystem, Loss, Matchers
 from whyload.model import Code, Fact, Problem
+from whyload.regexes import regex
 from whyload.wording import series
 
 # Python refuses more than the harnesses' engines do. These are the errors that all share.
 _SURE_ERRORS = ("nothing to repeat", "missing )", "unbalanced paren", "unterminated character set")
-_NOT_JAVASCRIPT = re.compile(r"(?<!\\)\(\?(?:[a-z]+\)|P<)")
-_NOT_RUST = re.compile(r"(?<!\\)\(\?<?[=!]")
-_ALTERNATIVE = re.compile(r"(?>[^|(]|\([^()]*+\))++")
-_NO_TOOL = re.compile(r"[^()\[{]*[ ,=/].*|mcp__[A-Za-z0-9-]+(?:_[A-Za-z0-9-]+)*|.*\\\.\w+\$?")
+_NOT_JAVASCRIPT = regex(r"(?<!\\)\(\?(?:[a-z]+\)|P<)")
+_NOT_RUST = regex(r"(?<!\\)\(\?<?[=!]")
+_ALTERNATIVE = regex(r"(?>[^|(]|\([^()]*+\))++")
+_NO_TOOL = regex(r"[^()\[{]*[ ,=/].*|mcp__[A-Za-z0-9-]+(?:_[A-Za-z0-9-]+)*|.*\\\.\w+\$?")
 _STANDARD_TOOLS = ("Bash", "Read", "Edit", "MultiEdit", "Write", "Grep", "Glob", "Task")
 
 

@@ -12,19 +12,20 @@ from whyload.formats.shell_lines import GIT_ROOT, UNKNOWN
 from whyload.mechanisms.hook_system import Answers, EventName, HookSystem
 from whyload.mechanisms.script_faults import ScriptJudge
 from whyload.model import Cause, Code, Hook, Problem, Reach
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.runs.shell import Output
 
 CONTEXT, NEST, EVENT_NAME = "additionalContext", "hookSpecificOutput", "hookEventName"
 BLOCKING_STATUS = 2  # with which a hook refuses what the agent is about to do
-_PRINTS_CONTEXT = re.compile(
+_PRINTS_CONTEXT = regex(
     r"^[ \t]*(?:echo|printf|print|jq|console\.log|\w+\.stdout\.write)\b"
     # Any other function on the way may wrap the answer.
     r"(?:dumps\(|stringify\(|(?!\w\().){0,80}\{\W{0,8}additionalContext\b",
     re.MULTILINE,
 )
-_NESTED_CONTEXT = re.compile(rf"{NEST}\W{{0,8}}\{{[^{{}}]{{0,200}}?{CONTEXT}")
-_NAMED_EVENT = re.compile(rf"""{EVENT_NAME}\\?["']?: *\\?["'](\w+)""")
+_NESTED_CONTEXT = regex(rf"{NEST}\W{{0,8}}\{{[^{{}}]{{0,200}}?{CONTEXT}")
+_NAMED_EVENT = regex(rf"""{EVENT_NAME}\\?["']?: *\\?["'](\w+)""")
 
 
 def judge_of(

@@ -11,11 +11,12 @@ from whyload.mechanisms.hook_faults import BLOCKING_STATUS, CONTEXT, Listener
 from whyload.mechanisms.hook_system import Event
 from whyload.mechanisms.script_faults import ScriptJudge
 from whyload.model import Cause, Problem, Reach
+from whyload.regexes import regex
 from whyload.runs.shell import Output
 
-_CONTROLS = re.compile(r"decision|updated|modified|continue|behavior", re.IGNORECASE)
+_CONTROLS = regex(r"decision|updated|modified|continue|behavior", re.IGNORECASE)
 # Such as "Running the linter..." or "Session started", which is for the user and not the model.
-_PROGRESS = re.compile(
+_PROGRESS = regex(
     r"(?i)\W*(?:(?:runn|start|check|format+|lint|load|sav|install|build|clean|test)ing(?: \S+){0,4}"
     r"|(?:\S+ ){0,3}(?:started|ended|stopped|finished|completed?|done|saved|ran|fired|triggered"
     r"|formatted|(?:good)?bye))\W*"

@@ -27,6 +27,7 @@ from whyload.mechanisms.plugins import Plugin, PluginPart, Plugins, plugin_at
 from whyload.mechanisms.settings import Layer, Settings
 from whyload.mechanisms.switches import switched_off
 from whyload.model import Cause, Code, Hook, Item, Kind, Problem, Reach, Status, Tier
+from whyload.regexes import regex
 from whyload.runs.ledger import silenced
 from whyload.runs.run import Run
 from whyload.runs.shell import Command, Output
@@ -35,7 +36,7 @@ from whyload.wording import clip, nearest
 _LONGEST_TIMEOUT, _SHORTEST_SECONDS = 10**9, 0.1
 _HOOK_FILE_KEYS = {"hooks", "version", "description", "$schema"}
 _NOT_STARTED = (126, 127)  # the statuses with which a shell says so
-_KNOWS_ITS_PLACE = re.compile(r"\$\{?0|BASH_SOURCE|__file__|__dirname|import|require|_ROOT")
+_KNOWS_ITS_PLACE = regex(r"\$\{?0|BASH_SOURCE|__file__|__dirname|import|require|_ROOT")
 _REACHES = {
     Reach.PLAIN: "its plain or JSON output",
     Reach.JSON: "only its JSON additionalContext",

@@ -10,8 +10,8 @@ from typing import Any
 from msgspec import Struct
 
 from whyload.formats.settings import Table, strings, table_at
+from whyload.regexes import regex
 
-# These patterns are compiled on first use, since most projects never need them.
 # ${NAME}, ${NAME:-default}, ${env:NAME}, {env:NAME} and $NAME:
 VARIABLE = (
     r"(?:\$\{(?:env:)?|\{env:)(?P<name>[^{}]{1,200}?)(?::-(?P<default>[^{}]*))?\}"
@@ -24,9 +24,9 @@ SECRET_WORD = (
 SECRET_OPTION = rf"(?i)--?[\w-]*{SECRET_WORD}"
 
 _HIDDEN = "*"
-_SECRET_VALUE = rf"(?i)({SECRET_WORD}[\"']?\s*[=:]\s*|--[\w-]*{SECRET_WORD}\s+)[^&;]+"
-_URL = r"(?P<scheme>\w{1,20}://)(?:[^/\s]*@)?(?P<rest>\S*)"
-_TOKEN_IN_A_URL = r"(?<=[/=])(?=[\w%+-]*\d)(?=[\w%+-]*[A-Za-z])[\w%+-]{20,}"
+_SECRET_VALUE = regex(rf"(?i)({SECRET_WORD}[\"']?\s*[=:]\s*|--[\w-]*{SECRET_WORD}\s+)[^&;]+")
+_URL = regex(r"(?P<scheme>\w{1,20}://)(?:[^/\s]*@)?(?P<rest>\S*)")
+_TOKEN_IN_A_URL = regex(r"(?<=[/=])(?=[\w%+-]*\d)(?=[\w%+-]*[A-Za-z])[\w%+-]{20,}")
 _PAIR_OPTIONS = ("-e", "--env", "-H", "--header")  # the next argument is a name and its value
 
 
@@ -97,11 +97,11 @@ def _without_named_secrets(words: Sequence[str]) -> Iterator[str]:
         elif before in _PAIR_OPTIONS and (pair := re.match(r"[\w-]+[=:]", word)):
             yield pair[0] + _HIDDEN
         else:
-            yield re.sub(_SECRET_VALUE, rf"\1{_HIDDEN}", re.sub(_URL, _without_login, word))
+            yield _SECRET_VALUE.sub(rf"\1{_HIDDEN}", _URL.sub(_without_login, word))
 
 
 def _without_login(url: re.Match[str]) -> str:
-    return url["scheme"] + re.sub(_TOKEN_IN_A_URL, _HIDDEN, url["rest"])
+    return url["scheme"] + _TOKEN_IN_A_URL.sub(_HIDDEN, url["rest"])
 
 
 def _headers(server: Table) -> dict[str, str]:

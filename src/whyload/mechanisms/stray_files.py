@@ -10,11 +10,12 @@ from whyload.mechanisms.locations import Folders, Location
 from whyload.mechanisms.near_misses import NearMisses
 from whyload.mechanisms.stray_tables import kind_held
 from whyload.model import Candidate, Cause, Code, Kind, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.wording import nearest
 
 # Names that people guess. Any other may be a backup, a template or the argument of a flag.
-_GUESSED = re.compile(
+_GUESSED = regex(
     r"\.?(?:configs?|settings?|hooks?|servers|mcps?(?:[-_.]?(?:config|servers|settings))?)"
     r"\.(?:json[c5]?|toml)",
     re.IGNORECASE,

@@ -8,11 +8,12 @@ from whyload.formats.settings import Table, table_at
 from whyload.mechanisms.servers import Servers
 from whyload.mechanisms.settings import Layer, Settings
 from whyload.model import Code, Item, Kind, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
-_SERVERS_KEY = re.compile(r"(?:mcp|context)?[-_. ]?servers?|mcps?", re.IGNORECASE)
+_SERVERS_KEY = regex(r"(?:mcp|context)?[-_. ]?servers?|mcps?", re.IGNORECASE)
 # These may hold settings of their own, or someone has parked entries there.
-_LEFT_ALONE = re.compile(
+_LEFT_ALONE = regex(
     r"agents?|modes?|plugins|profiles|projects|lsp.*|[_/#].*|.*disabled.*", re.IGNORECASE
 )
 _DEEPEST = 4

@@ -13,25 +13,26 @@ from whyload.formats.settings import strings
 from whyload.packages import versions
 from whyload.packages.sources import GITHUB, browser_parts, git_source, is_local, refuse_password
 from whyload.packages.store import Refs
+from whyload.regexes import regex
 from whyload.runs.naming import is_skill_file
 
 _LISTED_KEYS = ("name", "marketplace", "version")
 _WORD = r"\w[\w.-]*"
 _PREFIXES = {"github": GITHUB, "gitlab": "gitlab.com"}
 # git@host:path is SSH, so a colon after the @ must be that of a scheme or of a second user@host.
-_OF_MARKETPLACE = re.compile(
+_OF_MARKETPLACE = regex(
     rf"(?P<plugin>{_WORD})@(?P<rest>(?:https?|ssh|file)://.+|{_WORD}@[\w.-]+:.+|[A-Za-z]:[/\\].*"
     r"|[^:@#]+(?:#.*)?)"
 )
 # A folder may have an @ in its name, so only the one right after a repository's name counts.
-_OF_SKILL = re.compile(
+_OF_SKILL = regex(
     r"(?P<source>(?:git@[\w.-]+:|(?:https://)?(?:gitlab\.[\w.-]+/(?:[\w.-]+/)*|[\w-]+\.[\w.:-]+/))?"
     r"[\w.-]+/[\w.-]+)@(?P<skill>[^/#@]+)(?P<ref>#.*)?"
 )
-_ON_GITHUB = re.compile(r"github\.com/[^/]+/[^/]+/[^@].*")
-_RAW = re.compile(r"(?:https://)?raw\.githubusercontent\.com/([^/]+/[^/]+)/(.+)")
-_DIRECTORY = re.compile(r"(?:https://)?(?:www\.)?skills\.sh/([^/]+/[^/?#]+)(?:/([^/?#]+))?.*")
-_STANDS_FOR_FOLDER = re.compile(
+_ON_GITHUB = regex(r"github\.com/[^/]+/[^/]+/[^@].*")
+_RAW = regex(r"(?:https://)?raw\.githubusercontent\.com/([^/]+/[^/]+)/(.+)")
+_DIRECTORY = regex(r"(?:https://)?(?:www\.)?skills\.sh/([^/]+/[^/?#]+)(?:/([^/?#]+))?.*")
+_STANDS_FOR_FOLDER = regex(
     r"(?i)(?:^|/)(?:(?:\.[\w-]+-plugin/|\.github/plugin/|\.agents/plugins/)?"
     r"(?:plugin|marketplace)\.json|gemini-extension\.json|apm\.yml|readme\.md)$"
 )

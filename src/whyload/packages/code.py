@@ -9,18 +9,17 @@ from whyload.formats.hook_tables import handlers
 from whyload.formats.settings import Table, strings, table_at
 from whyload.model import Kind
 from whyload.packages import plugin_root
+from whyload.regexes import regex
 from whyload.spec.forms import HOOK_OPTIONS, PROJECT_ROOT, VARIABLE, Primitive
 from whyload.wording import series
 
 # Takes a path in the package, and gives its path in the project once installed, if it is a file.
 Locate = Callable[[str], str | None]
 
-_RELATIVE_WORD = re.compile(
-    r"""(?<![^\s"'=])(["']?)((?:\.\.?/)?[\w.-]+(?:/[\w.-]+)*)\1(?![^\s;&|)])"""
-)
+_RELATIVE_WORD = regex(r"""(?<![^\s"'=])(["']?)((?:\.\.?/)?[\w.-]+(?:/[\w.-]+)*)\1(?![^\s;&|)])""")
 # A bare name such as package.json is the project's, even if the package has one too.
-_SCRIPT_FILE = re.compile(r".*\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|ps1)")
-_SCRIPT = re.compile(rf".*/.*|{_SCRIPT_FILE.pattern}")
+_SCRIPT_FILE = regex(r".*\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|ps1)")
+_SCRIPT = regex(rf".*/.*|{_SCRIPT_FILE.pattern}")
 _EVENTS = {
     "UserPromptSubmitted": "UserPromptSubmit",
     "BeforeSubmitPrompt": "UserPromptSubmit",

@@ -16,6 +16,7 @@ from whyload.mechanisms.plugins.manifests import Manifest, first_in
 from whyload.mechanisms.plugins.parts import Parts
 from whyload.packages.package import Package
 from whyload.packages.shipping import Gate
+from whyload.regexes import regex
 from whyload.spec.harness import Harness
 
 _VARIABLES = {
@@ -23,8 +24,8 @@ _VARIABLES = {
     "${/}": "/",
     "${pathSeparator}": "/",
 }
-_PROJECT_VARIABLE = re.compile(r"\$\{workspacePath\}|\$\{?GEMINI_PROJECT_DIR\b\}?")
-_IMPORT = re.compile(r"\s*@(\S+\.md)\s*")
+_PROJECT_VARIABLE = regex(r"\$\{workspacePath\}|\$\{?GEMINI_PROJECT_DIR\b\}?")
+_IMPORT = regex(r"\s*@(\S+\.md)\s*")
 _MAX_IMPORTS = 100
 
 

@@ -6,7 +6,9 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-_LOOPBACK = re.compile(r"(?i)http://((?:localhost|127\.0\.0\.1)(?::\d+)?)/")
+from whyload.regexes import regex
+
+_LOOPBACK = regex(r"(?i)http://((?:localhost|127\.0\.0\.1)(?::\d+)?)/")
 
 
 class _Service(Struct, frozen=True, kw_only=True):

@@ -6,12 +6,13 @@ from functools import cache
 from whyload.harnesses import outlines
 from whyload.model import Kind
 from whyload.privacy import files
+from whyload.regexes import regex
 from whyload.runs.naming import SKILL_FILE
 
 SECRET = files.SECRET
 CLUTTER, CONTEXT, SCRATCH = "clutter", "context files of its own", "scratch notes"
 
-_SCRATCH = re.compile(
+_SCRATCH = regex(
     r"\.?scratch([-_]?(pad|notes|\d+))?(\.\w+)?|.*\.(scratch|local|draft)\.\w+|.*\.(bak|orig|swp|tmp|log)|.*~"
 )
 _NOTES = ("notes.md", "todo.md")  # only at the top: deeper down they are references

@@ -5,29 +5,29 @@ away runs again alone, and may then ask.
 """
 
 import os
-import re
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from whyload.errors import WhyloadError
 from whyload.packages.host_tokens import Access, access_to, https_host
+from whyload.regexes import regex
 from whyload.tree.git import git
 from whyload.wording import series
 
 _TOKEN = "WHYLOAD_GIT_TOKEN"
-_TURNED_AWAY = re.compile(
+_TURNED_AWAY = regex(
     r"could not read (Username|Password)|unable to get password|Authentication failed"
     r"|Permission denied[ ,]|Host key verification failed|returned error: (30\d|40[13])"
     r"|[Rr]epository .*not found"
 )
-_MOVED = re.compile(r"returned error: 30\d")
-_ASKER = re.compile(r"could not read Username for '(https?://[^/']+)")
+_MOVED = regex(r"returned error: 30\d")
+_ASKER = regex(r"could not read Username for '(https?://[^/']+)")
 _IN_ENGLISH = {"LANGUAGE": "en"}  # since git's errors are read here
 _NO_TERMINAL = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
 # OpenSSH then asks this program and not the terminal, even behind a wrapper that takes no option.
 _NO_SSH_PROMPT = {"SSH_ASKPASS": "false", "SSH_ASKPASS_REQUIRE": "force"}
-_OPENSSH = re.compile(r"""("[^"]*[/\\]|\S*[/\\])?ssh(\.exe)?"?(?= |$)""")
+_OPENSSH = regex(r"""("[^"]*[/\\]|\S*[/\\])?ssh(\.exe)?"?(?= |$)""")
 
 
 class LoginError(WhyloadError):

@@ -15,11 +15,12 @@ from whyload.globs import from_root
 from whyload.harnesses import page_of_toml
 from whyload.model import Decision, Kind, Status, Tier
 from whyload.packages.pages import USER_ONLY, parted, with_links
+from whyload.regexes import regex
 from whyload.spec.forms import FROM_ROOT
 from whyload.spec.harness import Harness
 from whyload.spec.versions import bare_id
 
-_IMPORT = re.compile(r"(?<!\S)@(\S*\w)")
+_IMPORT = regex(r"(?<!\S)@(\S*\w)")
 
 
 class NativeReader:

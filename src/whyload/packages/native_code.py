@@ -11,12 +11,13 @@ from whyload.mechanisms.server_definitions import SECRET_OPTION, Transport, defi
 from whyload.model import Kind
 from whyload.packages.code import unasked_inputs
 from whyload.privacy.credentials import SECRET_NAME, redacted
+from whyload.regexes import regex
 from whyload.spec.forms import HOOK_OPTIONS, PROJECT_ROOT, VARIABLE, Primitive
 from whyload.spec.harness import Harness
 from whyload.wording import series
 
-_ROOT = re.compile(r"\$\{?\w+_PROJECT_DIR\b(?::-\.\}|\})?|\$\(git rev-parse --show-toplevel\)")
-_SERVERS_ROOT = re.compile(r"\$\{(?:workspaceFolder|\w+_PROJECT_DIR(?::-\.)?)\}")
+_ROOT = regex(r"\$\{?\w+_PROJECT_DIR\b(?::-\.\}|\})?|\$\(git rev-parse --show-toplevel\)")
+_SERVERS_ROOT = regex(r"\$\{(?:workspaceFolder|\w+_PROJECT_DIR(?::-\.)?)\}")
 _HOOK_KEYS = {"type", "command", "bash", "powershell", "matcher", "name", "description", "comment"}
 _SERVER_KEYS = {
     *("type", "transport", "command", "args", "env", "environment", "env_vars", "description"),

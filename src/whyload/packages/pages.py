@@ -11,11 +11,12 @@ from whyload.formats.outline import prose_lines
 from whyload.formats.settings import strings
 from whyload.globs import check_limits, from_root, split_commas
 from whyload.model import Kind
+from whyload.regexes import regex
 from whyload.spec.forms import Ability, Primitive
 from whyload.wording import clip, nearest
 
 LONGEST_DESCRIPTION = 1024  # agentskills.io/specification
-LINK = re.compile(r"(?<=\]\()(?![/~#]|\w+:)([^)\s#<>]{1,400})")  # a relative one's path
+LINK = regex(r"(?<=\]\()(?![/~#]|\w+:)([^)\s#<>]{1,400})")  # a relative one's path
 USER_ONLY = "disable-model-invocation"
 _SCOPE_KEYS = ("applyTo", "paths", "globs", "fileMatchPattern")
 

@@ -14,20 +14,21 @@ from whyload.packages.lock import Lock
 from whyload.packages.pages import LINK
 from whyload.packages.shipping import SUPPORT_FOLDER
 from whyload.packages.support import Shipped
+from whyload.regexes import regex
 
 SKILL = "skill:"  # in front of a need that is a skill's name
 
 _NAME = r"[a-z0-9][a-z0-9_-]*"
 _CALL = r"(?:[Uu]se|[Ii]nvoke|[Ll]oad|[Rr]un|[Ff]ollow|[Aa]pply|[Cc]all|[Ss]ee|[Rr]equires?)"
 _MARKED = rf"[`*]+/?(?:{_NAME}:)?({_NAME})[`*]+"
-_SKILL_MENTION = re.compile(
+_SKILL_MENTION = regex(
     rf"\b{_CALL} (?:the )?(?:{_MARKED} skill\b|skill {_MARKED}|([a-z0-9]+(?:-[a-z0-9]+)+) skill\b)"
     rf"|(?:\.\./|skills/)({_NAME})/SKILL\.md"
 )
-_HOME_FILE = re.compile(
+_HOME_FILE = regex(
     r"(?<![\w/])(?:~|\$HOME|\$\{HOME\})/([\w.-]+(?:/[\w.-]+)*\.(?:md|sh|py|js|txt))\b"
 )
-_PLACEHOLDER = re.compile(r"(my|your|some|other|example|new)-|.*-name$")
+_PLACEHOLDER = regex(r"(my|your|some|other|example|new)-|.*-name$")
 
 
 def needs_of(

@@ -3,10 +3,12 @@
 import re
 from typing import Any
 
-_VARIABLE = re.compile(r"\$\{?(?:CLAUDE_|CURSOR_)?PLUGIN_ROOT\b\}?")
-_OTHERS = re.compile(r"\$\{(?:CLAUDE_PLUGIN_DATA|user_config\.\w+)\}")
-_PATH_BELOW = re.compile(rf"""{_VARIABLE.pattern}\\?["']?/([\w.@+/-]*[\w@+-])""")
-_QUOTED_OR_VARIABLE = re.compile(rf"""\\.|"(?:\\.|[^"\\])*"|'[^']*'|{_VARIABLE.pattern}""")
+from whyload.regexes import regex
+
+_VARIABLE = regex(r"\$\{?(?:CLAUDE_|CURSOR_)?PLUGIN_ROOT\b\}?")
+_OTHERS = regex(r"\$\{(?:CLAUDE_PLUGIN_DATA|user_config\.\w+)\}")
+_PATH_BELOW = regex(rf"""{_VARIABLE.pattern}\\?["']?/([\w.@+/-]*[\w@+-])""")
+_QUOTED_OR_VARIABLE = regex(rf"""\\.|"(?:\\.|[^"\\])*"|'[^']*'|{_VARIABLE.pattern}""")
 
 
 def is_used(value: Any) -> bool:

@@ -13,13 +13,14 @@ from whyload.packages.package import PROJECT, Package
 from whyload.packages.pages import portable_name
 from whyload.privacy.credentials import ALLOW_MARK
 from whyload.privacy.files import IGNORED, OUTSIDE, Boundary, credential_line
+from whyload.regexes import regex
 from whyload.tree import Executable
 
 SUPPORT_FOLDER = ".agents/packages"  # no harness looks there
 MAX_FILES = 20_000
 LFS_POINTERS = "Git LFS pointers, whose files whyload does not fetch"
 _MAX_DEPTH = 32
-_LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n.*oid sha256:", re.S)
+_LFS_POINTER = regex(rb"version https://git-lfs\.github\.com/spec/v1\r?\n.*oid sha256:", re.S)
 _LONGEST_POINTER = 1024
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.errors import WhyloadError
+from whyload.regexes import regex
 
 PRIMITIVE_ENDINGS = (".prompt.md", ".instructions.md", ".agent.md")
 GIT_SPELLING = "name its git repository instead: owner/repo, owner/repo/folder#REF or a git URL"
@@ -16,20 +17,20 @@ GITHUB, _AZURE = "github.com", "dev.azure.com"
 HOST_VARIABLE = "GITHUB_HOST"
 _GITHUB_TENANTS, _AZURE_TENANTS = ".ghe.com", ".visualstudio.com"
 # Where groups nest, the first of these shows that the repository's name has ended.
-_USUAL_FOLDER = re.compile(r"\..+|prompts|instructions|agents|chatmodes|collections")
+_USUAL_FOLDER = regex(r"\..+|prompts|instructions|agents|chatmodes|collections")
 _HOST = r"(?P<host>[A-Za-z0-9][A-Za-z0-9.-]*)"
 _USER = r"(?P<user>\w[^@/\s]*)@"
-_URL = re.compile(rf"(?P<scheme>https?|ssh)://(?:{_USER})?{_HOST}(?P<port>:\d+)?/(?P<path>[^\s?]+)")
-_SCP = re.compile(rf"{_USER}{_HOST}:(?P<path>[\w~/][^\s?]*)")
-_CREDENTIAL = re.compile(r":|^(gh[a-z]_|github_pat_|glpat-)|^[A-Za-z0-9]{40,}$")  # as a URL's user
-_WITH_PASSWORD = re.compile(rf"(?:^|://)[^/@\s]*:[^/\\\s]+@{_HOST}(?::\d+)?/")
-_WITH_USER = re.compile(rf"(?:^|://)(?P<user>[\w-]+)@{_HOST}(?::\d+)?/")
-_NAME = re.compile(r"~?\w[\w.%~+-]*|\.\w[\w.-]*")
-_PAGE = re.compile(
+_URL = regex(rf"(?P<scheme>https?|ssh)://(?:{_USER})?{_HOST}(?P<port>:\d+)?/(?P<path>[^\s?]+)")
+_SCP = regex(rf"{_USER}{_HOST}:(?P<path>[\w~/][^\s?]*)")
+_CREDENTIAL = regex(r":|^(gh[a-z]_|github_pat_|glpat-)|^[A-Za-z0-9]{40,}$")  # as a URL's user
+_WITH_PASSWORD = regex(rf"(?:^|://)[^/@\s]*:[^/\\\s]+@{_HOST}(?::\d+)?/")
+_WITH_USER = regex(rf"(?:^|://)(?P<user>[\w-]+)@{_HOST}(?::\d+)?/")
+_NAME = regex(r"~?\w[\w.%~+-]*|\.\w[\w.-]*")
+_PAGE = regex(
     rf"(?P<repository>https?://{_HOST}(?::\d+)?/(?:[^?#]+?(?=/-/)|[^/?#]+/[^/?#]+))(?:/-)?"
     r"/(?:tree|blob|raw)/(?P<page>[^?#]+)(?<!\.git)(?:[?#].*)?"
 )
-_LOCAL = re.compile(r"\.\.?([/\\]|$)|/|~[/\\]|[A-Za-z]:[/\\]")
+_LOCAL = regex(r"\.\.?([/\\]|$)|/|~[/\\]|[A-Za-z]:[/\\]")
 
 
 class Source(Struct, frozen=True):

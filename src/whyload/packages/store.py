@@ -6,7 +6,6 @@ afterwards, so processes need no lock and a killed fetch leaves nothing half don
 
 import hashlib
 import os
-import re
 import shutil
 import tempfile
 import threading
@@ -20,6 +19,7 @@ from msgspec import Struct
 
 from whyload.errors import WhyloadError
 from whyload.packages.logins import LoginError, Logins
+from whyload.regexes import regex
 from whyload.tree import GitTree
 from whyload.tree.git import git
 
@@ -36,7 +36,7 @@ _SETTINGS = (
 _FETCH = ("fetch", "--quiet", "--no-tags", "--keep", "--no-recurse-submodules")
 _REFS_FILE = "refs.json"  # what --offline knows of a remote
 _UNREACHABLE = "check the name and your git credentials; --offline uses the cache alone"
-_ASIDE = re.compile(r"(?i)\bwarning: |from askpass|read askpass")  # lines before git's error
+_ASIDE = regex(r"(?i)\bwarning: |from askpass|read askpass")  # lines before git's error
 
 T = TypeVar("T")
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Collection
 from functools import cache, cmp_to_key
 
+from whyload.regexes import regex
+
 _NUMBER = r"(?:0|[1-9]\d*)"  # so a date such as 2025.01.15 is a plain tag
 _VERSION = rf"{_NUMBER}\.{_NUMBER}\.{_NUMBER}(?:-[\w.-]+)?(?:\+[\w.-]+)?"
-_APM_RANGE = re.compile(rf"(?:(?:[\^~=]|[<>]=?)?{_VERSION}(?: +|$)|\d+\.\d+\.x(?: +|$))+")
-_COMMIT = re.compile(r"[0-9a-fA-F]{7,64}")
+_APM_RANGE = regex(rf"(?:(?:[\^~=]|[<>]=?)?{_VERSION}(?: +|$)|\d+\.\d+\.x(?: +|$))+")
+_COMMIT = regex(r"[0-9a-fA-F]{7,64}")
 
 
 def is_commit(ref: str) -> bool:

@@ -1,6 +1,5 @@
 """Read from a trace which of the project's files a harness gets, and what a change would harm."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
@@ -16,6 +15,7 @@ from whyload.model import Code, Decision, Hook, Kind, Part, Problem, Status, Tra
 from whyload.packages.native_code import comparable_command, standard_event
 from whyload.packages.pages import portable_name
 from whyload.placement.trial import kinds_like
+from whyload.regexes import regex
 from whyload.runs.naming import name_in
 from whyload.spec.forms import Primitive
 from whyload.spec.harness import Harness
@@ -24,7 +24,7 @@ from whyload.tree import Tree
 TEXT = kinds_like(Kind.INSTRUCTION)
 _COPY_SHARE = 0.7  # of the smaller text's lines, as `check` has it
 _TELLING_WORDS = 8  # fewer shared words than this may be chance
-_WITHOUT_SUBSTANCE = re.compile(r"(?m)^[ \t]*(?:#|```|@\S+[ \t\r]*$).*")
+_WITHOUT_SUBSTANCE = regex(r"(?m)^[ \t]*(?:#|```|@\S+[ \t\r]*$).*")
 # The user calls a skill and a command in the same way, so they share their names.
 _NAMESPACES = {
     **dict.fromkeys((Kind.SKILL, Kind.PROMPT), "skills or commands"),

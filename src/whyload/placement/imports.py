@@ -8,9 +8,10 @@ import re
 
 from msgspec.structs import replace
 
+from whyload.regexes import regex
 from whyload.spec.forms import FROM_ROOT, Form
 
-_MARK = re.compile(rf"(?<!\S){re.escape(FROM_ROOT)}")
+_MARK = regex(rf"(?<!\S){re.escape(FROM_ROOT)}")
 
 
 def with_working_imports(form: Form) -> Form:

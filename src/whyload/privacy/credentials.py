@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
+from whyload.regexes import regex
+
 REDACTED = "[redacted]"
 ALLOW_MARK = "pragma: allowlist secret"  # detect-secrets' own comment for a false alarm
 
@@ -18,36 +20,36 @@ _IS_SET_TO = (
     r"\\?[\"']?(?:(?:bearer|basic|token) )?"
 )
 _IN_VALUE = r"[^\s\"'`,;&\\]"
-_ASSIGNMENT = re.compile(rf"(?:{SECRET_NAME}{_IS_SET_TO}|bearer )(?P<value>{_IN_VALUE}{{8,400}})")
+_ASSIGNMENT = regex(rf"(?:{SECRET_NAME}{_IS_SET_TO}|bearer )(?P<value>{_IN_VALUE}{{8,400}})")
 # A server or a hook has few settings, so there more names count than in any file: `MAPS_KEY`,
 # `TOKEN_PROD`, `?sig=`, and the default in `${TOKEN:-value}`.
-_LOOSE_ASSIGNMENT = re.compile(
+_LOOSE_ASSIGNMENT = regex(
     rf"(?:(?P<name>{SECRET_NAME}|(?<![a-z])(?:key|auth|sig))(?P<suffix>_\w{{1,24}})?{_IS_SET_TO}"
     rf"(?:\$\{{\w{{1,60}}:)?-?|bearer )(?P<value>{_IN_VALUE}{{6,400}})"
 )
-_PUBLIC_KIND = re.compile(r"(?i)(?:public|publishable|anon|cache|project|site|host)\w?$")
-_NOT_THE_SECRET = re.compile(r"(?:id|file|path|dir|url|uri|name|sha\d*|hash|fingerprint|type)$")
+_PUBLIC_KIND = regex(r"(?i)(?:public|publishable|anon|cache|project|site|host)\w?$")
+_NOT_THE_SECRET = regex(r"(?:id|file|path|dir|url|uri|name|sha\d*|hash|fingerprint|type)$")
 # A token as the whole login of an address, in a webhook's address, and after `mysql -p`.
-_UNNAMED = re.compile(
+_UNNAMED = regex(
     r"://([\w-]{16,200})@(?![\w.]{0,60}sentry)|/api/webhooks/\d{1,30}/([\w-]{16,200})"
     r"|\bmysql\b[^\n]{0,200}? -p([\w-]{16,200})"
 )
-_OPTION = re.compile(r"(?<![\w-])--[\w-]*$")
-_URL_PASSWORD = re.compile(r"://([^\s:/@\"']{0,100}):([^\s/@\"']{3,200})@[\w\[]")
-_CURL_PASSWORD = re.compile(
+_OPTION = regex(r"(?<![\w-])--[\w-]*$")
+_URL_PASSWORD = regex(r"://([^\s:/@\"']{0,100}):([^\s/@\"']{3,200})@[\w\[]")
+_CURL_PASSWORD = regex(
     r"(?<![a-z])curl\b(?:[^\n\\]|\\\n?){0,200}?\s(?:-u ?|--user[ =])\\?[\"']?"
     r"([^\s:\"']{0,100}):([^\s\"'`\\]{3,200})"
 )
-_PRIVATE_KEY = re.compile(
+_PRIVATE_KEY = regex(
     r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:\s|\\[nr]){0,40}"
     r"((?:Proc-Type|[A-Za-z0-9+/]{6,}+(?!\.\.\.|…|_))(?>[^-\"']|-(?!-)){0,16000}+)"
 )
 
-_WORD = re.compile(r"[A-Za-z0-9_+/=.:-]{20,}")
+_WORD = regex(r"[A-Za-z0-9_+/=.:-]{20,}")
 _LONGEST_WORD = 4_000  # a longer one is encoded data
 # A setting's name, as in our own messages. No format matches one, and they are slow to import.
-_KEY = re.compile(r"(?:[a-z]{1,12}\.)?[a-z]++(?>[A-Z][a-z]++)++[.:]?")
-_UNBROKEN = re.compile(r"[A-Za-z0-9]{12,}")
+_KEY = regex(r"(?:[a-z]{1,12}\.)?[a-z]++(?>[A-Z][a-z]++)++[.:]?")
+_UNBROKEN = regex(r"[A-Za-z0-9]{12,}")
 # detect-secrets lacks these formats, or knows only an older length.
 _MORE_FORMATS = (
     r"(?:gh[pousr]_|github_pat_|sk-|[rs]k_live_|whsec_|xox[a-z]-|xapp-|AIza|GOCSPX-|ya29\.|hf_|npm_"
@@ -60,18 +62,18 @@ _DETECTORS = (
     *("SlackDetector", "SquareOAuthDetector", "TelegramBotTokenDetector"),
 )
 
-_EXAMPLE = re.compile(r"(?i)example|placeholder|redacted|your[-_a-z]|x{4}|0{12}|\.\.\.")
-_STAND_IN = re.compile(
+_EXAMPLE = regex(r"(?i)example|placeholder|redacted|your[-_a-z]|x{4}|0{12}|\.\.\.")
+_STAND_IN = regex(
     r"(?i)^[$%<{\[(*@!#~]|[$][{(]|\{\{|[<>]|\*\*\*|^(?:\.{0,2}/\w+/|\w+://|env:|file:)"
     r"|change.?(?:me|this)|dummy|sample|replace|insert|[-_]here$|^(?:my|test|fake)[-_]"
 )
-_USUAL_PASSWORD = re.compile(
+_USUAL_PASSWORD = regex(
     r"(?i)(?:my|db|user)?_?(?:pass(?:word|wd)?|pwd?|secret|token|key|test|postgres|root|admin|guest)\d*"
 )
-_NAME_OR_WORDS = re.compile(
+_NAME_OR_WORDS = regex(
     r"[a-z_./:-]+\d?|[A-Z][a-z]+|[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[\d.,:_-]+|.*\.(?:json|txt|pem|ya?ml)"
 )
-_PLAIN_VALUE = re.compile(r"[\w+/=.~-]{16,}")
+_PLAIN_VALUE = regex(r"[\w+/=.~-]{16,}")
 _RANDOM_PART = 16  # letters and digits in a row, which no placeholder has
 
 

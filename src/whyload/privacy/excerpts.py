@@ -1,21 +1,20 @@
 """Quote one line of a file, without its secrets."""
 
-import re
-
 from whyload.formats.frontmatter import BOM
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.privacy.credentials import REDACTED, redacted_for_finding, without_random_words
 from whyload.privacy.files import is_quotable
+from whyload.regexes import regex
 from whyload.tree import Tree
 
 LONGEST = 160
 # A secret is known by what stands around it: its name on an earlier line, or the rest of a token.
 _BEFORE, _AFTER = 16_000, 4_000
-_VARIABLE = re.compile(
+_VARIABLE = regex(
     r"""(?<![\w-])((?:[A-Z][A-Z0-9_]++|(?i:x-[\w-]++))\\?["']?\s*+[:=]\s*+\\?["']?)"""
     r"""(?![$%{\[])(?:(?<=")[^"]++|(?<=')[^']++|[^\s"',}]++)"""
 )
-_TABLE_OF_VARIABLES = re.compile(r"""(?i)((?:env(?:ironment)?|headers)["']?\s*+[:=]\s*+\{)[^}]++""")
+_TABLE_OF_VARIABLES = regex(r"""(?i)((?:env(?:ironment)?|headers)["']?\s*+[:=]\s*+\{)[^}]++""")
 
 
 def line_to_show(tree: Tree, root: str, path: str, number: int) -> str | None:

@@ -1,22 +1,22 @@
 """Say why a file may not be passed on."""
 
-import re
 from functools import cached_property
 
 from whyload import paths
 from whyload.formats.gitignore import ignored_among, is_ignored
 from whyload.privacy.credentials import first_line_with_credential
+from whyload.regexes import regex
 from whyload.tree import Tree
 
 SECRET, IGNORED, OUTSIDE = "secrets", "ignored by git", "links or names that lead outside it"
 
 _DATA = r"(json|jsonc|ya?ml|toml|ini|cfg|conf|properties|xml|csv|txt)"
-_TEMPLATE = re.compile(r"[._-](example|sample|template|dist)(\.\w+)?$")
-_DOTENV = re.compile(
+_TEMPLATE = regex(r"[._-](example|sample|template|dist)(\.\w+)?$")
+_DOTENV = regex(
     r"\.env([._~-].*)?|.*\.env(\.(local|dev|prod|test|stag)\w*)?|\.(envrc|flaskenv)"
     r"|env\.(local|dev(elopment)?|prod(uction)?|test|staging)"
 )
-_SECRET_FILE = re.compile(
+_SECRET_FILE = regex(
     r"[._]netrc|\.(npmrc|pypirc|git-credentials|pgpass|htpasswd|dockercfg|s3cfg|vault-token)"
     r"|\.dev\.vars(\..*)?|id_(rsa|dsa|ed25519|ecdsa)([_-]\w+)?|kubeconfig"
     r"|.*\.(pem|key|ppk|p8|p12|pfx|jks|keystore|kdbx|tfstate)"
@@ -24,7 +24,7 @@ _SECRET_FILE = re.compile(
     r"|(client_secret|service[-_]?account).*\.json"
 )
 _SECRET_FOLDERS = {".ssh", ".aws", ".gnupg", ".kube", ".secrets", ".envs", ".git"}
-_SETTINGS = re.compile(r".*\.(json|jsonc|ya?ml|toml|ini|cfg|conf|properties|tfvars)")
+_SETTINGS = regex(r".*\.(json|jsonc|ya?ml|toml|ini|cfg|conf|properties|tfvars)")
 
 
 def is_secret(name: str) -> bool:

@@ -20,10 +20,11 @@ from whyload.model import Environment, Scenario, Step, StepKind, Trace
 from whyload.probe.box import Files, base_variables, lay_out, matching
 from whyload.probe.installed import Installed, Recording
 from whyload.probe.mirror import relocated
+from whyload.regexes import regex
 from whyload.tree import READ_LIMIT, DiskTree, Entry, Link, MemoryTree
 
 FORMAT = 1
-CANARY = re.compile(r"CANARY-([A-Z0-9]+)")
+CANARY = regex(r"CANARY-([A-Z0-9]+)")
 BOX = "{box}"
 
 RECORDED_IN = "/box"

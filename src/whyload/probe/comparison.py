@@ -15,12 +15,13 @@ from whyload.model import Code, Kind, Load, Part, Status, StepKind, Trace
 from whyload.probe.expected import Expected, claim_all
 from whyload.probe.installed import DEFAULT_PROMPT, Recording
 from whyload.probe.matching import Haystack, Words, is_telling, words_of
+from whyload.regexes import regex
 from whyload.spec.driving import Block, Request
 from whyload.wording import clip
 
-_KEY = re.compile(r"""^\s*["']?[\w-]+["']?\s*[:=]\s""")  # before a value in frontmatter or settings
-_NAME = re.compile(r"name\s*[:=]")
-_ONLY_A_PATH = re.compile(r"\W*\S*[/.]\S*\w\W*")
+_KEY = regex(r"""^\s*["']?[\w-]+["']?\s*[:=]\s""")  # before a value in frontmatter or settings
+_NAME = regex(r"name\s*[:=]")
+_ONLY_A_PATH = regex(r"\W*\S*[/.]\S*\w\W*")
 _LETTERS_OF_A_LINE, _LETTERS_OF_A_WORD = 7, 16
 _CUT_SLACK = 0.05  # where a cut falls depends on the length of the harness's own wrapper
 

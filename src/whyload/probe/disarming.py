@@ -17,6 +17,7 @@ from whyload.model import Trace
 from whyload.privacy.credentials import SECRET_NAME, redacted
 from whyload.probe.box import matching
 from whyload.probe.settings_files import rewritten
+from whyload.regexes import regex
 from whyload.runs.shell import Command, Output, Shell
 from whyload.spec.driving import DUMMY_KEY, Hazards, SettingsRule
 from whyload.spec.running import with_marks_broken
@@ -24,12 +25,12 @@ from whyload.tree import DiskTree
 
 # Wider than `credentials.redacted`, since a value that is blanked by mistake costs nothing here.
 _SECRET = rf"(?:{SECRET_NAME}|_key)"
-_SECRET_NAME = re.compile(rf"{_SECRET}$", re.IGNORECASE)
-_INLINE_SECRET = re.compile(
+_SECRET_NAME = regex(rf"{_SECRET}$", re.IGNORECASE)
+_INLINE_SECRET = regex(
     rf"({_SECRET}=|Bearer |://[^\s:/@]+:(?=[^\s/@]+@))[\w.~+/%=-]+", re.IGNORECASE
 )
 # Wider than any harness's frontmatter, so that none is missed.
-HEADER = re.compile(r"\A\ufeff?\s*---.*?\n---", re.DOTALL)
+HEADER = regex(r"\A\ufeff?\s*---.*?\n---", re.DOTALL)
 
 
 def disarm(

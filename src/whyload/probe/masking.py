@@ -6,25 +6,26 @@ from itertools import count
 
 from whyload.privacy.credentials import redacted
 from whyload.probe.disarming import HEADER
+from whyload.regexes import regex
 
 _FILLER = {1: "x", 2: "é", 3: "文", 4: "\U00020000"}  # by length in UTF-8, as caps count bytes
 _PLACEHOLDER = (
     r"\$ARGUMENTS(?:\[\d\])?|\$\d\b|\{\{args\}\}"
     r"|\$\{(?:CLAUDE_[A-Z_]+|AgentSkills|SubAgents|AvailableTools)\}"
 )
-_ACTIVE = re.compile(rf"((?<![^\W_]|\.)@(?:\\ |[^\s`])+|\{{file:[^{{}}]+\}}|{_PLACEHOLDER})")
-_NAME_IN_PATH = re.compile(rf"({_PLACEHOLDER})|(?:\\ |[^/#{{}}@:])+")
+_ACTIVE = regex(rf"((?<![^\W_]|\.)@(?:\\ |[^\s`])+|\{{file:[^{{}}]+\}}|{_PLACEHOLDER})")
+_NAME_IN_PATH = regex(rf"({_PLACEHOLDER})|(?:\\ |[^/#{{}}@:])+")
 _LONGEST_NAME = 255
-_FIELD = re.compile(r"(([ \t-]*)[\"']?([\w*-]+)[\"']?[ \t]*:(?!//))(.*)", re.DOTALL)
+_FIELD = regex(r"(([ \t-]*)[\"']?([\w*-]+)[\"']?[ \t]*:(?!//))(.*)", re.DOTALL)
 # Frontmatter whose values decide what loads. Any other value may be prose.
 _SCOPE_FIELDS = {"paths", "applyTo", "globs", "excludeAgent"}
 _DECIDING_FIELDS = {
     *(*_SCOPE_FIELDS, "name", "model", "mode", "kind", "context", "agent", "skills", "tools"),
     *("allowed-tools", "disallowedTools", "memory", "target", "permission"),
 }
-_TOOL_ARGUMENTS = re.compile(r"\b(?:Bash|PowerShell|WebFetch|shell)\(([^()]*)")
-_LITERAL = re.compile(r"\s*([\"']?(true|false|yes|no)[\"']?|null|[|>][+-]?)\s*", re.IGNORECASE)
-_NUMBER = re.compile(r"\s*\d[\d.]*\s*")
+_TOOL_ARGUMENTS = regex(r"\b(?:Bash|PowerShell|WebFetch|shell)\(([^()]*)")
+_LITERAL = regex(r"\s*([\"']?(true|false|yes|no)[\"']?|null|[|>][+-]?)\s*", re.IGNORECASE)
+_NUMBER = regex(r"\s*\d[\d.]*\s*")
 
 
 def _plain_filler(text: str) -> str:

@@ -1,14 +1,15 @@
 """Finding text in a request by its words, since harnesses escape, number and rewrap it."""
 
 import html
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby, islice
 
-_WORD = re.compile(r"[^\W_]{1,32}")  # in chunks, as some scripts have no spaces
-_JSON_ESCAPE = re.compile(r"\\+(?:[nrt]|u00[0-9a-f]{2})")
-_ENTITY = re.compile(r"&(?:amp;)*(?:lt|gt|amp|quot|apos|#\d+|#x[0-9a-fA-F]+);")
+from whyload.regexes import regex
+
+_WORD = regex(r"[^\W_]{1,32}")  # in chunks, as some scripts have no spaces
+_JSON_ESCAPE = regex(r"\\+(?:[nrt]|u00[0-9a-f]{2})")
+_ENTITY = regex(r"&(?:amp;)*(?:lt|gt|amp|quot|apos|#\d+|#x[0-9a-fA-F]+);")
 
 _GAP = 8  # the words of markup that may stand between two words of a text
 _CONVINCING = 4  # a run of this many words is no accident

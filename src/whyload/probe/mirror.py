@@ -10,13 +10,14 @@ from whyload import paths
 from whyload.model import Environment, Scenario, Step, StepKind
 from whyload.probe.box import base_variables, matching
 from whyload.probe.installed import Installed
+from whyload.regexes import regex
 
 GIT_POINTERS = (".git", "gitdir", "commondir")
 
 _PATH_START = r"(?:(?<=file://)|(?<=\(/)|(?<![\w./~-]))"  # a permission rule has Read(//path)
 
 # A colon may be part of a POSIX folder's name, so it counts only before an absolute path.
-_BETWEEN_FOLDERS = re.compile("([,;])" if os.name == "nt" else "(,|:(?=/))")
+_BETWEEN_FOLDERS = regex("([,;])" if os.name == "nt" else "(,|:(?=/))")
 
 
 class Mirror:

@@ -18,10 +18,11 @@ from msgspec import Struct
 
 from whyload import paths
 from whyload.errors import WhyloadError
+from whyload.regexes import regex
 
 _POLL = 0.02
 _KEPT_OUTPUT = 16_384
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
+_ESCAPES = regex(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _ENDING_SIGNALS = [
     getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)
 ]

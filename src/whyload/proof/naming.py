@@ -12,11 +12,12 @@ from whyload import paths
 from whyload.edits import Plan
 from whyload.engine.survey import files_in
 from whyload.engine.workspace import Workspace
+from whyload.regexes import regex
 from whyload.tree import Tree
 from whyload.tree.links import symlinks
 
-_PATH = re.compile(r"[\w.@%+~$/\\{}:-]+")
-_ROOTED = re.compile(r"[$}]|://|^/[^/]*$")  # what may stand for the project root before a path
+_PATH = regex(r"[\w.@%+~$/\\{}:-]+")
+_ROOTED = regex(r"[$}]|://|^/[^/]*$")  # what may stand for the project root before a path
 # What may touch a path without being part of a longer one: an option, a default, emphasis.
 _BEFORE = r"(?:(?<![\w./-])(?:-[A-Za-z](?=\.)|_*)|:-)(?:\./)?"
 _AFTER = r"(?![./_-]*[^\W_])"

@@ -9,13 +9,14 @@ from whyload.errors import WhyloadError
 from whyload.formats import blocks
 from whyload.formats.lines import line_end
 from whyload.model import Cause, Kind
+from whyload.regexes import regex
 from whyload.repair.referring import ways_to
 from whyload.repair.subject import Repair, Subject
 from whyload.spec.harness import SHARED_FILE, is_private_name
 from whyload.wording import plural
 
-_GLUED_IMPORT = re.compile(r"(?<!\S)(@\S*?\w)([.,;:!?)\]}]+)(?!\S)")
-_MENTION = re.compile(r"(?<!\S)@(?:import |include )?(\S+)")
+_GLUED_IMPORT = regex(r"(?<!\S)(@\S*?\w)([.,;:!?)\]}]+)(?!\S)")
+_MENTION = regex(r"(?<!\S)@(?:import |include )?(\S+)")
 
 
 def imports(subject: Subject) -> Iterator[Repair]:

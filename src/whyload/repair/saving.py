@@ -12,6 +12,7 @@ from whyload.formats.lines import line_end
 from whyload.formats.settings import strings
 from whyload.globs import split_commas
 from whyload.model import Code, Kind
+from whyload.regexes import regex
 from whyload.repair.subject import Repair, Subject
 from whyload.runs.naming import name_in
 from whyload.tree import Executable
@@ -19,9 +20,9 @@ from whyload.wording import clip, series
 
 OF_SCOPE = (Code.UNSCOPED, Code.FOREIGN_KEY)
 # A plain value that YAML ends early, at something like `issue #12`.
-_CUT_BY_HASH = re.compile(r"(?m)^(description:[ \t]+)(\w[^#\n]* #\S.*?)(?=[ \t]*\r?$)")
-_UNQUOTED = re.compile(r"(?P<key>[\w-]+):[ \t]+(?P<value>[^\s\"'|>](?:.*\S)?)")
-_LAST_COMMA = re.compile(r'("(?>[^"\\]|\\.)*+")|,(?=\s*[]}])')
+_CUT_BY_HASH = regex(r"(?m)^(description:[ \t]+)(\w[^#\n]* #\S.*?)(?=[ \t]*\r?$)")
+_UNQUOTED = regex(r"(?P<key>[\w-]+):[ \t]+(?P<value>[^\s\"'|>](?:.*\S)?)")
+_LAST_COMMA = regex(r'("(?>[^"\\]|\\.)*+")|,(?=\s*[]}])')
 _LONGEST_DESCRIPTION = 100
 
 

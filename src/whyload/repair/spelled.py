@@ -8,14 +8,15 @@ from collections.abc import Iterator
 
 from whyload import paths
 from whyload.model import Cause
+from whyload.regexes import regex
 from whyload.repair.importing import replacement
 from whyload.repair.placing import move
 from whyload.repair.subject import Repair, Subject
 from whyload.repair.switching import editor_of, settings_edit
 
-_NEW_PATH = re.compile(r"(?:move it|move its text|rename it) (?:up )?to (\S+\.\w+)(?:,|$)")
-_NEW_WORD = re.compile(r"(?:write|use|rename it to) `?([^\s`,]+)`?(?:,|$)")
-_RAISING = re.compile(r"\bset (?P<key>[\w.]+) to at least (?P<size>\d+) in (?P<file>\S+\.\w+)$")
+_NEW_PATH = regex(r"(?:move it|move its text|rename it) (?:up )?to (\S+\.\w+)(?:,|$)")
+_NEW_WORD = regex(r"(?:write|use|rename it to) `?([^\s`,]+)`?(?:,|$)")
+_RAISING = regex(r"\bset (?P<key>[\w.]+) to at least (?P<size>\d+) in (?P<file>\S+\.\w+)$")
 _LINES_OF_A_LIST = 50
 
 

@@ -1,7 +1,6 @@
 """Repairs that take out or flip the setting that a problem blames. None is safe to make unasked."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -12,12 +11,13 @@ from whyload import paths
 from whyload.errors import ParseError
 from whyload.formats.settings import position_of
 from whyload.model import Cause
+from whyload.regexes import regex
 from whyload.repair.subject import Repair, Subject
 from whyload.runs.naming import name_in
 from whyload.wording import clip
 
 _MOST_SETTINGS = 2000  # to look through in one file
-_HEADER_LINE = re.compile(r"[\w-]+:[ \t]*[^\s|>].*")
+_HEADER_LINE = regex(r"[\w-]+:[ \t]*[^\s|>].*")
 
 
 class _Setting(NamedTuple):

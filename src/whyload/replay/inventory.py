@@ -10,6 +10,7 @@ from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.explain.plugin_costs import Owners
 from whyload.model import Code, Decision, Kind, Status, Tier, Trace
+from whyload.regexes import regex
 from whyload.replay.things import Identity, Sort, State
 from whyload.spec.transcripts import SKILL_FILE
 
@@ -22,7 +23,7 @@ SORTS = {
 }
 _UNSEEN_AT_WORK = (Kind.HOOK, Kind.INSTRUCTION)
 _TO_COME = (Code.WAITING, Code.LAUNCH_FOLDER)
-_WORKTREE = re.compile(r"gitdir: (.+)[/\\]\.git[/\\]worktrees[/\\]")
+_WORKTREE = regex(r"gitdir: (.+)[/\\]\.git[/\\]worktrees[/\\]")
 
 
 class Offer(Struct, frozen=True, kw_only=True):

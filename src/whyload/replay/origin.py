@@ -1,13 +1,12 @@
 """Relate the paths in a transcript, which may come from another machine, to this project."""
 
-import re
-
 from whyload import paths
 from whyload.engine.workspace import Workspace
+from whyload.regexes import regex
 from whyload.replay.finding import is_local
 from whyload.spec.transcripts import Transcript
 
-_DOT_FOLDER = re.compile(r"/(?=\.[^/]+/)")
+_DOT_FOLDER = regex(r"/(?=\.[^/]+/)")
 
 
 class Origin:

@@ -5,9 +5,10 @@ import re
 from whyload import paths
 from whyload.errors import WhyloadError
 from whyload.explain.sentences import holds, normalize
+from whyload.regexes import regex
 from whyload.spec.transcripts import Form
 
-_LINE_NUMBERS = re.compile(r"(?m)^ *\d+(?:\t|→|: |\. )")
+_LINE_NUMBERS = regex(r"(?m)^ *\d+(?:\t|→|: |\. )")
 _PROSE = (".md", ".mdc", ".mdx", ".txt", ".rst")
 
 

@@ -1,15 +1,14 @@
 """Note each sign that a skill, a subagent or a server was used, as a thread's events go by."""
 
-import re
-
 from whyload import paths
 from whyload.model import Kind, Step, StepKind
+from whyload.regexes import regex
 from whyload.replay.attribution import Attributed
 from whyload.replay.history import Arrival, Thread, Use
 from whyload.spec.transcripts import SKILL_FILE, Call, Form
 
 # What `runtime.inspector` writes. A script that prints a tool's answer as JSON escapes the breaks.
-_DELIVERED = re.compile(
+_DELIVERED = regex(
     r"# Skill: ([^\n\\]{1,200})(?:\n|\\n)"
     r"From ([^\n]{1,1000}?)\. Paths in it start at that file's folder\."
 )

@@ -4,6 +4,7 @@ import re
 
 from whyload import paths
 from whyload.model import Kind
+from whyload.regexes import regex
 from whyload.wording import nearest
 
 SKILL_FILE = "SKILL.md"
@@ -18,7 +19,7 @@ PLURALS = {
     Kind.MCP: "MCP servers",
     Kind.SETTINGS: "settings",
 }
-_VENDOR_SUFFIX = re.compile(r"(\.(instructions?|agent|prompt|chatmode))?\.\w+$", re.IGNORECASE)
+_VENDOR_SUFFIX = regex(r"(\.(instructions?|agent|prompt|chatmode))?\.\w+$", re.IGNORECASE)
 
 
 def is_skill_file(path: str) -> bool:

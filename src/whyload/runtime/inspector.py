@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import re
-
 from whyload import router
+from whyload.regexes import regex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable
 
-_SLASH = re.compile(r"(?<!\S)/([\w][\w.:-]*?)(?=[,.:;!?]?(?:\s|$))")
+_SLASH = regex(r"(?<!\S)/([\w][\w.:-]*?)(?=[,.:;!?]?(?:\s|$))")
 _LONGEST_HINT = 200
 
 

@@ -18,20 +18,21 @@ from msgspec.structs import replace
 from whyload.formats import frontmatter
 from whyload.formats.settings import with_strings
 from whyload.model import Kind
+from whyload.regexes import regex
 from whyload.runs.naming import SKILL_FILE
 from whyload.wording import clip, series
 
 # Of two layouts that deliver alike, the one whose forms intrude less wins.
 OWN_FILE, SHARED_FILE, SECOND_CHOICE, WORKAROUND, LAST_RESORT = 2, 3, 5, 8, 30
 RETIRED = 100_000  # earlier releases wrote it, and only `install --frozen` keeps it
-VARIABLE = re.compile(r"\$\{(?:env:|input:)?([A-Za-z_][\w.-]*)(:-[^}]*)?\}")  # name, default
+VARIABLE = regex(r"\$\{(?:env:|input:)?([A-Za-z_][\w.-]*)(:-[^}]*)?\}")  # name, default
 FROM_ROOT = "@./"  # in an instruction, an import that starts at the project root
 PROJECT_ROOT = "${PROJECT_ROOT}"  # in a hook's command
-SHELL_LINE = re.compile(r"(?<!\S)!`([^`\n]+)`")  # in a prompt, it stands for the command's output
-SHELL_BLOCK = re.compile(r"(?m)^[ \t]*```!")  # the same, of several lines
-NUMBERED = re.compile(r"(?<![\\\w])\$(?:ARGUMENTS\[\d+\]|\d(?![\w]|[.,]\d))")  # one argument
+SHELL_LINE = regex(r"(?<!\S)!`([^`\n]+)`")  # in a prompt, it stands for the command's output
+SHELL_BLOCK = regex(r"(?m)^[ \t]*```!")  # the same, of several lines
+NUMBERED = regex(r"(?<![\\\w])\$(?:ARGUMENTS\[\d+\]|\d(?![\w]|[.,]\d))")  # one argument
 HOOK_OPTIONS = ("if", "async", "asyncRewake", "rewakeMessage", "rewakeSummary", "once")
-_INPUT = re.compile(r"\$\{input:([\w-]+)(?::[^}]*)?\}")
+_INPUT = regex(r"\$\{input:([\w-]+)(?::[^}]*)?\}")
 
 
 class Ability(StrEnum):

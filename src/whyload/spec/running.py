@@ -11,6 +11,7 @@ from types import MappingProxyType
 from msgspec import Struct
 
 from whyload.model import Kind
+from whyload.regexes import regex
 
 # Takes a page's text, and gives the commands that the harness runs from it.
 Shell = Callable[[str], list[str]]
@@ -22,17 +23,17 @@ _BLOCK = rf"```{_ARGUMENT}!((?s:.*?))(?:```|\Z)"
 _BRACES = r"!\{((?>[^{}]|\{[^{}]*+\})*+)"
 # OpenCode evaluates a header that opens with ---js. Only a bundled page can keep one.
 _SCRIPT_HEADER = r"\A\ufeff?---[^\n\w]*(?i:js|javascript)\b((?s:.*?))(?:\n---|\Z)"
-MARK_OPENING = re.compile(
+MARK_OPENING = regex(
     rf"!(?={_ARGUMENT}`|\{{|\$ARGUMENTS|\$\{{input:)|```(?=(?:\$\{{input:[^}}!`]*\}}|{_ARGUMENT})!)"
     r"|\A#(?=!)"  # Factory Droid runs a command that opens like a script
 )
 
-LINES_AND_BLOCKS = re.compile(rf"(?<!\S){_ARGUMENT}{_LINE}|{_BLOCK}")
-LINES_IN_ANY_WORD = re.compile(_LINE)
+LINES_AND_BLOCKS = regex(rf"(?<!\S){_ARGUMENT}{_LINE}|{_BLOCK}")
+LINES_IN_ANY_WORD = regex(_LINE)
 
 # The words between two code spans, as in `println!` and `vec!`. They start with no program's name,
 # and nothing in them can start a second command.
-_CONNECTING_WORDS = re.compile(
+_CONNECTING_WORDS = regex(
     r"(?:,|and|or|nor|is|are|to|for|with|in|over|instead|rather|vs\.?|macros?)(?: [\w ,.-]*)?"
 )
 

@@ -9,11 +9,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload.model import Fact, Platform
+from whyload.regexes import regex
 
 T = TypeVar("T")
 
 
-VERSION = re.compile(r"\d{1,9}(\.\d{1,9}){1,3}(-[\w.]{0,30}\w)?", re.ASCII)
+VERSION = regex(r"\d{1,9}(\.\d{1,9}){1,3}(-[\w.]{0,30}\w)?", re.ASCII)
 BEFORE_ANY = "0.0"
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from whyload import paths
 from whyload.errors import WhyloadError
+from whyload.regexes import regex
 from whyload.tree.ancestry import fork_point
 from whyload.tree.git import OFFLINE, git
 from whyload.tree.past import UNCOMMITTED, Departure, History, Inquiry, PathsByName, Revision
@@ -21,11 +22,11 @@ MOST_COMMITS = 10_000
 _MOST_RENAME_SEARCHES, _LONGEST_CHAIN = 200, 5
 _MOST_REVISIONS, _MOST_BYTES = 1_000, 32 * 1024 * 1024
 _MOST_NAMED_FILES = 100  # on one command line
-_RECORD = re.compile(
+_RECORD = regex(
     r":\d+ \d+ (?P<old>\w+) (?P<new>\w+) "
     r"(?:R\d*\0(?P<source>[^\0]*)|(?P<status>\w))\0(?P<path>[^\0]*)\0|(?P<commit>[0-9a-f]+)\0"
 )
-_BLOB = re.compile(r"(\w+) blob (\d+)")
+_BLOB = regex(r"(\w+) blob (\d+)")
 _EMPTY_BLOBS = ("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", "473a0f4c3be8a93681a267e3b1e9a7dcda11")
 _RENAMES = ("--find-renames", "-l2000", "--diff-filter=R")
 

@@ -11,6 +11,7 @@ from sys import intern
 
 from whyload import paths
 from whyload.errors import WhyloadError
+from whyload.regexes import regex
 from whyload.tree.ancestry import is_shallow
 from whyload.tree.base import FILE, READ_LIMIT, Entry, Tree
 from whyload.tree.git import converted_to_crlf, git, ignored_paths
@@ -23,7 +24,7 @@ _Git = Callable[..., bytes]
 
 _SUBMODULE, _EXECUTABLE = "160000", "100755"
 _ENTRY_OF_MODE = {"120000": Entry.LINK, _SUBMODULE: Entry.FOLDER}
-_RECORD = re.compile(r"(\d+) \w+ (\w+) *(\d*)[^\t]*\t(?:([^\0]*)/)?([^\0/]*)\0")
+_RECORD = regex(r"(\d+) \w+ (\w+) *(\d*)[^\t]*\t(?:([^\0]*)/)?([^\0/]*)\0")
 _SHA1_BYTES = 20
 _SMALL_FILE = 64 * 1024  # reading one of these in vain costs less than starting git
 

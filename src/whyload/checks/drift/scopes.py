@@ -1,6 +1,5 @@
 """Find the copies of a rule that say the same, and no longer apply to the same files."""
 
-import re
 from contextlib import suppress
 
 from whyload.checks.audit import Audit
@@ -8,9 +7,10 @@ from whyload.checks.findings import Fault, Rule
 from whyload.errors import LimitError
 from whyload.globs import expand_braces
 from whyload.model import Candidate, Cause, Scope
+from whyload.regexes import regex
 
 # Each agent has its own way to say "from the root", "in any folder" and "all below".
-_OF_A_DIALECT = re.compile(r"^(?:\.?/|\*\*/)+|(?:/\*{0,2})+$")
+_OF_A_DIALECT = regex(r"^(?:\.?/|\*\*/)+|(?:/\*{0,2})+$")
 
 
 def drift_in_scope(audit: Audit, rule: Rule, first: Candidate, other: Candidate) -> Fault | None:

@@ -20,10 +20,11 @@ from whyload.mechanisms.server_definitions import (
     definition_of,
 )
 from whyload.model import Cause, Kind
+from whyload.regexes import regex
 from whyload.wording import clip
 
 # Parts of a server's definition that leave it the same server, such as the project's folder.
-_EITHER_WAY = (
+_EITHER_WAY = regex(
     r"(?i)^(?:\$\{\w*(?:workspace|project|pwd|plugin)\w*\}|\.)(?:/|$)|^(?:-y|--yes)$|@latest$"
     r"|(?:/(?:sse|mcp))?/?$"
 )
@@ -86,14 +87,14 @@ def _difference(audit: Audit, mine: Definition, theirs: Definition) -> str | Non
 
 def _start(audit: Audit, definition: Definition) -> dict[str, str]:
     """Map the comparable form of each word of its address or command to the form to print."""
-    words = {re.sub(_EITHER_WAY, "", word): word for word in definition.without_secrets()}
+    words = {_EITHER_WAY.sub("", word): word for word in definition.without_secrets()}
     return {word: shown for word, shown in words.items() if word and not _is_for_one(audit, word)}
 
 
 def _plain_values(audit: Audit, definition: Definition) -> dict[str, str]:
     """Give the variables to compare, which leaves out secrets and their placeholders."""
     return {
-        key: re.sub(_EITHER_WAY, "", value)
+        key: _EITHER_WAY.sub("", value)
         for key, value in definition.env.items()
         if not (re.search(f"(?i){SECRET_WORD}", key) or _is_for_one(audit, value))
     }

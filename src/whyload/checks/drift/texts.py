@@ -15,6 +15,7 @@ from whyload.checks.statements import line_of, statements_in
 from whyload.engine.usage import shows_use
 from whyload.formats.generated import MARK
 from whyload.model import Candidate, Cause, Kind
+from whyload.regexes import regex
 from whyload.runs.naming import is_skill_file, name_in
 from whyload.wording import plural
 
@@ -23,7 +24,7 @@ _ALIKE_AT_THE_ROOT = 0.9  # such files share a name by convention, and often dif
 _SAME_LINE = 0.6  # of a line's words
 _MOST_COMPARED = 100  # lines
 _HEAD = 600  # the characters in which a generator signs its work
-_GENERATED = (
+_GENERATED = regex(
     r"(?i)(?:auto-?)?generated(?:by\b| (?:by|from|file|with)\b)|auto-?generated|do not edit"
 )
 
@@ -71,7 +72,7 @@ def _may_differ(audit: Audit, files: dict[str, Candidate]) -> bool:
 
 def _is_kept_by_hand(audit: Audit, candidate: Candidate) -> bool:
     text, path = audit.text(candidate.path), candidate.path
-    if MARK in text or re.search(_GENERATED, text[:_HEAD]) or audit.real(path) in audit.owners:
+    if MARK in text or _GENERATED.search(text[:_HEAD]) or audit.real(path) in audit.owners:
         return False
     return (
         bool(audit.hashes(path)) and is_shared(audit, path) and shows_use(candidate, audit.env.root)

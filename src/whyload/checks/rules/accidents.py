@@ -1,6 +1,5 @@
 """Find text that reaches the model although nobody meant it to."""
 
-import re
 import unicodedata
 from collections.abc import Iterator
 
@@ -8,11 +7,13 @@ from whyload import paths
 from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.engine.survey import FIXTURE_FOLDERS, VENDORED_FOLDERS, skill_holding
+from whyload.formats.hidden_text import hidden_in
 from whyload.model import Aside, Candidate, Cause, Decision, Kind, Status, Tier
+from whyload.regexes import regex
 from whyload.wording import plural
 
-_NAMES_ONE = re.compile(r"(?i)zero[- ]width|U\+(?:200[B-D]|2060|FEFF)")
-_TEST_DATA = re.compile(r"/(?:goldens?|fixtures|test_?data|tests?|evals|samples)/")
+_NAMES_ONE = regex(r"(?i)zero[- ]width|U\+(?:200[B-D]|2060|FEFF)")
+_TEST_DATA = regex(r"/(?:goldens?|fixtures|test_?data|tests?|evals|samples)/")
 _MOST_SHOWN, _MOST_BUNDLED = 3, 16
 
 VENDORED = Rule(
@@ -108,8 +109,6 @@ def _stray(audit: Audit, candidate: Candidate, decision: Decision) -> str | None
 def _hidden_characters(audit: Audit, path: str) -> Iterator[Fault]:
     if audit.text(path).isascii():
         return
-    from whyload.formats.hidden_text import hidden_in  # its patterns are slow to compile
-
     found = hidden_in(audit.text(path))
     if not found:
         return

@@ -4,7 +4,6 @@ The audit has the answer for one kind of disk. Only the files whose spelling is 
 the other kind.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
@@ -17,10 +16,11 @@ from whyload.checks.findings import Fault, Severity, fault_of
 from whyload.checks.rules.rejected import BROKEN_IMPORT, SHADOWED
 from whyload.checks.rules.unread import MISPLACED, NEVER_READ
 from whyload.model import Aside, Candidate, Cause, Code, Decision, Kind, Problem, Trace
+from whyload.regexes import regex
 from whyload.tree.letter_case import CaseView
 
 _DIFFERS = "it loads on macOS and Windows, but not on Linux"
-_MENTION = re.compile(r"@((?:\\ |[^\s#`])*\w)")
+_MENTION = regex(r"@((?:\\ |[^\s#`])*\w)")
 
 
 def with_other_systems(audit: Audit, faults: list[Fault]) -> list[Fault]:

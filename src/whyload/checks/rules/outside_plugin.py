@@ -1,6 +1,5 @@
 """Find the files that a published plugin needs, and that an install leaves behind."""
 
-import re
 from collections.abc import Iterator
 
 from whyload import paths
@@ -12,11 +11,12 @@ from whyload.checks.stale.mentions import remembered_references
 from whyload.formats.references import SKILL_ANCHORS, Form
 from whyload.formats.stances import Stance
 from whyload.model import ActivePlugin, Cause, Kind, Trace
+from whyload.regexes import regex
 
 _TEXTS = (Kind.SKILL, Kind.AGENT, Kind.PROMPT)
-_ABOVE_ROOT = re.compile(r'(?:PLUGIN_ROOT|extensionPath)\}?(?:\\?")?/(\.\./[\w./@-]*\w)')
+_ABOVE_ROOT = regex(r'(?:PLUGIN_ROOT|extensionPath)\}?(?:\\?")?/(\.\./[\w./@-]*\w)')
 # A full reading is slow, and most `../` are in code samples.
-_MAY_CLIMB = re.compile(r'(?:\][(:] ?<?|(?:DIR|Dir)\}?"?/)(?:\./)?\.\./')
+_MAY_CLIMB = regex(r'(?:\][(:] ?<?|(?:DIR|Dir)\}?"?/)(?:\./)?\.\./')
 
 OUTSIDE_PLUGIN = Rule(
     id="outside-plugin",

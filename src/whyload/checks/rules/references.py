@@ -17,13 +17,14 @@ from whyload.checks.stale.sieve import doubtful_sources
 from whyload.formats.references import SKILL_ANCHORS, Form
 from whyload.formats.stances import Stance
 from whyload.model import Cause, Code
+from whyload.regexes import regex
 
-_RELATIVE_FILE = re.compile(r"(?![/~])[\w./%@ -]+\.\w{1,8}")
-_PLACEHOLDER = re.compile(r"(?i)(?:example|sample|dummy|my[_-]?script)\.|(?:foo|your|xxx+)[._-]")
-_BUNDLED_PATH = re.compile(r"(?:\./)?(references|scripts|assets)/[\w./-]+\.\w+")
-_RUNS = re.compile(r"\b(?:python3?|node|bash|sh|uv run) $")
+_RELATIVE_FILE = regex(r"(?![/~])[\w./%@ -]+\.\w{1,8}")
+_PLACEHOLDER = regex(r"(?i)(?:example|sample|dummy|my[_-]?script)\.|(?:foo|your|xxx+)[._-]")
+_BUNDLED_PATH = regex(r"(?:\./)?(references|scripts|assets)/[\w./-]+\.\w+")
+_RUNS = regex(r"\b(?:python3?|node|bash|sh|uv run) $")
 # A path in such a line is an illustration, or belongs to some other skill.
-_OF_ANOTHER = re.compile(
+_OF_ANOTHER = regex(
     r"(?i)example|/filename\.|e\.g\.|such as|\bwould\b|\b(its|their|each|every)\b|'s `"
 )
 _EXAMPLES_OF_A_LESSON = 3

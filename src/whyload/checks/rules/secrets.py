@@ -11,9 +11,10 @@ from whyload.formats.frontmatter import BOM, split
 from whyload.formats.settings import SETTINGS_SUFFIXES, Table
 from whyload.model import Cause, Kind
 from whyload.privacy.credentials import ALLOW_MARK, credentials_in_definitions
+from whyload.regexes import regex
 
 _SERVER = '{"mcpServers": {"db": {"command": "db", "env": {"DB_TOKEN": "%s"}}}}\n'
-_DEFINES = re.compile(r"(?m)^(?:hooks|mcpServers|mcp-servers):")
+_DEFINES = regex(r"(?m)^(?:hooks|mcpServers|mcp-servers):")
 _ON_THIS_MACHINE = r"@(?:localhost|127\.0\.0\.1|\[::1\]|host\.docker\.internal|[\w-]+)(?![\w.-])"
 
 CREDENTIAL = Rule(

@@ -13,12 +13,13 @@ from whyload.checks.rules.examples import skill
 from whyload.errors import ParseError
 from whyload.formats import frontmatter, yaml12
 from whyload.model import Cause, Kind, Tier
+from whyload.regexes import regex
 from whyload.runs.naming import is_skill_file
 from whyload.wording import series
 
 # agentskills.io/specification
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}
-_NAME = re.compile(r"[^\W_A-Z]+(-[^\W_A-Z]+)*")
+_NAME = regex(r"[^\W_A-Z]+(-[^\W_A-Z]+)*")
 
 _FEWEST_WORDS = 4
 _OVERLAP = 0.75

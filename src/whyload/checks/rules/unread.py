@@ -12,6 +12,7 @@ from whyload.checks.rules.examples import skill
 from whyload.checks.rules.inert import is_plugin_part
 from whyload.checks.rules.rejected import SHADOWED
 from whyload.model import Candidate, Cause, Code, Decision, Kind, Problem, Tier, Trace
+from whyload.regexes import regex
 from whyload.spec.harness import Harness
 
 MISPLACED = Rule(
@@ -45,7 +46,7 @@ LAUNCH_FOLDER = Rule(
 )
 RULES = (MISPLACED, NEVER_READ, LAUNCH_FOLDER)
 
-_SIGN_OF_COMMAND = re.compile(r"\A\ufeff?---|\$ARGUMENTS")
+_SIGN_OF_COMMAND = regex(r"\A\ufeff?---|\$ARGUMENTS")
 
 
 def find(audit: Audit) -> Iterator[Fault]:

@@ -13,18 +13,19 @@ from whyload.engine.survey import VENDORED_FOLDERS
 from whyload.formats.gitignore import ignored_among
 from whyload.formats.references import Form
 from whyload.formats.stances import Stance
+from whyload.regexes import regex
 from whyload.tree import Tree
 from whyload.tree.past import UNCOMMITTED, Departure, History, PathsByName
 
-_CLIMB = re.compile(r"^(?:\.{0,2}/)+")
+_CLIMB = regex(r"^(?:\.{0,2}/)+")
 # Any project may have these, so a text that is written for any project may name them.
-_CONVENTIONAL = re.compile(
+_CONVENTIONAL = regex(
     r"\.[\w.-]+(?:/[\w.-]+)?|[A-Z_]+\.md|\w+file|[\w-]+[.-]lock\w?(?:\.\w+)?|[\w-]+\.config\.\w+"
     r"|(?:package|tsconfig|pyproject|setup|requirements|Cargo|go|pom|config|index|main|tox)\.\w+"
     r"|docker-compose\.ya?ml"
 )
 # So many old paths end like this that a match says nothing.
-_COMMON_END = re.compile(rf"{_CONVENTIONAL.pattern}|[a-z]+")
+_COMMON_END = regex(rf"{_CONVENTIONAL.pattern}|[a-z]+")
 # These mirror the paths of other projects.
 _FOREIGN_FOLDERS = VENDORED_FOLDERS | {
     "fixtures",
@@ -33,14 +34,14 @@ _FOREIGN_FOLDERS = VENDORED_FOLDERS | {
     "examples",
     "samples",
 }
-_MADE_UP = re.compile(r"(?i:example|sample|dummy|foo|my|your|xxx+)(?:[A-Z._-]|$)")
+_MADE_UP = regex(r"(?i:example|sample|dummy|foo|my|your|xxx+)(?:[A-Z._-]|$)")
 # Not `os.path` or `e.g`, which have the shape of a file's name too.
-_FILE_OF_A_PROJECT = re.compile(r"[a-z][\w.-]*\.(?:[jt]sx?|py|go|rs|rb|md|json|ya?ml|toml|lock)")
+_FILE_OF_A_PROJECT = regex(r"[a-z][\w.-]*\.(?:[jt]sx?|py|go|rs|rb|md|json|ya?ml|toml|lock)")
 _ARCHIVES = {"archive", "archived", "archives", "attic", "deprecated", "graveyard", "old"}
 _IDLE_SUFFIXES = (".bak", ".old", ".orig", ".disabled", ".txt")
 _KNOWN_PATHS = 3
-_ONE_WORD = re.compile(r"[A-Za-z][a-z0-9]*\.[a-z]+")  # such as Node.js, or the plan.md of any run
-_COMPOUND_NAME = re.compile(r"(?=[^.]{12})[^.]*(?:[a-z][A-Z]|[a-z][-_][a-z])[^.]*\.[\w.]+")
+_ONE_WORD = regex(r"[A-Za-z][a-z0-9]*\.[a-z]+")  # such as Node.js, or the plan.md of any run
+_COMPOUND_NAME = regex(r"(?=[^.]{12})[^.]*(?:[a-z][A-Z]|[a-z][-_][a-z])[^.]*\.[\w.]+")
 
 
 def places_of(audit: Audit, mention: Mention) -> dict[str, str]:

@@ -10,13 +10,14 @@ from whyload.checks.stale.mentions import Mention, Stale, when
 from whyload.formats.references import Form
 from whyload.formats.stances import Stance
 from whyload.model import Kind
+from whyload.regexes import regex
 from whyload.runs.naming import is_skill_file
 
 _CALLABLE = (Kind.SKILL, Kind.AGENT, Kind.PROMPT)
 _SUFFIXES = (".md", ".agent.md", ".prompt.md", ".toml", ".js")
 _NOUNS = {"agent": "agents?|droids|subagents", "command": "commands?|prompts|workflows"}
 _FOLDERS = "|".join(("skills?", *_NOUNS.values()))
-_CALLS = re.compile(r"(?i)^[\W\d]*$|\b(?:command|skill|run|use|invoke|type|call|with|via|then)")
+_CALLS = regex(r"(?i)^[\W\d]*$|\b(?:command|skill|run|use|invoke|type|call|with|via|then)")
 _REACH = 40  # characters
 # Harnesses have these of their own, so the text may be right although the project's is gone.
 _BUILT_IN = {

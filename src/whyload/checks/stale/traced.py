@@ -20,10 +20,11 @@ from whyload.formats.stances import Stance
 from whyload.mechanisms.script_faults import may_be_made
 from whyload.mechanisms.server_definitions import definition_of
 from whyload.model import Cause, Code, Hook, Kind
+from whyload.regexes import regex
 
 _LONGEST_ENTRY = 30  # lines
-_SCRIPT = re.compile(r"\.(?:[cm]?[jt]s|py|rb|php|sh|bash|ps1)$")
-_WORKSPACE = re.compile(r"\$\{workspace\w+\}/")
+_SCRIPT = regex(r"\.(?:[cm]?[jt]s|py|rb|php|sh|bash|ps1)$")
+_WORKSPACE = regex(r"\$\{workspace\w+\}/")
 
 
 class _Need(NamedTuple):

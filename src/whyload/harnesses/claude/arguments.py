@@ -4,6 +4,7 @@ import re
 import shlex
 
 from whyload.harnesses.claude.facts import FACTS
+from whyload.regexes import regex
 
 ARGUMENTS = FACTS.observed(
     "commands",
@@ -17,7 +18,7 @@ FACTS.observed(
     "command-numbers-kept",
 )
 _NUMBER = r"(?<![A-Za-z]\$)(\d{1,9})(?![A-Za-z0-9_]|\.\d|,\d{3})"
-_AWK = re.compile(r"\b[gmn]?awk(?: +-\S+){0,8} +'\{ *print[ ,$\d]+\}'")
+_AWK = regex(r"\b[gmn]?awk(?: +-\S+){0,8} +'\{ *print[ ,$\d]+\}'")
 
 
 def substitute(body: str, arguments: str, names: list[str]) -> str:

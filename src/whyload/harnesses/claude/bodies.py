@@ -11,6 +11,7 @@ from whyload.harnesses.claude.skill_files import Skill
 from whyload.mechanisms.base import Wrapper
 from whyload.mechanisms.locations import Folders
 from whyload.model import Code, Item, Kind, Problem, Tier
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.runs.shell import Command
 
@@ -35,8 +36,8 @@ MENTIONS = FACTS.observed(
 )
 
 _CALL_WRAPPER = Wrapper(67, names=1)  # the tags around a prompt's /name
-_SHELL = re.compile(r"```!\s*+(.*?)\n?```|(?<!\S)!`([^`]+)`", re.DOTALL)
-_MENTION = re.compile(r'(?<!\S)@(?:"([^"]+)"|(\S+)\b)')
+_SHELL = regex(r"```!\s*+(.*?)\n?```|(?<!\S)!`([^`]+)`", re.DOTALL)
+_MENTION = regex(r'(?<!\S)@(?:"([^"]+)"|(\S+)\b)')
 
 
 class _CommandFailure(Exception):

@@ -1,6 +1,5 @@
 """Permission rules that deny files, and with them the instructions that those files hold."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -13,6 +12,7 @@ from whyload.harnesses.claude.facts import FACTS
 from whyload.mechanisms.base import Mechanism
 from whyload.mechanisms.settings import Layer
 from whyload.model import Code, Item, Kind, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
 DENIED = FACTS.observed(
@@ -27,8 +27,8 @@ DENIED = FACTS.observed(
     "deny-edit-tool",
 )
 
-_FILE_RULE = re.compile(r"(Read|Edit)\((.+)\)")
-_SKILL_RULE = re.compile(r"Skill\(/?(?P<name>.+?)(?P<is_prefix>[ :]\*)?\)")
+_FILE_RULE = regex(r"(Read|Edit)\((.+)\)")
+_SKILL_RULE = regex(r"Skill\(/?(?P<name>.+?)(?P<is_prefix>[ :]\*)?\)")
 # The tools that a rule with a path stops. A bare Edit or Write stops only itself.
 _COVERS = {"Read": ("Read", "Edit", "Write"), "Edit": ("Edit", "Write")}
 

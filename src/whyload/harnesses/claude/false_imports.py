@@ -7,14 +7,15 @@ from whyload import paths
 from whyload.harnesses.claude import imports, markdown
 from whyload.harnesses.claude.header import Page
 from whyload.model import Cause, Fact
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
-_LINE = re.compile(r"^[ \t]*(?:[-*] )?@([^\n]{1,300}\.md[\"']?)[ \t\r]*$", re.MULTILINE)
-_KEYWORD = re.compile(r"(?:import|include)?:? +")
-_HOME = re.compile(r"^\$(?:HOME|\{HOME\})/")
-_ANY_MENTION = re.compile(r"(?<!\S)@([\w./-]+\.md)\b")
+_LINE = regex(r"^[ \t]*(?:[-*] )?@([^\n]{1,300}\.md[\"']?)[ \t\r]*$", re.MULTILINE)
+_KEYWORD = regex(r"(?:import|include)?:? +")
+_HOME = regex(r"^\$(?:HOME|\{HOME\})/")
+_ANY_MENTION = regex(r"(?<!\S)@([\w./-]+\.md)\b")
 # A subagent has these from its launch, whatever its own text says.
-_AT_LAUNCH = re.compile(r"/(?:CLAUDE|AGENTS)\.md$|/\.claude/rules/")
+_AT_LAUNCH = regex(r"/(?:CLAUDE|AGENTS)\.md$|/\.claude/rules/")
 
 
 def check_instructions(run: Run, path: str, page: Page, kept: str, real: Collection[str]) -> None:

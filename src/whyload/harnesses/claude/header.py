@@ -12,6 +12,7 @@ from whyload.harnesses.claude import changes
 from whyload.harnesses.claude.facts import FACTS
 from whyload.mechanisms import headers
 from whyload.model import Cause, Code, Item, Kind, Problem
+from whyload.regexes import regex
 from whyload.runs.naming import is_allowed_tools_key
 from whyload.runs.run import Run
 from whyload.spec.versions import by_version
@@ -36,19 +37,19 @@ FENCES = FACTS.observed(
 
 BEHIND_MARK = "a byte order mark hides its frontmatter", "save it without the mark"
 
-_FENCES = re.compile(r"---(?>\s*\n)(?P<header>.*?)---\s*", re.DOTALL)
-_PAIR = re.compile(r"([A-Za-z_-]+):\s+(.+?)\r?")
-_TOLERATED = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]|(?m:^\t+$|(?<=^-)\t)")
-_AT_MARGIN = re.compile(r"(?!\.\.\.)[^\s#\]}-]")
+_FENCES = regex(r"---(?>\s*\n)(?P<header>.*?)---\s*", re.DOTALL)
+_PAIR = regex(r"([A-Za-z_-]+):\s+(.+?)\r?")
+_TOLERATED = regex(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]|(?m:^\t+$|(?<=^-)\t)")
+_AT_MARGIN = regex(r"(?!\.\.\.)[^\s#\]}-]")
 # With CRLF line ends, one value that uses YAML's own marks calls off the quoting of all.
-_STOPS_CRLF_REPAIR = re.compile(
+_STOPS_CRLF_REPAIR = regex(
     r"^[\w-]+: +(?:[|>]|(?:\[[^\]\n]*\]|[*&]\w+) +\w|\{\w+: |[^\s\"'][^\n]* #)[^\n]*\r$",
     re.MULTILINE,
 )
 # An unquoted `!pattern` is a YAML tag, on which libyaml and the harness's parser disagree.
-_STARRED_TAG = re.compile(r"^(?: *-|[\w-]+:) +!\*", re.MULTILINE)
-_TAG_ENDING_A_LIST = re.compile(r"^([\w-]+: \[.*, *![^\s\]\"']+)\]", re.MULTILINE)
-_RISKY = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
+_STARRED_TAG = regex(r"^(?: *-|[\w-]+:) +!\*", re.MULTILINE)
+_TAG_ENDING_A_LIST = regex(r"^([\w-]+: \[.*, *![^\s\]\"']+)\]", re.MULTILINE)
+_RISKY = regex(r"[{}\[\]*&#!|>%@`]|: ")
 
 
 class Page(headers.Page, frozen=True):

@@ -15,6 +15,7 @@ from whyload.harnesses.claude.skill_files import Skill, lost_description
 from whyload.mechanisms.base import Wrapper
 from whyload.mechanisms.collection import Listing
 from whyload.model import Cause, Code, Item, Problem
+from whyload.regexes import regex
 
 BUDGET = FACTS.observed(
     "skill listing",
@@ -45,9 +46,9 @@ LISTING = Listing(
 )
 
 _CUTTABLE = ("init", "review", "security-review")
-_SHOWN_ALIAS = re.compile(r"[\w.:-]{1,256}")
+_SHOWN_ALIAS = regex(r"[\w.:-]{1,256}")
 _DAY = 86_400
-_WIDE = re.compile(
+_WIDE = regex(
     "[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff01-\uff60\U0001f300-\U0003fffd]"
 )
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from whyload.formats.outline import without_comments
 from whyload.harnesses.claude.facts import FACTS
 from whyload.mechanisms import imports
+from whyload.regexes import regex
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -32,11 +33,11 @@ SYNTAX = FACTS.observed(
     "links-are-not-imports",
 )
 
-_POSSIBLE = re.compile(r"(?<![A-Za-z0-9])(?<!\s`)@[\w./~-]")
-_IMPORT = re.compile(r"(?<![^\s\ufeff])@((?:[^\s\\]|\\ )+)")
-_PATH_START = re.compile(r"~/|/.|[A-Za-z0-9._-]")
+_POSSIBLE = regex(r"(?<![A-Za-z0-9])(?<!\s`)@[\w./~-]")
+_IMPORT = regex(r"(?<![^\s\ufeff])@((?:[^\s\\]|\\ )+)")
+_PATH_START = regex(r"~/|/.|[A-Za-z0-9._-]")
 # Lines that hold no markup, so that a text of just these needs no parser.
-_PLAIN = re.compile(r"(?>(?! {4}| *\t)[^\n`<\[\\*_~]*+(?:\n|\Z))*+")
+_PLAIN = regex(r"(?>(?! {4}| *\t)[^\n`<\[\\*_~]*+(?:\n|\Z))*+")
 
 
 class Mention(imports.Mention, frozen=True):

@@ -11,6 +11,7 @@ from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.skill_files import Skill
 from whyload.harnesses.claude.skills import ClaudeSkills
 from whyload.model import Cause, Code, Problem
+from whyload.regexes import regex
 
 TYPED = FACTS.observed(
     "commands",
@@ -43,8 +44,8 @@ FORKED = FACTS.observed(
     "prompt-fork-bundled",
 )
 
-_CALL = re.compile(r"/(\S+)(.*)", re.DOTALL)
-_PATH = re.compile(r"/[\w:-]*[^\w\s:-]")
+_CALL = regex(r"/(\S+)(.*)", re.DOTALL)
+_PATH = regex(r"/[\w:-]*[^\w\s:-]")
 
 
 class Prompt(Struct, frozen=True):

@@ -14,6 +14,7 @@ from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.header import BEHIND_MARK, REPAIR, Page
 from whyload.mechanisms.collection import Scoping
 from whyload.model import Cause, Code, Item, Kind, Problem, Scope, StepKind
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.spec.versions import by_version
 
@@ -49,7 +50,7 @@ BRINGING = by_version((StepKind.READ,), {changes.LOADS_ON_CHANGE.version: PATHS.
 _FOREIGN_KEYS = ("globs", "applyTo", "fileMatchPattern")
 _SLIPS = ("path", "paths", "glob")
 _EVERYTHING = {"**", "**/*", "*"}
-_STRAY_HEADER = re.compile(r"[^`]{0,400}?^ *---\s*\n(?:[\w-]+:[^\n]*\n)*paths:", re.MULTILINE)
+_STRAY_HEADER = regex(r"[^`]{0,400}?^ *---\s*\n(?:[\w-]+:[^\n]*\n)*paths:", re.MULTILINE)
 _DEAD_ENDS = (
     (r"!?\.\.?/", "starts with a dot folder, which no path does", "remove the leading ./"),
     (r".*[@+?!*]\(.*\|", "uses extended glob syntax", "use braces: *.{a,b}"),

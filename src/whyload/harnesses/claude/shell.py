@@ -9,6 +9,7 @@ from whyload.formats.command_lines import Simple, simple_commands
 from whyload.harnesses.claude.facts import FACTS
 from whyload.mechanisms.base import Mechanism
 from whyload.mechanisms.shell_tool import SEARCHERS, ShellTool, located, with_folders
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
 SHELL = ShellTool(
@@ -33,7 +34,7 @@ _OPTIONS = {
     "tail": _LINE_COUNT,
     "sed": r"-n \d+(?:,\d+)?p",
 }
-_SEARCH_OPTIONS = re.compile(r"(?:(?:-[niwxEFGPHh]+|-[ABC] ?\d+)(?: |$))*")
+_SEARCH_OPTIONS = regex(r"(?:(?:-[niwxEFGPHh]+|-[ABC] ?\d+)(?: |$))*")
 
 
 class Bash(Mechanism):

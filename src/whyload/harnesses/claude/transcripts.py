@@ -14,11 +14,12 @@ from whyload.harnesses.claude.folders import HOME, slug
 from whyload.harnesses.claude.shell import SHELL, plain_reads
 from whyload.mechanisms.shell_tool import SEARCHERS
 from whyload.model import Environment, Kind, Step, StepKind
+from whyload.regexes import regex
 from whyload.spec import transcripts as t
 from whyload.spec.transcripts import Event, Form, Record, Tally, Text, Transcript
 
 _LONGEST_FOLDER_NAME = 200  # past it, a hash follows
-_SERVER_TOOL = re.compile(r"mcp__(.+?)__")
+_SERVER_TOOL = regex(r"mcp__(.+?)__")
 _TOOLS = {
     "Read": (StepKind.READ, "file_path"),
     "Edit": (StepKind.EDIT, "file_path"),
@@ -35,10 +36,10 @@ _BOOKKEEPING = {
     "file-history-snapshot",
 }
 _RESOURCE_TOOLS = ("ListMcpResourcesTool", "ReadMcpResourceTool")
-_TYPED = re.compile(r"(?:<command-message>[^<]*</command-message>\s*)?<command-name>/?([^<]+)<")
-_COMMAND = re.compile(r"<command-message>[^<]*</command-message>\s*<command-name>/([^<]+)<")
-_SKILL_BODY = re.compile(r"Base directory for this skill: (.+)")
-_NESTED_FILE = re.compile(r"Contents of (.+?):\n\n")
+_TYPED = regex(r"(?:<command-message>[^<]*</command-message>\s*)?<command-name>/?([^<]+)<")
+_COMMAND = regex(r"<command-message>[^<]*</command-message>\s*<command-name>/([^<]+)<")
+_SKILL_BODY = regex(r"Base directory for this skill: (.+)")
+_NESTED_FILE = regex(r"Contents of (.+?):\n\n")
 
 
 def find(env: Environment) -> Iterator[Transcript]:

@@ -15,6 +15,7 @@ from whyload.mechanisms.hook_system import Event, HookSystem
 from whyload.mechanisms.hooks import Hooks, Registered
 from whyload.mechanisms.locations import HOME, PERSONAL, ROOT, Location, at, spots
 from whyload.model import Cause, Code, Hook, Problem, Reach, Tier
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.runs.shell import Command, Output
 
@@ -53,7 +54,7 @@ _INTERPRETERS = {
     "py": "python3",
     "ps1": "pwsh -File",
 }
-_ADDS_CONTEXT = re.compile(r"""contextModification\\?["']?\s*:\s*+(?!\\?"\\?"|''|null)""")
+_ADDS_CONTEXT = regex(r"""contextModification\\?["']?\s*:\s*+(?!\\?"\\?"|''|null)""")
 _SECONDS, _MOST_CHARACTERS = 120, 50_000
 
 

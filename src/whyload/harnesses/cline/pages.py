@@ -12,6 +12,7 @@ from whyload.mechanisms.collection import Definition, Definitions
 from whyload.mechanisms.headers import Header, Page
 from whyload.mechanisms.locations import Spot
 from whyload.model import Cause, Code, Item, Problem
+from whyload.regexes import regex
 from whyload.runs.reading import blank
 
 STRICT = FACTS.observed(
@@ -25,7 +26,7 @@ STRICT = FACTS.observed(
     "skill-files",
 )
 
-_FENCES = re.compile(r"---\r?\n(?P<header>.*?\n)---\r?\n?", re.DOTALL)
+_FENCES = regex(r"---\r?\n(?P<header>.*?\n)---\r?\n?", re.DOTALL)
 HEADER = Header(fact=STRICT, fences=_FENCES, parse=strict_yaml.parse_header)
 MANAGED = ".cline"  # each folder in it that has a managed.json holds an organization's files
 

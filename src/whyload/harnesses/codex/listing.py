@@ -15,6 +15,7 @@ from whyload.mechanisms.base import Wrapper
 from whyload.mechanisms.collection import Clash, Collection, Definition, Listing, Naming
 from whyload.mechanisms.settings import Layer
 from whyload.model import Cause, Code, Problem, Status, Tier
+from whyload.regexes import regex
 from whyload.runs.naming import SKILL_FILE
 from whyload.runs.run import Run
 
@@ -45,8 +46,8 @@ _OUTPUT_BYTES_PER_TEN_TOKENS = 48
 # The skills that ship with Codex, and the lengths of their descriptions.
 _BUNDLED = {"imagegen": 570, "openai-docs": 624, "skill-creator": 106, "skill-installer": 225}
 _ROOTS_ALLOWANCE = 142  # bytes of root lines that the budget is not charged for
-_MENTION = re.compile(r"\$([\w:-]+)", re.ASCII)
-_LINKED_MENTION = re.compile(r"\[\$[\w:-]+\]\(([^)]+)\)", re.ASCII)
+_MENTION = regex(r"\$([\w:-]+)", re.ASCII)
+_LINKED_MENTION = regex(r"\[\$[\w:-]+\]\(([^)]+)\)", re.ASCII)
 _VARIABLES = {"PATH", "HOME", "USER", "SHELL", "PWD", "TMPDIR", "TEMP", "TMP", "LANG", "TERM"}
 _MENTION_WRAPPER = Wrapper(46, paths=1, names=1)
 _FOREIGN_SWITCH = "disable-model-invocation"

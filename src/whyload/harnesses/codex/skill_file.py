@@ -9,6 +9,7 @@ from whyload.mechanisms.collection import Definition
 from whyload.mechanisms.headers import Header, Page
 from whyload.mechanisms.locations import Spot
 from whyload.model import Cause, Code, Item, Problem
+from whyload.regexes import regex
 
 REQUIRED = FACTS.observed(
     "frontmatter",
@@ -19,9 +20,9 @@ REQUIRED = FACTS.observed(
 )
 
 MAX_NAME = 64
-_FENCES = re.compile(r"[^\S\n]*---[^\S\n]*\n(?P<header>(?:[^\n]*\n)*?)[^\S\n]*---[^\S\n]*(?:\n|\Z)")
-_NULL = re.compile(r"^metadata: +(null|~)", re.MULTILINE)  # though an empty value passes
-_ENTRY = re.compile(r"(?P<key>\s*+[^:]++:\s++)(?P<value>[^#\s].*?)(?P<comment>\s#.*)?")
+_FENCES = regex(r"[^\S\n]*---[^\S\n]*\n(?P<header>(?:[^\n]*\n)*?)[^\S\n]*---[^\S\n]*(?:\n|\Z)")
+_NULL = regex(r"^metadata: +(null|~)", re.MULTILINE)  # though an empty value passes
+_ENTRY = regex(r"(?P<key>\s*+[^:]++:\s++)(?P<value>[^#\s].*?)(?P<comment>\s#.*)?")
 
 
 def define(

@@ -5,6 +5,7 @@ import re
 from whyload.errors import LimitError, ParseError
 from whyload.formats.settings import TOML_STRING, Table, parse_toml
 from whyload.harnesses.codex.facts import FACTS
+from whyload.regexes import regex
 
 DIALECT = FACTS.observed(
     "settings",
@@ -12,8 +13,8 @@ DIALECT = FACTS.observed(
     "toml-1-1",
 )
 
-_TOKEN = re.compile(TOML_STRING + r"|#[^\n]*|,(?=(?>\s|#[^\n]*+)*+\})|[{}]|\r?\n", re.DOTALL)
-_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_TOKEN = regex(TOML_STRING + r"|#[^\n]*|,(?=(?>\s|#[^\n]*+)*+\})|[{}]|\r?\n", re.DOTALL)
+_ESCAPE = regex(r"\\(.)", re.DOTALL)
 _NEW_ESCAPES = {"e": r"\u001b", "x": r"\u00"}
 
 

@@ -11,13 +11,14 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.formats.settings import dig
 from whyload.model import Environment, Kind, Step, StepKind
+from whyload.regexes import regex
 from whyload.spec import transcripts as t
 from whyload.spec.transcripts import Event, Form, Record, Tally, Text, Transcript
 
 _BOOKKEEPING = {"world_state", "inter_agent_communication_metadata"}
 _PROJECT_MARK = "\n\n--- project-doc ---\n\n"
-_SERVER = re.compile(r"mcp__(.+?)(?:__|$)")
-_SERVER_LINE = re.compile(r"(?m)^- mcp__(\w+).*\n?")
+_SERVER = regex(r"mcp__(.+?)(?:__|$)")
+_SERVER_LINE = regex(r"(?m)^- mcp__(\w+).*\n?")
 # For the parts of a message that carry no label.
 _OPENINGS = {
     "# AGENTS.md instructions": "agents_md.instructions",

@@ -6,6 +6,7 @@ from whyload.errors import LimitError, ParseError
 from whyload.formats import frontmatter, strict_yaml
 from whyload.harnesses.continue_.facts import FACTS
 from whyload.mechanisms.headers import Header, Page
+from whyload.regexes import regex
 
 ANYWHERE = FACTS.observed(
     "frontmatter",
@@ -16,7 +17,7 @@ ANYWHERE = FACTS.observed(
     "skill-files",
 )
 
-_FENCE = re.compile(r"^---\s*$", re.MULTILINE)
+_FENCE = regex(r"^---\s*$", re.MULTILINE)
 
 
 class SplitHeader(Header, frozen=True, kw_only=True):

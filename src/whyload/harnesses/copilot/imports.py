@@ -11,6 +11,7 @@ from whyload.harnesses.copilot.text import read_text
 from whyload.mechanisms.base import Wrapper
 from whyload.mechanisms.imports import Expansion, Imports, Mention, Placing
 from whyload.model import Cause, Code, Fact, Item, Kind, Piece, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
 EXPANSION = FACTS.observed(
@@ -44,14 +45,14 @@ COUNT = FACTS.observed("imports", "One top file inlines at most 64 others.", "im
 
 _MAX_FILES = 64
 _REPEAT_WRAPPER = Wrapper(68, paths=1)
-_FENCE = re.compile(r"\s*(```|~~~)")
+_FENCE = regex(r"\s*(```|~~~)")
 # A span that is never closed runs to the end of its line.
-_SPAN_OR_AT = re.compile(r"(`++)(?:.*?(?<!`)\1(?!`)|.*)|(?<![A-Za-z0-9_.+%-])@")
-_PATH = re.compile(r"""[^\s`'"<>]{0,512}""")  # bounded, as each @ in a word starts a path anew
+_SPAN_OR_AT = regex(r"(`++)(?:.*?(?<!`)\1(?!`)|.*)|(?<![A-Za-z0-9_.+%-])@")
+_PATH = regex(r"""[^\s`'"<>]{0,512}""")  # bounded, as each @ in a word starts a path anew
 _CLOSING = ".,;:!?)]}"
-_PLAIN_IMPORT = re.compile(r"[\w./~-]+\.(?:md|mdc|mdx|markdown|txt)", re.IGNORECASE)
+_PLAIN_IMPORT = regex(r"[\w./~-]+\.(?:md|mdc|mdx|markdown|txt)", re.IGNORECASE)
 _LOAD_BY_THEMSELVES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
-_GLUED = re.compile(r"([\w./-]+\.md)[^\w./-]")
+_GLUED = regex(r"([\w./-]+\.md)[^\w./-]")
 
 
 def _expands_in(path: str) -> bool:

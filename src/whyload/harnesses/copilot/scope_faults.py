@@ -10,10 +10,11 @@ from whyload.harnesses.copilot.scopes import EVERYTHING, GLOBS, KEYS, SCOPE_KEYS
 from whyload.harnesses.copilot.text import notice_misspelt
 from whyload.mechanisms.headers import Page
 from whyload.model import Code, Item, Problem, Scope
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
 _MISTAKES = [
-    (re.compile(sign), reason, fix)
+    (regex(sign), reason, fix)
     for sign, reason, fix in [
         (r"[@+?*!]\([^)]*\|", "extglobs are not understood", "use braces, as in *.{ts,tsx}"),
         (r"\*\.\w+[;\s]+\S*\*", "only commas separate patterns", "use commas"),
@@ -22,14 +23,14 @@ _MISTAKES = [
         (r"^\.\./", "patterns start at the root", "write the path from the root"),
     ]
 ]
-_ORDINARY = re.compile(r"[\w*][\w*./-]*")  # so with none of those mistakes
+_ORDINARY = regex(r"[\w*][\w*./-]*")  # so with none of those mistakes
 # A scope near the top, before any code sample, in a file with no frontmatter that counts.
-_LOST_SCOPE = re.compile(r"(?:(?!```|~~~).*\n){0,12}?(?:applyTo|paths):")
-_MEANT_AS_SCOPE = re.compile(
+_LOST_SCOPE = regex(r"(?:(?!```|~~~).*\n){0,12}?(?:applyTo|paths):")
+_MEANT_AS_SCOPE = regex(
     r"appl(y|ies)([-_ ]?to)?|path|glob|(file[-_]?)?patterns?|files|includes?|fileMatchPattern",
     re.IGNORECASE,
 )
-_RULE_FOLDER = re.compile(r"/\.(?:github/instructions|claude/rules)/")
+_RULE_FOLDER = regex(r"/\.(?:github/instructions|claude/rules)/")
 
 
 def check_patterns(run: Run, item: Item, scope: Scope, root: str) -> Problem | None:

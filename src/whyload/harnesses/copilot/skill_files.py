@@ -18,6 +18,7 @@ from whyload.mechanisms.headers import Page
 from whyload.mechanisms.locations import HOME, PERSONAL, Anchor, Spot, at
 from whyload.mechanisms.plugins import PluginPart, in_plugins, plugin_at
 from whyload.model import Cause, Code, Item, Kind, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.runs.walking import TOO_MANY_FOLDERS, notice_partial_search
 from whyload.tree.base import MAX_WALK_FOLDERS, Entry, Tree
@@ -65,7 +66,7 @@ COMMAND_FILES = FACTS.observed(
 
 MAX_NAME, MAX_DESCRIPTION = 64, 1024  # characters
 _OPENING_LINES = 3
-_NAME = re.compile(r"[A-Za-z0-9][\w.: -]*", re.ASCII)
+_NAME = regex(r"[A-Za-z0-9][\w.: -]*", re.ASCII)
 _COMMAND_TYPES: dict[str, tuple[type, ...]] = {
     "name": (str,),
     "description": (str,),

@@ -19,6 +19,7 @@ from whyload.mechanisms.collection import Collection, Definition, Listing, Namin
 from whyload.mechanisms.plugins import PLUGINS, plugin_at
 from whyload.mechanisms.switches import OffIfListed
 from whyload.model import Cause, Code, Kind, Problem, Tier
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.tree.base import MAX_WALK_DEPTH, Entry, Tree
 
@@ -83,7 +84,7 @@ _TELLING_KEYS = (USER_ONLY, "description")
 _BUILT_IN_SIZES = {"customize-cloud-agent": 444, "github-pr-media": 325}
 _MAX_FOLDER_ENTRIES = 50
 _UNLISTED = frozenset({"SKILL.md", ".git", "node_modules", "dist", "__pycache__"})
-_PLACEHOLDER = re.compile(r"\$ARGUMENTS|\$([0-9]{1,3})")
+_PLACEHOLDER = regex(r"\$ARGUMENTS|\$([0-9]{1,3})")
 
 
 class CopilotSkills(skill_files.SkillFiles, Skills):

@@ -1,6 +1,5 @@
 """How the harness reads Markdown files and their frontmatter."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 
@@ -10,6 +9,7 @@ from whyload.formats.yaml12 import Document
 from whyload.harnesses.copilot.facts import FACTS
 from whyload.mechanisms.headers import Header, Page
 from whyload.model import Cause, Code, Fact, Item, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.wording import nearest
 
@@ -24,7 +24,7 @@ VERBATIM = FACTS.observed(
 
 USER_ONLY = "disable-model-invocation"
 _ESCAPES = (("&", "&amp;"), ("<", "&lt;"), (">", "&gt;"), ('"', "&quot;"), ("'", "&apos;"))
-_BADLY_CLOSED = re.compile(r"---[ \t]*\r?\n(?P<header>(?:[^\n]*\n)*?)---")
+_BADLY_CLOSED = regex(r"---[ \t]*\r?\n(?P<header>(?:[^\n]*\n)*?)---")
 _TYPE_NAMES: dict[type, str] = {
     str: "text",
     bool: "true or false",

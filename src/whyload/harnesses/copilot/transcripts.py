@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.formats.settings import dig
 from whyload.model import Environment, Kind, Step, StepKind
+from whyload.regexes import regex
 from whyload.spec import transcripts as t
 from whyload.spec.transcripts import Event, Form, Record, Tally, Text, Transcript
 
@@ -21,8 +22,8 @@ _TOOLS = {
     "task": (StepKind.AGENT, "agent_type"),
 }
 _BOOKKEEPING = ("session.", "assistant.", "subagent.", "hook.", "skill.", "tool.", "permission.")
-_IMPORT_TAG = re.compile(r"</?imported_custom_instruction\b[^>\n]*>")
-_IN_PROMPT = re.compile(
+_IMPORT_TAG = regex(r"</?imported_custom_instruction\b[^>\n]*>")
+_IN_PROMPT = regex(
     r"<custom_instruction>\n(?P<file>.*?)</custom_instruction>"
     r"|<skill>\s*<name>(?P<skill>[^<]*)</name>.*?</skill>"
     r"|^\| [^\n]* \| '(?P<rule>[^'\n]+)' \|[^\n]*",

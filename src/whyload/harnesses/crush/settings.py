@@ -1,6 +1,5 @@
 """The layers of crush.json, the paths that they add, and their MCP servers."""
 
-import re
 from functools import cached_property, reduce
 from typing import Any
 
@@ -18,6 +17,7 @@ from whyload.mechanisms.server_sending import Sending
 from whyload.mechanisms.servers import Servers, ServerTable
 from whyload.mechanisms.settings import Layer, Layers, Settings
 from whyload.model import Code, Problem, Reach
+from whyload.regexes import regex
 from whyload.spec.versions import by_platform
 
 LAYERS = FACTS.observed(
@@ -59,7 +59,7 @@ _DATA = by_platform(
 _ANCESTORS = Anchor(
     "every folder down to the launch folder", lambda run: paths.upward(run.env.cwd)[::-1], True
 )
-_VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
+_VARIABLE = regex(r"\$\{(\w+)\}|\$(\w+)")
 _RESOURCE_TOOLS = 950  # the characters of two tools that it adds with any server
 _TYPES = ("stdio", "http", "sse")
 

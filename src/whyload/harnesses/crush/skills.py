@@ -28,6 +28,7 @@ from whyload.mechanisms.locations import (
 from whyload.mechanisms.near_misses import NearMisses
 from whyload.mechanisms.switches import OffIfListed
 from whyload.model import Candidate, Cause, Code, Item, Kind, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.spec.versions import by_platform, by_version
 
@@ -63,7 +64,7 @@ PALETTE = FACTS.documented(
 _TEXT_KEYS = ("name", "description", "license", "compatibility")
 _LONGEST = {"name": 64, "description": 1_024, "compatibility": 500}  # bytes
 _LONGEST_LINE = 2_000  # bytes, past which its tool for reading cuts a line
-_NAME = re.compile(r"[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*")
+_NAME = regex(r"[a-zA-Z0-9]+(-[a-zA-Z0-9]+)*")
 
 
 def _parse(header: str) -> Document:
@@ -104,7 +105,7 @@ SKILLS = Collection(
     fact=FOLDERS,
     header=Header(
         fact=STRICT,
-        fences=re.compile(r"---\r?\n(?P<header>.*?\n)---", re.DOTALL),
+        fences=regex(r"---\r?\n(?P<header>.*?\n)---", re.DOTALL),
         skips_bom=False,
         parse=_parse,
         required=("name", "description"),

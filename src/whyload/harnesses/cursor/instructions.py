@@ -1,6 +1,5 @@
 """Instruction files, and why a file that an `@name` mentions does not come with them."""
 
-import re
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -13,6 +12,7 @@ from whyload.mechanisms.base import Wrapper
 from whyload.mechanisms.chain import Chain, Instructions, Nested, Text
 from whyload.mechanisms.locations import LAUNCH_FOLDER
 from whyload.model import Candidate, Code, Fact, Item, Problem
+from whyload.regexes import regex
 from whyload.runs.reading import blank
 
 _ROOT_FILES = FACTS.documented(
@@ -84,7 +84,7 @@ class CursorInstructions(Instructions):
 
 
 class CursorNearMisses(EditorNearMisses, Mentions):
-    mention = re.compile(r"(?<![^\s(])@([\w./-]*\w)")
+    mention = regex(r"(?<![^\s(])@([\w./-]*\w)")
     mention_fact = _MENTIONS
 
     def why_unread(self, candidate: Candidate) -> Problem | None:

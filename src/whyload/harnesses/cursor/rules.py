@@ -11,6 +11,7 @@ from whyload.harnesses.cursor.folders import Nesting, in_both, scoping
 from whyload.mechanisms.collection import Clash, Collection, Definition
 from whyload.mechanisms.rules import Rules
 from whyload.model import Code, Item, Kind, Problem, Scope, Tier
+from whyload.regexes import regex
 from whyload.runs.reading import blank
 from whyload.runs.walking import walk
 from whyload.wording import nearest
@@ -55,7 +56,7 @@ RULES = Collection(
 _KEYS = ("description", _SCOPING.key, "alwaysApply")
 _FOREIGN_KEYS = ("paths", "applyTo")
 _TYPO_LIKENESS = 0.85
-_STRAY_KEY = re.compile(r"^(alwaysApply|globs):", re.MULTILINE)
+_STRAY_KEY = regex(r"^(alwaysApply|globs):", re.MULTILINE)
 _STRAY_KEY_CHARACTERS = 2000  # how far into a file with no frontmatter one is looked for
 
 

@@ -11,6 +11,7 @@ from whyload.formats.settings import Table
 from whyload.formats.yaml12 import Document
 from whyload.harnesses.droid.facts import FACTS
 from whyload.mechanisms.headers import Header, Page
+from whyload.regexes import regex
 
 LENIENT = FACTS.observed(
     "frontmatter",
@@ -34,7 +35,7 @@ AGENT_KEYS: Types = {
 }
 _IN_WORDS = {str: "text", list: "a list of texts", bool: "true or false", dict: "a table"}
 _LISTS = ("tools", "mcpServers")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DATE = regex(r"\d{4}-\d\d-\d\d")
 
 
 def _parse(header: str) -> Document:
@@ -66,7 +67,7 @@ def _value_of(text: str) -> Any:
 
 HEADER = Header(
     fact=LENIENT,
-    fences=re.compile(r"---\r?\n(?P<header>.*?\n)---\r?\n?", re.DOTALL),
+    fences=regex(r"---\r?\n(?P<header>.*?\n)---\r?\n?", re.DOTALL),
     skips_bom=False,
     parse=_parse,
     fallback=_read_by_line,

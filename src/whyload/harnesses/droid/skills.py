@@ -19,6 +19,7 @@ from whyload.mechanisms.headers import Page
 from whyload.mechanisms.locations import Spot
 from whyload.mechanisms.switches import OffIfListed
 from whyload.model import Cause, Code, Item, Problem, Step, StepKind, Tier
+from whyload.regexes import regex
 from whyload.runs.reading import blank
 from whyload.runs.run import Run
 from whyload.runs.walking import walk
@@ -80,7 +81,7 @@ _BUILT_IN = {
     "install-wiki": 220,
     "browse-wiki": 64,
 }
-_NAME = re.compile(r"-*[a-z0-9][a-z0-9-]*")
+_NAME = regex(r"-*[a-z0-9][a-z0-9-]*")
 
 SKILLS = Collection(
     roots=shared("skills"),

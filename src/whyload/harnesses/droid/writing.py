@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from whyload.formats.settings import with_strings
 from whyload.model import Kind
+from whyload.regexes import regex
 from whyload.spec import declared_forms, running
 from whyload.spec import forms as write
 from whyload.spec.forms import Ability, Form, Primitive
@@ -14,7 +15,7 @@ from whyload.spec.harness import Harness
 
 # A command whose first line opens with #! is a program, which runs when the user types its name.
 RUNS = running.Runs(
-    shell={Kind.PROMPT: running.marked_by(re.compile(r"\A#!(.*)"))},
+    shell={Kind.PROMPT: running.marked_by(regex(r"\A#!(.*)"))},
     keys=(running.SERVERS,),
     manifests=(),
 )

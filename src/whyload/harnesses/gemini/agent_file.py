@@ -9,6 +9,7 @@ from whyload.harnesses.gemini import header
 from whyload.harnesses.gemini.facts import FACTS
 from whyload.mechanisms.headers import Header, Page
 from whyload.model import Cause, Code, Problem
+from whyload.regexes import regex
 from whyload.runs.naming import is_allowed_tools_key
 
 SCHEMA = FACTS.observed(
@@ -29,7 +30,7 @@ _TOOLS = (
     *("read_mcp_resource", "list_mcp_resources", "tracker_create_task", "tracker_update_task"),
     *("tracker_get_task", "tracker_list_tasks", "tracker_add_dependency", "tracker_visualize"),
 )
-_OTHER_TOOL = re.compile(r"\*|discovered_tool_.*|mcp_(\*|[A-Za-z0-9.:-]+_(\*|(?!_+$)[\w.:-]+))")
+_OTHER_TOOL = regex(r"\*|discovered_tool_.*|mcp_(\*|[A-Za-z0-9.:-]+_(\*|(?!_+$)[\w.:-]+))")
 _REMOTE_KEYS = {"agent_card_url", "agent_card_json"}
 
 HEADER = Header(

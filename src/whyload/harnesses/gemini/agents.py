@@ -19,6 +19,7 @@ from whyload.mechanisms.plugins import PluginPart, in_plugins
 from whyload.mechanisms.settings import Settings
 from whyload.mechanisms.switches import OffIfFalse, switched_off
 from whyload.model import Cause, Code, Item, Problem
+from whyload.regexes import regex
 
 DISCOVERY = FACTS.observed(
     "agents",
@@ -67,7 +68,7 @@ AGENTS = Collection(
     listing=Listing(fact=DISCOVERY, wrapper=Wrapper(75)),
 )
 
-_PLACEHOLDER = re.compile(r"\$\{(?!(?:query|cliVersion|activeModel|today)\})\w+\}", re.ASCII)
+_PLACEHOLDER = regex(r"\$\{(?!(?:query|cliVersion|activeModel|today)\})\w+\}", re.ASCII)
 
 
 class GeminiAgents(Agents):

@@ -4,11 +4,12 @@ import re
 
 from whyload.errors import ParseError
 from whyload.formats import frontmatter, yaml12
+from whyload.regexes import regex
 
-FENCES = re.compile(r"---[ \t]*\r?\n(?P<header>.*?)\r?\n---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
-_CUSTOM_TAG = re.compile(r"^[\w-]+:[ \t]+![^!\s]", re.MULTILINE)
-_FIELD = re.compile(r"([ \t]*)(name|description)[ \t]*:(.*)", re.IGNORECASE)
-_BLOCK_MARK = re.compile(r"[>|][-+]?")
+FENCES = regex(r"---[ \t]*\r?\n(?P<header>.*?)\r?\n---[ \t]*(?:\r?\n|\Z)", re.DOTALL)
+_CUSTOM_TAG = regex(r"^[\w-]+:[ \t]+![^!\s]", re.MULTILINE)
+_FIELD = regex(r"([ \t]*)(name|description)[ \t]*:(.*)", re.IGNORECASE)
+_BLOCK_MARK = regex(r"[>|][-+]?")
 
 
 def parse(header: str) -> yaml12.Document:

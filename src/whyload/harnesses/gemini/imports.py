@@ -13,6 +13,7 @@ from whyload.harnesses.gemini.slips import find_slip
 from whyload.mechanisms.base import Wrapper
 from whyload.mechanisms.imports import Expansion, Imports, Mention, Placing
 from whyload.model import Cause, Code, Kind, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
 SYNTAX = FACTS.observed(
@@ -54,7 +55,7 @@ IMPORTS = Imports(
 )
 
 _FLAT_WRAPPER = Wrapper(36, paths=2)
-_DOCUMENT = re.compile(r"\.(md|mdc|mdx|markdown|txt)$", re.IGNORECASE)
+_DOCUMENT = regex(r"\.(md|mdc|mdx|markdown|txt)$", re.IGNORECASE)
 
 
 class GeminiExpansion(Expansion):

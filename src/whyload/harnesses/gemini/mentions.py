@@ -5,10 +5,11 @@ from bisect import bisect_right
 
 from whyload import paths
 from whyload.mechanisms.imports import Mention
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
-_MENTION = re.compile(r"@([^ \t\r\n]+)")
-_BACKTICKS = re.compile("`{1,64}")
+_MENTION = regex(r"@([^ \t\r\n]+)")
+_BACKTICKS = regex("`{1,64}")
 
 
 class Word(Mention, frozen=True):

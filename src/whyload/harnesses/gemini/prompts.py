@@ -9,11 +9,12 @@ from whyload.errors import ParseError
 from whyload.formats import javascript
 from whyload.harnesses.gemini.workspace import Workspace
 from whyload.model import Item, Piece
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.runs.shell import Command
 
 ARGUMENTS = "{{args}}"
-_MENTION = re.compile(r"""(?<!\\)@(?:"([^"\r\n]*)"|((?:\\.|[^\s,;!?()\[\]{}."'`]|\.(?=\S))+))""")
+_MENTION = regex(r"""(?<!\\)@(?:"([^"\r\n]*)"|((?:\\.|[^\s,;!?()\[\]{}."'`]|\.(?=\S))+))""")
 _MAX_LINES = _MAX_LINE_LENGTH = 2000
 
 

@@ -11,6 +11,7 @@ from whyload.harnesses.gemini.facts import FACTS, SOURCE
 from whyload.harnesses.gemini.trust import distrust
 from whyload.mechanisms.locations import LAUNCH_FOLDER, MACHINE, PERSONAL, Location, MachineFolder
 from whyload.mechanisms.settings import Layers, Settings, deciding
+from whyload.regexes import regex
 from whyload.runs.run import StartFailure
 
 LAYERS = FACTS.observed(
@@ -46,7 +47,7 @@ _MACHINE = MachineFolder(
     windows="ProgramData/gemini-cli",
 )
 PROJECT_FILE = ".gemini/settings.json"
-_VARIABLE = re.compile(r"\$(?:(\w+)|\{([^}]+?)(?::-([^}]*))?\})")
+_VARIABLE = regex(r"\$(?:(\w+)|\{([^}]+?)(?::-([^}]*))?\})")
 
 _CRASH_UNLESS: dict[tuple[str, ...], Shape] = {
     ("context", "fileName"): lambda value: None if isinstance(value, str) else STRINGS(value),

@@ -19,6 +19,7 @@ from whyload.mechanisms.plugins import PluginPart, in_plugins
 from whyload.mechanisms.settings import Settings
 from whyload.mechanisms.switches import OffIfFalse, OffIfListed
 from whyload.model import Cause, Code, Item, Piece, Problem
+from whyload.regexes import regex
 
 FOLDERS = FACTS.observed(
     "skills",
@@ -87,7 +88,7 @@ SKILLS = Collection(
     ),
 )
 
-_USER_ONLY = re.compile(r"^disable-model-invocation: +true\b", re.MULTILINE)
+_USER_ONLY = regex(r"^disable-model-invocation: +true\b", re.MULTILINE)
 
 
 class GeminiSkills(Skills):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.formats.settings import dig
 from whyload.model import Environment, Kind, Load, Part, Step, StepKind
+from whyload.regexes import regex
 from whyload.spec import transcripts as t
 from whyload.spec.transcripts import Event, Form, Record, Tally, Text, Transcript
 
@@ -20,10 +21,10 @@ _TOOLS = {
     "activate_skill": (StepKind.SKILL, "name"),
     "invoke_agent": (StepKind.AGENT, "agent_name"),
 }
-_CONTEXT = re.compile(r"(?s)--- Context from: ([^\n]+) ---\n(.*?)--- End of Context from: \1 ---")
-_HOOK = re.compile(r"(?s)<hook_context>(.*?)</hook_context>")
-_SERVER = re.compile(r" \((.+) MCP Server\)$")
-_TYPED = re.compile(r"/([\w:.-]+)(?:\s|$)")
+_CONTEXT = regex(r"(?s)--- Context from: ([^\n]+) ---\n(.*?)--- End of Context from: \1 ---")
+_HOOK = regex(r"(?s)<hook_context>(.*?)</hook_context>")
+_SERVER = regex(r" \((.+) MCP Server\)$")
+_TYPED = regex(r"/([\w:.-]+)(?:\s|$)")
 _DISCOVERED = "\n\n--- Newly Discovered Project Context ---\n"
 
 

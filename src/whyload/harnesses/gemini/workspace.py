@@ -12,6 +12,7 @@ from whyload.mechanisms.base import Mechanism
 from whyload.mechanisms.locations import Folders
 from whyload.mechanisms.settings import Settings
 from whyload.model import Cause, Code, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
 REAL_PATH = FACTS.observed(
@@ -27,7 +28,7 @@ REFUSALS = FACTS.documented(
     SOURCE,
 )
 
-_BLOCKED = re.compile(
+_BLOCKED = regex(
     r"(?:^|/)(\.git|node_modules|\.env(?:\.(?!example|sample|template|dist)[^/]*)?)(?:/|$)",
     re.IGNORECASE,
 )

@@ -9,6 +9,7 @@ from whyload.harnesses.kilo.facts import FACTS
 from whyload.harnesses.kilo.layout import KiloLayout
 from whyload.harnesses.opencode.config import BadReference, is_commented_out
 from whyload.model import Cause, Code, Item, Piece, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.tree import READ_LIMIT
 
@@ -27,7 +28,7 @@ CONFINED = FACTS.observed(
     *("references", "invalid-files", "no-git-root"),
 )
 
-REFERENCE = re.compile(r"\{(env|file):([^{}]+)\}")
+REFERENCE = regex(r"\{(env|file):([^{}]+)\}")
 
 
 def is_inside(run: Run, path: str, bound: str) -> bool:

@@ -1,6 +1,5 @@
 """Subagents: the Markdown files in .kimi-code/agents and .agents/agents."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from whyload.mechanisms.collection import Collection, Definition, Listing, Namin
 from whyload.mechanisms.headers import Page
 from whyload.mechanisms.locations import HOME, PERSONAL, ROOT, Location, Spot, at
 from whyload.model import Item, Problem
+from whyload.regexes import regex
 from whyload.runs.reading import blank
 
 FOLDERS = FACTS.observed(
@@ -27,7 +27,7 @@ FOLDERS = FACTS.observed(
 
 MAIN_AGENT = "agent"
 _BUILT_IN = (MAIN_AGENT, "plan", "coder", "explore")
-_NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+_NAME = regex(r"[a-z0-9]+(?:-[a-z0-9]+)*")
 AGENTS = Collection(
     roots=(
         *at(ROOT, ".kimi-code/agents", ".agents/agents"),

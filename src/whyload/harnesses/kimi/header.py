@@ -11,6 +11,7 @@ from whyload.formats.yaml12 import Document
 from whyload.harnesses.kimi.facts import FACTS
 from whyload.mechanisms.headers import Header
 from whyload.model import Cause, Code, Problem
+from whyload.regexes import regex
 
 STRICT = FACTS.observed(
     "frontmatter",
@@ -20,9 +21,9 @@ STRICT = FACTS.observed(
     "skill-long-values",
 )
 
-_FENCES = re.compile(r"[^\S\n]*---[^\S\n]*\n(?P<header>(?:[^\n]*\n)*?)[^\S\n]*---[^\S\n]*(?:\n|\Z)")
-_MAY_HAVE_TAG = re.compile(r"[:,\[-]\s*!")
-_DATE = re.compile(r"^(name|description):[ \t]+\d{4}-\d\d-\d\d\s*$", re.MULTILINE)
+_FENCES = regex(r"[^\S\n]*---[^\S\n]*\n(?P<header>(?:[^\n]*\n)*?)[^\S\n]*---[^\S\n]*(?:\n|\Z)")
+_MAY_HAVE_TAG = regex(r"[:,\[-]\s*!")
+_DATE = regex(r"^(name|description):[ \t]+\d{4}-\d\d-\d\d\s*$", re.MULTILINE)
 
 
 def _parse(header: str) -> Document:

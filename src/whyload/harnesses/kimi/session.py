@@ -1,7 +1,5 @@
 """One run of Kimi Code. Its system prompt is a template, which a file can replace."""
 
-import re
-
 from whyload import paths
 from whyload.formats.settings import strings
 from whyload.harnesses.kimi.agents import KimiAgents
@@ -15,6 +13,7 @@ from whyload.mechanisms.near_misses import NearMisses
 from whyload.mechanisms.servers import Servers
 from whyload.mechanisms.session import Session
 from whyload.model import Cause, Code, Item, Kind, Problem, Tier
+from whyload.regexes import regex
 
 TEMPLATE = FACTS.observed(
     "agents",
@@ -26,7 +25,7 @@ TEMPLATE = FACTS.observed(
     "subagents",
 )
 
-_SLOT = re.compile(r"\$\{(base_prompt|agents_md|skills|skills_section)\}")
+_SLOT = regex(r"\$\{(base_prompt|agents_md|skills|skills_section)\}")
 _MARKS = {Kind.INSTRUCTION: "${agents_md}", Kind.SKILL: "${skills}"}
 Template = tuple[Item, str]
 

@@ -18,6 +18,7 @@ from whyload.mechanisms.headers import Page
 from whyload.mechanisms.locations import HOME, PERSONAL, ROOT, Location, Spot, at
 from whyload.mechanisms.skill_search import is_passed_over
 from whyload.model import Cause, Code, Item, Problem
+from whyload.regexes import regex
 from whyload.runs.naming import SKILL_FILE, name_in
 
 FOLDERS = FACTS.observed(
@@ -43,7 +44,7 @@ SUB_SKILLS = FACTS.observed(
 
 _LONGEST, _DEEPEST = 250, 8
 _TYPES = ("prompt", "inline", "flow", "reference")
-_ARGUMENT = re.compile(r"\$ARGUMENTS(?:\[\d+\])?|\$\d+(?!\w)", re.ASCII)
+_ARGUMENT = regex(r"\$ARGUMENTS(?:\[\d+\])?|\$\d+(?!\w)", re.ASCII)
 _WHEN_KEYS = ("when_to_use", "when-to-use", "whenToUse")
 _FOR_FOLDERS = replace(HEADER, required=("name", "description"))
 SKILLS = Collection(

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from whyload.harnesses.kimi.hooks import HOOKS
 from whyload.harnesses.kimi.settings import SERVERS
 from whyload.model import Kind
+from whyload.regexes import regex
 from whyload.spec import declared_forms, running
 from whyload.spec import forms as write
 from whyload.spec.forms import Ability, Form, Primitive
@@ -21,7 +22,7 @@ _TOOLS = {
     Ability.WEB: ["FetchURL", "WebSearch"],
     Ability.DELEGATE: ["Agent"],
 }
-_BEARER = re.compile(r"Bearer \$\{(\w+)\}")
+_BEARER = regex(r"Bearer \$\{(\w+)\}")
 
 
 def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Form]:

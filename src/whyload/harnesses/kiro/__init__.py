@@ -1,6 +1,5 @@
 """The agent of the Kiro editor, as documented."""
 
-import re
 from typing import ClassVar
 
 from whyload.dialects import Dialect
@@ -17,6 +16,7 @@ from whyload.mechanisms.chain import Chain, Nested
 from whyload.mechanisms.collection import Clash, Collection, Definition, Naming, Scoping
 from whyload.mechanisms.locations import LAUNCH_FOLDER, PERSONAL, Home, Location, at
 from whyload.model import Basis, Candidate, Code, Kind, Problem, Scope, Tier
+from whyload.regexes import regex
 from whyload.spec.facts import Facts
 from whyload.spec.harness import Harness
 
@@ -83,7 +83,7 @@ class Steering(ModalRules):
 
 
 class KiroNearMisses(Mentions, UnmodelledFiles):
-    mention, mention_fact = re.compile(r"#\[\[file:([^\]:\n\0]{1,500})"), _REFERENCES
+    mention, mention_fact = regex(r"#\[\[file:([^\]:\n\0]{1,500})"), _REFERENCES
     files_fact = FACTS.documented(
         "hooks", "It also reads hooks, custom agents and MCP servers.", "kiro.dev/docs"
     )

@@ -15,6 +15,7 @@ from whyload.harnesses.opencode.layout import Layout
 from whyload.harnesses.opencode.upgrade import NEWER_KEYS
 from whyload.mechanisms.settings import Layer
 from whyload.model import Cause, Code, Fact, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.wording import nearest
 
@@ -24,8 +25,8 @@ VERBATIM = FACTS.observed(
     "text-verbatim",
 )
 
-_SCOPE_KEY = re.compile(r"^(globs|paths|applyTo):[ \t]*(\S.*|\r?\n\s*- .*)", re.MULTILINE)
-_FILE_REFERENCE = re.compile(r"(?:prompt: *+)?[\s\"'*-]*+\{file:([^{}]++)\}[\s\"']*+")
+_SCOPE_KEY = regex(r"^(globs|paths|applyTo):[ \t]*(\S.*|\r?\n\s*- .*)", re.MULTILINE)
+_FILE_REFERENCE = regex(r"(?:prompt: *+)?[\s\"'*-]*+\{file:([^{}]++)\}[\s\"']*+")
 _CONTEXT_SETTINGS = (
     "instructions",
     "skills",

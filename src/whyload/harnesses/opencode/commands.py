@@ -15,6 +15,7 @@ from whyload.harnesses.opencode.page import HEADER
 from whyload.mechanisms.callables import Commands
 from whyload.mechanisms.collection import Clash, Collection, Naming
 from whyload.model import Code, Item, Kind, Problem, Step, StepKind, Tier
+from whyload.regexes import regex
 from whyload.runs.shell import Command
 
 DISCOVERY = FACTS.observed(
@@ -47,10 +48,10 @@ COMMANDS = Collection(
 
 BUILT_IN = ("init", "review")
 _READ_LINES, _READ_LINE_CHARS, _READ_BYTES = 2000, 2000, 51_200
-_SHELL = re.compile(r"!`([^`]+)`")
-_MENTION = re.compile(r"(?<![\w`])@(\.?[^\s`,.]*(?:\.[^\s`,.]+)*)", re.ASCII)
-_ARGUMENT = re.compile(r"\"[^\"]*\"|'[^']*'|[^\s\"']+")
-_POSITION = re.compile(r"\$([0-9]{1,9})")
+_SHELL = regex(r"!`([^`]+)`")
+_MENTION = regex(r"(?<![\w`])@(\.?[^\s`,.]*(?:\.[^\s`,.]+)*)", re.ASCII)
+_ARGUMENT = regex(r"\"[^\"]*\"|'[^']*'|[^\s\"']+")
+_POSITION = regex(r"\$([0-9]{1,9})")
 
 
 class OpenCodeCommands(Merging, Commands):

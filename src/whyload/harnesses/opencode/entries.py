@@ -1,6 +1,5 @@
 """The files that an entry of `instructions` names."""
 
-import re
 from collections.abc import Iterator
 
 from whyload import paths
@@ -8,6 +7,7 @@ from whyload.errors import LimitError
 from whyload.globs import check_limits, expand_braces, glob_matcher
 from whyload.harnesses.opencode.facts import FACTS
 from whyload.harnesses.opencode.layout import Layout
+from whyload.regexes import regex
 from whyload.runs.run import Run
 from whyload.tree import Entry, Tree
 from whyload.tree.base import MAX_WALK_DEPTH
@@ -25,7 +25,7 @@ ABSOLUTE = FACTS.observed(
     "instructions-absolute",
 )
 
-_MAGIC = re.compile(r"[*?\[\\]|[+@!]\(")
+_MAGIC = regex(r"[*?\[\\]|[+@!]\(")
 
 
 def is_rooted(entry: str) -> bool:

@@ -8,6 +8,7 @@ from whyload.harnesses.opencode.facts import FACTS, SOURCE
 from whyload.harnesses.opencode.layout import Layout
 from whyload.mechanisms.settings import Layer
 from whyload.model import Cause, Code, Item, Kind, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
 REMOTE = FACTS.documented(
@@ -15,7 +16,7 @@ REMOTE = FACTS.documented(
     "A URL under `instructions` is fetched at each request, within 5 seconds, and comes last.",
     SOURCE,
 )
-_HOME_VARIABLE = re.compile(r"(\$HOME|\$\{HOME\}|%USERPROFILE%)/")
+_HOME_VARIABLE = regex(r"(\$HOME|\$\{HOME\}|%USERPROFILE%)/")
 _MISWRITTEN = (
     (r"^/+", "", "a leading / means the top of the file system"),
     (r"^@", "", "the @ is taken as part of the name"),

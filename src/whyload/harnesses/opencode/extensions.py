@@ -1,6 +1,5 @@
 """Plugins: code that is declared here and never run."""
 
-import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
@@ -13,6 +12,7 @@ from whyload.mechanisms.hooks import Hooks, Registered
 from whyload.mechanisms.locations import spots
 from whyload.mechanisms.settings import Layer, Settings
 from whyload.model import Hook, Item, Kind, Reach, Status, Tier
+from whyload.regexes import regex
 
 PLUGINS = FACTS.observed(
     "hooks",
@@ -32,8 +32,8 @@ HOOKS = HookSystem(
     is_grouped=False,
 )
 
-_CONFIG_HOOK = re.compile(r"""(?<![\w.])config["']?\s*[:(]""")
-_DOTTED_WORD = re.compile(r"[\"'](\w++(?>\.\w++)++)(?=[\"'])")
+_CONFIG_HOOK = regex(r"""(?<![\w.])config["']?\s*[:(]""")
+_DOTTED_WORD = regex(r"[\"'](\w++(?>\.\w++)++)(?=[\"'])")
 
 
 class PluginHooks(Hooks):

@@ -7,6 +7,7 @@ from whyload.formats import frontmatter, yaml12
 from whyload.formats.settings import table_at
 from whyload.harnesses.opencode.facts import FACTS
 from whyload.mechanisms.headers import Header, Page
+from whyload.regexes import regex
 
 FRONTMATTER = FACTS.observed(
     "frontmatter",
@@ -16,14 +17,14 @@ FRONTMATTER = FACTS.observed(
 )
 
 # Any line that starts with three dashes closes the block, and so does the end of the file.
-_FENCED = re.compile(r"---(?!-)[^\n]*(?P<header>.*?)(?:\n---\r?\n?|\Z)", re.DOTALL)
-_REPAIRABLE = re.compile(r"---\r?\n(.*?)\r?\n---", re.DOTALL)
-_COLON_VALUE = re.compile(r"^([A-Za-z_]\w*)[ \t]*:[ \t]*+(?![\"'])(.*:.*)$", re.M | re.A)
+_FENCED = regex(r"---(?!-)[^\n]*(?P<header>.*?)(?:\n---\r?\n?|\Z)", re.DOTALL)
+_REPAIRABLE = regex(r"---\r?\n(.*?)\r?\n---", re.DOTALL)
+_COLON_VALUE = regex(r"^([A-Za-z_]\w*)[ \t]*:[ \t]*+(?![\"'])(.*:.*)$", re.M | re.A)
 _REFUSED = {
-    re.compile(r"^[\w-]+:[ \t]+![^!\s]", re.MULTILINE): "a leading ! reads as a tag",
-    re.compile(r"^\t+- .*\n\t+- ", re.MULTILINE): "a list is indented with tabs",
+    regex(r"^[\w-]+:[ \t]+![^!\s]", re.MULTILINE): "a leading ! reads as a tag",
+    regex(r"^\t+- .*\n\t+- ", re.MULTILINE): "a list is indented with tabs",
 }
-_DATE_OR_NUMBER = re.compile(r"^([\w-]+):[ \t]+(\d{4}-\d\d-\d\d|\d[\d_]*_\d+)\s*$", re.MULTILINE)
+_DATE_OR_NUMBER = regex(r"^([\w-]+):[ \t]+(\d{4}-\d\d-\d\d|\d[\d_]*_\d+)\s*$", re.MULTILINE)
 
 
 class RepairingHeader(Header, frozen=True):

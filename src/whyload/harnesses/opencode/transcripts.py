@@ -10,6 +10,7 @@ from pathlib import Path
 from whyload import paths
 from whyload.formats.settings import dig
 from whyload.model import Environment, Kind, StepKind
+from whyload.regexes import regex
 from whyload.spec import transcripts as t
 from whyload.spec.transcripts import Event, Form, Record, Tally, Text, Transcript
 
@@ -25,7 +26,7 @@ _BOOKKEEPING = {
     *("file", "agent", "subtask", "retry"),
 }
 # A typed skill becomes the user's message: its body, these two lines, and the user's own words.
-_TYPED_SKILL = re.compile(r"\nBase directory for this skill: (.+)\nRelative paths in this skill.*")
+_TYPED_SKILL = regex(r"\nBase directory for this skill: (.+)\nRelative paths in this skill.*")
 _SESSIONS = "SELECT id, parent_id, directory, version, agent, time_updated FROM session"
 _MESSAGES = (
     "SELECT id, CAST(data AS BLOB) FROM message WHERE session_id = ? ORDER BY time_created, id"

@@ -8,6 +8,7 @@ from whyload.formats import frontmatter
 from whyload.formats.yaml12 import Document
 from whyload.harnesses.pi.facts import FACTS
 from whyload.mechanisms.headers import Header
+from whyload.regexes import regex
 
 FRONTMATTER = FACTS.observed(
     "frontmatter",
@@ -17,8 +18,8 @@ FRONTMATTER = FACTS.observed(
     "skill-long-values",
 )
 
-_FENCES = re.compile(r"---.(?P<header>.*?)(?:\r\n|[\r\n])---", re.DOTALL)
-_MAY_STAY_OPEN = re.compile(r"""[\[{]|[:-]\s+(["'])(?![^"'\\\n]*\1\s*$)""", re.MULTILINE)
+_FENCES = regex(r"---.(?P<header>.*?)(?:\r\n|[\r\n])---", re.DOTALL)
+_MAY_STAY_OPEN = regex(r"""[\[{]|[:-]\s+(["'])(?![^"'\\\n]*\1\s*$)""", re.MULTILINE)
 
 
 def _parse(header: str) -> Document:

@@ -23,6 +23,7 @@ from whyload.mechanisms.locations import HOME, LAUNCH_FOLDER, PERSONAL, Anchor, 
 from whyload.mechanisms.near_misses import has_header
 from whyload.mechanisms.settings import Settings
 from whyload.model import Cause, Code, Item, Problem
+from whyload.regexes import regex
 from whyload.runs.naming import SKILL_FILE
 from whyload.runs.run import Run
 
@@ -53,8 +54,8 @@ TEMPLATES = FACTS.observed(
 
 _READ_LINES, _READ_BYTES = 2_000, 50 * 1024
 _SHARED = ".agents/skills"
-_WORD = re.compile(r"""'[^']*'|"[^"]*"|\S+""")
-_ARGUMENT = re.compile(
+_WORD = regex(r"""'[^']*'|"[^"]*"|\S+""")
+_ARGUMENT = regex(
     r"\$(?P<plain>ARGUMENTS|@|\d{1,9})|\$\{(?P<name>ARGUMENTS|@|\d{1,9}):-(?P<default>[^}]*)\}"
     r"|\$\{@:(?P<first>\d{1,9})(?::(?P<count>\d{1,9}))?\}"
 )

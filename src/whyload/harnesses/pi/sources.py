@@ -14,6 +14,7 @@ from whyload.harnesses.pi.settings import parse
 from whyload.mechanisms.locations import Folders
 from whyload.mechanisms.settings import Layer
 from whyload.model import Code, Problem
+from whyload.regexes import regex
 from whyload.runs.naming import SKILL_FILE
 from whyload.runs.run import Run
 from whyload.runs.walking import walk
@@ -27,8 +28,8 @@ LISTS = FACTS.observed(
 )
 
 SIGNS = ("!", "+", "-")
-_NPM = re.compile(r"npm:\s*(@?[^@\s]+)")
-_GIT = re.compile(r"(?:git:(?!//)|(?=\w+://))(?:\w+://)?(?:\w+@)?([^/:]+)[/:]([^@#]+)")
+_NPM = regex(r"npm:\s*(@?[^@\s]+)")
+_GIT = regex(r"(?:git:(?!//)|(?=\w+://))(?:\w+://)?(?:\w+@)?([^/:]+)[/:]([^@#]+)")
 
 
 class Filter(Struct, frozen=True):

@@ -1,7 +1,5 @@
 """Subagents: the Markdown files in .qwen/agents."""
 
-import re
-
 from whyload.harnesses.qwen.facts import FACTS, SOURCE
 from whyload.harnesses.qwen.header import NAMED_HEADER
 from whyload.mechanisms.base import Wrapper
@@ -9,6 +7,7 @@ from whyload.mechanisms.callables import Agents
 from whyload.mechanisms.collection import Collection, Definition, Listing, Naming
 from whyload.mechanisms.locations import LAUNCH_FOLDER, PERSONAL, Location
 from whyload.model import Code, Problem
+from whyload.regexes import regex
 
 FOLDERS = FACTS.observed(
     "agents",
@@ -29,7 +28,7 @@ AGENTS = Collection(
     listing=Listing(fact=FOLDERS, entry="- **{name}**: {description}", wrapper=Wrapper(1)),
 )
 
-_NAME = re.compile(r"[^\W_][\w-]{0,48}[^\W_]")
+_NAME = regex(r"[^\W_][\w-]{0,48}[^\W_]")
 _RESERVED = ("self", "system", "user", "model", "tool", "config", "default", "main")
 _SHORTEST_PROMPT = 10  # characters
 

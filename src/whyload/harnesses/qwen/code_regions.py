@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
+from whyload.regexes import regex
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-_MAY_HOLD_CODE = re.compile(r"`|~~~|    |\t")
-_NO_LINE_END = re.compile(r"[^\n]")
-_ESCAPE_OR_SPAN = re.compile(r"\\.|(?<!`)(`{1,9})(?!`).*?(?<!`)\1(?!`)", re.DOTALL)
+_MAY_HOLD_CODE = regex(r"`|~~~|    |\t")
+_NO_LINE_END = regex(r"[^\n]")
+_ESCAPE_OR_SPAN = regex(r"\\.|(?<!`)(`{1,9})(?!`).*?(?<!`)\1(?!`)", re.DOTALL)
 
 
 def code_edges(text: str) -> list[int]:

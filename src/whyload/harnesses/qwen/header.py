@@ -9,6 +9,7 @@ from whyload.formats.settings import Table
 from whyload.formats.yaml12 import Document
 from whyload.harnesses.qwen.facts import FACTS
 from whyload.mechanisms.headers import Header, Page
+from whyload.regexes import regex
 
 LENIENT = FACTS.observed(
     "frontmatter",
@@ -19,8 +20,8 @@ LENIENT = FACTS.observed(
     "agents",
 )
 
-_FENCES = re.compile(r"---\r?\n(?P<header>.*?\n)---(?:\r?\n|\Z)", re.DOTALL)
-_ENTRY = re.compile(r"^([^#:\n]+):(.*)((?:\n  - .*)*)", re.MULTILINE)
+_FENCES = regex(r"---\r?\n(?P<header>.*?\n)---(?:\r?\n|\Z)", re.DOTALL)
+_ENTRY = regex(r"^([^#:\n]+):(.*)((?:\n  - .*)*)", re.MULTILINE)
 
 
 def _parse(header: str) -> Document:

@@ -9,6 +9,7 @@ from whyload.harnesses.qwen.code_regions import code_edges
 from whyload.harnesses.qwen.facts import FACTS
 from whyload.mechanisms.base import Wrapper
 from whyload.mechanisms.imports import Expansion, Imports, Mention, Placing
+from whyload.regexes import regex
 
 SYNTAX = FACTS.observed(
     "imports",
@@ -38,7 +39,7 @@ FLAT = FACTS.observed(
     "imports-flat-format",
 )
 
-_IMPORT = re.compile(r"(?<![^ \t\r\n])@([A-Za-z./][^ \t\r\n]*)")
+_IMPORT = regex(r"(?<![^ \t\r\n])@([A-Za-z./][^ \t\r\n]*)")
 
 
 def _mentions_in(text: str) -> Iterator[Mention]:

@@ -1,6 +1,5 @@
 """Skills: where they are found, which are listed, and when."""
 
-import re
 from collections.abc import Iterator
 
 from whyload import paths
@@ -19,6 +18,7 @@ from whyload.mechanisms.locations import HOME, LAUNCH_FOLDER, PERSONAL, Folders,
 from whyload.mechanisms.settings import Settings
 from whyload.mechanisms.switches import OffIfListed
 from whyload.model import Cause, Code, Item, Problem, Scope, Step
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
 FOLDERS = FACTS.observed(
@@ -85,7 +85,7 @@ SKILLS = Collection(
     scoping=SCOPING,
 )
 
-_NAME = re.compile(r"[\w:.-]+")
+_NAME = regex(r"[\w:.-]+")
 
 
 class QwenSkills(Skills):

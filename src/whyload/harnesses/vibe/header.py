@@ -1,6 +1,5 @@
 """A skill's frontmatter, which PyYAML reads and a strict schema checks."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +11,7 @@ from whyload.formats.settings import Table
 from whyload.formats.yaml12 import Document
 from whyload.harnesses.vibe.facts import FACTS
 from whyload.mechanisms.headers import Header
+from whyload.regexes import regex
 
 STRICT = FACTS.observed(
     "frontmatter",
@@ -21,11 +21,11 @@ STRICT = FACTS.observed(
     "skill-frontmatter",
 )
 
-_FENCES = re.compile(r"(?:\s*\n)?-{3,}[^\S\n]*\n(?P<header>(?:.*\n)*?)-{3,}[^\S\n]*(?:\n|\Z)")
-_NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(?:-[a-z0-9]+)*")
+_FENCES = regex(r"(?:\s*\n)?-{3,}[^\S\n]*\n(?P<header>(?:.*\n)*?)-{3,}[^\S\n]*(?:\n|\Z)")
+_NAME = regex(r"(?=.{1,64}\Z)[a-z0-9]+(?:-[a-z0-9]+)*")
 _TRUE, _FALSE = ("true", "yes", "on", "y", "t", "1"), ("false", "no", "off", "n", "f", "0")
 # Only a header with a tab, a tag, a date or a word for true or false reads otherwise in YAML 1.1.
-_MAY_DIFFER = re.compile(r"(?mi)\t|[\s\[,]!|: +(?:yes|no|on|off|=|\d{4}-\d[\d-]*) *(?:#|$)")
+_MAY_DIFFER = regex(r"(?mi)\t|[\s\[,]!|: +(?:yes|no|on|off|=|\d{4}-\d[\d-]*) *(?:#|$)")
 
 
 def _parse(header: str) -> Document:

@@ -1,6 +1,5 @@
 """The files that are always on, nested AGENTS.md files, and linked files."""
 
-import re
 from collections.abc import Iterator
 
 from whyload import paths
@@ -11,6 +10,7 @@ from whyload.mechanisms.base import Mechanism
 from whyload.mechanisms.chain import Chain, Instructions
 from whyload.mechanisms.locations import HOME, at
 from whyload.model import Fact, Item, Kind, Scope, Tier
+from whyload.regexes import regex
 from whyload.runs.reading import blank
 from whyload.runs.run import Run
 from whyload.tree import Entry
@@ -49,7 +49,7 @@ INSTRUCTIONS = Chain(
 
 # The other names fall under CLAUDE_MD.
 _SWITCHES = {"copilot-instructions.md": keys.COPILOT_MD, "agents.md": keys.AGENTS_MD}
-_LINK = re.compile(r"\]\(([^()\s#]++)[^()\n]*\)")
+_LINK = regex(r"\]\(([^()\s#]++)[^()\n]*\)")
 
 
 class VSCodeInstructions(Instructions):

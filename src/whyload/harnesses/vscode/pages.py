@@ -15,6 +15,7 @@ from whyload.mechanisms.collection import Definition
 from whyload.mechanisms.headers import Page
 from whyload.mechanisms.locations import Location, Spot
 from whyload.model import Code, Item, Problem
+from whyload.regexes import regex
 from whyload.runs.run import Run
 
 _HEADER = FACTS.documented(
@@ -28,8 +29,8 @@ _HEADER = FACTS.documented(
 # The profile keeps every kind of file in this one folder, and tells them apart by their endings.
 IN_PROFILE = Location(PROFILE, "prompts")
 
-_FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t#-].*|\r?$))*)", re.MULTILINE)
-_OPENING = re.compile(r"---[ \t]*\r?\n")
+_FIELD = regex(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t#-].*|\r?$))*)", re.MULTILINE)
+_OPENING = regex(r"---[ \t]*\r?\n")
 _CONSTANTS = {"true": True, "false": False, "": None}
 
 

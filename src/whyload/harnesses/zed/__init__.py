@@ -1,6 +1,5 @@
 """Zed's own agent, as documented. An external agent that runs in Zed keeps its own rules."""
 
-import re
 from typing import ClassVar
 
 from whyload.harnesses._documented import UnmodelledFiles
@@ -10,6 +9,7 @@ from whyload.mechanisms.collection import Collection, Definition, Listing, Namin
 from whyload.mechanisms.headers import Header, Page
 from whyload.mechanisms.locations import HOME, LAUNCH_FOLDER, PERSONAL, Home, at
 from whyload.model import Basis, Cause, Code, Item, Kind, Problem
+from whyload.regexes import regex
 from whyload.spec.facts import Facts
 from whyload.spec.harness import Harness, Place
 from whyload.spec.versions import by_platform
@@ -39,7 +39,7 @@ _BORROWED = (
     *(".cursorrules", ".windsurfrules", ".clinerules", ".github/copilot-instructions.md"),
     *("AGENT.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),
 )
-_NAME = re.compile(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
+_NAME = regex(r"(?=.{1,64}\Z)[a-z0-9]+(-[a-z0-9]+)*")
 _BUDGET_BYTES = 50 * 1024
 
 
