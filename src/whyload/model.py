@@ -34,6 +34,14 @@ _NOUNS = {
     Kind.PROMPT: "command",
     Kind.MCP: "server",
 }
+TEXT_KINDS = frozenset({Kind.INSTRUCTION, Kind.RULE})
+SETTINGS_KINDS = frozenset({Kind.SETTINGS, Kind.HOOK, Kind.MCP})
+_FAMILIES = (TEXT_KINDS, SETTINGS_KINDS, frozenset({Kind.SKILL, Kind.PROMPT}))
+
+
+def kinds_like(kind: Kind) -> frozenset[Kind]:
+    """Harnesses do not agree on whether a command is a skill, or a hook a setting."""
+    return next((family for family in _FAMILIES if kind in family), frozenset({kind}))
 
 
 class Tier(StrEnum):

@@ -25,7 +25,7 @@ from whyload.errors import Refusal, WhyloadError
 from whyload.formats.frontmatter import BOM
 from whyload.formats.lines import line_end
 from whyload.formats.outline import body_of
-from whyload.model import Kind, Tier
+from whyload.model import TEXT_KINDS, Kind, Tier
 from whyload.packages.handover import hand_over
 from whyload.packages.status import owners
 from whyload.placement.choice import Placement, Placer
@@ -105,7 +105,7 @@ def _steps(workspace: Workspace, moves: Sequence[Move], before: dict[str, Reach]
         tree.resolve(decision.path) or decision.path
         for reach in before.values()
         for decision in reach.trace.decisions
-        if decision.tier is Tier.ALWAYS and decision.kind in (Kind.INSTRUCTION, Kind.RULE)
+        if decision.tier is Tier.ALWAYS and decision.kind in TEXT_KINDS
     }
     others = sorted(standing - workspace.unshared(standing) - owners(workspace).keys())
     named = [(part, move.home) for move in moves for part in (move.section, *move.further)]

@@ -10,7 +10,7 @@ from whyload.advice.homes import Move
 from whyload.advice.move import plan_moves
 from whyload.advice.standing import cut_files
 from whyload.engine.workspace import Workspace
-from whyload.model import Environment, Kind, Part, Trace
+from whyload.model import TEXT_KINDS, Environment, Kind, Part, Trace
 from whyload.spec.harness import Harness
 from whyload.tree import Entry, Tree
 from whyload.tree.views import ViewTree
@@ -62,7 +62,7 @@ def _at_launch(traces: Sequence[Trace]) -> Iterable[str]:
     for trace in traces:
         yield from (d.path for d in trace.decisions if d.kind in (Kind.INSTRUCTION, Kind.SETTINGS))
         for load in trace.first_request:
-            if load.part is Part.TEXT and load.kind in (Kind.INSTRUCTION, Kind.RULE):
+            if load.part is Part.TEXT and load.kind in TEXT_KINDS:
                 yield from (load.path, *load.imports)
 
 

@@ -13,7 +13,7 @@ from whyload.advice.sections import Section
 from whyload.engine.survey import is_vendored
 from whyload.engine.workspace import Workspace
 from whyload.formats.outline import without_comments
-from whyload.model import Code, Kind, Part, Tier, Trace
+from whyload.model import TEXT_KINDS, Code, Kind, Part, Tier, Trace
 from whyload.packages.status import owners
 from whyload.tree import Tree
 
@@ -50,7 +50,7 @@ def standing_files(workspace: Workspace, traces: Sequence[Trace]) -> list[Standi
     named = set()  # the files that a harness finds in its own places
     for trace in traces:
         for load in trace.first_request:
-            is_text = load.kind in (Kind.INSTRUCTION, Kind.RULE) and load.part is Part.TEXT
+            is_text = load.kind in TEXT_KINDS and load.part is Part.TEXT
             if not is_text or load.tier is not Tier.ALWAYS:
                 continue
             for piece in load.pieces:
@@ -88,7 +88,7 @@ def cut_files(tree: Tree, traces: Sequence[Trace]) -> dict[str, tuple[str, ...]]
     for trace in traces:
         for decision in trace.decisions:
             is_standing = decision.tier is Tier.ALWAYS or not (decision.tier or decision.folder)
-            is_text = decision.kind in (Kind.INSTRUCTION, Kind.RULE)
+            is_text = decision.kind in TEXT_KINDS
             if decision.code is Code.CUT and is_standing and is_text:
                 path = tree.resolve(decision.path) or decision.path
                 found[path] = tuple(dict.fromkeys([*found.get(path, ()), trace.harness]))

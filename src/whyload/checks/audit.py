@@ -21,7 +21,6 @@ from whyload.model import Aside, Candidate, Code, Decision, Kind, Notice, Scenar
 from whyload.spec.harness import Harness
 from whyload.tree import Tree
 
-TEXT_KINDS = (Kind.INSTRUCTION, Kind.RULE)
 _NEARLY_ALL = 0.9  # of a file's statements
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from whyload import paths
-from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.checks.audit import Audit
 from whyload.engine.pointers import Style, is_mandatory, pointed_at
 from whyload.formats.outline import marked_blocks
-from whyload.model import Item, Kind, Load, Part, Scenario, Step, StepKind, Tier, Trace
+from whyload.model import TEXT_KINDS, Item, Kind, Load, Part, Scenario, Step, StepKind, Tier, Trace
 
 Texts = dict[str, str]  # by file
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Severity
 from whyload.checks.policy import Policy
 from whyload.checks.relevance import is_in_payload
@@ -10,7 +10,7 @@ from whyload.checks.rules import cuts, rejected, unread
 from whyload.checks.shares import is_shared
 from whyload.explain.overview import HarnessCost
 from whyload.formats import generated
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.privacy.credentials import redacted
 from whyload.privacy.files import is_quotable
 from whyload.wording import plural, series

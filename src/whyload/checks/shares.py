@@ -6,10 +6,10 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from whyload import paths
-from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.checks.audit import Audit
 from whyload.checks.statements import statements_in
 from whyload.formats.settings import SETTINGS_SUFFIXES
-from whyload.model import Code, Decision, Kind, Status, Tier, Trace
+from whyload.model import TEXT_KINDS, Code, Decision, Kind, Status, Tier, Trace
 from whyload.runs.naming import is_skill_file, name_in
 from whyload.spec.harness import Harness, is_private_name
 from whyload.spec.versions import bare_id

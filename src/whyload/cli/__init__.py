@@ -13,7 +13,7 @@ PIPE_CLOSED = 141
 
 def main() -> None:
     # A run makes many objects and few cycles, and collecting at the usual pace is a tenth of it.
-    gc.set_threshold(500_000, 1000)
+    gc.set_threshold(1_000_000, 1000)
     try:
         if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
             _hook(sys.argv[2:])

@@ -5,14 +5,14 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.checks.audit import Audit
 from whyload.checks.relevance import is_in_payload
 from whyload.checks.shares import Share, can_take, in_words, lacked, shares_of
 from whyload.cli.labels import TIER_MEANINGS, harness_label
 from whyload.cli.screen import Screen, Styled, Text, dimmed
 from whyload.explain.overview import Cell, FileRow, HarnessCost, Overview
 from whyload.explain.stand_ins import OF_UNREAD_FILES
-from whyload.model import Aside, Code, Kind, Status, Tier
+from whyload.model import TEXT_KINDS, Aside, Code, Kind, Status, Tier
 from whyload.wording import plural, series
 
 _HEAVIEST_SHOWN = 6
@@ -203,7 +203,7 @@ def _as_one(copies: list[FileRow]) -> FileRow:
 
 def _importance(rows: list[FileRow]) -> tuple[bool, int]:
     """Another vendor's commands and subagents are less of a surprise than unread instructions."""
-    return rows[0].kind in (Kind.INSTRUCTION, Kind.RULE), sum(row.tokens for row in rows)
+    return rows[0].kind in TEXT_KINDS, sum(row.tokens for row in rows)
 
 
 def _short(mark: str) -> str:

@@ -36,7 +36,16 @@ from whyload.explain import documents
 from whyload.explain.targets import Target, TargetKind, candidate_for
 from whyload.explain.threads import InSubagent
 from whyload.explain.why import Explanation, Verdict, why
-from whyload.model import Cause, Code, Environment, Kind, Scenario, Status, StepKind, Tier
+from whyload.model import (
+    TEXT_KINDS,
+    Cause,
+    Code,
+    Environment,
+    Scenario,
+    Status,
+    StepKind,
+    Tier,
+)
 from whyload.runs.naming import name_in
 from whyload.runs.run import IN_SUBAGENT
 from whyload.wording import clip, labelled, plural, series
@@ -141,7 +150,7 @@ def _estimate(
     from whyload.runtime.estimate import Estimator
 
     path = explanation.target.places[0].path
-    if candidate_for(workspace, path).kind in (Kind.INSTRUCTION, Kind.RULE):
+    if candidate_for(workspace, path).kind in TEXT_KINDS:
         message = f"--task is for a skill, and {workspace.env.display(path)} is not one"
         raise WhyloadError(message, "to try it on a file that the agent works on, use --file")
     touched = tuple(dict.fromkeys(step.target for step in scenario.steps if step.touches_file))

@@ -25,13 +25,11 @@ from whyload.model import (
     Problem,
     Scenario,
     Status,
+    kinds_like,
 )
 from whyload.runs.ledger import progress, silenced
 from whyload.runs.run import Run
 from whyload.spec.harness import Harness
-
-_TEXT_KINDS = frozenset({Kind.INSTRUCTION, Kind.RULE})
-_SETTINGS_KINDS = frozenset({Kind.SETTINGS, Kind.HOOK, Kind.MCP})
 
 
 def decide_unseen(
@@ -80,7 +78,7 @@ def _try_launches(
     for candidate in candidates:
         owner = candidate.owner
         if owner and owner != run.env.cwd and paths.is_within(owner, run.env.root):
-            kinds_by_folder[owner] |= _kinds_like(candidate.kind)
+            kinds_by_folder[owner] |= kinds_like(candidate.kind)
     scenario = Scenario(model=run.scenario.model)
     has_rules = any(place.kind is Kind.RULE for place in harness.places)
     for folder, kinds in sorted(kinds_by_folder.items()):
@@ -97,14 +95,6 @@ def _try_launches(
         new = [d for d in there.ledger.all() if d.kind in kinds and not run.ledger.at(d.path)]
         for decision in new:
             run.ledger.record(_seen_from_afar(run, decision, folder))
-
-
-def _kinds_like(kind: Kind) -> frozenset[Kind]:
-    """Harnesses do not agree on whether a command is a skill, or a hook a setting."""
-    for group in (_TEXT_KINDS, _SETTINGS_KINDS, frozenset({Kind.SKILL, Kind.PROMPT})):
-        if kind in group:
-            return group
-    return frozenset({kind})
 
 
 def _seen_from_afar(run: Run, there: Decision, folder: str) -> Decision:

@@ -13,7 +13,18 @@ from whyload.engine.whereabouts import whereabouts
 from whyload.globs import glob_matcher
 from whyload.mechanisms.locations import ROOT
 from whyload.mechanisms.session import Session
-from whyload.model import Candidate, Cause, Code, Decision, Kind, Problem, Status, StepKind, Tier
+from whyload.model import (
+    TEXT_KINDS,
+    Candidate,
+    Cause,
+    Code,
+    Decision,
+    Kind,
+    Problem,
+    Status,
+    StepKind,
+    Tier,
+)
 from whyload.runs.ledger import blaming, silenced
 from whyload.runs.naming import PLURALS, SKILL_FILE, name_in
 from whyload.spec.harness import Harness, Place
@@ -171,7 +182,7 @@ class Unread:
         found: dict[str, Pointer] = {}
         for decision in self.run.ledger.all():
             arrives = decision.status in (Status.LOADED, Status.PARTIAL)
-            if arrives and decision.kind in (Kind.INSTRUCTION, Kind.RULE):
+            if arrives and decision.kind in TEXT_KINDS:
                 for target, pointer in pointed_at(self.run.tree, decision.path, self.run.env.root):
                     found.setdefault(target, pointer)
         return found

@@ -252,12 +252,15 @@ class Workspace:
         """
         root, tree = self.env.root, self.tree
         real = {file: tree.resolve(file) or tree.landing_place(file) for file in files}
-        needed = {file: {real[file], *self._links_to(file)} for file in files}
+        links = {folder: self._links_to(folder) for folder in set(map(paths.parent, files))}
+        needed = {file: {real[file], *links[paths.parent(file)]} for file in files}
+        for file in filter(tree.is_link, files):
+            needed[file].add(tree.landing_place(file))
         ignored = ignored_among(tree, root, set().union(*needed.values()), self.env.home)
         return {f for f in files if not paths.is_within(real[f], root) or needed[f] & ignored}
 
-    def _links_to(self, file: str) -> Iterable[str]:
-        return map(self.tree.landing_place, filter(self.tree.is_link, paths.upward(file)))
+    def _links_to(self, path: str) -> list[str]:
+        return [self.tree.landing_place(up) for up in paths.upward(path) if self.tree.is_link(up)]
 
     # Traces
 

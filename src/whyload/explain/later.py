@@ -9,7 +9,7 @@ from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.mechanisms.compaction import Return
 from whyload.mechanisms.shell_tool import Named, named_in
-from whyload.model import Code, Decision, Kind, Status, StepKind, Tier, Trace
+from whyload.model import TEXT_KINDS, Code, Decision, Kind, Status, StepKind, Tier, Trace
 
 _GLOB_SIGNS = frozenset("*?[{$")
 
@@ -25,7 +25,7 @@ def amended(workspace: Workspace, trace: Trace, decision: Decision) -> Decision:
     shown = trace.environment.display(named.path)
     why = "only its file tools do"
     is_agents_file = paths.name(decision.path) == "AGENTS.md"
-    if shell.reads and decision.kind in (Kind.INSTRUCTION, Kind.RULE) and not is_agents_file:
+    if shell.reads and decision.kind in TEXT_KINDS and not is_agents_file:
         why += f", and {shell.reads}"
         if not _GLOB_SIGNS.intersection(named.path) and not workspace.tree.exists(named.path):
             why = "there is no such file"

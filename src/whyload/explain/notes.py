@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Set
 
-from whyload.model import Code, Decision, Kind, Part, Problem, Trace
+from whyload.model import TEXT_KINDS, Code, Decision, Kind, Part, Problem, Trace
 from whyload.wording import series, suggestion
 
 
@@ -27,7 +27,7 @@ class Notes:
         problems = (problem for path in sorted(same) for problem in self._problems.get(path, ()))
         notes = [f"{p.reason}; {suggestion(p.fix)}" for p in problems if p.reason not in reason]
         carriers = sorted({index for path in same for index in self._carriers.get(path, ())})
-        if len(carriers) > 1 and kind in (Kind.INSTRUCTION, Kind.RULE):
+        if len(carriers) > 1 and kind in TEXT_KINDS:
             show, loads = self._trace.environment.display, self._trace.loads
             through = series(dict.fromkeys(show(loads[index].path) for index in carriers))
             notes.append(f"it is sent {len(carriers)} times, through {through}")

@@ -14,7 +14,7 @@ from whyload.engine.unmodelled import unmodelled_in
 from whyload.engine.workspace import Workspace
 from whyload.errors import WhyloadError
 from whyload.explain.sentences import line_holding, normalize
-from whyload.model import Candidate, Cause, Kind, Trace
+from whyload.model import TEXT_KINDS, Candidate, Cause, Kind, Trace
 from whyload.runs.naming import SKILL_FILE, name_in
 from whyload.wording import clip, nearest, series
 
@@ -119,7 +119,7 @@ def _context_files(workspace: Workspace, traces: Sequence[Trace]) -> list[str]:
     """List every file with a decision, and the prose that instruction files point to."""
     tree, root = workspace.tree, workspace.env.root
     kinds = {d.path: d.kind for trace in traces for d in trace.decisions}
-    sources = [path for path, kind in kinds.items() if kind in (Kind.INSTRUCTION, Kind.RULE)]
+    sources = [path for path, kind in kinds.items() if kind in TEXT_KINDS]
     linked = [target for source in sources for target, _ in pointed_at(tree, source, root)]
     prose = [path for path in linked if path.endswith((".md", ".mdc", ".mdx", ".txt", ".rst"))]
     return list(dict.fromkeys([*kinds, *prose]))

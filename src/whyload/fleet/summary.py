@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.checks.audit import Audit
 from whyload.checks.check import audit_of, check
 from whyload.checks.findings import Severity
 from whyload.engine.opening import open_workspace
@@ -15,7 +15,7 @@ from whyload.errors import WhyloadError
 from whyload.explain.overview import tokens_by_file
 from whyload.fleet.copies import Copy, copy_of
 from whyload.fleet.finding import is_bare
-from whyload.model import Kind, Platform
+from whyload.model import TEXT_KINDS, Kind, Platform
 from whyload.privacy.credentials import redacted
 from whyload.tree import DiskTree
 

@@ -7,7 +7,7 @@ PyYAML, whose import and events would be the largest cost of a trace.
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from msgspec import Struct
@@ -33,6 +33,7 @@ _FLAT_LINE = regex(r"(?:([A-Za-z_][A-Za-z0-9_-]{0,99}):|( *)-)(?: (.*))?", re.DO
 _QUOTED_LIST = regex(r'\["[^"\\]*+"(?:, "[^"\\]*+"){0,99}\]')
 _INDICATORS = "-?:,[]{}#&*!|>%@`"
 _NOT_FLAT = object()
+_REMEMBERED_HEADERS = 4096
 
 
 class Document(Struct, frozen=True):
@@ -52,7 +53,10 @@ class Document(Struct, frozen=True):
 
 
 def parse(text: str, first_line: int = 1) -> Document:
-    """Parse one YAML document. Keys are always strings. Raises ParseError."""
+    """Parse one YAML document. Keys are always strings. Raises ParseError.
+
+    The result may be shared with other callers, so copy what you change.
+    """
     if len(text) > MAX_CHARACTERS:
         raise LimitError(f"YAML over whyload's limit of {MAX_CHARACTERS:,} characters", first_line)
     if flat := _parse_flat(text, first_line):
@@ -60,6 +64,7 @@ def parse(text: str, first_line: int = 1) -> Document:
     return parse_explaining(partial(_parse_fully, first_line=first_line), text, first_line)
 
 
+@lru_cache(_REMEMBERED_HEADERS)  # each harness parses the same header
 def _parse_flat(text: str, first_line: int) -> Document | None:
     """Distinct keys, each with a one-line scalar or a list of those. None for all else.
 

@@ -16,7 +16,18 @@ from whyload.mechanisms.collection import Definition, Scoping
 from whyload.mechanisms.locations import Location
 from whyload.mechanisms.near_misses import NearMisses
 from whyload.mechanisms.rules import Rules
-from whyload.model import Candidate, Cause, Code, Fact, Item, Kind, Problem, Status, Tier
+from whyload.model import (
+    TEXT_KINDS,
+    Candidate,
+    Cause,
+    Code,
+    Fact,
+    Item,
+    Kind,
+    Problem,
+    Status,
+    Tier,
+)
 from whyload.runs.reading import blank
 from whyload.spec.harness import Place
 from whyload.wording import series
@@ -108,7 +119,7 @@ class Mentions(NearMisses):
     @cached_property
     def _mentioned(self) -> dict[str, str]:
         """Map each file that instructions or rules mention to one of those."""
-        texts = (d for d in self.run.ledger.all() if d.kind in (Kind.INSTRUCTION, Kind.RULE))
+        texts = (d for d in self.run.ledger.all() if d.kind in TEXT_KINDS)
         return {
             paths.join(folder, written): decision.path
             for decision in texts

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import forms as write
 from whyload.spec.forms import Ability, Form, Primitive
 
@@ -23,7 +23,7 @@ def folder(personal: bool) -> str:
 def forms(primitive: Primitive, personal: bool) -> Iterator[Form]:
     """Offer forms for instructions, skills and subagents, in which the two harnesses agree."""
     name, kind, home = primitive.name, primitive.kind, folder(personal)
-    if kind in (Kind.INSTRUCTION, Kind.RULE):
+    if kind in TEXT_KINDS:
         scope = ",".join(primitive.globs) or "**"
         header = {"description": primitive.description, "applyTo": scope}
         header |= primitive.kept("excludeAgent")

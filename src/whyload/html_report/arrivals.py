@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from whyload.engine.workspace import Workspace
 from whyload.explain.overview import tokens_by_file
 from whyload.formats.tokens import TokenCounter
-from whyload.model import Kind, Load, Part
+from whyload.model import TEXT_KINDS, Kind, Load, Part
 from whyload.wording import plural, series
 
 Row = tuple[int, str, int]
@@ -61,7 +61,7 @@ class Itemiser:
                     totals[load.step, _listing_label(load, listed[load.step, load.kind])] += tokens
                     continue
                 totals[load.step, label] += tokens
-                if load.kind in (Kind.INSTRUCTION, Kind.RULE):
+                if load.kind in TEXT_KINDS:
                     routes[label].append(route)
         return Arrivals(
             [(step, label, tokens) for (step, label), tokens in totals.items()],

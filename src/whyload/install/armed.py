@@ -113,9 +113,7 @@ def _pages(
     pages: dict[tuple[Kind, bytes], set[str]] = {}
     for target in targets if primitive.kind in PAGES else ():
         for path, kind, data in _written(primitive, target, personal=personal):
-            near = _page_folders(path.partition("/")[0])
-            others = (reader for folder, reader in near if path.startswith(folder))
-            pages.setdefault((kind, data), set()).update([target, *others])
+            pages.setdefault((kind, data), set()).update([target], _readers_of(path))
     return pages
 
 
@@ -129,12 +127,20 @@ def _written(
             yield path, Kind.SKILL if skills else primitive.kind, form.files[path]
 
 
+def _readers_of(path: str) -> Iterator[str]:
+    """Yield the harnesses that read pages in a folder above `path`, which starts at the root."""
+    readers, folder = _readers_by_folder(), path
+    while folder := folder.rpartition("/")[0]:
+        yield from readers.get(folder, ())
+
+
 @cache
-def _page_folders(top: str) -> set[tuple[str, str]]:
-    """Return the folders of pages in the folder `top`, each with a harness that reads it."""
-    places = ((place, harness.id) for harness in outlines() for place in harness.places)
-    folders = ((f"{place.folder}/", reader) for place, reader in places if place.kind in PAGES)
-    return {(folder, reader) for folder, reader in folders if folder.startswith(f"{top}/")}
+def _readers_by_folder() -> dict[str, set[str]]:
+    readers: dict[str, set[str]] = {}
+    for harness in outlines():
+        for place in (place for place in harness.places if place.kind in PAGES):
+            readers.setdefault(place.folder, set()).add(harness.id)
+    return readers
 
 
 def _program_in_words(primitive: Primitive) -> str:

@@ -1,6 +1,5 @@
 """Find the frontmatter keys that start a program, or let one start unasked."""
 
-import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -18,6 +17,7 @@ _HARMLESS_TOOLS = {
 _TOOL = regex(r"([^\s,()]+)(?:\([^()]*\))?")
 # Parsers disagree on where such a header or one of its lines ends.
 _DISPUTED = regex(r"---|\r(?!\n)|[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029]")
+_SEPARATORS = regex(r"[-_\s]")
 _AT_MARGIN = regex(r"[^\s#-]")
 
 
@@ -53,7 +53,7 @@ def _is_undisputed(header: str) -> bool:
 
 
 def _folded(key: str) -> str:
-    return re.sub(r"[-_\s]", "", key).lower()
+    return _SEPARATORS.sub("", key).lower()
 
 
 def _is_harmless(key: str, value: Any) -> bool:

@@ -19,7 +19,7 @@ from whyload.install.manifest_edit import ensure_manifest
 from whyload.install.place import Place
 from whyload.install.reconcile import hash_of_content
 from whyload.install.translating import Translator
-from whyload.model import Candidate, Decision, Kind
+from whyload.model import TEXT_KINDS, Candidate, Decision, Kind
 from whyload.packages import leaks, skills_lock
 from whyload.packages import lock as locks
 from whyload.packages.manifest import decoded
@@ -29,7 +29,6 @@ from whyload.packages.store import Store
 from whyload.runs.naming import is_skill_file, name_in
 from whyload.spec.harness import Harness
 
-_TEXT = (Kind.INSTRUCTION, Kind.RULE)
 _PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt")
 
 
@@ -178,12 +177,16 @@ class Import:
         settings = tuple(p.pattern for p in self._harness.places if p.kind is Kind.SETTINGS)
         if decision.kind in (Kind.HOOK, Kind.MCP) or path.endswith(settings):
             raise WhyloadError("hooks, servers and settings stay where they are")
-        if not candidate and decision.kind in _TEXT and paths.suffix(path).lower() not in _PROSE:
+        if (
+            not candidate
+            and decision.kind in TEXT_KINDS
+            and paths.suffix(path).lower() not in _PROSE
+        ):
             raise WhyloadError("a copy would go stale, so it stays, and is still imported")
         if path.endswith((".json", ".jsonc")):
             raise WhyloadError("settings stay where they are")
         owner = (candidate and candidate.owner) or self._place.base
-        if decision.kind not in _TEXT and owner != self._place.base:
+        if decision.kind not in TEXT_KINDS and owner != self._place.base:
             raise WhyloadError(f"it is for {self._name(owner)}/ alone, and a source is for all")
 
     def _edited_originals(self) -> dict[str, str]:

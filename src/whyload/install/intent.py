@@ -8,7 +8,7 @@ from whyload.edits import Plan
 from whyload.formats.comparable import body_lines_of, lines_in_block, lines_of
 from whyload.globs import glob_matcher
 from whyload.install.selection import Chosen, Selection
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.packages.lock import BLOCK_NAME, Lock
 from whyload.packages.package import PROJECT
 from whyload.proof import Intent
@@ -195,7 +195,7 @@ class InstallIntent(Intent):
 
 
 def _meant_sureness(primitive: Primitive) -> Sureness:
-    if primitive.kind in (Kind.INSTRUCTION, Kind.RULE):
+    if primitive.kind in TEXT_KINDS:
         return Sureness.SCOPED if primitive.globs else Sureness.ALWAYS
     is_offered = primitive.kind is Kind.SKILL and not primitive.is_manual
     return Sureness.ON_DEMAND if is_offered else Sureness.INVOKED

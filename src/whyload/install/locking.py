@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from whyload.errors import Refusal
 from whyload.formats.tokens import TokenCounter
 from whyload.install.selection import Selection, reachable
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS
 from whyload.packages import phantoms
 from whyload.packages.contents import Contents
 from whyload.packages.lock import FILE_NAME, Lock, LockedPackage
@@ -116,6 +116,6 @@ def always_tokens(
 
 
 def standing_text(primitive: Primitive) -> str:
-    if primitive.kind in (Kind.INSTRUCTION, Kind.RULE):
+    if primitive.kind in TEXT_KINDS:
         return primitive.standing_text
     return f"{primitive.name}: {primitive.description}" if primitive.description else ""

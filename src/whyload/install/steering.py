@@ -5,7 +5,6 @@ in the file that brings it now, and a file that would hide or cut other text is 
 """
 
 from collections.abc import Iterable
-from itertools import islice
 
 from whyload import paths
 from whyload.engine.workspace import Workspace
@@ -28,6 +27,7 @@ class Steering:
         self.losers: dict[str, None] = {}  # the harnesses that some layout would take text from
         self._kept: dict[str, set[str]] = {}  # each file, with the lines that it brings now
         self._avoided: set[str] = set()
+        self._ignored: dict[str, bool] = {}
 
     def keep(self, files: Iterable[str]) -> bool:
         """Keep text in these files where it can be written there. Return False if none is new."""
@@ -68,8 +68,9 @@ class Steering:
 
     def bias(self, primitive: Primitive, form: Form) -> int:
         """Return what to add to the cost of `form`."""
-        needs_all = self._avoided or self._kept or self._frozen  # or else only the first is judged
-        files = [self._path(name) for name in islice(form.files, None if needs_all else 1)]
+        if not (self._avoided or self._kept or self._frozen):
+            return self._of_ignoring(form)
+        files = [self._path(name) for name in form.files]
         hosts = [self._path(block.file) for block in form.blocks]
         if not self._avoided.isdisjoint(files + hosts):
             return AVOID
@@ -83,7 +84,14 @@ class Steering:
             return INSIST
         if self._frozen and not self._is_locked(self._frozen, files, hosts):
             return RELUCTANT
-        return PREFER_OTHERS if any(map(self._is_ignored, (files + hosts)[:1])) else 0
+        return self._of_ignoring(form)
+
+    def _of_ignoring(self, form: Form) -> int:
+        """Go by the project's own rules alone, so that every colleague gets the same layout."""
+        first = next(iter(form.files), None) or next((block.file for block in form.blocks), None)
+        if first and first not in self._ignored:
+            self._ignored[first] = is_ignored(self._disk, self._root, self._path(first))
+        return PREFER_OTHERS if first and self._ignored[first] else 0
 
     def _path(self, name: str) -> str:
         return self._bare.tree.landing_place(paths.join(self._base, name))
@@ -108,7 +116,3 @@ class Steering:
     def _has_setting(self, lock: Lock, setting: Setting) -> bool:
         wanted = setting.file, setting.keys, hash_of_value(setting.value)
         return any((row.file, row.keys, row.hash) == wanted for row in lock.settings)
-
-    def _is_ignored(self, path: str) -> bool:
-        """Go by the project's own rules alone, so that every colleague gets the same layout."""
-        return is_ignored(self._disk, self._root, path)

@@ -10,7 +10,7 @@ from whyload.engine.workspace import Workspace
 from whyload.errors import Refusal
 from whyload.formats import frontmatter
 from whyload.formats.outline import body_of
-from whyload.model import Candidate, Decision, Kind
+from whyload.model import TEXT_KINDS, Candidate, Decision, Kind
 from whyload.packages.native import NativeReader, apply_to, check_header
 from whyload.packages.pages import parted, portable_name, with_links
 from whyload.runs.naming import name_in
@@ -31,7 +31,7 @@ class Translator:
 
     def page(self, decision: Decision, candidate: Candidate | None, text: str) -> _Files:
         """Return one file, or none for an instruction that only imports others."""
-        if decision.kind in (Kind.INSTRUCTION, Kind.RULE):
+        if decision.kind in TEXT_KINDS:
             return self._instruction(decision, candidate, text)
         return self._callable(decision, text)
 

@@ -8,7 +8,7 @@ from whyload.errors import Refusal
 from whyload.install.linking import Linker, folder_of
 from whyload.install.selection import Chosen
 from whyload.install.steering import Steering
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS
 from whyload.packages.lock import Spot, hash_of_value
 from whyload.placement.choice import Placement, Placer
 from whyload.spec.forms import Form, Setting
@@ -80,9 +80,7 @@ def lay_out(
     """`bare` is the project without the last install, so that the layout does not depend on it."""
     bystanders = [] if personal else bare.in_use(nested=False)
     texts = (one.shipped.primitive for one in chosen)
-    bulk = sum(
-        len(p.standing_text.encode()) + 1 for p in texts if p.kind in (Kind.INSTRUCTION, Kind.RULE)
-    )
+    bulk = sum(len(p.standing_text.encode()) + 1 for p in texts if p.kind in TEXT_KINDS)
     keeping = [bare.harness(name) for name in steering.losers]
     layouts: dict[tuple[str, ...] | None, Placer] = {}
     placements = []
@@ -101,7 +99,7 @@ def lay_out(
                 bias=steering.bias,
             )
         primitive = one.shipped.primitive
-        is_text = primitive.kind in (Kind.INSTRUCTION, Kind.RULE)
+        is_text = primitive.kind in TEXT_KINDS
         placer = layouts[one.targets]
         placements.append(linker.arranged(placer, placer.place(primitive, bulk if is_text else 0)))
     return placements

@@ -18,6 +18,7 @@ BLOCK_NAME = "whyload"
 HASH_LENGTH = 16  # enough to notice an edit; `content` is what guards against tampering
 MEND_HINT = "run `whyload install`, which mends what a merge has left"
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 _HEADER = "# Written by whyload install. Commit it, and do not edit it."
 _Path = Annotated[str, Meta(pattern=r"^(?!/|(.*/)?\.\.(/|$))[^\\\x00]+$")]
 _Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}$")]
@@ -145,4 +146,4 @@ def _pairs(table: dict[str, Any]) -> list[str]:
 
 def _value(value: Any) -> str:
     """JSON's strings, numbers, booleans and lists are TOML's, but for the delete character."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return _as_json(value).replace("\x7f", "\\u007f")

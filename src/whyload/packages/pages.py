@@ -29,6 +29,7 @@ _TOOLS = {
     Ability.WEB: "web fetch webfetch websearch",
     Ability.DELEGATE: "agent task custom-agent runsubagent",
 }
+_BLANK_START = regex(r"\s*\n(?=---)")
 
 
 def portable_name(name: str) -> str:
@@ -40,8 +41,9 @@ def portable_name(name: str) -> str:
 
 def parted(text: str) -> tuple[dict[str, Any], str, bool]:
     """Fields and body, and whether the strictest harness would have read the same."""
-    lines = re.sub(r"\r\n?", "\n", text.removeprefix(frontmatter.BOM))
-    page = frontmatter.split(re.sub(r"\A\s*\n(?=---)", "", lines))
+    lines = text.removeprefix(frontmatter.BOM).replace("\r\n", "\n").replace("\r", "\n")
+    blank = _BLANK_START.match(lines)
+    page = frontmatter.split(lines[blank.end() :] if blank else lines)
     try:
         return page.parse().fields, page.body, bool(re.match(r"---[ \t]*\r?\n", text))
     except ParseError:

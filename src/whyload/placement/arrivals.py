@@ -11,17 +11,27 @@ from whyload import paths
 from whyload.formats.comparable import lines_of
 from whyload.formats.outline import body_of, without_comments
 from whyload.formats.settings import SETTINGS_SUFFIXES
-from whyload.model import Code, Decision, Hook, Kind, Part, Problem, Status, Trace
+from whyload.model import (
+    SETTINGS_KINDS,
+    TEXT_KINDS,
+    Code,
+    Decision,
+    Hook,
+    Kind,
+    Part,
+    Problem,
+    Status,
+    Trace,
+    kinds_like,
+)
 from whyload.packages.native_code import comparable_command, standard_event
 from whyload.packages.pages import portable_name
-from whyload.placement.trial import kinds_like
 from whyload.regexes import regex
 from whyload.runs.naming import name_in
 from whyload.spec.forms import Primitive
 from whyload.spec.harness import Harness
 from whyload.tree import Tree
 
-TEXT = kinds_like(Kind.INSTRUCTION)
 _COPY_SHARE = 0.7  # of the smaller text's lines, as `check` has it
 _TELLING_WORDS = 8  # fewer shared words than this may be chance
 _WITHOUT_SUBSTANCE = regex(r"(?m)^[ \t]*(?:#|```|@\S+[ \t\r]*$).*")
@@ -124,7 +134,7 @@ class Arrivals:
 
     @cached_property
     def _texts(self) -> list[Arrival]:
-        return [one for one in self.all if one.decision.kind in TEXT]
+        return [one for one in self.all if one.decision.kind in TEXT_KINDS]
 
     @cached_property
     def _by_line(self) -> dict[str, list[Arrival]]:
@@ -147,18 +157,18 @@ class Arrivals:
             return bool(self.hooks_like(resident))
         if resident.kind is Kind.MCP:
             return any(portable_name(s.name or "") in resident.names for s in self.trace.servers)
-        if resident.primitive.kind not in TEXT:
+        if resident.primitive.kind not in TEXT_KINDS:
             return bool(self.of(resident))
         return any(a.real == resident.path for a in self.of(resident)) or not self.missing(resident)
 
     def has_most_of(self, resident: Resident) -> bool:
         """Say whether another file brings so much of the text that adding it would repeat it."""
-        found = self.of(resident) if resident.primitive.kind in TEXT else []
+        found = self.of(resident) if resident.primitive.kind in TEXT_KINDS else []
         return any(one.decision.code is not Code.CUT for one in found)
 
     def of(self, resident: Resident) -> list[Arrival]:
         """List the arrivals that carry it, whole or in part."""
-        if resident.primitive.kind in TEXT:
+        if resident.primitive.kind in TEXT_KINDS:
             holders = {id(a): a for line in resident.lines for a in self._by_line.get(line, ())}
             fitting = [one for one in holders.values() if _covers(one, resident)]
             whole = [one for one in fitting if resident.lines <= one.lines]
@@ -171,7 +181,7 @@ class Arrivals:
 
     def missing(self, resident: Resident) -> frozenset[str]:
         """Return the lines of an instruction or a rule that do not arrive where they should."""
-        lines = resident.lines if resident.primitive.kind in TEXT else ()
+        lines = resident.lines if resident.primitive.kind in TEXT_KINDS else ()
         return frozenset(
             line
             for line in lines
@@ -191,7 +201,7 @@ class Arrivals:
         """Say why the harness refuses or renames one of `files`, if it comes across one."""
         unseen = (Code.NOT_READ, Code.UNEXPLAINED, Code.LINK_ONLY, Code.MISPLACED, None)
         silent = (d for d in self.trace.decisions if not d.tier and d.code not in unseen)
-        pages = (d for d in silent if d.kind not in kinds_like(Kind.SETTINGS))
+        pages = (d for d in silent if d.kind not in SETTINGS_KINDS)
         renamed = (n for n in self.trace.notices if n.problem.code is Code.SHADOWED)
         reasons = [(d.path, d.reason) for d in pages] + [
             (n.path, n.problem.reason) for n in renamed
@@ -208,7 +218,7 @@ class Arrivals:
         return {self._tree.resolve(d.path): d.reason for d in found if d.code is Code.CUT}
 
     def is_cut(self, resident: Resident) -> bool:
-        found = self.of(resident) if resident.primitive.kind in TEXT else []
+        found = self.of(resident) if resident.primitive.kind in TEXT_KINDS else []
         return any(one.decision.code is Code.CUT for one in found) and bool(self.missing(resident))
 
     # What a change does
@@ -224,7 +234,7 @@ class Arrivals:
         kept = {(one.real, one.name) for one in self.all}
         same = {(one.decision.text, one.is_always) for one in self._texts}
         for one in (a for a in old.all if (a.decision.text, a.is_always) not in same):
-            if one.decision.kind in TEXT:
+            if one.decision.kind in TEXT_KINDS:
                 now = (self._by_line.get(line, ()) for line in old._whole_lines(one))
                 is_kept = all(any(a.is_always or not one.is_always for a in some) for some in now)
             else:

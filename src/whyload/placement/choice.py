@@ -7,7 +7,7 @@ from msgspec import Struct
 from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.harnesses import forms_of
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS
 from whyload.placement.imports import with_working_imports
 from whyload.placement.search import Audience, Choice, Offer, Search
 from whyload.placement.trial import Trial, cleared, stand_in
@@ -94,9 +94,7 @@ class Placer:
         found = list(
             filter(self._is_possible, forms_of(harness_id, primitive, personal=self.personal))
         )
-        has_imports = (
-            primitive.kind in (Kind.INSTRUCTION, Kind.RULE) and FROM_ROOT in primitive.body
-        )
+        has_imports = primitive.kind in TEXT_KINDS and FROM_ROOT in primitive.body
         if has_imports and not self.personal and self.workspace.harness(harness_id).expands_imports:
             return list(map(with_working_imports, found))
         return found

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from whyload.engine.checkouts import WITHOUT_SYMLINKS, with_personal_notes
 from whyload.engine.workspace import Workspace
-from whyload.model import Candidate, Kind, Scenario
-from whyload.placement.arrivals import TEXT, Arrivals, Resident
+from whyload.model import TEXT_KINDS, Candidate, Kind, Scenario, kinds_like
+from whyload.placement.arrivals import Arrivals, Resident
 from whyload.placement.footprint import Footprint, RecordingTree
 from whyload.placement.search import Audience, Offer, Search
-from whyload.placement.trial import UNWRITABLE, Outcome, Overlays, Written, kinds_like
+from whyload.placement.trial import UNWRITABLE, Outcome, Overlays, Written
 from whyload.spec.forms import Form
 from whyload.spec.harness import Harness
 from whyload.tree import Link
@@ -48,7 +48,7 @@ class Reaching(Overlays):
         self._before: dict[str, Outcome] = {}
         self._workspace, self._base = workspace, workspace.env.root
         self._resident, self._watched = resident, watched
-        self._is_text = resident.primitive.kind in TEXT
+        self._is_text = resident.primitive.kind in TEXT_KINDS
         self._baselines: dict[str, tuple[Arrivals, Footprint]] = {}
         self._without_links: dict[str, Arrivals] = {}
         self.obstacles: list[Obstacle] = []
@@ -139,7 +139,9 @@ class Reaching(Overlays):
     ) -> Arrivals:
         root, resident = self._base, self._resident
         new = (self._workspace.classifier.classify(path, root) for path in written)
-        nested = (c for c in new if c and c.kind in TEXT and c.owner != root and self._is_text)
+        nested = (
+            c for c in new if c and c.kind in TEXT_KINDS and c.owner != root and self._is_text
+        )
         trace = workspace.trace(
             harness,
             Scenario(),

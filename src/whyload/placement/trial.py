@@ -11,7 +11,19 @@ from whyload.edits.plan import Content, Plan
 from whyload.engine.checkouts import with_personal_notes
 from whyload.engine.workspace import Workspace
 from whyload.errors import WhyloadError
-from whyload.model import Kind, Part, Scenario, Status, Step, StepKind, Tier, Trace
+from whyload.model import (
+    SETTINGS_KINDS,
+    TEXT_KINDS,
+    Kind,
+    Part,
+    Scenario,
+    Status,
+    Step,
+    StepKind,
+    Tier,
+    Trace,
+    kinds_like,
+)
 from whyload.placement.footprint import Footprint, RecordingTree, footprint_of_writing
 from whyload.placement.placing import place
 from whyload.spec.forms import Form, Primitive
@@ -21,9 +33,6 @@ from whyload.tree import OverlayTree
 MARK = "whyload-trial"
 _START, _END = f"{MARK}?", f"{MARK}!"  # around the text, to tell a whole copy from a cut one
 _NEVER_CUT_BYTES = 16_000  # no harness cuts a rule's own file that is this short
-_TEXT = frozenset({Kind.INSTRUCTION, Kind.RULE})
-_CALLABLE = frozenset({Kind.SKILL, Kind.PROMPT})
-_SETTINGS = frozenset({Kind.HOOK, Kind.MCP, Kind.SETTINGS})
 
 
 class Outcome(Struct, frozen=True):
@@ -59,17 +68,12 @@ class _Baseline(NamedTuple):
     footprint: Footprint
 
 
-def kinds_like(kind: Kind) -> frozenset[Kind]:
-    """Return the kinds that a primitive of this kind may turn into, or clash with."""
-    return next((one for one in (_TEXT, _CALLABLE, _SETTINGS) if kind in one), frozenset({kind}))
-
-
 def stand_in(primitive: Primitive) -> Primitive:
     """Return a marked primitive of the same shape. Those with equal stand-ins share a layout."""
-    size = len(primitive.body.encode()) if primitive.kind in _TEXT else 0
+    size = len(primitive.body.encode()) if primitive.kind in TEXT_KINDS else 0
     globs = (f"{primitive.folder}/**",) if primitive.folder else (f"**/*.{MARK}",)
     fields = {}
-    if primitive.kind in _SETTINGS:
+    if primitive.kind in SETTINGS_KINDS:
         fields = {**primitive.kept("event"), "command": MARK}
     return Primitive(
         kind=primitive.kind,
@@ -180,7 +184,7 @@ class Trial(Overlays):
         return self._baselines[harness.id]
 
     def _is_hideable(self, harness: Harness, written: Workspace) -> bool:
-        if self._may_hide or self._primitive.kind not in _TEXT:
+        if self._may_hide or self._primitive.kind not in TEXT_KINDS:
             return False
         views = (checkout.of(written) for checkout in with_personal_notes(harness))
         return any(not self._arrival(self._trace(harness, view)).copies for view in views)
@@ -190,7 +194,7 @@ class Trial(Overlays):
 
     def _arrival(self, trace: Trace) -> Outcome:
         primitive = self._primitive
-        if primitive.kind in _TEXT:
+        if primitive.kind in TEXT_KINDS:
             loads = [x for x in trace.loads if x.part is Part.TEXT and _START in x.text]
             is_timely = all(bool(load.step) == bool(primitive.globs) for load in loads)
             started, ended = (sum(x.text.count(mark) for x in loads) for mark in (_START, _END))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 
 from msgspec import Struct
 
@@ -50,18 +50,17 @@ class Verifier:
     def shortfalls(self, placement: Placement, traces: list[Trace]) -> Iterator[Shortfall]:
         primitive = placement.primitive
         written = {paths.join(self._base, name) for form in placement.forms for name in form.paths}
+        in_order = sorted(written)
         for trace in (trace for trace in traces if trace.harness in placement.deliveries):
-            delivery = placement.deliveries[trace.harness]
-            decisions = [
-                d for path in sorted(written) for d in self._decisions(trace).get(path, ())
-            ]
-            found = [
-                *self._of_delivery(primitive, delivery, trace),
-                *((message, 0) for message in self._of_scope(primitive, decisions)),
-                *((message, 0) for message in _of_binding(primitive, delivery, decisions, trace)),
-                *((message, 0) for message in self._of_imports(primitive, written, trace)),
-                *((loss, 0) for loss in delivery.losses),
-            ]
+            delivery, by_path = placement.deliveries[trace.harness], self._decisions(trace)
+            decisions = [decision for path in in_order for decision in by_path.get(path, ())]
+            others = (
+                *self._of_scope(primitive, decisions),
+                *_of_binding(primitive, delivery, decisions, trace),
+                *self._of_imports(primitive, written, trace),
+                *delivery.losses,
+            )
+            found = [*self._of_delivery(primitive, delivery, trace), *zip(others, repeat(0))]
             for message, tokens in dict.fromkeys(found):
                 yield Shortfall(trace.harness, primitive.kind, primitive.name, message, tokens)
 
@@ -170,6 +169,7 @@ def _of_binding(
 
 def _later_cut(trace: Trace, decisions: list[Decision]) -> str | None:
     """Return the reason for a cut that comes only on use, as with a long skill's body."""
-    files = {decision.path for decision in decisions}
-    cuts = (n.problem for n in trace.notices if n.problem.code is Code.CUT and n.path in files)
-    return next((problem.reason for problem in cuts), None)
+    for notice in trace.notices:
+        if notice.problem.code is Code.CUT and any(notice.path == one.path for one in decisions):
+            return notice.problem.reason
+    return None

@@ -17,11 +17,12 @@ from whyload.engine.checkouts import (
 )
 from whyload.engine.workspace import Workspace
 from whyload.explain.changes import HarnessDiff, compare_traces
+from whyload.model import TEXT_KINDS, Kind, Scenario
 from whyload.proof import objections
 from whyload.proof.intent import Intent
 from whyload.proof.naming import mentions
 from whyload.proof.objections import Objection
-from whyload.proof.reach import Loss, Reach, gains, losses
+from whyload.proof.reach import Loss, Reach, gains, losses, routes_in
 from whyload.spec.harness import Harness
 from whyload.tree import OverlayTree
 
@@ -105,8 +106,18 @@ class Proof:
         yield from self._of_losses(old, new, HERE)
         yield from self._of_gains(old, new)
         for checkout in self._other_checkouts(harness, old, new):
-            if Reach(self._views_of(checkout)[0], harness).routes:  # or it has nothing to lose
+            if self._may_lose(harness, checkout):
                 yield from self._of_losses(*self.reaches(harness, checkout), checkout)
+
+    def _may_lose(self, harness: Harness, checkout: Checkout) -> bool:
+        """Rule a loss out where that needs no trace of all the skills that the plan may add."""
+        before, after = self._views_of(checkout)
+        routes = Reach(before, harness).routes
+        if not routes or any(route.kind is not Kind.INSTRUCTION for route in routes):
+            return bool(routes)
+        files = [one for one in before.survey.candidates if one.kind is Kind.INSTRUCTION]
+        trace = after.trace(harness, Scenario(), files, kinds=TEXT_KINDS, counted=False)
+        return not {route.key for route in routes} <= {route.key for route in routes_in(trace)}
 
     def _other_checkouts(self, harness: Harness, old: Reach, new: Reach) -> Iterator[Checkout]:
         """Yield those in which `harness` could fare otherwise, given the files it comes across."""

@@ -80,7 +80,7 @@ class Reach:
         """`plain` takes out of a text the marks that are to play no part in a comparison."""
         self.workspace, self._plain = workspace, plain
         self.trace: Trace = workspace.surveyed(harness, unread=False)
-        self.routes = list(filter(None, map(_route, self.trace.decisions)))
+        self.routes = routes_in(self.trace)
         self._files_by_route: dict[object, list[str]] = {}
 
     def lines(self, route: Route) -> Mapping[str, str]:
@@ -145,6 +145,10 @@ def may_import(text: str, path: str) -> bool:
     """Say whether `text` has an @ word with the name of `path`. Harnesses differ in the details."""
     name = paths.name(path)
     return name in text and any("@" in word and name in word for word in text.split())
+
+
+def routes_in(trace: Trace) -> list[Route]:
+    return list(filter(None, map(_route, trace.decisions)))
 
 
 def _route(here: Decision) -> Route | None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec.structs import replace
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 AnyMechanism = TypeVar("AnyMechanism", bound="Mechanism")
 AT_LAUNCH = "at launch"
 IN_SUBAGENT = "in the subagent only"
+_REMEMBERED_SETTINGS = 32
 
 
 class StartFailure(Exception):
@@ -58,6 +60,12 @@ class StartFailure(Exception):
     @classmethod
     def because(cls, why: str, fix: str, cause: Cause, fact: Fact | None) -> "StartFailure":
         return cls(Problem(Code.FATAL_CONFIG, f"it does not start: {why}", fix, (cause,), fact))
+
+
+@lru_cache(_REMEMBERED_SETTINGS)
+def _parsed_once(parse: Parser, text: str) -> Table:
+    """Each trial and proof has a tree of its own, and most of their settings are the same."""
+    return parse(text)
 
 
 class Run:
@@ -184,7 +192,7 @@ class Run:
             # Its first part alone would look broken, which the harness does not find it.
             if self.tree.size(path) > READ_LIMIT:
                 raise LimitError(f"over whyload's limit of {READ_LIMIT:,} bytes")
-            return parse(text)
+            return _parsed_once(parse, text)
 
         table = self.tree.remember((parse, path), parse_whole)
         self.parsed[path] = None

@@ -8,7 +8,7 @@ from typing import Any
 
 from whyload.mechanisms import locations
 from whyload.mechanisms.locations import Location
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import forms as write
 from whyload.spec.forms import Form, Primitive, Setting
 from whyload.spec.harness import Harness, Place, is_private_name
@@ -18,7 +18,7 @@ def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Fo
     """Leave out agents, commands, hooks and servers, whose fields no declaration gives."""
     if primitive.kind is Kind.SKILL:
         yield from skill_folders(harness, primitive, personal)
-    elif primitive.kind in (Kind.INSTRUCTION, Kind.RULE):
+    elif primitive.kind in TEXT_KINDS:
         yield from rule_pages(harness, primitive, personal)
         yield from shared_texts(harness, primitive, personal)
 

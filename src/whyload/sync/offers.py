@@ -13,10 +13,9 @@ from whyload.formats import frontmatter, generated
 from whyload.formats.settings import dig
 from whyload.globs import glob_matcher
 from whyload.harnesses import forms_of
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.packages import copies, leaks
 from whyload.packages.pages import parted, with_links
-from whyload.placement.arrivals import TEXT
 from whyload.placement.imports import with_working_imports
 from whyload.placement.references import COPY, LINK, References
 from whyload.runs.naming import is_skill_file
@@ -34,7 +33,7 @@ class Offers:
 
     def references(self) -> Iterator[Form]:
         source, ways, resident = self._source, self._ways, self._source.resident
-        if source.primitive.kind not in TEXT:
+        if source.primitive.kind not in TEXT_KINDS:
             return
         is_guide = resident.kind is Kind.INSTRUCTION and not source.is_document
         if not source.is_long:  # a setting would put it in every request
@@ -118,7 +117,7 @@ class Offers:
 
     def _kept_from_others(self, form: Form) -> Iterator[Form]:
         """Vary a rule's page so that another reader of its folder passes it over."""
-        page = page_of(form) if self._source.primitive.kind in TEXT else None
+        page = page_of(form) if self._source.primitive.kind in TEXT_KINDS else None
         for other in self._others:
             opt_out = other.rules.opt_out if other.rules and other.id != self._harness.id else None
             if page and opt_out and any(glob_matcher(one.pattern)(page) for one in other.places):
@@ -147,7 +146,7 @@ class Offers:
         for form in forms_of(self._harness.id, primitive):
             if form.intrusion >= RETIRED or form.needs_its_files or not form.paths:
                 continue
-            if primitive.kind in TEXT:
+            if primitive.kind in TEXT_KINDS:
                 has_imports = FROM_ROOT in primitive.body and self._harness.expands_imports
                 yield self._in_present_settings(with_working_imports(form) if has_imports else form)
             else:

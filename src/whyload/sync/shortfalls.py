@@ -5,9 +5,9 @@ from itertools import product
 from typing import TYPE_CHECKING
 
 from whyload import paths
-from whyload.model import Code, Kind, Status
+from whyload.model import TEXT_KINDS, Code, Kind, Status
 from whyload.packages.sync_record import LeftOut
-from whyload.placement.arrivals import TEXT, Arrival, Arrivals, files_with_code, substance
+from whyload.placement.arrivals import Arrival, Arrivals, files_with_code, substance
 from whyload.placement.verify import Shortfall
 from whyload.privacy.credentials import redacted
 from whyload.spec.forms import PROJECT_ROOT, Form
@@ -78,7 +78,9 @@ class Shortfalls:
     def _label(self, source: Source) -> str:
         if source.resident.kind is Kind.HOOK:
             return f"{source.primitive.name} ({clip(command_of(source), 60)})"
-        return self._show(source.path) if source.resident.kind in TEXT else source.primitive.name
+        return (
+            self._show(source.path) if source.resident.kind in TEXT_KINDS else source.primitive.name
+        )
 
     def _of(self, index: int, source: Source, harness: Harness) -> Iterator[tuple[str, int]]:
         arrivals, resident = self._after.arrivals(harness), source.resident
@@ -144,7 +146,7 @@ class Shortfalls:
     def _rival(self, source: Source, arrivals: Arrivals) -> str | None:
         """Find a hand-written namesake that says something else."""
         resident = source.resident
-        if resident.kind is Kind.HOOK or resident.kind in TEXT:
+        if resident.kind is Kind.HOOK or resident.kind in TEXT_KINDS:
             return None
         if resident.kind is Kind.MCP:
             files = {
@@ -173,7 +175,7 @@ class Shortfalls:
             return f"it gets {other}, which says the same but for {lines}; merge the two files"
         if (
             refusal := arrivals.refusal_of([source.path])
-            if source.primitive.kind not in TEXT
+            if source.primitive.kind not in TEXT_KINDS
             else None
         ):
             return refusal

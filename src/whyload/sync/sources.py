@@ -13,7 +13,7 @@ from whyload.formats import blocks, frontmatter, generated
 from whyload.formats.outline import body_of
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.globs import glob_matcher
-from whyload.model import Aside, Code, Decision, Kind, Status, Tier, Trace
+from whyload.model import TEXT_KINDS, Aside, Code, Decision, Kind, Status, Tier, Trace
 from whyload.packages import copies, leaks
 from whyload.packages.copies import Copy
 from whyload.packages.lock import BLOCK_NAME
@@ -21,7 +21,7 @@ from whyload.packages.manifest import decoded
 from whyload.packages.native import NativeReader, apply_to
 from whyload.packages.pages import USER_ONLY, is_pristine, parted, portable_name, read_page
 from whyload.packages.status import owners
-from whyload.placement.arrivals import TEXT, Arrival, Arrivals, Resident, substance
+from whyload.placement.arrivals import Arrival, Arrivals, Resident, substance
 from whyload.privacy.credentials import first_line_with_credential
 from whyload.runs.naming import SKILL_FILE, is_skill_file, name_in
 from whyload.spec.forms import Primitive
@@ -151,7 +151,7 @@ class Sources:
             if is_placed and paths.stem(path).lower() == "readme":
                 raise WhyloadError("a README loads here only by accident")
             text = decoded(self._tree.read(path), "it").replace("\r\n", "\n")
-            if arrival.decision.kind in TEXT:
+            if arrival.decision.kind in TEXT_KINDS:
                 yield from self._text(reader, arrival, _hand_written(text))
             else:
                 yield self._callable(reader, arrival, text)

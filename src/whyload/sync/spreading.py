@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from whyload import paths
 from whyload.edits import Plan
 from whyload.engine.workspace import Workspace
-from whyload.model import Candidate, Kind
+from whyload.model import TEXT_KINDS, Candidate, Kind
 from whyload.packages.copies import Copy
 from whyload.packages.status import owners
-from whyload.placement.arrivals import TEXT, Arrivals, is_doubling
+from whyload.placement.arrivals import Arrivals, is_doubling
 from whyload.placement.placing import place
 from whyload.placement.reaching import Obstacle, Reaching, Veto
 from whyload.placement.references import References
@@ -123,14 +123,14 @@ class Spreading:
         return [one for one in lacking if one not in full]
 
     def _always_on(self, harness: Harness) -> int:
-        texts = (one for one in self._known(harness).all if one.decision.kind in TEXT)
+        texts = (one for one in self._known(harness).all if one.decision.kind in TEXT_KINDS)
         known = sum(self._now.counter.count(one.decision.text) for one in texts if one.is_always)
         return known + self._added[harness.id]
 
     def stand_in_for_links(self, readers: Mapping[str, Sequence[Harness]]) -> None:
         """Give the `readers` of each removed link its text in a way that no personal file hides."""
         for index, source in enumerate(self._sources):
-            if source.primitive.kind in TEXT:
+            if source.primitive.kind in TEXT_KINDS:
                 self._place(index, source, list(readers.get(source.path, ())), is_strict=True)
 
     def _lacking(self, source: Source, harnesses: Sequence[Harness]) -> list[Harness]:
@@ -182,7 +182,7 @@ class Spreading:
     def _folder_of(self, source: Source) -> str | None:
         """Return the harness's folder of skills, agents or commands that holds a source."""
         resident = source.resident
-        if resident.kind in TEXT:
+        if resident.kind in TEXT_KINDS:
             return None
         names = (
             n for one in self._everyone for n in one.folders_for(resident.kind, personal=False)
@@ -214,7 +214,9 @@ class Spreading:
         is_wide = any(not form.files and not form.links for form in chosen)
         if is_wide and source.resident.kind is Kind.INSTRUCTION and self._is_at_root(source):
             self._forget()
-        elif source.primitive.kind in TEXT and self._is_at_root(source) and not source.is_long:
+        elif (
+            source.primitive.kind in TEXT_KINDS and self._is_at_root(source) and not source.is_long
+        ):
             askers = {
                 name for step in self.steps if step.source is source for name in step.harnesses
             }
@@ -275,7 +277,7 @@ class Spreading:
         return cleared(self._now, self._everyone, base, kept)
 
     def _watched(self, source: Source) -> list[Candidate]:
-        if source.primitive.kind not in TEXT:
+        if source.primitive.kind not in TEXT_KINDS:
             return []
         new = (self._start.classifier.classify(path, self._root) for path in self.plan.after)
         known = {**self._candidates, **{one.path: one for one in new if one}}

@@ -200,9 +200,9 @@ class Tree(ABC):
         """Say where a write to `path` would land. Linked folders are followed, files are not."""
         if path not in self._landings:
             existing = paths.parent(path)
-            while not self.is_folder(existing):
+            while (found := self._located.get(existing) or self._locate(existing))[1] is not FOLDER:
                 existing = paths.parent(existing)
-            real = self.resolve(existing) or existing
+            real = found[0]
             below = path if real == existing else paths.child(real, paths.relative(path, existing))
             self._landings[path] = self.spelled(below)
         return self._landings[path]

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from whyload import paths
-from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.examples import skill
 from whyload.engine.survey import aside_of
 from whyload.formats.frontmatter import BOM, split
 from whyload.formats.outline import marked_blocks
-from whyload.model import Cause, Code, Kind, Status
+from whyload.model import TEXT_KINDS, Cause, Code, Kind, Status
 
 # The plugin format that several harnesses share.
 _MANIFEST_FOLDER = ".claude-plugin"

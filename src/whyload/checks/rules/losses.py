@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from whyload import paths
-from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.rules.parity import joined
 from whyload.checks.rules.rejected import CANNOT_START
@@ -26,7 +26,7 @@ from whyload.checks.shares import (
 )
 from whyload.checks.statements import line_of, statements_in
 from whyload.config import FILE_NAME
-from whyload.model import Basis, Cause, Code, Kind
+from whyload.model import TEXT_KINDS, Basis, Cause, Code, Kind
 from whyload.spec.harness import Harness
 from whyload.spec.versions import bare_id
 from whyload.tree import Link

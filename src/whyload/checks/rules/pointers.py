@@ -5,10 +5,10 @@ from collections.abc import Container, Iterator
 from functools import cache
 
 from whyload import paths
-from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.engine.pointers import Pointer, Style, how_to_load, is_mandatory, pointed_at
-from whyload.model import Cause, Code, Kind
+from whyload.model import TEXT_KINDS, Cause, Code, Kind
 from whyload.runs.naming import is_skill_file
 from whyload.tree import Entry, Link
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from whyload import paths
-from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.checks.audit import Audit
 from whyload.checks.findings import Fault, Rule, Severity
 from whyload.checks.statements import statements_in
-from whyload.model import Cause, Kind, Load, Part, Tier, Trace
+from whyload.model import TEXT_KINDS, Cause, Kind, Load, Part, Tier, Trace
 from whyload.wording import plural, series
 
 _COPY_SHARE = 0.7  # of the smaller file's lines

@@ -9,11 +9,11 @@ from itertools import groupby
 from msgspec import Struct
 
 from whyload import paths
-from whyload.checks.audit import TEXT_KINDS, Audit
+from whyload.checks.audit import Audit
 from whyload.engine.sharing import SKILLS_LOCK
 from whyload.errors import WhyloadError
 from whyload.formats.references import Reference, references
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.runs.naming import is_skill_file, name_in
 from whyload.tree.past import UNCOMMITTED
 

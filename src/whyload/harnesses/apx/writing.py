@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from whyload.harnesses.apx.project import SERVERS
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import forms as write
 from whyload.spec.declared_forms import paths_for, skill_folders, usual_file
 from whyload.spec.forms import Form, Primitive
@@ -14,7 +14,7 @@ from whyload.spec.harness import Harness
 
 def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Form]:
     name, kind = primitive.name, primitive.kind
-    if kind in (Kind.INSTRUCTION, Kind.RULE) and not personal:
+    if kind in TEXT_KINDS and not personal:
         yield write.shared_text(harness.instructions.names[0], primitive.standing_text)
     elif kind in (Kind.SKILL, Kind.PROMPT):
         body = primitive.body if kind is Kind.SKILL else primitive.body_with("(see the message)")

@@ -8,7 +8,7 @@ from whyload.harnesses.claude.hook_rules import HOOKS
 from whyload.harnesses.claude.plugins import STORE
 from whyload.harnesses.claude.scopes import PATHS
 from whyload.harnesses.claude.servers import SERVERS
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import declared_forms, running
 from whyload.spec import forms as write
 from whyload.spec.forms import Ability, Block, Form, Primitive
@@ -42,7 +42,7 @@ def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Fo
     def path_as(kind: Kind) -> str:
         return declared_forms.paths_for(harness, kind, name, personal)[0]
 
-    if kind in (Kind.INSTRUCTION, Kind.RULE):
+    if kind in TEXT_KINDS:
         yield _rule(primitive, path_as(Kind.RULE))
         yield from () if personal else _instruction_files(primitive, harness.instructions.names[0])
     elif kind is Kind.SKILL:

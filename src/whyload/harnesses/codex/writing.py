@@ -10,7 +10,7 @@ from whyload.harnesses.codex import skill_policy
 from whyload.harnesses.codex.hooks import HOOKS
 from whyload.harnesses.codex.mcp import SERVERS
 from whyload.harnesses.codex.roles import BODY
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import declared_forms, running
 from whyload.spec import forms as write
 from whyload.spec.forms import VARIABLE, Ability, Block, Form, Primitive
@@ -24,7 +24,7 @@ RUNS = running.Runs(
 
 def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Form]:
     kind = primitive.kind
-    if kind in (Kind.INSTRUCTION, Kind.RULE):
+    if kind in TEXT_KINDS:
         yield from _instructions(harness, primitive, personal)
     elif kind in (Kind.SKILL, Kind.PROMPT):
         yield from _skills(primitive, harness.folders_for(Kind.SKILL, personal=personal))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from whyload.harnesses import _github_forms as github
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import declared_forms
 from whyload.spec.forms import Form, Primitive
 from whyload.spec.harness import Harness
@@ -16,5 +16,5 @@ def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Fo
     """It runs on GitHub, so no personal file reaches it."""
     if primitive.kind is Kind.SKILL:
         yield from declared_forms.skill_folders(harness, primitive, personal)
-    elif primitive.kind in (Kind.INSTRUCTION, Kind.RULE) and not personal:
+    elif primitive.kind in TEXT_KINDS and not personal:
         yield from github.forms(primitive, personal)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from whyload.formats.settings import with_strings
 from whyload.harnesses.crush.settings import FILE
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import declared_forms, running
 from whyload.spec import forms as write
 from whyload.spec.forms import Form, Primitive, Setting
@@ -23,7 +23,7 @@ def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Fo
         yield from declared_forms.skill_folders(harness, primitive, personal)
         if not harness.folders_for(Kind.SKILL, personal=personal):
             yield from (_listed_skill(root, primitive) for root in _SHARED_SKILLS)
-    elif primitive.kind in (Kind.INSTRUCTION, Kind.RULE):
+    elif primitive.kind in TEXT_KINDS:
         # .cursor/rules is left to Cursor, which takes a file there only in its own form.
         yield from declared_forms.shared_texts(harness, primitive, personal)
         yield from (

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from whyload.harnesses.cursor.config import HOOKS, SERVERS
 from whyload.harnesses.cursor.skills import OWN_ROOTS
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import forms as write
 from whyload.spec.declared_forms import paths_for, usual_file
 from whyload.spec.forms import Ability, Form, Primitive, Setting
@@ -16,7 +16,7 @@ RUNS = Runs(shell={})  # its documented pages have no shell lines
 
 def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Form]:
     name, kind = primitive.name, primitive.kind
-    if kind in (Kind.INSTRUCTION, Kind.RULE):
+    if kind in TEXT_KINDS:
         yield _rule(primitive, paths_for(harness, Kind.RULE, name, personal)[0])
     elif kind is Kind.SKILL:
         yield from (write.skill_folder(root, primitive) for root in reversed(OWN_ROOTS))

@@ -14,7 +14,7 @@ from whyload.harnesses.gemini.strays import strays_of
 from whyload.harnesses.gemini.system_prompt import OVERRIDE, VARIABLE
 from whyload.mechanisms.near_misses import NearMisses, Stray
 from whyload.mechanisms.settings import Settings
-from whyload.model import Candidate, Code, Kind, Problem
+from whyload.model import TEXT_KINDS, Candidate, Code, Kind, Problem
 from whyload.runs.run import Run
 from whyload.wording import nearest, series
 
@@ -29,7 +29,7 @@ class GeminiNearMisses(NearMisses):
 
 def _why_unread(run: Run, candidate: Candidate) -> Problem | None:
     path, settings, context = candidate.path, run.use(Settings), run.use(Context)
-    is_text = candidate.kind in (Kind.INSTRUCTION, Kind.RULE)
+    is_text = candidate.kind in TEXT_KINDS
     if is_text and (problem := near_entry(run, settings, path)):
         return problem
     if path.endswith("/.gemini/system.md"):

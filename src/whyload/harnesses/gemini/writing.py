@@ -10,7 +10,7 @@ from whyload.formats.settings import parse_toml
 from whyload.harnesses.gemini.hooks import START_SOURCES
 from whyload.harnesses.gemini.prompts import parts_of
 from whyload.harnesses.gemini.settings import PROJECT_FILE
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import declared_forms, running
 from whyload.spec import forms as write
 from whyload.spec.forms import Ability, Block, Form, Primitive, Setting
@@ -42,7 +42,7 @@ RUNS = running.Runs(shell={Kind.PROMPT: _shell_commands}, keys=(), manifests=())
 
 def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Form]:
     name, kind = primitive.name, primitive.kind
-    if kind in (Kind.INSTRUCTION, Kind.RULE):
+    if kind in TEXT_KINDS:
         yield from _context(primitive, personal)
     elif kind is Kind.SKILL:
         yield from declared_forms.skill_folders(harness, primitive, personal)

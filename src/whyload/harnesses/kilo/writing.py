@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from whyload.harnesses.kilo import HARNESS
 from whyload.harnesses.kilo.layout import DIRS
 from whyload.harnesses.opencode import writing as parent
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS
 from whyload.spec import declared_forms
 from whyload.spec.forms import Form, Primitive
 from whyload.spec.harness import Harness
@@ -19,5 +19,5 @@ def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Fo
         # In a project, an {env:} would make Kilo drop the server or the whole config.
         if personal or not any("{env:" in str(setting.value) for setting in form.settings):
             yield form
-    if primitive.kind in (Kind.INSTRUCTION, Kind.RULE):
+    if primitive.kind in TEXT_KINDS:
         yield from declared_forms.rule_pages(harness, primitive, personal)[:1]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import declared_forms
 from whyload.spec import forms as write
 from whyload.spec.forms import Form, Primitive
@@ -16,7 +16,7 @@ def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Fo
     globs = list(primitive.globs)
     if primitive.kind is Kind.SKILL:
         yield from declared_forms.skill_folders(harness, primitive, personal)
-    elif primitive.kind in (Kind.INSTRUCTION, Kind.RULE):
+    elif primitive.kind in TEXT_KINDS:
         (path,) = declared_forms.paths_for(harness, Kind.RULE, primitive.name, personal)
         header = {
             "inclusion": "fileMatch" if globs else "always",

@@ -23,7 +23,7 @@ from whyload.harnesses.opencode.layout import (
 )
 from whyload.mechanisms.callables import Skills
 from whyload.mechanisms.near_misses import NearMisses, Stray, misnamed_skills, reject_undecided
-from whyload.model import Candidate, Cause, Code, Fact, Item, Kind, Problem
+from whyload.model import TEXT_KINDS, Candidate, Cause, Code, Fact, Item, Kind, Problem
 from whyload.runs.naming import name_in
 from whyload.runs.run import Run
 
@@ -94,7 +94,7 @@ class OpenCodeNearMisses(NearMisses):
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         path, kind = candidate.path, candidate.kind
-        is_text = kind in (Kind.INSTRUCTION, Kind.RULE)
+        is_text = kind in TEXT_KINDS
         if is_text and (near := self._idle.near_entry(path)):
             return near
         if switch := self._switch_against(path):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from whyload.harnesses.opencode import HARNESS
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import forms as write
 from whyload.spec import running
 from whyload.spec.declared_forms import paths_for
@@ -34,7 +34,7 @@ def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Fo
     kind = primitive.kind
     home = harness.home.folder if personal and harness.home else harness.names["dir"]
     config = f"{home}/{harness.names['config']}"
-    if kind in (Kind.INSTRUCTION, Kind.RULE):
+    if kind in TEXT_KINDS:
         yield from _instructions(harness, primitive, config, personal)
     elif kind is Kind.SKILL:
         roots = (".agents/skills", harness.folders_for(kind, personal=personal)[0])

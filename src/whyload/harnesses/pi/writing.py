@@ -6,7 +6,7 @@ from whyload import paths
 from whyload.formats.settings import with_strings
 from whyload.harnesses.pi.context import APPENDED
 from whyload.harnesses.pi.settings import SERVERS
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import declared_forms, running
 from whyload.spec import forms as write
 from whyload.spec.forms import Form, Primitive
@@ -28,7 +28,7 @@ def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Fo
         yield from _server(declared_forms.usual_file(harness, SERVERS.files, personal), primitive)
     elif primitive.kind is Kind.SKILL:
         yield from declared_forms.skill_folders(harness, primitive, personal)
-    elif primitive.kind in (Kind.INSTRUCTION, Kind.RULE):
+    elif primitive.kind in TEXT_KINDS:
         if personal:
             files = (f".pi/agent/{name}" for name in _HOSTS)
             yield from (write.shared_text(file, primitive.standing_text) for file in files)

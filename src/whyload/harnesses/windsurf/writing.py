@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from whyload.model import Kind
+from whyload.model import TEXT_KINDS, Kind
 from whyload.spec import declared_forms
 from whyload.spec.forms import Form, Primitive
 from whyload.spec.harness import SHARED_FILE, Harness
@@ -15,9 +15,9 @@ def forms(harness: Harness, primitive: Primitive, personal: bool) -> Iterator[Fo
     """A rule's globs stand bare, as in Windsurf's docs, though that is not YAML."""
     if primitive.kind is Kind.SKILL:
         yield from declared_forms.skill_folders(harness, primitive, personal)
-    elif primitive.kind in (Kind.INSTRUCTION, Kind.RULE) and personal:
+    elif primitive.kind in TEXT_KINDS and personal:
         yield from declared_forms.shared_texts(harness, primitive, personal)
-    elif primitive.kind in (Kind.INSTRUCTION, Kind.RULE):
+    elif primitive.kind in TEXT_KINDS:
         path = declared_forms.paths_for(harness, Kind.RULE, primitive.name, personal)[0]
         trigger = f"glob\nglobs: {','.join(primitive.globs)}" if primitive.globs else "always_on"
         yield Form(files={path: f"---\ntrigger: {trigger}\n---\n{primitive.body}".encode()})
