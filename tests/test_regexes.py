@@ -31,6 +31,6 @@ def test_every_constant_pattern_compiles():
         if not module.name.endswith("__main__"):
             with suppress(WhyloadError):  # it needs an extra
                 import_module(module.name)
-    made = [one for one in gc.get_objects() if type(one) is regexes._Deferred]
+    made = [one for one in gc.get_objects() if type(one) is regexes.Deferred]
     assert len(made) > 400
     assert all(one.groups >= 0 for one in made if one.pattern != "(")

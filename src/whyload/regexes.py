@@ -9,10 +9,10 @@ from typing import Any, AnyStr, cast
 
 def regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     """Use it for a constant, in place of `re.compile`. The functions of `re` do not take it."""
-    return cast(re.Pattern[AnyStr], _Deferred(pattern, flags))
+    return cast(re.Pattern[AnyStr], Deferred(pattern, flags))
 
 
-class _Deferred:
+class Deferred:
     def __init__(self, pattern: str | bytes, flags: int) -> None:
         self.pattern, self._flags = pattern, flags
 

@@ -1,9 +1,12 @@
 """An audit gives the rules each harness's traces, from here and from the other launch folders."""
 
 from array import array
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
+from itertools import islice
+from math import ceil
 
 from whyload import paths
 from whyload.checks.coverage import COVERAGE, Coverage
@@ -244,18 +247,18 @@ class Audit:
         """Say whether nearly all of the file's text reaches `harness`, through it or a copy."""
         if harness in self.readers(path) or not (wanted := self.statements(path)):
             return True
-        unheard = wanted
-        for readers, said in self._said_to.items():
-            unheard = unheard - said if harness in readers else unheard
-        return len(wanted) - len(unheard) >= _NEARLY_ALL * len(wanted)
+        heard = [said for readers, said in self._said_to.items() if harness in readers]
+        unheard = (one for one in wanted if not any(_has(said, one) for said in heard))
+        spare = len(wanted) - ceil(_NEARLY_ALL * len(wanted))
+        return next(islice(unheard, spare, None), None) is None
 
     @cached_property
-    def _said_to(self) -> dict[frozenset[str], set[int]]:
-        """Group the statements of all files by the harnesses that their file reaches."""
-        said: defaultdict[frozenset[str], set[int]] = defaultdict(set)
+    def _said_to(self) -> "dict[frozenset[str], array[int]]":
+        """Sort the statements of all files, grouped by the harnesses that their file reaches."""
+        said: defaultdict[frozenset[str], array[int]] = defaultdict(lambda: array("q"))
         for path, readers in self._reachable.items():
-            said[frozenset(readers)].update(self.hashes(path))
-        return said
+            said[frozenset(readers)] += self.hashes(path)
+        return {readers: array("q", sorted(hashes)) for readers, hashes in said.items()}
 
     def meant_for(self, path: str) -> tuple[str, ...]:
         """List the harnesses in whose own places the file is. A shared place has none."""
@@ -273,3 +276,8 @@ class Audit:
 
     def is_in_project(self, path: str) -> bool:
         return paths.is_within(path, self.env.root)
+
+
+def _has(in_order: Sequence[int], wanted: int) -> bool:
+    position = bisect_left(in_order, wanted)
+    return position < len(in_order) and in_order[position] == wanted

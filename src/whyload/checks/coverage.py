@@ -48,10 +48,19 @@ def _coverage(workspace: Workspace, subject: _Subject) -> Coverage:
     return Coverage(example=extra[0], unexpected=len(extra), is_mostly_unexpected=is_most)
 
 
-def _file_filter(_: Workspace, files: list[str]) -> Callable[[_Subject, Coverage], bool]:
+def _file_filter(workspace: Workspace, files: list[str]) -> Callable[[_Subject, Coverage], bool]:
     index = FileIndex.of_files(sorted(files))
-    is_touched = cache(lambda patterns: any(index.likely(patterns)))
-    return lambda subject, _: is_touched(subject[0].patterns)
+    likely = cache(lambda patterns: list(index.likely(patterns)))
+
+    def may_alter(subject: _Subject, known: Coverage) -> bool:
+        scope, _ = subject
+        if known.is_empty:
+            return bool(likely(scope.patterns))
+        # A scope that cannot be too wide changes only by losing its last file.
+        matched = filter(scope.matches, likely(scope.patterns))
+        return any(_is_anchored(scope) or not workspace.tree.entry(file) for file in matched)
+
+    return may_alter
 
 
 COVERAGE = Query[_Subject, Coverage](

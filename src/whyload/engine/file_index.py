@@ -16,6 +16,7 @@ from whyload.tree.base import FOLDER
 
 # A search lists this many folders at a time, so one that finds a match early lists few.
 _BATCH = 256
+_FEW_SEARCHES = 50  # of all the folders' paths cost less than an index of their names
 _ONE_NAME = regex(r"\*\*/[\w.-]+", re.ASCII)
 
 
@@ -51,6 +52,7 @@ class FileIndex:
         self._joined_names: dict[int, str] = {}
         self._batches: dict[int, _Haystack] = {}
         self._batches_with: dict[str, int] = {}  # for each name, a bit for each batch that has it
+        self._path_searches = 0
 
     @classmethod
     def of_files(cls, files: Iterable[str]) -> "FileIndex":
@@ -112,7 +114,8 @@ class FileIndex:
 
     def _holding_in_path(self, part: str) -> Iterator[int]:
         """A name with a slash on each side is whole, so it can be looked up."""
-        if not (names := part.split("/")[1:-1]):
+        self._path_searches += 1
+        if self._path_searches <= _FEW_SEARCHES or not (names := part.split("/")[1:-1]):
             return self._paths.holding(part)
         fewest = min((self._folders_named.get(name, []) for name in names), key=len)
         return (index for index in fewest if part in self._folders[index].lower())

@@ -16,6 +16,7 @@ from msgspec.structs import asdict
 from whyload.engine.play import play, take
 from whyload.mechanisms.session import Session
 from whyload.model import Environment, Problem, Scenario, Step
+from whyload.regexes import Deferred
 from whyload.runs.ledger import Ledger
 from whyload.runs.run import Run
 from whyload.spec.harness import Harness
@@ -24,7 +25,7 @@ from whyload.tree import Tree
 _Setter = Callable[[Any, Any, Any], None]
 _NEVER_CHANGED = (
     *(str, bytes, int, float, NoneType, tuple, frozenset, Enum, Pattern, type, FunctionType),
-    Tree,
+    *(Deferred, Tree),
 )
 
 

@@ -9,6 +9,7 @@ from whyload.engine.play import play
 from whyload.engine.spelling import respelled
 from whyload.formats.tokens import CHARACTERS_PER_TOKEN, TokenCounter
 from whyload.model import Candidate, Decision, Environment, Kind, Notice, Scenario, Trace
+from whyload.runs.ledger import Ledger
 from whyload.runs.run import Run
 from whyload.runs.shell import Shell
 from whyload.spec.harness import Harness
@@ -38,6 +39,7 @@ def trace(
     decide_unseen(harness, run, outcome, candidates, on_launch)
     result = as_trace(harness, run, counter)
     run.close()
+    run.ledger = Ledger()  # mechanisms that refer to one another still keep the run alive
     return result
 
 

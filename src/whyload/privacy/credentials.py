@@ -47,8 +47,9 @@ _PRIVATE_KEY = regex(
 
 _WORD = regex(r"[A-Za-z0-9_+/=.:-]{20,}")
 _LONGEST_WORD = 4_000  # a longer one is encoded data
-# A setting's name, as in our own messages. No format matches one, and they are slow to import.
-_KEY = regex(r"(?:[a-z]{1,12}\.)?[a-z]++(?>[A-Z][a-z]++)++[.:]?")
+# A name or a path in camel case, as findings quote them. No format matches one, and the formats
+# are slow to import.
+_IN_CAMEL_CASE = regex(r"(?:v\d\b|[A-Z]?[a-z]++|[./:])++")
 _UNBROKEN = regex(r"[A-Za-z0-9]{12,}")
 # detect-secrets lacks these formats, or knows only an older length.
 _MORE_FORMATS = (
@@ -193,17 +194,21 @@ def _may_be_secret(name: str, value: str) -> bool:
 
 
 def _login_passwords(text: str) -> Iterator[Span]:
-    for login in (*_URL_PASSWORD.finditer(text), *_CURL_PASSWORD.finditer(text)):
+    # A command line may have a name, such as API_KEY, in a password's place.
+    in_commands = (
+        one for one in _CURL_PASSWORD.finditer(text) if not _NAME_OR_WORDS.fullmatch(one[2])
+    )
+    for login in (*_URL_PASSWORD.finditer(text), *in_commands):
         user, password = login.groups()
-        is_name = login.re is _CURL_PASSWORD and _NAME_OR_WORDS.fullmatch(password)  # as API_KEY
-        if password != user and not (is_name or _stands_in(password)):
+        if password != user and not _stands_in(password):
             yield Span(*login.span(2))
 
 
 def _issued_tokens(text: str) -> Iterator[Span]:
     """Find the formats that services issue. Only short, random words meet the slower patterns."""
     for word in _WORD.finditer(text):
-        if len(word[0]) > _LONGEST_WORD or not _looks_random(word[0]) or _KEY.fullmatch(word[0]):
+        is_ordinary = len(word[0]) > _LONGEST_WORD or not _looks_random(word[0])
+        if is_ordinary or _IN_CAMEL_CASE.fullmatch(word[0]):
             continue
         # A long name, such as modelcontextprotocol, is not worth the import of the library.
         is_name = word[0].islower() and not any(map(str.isdigit, word[0]))

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from sys import intern
 
 from whyload import paths
 from whyload.errors import WhyloadError
@@ -34,8 +35,8 @@ class DiskTree(Tree):
             with os.scandir(folder) as entries:
                 # Most entries are files, and a call for each is a good part of a survey.
                 return {
-                    entry.name: FILE if entry.is_file(follow_symlinks=False) else _kind_of(entry)
-                    for entry in entries
+                    intern(one.name): FILE if one.is_file(follow_symlinks=False) else _kind_of(one)
+                    for one in entries
                 }
         except OSError:
             return {}
@@ -70,7 +71,8 @@ class DiskTree(Tree):
         if (ignored := self.ignored_if_repository(root)) is None:
             return None
         # Git refuses a path below a link, which an overlay may have replaced with a folder.
-        asked = {file: self._up_to_first_link(root, file) for file in files}
+        links = {at: self._first_link(root, at) for at in set(map(paths.parent, files))}
+        asked = {file: links[paths.parent(file)] or file for file in files}
         # One listing answers for all that exists, however many callers ask.
         found = {p for p in asked.values() if not ignored.isdisjoint(paths.upward(p, root))}
         if missing := {path for path in asked.values() if not self.entry(path)}:
@@ -114,8 +116,8 @@ class DiskTree(Tree):
             known |= {path: path in matched and not self._tracks(root, path) for path in new}
         return {path for path in missing if known[path]}
 
-    def _up_to_first_link(self, root: str, path: str) -> str:
-        return next(filter(self.is_link, paths.downward(root, path)[1:]), path)
+    def _first_link(self, root: str, folder: str) -> str | None:
+        return next(filter(self.is_link, paths.downward(root, folder)[1:]), None)
 
     def _tracks(self, root: str, path: str) -> bool:
         return path in self.remember(("tracked", root), lambda: tracked_paths(root))

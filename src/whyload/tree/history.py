@@ -197,8 +197,8 @@ class Log:
         return found
 
     @cached_property
-    def _gone_names(self) -> PathsByName:
-        return PathsByName(self._deletions.keys() | (_folders_of(self._deletions) - self._folders))
+    def _names_taken_from(self) -> PathsByName:
+        return PathsByName(self._deletions.keys() | _folders_of(self._deletions))
 
     @cached_property
     def _deleted_in_order(self) -> list[str]:
@@ -212,14 +212,14 @@ class Log:
         """List what went in the last step that took from a file or folder."""
         deleted = self._deleted_in_order
         inside = deleted[bisect(deleted, f"{path}/") : bisect(deleted, f"{path}0")]  # 0 follows /
-        inside = [] if path in self._folders else inside
+        inside = [] if inside and path in self._folders else inside
         taken = sorted([*inside, *self._deletions.keys() & {path}], key=self._ranks.__getitem__)
         changes = [self._deletions[one] for one in taken]
         return [change for change in changes if change.step == changes[0].step]
 
     def _gone(self, endings: Collection[str]) -> dict[str, Departure]:
-        found = self._gone_names.ending_in_any(endings) if endings else ()
-        last = {path: self._last_taken_from(path) for path in found}
+        found = self._names_taken_from.ending_in_any(endings) if endings else ()
+        last = {path: taken for path in found if (taken := self._last_taken_from(path))}
         newest_first = sorted(last, key=lambda path: (self._ranks[last[path][0].path], path))
         ends = self._followed([change for path in newest_first for change in last[path]])
         return {self._absolute(p): self._departure(p, last[p], ends) for p in newest_first}
