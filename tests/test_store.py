@@ -23,6 +23,7 @@ from whyload.store.disk import ObservedDisk
 from whyload.store.recording import RecordingTree
 from whyload.tree import Tree
 from whyload.tree.git import ignored_paths
+from whyload.tree.history import Log
 
 ALL = tuple(built_in_ids())
 RULE = '---\npaths: "{0}"\napplyTo: "{0}"\n---\nUse strict types.\n'
@@ -216,6 +217,20 @@ def test_the_remembered_answer_follows_history_and_a_shared_policy(tmp_path):
     assert [severity for severity, _ in stale_after()] == ["error"]
     assert not stale_after("checkout -q --orphan fresh", "commit -qm fresh")
     assert not stale_after("checkout -q main")
+
+
+def test_an_edit_does_not_ask_git_for_the_deleted_paths_again(shop, keeps_ignored, monkeypatch):
+    write(shop.root, {"GEMINI.md": "See `lib/old.go`.\n", "lib/old.go": "package lib\n"})
+    for command in ("add -A", "commit -qm start", "rm -q lib/old.go", "commit -qm drop"):
+        git(shop.root, *command.split())
+    shop.warm()
+    write(shop.root, {"GEMINI.md": "See `lib/old.go`.\nBe brief.\n"})
+    cold, asked, work_out = shop.cold(), [], Log._work_out
+    monkeypatch.setattr(Log, "_work_out", lambda log, one: asked.append(one) or work_out(log, one))
+    shop.restart()
+    assert shop.warm() == cold
+    assert any("old.go" in finding.message for finding in cold.findings)
+    assert not [one for one in asked if one.endings]
 
 
 # Any sequence of edits

@@ -3,15 +3,20 @@
 import os
 import sqlite3
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from hashlib import blake2b
+
+from whyload.regexes import regex
 
 ENCODING = "o200k"
 # For the harness's own wrappers, of which only the length is known.
 CHARACTERS_PER_TOKEN = 4
 
 _BATCH = 900  # under every SQLite's limit on parameters
+# No token spans such a place, and what follows it does not alter how the text before it is split.
+_PASSAGE_START = regex(r"(?<=\n)(?=[^\s/])")
 
 
 class TokenCounter:
@@ -70,6 +75,12 @@ class TokenCounter:
         except (sqlite3.DatabaseError, UnicodeError):  # SQLite may quote the damage in its message
             with suppress(OSError):
                 os.remove(self._file)  # corrupt: the next run starts a new one
+
+
+def most_growth(before: str, after: str) -> int:
+    """Give a bound on the tokens that an edit adds: the bytes of the passages that are new."""
+    new = Counter(_PASSAGE_START.split(after)) - Counter(_PASSAGE_START.split(before))
+    return sum(len(text.encode(errors="replace")) * times for text, times in new.items())
 
 
 def _tokenize(texts: list[str]) -> list[int]:

@@ -1,10 +1,13 @@
 """The disk, with a record of each answer that it gave, so that a later run sees what changed."""
 
 import time
+from ast import literal_eval
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any, TypeVar
+
+from msgspec import convert, to_builtins
 
 from whyload import paths
 from whyload.errors import WhyloadError
@@ -12,7 +15,7 @@ from whyload.snapshot import Watched, state_of
 from whyload.store.ignoring import FEWEST_FOLDERS, IgnoredPaths
 from whyload.tree import DiskTree, Entry
 from whyload.tree.base import FILE
-from whyload.tree.past import Inquiry, files_behind_history
+from whyload.tree.past import History, Inquiry, files_behind_history
 
 T = TypeVar("T")
 
@@ -179,11 +182,19 @@ class ObservedDisk(DiskTree):
         if method == "ask_git_ignores":  # it takes one list of files
             others = [rest]
         elif method == HISTORY:
-            from ast import literal_eval
-
-            others = [Inquiry(*literal_eval(rest[0]))]
+            return self._ask_history(question)
         return self._observe(
             question, lambda _: getattr(self, method)(first, *others), _digest_of_any
+        )
+
+    def _ask_history(self, question: Question) -> History | None:
+        """Git takes long to list what was deleted, so that answer is its own fingerprint."""
+        _, root, fields = question
+        if isinstance(kept := self.observations.get(question, (None, None))[1], dict):
+            return convert(kept, History)
+        inquiry = Inquiry(*literal_eval(fields))
+        return self._observe(
+            question, lambda _: self.history(root, inquiry), _fingerprint_of_history
         )
 
     def _observe(
@@ -249,6 +260,12 @@ def _joined(listing: Mapping[str, Entry]) -> str:
 def _listing_of(joined: str) -> dict[str, Entry]:
     parts = (name.partition(_KIND_MARK) for name in joined.split("/") if name)
     return {name: Entry(kind) if kind else FILE for name, _, kind in parts}
+
+
+def _fingerprint_of_history(answer: History | None) -> object:
+    """The store keeps paths, and no file's text, which may hold a credential."""
+    has_texts = answer and (answer.revisions or answer.texts)
+    return _digest_of_any(answer) if has_texts else to_builtins(answer)
 
 
 def _digest(data: bytes) -> bytes:

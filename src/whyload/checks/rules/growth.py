@@ -8,7 +8,7 @@ from whyload.checks.acceptance import TRAILER, Acceptance
 from whyload.checks.audit import Audit
 from whyload.checks.findings import AcceptedGrowth, Fault, Rule, Severity
 from whyload.checks.rules import servers
-from whyload.formats.tokens import TokenCounter
+from whyload.formats.tokens import TokenCounter, most_growth
 from whyload.model import Cause, Item, Trace
 from whyload.wording import series
 
@@ -41,7 +41,11 @@ def find_growth(
 ) -> tuple[list[Fault], AcceptedGrowth | None]:
     faults = list(_newly_unmeasured(base, audit))
     allowance = audit.workspace.config.check.growth_allowance
-    growths = _growth_since(base, audit)
+    now = standing_texts(audit)
+    doubtful = {
+        name: one for name, one in now.items() if not _surely_fits(base[name], one, allowance)
+    }
+    growths = _growth_between(base, doubtful, audit.workspace.counter)
     past = {name: n for name, growth in growths.items() if (n := sum(growth.values())) > allowance}
     if not past:
         return faults, None
@@ -96,7 +100,7 @@ def _fault(
 
 def growth_by_file(base: Audit, audit: Audit) -> dict[str, dict[str, int]]:
     """For each harness, give the tokens that each file adds to every request, or saves."""
-    return _growth_since(standing_texts(base), audit)
+    return _growth_between(standing_texts(base), standing_texts(audit), audit.workspace.counter)
 
 
 def standing_texts(audit: Audit) -> Standing:
@@ -114,12 +118,16 @@ def standing_texts(audit: Audit) -> Standing:
     }
 
 
-def _growth_since(base: Standing, audit: Audit) -> dict[str, dict[str, int]]:
-    counter = audit.workspace.counter
-    return {
-        harness: _growth(counter, base[harness], now)
-        for harness, now in standing_texts(audit).items()
-    }
+def _surely_fits(before: _FirstRequest, after: _FirstRequest, allowance: int) -> bool:
+    """Most changes are so small that they need no tokenizer, which is slow to load and large."""
+    most = sum(most_growth(before.texts.get(path, ""), text) for path, text in after.texts.items())
+    return most <= allowance and before.servers == after.servers
+
+
+def _growth_between(
+    base: Standing, now: Standing, counter: TokenCounter
+) -> dict[str, dict[str, int]]:
+    return {harness: _growth(counter, base[harness], request) for harness, request in now.items()}
 
 
 def _growth(counter: TokenCounter, before: _FirstRequest, after: _FirstRequest) -> dict[str, int]:
@@ -136,7 +144,6 @@ def _growth(counter: TokenCounter, before: _FirstRequest, after: _FirstRequest) 
 
 
 def _of_texts(counter: TokenCounter, before: closure.Texts, after: closure.Texts) -> dict[str, int]:
-    """Count only the texts that differ, so that most changes need not load the tokenizer."""
     changed = [path for path in after | before if before.get(path) != after.get(path)]
     old, new = (counter.count_all(side.get(p, "") for p in changed) for side in (before, after))
     return {path: now - was for path, was, now in zip(changed, old, new, strict=True)}
