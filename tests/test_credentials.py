@@ -49,6 +49,7 @@ def test_a_credential_is_found_in_any_file_and_redacted(text):
         '"token": "GITHUB_TOKEN"',
         "secret: database-login",
         'curl -u "me:$TOKEN" -u user:password --user me:API_KEY',
+        "curl --user me:API_KEY",
         "docker run -u 1000:1000 app",
         "max_tokens: 100000000",
         "postgres://user:password@localhost/db",

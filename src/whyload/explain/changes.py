@@ -5,7 +5,6 @@ import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
-from functools import lru_cache
 from sys import intern
 from typing import NamedTuple
 
@@ -261,11 +260,10 @@ def _state(trace: Trace, here: Decision, tokens: int, always: int, entry: str) -
         tokens=tokens if tier else 0,
         always=always,
         reason=intern(decision.reason),
-        digest=hash((_digest_of_words(decision.text), _digest_of_words(entry))),
+        digest=_digest_of_words(f"{decision.text} {entry}"),
     )
 
 
-@lru_cache(_MANY_FILES)  # most harnesses get the same text of a file
 def _digest_of_words(text: str) -> int:
     return zlib.crc32(with_single_spaces(text).encode(errors="replace"))
 
