@@ -352,3 +352,17 @@ def test_no_advice_moves_a_file_over_another():
     files = {"AGENT.md": "Use tabs.\n", "AGENTS.md": "Be brief.\n"}
     [finding] = grave(files, harnesses=["codex"])
     assert "move it to" not in finding.fix
+
+
+@pytest.mark.parametrize(
+    ("more", "rules"),
+    [
+        ({}, ["unreadable"]),
+        ({".gitignore": "shared/skills/\n"}, []),
+        ({"shared/skills/a/SKILL.md": skill("a")}, []),
+        ({".agents/skills/a/SKILL.md": skill("a")}, ["never-read"]),
+    ],
+)
+def test_a_dangling_folder_is_reported_once_unless_a_script_may_fill_it(more, rules):
+    files = {"CLAUDE.md": "Use tabs.\n", ".claude/skills": Link("../shared/skills")}
+    assert [one.rule for one in grave(files | more)] == rules

@@ -104,6 +104,15 @@ def test_what_nobody_would_act_on_is_a_note(files):
     assert "(a note, as " in finding.message
 
 
+@pytest.mark.parametrize(
+    ("harnesses", "severity"), [('["opencode"]', "error"), ('["codex", "opencode"]', "note")]
+)
+def test_a_glossary_counts_as_instructions_only_for_its_agent_alone(harnesses, severity):
+    files = {"AGENTS.md": "Use tabs.\n", "CONTEXT.md": "An order is a paid cart.\n"}
+    findings = project(files | {"whyload.toml": f"harnesses = {harnesses}\n"}).check().findings
+    assert [f.severity for f in findings if f.rule == "shadowed"] == [severity]
+
+
 def test_a_writer_still_minds_the_harness_of_a_stray_file(tmp_path):
     root = repository(tmp_path, {"CLAUDE.md": "Be brief.\n", "web/GEMINI.md": "Use hooks.\n"})
     costs = json.loads(cli(root, "import", "claude", "--dry-run", "--json").stdout)["costs"]

@@ -182,6 +182,14 @@ def test_a_file_of_the_users_where_a_folder_must_go_is_named(shelf):
     assert ".claude/skills/a/more is a file, where a folder must go" in failure(root)
 
 
+@pytest.mark.parametrize("options", [(), ("--dry-run",)])
+def test_a_dangling_link_where_a_folder_must_go_is_named(shelf, options):
+    root = local(shelf, {"skills/a/SKILL.md": skill("a")})
+    before = snapshot(write(root, {".claude/skills": Link(".agents/skills")}))
+    assert ".claude/skills is a symlink that leads nowhere" in failure(root, *options)
+    assert snapshot(root) == before
+
+
 def test_an_edited_hook_that_outlasts_its_package_is_named(shelf):
     root = local(shelf, hooks("echo hello"))
     install(root, "--allow=all")

@@ -41,6 +41,8 @@ def weighed(audit: Audit, fault: Fault) -> Fault:
         return _noted(fault, f"{audit.show(user)} uses it by its path")
     if fault.rule is BROKEN_IMPORT and _lists_ignored_file(audit, fault):
         return _noted(fault, "git ignores that file, so a tool or each user may supply it")
+    if fault.rule is SHADOWED and _is_plain_document(audit, fault.path):
+        return _noted(fault, "a file of that name is more often a plain document")
     if audit.is_named or audit.workspace.config.harnesses:
         return fault
     return _by_signs(audit, fault, fault.harness)
@@ -52,6 +54,12 @@ def is_in_payload(audit: Audit, path: str) -> bool:
         return False
     # The project may import such a file, and so make it its own.
     return path not in audit.tree.remember(("always on", audit), lambda: _always_on(audit))
+
+
+def _is_plain_document(audit: Audit, path: str) -> bool:
+    """Whoever checks only the agent that knows such a name is likely to mean it."""
+    is_meant = len(audit.harnesses) == 1 and (audit.is_named or audit.workspace.config.harnesses)
+    return paths.name(path) in _ALSO_DOCUMENTS and not is_meant
 
 
 def _workflow_that_names(audit: Audit, path: str) -> str | None:
@@ -90,8 +98,6 @@ def _by_signs(audit: Audit, fault: Fault, harness: str) -> Fault:
             return _noted(fault, f"there is little sign that {harness} is in use")
     if fault.rule is NEVER_READ and (absent := _absent_vendor(audit, fault.path)):
         return _noted(fault, f"it is for {absent}, which is not checked here")
-    if fault.rule is SHADOWED and paths.name(fault.path) in _ALSO_DOCUMENTS:
-        return _noted(fault, "a file of that name is more often a plain document")
     for owner, files in usage.strays.items():
         if fault.path in files and owner not in audit.harnesses:
             if fault.rule is NEVER_READ:

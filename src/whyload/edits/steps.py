@@ -11,6 +11,7 @@ from whyload import paths
 from whyload.edits import files
 from whyload.edits.files import OWNER_ONLY, Access
 from whyload.edits.plan import Plan, lines_in
+from whyload.errors import Refusal
 from whyload.tree import DiskTree
 from whyload.tree.links import symlinks
 
@@ -49,6 +50,19 @@ def in_writing_order(plan: Plan) -> list[str]:
 def needed_folders(plan: Plan) -> set[str]:
     parents = {paths.parent(path) for path, content in plan.after.items() if content is not None}
     return {folder for parent in parents for folder in paths.upward(parent, plan.root)}
+
+
+def check_folders(plan: Plan) -> None:
+    """Refuse a plan that needs a folder where something else is, and stays."""
+    tree = plan.tree
+    for folder in sorted(needed_folders(plan)):
+        stays = plan.after.get(folder, b"") is not None and not plan.is_below_deleted_link(folder)
+        if stays and tree.entry(folder) and not tree.is_folder(folder):
+            what, way_out = "a file", "move it away"
+            if not tree.exists(folder):
+                what, way_out = "a symlink that leads nowhere", "create its target or delete it,"
+            message = f"{paths.relative(folder, plan.root)} is {what}, where a folder must go"
+            raise Refusal(message, f"nothing was changed; {way_out} and run again")
 
 
 def write(plan: Plan, path: str, draft: str) -> None:

@@ -1,6 +1,5 @@
 """The only code that changes a project. It applies a plan whole, or not at all."""
 
-import os
 from contextlib import suppress
 
 from whyload import paths
@@ -19,7 +18,6 @@ def apply(plan: Plan) -> None:
     root = journal.root_for(plan.root)
     with exclusive(root):
         _check_unchanged(plan)
-        _check_folders(plan)
         path, draft = paths.child(root, journal.FILE_NAME), journal.draft_path(root)
         try:
             journal.begin(plan)
@@ -54,10 +52,3 @@ def _check_unchanged(plan: Plan) -> None:
         if disk.landing_place(path) != path or content_at(disk, path) != expected:
             message = f"{paths.relative(path, plan.root)} changed while whyload was working"
             raise Refusal(message, "nothing was changed; run the command again")
-
-
-def _check_folders(plan: Plan) -> None:
-    for folder in sorted(steps.needed_folders(plan)):
-        if os.path.isfile(folder) and plan.after.get(folder, b"") is not None:
-            message = f"{paths.relative(folder, plan.root)} is a file, where a folder must go"
-            raise Refusal(message, "nothing was changed; move it away and run again")

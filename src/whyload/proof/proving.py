@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.edits import Plan, writer
+from whyload.edits.steps import check_folders
 from whyload.engine.checkouts import (
     CLONE,
     HERE,
@@ -71,6 +72,7 @@ class Proof:
     def check(self) -> None:
         if self.objections:
             raise objections.refusal(self.objections)
+        check_folders(self.plan)
 
     def apply(self) -> None:
         """Write the plan if it passes. Nothing else calls the writer."""
