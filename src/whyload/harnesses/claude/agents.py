@@ -15,7 +15,8 @@ from whyload.harnesses.claude.facts import FACTS
 from whyload.harnesses.claude.folders import MANAGED, up_to_root
 from whyload.harnesses.claude.header import HEADER, Page, check_keys, read_page
 from whyload.harnesses.claude.modes import Modes, Part
-from whyload.harnesses.claude.plugins import ClaudePlugins, why_link_refused
+from whyload.harnesses.claude.plugin_layout import why_link_refused
+from whyload.harnesses.claude.plugins import ClaudePlugins
 from whyload.mechanisms import headers
 from whyload.mechanisms.base import Wrapper
 from whyload.mechanisms.callables import Agents

@@ -11,7 +11,7 @@ from whyload.harnesses.claude import agents, hook_rules, servers, skill_files
 from whyload.harnesses.claude.config import SETTINGS, parse_settings
 from whyload.harnesses.claude.folders import ClaudeFolders
 from whyload.harnesses.claude.instructions import LAUNCH
-from whyload.harnesses.claude.plugins import plugin_folders
+from whyload.harnesses.claude.plugin_layout import plugin_folders
 from whyload.mechanisms.callables import Skills
 from whyload.mechanisms.near_misses import (
     NearMisses,

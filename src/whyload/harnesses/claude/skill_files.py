@@ -18,7 +18,7 @@ from whyload.harnesses.claude.header import (
     read_page,
     size_of,
 )
-from whyload.harnesses.claude.plugins import why_link_refused
+from whyload.harnesses.claude.plugin_layout import why_link_refused
 from whyload.mechanisms.callables import Commands, Skills
 from whyload.mechanisms.collection import Definition, Definitions
 from whyload.mechanisms.locations import Spot

@@ -5,7 +5,7 @@ from itertools import chain
 
 from whyload.harnesses.claude.folders import STATE_FILE
 from whyload.harnesses.claude.hook_rules import HOOKS
-from whyload.harnesses.claude.plugins import STORE
+from whyload.harnesses.claude.plugin_layout import STORE
 from whyload.harnesses.claude.scopes import PATHS
 from whyload.harnesses.claude.servers import SERVERS
 from whyload.model import TEXT_KINDS, Kind
