@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import cli, cli_json, project, repository, skill
+from helpers import cli, cli_json, git, project, repository, skill
 from test_stale_references import commit, lines
 
 from whyload import Link
@@ -359,10 +359,23 @@ def test_no_advice_moves_a_file_over_another():
     [
         ({}, ["unreadable"]),
         ({".gitignore": "shared/skills/\n"}, []),
+        ({".gitignore": "shared/skills/*/\n", "shared/README.md": "Ours.\n"}, []),
+        ({"shared": Link("node_modules/kit")}, []),
+        ({".claude/skills": Link("../../sibling/skills")}, []),
+        ({".claude/skills": Link("skills")}, ["unreadable"]),
         ({"shared/skills/a/SKILL.md": skill("a")}, []),
         ({".agents/skills/a/SKILL.md": skill("a")}, ["never-read"]),
     ],
 )
-def test_a_dangling_folder_is_reported_once_unless_a_script_may_fill_it(more, rules):
+def test_a_dangling_folder_is_reported_once_unless_it_may_work_elsewhere(more, rules):
     files = {"CLAUDE.md": "Use tabs.\n", ".claude/skills": Link("../shared/skills")}
     assert [one.rule for one in grave(files | more)] == rules
+
+
+def test_a_link_to_a_folder_that_a_sparse_checkout_lacks_is_no_fault(tmp_path):
+    files = {"CLAUDE.md": "Use tabs.\n", ".claude/skills": Link("../tools/skills")}
+    root = repository(tmp_path, files | {"tools/skills/a/SKILL.md": skill("a")})
+    for command in ("add -A", "commit -qm start", "sparse-checkout set .claude"):
+        git(root, *command.split())
+    assert not (root / "tools").exists()
+    assert cli_json(root, "check")["findings"] == []

@@ -215,6 +215,8 @@ def test_the_remembered_answer_follows_history_and_a_shared_policy(tmp_path):
     assert len({*staged, *committed, *amended}) == 3
     policy.write_text('[check.severity]\nstale-reference = "error"\n')
     assert [severity for severity, _ in stale_after()] == ["error"]
+    assert not stale_after("replace --graft HEAD")
+    assert stale_after("replace -d HEAD")
     assert not stale_after("checkout -q --orphan fresh", "commit -qm fresh")
     assert not stale_after("checkout -q main")
 

@@ -186,7 +186,7 @@ def test_a_file_of_the_users_where_a_folder_must_go_is_named(shelf):
 def test_a_dangling_link_where_a_folder_must_go_is_named(shelf, options):
     root = local(shelf, {"skills/a/SKILL.md": skill("a")})
     before = snapshot(write(root, {".claude/skills": Link(".agents/skills")}))
-    assert ".claude/skills is a symlink that leads nowhere" in failure(root, *options)
+    assert ".claude/skills is a dangling symlink" in failure(root, *options)
     assert snapshot(root) == before
 
 

@@ -9,6 +9,8 @@ from helpers import cli, cli_json, git, repository, skill, snapshot, write
 from shelf import OBSERVED, failure, install, rule, standing_text
 
 from whyload import Link, Project
+from whyload.edits import Plan
+from whyload.proof import Intent, Proof
 
 TEAM = "# Team\nNever push MARK1 to main.\n"
 SECTIONS = "# Rules\n\nBe brief.\n\n## Tests\n\nUse the MARK1 fixtures in every test.\n"
@@ -344,3 +346,19 @@ def test_every_writer_shows_the_cost_for_each_harness(shelf, command):
         line.split()[0] for line in cli(root, *command.split()).stdout.splitlines() if line.strip()
     ]
     assert {"tokens", "claude", "copilot"} <= set(rows)
+
+
+def test_a_description_that_only_a_clone_would_lose_is_an_objection(tmp_path):
+    def wordy(name, body="Do it.\n"):
+        return f"---\nname: {name}\ndescription: {'Use for words and more. ' * 30}\n---\n{body}"
+
+    # Here the ignored skills fill the listing already. The last skill has no text of its own.
+    files = {f".claude/skills/a{n}/SKILL.md": wordy(f"a{n}") for n in range(60)}
+    files |= {"CLAUDE.md": TEAM, ".gitignore": "a*/\n", ".claude/skills/z/SKILL.md": wordy("z", "")}
+    root = repository(tmp_path, files, commit=True)
+    workspace = Project(root)._workspace
+    plan = Plan(workspace.tree, workspace.env.root)
+    for n in range(60):
+        plan.set(f"{workspace.env.root}/.claude/skills/b{n}/SKILL.md", wordy(f"b{n}").encode())
+    objections = Proof(workspace, plan, Intent([workspace.harness("claude")])).objections
+    assert any(one.loss.is_listing and one.loss.checkout.is_clone for one in objections)

@@ -56,7 +56,7 @@ def _file_filter(workspace: Workspace, files: list[str]) -> Callable[[_Subject, 
         scope, _ = subject
         if known.is_empty:
             return bool(likely(scope.patterns))
-        # A scope that cannot be too wide changes only by losing its last file.
+        # Any match may alter the sample of an anchored scope. Another can only become empty.
         matched = filter(scope.matches, likely(scope.patterns))
         return any(_is_anchored(scope) or not workspace.tree.entry(file) for file in matched)
 

@@ -53,16 +53,16 @@ def needed_folders(plan: Plan) -> set[str]:
 
 
 def check_folders(plan: Plan) -> None:
-    """Refuse a plan that needs a folder where something else is, and stays."""
-    tree = plan.tree
-    for folder in sorted(needed_folders(plan)):
-        stays = plan.after.get(folder, b"") is not None and not plan.is_below_deleted_link(folder)
-        if stays and tree.entry(folder) and not tree.is_folder(folder):
-            what, way_out = "a file", "move it away"
-            if not tree.exists(folder):
-                what, way_out = "a symlink that leads nowhere", "create its target or delete it,"
-            message = f"{paths.relative(folder, plan.root)} is {what}, where a folder must go"
-            raise Refusal(message, f"nothing was changed; {way_out} and run again")
+    """Refuse a plan that writes below a file or a dangling link, unless it deletes that too."""
+    tree, deleted = plan.tree, {path for path, content in plan.after.items() if content is None}
+    for folder in sorted(needed_folders(plan) - deleted):
+        if tree.is_folder(folder) or not tree.entry(folder) or plan.is_below_deleted_link(folder):
+            continue
+        what, way_out = "a file", "move it away"
+        if not tree.exists(folder):
+            what, way_out = "a dangling symlink", "create its target or delete it,"
+        message = f"{paths.relative(folder, plan.root)} is {what}, where a folder must go"
+        raise Refusal(message, f"nothing was changed; {way_out} and run again")
 
 
 def write(plan: Plan, path: str, draft: str) -> None:

@@ -16,7 +16,8 @@ from whyload.tree.base import FOLDER
 
 # A search lists this many folders at a time, so one that finds a match early lists few.
 _BATCH = 256
-_FEW_SEARCHES = 50  # of all the folders' paths cost less than an index of their names
+# Up to this many searches through all the folders' paths cost less than indexing their names.
+_FEW_SEARCHES = 50
 _ONE_NAME = regex(r"\*\*/[\w.-]+", re.ASCII)
 
 

@@ -69,7 +69,7 @@ class Steering:
     def bias(self, primitive: Primitive, form: Form) -> int:
         """Return what to add to the cost of `form`."""
         if not (self._avoided or self._kept or self._frozen):
-            return self._of_ignoring(form)
+            return self._bias_if_ignored(form)
         files = [self._path(name) for name in form.files]
         hosts = [self._path(block.file) for block in form.blocks]
         if not self._avoided.isdisjoint(files + hosts):
@@ -84,9 +84,9 @@ class Steering:
             return INSIST
         if self._frozen and not self._is_locked(self._frozen, files, hosts):
             return RELUCTANT
-        return self._of_ignoring(form)
+        return self._bias_if_ignored(form)
 
-    def _of_ignoring(self, form: Form) -> int:
+    def _bias_if_ignored(self, form: Form) -> int:
         """Go by the project's own rules alone, so that every colleague gets the same layout."""
         first = next(iter(form.files), None) or next((block.file for block in form.blocks), None)
         if first and first not in self._ignored:

@@ -47,9 +47,9 @@ _PRIVATE_KEY = regex(
 
 _WORD = regex(r"[A-Za-z0-9_+/=.:-]{20,}")
 _LONGEST_WORD = 4_000  # a longer one is encoded data
-# A name or a path in camel case, as findings quote them. No format matches one, and the formats
-# are slow to import.
-_IN_CAMEL_CASE = regex(r"(?:v\d\b|[A-Z]?[a-z]++|[./:])++")
+# A name or a path in camel case, as findings quote them. It is not worth the import of the formats,
+# since a token that fits would be 50 random letters with no two capitals in a row.
+_IN_CAMEL_CASE = regex(r"(?>v\d\b|[A-Z]?[a-z]++|[./:])++")
 _UNBROKEN = regex(r"[A-Za-z0-9]{12,}")
 # detect-secrets lacks these formats, or knows only an older length.
 _MORE_FORMATS = (

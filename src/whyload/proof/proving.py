@@ -18,7 +18,7 @@ from whyload.engine.checkouts import (
 )
 from whyload.engine.workspace import Workspace
 from whyload.explain.changes import HarnessDiff, compare_traces
-from whyload.model import TEXT_KINDS, Kind, Scenario
+from whyload.model import TEXT_KINDS, Kind, Part, Scenario
 from whyload.proof import objections
 from whyload.proof.intent import Intent
 from whyload.proof.naming import mentions
@@ -112,11 +112,17 @@ class Proof:
                 yield from self._of_losses(*self.reaches(harness, checkout), checkout)
 
     def _may_lose(self, harness: Harness, checkout: Checkout) -> bool:
-        """Rule a loss out where that needs no trace of all the skills that the plan may add."""
+        """Rule a loss out, where that is possible without tracing the skills that the plan adds.
+
+        If only instructions arrive before, then only other instructions or rules can displace them.
+        """
         before, after = self._views_of(checkout)
-        routes = Reach(before, harness).routes
-        if not routes or any(route.kind is not Kind.INSTRUCTION for route in routes):
-            return bool(routes)
+        old = Reach(before, harness)
+        if not (routes := old.routes):
+            return False
+        has_listing = any(load.part is Part.LISTING for load in old.trace.loads)
+        if has_listing or any(route.kind is not Kind.INSTRUCTION for route in routes):
+            return True
         files = [one for one in before.survey.candidates if one.kind is Kind.INSTRUCTION]
         trace = after.trace(harness, Scenario(), files, kinds=TEXT_KINDS, counted=False)
         return not {route.key for route in routes} <= {route.key for route in routes_in(trace)}

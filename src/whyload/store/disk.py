@@ -188,10 +188,11 @@ class ObservedDisk(DiskTree):
         )
 
     def _ask_history(self, question: Question) -> History | None:
-        """Git takes long to list what was deleted, so that answer is its own fingerprint."""
+        """Reuse an answer that was kept whole, since git takes long to list what was deleted."""
         _, root, fields = question
-        if isinstance(kept := self.observations.get(question, (None, None))[1], dict):
-            return convert(kept, History)
+        _, fingerprint = self.observations.get(question, (None, None))
+        if isinstance(fingerprint, dict):
+            return convert(fingerprint, History)
         inquiry = Inquiry(*literal_eval(fields))
         return self._observe(
             question, lambda _: self.history(root, inquiry), _fingerprint_of_history
@@ -263,7 +264,7 @@ def _listing_of(joined: str) -> dict[str, Entry]:
 
 
 def _fingerprint_of_history(answer: History | None) -> object:
-    """The store keeps paths, and no file's text, which may hold a credential."""
+    """Keep the answer whole, as a dict, unless it has a file's text, which may be secret."""
     has_texts = answer and (answer.revisions or answer.texts)
     return _digest_of_any(answer) if has_texts else to_builtins(answer)
 

@@ -197,7 +197,8 @@ class Log:
         return found
 
     @cached_property
-    def _names_taken_from(self) -> PathsByName:
+    def _deleted_names(self) -> PathsByName:
+        """The deleted files and the folders that held them, some of which are still there."""
         return PathsByName(self._deletions.keys() | _folders_of(self._deletions))
 
     @cached_property
@@ -218,7 +219,7 @@ class Log:
         return [change for change in changes if change.step == changes[0].step]
 
     def _gone(self, endings: Collection[str]) -> dict[str, Departure]:
-        found = self._names_taken_from.ending_in_any(endings) if endings else ()
+        found = self._deleted_names.ending_in_any(endings) if endings else ()
         last = {path: taken for path in found if (taken := self._last_taken_from(path))}
         newest_first = sorted(last, key=lambda path: (self._ranks[last[path][0].path], path))
         ends = self._followed([change for path in newest_first for change in last[path]])

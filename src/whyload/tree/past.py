@@ -50,7 +50,7 @@ def files_behind_history(root: str) -> list[str]:
     common = os.path.join(own, _first_line(os.path.join(own, "commondir")))
     branch = _first_line(os.path.join(own, "HEAD")).removeprefix("ref: ")
     of_checkout = ("HEAD", "index", "config.worktree", "reftable/tables.list")
-    shared = (branch, "packed-refs", "shallow", "config", "reftable/tables.list")
+    shared = (branch, "packed-refs", "refs/replace", "shallow", "config", "reftable/tables.list")
     return [
         *(os.path.join(own, name) for name in of_checkout),
         *(os.path.join(common, name) for name in shared if name),

@@ -6,15 +6,14 @@ from msgspec.structs import replace
 
 from whyload import paths
 from whyload.checks.audit import Audit
+from whyload.checks.dangling import dangling_folders
 from whyload.checks.findings import Fault, Rule, Severity, fault_of
 from whyload.checks.shadowing import severity_of_shadowing
 from whyload.checks.stale.traced import with_history
 from whyload.formats.frontmatter import comment_cut, key_line
-from whyload.formats.gitignore import ignored_among
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.mechanisms.hook_system import GUARD_EVENTS
 from whyload.model import Cause, Code, Decision, Kind, Part, Problem, Trace
-from whyload.runs.reading import link_end
 from whyload.spec.harness import is_private_name
 from whyload.tree import Link
 
@@ -227,39 +226,7 @@ def _as_traced(audit: Audit) -> Iterator[Fault]:
             if _counts(audit, decision) and decision.reason not in noticed and decision.problem:
                 yield from _judge(audit, trace.harness, Cause(decision.path), decision.problem)
         yield from _cut_descriptions(audit, trace)
-        yield from _dangling_folders(audit, trace)
-
-
-def _dangling_folders(audit: Audit, trace: Trace) -> Iterator[Fault]:
-    """A link in the place of a harness's folder leaves no file that could have a decision."""
-    tree, root = audit.tree, audit.env.root
-    places = audit.harnesses[trace.harness].places
-    for link in sorted({paths.child(root, place.folder) for place in places if place.folder}):
-        dangles = tree.is_link(link) and not tree.exists(link)
-        if dangles and not (_is_blamed(link, trace) or _may_come_later(audit, link)):
-            target = tree.raw_target(tree.landing_place(link))
-            yield Fault(
-                rule=UNREADABLE,
-                harness=trace.harness,
-                path=link,
-                message=f"it is a symlink that leads nowhere; its target is {target!r}",
-                fix="point it at a folder that exists, or delete it",
-                severity=Severity.WARNING,
-            )
-
-
-def _may_come_later(audit: Audit, link: str) -> bool:
-    """A script may fill an ignored folder, and git the empty one of a submodule."""
-    tree, root = audit.tree, audit.env.root
-    if not (target := link_end(tree, link)):
-        return False
-    nearest = next(filter(tree.is_folder, paths.upward(target)))
-    is_ignored = bool(ignored_among(tree, root, [paths.child(target, "any")], audit.env.home))
-    return is_ignored or not tree.listing(nearest)
-
-
-def _is_blamed(path: str, trace: Trace) -> bool:
-    return any(cause.path == path for decision in trace.decisions for cause in decision.causes)
+        yield from dangling_folders(audit, trace, UNREADABLE)
 
 
 def _cut_descriptions(audit: Audit, trace: Trace) -> Iterator[Fault]:

@@ -1,7 +1,5 @@
 """What a plugin holds, and where its parts may lie."""
 
-
-
 from whyload import paths
 from whyload.formats.frontmatter import BOM
 from whyload.formats.settings import parse_json
