@@ -34,19 +34,20 @@ def trace(lab: Lab) -> None:
 
 
 def check(lab: Lab) -> None:
-    programs = {"whyload": ["whyload", "check", *EVERY_HARNESS]}
-    programs |= {"agnix": ["agnix", "."], "skillsaw": ["skillsaw", "lint", "."]}
-    ours, *peer_commands = programs.values()
+    """agnix alternates with whyload. skillsaw is too slow for that, and runs first."""
+    ours = ["whyload", "check", *EVERY_HARNESS]
     rows = []
     for scale in (1, 10):
         project = lab.monorepo(scale)
-        peers = [lab.warm(command, project, fails=True) for command in peer_commands]
+        agnix = partial(lab.once, ["agnix", "."], project, fails=True)
+        skillsaw = lab.warm(["skillsaw", "lint", "."], project, fails=True)
         with _changes_to(project) as changes:
             for name, change in {"empty cache": lab.empty_home, **changes}.items():
-                cost = _after(lab, change, ours, project)
+                cost, peer = lab.medians([_after(lab, change, ours, project), agnix])
+                peers = (peer, skillsaw)
                 ratios = (f"{_shown(p)} ({p.seconds / cost.seconds:.1f} times)" for p in peers)
                 rows.append([f"scale {scale}, {name}", _shown(cost), *ratios])
-    print_table(["`check`, eight agents", *programs], *rows)
+    print_table(["`check`, eight agents", "whyload", "agnix", "skillsaw"], *rows)
 
 
 def revisions(lab: Lab) -> None:
@@ -56,10 +57,10 @@ def revisions(lab: Lab) -> None:
     subprocess.run(commit, cwd=project, env=lab.variables, check=True)
     with _changes_to(project) as changes:
         changes["one edited AGENTS.md"]()
-        costs = {
-            words: _after(lab, lab.empty_home, ["whyload", *words.split(), *EVERY_HARNESS], project)
-            for words in ("check", "check --base HEAD", "diff")
-        }
+        commands = ("check", "check --base HEAD", "diff")
+        lines = (["whyload", *words.split(), *EVERY_HARNESS] for words in commands)
+        measures = [_after(lab, lab.empty_home, line, project) for line in lines]
+        costs = dict(zip(commands, lab.medians(measures), strict=True))
     rows = [
         [f"`{words}`", _shown(cost), f"{cost.seconds / costs['check'].seconds:.1f}"]
         for words, cost in costs.items()
@@ -85,12 +86,14 @@ def _changes_to(project: Path) -> Iterator[dict[str, Callable[[], object]]]:
             added.unlink()
 
 
-def _after(lab: Lab, change: Callable[[], object], command: list[str], project: Path) -> Cost:
+def _after(
+    lab: Lab, change: Callable[[], object], command: list[str], project: Path
+) -> Callable[[], Cost]:
     def measure() -> Cost:
         change()
         return lab.once(command, project, fails=True)
 
-    return lab.median(measure)
+    return measure
 
 
 def growth(lab: Lab) -> None:

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from unittest import mock
 
 import pytest
@@ -129,6 +130,26 @@ def test_git_walks_the_project_only_if_its_answer_may_differ(shop, keeps_ignored
     assert (result, walk.called) == (shop.cold(), asks_git)
 
 
+@pytest.mark.parametrize(
+    ("change", "is_saved"),
+    [
+        (lambda root: write(root, {"lib/b.go": ""}), False),
+        (lambda root: (root / "lib/a.go").unlink(), True),  # git walked the project again
+        (lambda root: write(root, {"lib/AGENTS.md": "Use tabs.\n"}), True),
+    ],
+)
+def test_the_store_is_saved_only_if_that_spares_work(shop, keeps_ignored, change, is_saved):
+    write(shop.root, {"lib/a.go": "", "lib/c.go": ""})
+    with mock.patch("whyload.store.disk.is_settled", return_value=True):
+        shop.warm()
+    time.sleep(0.05)  # a tick of the file system's clock, so that the change alters a state
+    change(shop.root)
+    shop.restart()
+    with mock.patch("whyload.snapshot.save") as save:
+        assert shop.warm() == shop.cold()
+    assert save.called == is_saved
+
+
 def test_gits_list_is_not_kept_if_a_rule_changed_during_the_run(shop):
     write(shop.root, {".gitignore": ""})
     root = shop.root.as_posix()
@@ -221,7 +242,8 @@ def test_the_remembered_answer_follows_history_and_a_shared_policy(tmp_path):
     assert not stale_after("checkout -q main")
 
 
-def test_an_edit_does_not_ask_git_for_the_deleted_paths_again(shop, keeps_ignored, monkeypatch):
+def test_an_edit_does_not_ask_git_for_the_deleted_paths_again(shop, monkeypatch):
+    monkeypatch.setattr("whyload.store.disk.is_settled", lambda *_: True)
     write(shop.root, {"GEMINI.md": "See `lib/old.go`.\n", "lib/old.go": "package lib\n"})
     for command in ("add -A", "commit -qm start", "rm -q lib/old.go", "commit -qm drop"):
         git(shop.root, *command.split())

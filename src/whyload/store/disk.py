@@ -27,6 +27,8 @@ Observation = tuple[object, object]
 
 ENTRY, LISTING, TARGET = "raw_entry", "raw_listing", "raw_target"
 BYTES, SIZE, IGNORED, HISTORY = "raw_bytes", "raw_size", "ignored", "history"
+ARE_IGNORED = "ask_git_ignores"
+_FEW_QUESTIONS = 50  # to ask this many again is quicker than to save a large project's answers
 _IGNORE_FILE = ".gitignore"
 _ABOUT_ONE_PATH = {ENTRY, LISTING, TARGET, BYTES, SIZE}
 _NO_STATE = "ask again"  # git's settings can name ignore files anywhere, so no path tells
@@ -83,20 +85,28 @@ class ObservedDisk(DiskTree):
         self.observations, self._kept = observations, kept
         self._reused: dict[str, set[str]] = {}
         self._started = time.time_ns()
-        self.has_news = False  # whether any observation was added or updated
+        self.was_slow_to_catch_up = False  # so that its observations are worth saving
 
     def catch_up(self) -> Changes:
         """Bring the observations up to date. Call it before anything else."""
         changes = Changes()
         moved = {q: seen for q, seen in self.observations.items() if _state(q) != seen[0]}
         asked = {q: seen for q, seen in self.observations.items() if seen[0] == _NO_STATE}
-        had_news = bool(moved)
-        for question in moved | asked:
+        for question in moved:
             del self.observations[question]
         self._compare(moved, changes)
         self._reuse_ignored(changes)
+        # With the same rules and the same list, git would say the same of each file.
+        asked = {
+            q: seen
+            for q, seen in asked.items()
+            if not (q[0] == ARE_IGNORED and q[1] in self._reused)
+        }
+        for question in asked:
+            del self.observations[question]
         self._compare(asked, changes)
-        self.has_news = had_news or bool(changes.questions)
+        asked_git = self._kept.keys() != self._reused.keys() or any(q[0] == HISTORY for q in moved)
+        self.was_slow_to_catch_up = asked_git or len(moved) > _FEW_QUESTIONS
         return changes
 
     def _compare(self, earlier: dict[Question, Observation], changes: Changes) -> None:
@@ -116,6 +126,8 @@ class ObservedDisk(DiskTree):
 
     def ignored_to_keep(self) -> dict[str, IgnoredPaths]:
         """Give git's lists of ignored paths, unless the disk changed while they were made."""
+        if self._reused and self._reused.keys() == self._kept.keys():
+            return dict(self._kept)
         listings = {q[1]: seen for q, seen in self.observations.items() if q[0] == LISTING}
         if len(listings) < FEWEST_FOLDERS or not self._predate_run(s for s, _ in listings.values()):
             return {}
@@ -179,7 +191,7 @@ class ObservedDisk(DiskTree):
         """Answer any of the tree's other questions, such as those that go to git."""
         method, first, *rest = question
         others: Sequence[object] = rest
-        if method == "ask_git_ignores":  # it takes one list of files
+        if method == ARE_IGNORED:  # it takes one list of files
             others = [rest]
         elif method == HISTORY:
             return self._ask_history(question)
@@ -214,7 +226,6 @@ class ObservedDisk(DiskTree):
     def _note(self, question: Question, state: object, fingerprint: object) -> None:
         earlier = self.observations.get(question)
         if earlier is None or earlier[1] != fingerprint:
-            self.has_news = True
             seen = (_UNSETTLED, _INCONSISTENT) if earlier else (state, fingerprint)
             self.observations[question] = seen
 

@@ -41,7 +41,8 @@ class Store:
             raise
         revision.note_variables()
         self._ignored = self._disk.ignored_to_keep()
-        self._is_saved &= not (revision.computed or self._disk.has_news or self._ignored != before)
+        is_worth_saving = revision.computed or self._disk.was_slow_to_catch_up
+        self._is_saved &= not (is_worth_saving or self._ignored != before)
 
     def has_moved(self) -> bool:
         """Say whether a path that a query looked at may have changed since the last revision."""
