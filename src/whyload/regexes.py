@@ -3,13 +3,18 @@
 A run imports some hundreds and uses few, and compiling them all would be a fifth of its start-up.
 """
 
+from __future__ import annotations
+
 import re
-from typing import Any, AnyStr, cast
+
+TYPE_CHECKING = False  # the hook imports this, and cannot spare the time for typing
+if TYPE_CHECKING:
+    from typing import Any, AnyStr
 
 
 def regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     """Use it for a constant, in place of `re.compile`. The functions of `re` do not take it."""
-    return cast(re.Pattern[AnyStr], Deferred(pattern, flags))
+    return Deferred(pattern, flags)  # type: ignore[return-value]
 
 
 class Deferred:

@@ -132,7 +132,7 @@ def test_a_warm_hook_imports_nothing_heavy(root):
         for line in hook(root, {"prompt": MIGRATE}, flags=["-Ximporttime"]).splitlines()
     }
     assert "whyload.router" in imported
-    assert not imported & {"click", "msgspec", "yaml", "numpy", "whyload.model"}
+    assert not imported & {"click", "msgspec", "yaml", "numpy", "typing", "whyload.model"}
 
 
 def test_the_official_client_drives_the_server(root):

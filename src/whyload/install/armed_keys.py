@@ -36,7 +36,7 @@ def may_hide_code(text: str) -> bool:
     text = text.removeprefix(frontmatter.BOM)
     header = frontmatter.split(text).header
     suspect = text if header is None and text.lstrip().startswith("---") else header or ""
-    mentions_code = any(word in _folded(suspect) for word in (*Runs().keys, "\\", "!"))
+    mentions_code = any(map(_folded(suspect).__contains__, (*Runs().keys, "\\", "!")))
     return mentions_code and (header is None or not _is_undisputed(header))
 
 
