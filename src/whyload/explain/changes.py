@@ -138,7 +138,8 @@ def _diff(harness: str, basis: Basis, old: _Side, new: _Side) -> HarnessDiff:
                     path=path, kind=kind, name=name, verb=verb, before=was, after=now, plugin=plugin
                 )
             )
-    changes.sort(key=lambda change: (list(Verb).index(change.verb), change.path))
+    verbs = list(Verb)
+    changes.sort(key=lambda change: (verbs.index(change.verb), change.path))
     # A server that is measured or gone by now has a change that says so.
     earlier = {reason: notice for reason, notice in old.uncounted.items() if not notice.server}
     return HarnessDiff(

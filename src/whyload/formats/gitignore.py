@@ -40,7 +40,7 @@ def ignored_among(
 
 def _repository_of(tree: Tree, root: str, inside: str) -> str:
     """A submodule or a nested clone has rules and an index of its own."""
-    folders = paths.upward(inside, root)
+    folders = filter(tree.is_folder, paths.upward(inside, root))
     return next((folder for folder in folders if tree.entry(paths.child(folder, ".git"))), root)
 
 
@@ -80,6 +80,8 @@ def _sources_in(tree: Tree, root: str, folder: str, users_file: str | None) -> _
 def _entered(tree: Tree, root: str, folder: str, above: _Sources) -> _Sources | None:
     if folder != root and _is_excluded(tree, above, folder, is_folder=True):
         return None
+    if folder != root and not tree.is_folder(folder):
+        return above
     names = (".git/info/exclude", ".gitignore") if folder == root else (".gitignore",)
     own = [(folder, paths.child(folder, name)) for name in names]
     return [(base, file) for base, file in (*above, *own) if _lines(tree, file)]

@@ -49,7 +49,7 @@ def in_support(files: Mapping[str, bytes]) -> dict[str, ArmedFile]:
         for name, data in files.items()
         if _harness_folders().intersection(name.removeprefix(SUPPORT_FOLDER).lower().split("/"))
     }
-    return in_skill(nested, [Runs()])
+    return in_skill(nested, [Runs()]) if nested else {}
 
 
 def _ends_in(name: str, end: str) -> bool:

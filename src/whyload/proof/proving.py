@@ -94,7 +94,7 @@ class Proof:
 
     def _views_of(self, checkout: Checkout) -> tuple[Workspace, Workspace]:
         if checkout not in self._views:
-            ignored = self._ignored if checkout.is_clone else ()
+            ignored = self.ignored if checkout.is_clone else ()
             self._views[checkout] = (
                 checkout.of(self.before, ignored),
                 checkout.of(self.after, ignored),
@@ -134,7 +134,7 @@ class Proof:
         seen = [(side.workspace.tree, path) for side in (old, new) for path in side.decisions]
         real = {tree.resolve(path) or path for tree, path in seen}
         folders = {up for path in {*real, *(path for _, path in seen)} for up in paths.upward(path)}
-        if not folders.isdisjoint(self._ignored):
+        if not folders.isdisjoint(self.ignored):
             yield CLONE
         if any(tree.resolve(path) != path and tree.entry(path) for tree, path in seen):
             yield WITHOUT_SYMLINKS
@@ -159,7 +159,7 @@ class Proof:
     # Files
 
     @cached_property
-    def _ignored(self) -> set[str]:
+    def ignored(self) -> set[str]:
         """The paths that a clone lacks, before the plan or after it."""
         written = [path for path in self.plan.after if not self.plan.is_backup(path)]
         in_project = self.before.tree.ignored(self.before.env.root) | self.before.unshared(written)
@@ -173,7 +173,7 @@ class Proof:
     def _of_ignored_paths(self) -> Iterator[Objection]:
         plan = self.plan
         written = [path for path in plan.after if plan.after[path] and not plan.is_backup(path)]
-        hidden = self._ignored.intersection(written) if self._is_shared else ()
+        hidden = self.ignored.intersection(written) if self._is_shared else ()
         leaving = {plan.before[path]: path for path in self._moved} if hidden else {}
         still_shared = {plan.after[path] for path in written if path not in hidden}
         for path in sorted(hidden):
