@@ -107,3 +107,8 @@ def test_no_diff_shows_a_credential(tmp_path, command):
     output = cli(root, *command.split(), "--dry-run").stdout
     assert "API_TOKEN=[redacted]" in output
     assert RANDOM not in output
+
+
+def test_a_token_that_reads_like_words_is_still_redacted():
+    token = ".".join(["MqwertyuiopAsdfghjklzxcv", "Qwerty", "ZxcvbnmasdfGhjklqwertyuiopa"])
+    assert redacted(token) == "[redacted]"

@@ -47,9 +47,8 @@ _PRIVATE_KEY = regex(
 
 _WORD = regex(r"[A-Za-z0-9_+/=.:-]{20,}")
 _LONGEST_WORD = 4_000  # a longer one is encoded data
-# A name or a path in camel case, as findings quote them. It is not worth the import of the formats,
-# since a token that fits would be 50 random letters with no two capitals in a row.
-_IN_CAMEL_CASE = regex(r"(?>v\d\b|[A-Z]?[a-z]++|[./:])++")
+# A setting's name, as in our own messages. No format matches one, and they are slow to import.
+_KEY = regex(r"(?:[a-z]{1,12}\.)?[a-z]++(?>[A-Z][a-z]++)++[.:]?")
 _UNBROKEN = regex(r"[A-Za-z0-9]{12,}")
 # detect-secrets lacks these formats, or knows only an older length.
 _MORE_FORMATS = (
@@ -207,8 +206,7 @@ def _login_passwords(text: str) -> Iterator[Span]:
 def _issued_tokens(text: str) -> Iterator[Span]:
     """Find the formats that services issue. Only short, random words meet the slower patterns."""
     for word in _WORD.finditer(text):
-        is_ordinary = len(word[0]) > _LONGEST_WORD or not _looks_random(word[0])
-        if is_ordinary or _IN_CAMEL_CASE.fullmatch(word[0]):
+        if len(word[0]) > _LONGEST_WORD or not _looks_random(word[0]) or _KEY.fullmatch(word[0]):
             continue
         # A long name, such as modelcontextprotocol, is not worth the import of the library.
         is_name = word[0].islower() and not any(map(str.isdigit, word[0]))
