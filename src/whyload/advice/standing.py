@@ -17,7 +17,6 @@ from whyload.model import TEXT_KINDS, Code, Kind, Part, Tier, Trace
 from whyload.packages.status import owners
 from whyload.tree import Tree
 
-_STANDING = (Kind.INSTRUCTION, Kind.RULE)
 _FOR_PEOPLE = ("README", "CONTRIBUTING", "CHANGELOG", "SECURITY", "CODE_OF_CONDUCT")
 
 
@@ -56,7 +55,7 @@ def standing_files(workspace: Workspace, traces: Sequence[Trace]) -> list[Standi
             for piece in load.pieces:
                 by_harness = arrived[tree.resolve(piece.path) or piece.path]
                 by_harness.setdefault(trace.harness, []).append(piece.text)
-            if _kind_of(workspace, load.path) in _STANDING:
+            if _kind_of(workspace, load.path) in TEXT_KINDS:
                 named.add(tree.resolve(load.path))
             if load.kind is Kind.INSTRUCTION:
                 entries.add(tree.resolve(load.path))
@@ -72,8 +71,8 @@ def standing_files(workspace: Workspace, traces: Sequence[Trace]) -> list[Standi
             bare_lines=bare_lines(text),
             arrived={harness: indexed(tuple(got)) for harness, got in by_harness.items()},
             is_entry=path in entries,
-            is_agents_own=kinds[path] in _STANDING or path in named,
-            has_other_job=kinds[path] not in (None, *_STANDING) or _is_for_people(path),
+            is_agents_own=kinds[path] in TEXT_KINDS or path in named,
+            has_other_job=kinds[path] not in (None, *TEXT_KINDS) or _is_for_people(path),
             managed=Managed.all_of(text) if path in installed else Managed.blocks_in(text),
             cut_by=cut.get(path, ()),
         )

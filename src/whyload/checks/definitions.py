@@ -15,17 +15,16 @@ from whyload.formats.settings import (
     parse_or_empty,
     parse_toml,
 )
-from whyload.model import Kind
+from whyload.model import SETTINGS_KINDS
 
 SERVER_KEYS = ("mcpServers", "mcp_servers", "mcp-servers", "servers", "mcp", "context_servers")
-_KINDS = (Kind.MCP, Kind.HOOK, Kind.SETTINGS)
 _STARTS = ("command", "url", "httpUrl", "serverUrl")
 
 
 def settings_files(audit: Audit) -> list[str]:
     """List the project's files that may define a server or a hook, read or not."""
-    found = [one.path for one in audit.own_candidates() if one.kind in _KINDS]
-    found += [one.path for _, one in audit.decisions() if one.kind in _KINDS]
+    found = [one.path for one in audit.own_candidates() if one.kind in SETTINGS_KINDS]
+    found += [one.path for _, one in audit.decisions() if one.kind in SETTINGS_KINDS]
     own = (path for path in found if path.endswith(SETTINGS_SUFFIXES) and audit.is_in_project(path))
     return list(dict.fromkeys(map(audit.real, own)))
 

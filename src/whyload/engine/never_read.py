@@ -14,6 +14,7 @@ from whyload.globs import glob_matcher
 from whyload.mechanisms.locations import ROOT
 from whyload.mechanisms.session import Session
 from whyload.model import (
+    SETTINGS_KINDS,
     TEXT_KINDS,
     Candidate,
     Cause,
@@ -225,7 +226,7 @@ def _is_in_form_for(candidate: Candidate, target: str) -> bool:
         return False
     if candidate.kind in (Kind.RULE, Kind.AGENT):
         return paths.name(candidate.path) == paths.name(target) and not candidate.owner
-    return candidate.kind not in (Kind.MCP, Kind.HOOK, Kind.SETTINGS)
+    return candidate.kind not in SETTINGS_KINDS
 
 
 def _where(harness: Harness, kind: Kind) -> str:

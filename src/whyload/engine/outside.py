@@ -12,7 +12,17 @@ from whyload.engine.whereabouts import shown_folder, whereabouts
 from whyload.harnesses import outlines
 from whyload.mechanisms import locations
 from whyload.mechanisms.locations import HOME, PERSONAL, Folders, Location
-from whyload.model import Candidate, Cause, Code, Decision, Environment, Kind, Problem, Scenario
+from whyload.model import (
+    SETTINGS_KINDS,
+    Candidate,
+    Cause,
+    Code,
+    Decision,
+    Environment,
+    Kind,
+    Problem,
+    Scenario,
+)
 from whyload.runs.naming import PLURALS
 from whyload.runs.run import Run
 from whyload.spec.harness import Harness
@@ -106,7 +116,7 @@ def _personal(harness: Harness, kind: Kind) -> list[Location]:
         declared = harness.instructions.personal
     elif (kind := Kind.SKILL if kind is Kind.RESOURCE else kind) in harness.collections:
         declared = harness.collections[kind].roots
-    elif harness.settings and kind in (Kind.SETTINGS, Kind.HOOK, Kind.MCP):
+    elif harness.settings and kind in SETTINGS_KINDS:
         declared = harness.settings.files
     own = (location for location in declared if location.anchor in (HOME, PERSONAL))
     return sorted(own, key=lambda location: not location.is_usual)

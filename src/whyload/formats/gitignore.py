@@ -64,17 +64,12 @@ def _is_covered(tree: Tree, root: str, path: str, users_file: str | None) -> boo
 def _sources_in(tree: Tree, root: str, folder: str, users_file: str | None) -> _Sources | None:
     """List the ignore files that bear on a folder's entries, or None if it is ignored itself."""
     known: dict[str, _Sources | None] = tree.remember(("ignore sources", root, users_file), dict)
-    if folder not in known:
-        above = paths.parent(folder)
-        if folder != root and above in known:
-            way, sources = [folder], known[above]
-        else:
-            way, sources = paths.downward(root, folder), [(root, users_file)] if users_file else []
-        for current in way:
-            if current not in known:
-                known[current] = None if sources is None else _entered(tree, root, current, sources)
-            sources = known[current]
-    return known[folder]
+    sources: _Sources | None = [(root, users_file)] if users_file else []
+    for current in [folder] if folder in known else paths.downward(root, folder):
+        if current not in known:
+            known[current] = None if sources is None else _entered(tree, root, current, sources)
+        sources = known[current]
+    return sources
 
 
 def _entered(tree: Tree, root: str, folder: str, above: _Sources) -> _Sources | None:

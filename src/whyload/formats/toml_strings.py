@@ -7,6 +7,7 @@ from whyload.formats.editing import shared_length
 from whyload.formats.settings import parse_or_empty, parse_toml
 from whyload.regexes import regex
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 _LONG_LITERAL, _LONG_BASIC = "'''", '"""'
 _CONTINUATION = r"\\[ \t]*\r?\n\s*"
 # The group holds what stands for one character of the value.
@@ -14,9 +15,9 @@ _BASIC_UNIT = regex(_CONTINUATION + r"|(\\u.{4}|\\U.{8}|\\.|\r\n|.)", re.DOTALL)
 _LITERAL_UNIT = regex(r"(\r\n|.)", re.DOTALL)
 
 
-def on_one_line(value: str) -> str:
-    """JSON's strings are TOML's, but for the delete character."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+def on_one_line(value: object) -> str:
+    """JSON's strings, numbers, booleans and lists are TOML's, but for the delete character."""
+    return _as_json(value).replace("\x7f", "\\u007f")
 
 
 def spelled(value: str) -> str:

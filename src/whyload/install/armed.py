@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from whyload.formats.hidden_text import spelt_out
+from whyload.globs import levels
 from whyload.harnesses import built_in, forms_of, outlines, runs_of
 from whyload.install import armed_files
 from whyload.install.armed_files import ArmedFile
@@ -129,9 +130,8 @@ def _written(
 
 def _readers_of(path: str) -> Iterator[str]:
     """Yield the harnesses that read pages in a folder above `path`, which starts at the root."""
-    readers, folder = _readers_by_folder(), path
-    while folder := folder.rpartition("/")[0]:
-        yield from readers.get(folder, ())
+    for folder, _ in levels(path)[:-1]:
+        yield from _readers_by_folder().get(folder, ())
 
 
 @cache

@@ -7,7 +7,6 @@ imports nothing heavy, since start-up is most of such a run.
 import hashlib
 import json
 import os
-import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -72,14 +71,10 @@ def _fingerprint(files: list[str], folders: list[str], report: str) -> str:
 def _state(path: str) -> bytes:
     """Fingerprint by content, since an edit can keep both size and time."""
     link = os.fsencode(os.readlink(path)) if os.path.islink(path) else b""
-    try:
-        mode = os.stat(path).st_mode
-    except OSError:
-        return link + b"-"
-    if not stat.S_ISREG(mode):
-        return link + (repr(sorted(os.listdir(path))).encode() if stat.S_ISDIR(mode) else b"-")
+    if not os.path.isfile(path):
+        return link + (repr(sorted(os.listdir(path))).encode() if os.path.isdir(path) else b"-")
     with open(path, "rb", buffering=0) as stream:
-        is_executable = bool(mode & stat.S_IXUSR)
+        is_executable = bool(os.fstat(stream.fileno()).st_mode & 0o100)
         return link + bytes([is_executable]) + hashlib.sha256(stream.readall()).digest()
 
 

@@ -27,7 +27,6 @@ class Steering:
         self.losers: dict[str, None] = {}  # the harnesses that some layout would take text from
         self._kept: dict[str, set[str]] = {}  # each file, with the lines that it brings now
         self._avoided: set[str] = set()
-        self._ignored: dict[str, bool] = {}
 
     def keep(self, files: Iterable[str]) -> bool:
         """Keep text in these files where it can be written there. Return False if none is new."""
@@ -89,9 +88,9 @@ class Steering:
     def _bias_if_ignored(self, form: Form) -> int:
         """Go by the project's own rules alone, so that every colleague gets the same layout."""
         first = next(iter(form.files), None) or next((block.file for block in form.blocks), None)
-        if first and first not in self._ignored:
-            self._ignored[first] = is_ignored(self._disk, self._root, self._path(first))
-        return PREFER_OTHERS if first and self._ignored[first] else 0
+        return (
+            PREFER_OTHERS if first and is_ignored(self._disk, self._root, self._path(first)) else 0
+        )
 
     def _path(self, name: str) -> str:
         return self._bare.tree.landing_place(paths.join(self._base, name))

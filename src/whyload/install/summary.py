@@ -111,10 +111,8 @@ def _of_targets(install: Install) -> Iterator[str]:
 def _of_ignored(install: Install) -> Iterator[str]:
     plan, checkout = install.plan, install.place.checkout
     created = [p for p in plan.after if plan.action(p) == "create" and not plan.is_backup(p)]
-    if not install.place.personal and (
-        ignored := sorted(install.proof.ignored.intersection(created))
-    ):
-        shown = series(map(checkout.env.display, ignored), most=3)
+    if not install.place.personal and (ignored := install.proof.ignored.intersection(created)):
+        shown = series(map(checkout.env.display, sorted(ignored)), most=3)
         yield f"git ignores {shown}, so a fresh clone lacks that until `whyload install` is run"
 
 

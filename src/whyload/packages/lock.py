@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 from whyload.errors import ParseError, WhyloadError
 from whyload.formats.settings import parse_toml
+from whyload.formats.toml_strings import on_one_line
 
 FILE_NAME = "whyload.lock"
 FORMAT_VERSION = 1
@@ -18,7 +19,6 @@ BLOCK_NAME = "whyload"
 HASH_LENGTH = 16  # enough to notice an edit; `content` is what guards against tampering
 MEND_HINT = "run `whyload install`, which mends what a merge has left"
 
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
 _HEADER = "# Written by whyload install. Commit it, and do not edit it."
 _Path = Annotated[str, Meta(pattern=r"^(?!/|(.*/)?\.\.(/|$))[^\\\x00]+$")]
 _Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}$")]
@@ -129,21 +129,18 @@ def render(lock: Lock) -> str:
     lines = [_HEADER, *_pairs(table)]
     for name, package in sorted(sections["packages"].items()):
         requires = sorted(package.pop("requires", {}).items())
-        lines += ["", f"[packages.{_value(name)}]", *_pairs(package)]
-        lines += [f"requires.{_value(inner)} = {_value(ref)}" for inner, ref in requires]
+        lines += ["", f"[packages.{on_one_line(name)}]", *_pairs(package)]
+        lines += [f"requires.{on_one_line(inner)} = {on_one_line(ref)}" for inner, ref in requires]
     for name, rows in spots.items():
-        for row in sorted(rows, key=_value):
+        for row in sorted(rows, key=on_one_line):
             lines += ["", f"[[{name}]]", *_pairs(row)]
     for owner, files in sorted(sections["files"].items()):
-        lines += ["", f"[files.{_value(owner)}]"]
-        lines += [f"{_value(name)} = {_value(digest)}" for name, digest in sorted(files.items())]
+        lines += ["", f"[files.{on_one_line(owner)}]"]
+        lines += [
+            f"{on_one_line(name)} = {on_one_line(digest)}" for name, digest in sorted(files.items())
+        ]
     return "\n".join(lines) + "\n"
 
 
 def _pairs(table: dict[str, Any]) -> list[str]:
-    return [f"{key} = {_value(value)}" for key, value in table.items()]
-
-
-def _value(value: Any) -> str:
-    """JSON's strings, numbers, booleans and lists are TOML's, but for the delete character."""
-    return _as_json(value).replace("\x7f", "\\u007f")
+    return [f"{key} = {on_one_line(value)}" for key, value in table.items()]

@@ -10,7 +10,7 @@ from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.mechanisms.shell_tool import named_in
-from whyload.model import Candidate, Code, Decision, Kind, Status, Step, StepKind, Trace
+from whyload.model import TEXT_KINDS, Candidate, Code, Decision, Kind, Status, Step, StepKind, Trace
 from whyload.repair.allowance import Allowance
 from whyload.repair.guesses import launching, repairs_of
 from whyload.repair.judging import Judge
@@ -28,7 +28,7 @@ _UNSEARCHED = {".git", "node_modules"}
 _EVERY_KIND = frozenset(Kind)
 _KINDS_FOR = {
     Kind.INSTRUCTION: frozenset({Kind.INSTRUCTION}),
-    Kind.RULE: frozenset({Kind.INSTRUCTION, Kind.RULE}),
+    Kind.RULE: TEXT_KINDS,
     Kind.SKILL: frozenset({Kind.SKILL, Kind.PROMPT}),
     Kind.PROMPT: frozenset({Kind.SKILL, Kind.PROMPT}),
     Kind.AGENT: frozenset({Kind.AGENT}),

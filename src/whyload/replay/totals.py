@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from whyload import paths
 from whyload.engine.workspace import Workspace
 from whyload.errors import WhyloadError
-from whyload.model import Kind, Notice, StepKind, Tier, Trace
+from whyload.model import TEXT_KINDS, Notice, StepKind, Tier, Trace
 from whyload.packages.status import owners
 from whyload.replay.attribution import launch_of
 from whyload.replay.finding import reader_of
@@ -245,8 +245,5 @@ def _scoped(workspace: Workspace, harness_ids: Iterable[str]) -> set[str]:
     return {
         workspace.env.display(d.path)
         for d in decisions
-        if d.tier is Tier.SCOPED
-        and d.kind in (Kind.RULE, Kind.INSTRUCTION)
-        and not d.via
-        and d.path not in aside
+        if d.tier is Tier.SCOPED and d.kind in TEXT_KINDS and not d.via and d.path not in aside
     }

@@ -4,13 +4,12 @@ from collections.abc import Iterable
 
 from whyload.engine.workspace import Workspace
 from whyload.formats.outline import body_of
-from whyload.model import Kind, Part, Scenario, Step, StepKind
+from whyload.model import TEXT_KINDS, Part, Scenario, Step, StepKind
 from whyload.privacy.credentials import redacted
 from whyload.privacy.files import is_secret
 
 # Between them, these read AGENTS.md and every vendor's kind of scoped rule.
 DEFAULT_HARNESSES = ("claude", "copilot", "cursor")
-_KINDS = frozenset({Kind.INSTRUCTION, Kind.RULE})
 
 
 def eager_files(
@@ -19,10 +18,12 @@ def eager_files(
     """Names and texts: those of the launch, or those that a touch adds. Each text comes once."""
     scenario = Scenario(steps=(Step(StepKind.READ, touched),) if touched else ())
     traces = [
-        workspace.trace(workspace.harness(h), scenario, kinds=_KINDS, counted=False)
+        workspace.trace(workspace.harness(h), scenario, kinds=TEXT_KINDS, counted=False)
         for h in harnesses
     ]
-    loads = (x for trace in traces for x in trace.loads if x.part is Part.TEXT and x.kind in _KINDS)
+    loads = (
+        x for trace in traces for x in trace.loads if x.part is Part.TEXT and x.kind in TEXT_KINDS
+    )
     found: dict[str, tuple[int, str, str]] = {}
     for load in sorted(loads, key=lambda load: load.step):
         for piece in load.pieces:

@@ -92,24 +92,18 @@ class ObservedDisk(DiskTree):
         changes = Changes()
         moved = {q: seen for q, seen in self.observations.items() if _state(q) != seen[0]}
         asked = {q: seen for q, seen in self.observations.items() if seen[0] == _NO_STATE}
-        for question in moved:
-            del self.observations[question]
         self._compare(moved, changes)
         self._reuse_ignored(changes)
         # With the same rules and the same list, git would say the same of each file.
-        asked = {
-            q: seen
-            for q, seen in asked.items()
-            if not (q[0] == ARE_IGNORED and q[1] in self._reused)
-        }
-        for question in asked:
-            del self.observations[question]
-        self._compare(asked, changes)
+        settled = {q for q in asked if q[0] == ARE_IGNORED and q[1] in self._reused}
+        self._compare({q: seen for q, seen in asked.items() if q not in settled}, changes)
         asked_git = self._kept.keys() != self._reused.keys() or any(q[0] == HISTORY for q in moved)
         self.was_slow_to_catch_up = asked_git or len(moved) > _FEW_QUESTIONS
         return changes
 
     def _compare(self, earlier: dict[Question, Observation], changes: Changes) -> None:
+        for question in earlier:  # all at once, since one answer may draw on another
+            del self.observations[question]
         for question, (_, before) in earlier.items():
             if (after := self._ask_again(question)) != before:
                 changes.add(question, before, after)

@@ -13,7 +13,17 @@ from whyload.formats import blocks, frontmatter, generated
 from whyload.formats.outline import body_of
 from whyload.formats.settings import SETTINGS_SUFFIXES
 from whyload.globs import glob_matcher
-from whyload.model import TEXT_KINDS, Aside, Code, Decision, Kind, Status, Tier, Trace
+from whyload.model import (
+    SETTINGS_KINDS,
+    TEXT_KINDS,
+    Aside,
+    Code,
+    Decision,
+    Kind,
+    Status,
+    Tier,
+    Trace,
+)
 from whyload.packages import copies, leaks
 from whyload.packages.copies import Copy
 from whyload.packages.lock import BLOCK_NAME
@@ -65,7 +75,7 @@ class Sources:
             (harness, arrival)
             for harness, trace in traces
             for arrival in Arrivals(self._tree, harness, trace).all
-            if arrival.decision.kind not in (Kind.HOOK, Kind.MCP, Kind.SETTINGS)
+            if arrival.decision.kind not in SETTINGS_KINDS
             if not _is_of_plugin(trace, arrival.decision.path)
             if harness in self._in_use or not self._claimants(arrival.decision.path)
         ]

@@ -4,7 +4,7 @@ from whyload import paths
 from whyload.harnesses.continue_.config import MCP
 from whyload.harnesses.continue_.facts import FACTS
 from whyload.mechanisms.session import Session
-from whyload.model import Candidate, Code, Kind, Problem
+from whyload.model import TEXT_KINDS, Candidate, Code, Kind, Problem
 
 IDLE = FACTS.observed(
     "hooks",
@@ -30,7 +30,7 @@ class ContinueSession(Session):
     def launch(self) -> None:
         super().launch()
         kinds = {load.kind for load in self.run.loads}
-        self.run.frame(_FRAME if kinds & {Kind.INSTRUCTION, Kind.RULE} else 0)
+        self.run.frame(_FRAME if kinds & TEXT_KINDS else 0)
 
     def why_unread(self, candidate: Candidate) -> Problem | None:
         own = candidate.path.rpartition("/.continue/")[2]
